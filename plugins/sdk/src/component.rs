@@ -1,0 +1,199 @@
+//! Joins the SDK's types to the generated bindings. Only `export!` has any business here.
+
+use std::{
+    any::Any,
+    cell::{OnceCell, RefCell},
+    marker::PhantomData,
+};
+
+use checker_world::{
+    exports::goalpost::check::checker,
+    goalpost::check::{commands, workspace},
+};
+use scanner_world::exports::goalpost::check::scanner;
+
+use crate::{
+    Blob, Change, ChangeKind, Check, Fact, File, Inputs, Output, Report, ReportFile, Result,
+    Revision, Scan, Status, check::scan_encoded, options,
+};
+
+#[allow(unsafe_code, clippy::pedantic)]
+pub mod checker_world {
+    wit_bindgen::generate!({
+        world: "plugin",
+        pub_export_macro: true,
+        export_macro_name: "export_checker",
+        default_bindings_module: "goalpost_sdk::component::checker_world",
+    });
+}
+
+// Generating `scanning-plugin` would define everything in `plugin` a second time.
+#[allow(unsafe_code, clippy::pedantic)]
+pub mod scanner_world {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package goalpost:sdk; world scanning { export goalpost:check/scanner@0.1.0; }",
+        world: "goalpost:sdk/scanning",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_scanner",
+        default_bindings_module: "goalpost_sdk::component::scanner_world",
+    });
+}
+
+pub use checker_world::export_checker;
+pub use scanner_world::export_scanner;
+
+pub trait Plugin {
+    type Check: Check;
+    const MANIFEST: fn() -> String;
+}
+
+impl<P: Plugin> checker::Guest for P {
+    fn describe() -> String {
+        P::MANIFEST()
+    }
+
+    fn validate(options: String) -> Result<(), String> {
+        answer(|| options::parse::<P::Check>(&options).map(drop))
+    }
+
+    fn check(options: String) -> Result<checker::Report, String> {
+        answer(|| {
+            let options = options::parse::<P::Check>(&options)?;
+            Ok(P::Check::check(&options, &Host::default())?.into())
+        })
+    }
+}
+
+pub struct Scanner<S>(PhantomData<S>);
+
+impl<S: Scan> scanner::Guest for Scanner<S> {
+    fn scan(options: String, path: String, content: Vec<u8>) -> Result<Option<String>, String> {
+        thread_local! {
+            // The contract gives an instance only one value of the options.
+            static OPTIONS: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
+        }
+        OPTIONS.with_borrow_mut(|kept| {
+            answer(|| {
+                let parsed = match kept {
+                    Some(parsed) => parsed,
+                    None => kept.insert(Box::new(options::parse::<S>(&options)?)),
+                };
+                let parsed = parsed.downcast_ref().expect("a component has one scanner");
+                scan_encoded::<S>(parsed, &path, &content)
+            })
+        })
+    }
+}
+
+fn answer<T>(work: impl FnOnce() -> Result<T>) -> Result<T, String> {
+    work().map_err(|error| format!("{error:#}"))
+}
+
+#[derive(Default)]
+struct Host {
+    baseline_files: OnceCell<Vec<File>>,
+    current_files: OnceCell<Vec<File>>,
+}
+
+impl Inputs for Host {
+    fn files(&self, at: Revision) -> &[File] {
+        let kept = match at {
+            Revision::Baseline => &self.baseline_files,
+            Revision::Current => &self.current_files,
+        };
+        kept.get_or_init(|| {
+            let files = workspace::files(at.into()).into_iter();
+            files
+                .map(|workspace::File { path, size }| File { path, size })
+                .collect()
+        })
+    }
+
+    fn read(&self, at: Revision, path: &str) -> Option<Vec<u8>> {
+        workspace::read(at.into(), path)
+    }
+
+    fn changes(&self) -> Vec<Change> {
+        workspace::changes().into_iter().map(Change::from).collect()
+    }
+
+    fn outputs(&self, at: Revision) -> Option<Vec<Output>> {
+        let outputs = commands::outputs(at.into())?;
+        Some(outputs.into_iter().map(Output::from).collect())
+    }
+
+    fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>> {
+        let facts = workspace::facts(at.into()).into_iter();
+        Ok(facts
+            .map(|workspace::Fact { path, value }| Fact { path, value })
+            .collect())
+    }
+}
+
+impl From<Revision> for workspace::Revision {
+    fn from(revision: Revision) -> Self {
+        match revision {
+            Revision::Baseline => Self::Baseline,
+            Revision::Current => Self::Current,
+        }
+    }
+}
+
+impl From<workspace::Change> for Change {
+    fn from(workspace::Change { path, kind }: workspace::Change) -> Self {
+        let kind = match kind {
+            workspace::ChangeKind::Added => ChangeKind::Added,
+            workspace::ChangeKind::Modified => ChangeKind::Modified,
+            workspace::ChangeKind::Removed => ChangeKind::Removed,
+        };
+        Self { path, kind }
+    }
+}
+
+impl From<commands::Output> for Output {
+    fn from(output: commands::Output) -> Self {
+        let blob = |commands::Blob { id, size }| {
+            Blob::new(size, move |offset, length| {
+                commands::read(id, offset, length)
+            })
+        };
+        let report = |commands::ReportFile { path, content }| ReportFile {
+            path,
+            content: blob(content),
+        };
+        Self {
+            name: output.name,
+            exit_code: output.exit_code,
+            stdout: blob(output.stdout),
+            stderr: blob(output.stderr),
+            reports: output.reports.into_iter().map(report).collect(),
+        }
+    }
+}
+
+impl From<Report> for checker::Report {
+    fn from(report: Report) -> Self {
+        let metric = |(name, value)| checker::Metric { name, value };
+        let finding = |crate::Finding {
+                           message,
+                           path,
+                           line,
+                       }| checker::Finding {
+            message,
+            path,
+            line,
+        };
+        Self {
+            status: match report.status {
+                Status::Pass => checker::Status::Pass,
+                Status::Fail => checker::Status::Fail,
+                Status::Pending => checker::Status::Pending,
+            },
+            summary: report.summary,
+            metrics: report.metrics.into_iter().map(metric).collect(),
+            findings: report.findings.into_iter().map(finding).collect(),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Runs a check natively, on inputs held in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    Blob, Change, ChangeKind, Check, Context, Fact, File, Inputs, Output, Report, ReportFile,
+    Result, Revision, Scan, check::scan_encoded, options,
+};
+
+type Scanner = Box<dyn Fn(&str, &[u8]) -> Result<Option<String>>>;
+
+/// A workspace in which every file is granted.
+#[derive(Default)]
+pub struct Memory {
+    baseline: Snapshot,
+    current: Snapshot,
+    scanner: Option<Scanner>,
+}
+
+#[derive(Default)]
+struct Snapshot {
+    files: Vec<File>,
+    contents: BTreeMap<String, Vec<u8>>,
+    outputs: Option<Vec<Output>>,
+}
+
+impl Snapshot {
+    fn add_file(&mut self, path: &str, content: &[u8]) {
+        self.contents.insert(path.to_owned(), content.to_vec());
+        let describe = |(path, content): (&String, &Vec<u8>)| File {
+            path: path.clone(),
+            size: content.len() as u64,
+        };
+        self.files = self.contents.iter().map(describe).collect();
+    }
+
+    fn add_output(&mut self, output: Output) {
+        let outputs = self.outputs.get_or_insert_default();
+        outputs.push(output);
+        outputs.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A file as it is now.
+    pub fn file(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
+        self.current.add_file(path, content.as_ref());
+        self
+    }
+
+    /// A file as it was when the goal was set.
+    pub fn baseline_file(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
+        self.baseline.add_file(path, content.as_ref());
+        self
+    }
+
+    pub fn output(mut self, output: Output) -> Self {
+        self.current.add_output(output);
+        self
+    }
+
+    pub fn baseline_output(mut self, output: Output) -> Self {
+        self.baseline.add_output(output);
+        self
+    }
+
+    /// Validates `options`, which are JSON, and runs the check.
+    pub fn check<C: Check>(&self, options: &str) -> Result<Report> {
+        C::check(&options::parse::<C>(options)?, self)
+    }
+
+    /// The same, for a check that asks for facts.
+    pub fn scan_and_check<S: Scan>(mut self, options: &str) -> Result<Report> {
+        let parsed = options::parse::<S>(options)?;
+        let scan = scan_encoded::<S> as fn(&_, &str, &[u8]) -> _;
+        self.scanner = Some(Box::new(move |path, content| scan(&parsed, path, content)));
+        self.check::<S>(options)
+    }
+
+    fn snapshot(&self, at: Revision) -> &Snapshot {
+        match at {
+            Revision::Baseline => &self.baseline,
+            Revision::Current => &self.current,
+        }
+    }
+}
+
+impl Inputs for Memory {
+    fn files(&self, at: Revision) -> &[File] {
+        &self.snapshot(at).files
+    }
+
+    fn read(&self, at: Revision, path: &str) -> Option<Vec<u8>> {
+        self.snapshot(at).contents.get(path).cloned()
+    }
+
+    fn changes(&self) -> Vec<Change> {
+        let (before, now) = (&self.baseline.contents, &self.current.contents);
+        let paths: BTreeSet<_> = before.keys().chain(now.keys()).collect();
+        let change = |path: &String| {
+            let kind = match (before.get(path), now.get(path)) {
+                (old, new) if old == new => return None,
+                (None, _) => ChangeKind::Added,
+                (_, None) => ChangeKind::Removed,
+                _ => ChangeKind::Modified,
+            };
+            Some(Change {
+                path: path.clone(),
+                kind,
+            })
+        };
+        paths.into_iter().filter_map(change).collect()
+    }
+
+    fn outputs(&self, at: Revision) -> Option<Vec<Output>> {
+        self.snapshot(at).outputs.clone()
+    }
+
+    fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>> {
+        let scan = self
+            .scanner
+            .as_ref()
+            .context("a check that asks for facts needs `scan_and_check`")?;
+        let mut facts = Vec::new();
+        for (path, content) in &self.snapshot(at).contents {
+            facts.extend(scan(path, content)?.map(|value| Fact {
+                path: path.clone(),
+                value,
+            }));
+        }
+        Ok(facts)
+    }
+}
+
+/// Builds the output of a command, for a test.
+impl Output {
+    pub fn exited(exit_code: i32) -> Self {
+        Self {
+            name: String::new(),
+            exit_code,
+            stdout: Blob::from(""),
+            stderr: Blob::from(""),
+            reports: Vec::new(),
+        }
+    }
+
+    pub fn named(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.name);
+        self
+    }
+
+    pub fn with_stdout(mut self, content: impl AsRef<[u8]>) -> Self {
+        self.stdout = Blob::from(&content);
+        self
+    }
+
+    pub fn with_stderr(mut self, content: impl AsRef<[u8]>) -> Self {
+        self.stderr = Blob::from(&content);
+        self
+    }
+
+    pub fn with_report(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
+        self.reports.push(ReportFile {
+            path: path.to_owned(),
+            content: Blob::from(&content),
+        });
+        self
+    }
+}
+
+/// `text` as editors and shells save it: plain, with CRLF, with a BOM, and in both UTF-16s.
+pub fn as_saved(text: &str) -> [Vec<u8>; 5] {
+    let crlf = text.replace('\n', "\r\n");
+    let marked = format!("\u{feff}{crlf}");
+    [
+        text.into(),
+        crlf.into(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.into(),
+    ]
+}

@@ -1,0 +1,64 @@
+//! Text as people and tools save it.
+
+use std::borrow::Cow;
+
+/// Decodes UTF-8, or what a byte order mark names, and turns CRLF into LF.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        text.replace("\r\n", "\n").into()
+    } else {
+        text
+    }
+}
+
+/// Drops colour codes and other terminal escapes.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(0x1b, text.as_bytes()).is_some() {
+        anstream::adapter::strip_str(text).to_string().into()
+    } else {
+        text.into()
+    }
+}
+
+/// Trims `text`, and cuts it to `max_chars` with a mark.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    let text = text.trim();
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// "1 file", "2 files", "3 matches".
+pub fn counted(count: usize, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with("ch") => format!("{count} {noun}es"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+/// Turns rising byte offsets into line numbers, in one pass over the text.
+pub struct LineCounter<'a> {
+    text: &'a str,
+    offset: usize,
+    line: usize,
+}
+
+impl<'a> LineCounter<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            offset: 0,
+            line: 1,
+        }
+    }
+
+    /// Counts from 1. `offset` must not be less than the last one.
+    pub fn line_at(&mut self, offset: usize) -> usize {
+        self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.offset..offset]).count();
+        self.offset = offset;
+        self.line
+    }
+}
