@@ -1,0 +1,109 @@
+//! Holds one value in a command's JSON output to the options.
+
+use goalpost_sdk::{Blob, Result, bail, ensure, text::excerpt};
+use serde_json::Value;
+
+use crate::Options;
+
+const SHOWN_CHARS: usize = 100;
+
+pub struct Reading {
+    pub holds: bool,
+    pub summary: String,
+    pub number: Option<f64>,
+}
+
+pub fn validate(options: &Options) -> Result<()> {
+    let demands = [
+        ("equals", options.equals.is_some()),
+        ("min", options.min.is_some()),
+        ("max", options.max.is_some()),
+    ];
+    match (&options.json, demands.iter().find(|(_, given)| *given)) {
+        (None, None) => {}
+        (None, Some((key, _))) => bail!("`{key}` needs `json`, a pointer to the value"),
+        (Some(_), None) => bail!("`json` needs `equals`, `min` or `max`"),
+        (Some(pointer), Some(_)) => ensure!(
+            pointer.is_empty() || pointer.starts_with('/'),
+            "`json` is a JSON pointer, which starts with a slash, as in \"/queue/open\""
+        ),
+    }
+    if let (Some(min), Some(max)) = (options.min, options.max) {
+        ensure!(min <= max, "`min` is above `max`");
+    }
+    Ok(())
+}
+
+pub fn read(options: &Options, pointer: &str, stdout: &Blob) -> Reading {
+    let absent = |summary| Reading {
+        holds: false,
+        summary,
+        number: None,
+    };
+    let document: Value = match stdout.json() {
+        Ok(document) => document,
+        Err(error) => return absent(format!("stdout is not JSON ({error})")),
+    };
+    let Some(value) = document.pointer(pointer) else {
+        return absent(format!("the JSON has nothing at {pointer}"));
+    };
+    let subject = if pointer.is_empty() {
+        "the JSON"
+    } else {
+        pointer
+    };
+    let (number, seen) = match value {
+        Value::Array(items) => (
+            Some(items.len() as f64),
+            format!("an array of {}", items.len()),
+        ),
+        _ => (value.as_f64(), shown(value)),
+    };
+    let unmet = unmet_demand(options, value, number);
+    Reading {
+        holds: unmet.is_none(),
+        summary: match unmet {
+            Some(demand) => format!("{subject} is {seen} but must be {demand}"),
+            None => format!("{subject} is {seen}"),
+        },
+        number,
+    }
+}
+
+fn unmet_demand(options: &Options, value: &Value, number: Option<f64>) -> Option<String> {
+    if let Some(expected) = options
+        .equals
+        .as_ref()
+        .filter(|expected| !same(expected, value))
+    {
+        return Some(shown(expected));
+    }
+    match (number, options.min, options.max) {
+        (None, Some(_), _) | (None, _, Some(_)) => Some("a number or an array".to_owned()),
+        (Some(number), Some(min), _) if number < min => Some(format!("at least {min}")),
+        (Some(number), _, Some(max)) if number > max => Some(format!("at most {max}")),
+        _ => None,
+    }
+}
+
+/// JSON has one kind of number, so 1 is 1.0.
+fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
+fn shown(value: &Value) -> String {
+    excerpt(&value.to_string(), SHOWN_CHARS)
+}

@@ -1,0 +1,108 @@
+//! Judges a command by its exit code and its output.
+
+mod json;
+mod search;
+
+use goalpost_sdk::{Check, Inputs, Output, Pattern, Report, Result, Status, export};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// `EX_TEMPFAIL` in sysexits.h.
+const TRY_AGAIN_LATER: i32 = 75;
+
+pub struct Command;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Options {
+    /// A regex that stdout must match.
+    stdout: Option<Pattern>,
+    /// A JSON pointer into stdout, such as "/queue/open". "" is the whole document.
+    json: Option<String>,
+    /// What the value at the pointer must be.
+    equals: Option<serde_json::Value>,
+    /// The least that the number, or the length of the array, may be.
+    min: Option<f64>,
+    /// The most that the number, or the length of the array, may be.
+    max: Option<f64>,
+}
+
+struct Judged<'a> {
+    output: &'a Output,
+    status: Status,
+    summary: String,
+    number: Option<f64>,
+}
+
+impl Check for Command {
+    type Options = Options;
+    const NEEDS_RUN: bool = true;
+
+    fn validate(options: &Options) -> Result<()> {
+        json::validate(options)
+    }
+
+    fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
+        let outputs = inputs.commands()?;
+        let mut judged: Vec<_> = outputs
+            .iter()
+            .map(|output| judge(options, output))
+            .collect();
+        judged.sort_by_key(|command| match command.status {
+            Status::Fail => 0,
+            Status::Pending => 1,
+            Status::Pass => 2,
+        });
+        let worst = &judged[0];
+        let summaries: Vec<_> = judged
+            .iter()
+            .map(|command| command.summary.as_str())
+            .collect();
+        let report = Report::new(worst.status, summaries.join("; "))
+            .metric("exit-code", worst.output.exit_code)
+            .findings(judged.iter().flat_map(|command| command.output.tails()));
+        Ok(match worst.number {
+            Some(number) => report.metric("value", number),
+            None => report,
+        })
+    }
+}
+
+fn judge<'a>(options: &Options, output: &'a Output) -> Judged<'a> {
+    let mut clauses = vec![format!(
+        "{} exited with {}",
+        output.label(),
+        output.exit_code
+    )];
+    let mut number = None;
+    let status = match output.exit_code {
+        0 => {
+            let mut holds = true;
+            if let Some(pattern) = &options.stdout {
+                holds = search::is_match(pattern, &output.stdout);
+                let verb = if holds { "matches" } else { "does not match" };
+                clauses.push(format!("stdout {verb} `{}`", pattern.as_str()));
+            }
+            if let Some(pointer) = &options.json {
+                let reading = json::read(options, pointer, &output.stdout);
+                holds &= reading.holds;
+                number = reading.number;
+                clauses.push(reading.summary);
+            }
+            Status::pass_if(holds)
+        }
+        TRY_AGAIN_LATER => {
+            clauses.push("which means not yet".to_owned());
+            Status::Pending
+        }
+        _ => Status::Fail,
+    };
+    Judged {
+        output,
+        status,
+        summary: clauses.join(", "),
+        number,
+    }
+}
+
+export!(Command);
