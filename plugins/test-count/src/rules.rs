@@ -1,0 +1,242 @@
+//! Decides whether the results meet the options, and says what to mend.
+
+use std::collections::BTreeSet;
+
+use goalpost_sdk::{Finding, Report, Status, text::counted};
+
+use crate::{
+    Expect, Options,
+    pairing::Pairing,
+    results::{Outcome, Results, Test},
+};
+
+struct Ruling<'a> {
+    options: &'a Options,
+    /// The summary's reasons for failing.
+    objections: Vec<String>,
+    /// The rest of the summary.
+    remarks: Vec<String>,
+    to_mend: Vec<Finding>,
+    to_know: Vec<Finding>,
+}
+
+pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
+    let tests = in_scope(options, now);
+    let count = |outcome| tests.iter().filter(|test| test.outcome == outcome).count();
+    let [passed, failed, skipped] = [Outcome::Passed, Outcome::Failed, Outcome::Skipped].map(count);
+    let pairing = Pairing::new(in_scope(options, baseline), tests);
+
+    let mut ruling = Ruling {
+        options,
+        objections: Vec::new(),
+        remarks: Vec::new(),
+        to_mend: Vec::new(),
+        to_know: Vec::new(),
+    };
+    ruling.faults(now);
+    let mut removed = 0;
+    // After a fault the tests that are missing may simply not have run.
+    if now.faults.is_empty() {
+        removed = ruling.vanished(&pairing);
+        ruling.newly_skipped(&pairing, baseline);
+        ruling.must_pass(now);
+        if passed + failed == 0 {
+            let none_chosen = skipped == 0 && !now.tests.is_empty();
+            ruling.object(if none_chosen {
+                "`only` and `ignore` leave no test"
+            } else {
+                "no test ran"
+            });
+        }
+    }
+    ruling.failures(&pairing);
+    if passed < options.min_passed {
+        ruling.object(format!("at least {} must pass", options.min_passed));
+    }
+
+    let status = Status::pass_if(ruling.objections.is_empty());
+    let mut summary = vec![format!(
+        "{passed} passed, {failed} failed, {skipped} skipped"
+    )];
+    summary.extend(ruling.objections.into_iter().chain(ruling.remarks));
+    let findings = [
+        ruling.to_mend,
+        now.evidence.clone(),
+        now.advice.clone(),
+        ruling.to_know,
+    ];
+    Report::new(status, summary.join("; "))
+        .count("passed", passed)
+        .count("failed", failed)
+        .count("skipped", skipped)
+        .count("total", passed + failed + skipped)
+        .count("removed", removed)
+        .findings(findings.into_iter().flatten())
+}
+
+fn in_scope<'a>(options: &Options, results: &'a Results) -> Vec<&'a Test> {
+    let chosen = |test: &&Test| {
+        (options.only.0.is_empty() || options.only.matches(&test.name))
+            && !options.ignore.matches(&test.name)
+    };
+    results.tests.iter().filter(chosen).collect()
+}
+
+impl Ruling<'_> {
+    fn object(&mut self, objection: impl Into<String>) {
+        self.objections.push(objection.into());
+    }
+
+    /// Objects with "N tests `what`", if there are any.
+    fn object_to(&mut self, what: &str, findings: Vec<Finding>) {
+        if !findings.is_empty() {
+            self.object(format!("{} {what}", counted(findings.len(), "test")));
+            self.to_mend.extend(findings);
+        }
+    }
+
+    fn faults(&mut self, now: &Results) {
+        let kinds: BTreeSet<_> = now.faults.iter().map(|(fault, _)| *fault).collect();
+        for kind in kinds {
+            self.object(kind.summary());
+            let of_kind = now.faults.iter().filter(|(fault, _)| *fault == kind);
+            self.to_mend
+                .extend(of_kind.map(|(_, finding)| finding.clone()));
+        }
+    }
+
+    /// Returns how many tests are gone with no excuse.
+    fn vanished(&mut self, pairing: &Pairing) -> usize {
+        let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) = pairing
+            .appeared
+            .iter()
+            .rev()
+            .partition(|test| test.outcome == Outcome::Skipped);
+        let mut vanished = pairing.vanished.clone();
+        vanished.retain(|test| !self.options.allow_removed.matches(&test.name));
+        // A skipped test must not take the new name that a passing one needs.
+        vanished.sort_by_key(|test| test.outcome == Outcome::Skipped);
+
+        let mut removed = Vec::new();
+        let mut renamed = 0;
+        for test in vanished {
+            let successor = match test.outcome {
+                _ if self.options.must_pass.matches(&test.name) => None,
+                Outcome::Failed => None,
+                Outcome::Passed => new_running.pop(),
+                Outcome::Skipped => new_skipped.pop().or_else(|| new_running.pop()),
+            };
+            let name = test.label();
+            if let Some(successor) = successor {
+                renamed += 1;
+                let message = format!(
+                    "{name} is gone and {} is new: taken as a rename",
+                    successor.label()
+                );
+                self.to_know.push(Finding::new(message));
+            } else {
+                let was = match test.outcome {
+                    Outcome::Passed => "passed",
+                    Outcome::Skipped => "was skipped",
+                    Outcome::Failed => "failed",
+                };
+                removed.push(Finding::new(format!(
+                    "{name} {was} at the baseline, and is gone: restore it"
+                )));
+            }
+        }
+        if renamed > 0 {
+            self.remarks
+                .push(format!("{} renamed", counted(renamed, "test")));
+        }
+        let count = removed.len();
+        self.object_to("removed since the baseline", removed);
+        count
+    }
+
+    fn newly_skipped(&mut self, pairing: &Pairing, baseline: &Results) {
+        let ran = pairing
+            .kept
+            .iter()
+            .filter(|(before, _)| before.outcome != Outcome::Skipped);
+        // Skipping a module is no way to mend its load error.
+        let unloaded = pairing
+            .appeared
+            .iter()
+            .filter(|test| baseline.unloaded.contains(&test.name));
+        let findings = ran
+            .map(|(_, now)| now)
+            .chain(unloaded)
+            .filter(|test| test.outcome == Outcome::Skipped)
+            .filter(|test| !self.options.allow_removed.matches(&test.name))
+            .map(|test| test.finding("is skipped now, and was not at the baseline"))
+            .collect();
+        self.object_to("newly skipped", findings);
+
+        if pairing.appeared.is_empty() {
+            self.to_know.extend(baseline.unloaded.iter().map(|name| {
+                Finding::new(format!(
+                    "{name} did not load at the baseline, and no new test has appeared"
+                ))
+            }));
+        }
+    }
+
+    /// Looks at every test, so that `only` and `ignore` cannot excuse one.
+    fn must_pass(&mut self, now: &Results) {
+        let mut findings = Vec::new();
+        for glob in &self.options.must_pass.0 {
+            let mut tests = now
+                .tests
+                .iter()
+                .filter(|test| glob.matches(&test.name))
+                .peekable();
+            if tests.peek().is_none() {
+                findings.push(Finding::new(format!(
+                    "`{}` must pass, but no test has such a name",
+                    glob.source
+                )));
+            }
+            findings.extend(tests.filter_map(|test| match test.outcome {
+                Outcome::Passed => None,
+                Outcome::Skipped => Some(test.finding("must pass, but was skipped")),
+                Outcome::Failed => Some(test.finding("must pass, but failed")),
+            }));
+        }
+        self.object_to("in `must-pass` did not pass", findings);
+    }
+
+    fn failures(&mut self, pairing: &Pairing) {
+        let kept = pairing
+            .kept
+            .iter()
+            .map(|(before, now)| (*now, before.outcome == Outcome::Failed));
+        let appeared = pairing.appeared.iter().map(|now| (*now, false));
+        let (old, new): (Vec<_>, Vec<_>) = kept
+            .chain(appeared)
+            .filter(|(test, _)| test.outcome == Outcome::Failed)
+            .partition(|(_, failed_before)| *failed_before);
+        let findings = |tests: Vec<(&Test, bool)>, what| -> Vec<_> {
+            tests.iter().map(|(test, _)| test.finding(what)).collect()
+        };
+
+        let has_baseline = !(pairing.kept.is_empty() && pairing.vanished.is_empty());
+        if self.options.expect == Expect::NoRegressions {
+            if has_baseline {
+                self.object_to("newly failing", findings(new, "failed"));
+                if !old.is_empty() {
+                    self.remarks.push(format!(
+                        "{} still failing as at the baseline",
+                        counted(old.len(), "test")
+                    ));
+                }
+                self.to_know
+                    .extend(findings(old, "failed, as at the baseline"));
+                return;
+            }
+            self.remarks
+                .push("no usable baseline, so all must pass".to_owned());
+        }
+        self.object_to("to mend", findings([new, old].concat(), "failed"));
+    }
+}
