@@ -39,6 +39,9 @@ pub fn scan(options: &Options, bytes: &[u8]) -> Option<Content> {
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Some(Content::Binary);
     }
+    if options.sieve().is_some_and(|sieve| !sieve.may_match(&text)) {
+        return None;
+    }
     let mut spans = Vec::new();
     for region in regions(options.within.as_ref(), &text) {
         let found = units(options, &text[region.clone()]).into_iter();

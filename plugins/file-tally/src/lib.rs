@@ -4,6 +4,7 @@ mod census;
 mod count;
 mod limits;
 mod options;
+mod sieve;
 
 use goalpost_sdk::{Check, Inputs, Report, Result, Scan, export};
 

@@ -1,8 +1,12 @@
 //! What to count, and the limits on it.
 
+use std::cell::OnceCell;
+
 use goalpost_sdk::{PathGlobs, Pattern, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::sieve::Sieve;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -48,6 +52,8 @@ pub struct Options {
     pub(crate) no_increase: bool,
     /// Globs of the files that may be removed despite each-min.
     pub(crate) allow_removed: PathGlobs,
+    #[serde(skip)]
+    sieve: OnceCell<Option<Sieve>>,
 }
 
 impl Options {
@@ -56,6 +62,12 @@ impl Options {
             Some(_) => Unit::Matches,
             None => Unit::Files,
         })
+    }
+
+    pub(crate) fn sieve(&self) -> Option<&Sieve> {
+        self.sieve
+            .get_or_init(|| Sieve::new(self.pattern.as_ref()?))
+            .as_ref()
     }
 
     /// False when files count whatever is in them.

@@ -22,6 +22,8 @@ fn counts_are_the_same_however_the_file_was_saved() {
             2,
         ),
         (r#""pattern": "TODO", "count": "files""#, "TODO TODO\n", 1),
+        (r#""pattern": "TODO|FIXME""#, "only FIXME\n", 1),
+        (r#""pattern": "(?i)ok|x*y""#, "OK y\n", 2),
         (r#""pattern": ";$""#, "a;\nb;\n", 2),
         (r#""pattern": "^$""#, "a\n\nb\n", 1),
         (r#""count": "lines""#, "a\n\nb", 3),
