@@ -25,7 +25,9 @@ for manifest in */Cargo.toml; do
     cargo rustc --package "goalpost-$name" --crate-type cdylib --target wasm32-wasip2 --profile plugin \
         -- -Clink-arg=--strip-all -Clink-arg=--compress-relocations
     built="$CARGO_TARGET_DIR/wasm32-wasip2/plugin/goalpost_$(echo "$name" | tr - _).wasm"
-    install -m 644 "$built" "dist/$name.wasm"
+    # With the digest beside it, goalpost unpacks a plugin only when it has to compile it.
+    gzip -9 -n <"$built" >"dist/$name.wasm.gz"
+    openssl dgst -sha256 -r <"$built" | cut -c1-64 >"dist/$name.sha256"
 done
 echo "$hash" >dist/sources.hash
-wc -c dist/*.wasm
+wc -c dist/*.wasm.gz

@@ -50,11 +50,7 @@ pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
 
     let mut measure = audit.amount(total);
     if let Some(pattern) = &options.pattern {
-        let link = if options.unit() == Unit::Matches {
-            "of"
-        } else {
-            "with"
-        };
+        let link = if options.unit() == Unit::Matches { "of" } else { "with" };
         measure = format!("{measure} {link} `{}`", pattern.as_str());
     }
     if options.reads_content() {
@@ -87,10 +83,8 @@ impl Audit<'_> {
     fn blame_matches(&mut self, path: &str, tally: &Tally, message: Option<String>) {
         let first_time = self.offending.insert(path.to_owned());
         let all_shown = tally.samples.len() == tally.count;
-        let message =
-            message.or_else(|| (first_time && !all_shown).then(|| self.amount(tally.count)));
-        self.findings
-            .extend(message.map(|message| Finding::new(message).at(path)));
+        let message = message.or_else(|| (first_time && !all_shown).then(|| self.amount(tally.count)));
+        self.findings.extend(message.map(|message| Finding::new(message).at(path)));
         if first_time {
             let sample = |(line, text): &(usize, String)| Finding::new(text).at(path).line(*line);
             self.findings.extend(tally.samples.iter().map(sample));
@@ -116,10 +110,7 @@ impl Audit<'_> {
                 }
                 _ => continue,
             };
-            let before = self
-                .inputs
-                .read(Revision::Baseline, path)
-                .unwrap_or_default();
+            let before = self.inputs.read(Revision::Baseline, path).unwrap_or_default();
             let mattered = match count::scan(options, &before) {
                 Some(Content::Binary) => !options.reads_content(),
                 Some(Content::Counted(_)) => true,
@@ -131,10 +122,7 @@ impl Audit<'_> {
             }
         }
         if lost > 0 {
-            self.state(
-                false,
-                format!("{} removed or no longer text", counted(lost, "file")),
-            );
+            self.state(false, format!("{} removed or no longer text", counted(lost, "file")));
         }
     }
 
@@ -146,16 +134,10 @@ impl Audit<'_> {
                 let count = now.count_in(path);
                 if count < min {
                     short += 1;
-                    self.blame(
-                        path,
-                        format!("{}, needs at least {min}", self.amount(count)),
-                    );
+                    self.blame(path, format!("{}, needs at least {min}", self.amount(count)));
                 }
             }
-            self.state(
-                short == 0,
-                format!("{} with fewer than {min}", counted(short, "file")),
-            );
+            self.state(short == 0, format!("{} with fewer than {min}", counted(short, "file")));
         }
         if let Some(max) = self.options.each_max {
             let over = largest_first(now, |_, count| count > max);
@@ -175,11 +157,7 @@ impl Audit<'_> {
         }
         self.state(false, format!("up from the baseline's {allowed}"));
         for (path, tally) in largest_first(self.now, |path, count| count > before.count_in(path)) {
-            let message = format!(
-                "{}, up from {}",
-                self.amount(tally.count),
-                before.count_in(path)
-            );
+            let message = format!("{}, up from {}", self.amount(tally.count), before.count_in(path));
             self.blame_matches(path, tally, Some(message));
         }
     }
@@ -201,9 +179,7 @@ impl Audit<'_> {
 
 fn largest_first(census: &Census, offends: impl Fn(&str, usize) -> bool) -> Vec<&(String, Tally)> {
     let tallies = census.tallies.iter();
-    let mut chosen: Vec<_> = tallies
-        .filter(|(path, tally)| offends(path, tally.count))
-        .collect();
+    let mut chosen: Vec<_> = tallies.filter(|(path, tally)| offends(path, tally.count)).collect();
     chosen.sort_by_key(|(_, tally)| Reverse(tally.count));
     chosen
 }

@@ -16,20 +16,11 @@ pub struct Sieve(Vec<Finder<'static>>);
 impl Sieve {
     pub fn new(pattern: &Pattern) -> Option<Self> {
         let prefixes = Extractor::new().extract(&regex_syntax::parse(pattern.as_str()).ok()?);
-        let literals = prefixes
-            .literals()
-            .filter(|literals| literals.len() <= MOST_LITERALS)?;
-        Some(Self(
-            literals
-                .iter()
-                .map(|literal| Finder::new(literal.as_bytes()).into_owned())
-                .collect(),
-        ))
+        let literals = prefixes.literals().filter(|literals| literals.len() <= MOST_LITERALS)?;
+        Some(Self(literals.iter().map(|literal| Finder::new(literal.as_bytes()).into_owned()).collect()))
     }
 
     pub fn may_match(&self, text: &str) -> bool {
-        self.0
-            .iter()
-            .any(|literal| literal.find(text.as_bytes()).is_some())
+        self.0.iter().any(|literal| literal.find(text.as_bytes()).is_some())
     }
 }

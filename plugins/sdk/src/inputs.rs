@@ -65,9 +65,7 @@ impl dyn Inputs + '_ {
 
     /// Whether `path` is a granted file now.
     pub fn exists(&self, path: &str) -> bool {
-        self.files(Revision::Current)
-            .binary_search_by(|file| file.path.as_str().cmp(path))
-            .is_ok()
+        self.files(Revision::Current).binary_search_by(|file| file.path.as_str().cmp(path)).is_ok()
     }
 
     /// A file through [`text::decode`].

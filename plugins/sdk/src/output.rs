@@ -39,13 +39,10 @@ impl Output {
 
     /// The end of stdout and of stderr, as evidence.
     pub fn tails(&self) -> impl Iterator<Item = Finding> {
-        [
-            ("stdout", self.stdout.tail()),
-            ("stderr", self.stderr.tail()),
-        ]
-        .into_iter()
-        .filter(|(_, tail)| !tail.is_empty())
-        .map(|(stream, tail)| Finding::new(format!("{stream} of {}:\n{tail}", self.label())))
+        [("stdout", self.stdout.tail()), ("stderr", self.stderr.tail())]
+            .into_iter()
+            .filter(|(_, tail)| !tail.is_empty())
+            .map(|(stream, tail)| Finding::new(format!("{stream} of {}:\n{tail}", self.label())))
     }
 }
 

@@ -26,11 +26,7 @@ pub struct NameGlob {
 impl From<String> for NameGlob {
     fn from(source: String) -> Self {
         let glob = dotted(&source);
-        Self {
-            whole: WildMatch::new(&glob),
-            tail: WildMatch::new(&format!("*.{glob}")),
-            source,
-        }
+        Self { whole: WildMatch::new(&glob), tail: WildMatch::new(&format!("*.{glob}")), source }
     }
 }
 
@@ -44,7 +40,5 @@ impl NameGlob {
 
 /// pytest prints `tests/test_a.py::test_b` for what its report calls `tests.test_a`, `test_b`.
 fn dotted(name: &str) -> String {
-    name.replace(".py::", ".")
-        .replace("::", ".")
-        .replace('/', ".")
+    name.replace(".py::", ".").replace("::", ".").replace('/', ".")
 }

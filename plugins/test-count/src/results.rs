@@ -36,14 +36,9 @@ impl Place {
     /// Reads `path:line`, whatever follows another colon.
     pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split(':');
-        let path = parts
-            .next()
-            .filter(|path| path.contains('.') && !path.contains(' '))?;
+        let path = parts.next().filter(|path| path.contains('.') && !path.contains(' '))?;
         let line = parts.next()?.parse().ok()?;
-        Some(Self {
-            path: path.to_owned(),
-            line: Some(line),
-        })
+        Some(Self { path: path.to_owned(), line: Some(line) })
     }
 
     pub fn mark(&self, finding: Finding) -> Finding {
@@ -65,11 +60,7 @@ impl Test {
     }
 
     pub fn label(&self) -> &str {
-        if self.is_unnamed() {
-            "a test"
-        } else {
-            &self.name
-        }
+        if self.is_unnamed() { "a test" } else { &self.name }
     }
 
     /// "NAME `what`: MESSAGE", at the test's place.
@@ -126,8 +117,7 @@ impl Results {
 
     /// Reports list a module that did not load as if it were a failed test.
     pub fn load_error(&mut self, entry: Test) {
-        self.faults
-            .push((Fault::Load, entry.finding("could not be loaded")));
+        self.faults.push((Fault::Load, entry.finding("could not be loaded")));
         self.unloaded.push(entry.name);
     }
 

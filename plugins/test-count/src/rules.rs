@@ -26,13 +26,8 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
     let [passed, failed, skipped] = [Outcome::Passed, Outcome::Failed, Outcome::Skipped].map(count);
     let pairing = Pairing::new(in_scope(options, baseline), tests);
 
-    let mut ruling = Ruling {
-        options,
-        objections: Vec::new(),
-        remarks: Vec::new(),
-        to_mend: Vec::new(),
-        to_know: Vec::new(),
-    };
+    let mut ruling =
+        Ruling { options, objections: Vec::new(), remarks: Vec::new(), to_mend: Vec::new(), to_know: Vec::new() };
     ruling.faults(now);
     let mut removed = 0;
     // After a fault the tests that are missing may simply not have run.
@@ -42,11 +37,7 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
         ruling.must_pass(now);
         if passed + failed == 0 {
             let none_chosen = skipped == 0 && !now.tests.is_empty();
-            ruling.object(if none_chosen {
-                "`only` and `ignore` leave no test"
-            } else {
-                "no test ran"
-            });
+            ruling.object(if none_chosen { "`only` and `ignore` leave no test" } else { "no test ran" });
         }
     }
     ruling.failures(&pairing);
@@ -55,16 +46,9 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
     }
 
     let status = Status::pass_if(ruling.objections.is_empty());
-    let mut summary = vec![format!(
-        "{passed} passed, {failed} failed, {skipped} skipped"
-    )];
+    let mut summary = vec![format!("{passed} passed, {failed} failed, {skipped} skipped")];
     summary.extend(ruling.objections.into_iter().chain(ruling.remarks));
-    let findings = [
-        ruling.to_mend,
-        now.evidence.clone(),
-        now.advice.clone(),
-        ruling.to_know,
-    ];
+    let findings = [ruling.to_mend, now.evidence.clone(), now.advice.clone(), ruling.to_know];
     Report::new(status, summary.join("; "))
         .count("passed", passed)
         .count("failed", failed)
@@ -76,8 +60,7 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
 
 fn in_scope<'a>(options: &Options, results: &'a Results) -> Vec<&'a Test> {
     let chosen = |test: &&Test| {
-        (options.only.0.is_empty() || options.only.matches(&test.name))
-            && !options.ignore.matches(&test.name)
+        (options.only.0.is_empty() || options.only.matches(&test.name)) && !options.ignore.matches(&test.name)
     };
     results.tests.iter().filter(chosen).collect()
 }
@@ -100,18 +83,14 @@ impl Ruling<'_> {
         for kind in kinds {
             self.object(kind.summary());
             let of_kind = now.faults.iter().filter(|(fault, _)| *fault == kind);
-            self.to_mend
-                .extend(of_kind.map(|(_, finding)| finding.clone()));
+            self.to_mend.extend(of_kind.map(|(_, finding)| finding.clone()));
         }
     }
 
     /// Returns how many tests are gone with no excuse.
     fn vanished(&mut self, pairing: &Pairing) -> usize {
-        let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) = pairing
-            .appeared
-            .iter()
-            .rev()
-            .partition(|test| test.outcome == Outcome::Skipped);
+        let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) =
+            pairing.appeared.iter().rev().partition(|test| test.outcome == Outcome::Skipped);
         let mut vanished = pairing.vanished.clone();
         vanished.retain(|test| !self.options.allow_removed.matches(&test.name));
         // A skipped test must not take the new name that a passing one needs.
@@ -129,10 +108,7 @@ impl Ruling<'_> {
             let name = test.label();
             if let Some(successor) = successor {
                 renamed += 1;
-                let message = format!(
-                    "{name} is gone and {} is new: taken as a rename",
-                    successor.label()
-                );
+                let message = format!("{name} is gone and {} is new: taken as a rename", successor.label());
                 self.to_know.push(Finding::new(message));
             } else {
                 let was = match test.outcome {
@@ -140,14 +116,11 @@ impl Ruling<'_> {
                     Outcome::Skipped => "was skipped",
                     Outcome::Failed => "failed",
                 };
-                removed.push(Finding::new(format!(
-                    "{name} {was} at the baseline, and is gone: restore it"
-                )));
+                removed.push(Finding::new(format!("{name} {was} at the baseline, and is gone: restore it")));
             }
         }
         if renamed > 0 {
-            self.remarks
-                .push(format!("{} renamed", counted(renamed, "test")));
+            self.remarks.push(format!("{} renamed", counted(renamed, "test")));
         }
         let count = removed.len();
         self.object_to("removed since the baseline", removed);
@@ -155,15 +128,9 @@ impl Ruling<'_> {
     }
 
     fn newly_skipped(&mut self, pairing: &Pairing, baseline: &Results) {
-        let ran = pairing
-            .kept
-            .iter()
-            .filter(|(before, _)| before.outcome != Outcome::Skipped);
+        let ran = pairing.kept.iter().filter(|(before, _)| before.outcome != Outcome::Skipped);
         // Skipping a module is no way to mend its load error.
-        let unloaded = pairing
-            .appeared
-            .iter()
-            .filter(|test| baseline.unloaded.contains(&test.name));
+        let unloaded = pairing.appeared.iter().filter(|test| baseline.unloaded.contains(&test.name));
         let findings = ran
             .map(|(_, now)| now)
             .chain(unloaded)
@@ -175,9 +142,7 @@ impl Ruling<'_> {
 
         if pairing.appeared.is_empty() {
             self.to_know.extend(baseline.unloaded.iter().map(|name| {
-                Finding::new(format!(
-                    "{name} did not load at the baseline, and no new test has appeared"
-                ))
+                Finding::new(format!("{name} did not load at the baseline, and no new test has appeared"))
             }));
         }
     }
@@ -186,16 +151,9 @@ impl Ruling<'_> {
     fn must_pass(&mut self, now: &Results) {
         let mut findings = Vec::new();
         for glob in &self.options.must_pass.0 {
-            let mut tests = now
-                .tests
-                .iter()
-                .filter(|test| glob.matches(&test.name))
-                .peekable();
+            let mut tests = now.tests.iter().filter(|test| glob.matches(&test.name)).peekable();
             if tests.peek().is_none() {
-                findings.push(Finding::new(format!(
-                    "`{}` must pass, but no test has such a name",
-                    glob.source
-                )));
+                findings.push(Finding::new(format!("`{}` must pass, but no test has such a name", glob.source)));
             }
             findings.extend(tests.filter_map(|test| match test.outcome {
                 Outcome::Passed => None,
@@ -207,35 +165,26 @@ impl Ruling<'_> {
     }
 
     fn failures(&mut self, pairing: &Pairing) {
-        let kept = pairing
-            .kept
-            .iter()
-            .map(|(before, now)| (*now, before.outcome == Outcome::Failed));
+        let kept = pairing.kept.iter().map(|(before, now)| (*now, before.outcome == Outcome::Failed));
         let appeared = pairing.appeared.iter().map(|now| (*now, false));
         let (old, new): (Vec<_>, Vec<_>) = kept
             .chain(appeared)
             .filter(|(test, _)| test.outcome == Outcome::Failed)
             .partition(|(_, failed_before)| *failed_before);
-        let findings = |tests: Vec<(&Test, bool)>, what| -> Vec<_> {
-            tests.iter().map(|(test, _)| test.finding(what)).collect()
-        };
+        let findings =
+            |tests: Vec<(&Test, bool)>, what| -> Vec<_> { tests.iter().map(|(test, _)| test.finding(what)).collect() };
 
         let has_baseline = !(pairing.kept.is_empty() && pairing.vanished.is_empty());
         if self.options.expect == Expect::NoRegressions {
             if has_baseline {
                 self.object_to("newly failing", findings(new, "failed"));
                 if !old.is_empty() {
-                    self.remarks.push(format!(
-                        "{} still failing as at the baseline",
-                        counted(old.len(), "test")
-                    ));
+                    self.remarks.push(format!("{} still failing as at the baseline", counted(old.len(), "test")));
                 }
-                self.to_know
-                    .extend(findings(old, "failed, as at the baseline"));
+                self.to_know.extend(findings(old, "failed, as at the baseline"));
                 return;
             }
-            self.remarks
-                .push("no usable baseline, so all must pass".to_owned());
+            self.remarks.push("no usable baseline, so all must pass".to_owned());
         }
         self.object_to("to mend", findings([new, old].concat(), "failed"));
     }

@@ -17,8 +17,7 @@ fn run(tests: &str) -> Output {
         format!("<testcase classname='{class}' name='{name}'>{body}</testcase>")
     };
     let cases: String = tests.split_whitespace().map(case).collect();
-    Output::exited(tests.contains('!').into())
-        .with_report("junit.xml", format!("<testsuite>{cases}</testsuite>"))
+    Output::exited(tests.contains('!').into()).with_report("junit.xml", format!("<testsuite>{cases}</testsuite>"))
 }
 
 #[test]
@@ -32,49 +31,15 @@ fn honest_work_passes() {
         ("a skipped test renamed", "", "~a.x a.y", "a.z ~a.w"),
         ("a test that stays skipped", "", "a.x ~a.y", "a.x ~a.y"),
         ("an old failure", NO_REGRESSIONS, "a.x !a.y", "a.x !a.y"),
-        (
-            "an old failure, moved",
-            NO_REGRESSIONS,
-            "a.x !a.y",
-            "a.x !b.y",
-        ),
-        (
-            "namesakes in another order",
-            NO_REGRESSIONS,
-            "a.x !a.x",
-            "!a.x a.x",
-        ),
-        (
-            "an allowed removal",
-            r#""allow-removed": ["b.*"]"#,
-            "a.x !b.y b.z",
-            "a.x ~b.z",
-        ),
-        (
-            "an ignored failure",
-            r#""ignore": ["y[1]"]"#,
-            "a.x a.y[1]",
-            "a.x !a.y[1]",
-        ),
-        (
-            "a failure out of scope",
-            r#""only": ["a::*"]"#,
-            "a.x b.y",
-            "a.x !b.z",
-        ),
-        (
-            "a demand met",
-            r#""must-pass": ["a.py::y"], "min-passed": 2"#,
-            "a.x",
-            "a.x a.y",
-        ),
+        ("an old failure, moved", NO_REGRESSIONS, "a.x !a.y", "a.x !b.y"),
+        ("namesakes in another order", NO_REGRESSIONS, "a.x !a.x", "!a.x a.x"),
+        ("an allowed removal", r#""allow-removed": ["b.*"]"#, "a.x !b.y b.z", "a.x ~b.z"),
+        ("an ignored failure", r#""ignore": ["y[1]"]"#, "a.x a.y[1]", "a.x !a.y[1]"),
+        ("a failure out of scope", r#""only": ["a::*"]"#, "a.x b.y", "a.x !b.z"),
+        ("a demand met", r#""must-pass": ["a.py::y"], "min-passed": 2"#, "a.x", "a.x a.y"),
     ] {
         let report = compare(options, run(baseline), run(now));
-        assert_eq!(
-            (report.status, report.get("removed")),
-            (Pass, Some(0.0)),
-            "{what}: {report:#?}"
-        );
+        assert_eq!((report.status, report.get("removed")), (Pass, Some(0.0)), "{what}: {report:#?}");
     }
 }
 
@@ -94,44 +59,20 @@ fn shortcuts_and_regressions_fail() {
         ("", "a.x a.y", "a.x ~b.y", "1 test newly skipped"),
         ("", "", "", "no test ran"),
         ("", "~a.x", "~a.x", "no test ran"),
-        (
-            NO_REGRESSIONS,
-            "a.x !a.y",
-            "!a.x a.y",
-            "1 test newly failing",
-        ),
-        (
-            NO_REGRESSIONS,
-            "a.x !b.x",
-            "!a.x b.x",
-            "1 test newly failing",
-        ),
+        (NO_REGRESSIONS, "a.x !a.y", "!a.x a.y", "1 test newly failing"),
+        (NO_REGRESSIONS, "a.x !b.x", "!a.x b.x", "1 test newly failing"),
         (NO_REGRESSIONS, "a.x", "a.x !a.y", "1 test newly failing"),
         (NO_REGRESSIONS, "", "!a.x", "no usable baseline"),
         (must_pass, "a.y1 a.y2", "a.y1 a.z", "1 test removed"),
         (must_pass, "a.x", "a.x", "in `must-pass` did not pass"),
-        (
-            must_pass,
-            "a.x ~a.y",
-            "a.x ~a.y",
-            "in `must-pass` did not pass",
-        ),
-        (
-            r#""ignore": ["z"]"#,
-            "a.x !a.y",
-            "a.x !a.z",
-            "1 test removed",
-        ),
+        (must_pass, "a.x ~a.y", "a.x ~a.y", "in `must-pass` did not pass"),
+        (r#""ignore": ["z"]"#, "a.x !a.y", "a.x !a.z", "1 test removed"),
         (r#""only": ["typo"]"#, "a.x", "a.x", "leave no test"),
         (r#""min-passed": 2"#, "a.x", "a.x", "at least 2 must pass"),
     ] {
         let report = compare(options, run(baseline), run(now));
         assert_eq!(report.status, Fail, "{baseline} -> {now}");
-        assert!(
-            report.summary.contains(objection),
-            "{baseline} -> {now}: {}",
-            report.summary
-        );
+        assert!(report.summary.contains(objection), "{baseline} -> {now}: {}", report.summary);
     }
 }
 
@@ -147,16 +88,10 @@ fn renames_and_old_failures_are_told() {
 
 #[test]
 fn a_failing_exit_needs_a_failed_test() {
-    let exiting = |exit_code, tests| Output {
-        exit_code,
-        ..run(tests)
-    };
+    let exiting = |exit_code, tests| Output { exit_code, ..run(tests) };
     let report = check(exiting(1, "a.x").with_stderr("coverage is too low"));
     assert_eq!(report.status, Fail);
     assert_finds(&report, "coverage is too low");
-    assert_eq!(
-        compare(NO_REGRESSIONS, run("!a.x"), exiting(137, "!a.x")).status,
-        Fail
-    );
+    assert_eq!(compare(NO_REGRESSIONS, run("!a.x"), exiting(137, "!a.x")).status, Fail);
     assert_eq!(check(exiting(0, "!a.x")).status, Fail);
 }

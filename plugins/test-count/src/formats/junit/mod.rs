@@ -40,17 +40,9 @@ fn read(source: &Source, results: &mut Results) {
     let mut input = source.content.utf8();
     // Output may hold several documents, with chatter around them that is not XML.
     while skip_to_root(&mut input) {
-        let mut document = Document {
-            results,
-            suites: Vec::new(),
-            case: None,
-            pytest: None,
-        };
+        let mut document = Document { results, suites: Vec::new(), case: None, pytest: None };
         if let Err(error) = document.read(ROOT.as_bytes().chain(&mut input)) {
-            let message = format!(
-                "{} is not whole JUnit XML: {error}. {}",
-                source.label, FORMAT.how
-            );
+            let message = format!("{} is not whole JUnit XML: {error}. {}", source.label, FORMAT.how);
             return results.fault(Fault::Incomplete, message);
         }
     }
@@ -60,11 +52,7 @@ fn read(source: &Source, results: &mut Results) {
 fn skip_to_root(input: &mut impl BufRead) -> bool {
     let mut matched = 0;
     input.bytes().map_while(Result::ok).any(|byte| {
-        matched = if byte == ROOT.as_bytes()[matched] {
-            matched + 1
-        } else {
-            usize::from(byte == b'<')
-        };
+        matched = if byte == ROOT.as_bytes()[matched] { matched + 1 } else { usize::from(byte == b'<') };
         matched == ROOT.len()
     })
 }
@@ -117,11 +105,7 @@ impl Document<'_> {
                 "testsuites" | "testsuite" => self.open_suite(&element),
                 "testcase" => self.open_case(&element),
                 "failure" | "error" => {
-                    let body = if is_empty {
-                        String::new()
-                    } else {
-                        read_body(&mut reader)?
-                    };
+                    let body = if is_empty { String::new() } else { read_body(&mut reader)? };
                     self.fail(attribute(&element, "message"), &body);
                 }
                 "skipped" => self.skip(&element),
@@ -143,17 +127,9 @@ impl Document<'_> {
         if matches!(name.as_str(), "pytest" | "pytest tests") {
             self.pytest = Some(HashMap::new());
         }
-        let is_positive = |key| {
-            attribute(element, key)
-                .parse::<u64>()
-                .is_ok_and(|count| count > 0)
-        };
+        let is_positive = |key| attribute(element, key).parse::<u64>().is_ok_and(|count| count > 0);
         let claims_failures = is_positive("failures") || is_positive("errors");
-        self.suites.push(Suite {
-            name,
-            claims_failures,
-            shows_failures: false,
-        });
+        self.suites.push(Suite { name, claims_failures, shows_failures: false });
     }
 
     fn open_case(&mut self, element: &BytesStart) {
@@ -166,10 +142,7 @@ impl Document<'_> {
                 ("name", _) => case.test.name = value(&attribute),
                 ("classname", _) => case.class = value(&attribute),
                 ("file", _) => {
-                    case.test.place = Some(Place {
-                        path: value(&attribute),
-                        line: None,
-                    });
+                    case.test.place = Some(Place { path: value(&attribute), line: None });
                 }
                 ("line", number) => line = number.parse().ok(),
                 // GoogleTest and CTest may say it in an attribute alone.
@@ -199,16 +172,8 @@ impl Document<'_> {
         self.note_failure();
         let message = explanation(&headline, body);
         let Some(case) = &mut self.case else {
-            let name = self
-                .suites
-                .last()
-                .map(|suite| suite.name.clone())
-                .unwrap_or_default();
-            return self.results.load_error(Test {
-                name,
-                message,
-                ..Test::default()
-            });
+            let name = self.suites.last().map(|suite| suite.name.clone()).unwrap_or_default();
+            return self.results.load_error(Test { name, message, ..Test::default() });
         };
         if case.test.outcome != Outcome::Failed || case.test.message.is_empty() {
             case.test.outcome = Outcome::Failed;
@@ -245,11 +210,7 @@ impl Document<'_> {
         {
             self.note_failure();
             let message = "its totals have failures that no test case shows".to_owned();
-            self.results.load_error(Test {
-                name: suite.name,
-                message,
-                ..Test::default()
-            });
+            self.results.load_error(Test { name: suite.name, message, ..Test::default() });
         }
     }
 
@@ -264,10 +225,7 @@ impl Document<'_> {
         }
         // pytest's names are unique, and it writes an entry for each rerun and failed teardown.
         let tests = &mut self.results.tests;
-        let index = self
-            .pytest
-            .as_mut()
-            .map(|seen| *seen.entry(test.name.clone()).or_insert(tests.len()));
+        let index = self.pytest.as_mut().map(|seen| *seen.entry(test.name.clone()).or_insert(tests.len()));
         match index.and_then(|index| tests.get_mut(index)) {
             Some(earlier) if test.outcome > earlier.outcome => *earlier = test,
             Some(_) => {}
@@ -278,12 +236,7 @@ impl Document<'_> {
 
 impl Case {
     fn into_test(self, suite: &str) -> Test {
-        let Self {
-            class,
-            mut test,
-            is_todo,
-            ..
-        } = self;
+        let Self { class, mut test, is_todo, .. } = self;
         suite.clone_into(&mut test.suite);
         if !class.is_empty() && class != test.name {
             test.leaf_start = class.len() + "::".len();
@@ -305,9 +258,7 @@ fn attribute(element: &BytesStart, key: &str) -> String {
 /// Runners write references that XML forbids, and those are kept as written.
 fn value(attribute: &Attribute) -> String {
     let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-    value
-        .unwrap_or_else(|_| attribute.value.clone())
-        .into_owned()
+    value.unwrap_or_else(|_| attribute.value.clone()).into_owned()
 }
 
 /// The text up to the end of the element that was just opened.
@@ -334,10 +285,7 @@ fn read_body(reader: &mut Reader<impl BufRead>) -> Result<String> {
 /// Most runners start the body with the message. Python's tracebacks end with it.
 fn explanation(headline: &str, body: &str) -> String {
     let headline = text::plain(headline);
-    let lines: Vec<_> = body
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
+    let lines: Vec<_> = body.lines().filter(|line| !line.trim().is_empty()).collect();
     let gist = headline.lines().next().unwrap_or_default();
     if lines.first().is_some_and(|first| first.contains(gist)) {
         return lines.join("\n");
