@@ -1,0 +1,59 @@
+//! One check: its frozen description, and its loaded plugin.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::config::When;
+use crate::sandbox::Plugin;
+use crate::workspace::Globs;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckPlan {
+    pub name: String,
+    /// As the config names it.
+    pub plugin: String,
+    pub digest: String,
+    pub files: Vec<String>,
+    /// Commands by name. A single one has the empty name.
+    pub run: BTreeMap<String, String>,
+    pub reports: Vec<String>,
+    pub options: serde_json::Value,
+    pub required: bool,
+    pub when: When,
+    /// `None` is no limit.
+    pub timeout: Option<Duration>,
+    pub details: bool,
+}
+
+impl CheckPlan {
+    /// What the check measures, so that a model can tell what its result proves.
+    pub fn about(&self) -> Option<String> {
+        let mut words = vec![self.plugin.clone()];
+        words.extend(self.run.values().map(|command| format!("on `{command}`")));
+        if !self.files.is_empty() {
+            words.push(format!("in {}", self.files.join(", ")));
+        }
+        if self.options.as_object().is_some_and(|options| !options.is_empty()) {
+            words.push(format!("with {}", self.options));
+        }
+        // The command and the options of a held-out check would give away where its answers are.
+        self.details.then(|| words.join(" "))
+    }
+}
+
+pub struct Check {
+    pub plan: CheckPlan,
+    pub(super) plugin: Arc<Plugin>,
+    pub(super) files: Globs,
+    pub(super) reports: Globs,
+}
+
+impl Check {
+    pub fn new(plan: CheckPlan, plugin: Arc<Plugin>) -> Result<Self> {
+        Ok(Self { files: Globs::new(&plan.files)?, reports: Globs::new(&plan.reports)?, plan, plugin })
+    }
+}

@@ -1,0 +1,114 @@
+//! Runs the checks' commands, each once however many checks share it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use indexmap::IndexMap;
+
+use super::{Check, CheckPlan, Checks};
+use crate::goal::format_duration;
+use crate::hint::{explain, hinted};
+use crate::process::{Captured, Leftovers, within};
+use crate::sandbox::Output;
+use crate::store::{Blob, Pack};
+use crate::transcript::Secrets;
+use crate::workspace::{Globs, Stamp, written_files};
+
+/// What the shell exits with when it cannot run, or cannot find, a program.
+const CANNOT_START: [i32; 2] = [126, 127];
+
+/// The outcome of each command, by the check's name and the command's.
+#[derive(Default)]
+pub struct Executions(HashMap<(String, String), Result<Output, String>>);
+
+impl Executions {
+    /// Sorted by name. An error if any of the check's commands did not run to its end.
+    pub fn of(&self, plan: &CheckPlan) -> Result<Vec<Output>> {
+        let output =
+            |name: &String| self.0[&(plan.name.clone(), name.clone())].clone().map_err(|message| anyhow!(message));
+        plan.run.keys().map(output).collect()
+    }
+}
+
+/// One at a time, because two test runs in one workspace get in each other's way, and because a
+/// report must be traced to the command that wrote it.
+pub async fn run(checks: &Checks, chosen: &[Arc<Check>]) -> Executions {
+    let mut sharers: IndexMap<&str, Vec<(&Check, &str)>> = IndexMap::new();
+    for check in chosen {
+        for (name, command) in &check.plan.run {
+            sharers.entry(command).or_default().push((check, name));
+        }
+    }
+    let mut executions = Executions::default();
+    for (command, sharers) in sharers {
+        let outputs = run_shared(checks, command, &sharers).await;
+        for (index, (check, name)) in sharers.iter().enumerate() {
+            let outcome = match &outputs {
+                Ok(outputs) => Ok(outputs[index].clone()),
+                Err(error) => Err(format!("`{command}`: {}", explain(error))),
+            };
+            executions.0.insert((check.plan.name.clone(), (*name).to_owned()), outcome);
+        }
+    }
+    executions
+}
+
+async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) -> Result<Vec<Output>> {
+    let (root, secrets) = (&checks.workspace.root, &checks.workspace.secrets);
+    let out = tempfile::Builder::new().prefix("goalpost-out-").tempdir().context("cannot create $GOALPOST_OUT")?;
+    let left_from_before: Vec<_> = sharers.iter().map(|(check, _)| written_files(root, &check.reports)).collect();
+    let timeout = sharers.iter().map(|(check, _)| check.plan.timeout).reduce(|a, b| Some(a?.max(b?))).flatten();
+
+    let mut shell = checks.launcher.shell(command);
+    shell.env("GOALPOST_OUT", out.path());
+    for key in &checks.model_keys {
+        shell.env_remove(key);
+    }
+    let mut group = checks.launcher.spawn(shell)?;
+    let Some(captured) = within(timeout, group.capture("", secrets, Leftovers::Kill)).await else {
+        group.stop().await;
+        let message = format!("it did not end within {}", format_duration(timeout.unwrap_or_default()));
+        return Err(hinted(message, "look for what hangs, or raise the check's `timeout`"));
+    };
+    let Captured { exit_code, stdout, stderr } = captured?;
+    if CANNOT_START.contains(&exit_code) {
+        let message = format!("it could not start (exit {exit_code}): {}", stderr.excerpt(400)?);
+        return Err(hinted(
+            message,
+            "install what is missing or, if the worker is to write it, guard it: `test -x ./it && ./it`",
+        ));
+    }
+
+    let mut pack = Pack::temporary()?;
+    let in_out =
+        keep(written_files(out.path(), &Globs::new(&["**".to_owned()])?), "$GOALPOST_OUT/", &mut pack, secrets)?;
+    let output = |((check, name), before): (&(&Check, &str), Files)| {
+        let mut written = written_files(root, &check.reports);
+        written.retain(|path, file| before.get(path) != Some(file));
+        let mut reports = [in_out.clone(), keep(written, "", &mut pack, secrets)?].concat();
+        reports.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(Output { name: (*name).to_owned(), exit_code, stdout: stdout.clone(), stderr: stderr.clone(), reports })
+    };
+    sharers.iter().zip(left_from_before).map(output).collect()
+}
+
+type Files = BTreeMap<String, (PathBuf, Stamp)>;
+
+/// Copies the files at once, before another command can overwrite them.
+fn keep(files: Files, prefix: &str, pack: &mut Pack, secrets: &Secrets) -> Result<Vec<(String, Blob)>> {
+    files
+        .into_iter()
+        .map(|(name, (path, _))| Ok((format!("{prefix}{name}"), copy_masked(&path, pack, secrets)?)))
+        .collect()
+}
+
+fn copy_masked(path: &Path, pack: &mut Pack, secrets: &Secrets) -> Result<Blob> {
+    let (mut file, mut held) = (fs_err::File::open(path)?, Vec::new());
+    while (&mut file).take(1 << 20).read_to_end(&mut held)? > 0 {
+        pack.write_all(&secrets.mask_front(&mut held))?;
+    }
+    Ok(pack.add(&secrets.mask_bytes(held))?)
+}

@@ -1,0 +1,134 @@
+//! What one check's plugin may see, and nothing else.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+
+use super::{Basis, Check, facts, result};
+use crate::goal::CheckResult;
+use crate::hint::hinted;
+use crate::sandbox::{Allowance, Inputs, Output, Revision};
+use crate::workspace::{Change, ContentId, Entry, Kind, Snapshot, Workspace};
+
+pub struct Granted {
+    pub check: Arc<Check>,
+    pub workspace: Arc<Workspace>,
+    basis: Arc<Basis>,
+    current: Arc<Snapshot>,
+    outputs: Vec<Output>,
+    /// For the baseline, then for now: the places of the granted entries, and their facts.
+    places: [OnceLock<Vec<usize>>; 2],
+    facts: [OnceLock<Vec<(String, String)>>; 2],
+}
+
+impl Granted {
+    pub fn new(
+        check: Arc<Check>,
+        workspace: Arc<Workspace>,
+        basis: Arc<Basis>,
+        current: Arc<Snapshot>,
+        outputs: Vec<Output>,
+    ) -> Self {
+        Self { check, workspace, basis, current, outputs, places: Default::default(), facts: Default::default() }
+    }
+
+    pub fn check(self) -> Result<CheckResult> {
+        let this = Arc::new(self);
+        let Check { plan, plugin, .. } = &*this.check;
+        let report = plugin.check(&plan.options.to_string(), this.clone(), this.allowance())?;
+        let changes =
+            if plan.run.is_empty() { Vec::new() } else { this.current.changes_since(this.basis.files.files()) };
+        result::reported(plan, report, &changes)
+    }
+
+    fn allowance(&self) -> Allowance {
+        let revisions = [Revision::Baseline, Revision::Current];
+        let outputs = revisions.iter().filter_map(|at| self.outputs(*at)).flatten();
+        let blobs = outputs.flat_map(|output| {
+            [&output.stdout, &output.stderr].into_iter().chain(output.reports.iter().map(|(_, blob)| blob))
+        });
+        let files = revisions.iter().flat_map(|at| self.entries(*at));
+        let (count, bytes) = blobs
+            .map(crate::store::Blob::size)
+            .chain(files.map(|entry| entry.size))
+            .fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
+        Allowance::for_input(count, bytes)
+    }
+
+    fn snapshot(&self, at: Revision) -> &Snapshot {
+        match at {
+            Revision::Baseline => self.basis.files.files(),
+            Revision::Current => &self.current,
+        }
+    }
+
+    fn entries(&self, at: Revision) -> impl Iterator<Item = &Entry> {
+        let entries = self.snapshot(at).entries();
+        let places = self.places[at as usize]
+            .get_or_init(|| (0..entries.len()).filter(|place| self.check.files.grants(&entries[*place])).collect());
+        places.iter().map(|place| &entries[*place])
+    }
+
+    /// Whether either revision has that content at that path.
+    pub fn holds(&self, path: &str, id: ContentId) -> bool {
+        [Revision::Baseline, Revision::Current]
+            .iter()
+            .any(|at| self.snapshot(*at).get(path).is_some_and(|entry| entry.id == id))
+    }
+
+    pub fn content(&self, at: Revision, entry: &Entry) -> Result<Vec<u8>> {
+        match at {
+            Revision::Baseline => self.basis.files.read(&self.workspace, entry, &self.current),
+            Revision::Current => self.workspace.read(entry),
+        }
+    }
+}
+
+/// What cannot be read can be neither listed nor compared truthfully.
+fn known(entry: &Entry) -> Result<&Entry> {
+    if entry.kind == Kind::Unreadable {
+        entry.ensure_readable()?;
+    }
+    Ok(entry)
+}
+
+impl Inputs for Granted {
+    fn files(&self, at: Revision) -> Result<Vec<&Entry>> {
+        self.entries(at).map(known).collect()
+    }
+
+    fn read(&self, at: Revision, path: &str) -> Result<Option<Vec<u8>>> {
+        let entry = self.snapshot(at).get(path);
+        let globs = &self.check.files;
+        if !entry.map_or_else(|| globs.would_grant(path), |entry| globs.grants(entry)) {
+            return Err(hinted(
+                format!("the plugin read {path:?}, which it is not granted"),
+                "if it should see that, add it to the check's `files`",
+            ));
+        }
+        entry.map(|entry| self.content(at, entry)).transpose()
+    }
+
+    fn changes(&self) -> Result<Vec<Change<'_>>> {
+        self.files(Revision::Current)?;
+        let mut changes = self.current.changes_since(self.basis.files.files());
+        changes.retain(|change| self.check.files.grants(change.entry));
+        Ok(changes)
+    }
+
+    fn facts(&self, at: Revision) -> Result<(Vec<(String, String)>, bool)> {
+        let kept = &self.facts[at as usize];
+        let first = kept.get().is_none();
+        if first {
+            let _ = kept.set(facts::gather(self, at)?);
+        }
+        Ok((kept.get().context("the facts were just gathered")?.clone(), first))
+    }
+
+    fn outputs(&self, at: Revision) -> Option<&[Output]> {
+        match at {
+            Revision::Baseline => self.basis.outputs(&self.check.plan),
+            Revision::Current => Some(&self.outputs),
+        }
+    }
+}

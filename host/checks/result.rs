@@ -1,0 +1,102 @@
+//! Turns what a plugin said, or failed to say, into a bounded check result.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Number;
+
+use super::CheckPlan;
+use crate::goal::{CheckResult, Finding, Status};
+use crate::hint::explain;
+use crate::sandbox::{self, Report};
+use crate::transcript::cut;
+use crate::workspace::Change;
+
+const MAX_METRICS: usize = 100;
+const MAX_FINDINGS: usize = 200;
+const MAX_FINDINGS_BYTES: usize = 64 << 10;
+const MAX_MESSAGE_BYTES: usize = 6000;
+const MAX_SUMMARY_BYTES: usize = 1500;
+
+fn result(plan: &CheckPlan, status: Status, summary: &str) -> CheckResult {
+    CheckResult {
+        name: plan.name.clone(),
+        plugin: plan.plugin.clone(),
+        required: plan.required,
+        details: plan.details,
+        status,
+        summary: cut(summary, MAX_SUMMARY_BYTES).into_owned(),
+        metrics: BTreeMap::new(),
+        findings: Vec::new(),
+    }
+}
+
+pub fn skipped(plan: &CheckPlan) -> CheckResult {
+    result(plan, Status::Skipped, "runs when everything else says met")
+}
+
+pub fn failed(plan: &CheckPlan, error: &anyhow::Error) -> CheckResult {
+    if plan.details {
+        return result(plan, Status::Error, &explain(error));
+    }
+    // The cause may quote held-out tests, so it goes where only the user reads.
+    let findings = vec![Finding::new(cut(&explain(error), MAX_MESSAGE_BYTES))];
+    CheckResult { findings, ..result(plan, Status::Error, "it could not be measured") }
+}
+
+/// `changes` is all that differs from the baseline, granted or not.
+pub fn reported(plan: &CheckPlan, report: Report, changes: &[Change<'_>]) -> Result<CheckResult> {
+    let status = match report.status {
+        sandbox::Status::Pass => Status::Pass,
+        sandbox::Status::Fail => Status::Fail,
+        sandbox::Status::Pending => Status::Pending,
+    };
+    let mut result = result(plan, status, &report.summary);
+    ensure!(report.metrics.len() <= MAX_METRICS, "the plugin gave more than {MAX_METRICS} metrics");
+    for metric in report.metrics {
+        let name = cut(&metric.name, 100).into_owned();
+        let value =
+            number(metric.value).with_context(|| format!("the plugin's metric `{name}` is {}", metric.value))?;
+        ensure!(result.metrics.insert(name.clone(), value).is_none(), "the plugin gave the metric `{name}` twice");
+    }
+    for path in named_and_changed(plan, changes) {
+        write!(result.summary, "; {path}, which its command names, has changed since the baseline")?;
+    }
+    let (total, mut bytes) = (report.findings.len(), 0);
+    for found in report.findings.into_iter().take(MAX_FINDINGS) {
+        let message = cut(&found.message, MAX_MESSAGE_BYTES).into_owned();
+        bytes += message.len();
+        if bytes > MAX_FINDINGS_BYTES {
+            break;
+        }
+        result.findings.push(Finding {
+            message,
+            path: found.path.map(|path| cut(&path, 1000).into_owned()),
+            line: found.line,
+        });
+    }
+    if let more @ 1.. = total - result.findings.len() {
+        result.findings.push(Finding::new(format!("[cut: {more} more findings]")));
+    }
+    Ok(result)
+}
+
+/// A whole number stays whole, so that JSON shows `3` and not `3.0`.
+fn number(value: f64) -> Option<Number> {
+    value.to_string().parse::<i64>().map(Number::from).ok().or_else(|| Number::from_f64(value))
+}
+
+/// A check is only as honest as the script that it runs.
+fn named_and_changed<'a>(plan: &CheckPlan, changes: &[Change<'a>]) -> Vec<&'a str> {
+    let words: Vec<String> = plan
+        .run
+        .values()
+        .flat_map(|command| shlex::split(command).unwrap_or_default().into_iter().chain([command.clone()]))
+        .collect();
+    let pieces = words
+        .iter()
+        .flat_map(|word| word.split(|c: char| c.is_whitespace() || ";&|<>()=`'\"".contains(c)).chain([word.as_str()]));
+    let names: Vec<&str> = pieces.map(|piece| piece.trim_start_matches("$PWD/").trim_start_matches("./")).collect();
+    changes.iter().map(|change| change.entry.path.as_str()).filter(|path| names.contains(path)).take(5).collect()
+}

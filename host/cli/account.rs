@@ -1,0 +1,91 @@
+//! A goal's events as an account that a person can follow, live or afterwards.
+
+use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json};
+use super::wording::{self, Detail, field, hanging};
+use crate::goal::{Event, Progress, Record, Ruled, Verdict};
+
+pub struct Account {
+    /// `None` prints the events as JSON.
+    detail: Option<Detail>,
+    so_far: Progress,
+}
+
+impl Account {
+    /// `so_far` is the goal before the first event that this will be shown.
+    pub fn new(json: bool, detail: Detail, so_far: Progress) -> Self {
+        Self { detail: (!json).then_some(detail), so_far }
+    }
+
+    /// False once nobody is reading.
+    pub fn show(&mut self, record: &Record) -> bool {
+        let Some(detail) = self.detail else { return matches!(record.event, Event::Unknown) || print_json(record) };
+        let lines = self.lines(record, detail);
+        self.so_far.apply(record.clone());
+        lines.is_empty() || print(&lines.join("\n"))
+    }
+
+    fn lines(&self, Record { event, time }: &Record, detail: Detail) -> Vec<String> {
+        let heading = |text: &str| format!("\n{}", paint(BOLD, text));
+        let said = |label: &str, text: &str| {
+            vec![format!("  {} {}", paint(DIM, format!("{label:<7}")), detail.text(text, 10))]
+        };
+        match event {
+            Event::GoalStarted { id, condition, terms, .. } => {
+                [vec![paint(BOLD, format!("goal {id}")), field("condition", condition.as_str())], wording::terms(terms)]
+                    .concat()
+            }
+            Event::GoalResumed { id, condition, reloaded, terms } => {
+                let title = format!("goal {id} resumed{}", if *reloaded { ", with its config reloaded" } else { "" });
+                [vec![paint(BOLD, title), field("condition", condition.as_str())], wording::terms(terms)].concat()
+            }
+            Event::TurnStarted { turn, prompt } => {
+                let prompt = if detail == Detail::Full { said("prompt", prompt.trim_end()) } else { Vec::new() };
+                [vec![heading(&format!("turn {turn}"))], prompt].concat()
+            }
+            Event::WorkerMessage { text, .. } => said("worker", text),
+            Event::ToolCall { name, input, .. } => said("tool", &format!("{name} {input}")),
+            Event::ToolResult { output, failed, .. } if detail == Detail::Full => {
+                said(if *failed { "failed" } else { "result" }, output)
+            }
+            Event::CheckResult { turn, result } => {
+                let earlier = self.so_far.checks.iter().find(|check| check.name == result.name);
+                let first = *turn == 0 && self.so_far.checks.is_empty();
+                first
+                    .then(|| heading("baseline"))
+                    .into_iter()
+                    .chain([wording::check(result, earlier, detail)])
+                    .collect()
+            }
+            Event::Verdict { ruled, .. } => verdict(ruled, detail),
+            Event::Notice { text } => vec![format!("  {} {}", paint(UNSURE, "note   "), hanging(text, 10))],
+            Event::GoalEnded { ending, turns, waived, .. } => {
+                let spent = wording::spent(*turns, self.so_far.run.usage, self.so_far.elapsed(*time));
+                let mut lines =
+                    vec![format!("\n{} ({spent})", paint(wording::outcome_style(ending.outcome), ending.outcome))];
+                lines.push(format!("  {}", hanging(&ending.reason, 2)));
+                lines.extend((!waived.is_empty()).then(|| format!("  Waived: {}.", hanging(&waived.join(", "), 2))));
+                lines.extend(wording::next_step(ending.outcome).map(|step| format!("  {step}")));
+                lines
+            }
+            Event::ToolResult { .. } | Event::Usage(_) | Event::TurnEnded { .. } | Event::Unknown => Vec::new(),
+        }
+    }
+}
+
+fn verdict(ruled: &Ruled, detail: Detail) -> Vec<String> {
+    let style = if ruled.verdict == Verdict::Met { GOOD } else { BAD };
+    let overruled = if ruled.overruled { paint(DIM, "  (the evaluator said met)") } else { String::new() };
+    let name = paint(style.bold(), ruled.verdict.to_string().replace('_', " "));
+    let mut lines = vec![format!("  {} {name}: {}{overruled}", paint(DIM, "verdict"), hanging(&ruled.reason, 10))];
+    if detail == Detail::Full {
+        let part = |part: &crate::goal::Part| {
+            format!(
+                "          [{}] {}",
+                if part.met { "x" } else { " " },
+                hanging(&format!("{}: {}", part.requirement, part.evidence), 14)
+            )
+        };
+        lines.extend(ruled.parts.iter().map(part));
+    }
+    lines
+}

@@ -1,0 +1,203 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Choices, parse_cost, parse_duration};
+use crate::goal::LimitChoices;
+use crate::plan::Selection;
+use crate::process::Reaper;
+
+const EXAMPLES: &str = "\
+Examples:
+  goalpost run \"the parser tests pass\" --check 'cargo test parser'
+  goalpost run --goal no-todos
+  goalpost check
+  goalpost resume --max-turns 20";
+
+/// Drives a coding agent until a goal holds, and does not take its word for it.
+#[derive(Parser)]
+#[command(name = "goalpost", version, args_override_self = true, after_help = EXAMPLES)]
+pub struct Cli {
+    /// Act as if started in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub folder: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Set a goal, and work until it holds
+    Run(Box<Run>),
+    /// Show the goal, or the last one
+    Status,
+    /// End the goal, and stop its worker
+    #[command(visible_aliases = ["stop", "off", "reset", "none", "cancel"])]
+    Clear,
+    /// Stop the worker, and keep the goal for `resume`
+    Pause,
+    /// Take up a goal that stopped short
+    #[command(visible_alias = "continue")]
+    Resume(Box<Resume>),
+    /// Show a goal's transcript
+    Log {
+        /// The goal's ID, or the start or the end of it [default: the latest]
+        id: Option<String>,
+        /// Keep printing until the goal ends
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// List this workspace's goals
+    List,
+    /// Run the checks once, with no model
+    Check(Check),
+    /// Approve the commands, plugins and grants in goalpost.toml
+    Trust {
+        /// Withdraw the approval
+        #[arg(long)]
+        revoke: bool,
+    },
+    #[command(name = Reaper::SUBCOMMAND, hide = true)]
+    Reap { marker: String },
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// What "done" means, in any language; `-` reads it from stdin
+    #[arg(required_unless_present = "goal", conflicts_with = "goal")]
+    pub condition: Option<String>,
+    /// Run a goal that goalpost.toml saves
+    #[arg(long, value_name = "NAME")]
+    pub goal: Option<String>,
+    /// Judge the workspace first, and spend no turn if the goal already holds
+    #[arg(long)]
+    pub skip_if_met: bool,
+    /// Stop a goal that is running, without asking
+    #[arg(long)]
+    pub replace: bool,
+    /// Take the baseline's files from this git commit
+    #[arg(long, value_name = "REV", help_heading = "Checks")]
+    pub since: Option<String>,
+    #[command(flatten)]
+    pub checks: CheckFlags,
+    #[command(flatten)]
+    pub team: TeamFlags,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The goal's ID, or the start or the end of it [default: the latest]
+    pub id: Option<String>,
+    /// Take up a corrected goalpost.toml
+    #[arg(long)]
+    pub reload: bool,
+    /// Stop another goal that is running, without asking
+    #[arg(long)]
+    pub replace: bool,
+    #[command(flatten)]
+    pub checks: CheckFlags,
+    #[command(flatten)]
+    pub team: TeamFlags,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The checks to run [default: all]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+    /// Include this saved goal's checks [default: the active goal's]
+    #[arg(long, value_name = "NAME")]
+    pub goal: Option<String>,
+    /// Compare with this git commit [default: the active goal's baseline, else HEAD]
+    #[arg(long, value_name = "REV")]
+    pub since: Option<String>,
+    #[command(flatten)]
+    pub checks: CheckFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Checks")]
+pub struct CheckFlags {
+    /// Also require this command to succeed; repeatable
+    #[arg(long = "check", value_name = "COMMAND")]
+    pub commands: Vec<String>,
+    /// Turn a check off; repeatable
+    #[arg(long = "waive", value_name = "NAME")]
+    pub waived: Vec<String>,
+    /// Approve the workspace's checks for this invocation
+    #[arg(long)]
+    pub trust: bool,
+}
+
+impl CheckFlags {
+    /// `earlier`, with these flags added.
+    pub fn add_to(&self, mut earlier: Selection) -> Selection {
+        for (list, more) in [(&mut earlier.commands, &self.commands), (&mut earlier.waived, &self.waived)] {
+            for item in more {
+                if !list.contains(item) {
+                    list.push(item.clone());
+                }
+            }
+        }
+        earlier
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Worker and evaluator")]
+pub struct TeamFlags {
+    /// Who works: cmd:SHELL-COMMAND
+    #[arg(long)]
+    worker: Option<String>,
+    /// Who judges: PROVIDER[:MODEL], or `none` for the checks alone
+    #[arg(long)]
+    evaluator: Option<String>,
+    /// The longest wait for one answer from the evaluator [default: 2m]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    evaluator_timeout: Option<Duration>,
+    /// The largest request to the evaluator [default: 24000]
+    #[arg(long, value_name = "N")]
+    evaluator_bytes: Option<usize>,
+    /// How long to ride out an outage of a model service [default: 5m]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    retry_for: Option<Duration>,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits (0 is no limit)")]
+struct LimitFlags {
+    /// Stop after this many turns [default: 50]
+    #[arg(long, value_name = "N")]
+    max_turns: Option<u32>,
+    /// Stop after this long [default: 8h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_time: Option<Duration>,
+    /// Cut a turn short after this long [default: 2h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    turn_timeout: Option<Duration>,
+    /// Wait this long for pending checks [default: 1h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_wait: Option<Duration>,
+    /// Stop once worker and evaluator have used this many tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// Stop once this many dollars are reported as spent
+    #[arg(long, value_name = "DOLLARS", value_parser = parse_cost)]
+    max_cost: Option<f64>,
+}
+
+impl From<TeamFlags> for Choices {
+    fn from(TeamFlags { worker, evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits }: TeamFlags) -> Self {
+        let LimitFlags { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost } = limits;
+        let limits = LimitChoices { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost };
+        Self { worker, evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits }
+    }
+}

@@ -1,0 +1,112 @@
+//! `check`: the checks once, with no model.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::terminal::{BAD, DIM, GOOD, paint, print, print_json};
+use super::wording::{self, Detail, hanging};
+use super::{args, block_on, trust};
+use crate::checks::{Basis, Checks, Origin};
+use crate::engine::Stops;
+use crate::goal::{CheckResult, Outcome, Status, all_required_pass};
+use crate::hint::hinted;
+use crate::plan::{Draft, Host, Plan, Selection, Site, ensure_named};
+use crate::store::GoalDir;
+
+pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
+    let calling = site.calling_goal()?;
+    let active = if calling.is_some() { calling.clone() } else { active_goal(&site)? };
+    let host = Host::new(site)?;
+    let frozen = active.as_ref().map(|goal| Plan::load(&host, goal)).transpose()?;
+    let (plans, waived) = match frozen {
+        Some(mut plan) if calling.is_some() => {
+            plan.select(&host, args.checks.add_to(plan.selection.clone()))?;
+            (plan.checks, plan.selection.waived)
+        }
+        _ => {
+            let of_goal = frozen.map(|plan| Selection { waived: Vec::new(), ..plan.selection }).unwrap_or_default();
+            let draft = Draft::resolve(
+                &host,
+                args.checks.add_to(Selection { goal: args.goal.clone().or(of_goal.goal), ..of_goal }),
+            )?;
+            trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+            (draft.checks, draft.selection.waived)
+        }
+    };
+    if plans.is_empty() {
+        return Err(hinted(
+            "there are no checks to run",
+            "add one to goalpost.toml, pass --check COMMAND, or name a saved goal with --goal",
+        ));
+    }
+    args.names.iter().try_for_each(|name| ensure_named(&plans, name))?;
+    let chosen: Vec<_> =
+        plans.into_iter().filter(|plan| args.names.is_empty() || args.names.contains(&plan.name)).collect();
+    let checks = host.load_checks(&chosen, &waived, calling.as_ref())?;
+
+    let measured = block_on(async {
+        let mut stops = Stops::listen(None)?;
+        tokio::select! {
+            measured = measure(&checks, args, active.as_ref()) => measured.map(Some),
+            _ = stops.next() => Ok(None),
+        }
+    })?;
+    let Some((mut results, compared_with)) = measured else { return Ok(Outcome::Paused.exit_code()) };
+    if calling.is_some() {
+        results.iter_mut().for_each(CheckResult::withhold_details);
+    }
+    let passed = all_required_pass(&results);
+    if json {
+        print_json(&json!({"passed": passed, "checks": results, "waived": waived}));
+    } else {
+        print(&lines(&results, &waived, &compared_with).join("\n"));
+    }
+    Ok(u8::from(!passed))
+}
+
+/// A paused goal counts, since it is still the user's work in hand.
+fn active_goal(site: &Site) -> Result<Option<GoalDir>> {
+    let Some(goal) = site.state.current()? else { return Ok(None) };
+    Ok(site.state.observe(&goal)?.ending.is_none_or(|ending| ending.outcome == Outcome::Paused).then_some(goal))
+}
+
+/// The results, and what they were compared with.
+async fn measure(checks: &Checks, args: &args::Check, active: Option<&GoalDir>) -> Result<(Vec<CheckResult>, String)> {
+    let (basis, compared_with) = match (&args.since, active) {
+        (Some(revision), _) => (checks.passing_basis(Origin::Revision(revision.clone())).await?, revision.clone()),
+        (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
+        (None, None) if checks.workspace.has_commit("HEAD") => {
+            (checks.passing_basis(Origin::Revision("HEAD".to_owned())).await?, "HEAD".to_owned())
+        }
+        (None, None) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+    };
+    if !args.names.is_empty() {
+        return Ok((checks.round(&basis, |_| true).await?.results, compared_with));
+    }
+    let mut results = checks.regular_round(&basis).await?.results;
+    let is_final = |result: &CheckResult| result.status == Status::Skipped;
+    if results.iter().any(is_final) && results.iter().all(|result| is_final(result) || !result.blocks()) {
+        let finals = checks.round(&basis, |plan| plan.when == crate::config::When::Final).await?.results;
+        results
+            .iter_mut()
+            .filter(|result| is_final(result))
+            .zip(finals)
+            .for_each(|(skipped, result)| *skipped = result);
+    }
+    Ok((results, compared_with))
+}
+
+fn lines(results: &[CheckResult], waived: &[String], compared_with: &str) -> Vec<String> {
+    let detail = |result: &CheckResult| if result.status == Status::Pass { Detail::Brief } else { Detail::Full };
+    let mut lines: Vec<String> = results.iter().map(|result| wording::check(result, None, detail(result))).collect();
+    lines.extend(waived.iter().map(|name| format!("  {} {}", paint(DIM, "waived "), hanging(name, 10))));
+    let verdict = match results.iter().filter(|result| result.blocks()).count() {
+        0 => paint(GOOD.bold(), "Every required check passes"),
+        1 => paint(BAD.bold(), "1 required check does not pass"),
+        count => paint(BAD.bold(), format!("{count} required checks do not pass")),
+    };
+    lines.push(format!("{verdict}, against {}.", hanging(compared_with, 0)));
+    lines
+}

@@ -1,0 +1,45 @@
+//! `clear` and `pause`.
+
+use anyhow::Result;
+
+use super::terminal::{print, print_json};
+use super::views::status_json;
+use super::wording::short;
+use crate::engine::Owner;
+use crate::goal::{Outcome, Progress};
+use crate::plan::Site;
+use crate::store::Stop;
+
+pub fn clear(site: &Site, json: bool) -> Result<()> {
+    stop(site, Stop::Clear, Outcome::is_unfinished, json)
+}
+
+pub fn pause(site: &Site, json: bool) -> Result<()> {
+    stop(site, Stop::Pause, |_| false, json)
+}
+
+/// `applies` picks the outcomes of a goal that is not running which this still changes.
+fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool, json: bool) -> Result<()> {
+    let outcome_of = |goal: &Progress| goal.ending.as_ref().map(|ending| ending.outcome);
+    let was_running = site.state.owner()?.is_some();
+    let before = site.state.current()?.map(|goal| site.state.observe(&goal)).transpose()?;
+    let mut after = before.clone();
+    if was_running || before.as_ref().is_some_and(|goal| outcome_of(goal).is_none_or(&applies)) {
+        after = Owner::take(&site.state, stop)?.end_current(stop.ending(), applies)?;
+    }
+    if json {
+        print_json(&status_json(after.as_ref()));
+        return Ok(());
+    }
+    let changed = after.filter(|after| before.as_ref().is_none_or(|before| outcome_of(before) != outcome_of(after)));
+    print(&match changed.as_ref().and_then(|goal| Some((goal, outcome_of(goal)?))) {
+        Some((goal, Outcome::Paused)) => {
+            format!("Paused: {}\n`goalpost resume` goes on from here.", short(goal.condition.as_str(), 200))
+        }
+        Some((goal, Outcome::Cleared)) => format!("Cleared: {}", short(goal.condition.as_str(), 200)),
+        Some((_, outcome)) => format!("The goal ended as {outcome} before it could be stopped."),
+        None if was_running => "Stopped a goal that was being set.".to_owned(),
+        None => "No goal is active.".to_owned(),
+    });
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! `trust`, and the question that `run` and `check` ask in its place.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::terminal::{self, print, print_json};
+use super::wording::short;
+use crate::hint::hinted;
+use crate::plan::{Draft, Grant, Host, Site};
+
+const WARNING: &str = "Commands run with your rights and are not sandboxed, and they run code that the worker writes.";
+
+pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
+    let host = Host::new(site)?;
+    let grants = if revoke { Vec::new() } else { Draft::all_grants(&host)? };
+    host.site.trust_only(&grants)?;
+    let root = short(&host.site.root.to_string_lossy(), 1000);
+    match grants.as_slice() {
+        _ if json => print_json(&json!({"workspace": root, "trusted": grants})),
+        [] if revoke => print(&format!("{root} is no longer trusted.")),
+        [] => print(&format!("{root} has no checks, so there is nothing to trust.")),
+        grants => print(&format!(
+            "Trusted {root} with:\n{}\nThis lapses when a command, a plugin or a grant changes.",
+            describe(grants.iter())
+        )),
+    };
+    Ok(())
+}
+
+/// `approved` is `--trust`, which holds for this invocation only. A yes on a terminal is kept.
+pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
+    let new = if approved { Vec::new() } else { site.untrusted(grants)? };
+    if new.is_empty() {
+        return Ok(());
+    }
+    let asks = describe(new.iter().copied());
+    if terminal::has_person() {
+        terminal::tell(&format!("This workspace asks to be trusted with:\n{asks}"));
+        if terminal::confirm("Trust it?")? {
+            return site.trust_also(&new);
+        }
+        return Err(hinted("this workspace is not trusted", "nothing was run"));
+    }
+    Err(hinted(
+        format!("this workspace is not trusted with:\n{asks}"),
+        "approve it with `goalpost trust`, or pass --trust for this once",
+    ))
+}
+
+fn describe<'a>(grants: impl Iterator<Item = &'a Grant> + Clone) -> String {
+    // Escaped and whole, so that a command can hide no part of itself.
+    let exact = |text: &String| text.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'");
+    let mut lines = Vec::new();
+    for grant in grants.clone() {
+        let origin =
+            grant.sha256.as_ref().map_or_else(|| "bundled".to_owned(), |digest| format!("sha256:{}", &digest[..16]));
+        lines.push(format!("  {} ({origin})", exact(&grant.plugin)));
+        lines.extend(grant.runs.iter().map(|command| format!("    runs  {}", exact(command))));
+        lines.extend((!grant.reads.is_empty()).then(|| format!("    reads {}", exact(&grant.reads.join(", ")))));
+    }
+    lines.extend(grants.into_iter().any(|grant| !grant.runs.is_empty()).then(|| WARNING.to_owned()));
+    lines.join("\n")
+}

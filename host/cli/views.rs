@@ -1,0 +1,156 @@
+//! `status`, `log` and `list`: views of the journals, which change nothing.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::account::Account;
+use super::terminal::{BOLD, GOOD, complain, paint, print, print_json};
+use super::wording::{self, Detail, field, short};
+use crate::goal::{CheckResult, Event, Progress, counted};
+use crate::hint::hinted;
+use crate::plan::Site;
+use crate::store::JournalReader;
+
+const FOLLOW_POLL: Duration = Duration::from_millis(100);
+
+fn state(goal: &Progress) -> String {
+    goal.ending.as_ref().map_or_else(|| "active".to_owned(), |ending| ending.outcome.to_string())
+}
+
+fn painted_state(goal: &Progress, width: usize) -> String {
+    let style = goal.ending.as_ref().map_or(GOOD.bold(), |ending| wording::outcome_style(ending.outcome));
+    paint(style, format!("{:<width$}", state(goal)))
+}
+
+pub fn status_json(goal: Option<&Progress>) -> Value {
+    let Some(goal) = goal else {
+        return json!({"id": null, "condition": null, "state": "none", "turns": 0, "tokens": 0, "elapsed_seconds": 0, "last_reason": null, "checks": []});
+    };
+    let now = Timestamp::now();
+    let lifetime = goal.lifetime(now);
+    json!({
+        "id": goal.id,
+        "condition": goal.condition,
+        "state": state(goal),
+        "turns": goal.run.turns,
+        "tokens": goal.run.usage.tokens,
+        "cost": goal.run.usage.cost,
+        "elapsed_seconds": goal.elapsed(now).as_secs(),
+        "last_reason": goal.last_reason(),
+        "checks": goal.checks,
+        "started": goal.started,
+        "worker": goal.terms.worker,
+        "evaluator": goal.terms.evaluator,
+        "limits": goal.terms.limits,
+        "waived": goal.terms.waived,
+        "reloads": goal.reloads,
+        "lifetime": {"turns": lifetime.turns, "tokens": lifetime.usage.tokens, "cost": lifetime.usage.cost, "elapsed_seconds": lifetime.elapsed.as_secs()},
+    })
+}
+
+/// A goal as the caller may see it.
+fn observe(site: &Site, folder: &crate::store::GoalDir, for_worker: bool) -> Result<Progress> {
+    let mut goal = site.state.observe(folder)?;
+    if for_worker {
+        goal.checks.iter_mut().for_each(CheckResult::withhold_details);
+    }
+    Ok(goal)
+}
+
+pub fn status(site: &Site, json: bool) -> Result<()> {
+    let for_worker = site.calling_goal()?.is_some();
+    let goal = site.state.current()?.map(|folder| observe(site, &folder, for_worker)).transpose()?;
+    match &goal {
+        _ if json => print_json(&status_json(goal.as_ref())),
+        Some(goal) => print(&status_lines(goal).join("\n")),
+        None if site.state.owner()?.is_some() => print("A goal is being set: its baseline is being measured."),
+        None => print("No goal is set. Set one with `goalpost run CONDITION`."),
+    };
+    Ok(())
+}
+
+fn status_lines(goal: &Progress) -> Vec<String> {
+    let now = Timestamp::now();
+    let mut lines = vec![
+        format!("{} {}", paint(BOLD, format!("goal {}", goal.id)), painted_state(goal, 0)),
+        field("condition", goal.condition.as_str()),
+    ];
+    lines.extend(wording::terms(&goal.terms));
+    lines.push(field("used", &wording::spent(goal.run.turns, goal.run.usage, goal.elapsed(now))));
+    if goal.run.resumed {
+        let lifetime = goal.lifetime(now);
+        lines.push(field("lifetime", &wording::spent(lifetime.turns, lifetime.usage, lifetime.elapsed)));
+    }
+    lines.extend((goal.reloads > 0).then(|| field("reloaded", &counted(goal.reloads, "time"))));
+    lines.extend(goal.last_reason().map(|reason| field("reason", reason)));
+    if !goal.checks.is_empty() {
+        lines.push(format!("\n{}", paint(BOLD, "checks")));
+        lines.extend(goal.checks.iter().map(|check| wording::check(check, None, Detail::Brief)));
+    }
+    lines.extend(
+        goal.ending.as_ref().and_then(|ending| wording::next_step(ending.outcome)).map(|step| format!("\n{step}")),
+    );
+    lines
+}
+
+pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()> {
+    let folder = match id {
+        Some(id) => site.state.find(id)?,
+        None => site
+            .state
+            .current()?
+            .ok_or_else(|| hinted("this workspace has had no goal", "set one with `goalpost run CONDITION`"))?,
+    };
+    let for_worker = site.calling_goal()?.is_some();
+    let mut account = Account::new(json, Detail::Full, Progress::default());
+    let mut journal = JournalReader::open(&folder.journal())?;
+    loop {
+        // Asked before reading, so that the last events of a run that ends meanwhile are not missed.
+        let running = follow && site.state.is_running(&folder)?;
+        while let Some(mut record) = journal.next_record()? {
+            if let (Event::CheckResult { result, .. }, true) = (&mut record.event, for_worker) {
+                result.withhold_details();
+            }
+            if !account.show(&record) {
+                return Ok(());
+            }
+        }
+        if !running {
+            return Ok(());
+        }
+        std::thread::sleep(FOLLOW_POLL);
+    }
+}
+
+pub fn list(site: &Site, json: bool) -> Result<()> {
+    let for_worker = site.calling_goal()?.is_some();
+    // One damaged journal must not hide the others.
+    let readable = |folder| observe(site, folder, for_worker).inspect_err(complain).ok();
+    let mut goals: Vec<Progress> = site.state.goals()?.iter().filter_map(readable).collect();
+    goals.sort_by_key(|goal| std::cmp::Reverse(goal.started));
+    if json {
+        print_json(&goals.iter().map(|goal| status_json(Some(goal))).collect::<Vec<_>>());
+    } else if goals.is_empty() {
+        print("This workspace has had no goal.");
+    } else {
+        let line = |goal: &Progress| {
+            let turns = counted(goal.lifetime(Timestamp::now()).turns, "turn");
+            let waived = if goal.terms.waived.is_empty() {
+                String::new()
+            } else {
+                format!("  (waived: {})", short(&goal.terms.waived.join(", "), 100))
+            };
+            format!(
+                "{}  {}  {turns:<9} {}{waived}",
+                goal.id,
+                painted_state(goal, 10),
+                short(goal.condition.as_str(), 120)
+            )
+        };
+        print(&goals.iter().map(line).collect::<Vec<_>>().join("\n"));
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! The pieces of plain output that several views share.
+
+use std::time::Duration;
+
+use anstyle::Style;
+
+use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
+use crate::goal::{CheckResult, Limits, Outcome, Status, Terms, Usage, counted, format_duration};
+use crate::transcript::{cut, printable};
+
+/// Outside text, with every line after the first indented, so that none can pass for the host's.
+pub fn hanging(text: &str, indent: usize) -> String {
+    printable(text).replace('\n', &format!("\n{:indent$}", ""))
+}
+
+/// Outside text as one line.
+pub fn short(text: &str, bytes: usize) -> String {
+    printable(&cut(text, bytes)).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Brief,
+    Full,
+}
+
+impl Detail {
+    pub fn text(self, text: &str, indent: usize) -> String {
+        match self {
+            Self::Brief => short(text, 240),
+            Self::Full => hanging(text, indent),
+        }
+    }
+}
+
+pub fn field(label: &str, text: &str) -> String {
+    format!("  {} {}", paint(DIM, format!("{label:<10}")), hanging(text, 13))
+}
+
+pub fn terms(terms: &Terms) -> Vec<String> {
+    let mut lines = vec![
+        field("worker", &terms.worker),
+        field("evaluator", &terms.evaluator),
+        field("limits", &limits(&terms.limits)),
+    ];
+    lines.extend((!terms.waived.is_empty()).then(|| field("waived", &terms.waived.join(", "))));
+    lines
+}
+
+fn limits(limits: &Limits) -> String {
+    let time = |limit: Option<Duration>, what| limit.map(|limit| format!("{} {what}", format_duration(limit)));
+    let parts = [
+        limits.max_turns.map(|turns| counted(turns, "turn")),
+        time(limits.max_time, "in all"),
+        time(limits.turn_timeout, "a turn"),
+        time(limits.max_wait, "of waiting"),
+        limits.max_tokens.map(|tokens| counted(tokens, "token")),
+        limits.max_cost.map(|cost| format!("${cost}")),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
+}
+
+pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
+    let cost = if usage.cost > 0.0 { format!(", ${:.2}", usage.cost) } else { String::new() };
+    format!("{}, {}, {}{cost}", counted(turns, "turn"), format_duration(elapsed), counted(usage.tokens, "token"))
+}
+
+pub fn outcome_style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Met => GOOD.bold(),
+        Outcome::Paused | Outcome::Cleared => UNSURE.bold(),
+        _ => BAD.bold(),
+    }
+}
+
+pub fn next_step(outcome: Outcome) -> Option<&'static str> {
+    match outcome {
+        Outcome::Paused | Outcome::Limit => Some("`goalpost resume` goes on from here."),
+        Outcome::Stalled | Outcome::Blocked | Outcome::Error => {
+            Some("`goalpost log` shows what happened, and `goalpost resume` goes on from here.")
+        }
+        _ => None,
+    }
+}
+
+/// A check's line, with what changed since `earlier`, and then its findings.
+pub fn check(result: &CheckResult, earlier: Option<&CheckResult>, detail: Detail) -> String {
+    let style = match result.status {
+        Status::Pass => GOOD,
+        Status::Fail | Status::Error => BAD,
+        Status::Pending | Status::Skipped => UNSURE,
+    };
+    let mut notes = Vec::new();
+    if let Some(earlier) = earlier {
+        notes.extend((earlier.status != result.status).then(|| format!("was {}", earlier.status)));
+        for (name, now) in &result.metrics {
+            notes.extend(
+                earlier
+                    .metrics
+                    .get(name)
+                    .filter(|before| *before != now)
+                    .map(|before| format!("{} {before} → {now}", short(name, 60))),
+            );
+        }
+    }
+    notes.extend((!result.required).then(|| "not required".to_owned()));
+    let notes = if notes.is_empty() { String::new() } else { paint(DIM, format!("  ({})", notes.join(", "))) };
+    let status = paint(style, format!("{:<7}", result.status.to_string()));
+    let mut lines = vec![format!("  {status} {}: {}{notes}", short(&result.name, 100), short(&result.summary, 2000))];
+    let shown = match detail {
+        Detail::Brief if result.status == Status::Pass => return lines.remove(0),
+        Detail::Brief => 3,
+        Detail::Full => usize::MAX,
+    };
+    for finding in result.findings.iter().take(shown).map(ToString::to_string) {
+        lines.push(format!("          {}", paint(DIM, detail.text(&finding, 12))));
+    }
+    if let more @ 1.. = result.findings.len().saturating_sub(shown) {
+        lines.push(format!("          {}", paint(DIM, format!("and {more} more"))));
+    }
+    lines.join("\n")
+}

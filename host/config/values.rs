@@ -1,0 +1,93 @@
+//! Values that flags and files write the same way.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// Far enough off to mean never, and near enough to add to a clock.
+const LONGEST: Duration = Duration::from_hours(24 * 365 * 10);
+
+/// `90s`, `30m`, `1h 30m`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
+    duration
+        .map(|duration| duration.min(LONGEST))
+        .ok_or_else(|| format!("`{text}` is not a length of time; write it like 90s, 30m or 2h"))
+}
+
+pub fn parse_cost(text: &str) -> Result<f64, String> {
+    let dollars =
+        text.trim().trim_start_matches('$').parse().ok().filter(|dollars: &f64| dollars.is_finite() && *dollars >= 0.0);
+    dollars.ok_or_else(|| format!("`{text}` is not an amount in dollars; write it like 2.50"))
+}
+
+fn parsed<'de, D: Deserializer<'de>, T>(from: D, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, D::Error> {
+    let value = toml::Value::deserialize(from)?;
+    parse(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).map(Some).map_err(D::Error::custom)
+}
+
+pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    parsed(from, parse_duration)
+}
+
+pub fn cost<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    parsed(from, parse_cost)
+}
+
+/// A list of strings, or one string that stands for a list of one.
+pub fn strings<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
+    struct Strings;
+
+    impl<'de> Visitor<'de> for Strings {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a string or a list of strings")
+        }
+
+        fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+            Ok(vec![text.to_owned()])
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(list))
+        }
+    }
+
+    from.deserialize_any(Strings).map(Some)
+}
+
+/// Defines a config table that also has the limit keys. Serde's `flatten` would do that too, but
+/// then an unknown key is neither refused nor located.
+macro_rules! table_with_limits {
+    ($(#[$about:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        $(#[$about])*
+        #[derive(Debug, Default, serde::Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct $name {
+            $($fields)*
+            max_turns: Option<u32>,
+            #[serde(default, deserialize_with = "super::values::duration")]
+            max_time: Option<std::time::Duration>,
+            #[serde(default, deserialize_with = "super::values::duration")]
+            turn_timeout: Option<std::time::Duration>,
+            #[serde(default, deserialize_with = "super::values::duration")]
+            max_wait: Option<std::time::Duration>,
+            max_tokens: Option<u64>,
+            #[serde(default, deserialize_with = "super::values::cost")]
+            max_cost: Option<f64>,
+        }
+
+        impl $name {
+            pub fn limits(&self) -> $crate::goal::LimitChoices {
+                let Self { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost, .. } = *self;
+                $crate::goal::LimitChoices { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost }
+            }
+        }
+    };
+}
+pub(super) use table_with_limits;

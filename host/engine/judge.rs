@@ -1,0 +1,189 @@
+//! Judges the turn that has just ended: measure, ask, weigh, and make sure before saying met.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Goal;
+use crate::checks::Round;
+use crate::evaluator::Evidence;
+use crate::goal::{
+    CheckResult, Decision, Event, Judgement, Mark, Ruled, Ruling, Status, Verdict, format_duration, rule,
+};
+use crate::process::blocking;
+use crate::workspace::{ChangeKind, Changes, Snapshot};
+
+/// How often the checks start again before files that keep changing count as not met.
+const RECHECKS: u32 = 3;
+const FIRST_POLL: Duration = Duration::from_millis(250);
+const SLOWEST_POLL: Duration = Duration::from_mins(1);
+
+/// One turn's evidence, and what has happened to the files since it was gathered.
+struct Hearing {
+    turn: u32,
+    /// The files as the worker left them.
+    files: Mark,
+    latest: Arc<Snapshot>,
+    /// Changed under the checks, by something not known to be a check's own command.
+    disturbed: BTreeSet<String>,
+    /// Some of those were edited or removed, so the evaluator's view is out of date too.
+    edited: bool,
+    rechecks: u32,
+    waiting_since: Option<Instant>,
+}
+
+impl Goal<'_> {
+    pub async fn judge(&mut self) -> Result<Decision> {
+        let turn = self.recorder.progress().turn;
+        let round = self.checks.regular_round(&self.basis).await?;
+        let files = self.byproducts.mark_of_work(&round.before, self.basis.files.files());
+        let latest = Arc::clone(&round.before);
+        let mut hearing = Hearing {
+            turn,
+            files,
+            latest,
+            disturbed: BTreeSet::new(),
+            edited: false,
+            rechecks: 0,
+            waiting_since: None,
+        };
+        self.take_in(&mut hearing, round, turn > 0)?;
+        let judgement = self.ask(&hearing).await?;
+        let ruled = self.weigh(&mut hearing, judgement).await?;
+        self.last_seen = Some(hearing.latest);
+        self.recorder.record(Event::Verdict { turn, ruled })?;
+        Ok(self.decision())
+    }
+
+    async fn ask(&self, hearing: &Hearing) -> Result<Judgement> {
+        let mut changes = Changes::default();
+        if self.evaluator.is_model() {
+            let (workspace, basis) = (Arc::clone(&self.host.workspace), Arc::clone(&self.basis));
+            let (current, previous) = (Arc::clone(&hearing.latest), self.last_seen.clone());
+            changes = blocking(move || basis.files.describe_changes(&workspace, &current, previous.as_deref())).await;
+        }
+        let progress = self.recorder.progress().clone();
+        let evidence = Evidence {
+            progress: &progress,
+            elapsed: self.recorder.elapsed(),
+            abouts: &self.checks.abouts(),
+            changes: &changes,
+        };
+        self.evaluator.judge(&evidence, |event| self.recorder.report(event)).await
+    }
+
+    async fn weigh(&mut self, hearing: &mut Hearing, mut judgement: Judgement) -> Result<Ruled> {
+        let limits = self.plan.limits();
+        let (verdict, reason) = loop {
+            let ruling = rule(&judgement, &self.recorder.progress().checks, &limits);
+            match ruling {
+                Ruling::Overruled(reason) => break (Verdict::NotMet, reason),
+                Ruling::RunFinalChecks => self.run_again(hearing, |result| result.status == Status::Skipped).await?,
+                Ruling::Wait => {
+                    if let Some(reason) = self.poll(hearing, limits.max_wait).await? {
+                        break (Verdict::Blocked, reason);
+                    }
+                }
+                Ruling::Stands if judgement.verdict != Verdict::Met => {
+                    break (judgement.verdict, judgement.reason.clone());
+                }
+                Ruling::Stands => {
+                    let now = self.checks.snapshot(&self.basis).await?;
+                    self.note_changes(hearing, now, false);
+                    if hearing.disturbed.is_empty() {
+                        break (Verdict::Met, judgement.reason.clone());
+                    } else if hearing.rechecks == RECHECKS {
+                        let paths = hearing.disturbed.iter().take(5).cloned().collect::<Vec<_>>().join(", ");
+                        break (
+                            Verdict::NotMet,
+                            format!(
+                                "Files kept changing while they were being checked: {paths}. Stop whatever writes them."
+                            ),
+                        );
+                    } else if self.check_again(hearing).await? {
+                        judgement = self.ask(hearing).await?;
+                    }
+                }
+            }
+        };
+        let overruled = judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
+        Ok(Ruled { verdict, reason, parts: judgement.parts, overruled, files: hearing.files })
+    }
+
+    /// Starts the checks afresh. True if the evaluator must look again as well.
+    async fn check_again(&mut self, hearing: &mut Hearing) -> Result<bool> {
+        let round = self.checks.regular_round(&self.basis).await?;
+        self.note_changes(hearing, Arc::clone(&round.before), false);
+        let edited = std::mem::take(&mut hearing.edited);
+        hearing.disturbed.clear();
+        hearing.rechecks += 1;
+        self.take_in(hearing, round, false)?;
+        Ok(edited)
+    }
+
+    /// Waits, and runs the pending checks again. Gives the reason for `blocked` once `max_wait` is over.
+    async fn poll(&mut self, hearing: &mut Hearing, max_wait: Option<Duration>) -> Result<Option<String>> {
+        let pending = |result: &CheckResult| result.required && result.status == Status::Pending;
+        let names = self.names(pending).join(", ");
+        if hearing.waiting_since.is_none() {
+            self.recorder.record(Event::Notice { text: format!("Waiting for {names}.") })?;
+        }
+        let waited = hearing.waiting_since.get_or_insert_with(Instant::now).elapsed();
+        let left = max_wait.map_or(Duration::MAX, |max| max.saturating_sub(waited));
+        if left.is_zero() {
+            let max = format_duration(max_wait.unwrap_or_default());
+            return Ok(Some(format!(
+                "Still pending after {max} (--max-wait): {names}. Run `goalpost resume` when that has finished."
+            )));
+        }
+        // Each wait is half of all those before it, so an answer is never noticed very late.
+        tokio::time::sleep((waited / 2).clamp(FIRST_POLL, SLOWEST_POLL).min(left)).await;
+        self.run_again(hearing, pending).await.map(|()| None)
+    }
+
+    fn names(&self, wanted: impl Fn(&CheckResult) -> bool) -> Vec<String> {
+        self.recorder
+            .progress()
+            .checks
+            .iter()
+            .filter(|result| wanted(result))
+            .map(|result| result.name.clone())
+            .collect()
+    }
+
+    async fn run_again(&mut self, hearing: &mut Hearing, wanted: impl Fn(&CheckResult) -> bool) -> Result<()> {
+        let names = self.names(wanted);
+        let round = self.checks.round(&self.basis, |plan| names.contains(&plan.name)).await?;
+        self.take_in(hearing, round, false)
+    }
+
+    /// Records a round's results: all of them, or only those that say something new.
+    fn take_in(&mut self, hearing: &mut Hearing, round: Round, all: bool) -> Result<()> {
+        self.note_changes(hearing, Arc::clone(&round.before), false);
+        self.note_changes(hearing, Arc::clone(&round.after), true);
+        self.byproducts.learn(&round)?;
+        for result in round.results {
+            let mark = Mark::of_checks([&result]);
+            if all || !self.recorder.progress().checks.iter().any(|known| Mark::of_checks([known]) == mark) {
+                self.recorder.record(Event::CheckResult { turn: hearing.turn, result })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note_changes(&self, hearing: &mut Hearing, now: Arc<Snapshot>, commands_ran: bool) {
+        for change in now.changes_since(&hearing.latest) {
+            let added = change.kind == ChangeKind::Added;
+            // A command that names its output anew on each run would otherwise never settle.
+            let expected =
+                self.byproducts.contains(&change.entry.path) || (added && commands_ran && hearing.rechecks > 0);
+            if !expected {
+                hearing.disturbed.insert(change.entry.path.clone());
+                hearing.edited |= !added;
+            }
+        }
+        hearing.latest = now;
+    }
+}

@@ -1,0 +1,206 @@
+//! Sets a goal, judges its turns, and drives a worker until the rules say stop.
+
+mod drive;
+mod judge;
+mod ownership;
+mod prompt;
+mod recorder;
+mod stop;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use ownership::Owner;
+pub use recorder::Observer;
+use recorder::Recorder;
+pub use stop::Stops;
+
+use crate::checks::{Basis, Byproducts, Checks};
+use crate::config::WorkerSpec;
+use crate::evaluator::{Evaluator, Evidence};
+use crate::goal::{CheckResult, Event, JOURNAL_VERSION, Progress, Status, Terms, all_required_pass};
+use crate::hint::hinted;
+use crate::plan::{Host, Plan};
+use crate::store::GoalDir;
+use crate::workspace::{Changes, Snapshot};
+
+/// A plan that has passed every test that needs no lock and runs no command.
+pub struct Ready {
+    plan: Plan,
+    evaluator: Evaluator,
+}
+
+impl Ready {
+    pub fn new(host: &Host, plan: Plan) -> Result<Self> {
+        WorkerSpec::parse(plan.worker())?.ensure_measures(&plan.limits())?;
+        let evaluator = Evaluator::new(plan.evaluator(), &plan.choices, &host.providers())?;
+        let deciding = plan.checks.iter().any(|check| check.required && !plan.selection.waived.contains(&check.name));
+        if !evaluator.is_model() && !deciding {
+            return Err(hinted(
+                "with `--evaluator none` the checks alone decide, and no check is required",
+                ADD_A_CHECK,
+            ));
+        }
+        Ok(Self { plan, evaluator })
+    }
+
+    fn terms(&self) -> Terms {
+        Terms {
+            worker: self.plan.worker().to_owned(),
+            evaluator: self.evaluator.label().to_owned(),
+            limits: self.plan.limits(),
+            waived: self.plan.selection.waived.clone(),
+        }
+    }
+
+    fn ensure_checks_can_decide(&self) -> Result<()> {
+        let Plan { checks, selection, passed_at_baseline, .. } = &self.plan;
+        let telling = |name| !selection.waived.contains(name) && !passed_at_baseline.contains(name);
+        if self.evaluator.is_model() || checks.iter().any(|check| check.required && telling(&check.name)) {
+            return Ok(());
+        }
+        let message = "the required checks pass before any work is done, so with `--evaluator none` nothing could tell done from not done";
+        Err(hinted(message, format!("{ADD_A_CHECK}, choose an evaluator, or pass --skip-if-met")))
+    }
+}
+
+const ADD_A_CHECK: &str = "add a check that fails until the goal holds, with --check COMMAND or in goalpost.toml";
+
+/// How a new goal starts.
+#[derive(Default)]
+pub struct Start {
+    pub since: Option<String>,
+    pub skip_if_met: bool,
+}
+
+/// A goal that this process owns.
+pub struct Goal<'a> {
+    host: &'a Host,
+    folder: GoalDir,
+    plan: Plan,
+    evaluator: Evaluator,
+    checks: Checks,
+    basis: Arc<Basis>,
+    byproducts: Byproducts,
+    recorder: Recorder,
+    /// The files as the checks last saw them, if they have run in this process.
+    last_seen: Option<Arc<Snapshot>>,
+    /// The baseline is to be judged before any turn.
+    judge_first: bool,
+}
+
+/// Removes the folder of a goal that was never set, also when the attempt is cancelled.
+struct Unset(Option<GoalDir>);
+
+impl Drop for Unset {
+    fn drop(&mut self) {
+        self.0.iter().for_each(GoalDir::discard);
+    }
+}
+
+impl<'a> Goal<'a> {
+    /// Takes the baseline and freezes the plan. Until it succeeds, the workspace's goal stays as it was.
+    pub async fn begin(
+        host: &'a Host,
+        owner: &Owner,
+        mut ready: Ready,
+        start: Start,
+        observer: Observer,
+    ) -> Result<Self> {
+        let folder = host.site.state.new_goal(owner.lock())?;
+        let mut unset = Unset(Some(folder.clone()));
+        let checks = ready.plan.load_checks(host, &folder)?;
+        let (basis, round, byproducts) = checks.take_baseline(start.since, &folder).await?;
+        ensure_measurable(&round.results)?;
+        ready.plan.passed_at_baseline = round
+            .results
+            .iter()
+            .filter(|result| result.status == Status::Pass)
+            .map(|result| result.name.clone())
+            .collect();
+        if !start.skip_if_met {
+            ready.ensure_checks_can_decide()?;
+        }
+        let mut preview = Progress::default();
+        (preview.condition, preview.checks) = (ready.plan.condition.clone(), round.results.clone());
+        let evidence = Evidence {
+            progress: &preview,
+            elapsed: std::time::Duration::ZERO,
+            abouts: &checks.abouts(),
+            changes: &Changes::default(),
+        };
+        ready.evaluator.ensure_room(&evidence)?;
+        ready.plan.freeze(host, &folder)?;
+
+        let recorder = Recorder::open(&folder, owner, &host.workspace.secrets, observer)?;
+        let condition = ready.plan.condition.clone();
+        owner.hand_over(&folder, || {
+            recorder.record(Event::GoalStarted {
+                version: JOURNAL_VERSION,
+                id: folder.id.clone(),
+                condition,
+                terms: ready.terms(),
+            })
+        })?;
+        unset.0 = None;
+        let unmeasured = all_required_pass(&round.results) && !start.skip_if_met;
+        for result in round.results {
+            recorder.record(Event::CheckResult { turn: 0, result })?;
+        }
+        if unmeasured {
+            let text = format!(
+                "No check measures this goal, because none fails now, so the evaluator alone decides. To change that, {ADD_A_CHECK}."
+            );
+            recorder.record(Event::Notice { text })?;
+        }
+        let Ready { plan, evaluator } = ready;
+        Ok(Self {
+            host,
+            folder,
+            plan,
+            evaluator,
+            checks,
+            basis,
+            byproducts,
+            recorder,
+            last_seen: Some(round.after),
+            judge_first: start.skip_if_met,
+        })
+    }
+
+    pub fn resume(
+        host: &'a Host,
+        owner: &Owner,
+        folder: GoalDir,
+        ready: Ready,
+        reloaded: bool,
+        observer: Observer,
+    ) -> Result<Self> {
+        ready.ensure_checks_can_decide()?;
+        let checks = ready.plan.load_checks(host, &folder)?;
+        let (basis, byproducts) = (Arc::new(Basis::load(&folder)?), Byproducts::load(&folder)?);
+        ready.plan.freeze(host, &folder)?;
+        let recorder = Recorder::open(&folder, owner, &host.workspace.secrets, observer)?;
+        let condition = ready.plan.condition.clone();
+        owner.hand_over(&folder, || {
+            recorder.record(Event::GoalResumed { id: folder.id.clone(), condition, reloaded, terms: ready.terms() })
+        })?;
+        let judge_first = recorder.progress().awaits_verdict;
+        let Ready { plan, evaluator } = ready;
+        Ok(Self { host, folder, plan, evaluator, checks, basis, byproducts, recorder, last_seen: None, judge_first })
+    }
+}
+
+/// A goal with a broken required check could never be met.
+fn ensure_measurable(results: &[CheckResult]) -> Result<()> {
+    let Some(broken) = results.iter().find(|result| result.required && result.status == Status::Error) else {
+        return Ok(());
+    };
+    let cause = broken.findings.first().map_or(&broken.summary, |finding| &finding.message);
+    let name = &broken.name;
+    Err(hinted(
+        format!("the check `{name}` is an error before any work is done: {cause}"),
+        format!("mend it, or turn it off with `--waive {name}`"),
+    ))
+}

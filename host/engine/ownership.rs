@@ -1,0 +1,86 @@
+//! Taking a workspace's goal over from whoever has it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::goal::{Ending, Outcome, Progress, Record};
+use crate::hint::hinted;
+use crate::store::{GoalDir, Journal, Lock, State, Stop};
+
+/// Far more than a worker's grace period.
+const HANDOVER: Duration = Duration::from_secs(30);
+
+/// The right to change a workspace's goal.
+pub struct Owner {
+    state: State,
+    lock: Lock,
+}
+
+impl Owner {
+    /// `None` while another process runs the goal.
+    pub fn try_take(state: &State) -> Result<Option<Self>> {
+        let Some(lock) = state.try_lock()? else { return Ok(None) };
+        let owner = Self { state: state.clone(), lock };
+        // Otherwise the goal of a run that died would look active for as long as this lock is held.
+        // A journal that cannot be read must not keep a new goal from being set.
+        let _ = owner.amend_current(Progress::abandoned);
+        Ok(Some(owner))
+    }
+
+    /// Asks the running process, if there is one, to stop, and waits until it has.
+    pub fn take(state: &State, stop: Stop) -> Result<Self> {
+        let started = Instant::now();
+        loop {
+            if let Some(owner) = Self::try_take(state)? {
+                return Ok(owner);
+            }
+            if state.requested_stop().is_none() {
+                state.request_stop(stop)?;
+            }
+            if started.elapsed() > HANDOVER {
+                let process = state.owner()?.unwrap_or_default();
+                return Err(hinted(
+                    format!("process {process} runs the goal, and did not stop"),
+                    "if it is suspended, continue it; else kill it",
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    pub fn lock(&self) -> &Lock {
+        &self.lock
+    }
+
+    /// Adds the record that `amend` calls for to the workspace's goal, and gives that goal as it then is.
+    fn amend_current(&self, amend: impl FnOnce(&Progress) -> Option<Record>) -> Result<Option<Progress>> {
+        let Some(goal) = self.state.current()? else { return Ok(None) };
+        let (mut journal, mut progress) = Journal::open(&goal.journal(), &self.lock)?;
+        if let Some(record) = amend(&progress) {
+            journal.append(&record)?;
+            progress.apply(record);
+        }
+        Ok(Some(progress))
+    }
+
+    /// Ends the workspace's goal, if it is active or its outcome is one that `applies` to.
+    pub fn end_current(&self, ending: Ending, applies: impl Fn(Outcome) -> bool) -> Result<Option<Progress>> {
+        self.amend_current(|progress| {
+            let open = progress.ending.as_ref().is_none_or(|ended| applies(ended.outcome));
+            open.then(|| Record { event: progress.ended(ending), time: Timestamp::now() })
+        })
+    }
+
+    /// Makes `goal` the workspace's goal. `open` writes the event that starts it.
+    pub(super) fn hand_over(&self, goal: &GoalDir, open: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.state.current()?.is_some_and(|current| current.id != goal.id) {
+            // An outcome such as `limit` is worth more in the list of past goals than `cleared`.
+            let _ = self.end_current(Stop::Replace.ending(), |outcome| outcome == Outcome::Paused);
+        }
+        // In this order, whoever sees the event also finds the goal.
+        self.state.set_current(goal, &self.lock)?;
+        open()
+    }
+}

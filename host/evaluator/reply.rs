@@ -1,0 +1,51 @@
+//! Reads the evaluator's answer. Whatever is in doubt is unreadable, and is asked for again.
+
+use serde_json::{Value, json};
+
+use crate::goal::Judgement;
+use crate::model::{Finish, Reply};
+use crate::transcript::one_line;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("the model refused to answer: {0}")]
+    Refused(String),
+    #[error("the reply was cut off before its end")]
+    CutOff,
+    #[error("the reply is empty")]
+    Empty,
+    #[error("the reply is not a verdict ({cause}): {excerpt}")]
+    Malformed { cause: serde_json::Error, excerpt: String },
+}
+
+/// The order of the fields matters: the model weighs the evidence before it commits to a verdict.
+pub fn schema() -> Value {
+    let object = |properties: Value| {
+        let required: Vec<&String> = properties.as_object().into_iter().flat_map(serde_json::Map::keys).collect();
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    };
+    let part =
+        object(json!({"requirement": {"type": "string"}, "evidence": {"type": "string"}, "met": {"type": "boolean"}}));
+    object(json!({
+        "parts": {"type": "array", "items": part},
+        "reason": {"type": "string"},
+        "verdict": {"type": "string", "enum": ["met", "not_met", "blocked", "impossible", "limit"]},
+    }))
+}
+
+pub fn read(reply: &Reply) -> Result<Judgement, Unreadable> {
+    let text = reply.text.trim();
+    match reply.finish {
+        Finish::Refused => Err(Unreadable::Refused(one_line(text, 200))),
+        Finish::CutOff => Err(Unreadable::CutOff),
+        Finish::Complete if text.is_empty() => Err(Unreadable::Empty),
+        Finish::Complete => serde_json::from_str(unfenced(text))
+            .map_err(|cause| Unreadable::Malformed { cause, excerpt: one_line(text, 200) }),
+    }
+}
+
+/// A code fence counts only if it ends the reply. JSON amid prose may be the model quoting the worker.
+fn unfenced(text: &str) -> &str {
+    let fenced = text.strip_suffix("```").and_then(|text| text.split_once("```"));
+    fenced.map_or(text, |(_, inside)| inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()))
+}

@@ -1,0 +1,156 @@
+//! Fits the evidence into a request of bounded size.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::goal::{Activity, Progress, counted, format_duration};
+use crate::transcript::{Abouts, fit_lines, lay_out_checks, one_line, quote, render, share};
+use crate::workspace::{ChangeKind, Changes, FileDiff};
+
+const ACTIVITY_BYTES: usize = 2500;
+
+pub struct Evidence<'a> {
+    pub progress: &'a Progress,
+    pub elapsed: Duration,
+    pub abouts: &'a Abouts,
+    pub changes: &'a Changes,
+}
+
+#[derive(Serialize)]
+struct Sections<'a> {
+    condition: &'a str,
+    turn: u32,
+    elapsed: String,
+    notes: Vec<String>,
+    checks: Vec<String>,
+    changes: Vec<String>,
+    previous: Vec<String>,
+    activity: Vec<String>,
+    last_message: String,
+}
+
+fn size(lines: &[String]) -> usize {
+    lines.iter().map(|line| line.len() + 1).sum()
+}
+
+impl Evidence<'_> {
+    /// The fullest prompt for which `wire_size` stays within `limit`. `Err` has the size of the
+    /// barest one, when even that is too large.
+    pub fn prompt(&self, limit: usize, wire_size: impl Fn(&str) -> usize) -> Result<String, usize> {
+        let bare = self.lay_out(0);
+        let bare_size = wire_size(&bare);
+        let free = limit.checked_sub(bare_size).ok_or(bare_size)?;
+        let mut room = free;
+        // Escaping for the wire adds an amount that only measuring can tell.
+        while room > 0 {
+            let prompt = self.lay_out(room);
+            let used = wire_size(&prompt).saturating_sub(bare_size);
+            if used <= free {
+                return Ok(prompt);
+            }
+            room = (room * free / used).saturating_sub(32);
+        }
+        Ok(bare)
+    }
+
+    fn lay_out(&self, room: usize) -> String {
+        let Self { progress, abouts, .. } = self;
+        let headings = size(&lay_out_checks(&progress.checks, abouts, room / 3, 0)).min(room / 3);
+        let message = quote(&progress.last_message, room);
+        let needs = [
+            message.len() + 64,
+            size(&lay_out_checks(&progress.checks, abouts, room / 3, room)),
+            size(&self.changes(room)) + 400,
+            size(&self.previous(room)) + 100,
+            size(&self.activity(room)) + 100,
+        ];
+        let rooms = share(room - headings, &needs);
+        let sections = Sections {
+            condition: progress.condition.as_str(),
+            turn: progress.turn,
+            elapsed: format_duration(self.elapsed),
+            notes: self.notes(),
+            last_message: quote(&progress.last_message, rooms[0].max(200)),
+            checks: lay_out_checks(&progress.checks, abouts, room / 3, rooms[1]),
+            changes: self.changes(rooms[2]),
+            previous: self.previous(rooms[3]),
+            activity: self.activity(rooms[4]),
+        };
+        render(include_str!("request.md"), &sections)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let Progress { terms, turn_end, .. } = self.progress;
+        let notes = [
+            turn_end
+                .as_ref()
+                .filter(|end| end.timed_out)
+                .map(|_| "The host stopped this turn at its time limit.".to_owned()),
+            terms
+                .limits
+                .overrides_condition
+                .then(|| "The user has replaced the condition's turn limit. Disregard it.".to_owned()),
+            (!terms.waived.is_empty())
+                .then(|| format!("The user has turned off these checks: {}.", one_line(&terms.waived.join(", "), 300))),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    /// Names come before diffs, since knowing that a file changed matters more than how.
+    fn changes(&self, room: usize) -> Vec<String> {
+        let Changes { total, files } = self.changes;
+        let title = |file: &FileDiff| {
+            let verb = match file.kind {
+                ChangeKind::Added => "added",
+                ChangeKind::Modified => "modified",
+                ChangeKind::Removed => "removed",
+            };
+            let why_not = file.diff.as_ref().err().map(|why| format!(" ({why})")).unwrap_or_default();
+            format!("{verb} {}{why_not}", one_line(&format!("{:?}", file.path), 300))
+        };
+        let mut used = 0;
+        let fits = |title: &String| {
+            used += title.len() + 40;
+            used <= room * 2 / 3
+        };
+        let titles: Vec<String> = files.iter().map(title).take_while(fits).collect();
+        let diffs: Vec<&str> =
+            files[..titles.len()].iter().map(|file| file.diff.as_deref().unwrap_or_default()).collect();
+        let needs: Vec<usize> = diffs.iter().map(|diff| diff.len() * 9 / 8 + 2 * diff.lines().count()).collect();
+        let rooms = share(room.saturating_sub(size(&titles)), &needs);
+        let unnamed = total - titles.len();
+        let block = |((title, diff), room): ((String, &str), usize)| {
+            if diff.is_empty() { title } else { format!("{title}\n{}", quote(diff, room)) }
+        };
+        let blocks = titles.into_iter().zip(diffs).zip(rooms).map(block);
+        blocks.chain((unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file")))).collect()
+    }
+
+    fn previous(&self, room: usize) -> Vec<String> {
+        let parts = self.progress.last_verdict.as_ref().map_or(&[][..], |ruled| &ruled.parts);
+        let each = (room / parts.len().max(1)).max(160);
+        fit_lines(parts, room, "parts", |part, _| {
+            let text = one_line(&format!("{} Evidence: {}", part.requirement, part.evidence), each);
+            format!("| {}: {text}", if part.met { "was met" } else { "was not met" })
+        })
+    }
+
+    fn activity(&self, room: usize) -> Vec<String> {
+        let Progress { recent, last_message, .. } = self.progress;
+        let is_last_message =
+            |(_, item): &&(u32, Activity)| matches!(item, Activity::Message(text) if text == last_message);
+        let newest_first: Vec<_> = recent.iter().rev().skip_while(is_last_message).collect();
+        let mut lines = fit_lines(&newest_first, room, "items from earlier", |(turn, item), left| {
+            let (label, text) = match item {
+                Activity::Message(text) => ("the worker said", text.clone()),
+                Activity::ToolCall { name, input } => ("tool call", format!("{name} {input}")),
+                Activity::ToolResult { output, failed: false } => ("tool result", output.clone()),
+                Activity::ToolResult { output, failed: true } => ("failed tool result", output.clone()),
+            };
+            format!("turn {turn}, {label}:\n{}", quote(&text, left.min(ACTIVITY_BYTES)))
+        });
+        lines.reverse();
+        lines
+    }
+}

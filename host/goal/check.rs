@@ -1,0 +1,79 @@
+//! What one check measured.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pass,
+    Fail,
+    Pending,
+    Error,
+    /// A `when = "final"` check whose time has not come.
+    Skipped,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub message: String,
+    pub path: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Finding {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), path: None, line: None }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.path, self.line) {
+            (Some(path), Some(line)) => write!(f, "{path}:{line}: {}", self.message),
+            (Some(path), None) => write!(f, "{path}: {}", self.message),
+            (None, _) => f.write_str(&self.message),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub name: String,
+    pub plugin: String,
+    pub required: bool,
+    /// False keeps the findings from both models.
+    pub details: bool,
+    pub status: Status,
+    pub summary: String,
+    pub metrics: BTreeMap<String, serde_json::Number>,
+    pub findings: Vec<Finding>,
+}
+
+impl CheckResult {
+    /// Whether this result keeps the goal from being met.
+    pub fn blocks(&self) -> bool {
+        self.required && self.status != Status::Pass
+    }
+
+    /// The findings that a worker or an evaluator may read.
+    pub fn open_findings(&self) -> &[Finding] {
+        if self.details { &self.findings } else { &[] }
+    }
+
+    pub fn withhold_details(&mut self) {
+        self.findings.truncate(self.open_findings().len());
+    }
+}
+
+pub fn all_required_pass(checks: &[CheckResult]) -> bool {
+    !checks.iter().any(CheckResult::blocks)
+}

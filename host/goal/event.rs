@@ -1,0 +1,148 @@
+//! The journal's events, which are also the lines of `run --json`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{CheckResult, Condition, Ending, Limits, Mark, Part, Verdict};
+
+/// Raised when an older goalpost would misread a journal. New events and fields do not raise it.
+pub const JOURNAL_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub event: Event,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    GoalStarted {
+        version: u32,
+        id: String,
+        condition: Condition,
+        #[serde(flatten)]
+        terms: Terms,
+    },
+    GoalResumed {
+        id: String,
+        condition: Condition,
+        reloaded: bool,
+        #[serde(flatten)]
+        terms: Terms,
+    },
+    TurnStarted {
+        turn: u32,
+        prompt: String,
+    },
+    WorkerMessage {
+        turn: u32,
+        text: String,
+    },
+    ToolCall {
+        turn: u32,
+        name: String,
+        input: String,
+    },
+    ToolResult {
+        turn: u32,
+        output: String,
+        failed: bool,
+    },
+    /// What the worker or the evaluator has just spent.
+    Usage(Usage),
+    TurnEnded {
+        turn: u32,
+        #[serde(flatten)]
+        end: TurnEnd,
+    },
+    CheckResult {
+        turn: u32,
+        #[serde(flatten)]
+        result: CheckResult,
+    },
+    Verdict {
+        turn: u32,
+        #[serde(flatten)]
+        ruled: Ruled,
+    },
+    /// Something that a person watching would want to know, such as a retry.
+    Notice {
+        text: String,
+    },
+    GoalEnded {
+        #[serde(flatten)]
+        ending: Ending,
+        turns: u32,
+        tokens: u64,
+        waived: Vec<String>,
+    },
+    /// Written by a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Who works, who judges, and within what. A `resume` may change these.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Terms {
+    pub worker: String,
+    pub evaluator: String,
+    pub limits: Limits,
+    pub waived: Vec<String>,
+}
+
+/// One thing that a worker said or did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Activity {
+    Message(String),
+    ToolCall { name: String, input: String },
+    ToolResult { output: String, failed: bool },
+}
+
+impl Activity {
+    pub fn into_event(self, turn: u32) -> Event {
+        match self {
+            Self::Message(text) => Event::WorkerMessage { turn, text },
+            Self::ToolCall { name, input } => Event::ToolCall { turn, name, input },
+            Self::ToolResult { output, failed } => Event::ToolResult { turn, output, failed },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tokens: u64,
+    /// In US dollars, where it is reported.
+    pub cost: f64,
+}
+
+impl Usage {
+    pub fn tokens(tokens: u64) -> Self {
+        Self { tokens, cost: 0.0 }
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.tokens = self.tokens.saturating_add(more.tokens);
+        self.cost += more.cost;
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TurnEnd {
+    pub timed_out: bool,
+}
+
+/// A verdict after the rules.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ruled {
+    pub verdict: Verdict,
+    pub reason: String,
+    pub parts: Vec<Part>,
+    /// The evaluator said `met`, and the rules did not agree.
+    pub overruled: bool,
+    /// Stands for the workspace as the worker left it, to tell whether a turn brought anything new.
+    pub files: Mark,
+}

@@ -1,0 +1,29 @@
+//! The rules of a goal. Nothing here does I/O or reads a clock.
+
+mod check;
+mod condition;
+mod decide;
+mod event;
+mod limits;
+mod novelty;
+mod progress;
+#[cfg(test)]
+pub mod tests;
+mod verdict;
+
+pub use check::{CheckResult, Finding, Status, all_required_pass};
+pub use condition::Condition;
+pub use decide::{Decision, Ruling, decide, rule};
+pub use event::{Activity, Event, JOURNAL_VERSION, Record, Ruled, Terms, TurnEnd, Usage};
+pub use limits::{LimitChoices, Limits, format_duration};
+pub use novelty::Mark;
+pub use progress::Progress;
+pub use verdict::{Ending, Judgement, Outcome, Part, Verdict};
+
+/// `1 turn`, `2 turns`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}

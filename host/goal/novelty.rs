@@ -1,0 +1,54 @@
+//! Fingerprints that tell whether something has been seen before.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::CheckResult;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Mark(#[serde(with = "hex")] [u8; 8]);
+
+/// What differs between two runs of the same command on the same files.
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = [
+        r"(?:/tmp/|/var/folders/|goalpost-out-)[!-~]*",
+        r"0x[0-9a-fA-F]+",
+        r"[0-9]{4}-[0-9]{2}-[0-9]{2}",
+        r"[0-9]+(?::[0-9]{2}){2}(?:[.,][0-9]+)?",
+        r"[0-9][0-9.,m]* ?(?:[nuµm]?s|secs?|(?:milli)?seconds?|mins?|minutes?)(?-u:\b)",
+        r"(?i-u:time|duration|elapsed|took|seed|pid)[a-z_]*[ :=\x22]*[0-9][0-9.,]*",
+        r"' \([0-9]+\) panicked",
+        r"[0-9]+\.[0-9]{3,}|[0-9]{9,}",
+    ];
+    Regex::new(&kinds.join("|")).expect("a valid pattern")
+});
+
+impl Mark {
+    pub fn of(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for part in parts {
+            hasher.update(part.as_ref()).update(&[0xff]);
+        }
+        let mut mark = [0; 8];
+        hasher.finalize_xof().fill(&mut mark);
+        Self(mark)
+    }
+
+    /// Equal for results that differ only in timings and the like.
+    pub fn of_checks<'a>(checks: impl IntoIterator<Item = &'a CheckResult>) -> Self {
+        Self::of(checks.into_iter().flat_map(|check| {
+            let metrics = check.metrics.iter().filter(|(name, _)| !is_timing(name));
+            let texts = check.findings.iter().map(ToString::to_string).chain([check.summary.clone()]);
+            [check.name.clone(), check.status.to_string()]
+                .into_iter()
+                .chain(metrics.map(|(name, value)| format!("{name}={value}")))
+                .chain(texts.map(|text| NOISE.replace_all(&text, "").into_owned()))
+        }))
+    }
+}
+
+fn is_timing(metric: &str) -> bool {
+    metric.split(['-', '_']).any(|word| matches!(word, "time" | "duration" | "elapsed" | "seconds" | "ms"))
+}

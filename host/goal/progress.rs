@@ -1,0 +1,205 @@
+//! A goal's state: its events, folded.
+
+use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Activity, CheckResult, Condition, Ending, Event, Mark, Record, Ruled, Status, Terms, TurnEnd, Usage};
+
+/// More than fits in any evaluator request.
+const RECENT_ACTIVITY: usize = 60;
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub id: String,
+    pub condition: Condition,
+    pub terms: Terms,
+    pub started: Timestamp,
+    pub reloads: u32,
+    /// Since the goal was set or last resumed.
+    pub run: Run,
+    /// What the runs before this one used.
+    earlier: Totals,
+    pub checks: Vec<CheckResult>,
+    pub last_verdict: Option<Ruled>,
+    /// The number of the newest turn.
+    pub turn: u32,
+    /// How the newest turn ended, once it has.
+    pub turn_end: Option<TurnEnd>,
+    /// The newest turn has ended and has no verdict, so a `resume` judges it before paying for another.
+    pub awaits_verdict: bool,
+    pub last_message: String,
+    pub recent: VecDeque<(u32, Activity)>,
+    pub ending: Option<Ending>,
+    last_event: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    pub turns: u32,
+    pub usage: Usage,
+    pub elapsed: Duration,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub turns: u32,
+    pub usage: Usage,
+    pub resumed: bool,
+    started: Timestamp,
+    stopped: Option<Timestamp>,
+    seen: HashSet<Mark>,
+    turn_brought_news: bool,
+    judged: bool,
+    pub(super) idle_turns: u32,
+    pub(super) timed_out_turns: u32,
+    pub(super) same_error: Streak,
+    pub(super) same_overruling: Streak,
+}
+
+/// How many turns in a row had the same mark.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Streak {
+    mark: Option<Mark>,
+    pub turns: u32,
+}
+
+impl Streak {
+    fn extend(&mut self, mark: Option<Mark>) {
+        self.turns = match mark {
+            None => 0,
+            Some(_) if mark == self.mark => self.turns + 1,
+            Some(_) => 1,
+        };
+        self.mark = mark;
+    }
+}
+
+impl Progress {
+    pub fn apply(&mut self, Record { event, time }: Record) {
+        self.last_event = time;
+        match event {
+            Event::GoalStarted { id, condition, terms, .. } => {
+                *self = Self { id, condition, terms, started: time, last_event: time, ..Self::default() };
+                self.run.started = time;
+                self.run.seen.insert(Mark::default());
+            }
+            Event::GoalResumed { terms, reloaded, .. } => {
+                self.earlier = self.lifetime(time);
+                let seen = std::mem::take(&mut self.run.seen);
+                self.run = Run { started: time, resumed: true, seen, ..Run::default() };
+                self.reloads += u32::from(reloaded);
+                self.checks.retain(|check| !reloaded && !terms.waived.contains(&check.name));
+                self.terms = terms;
+                self.ending = None;
+            }
+            Event::TurnStarted { turn, .. } => {
+                if self.run.turns == 0 {
+                    self.run.seen.insert(Mark::of_checks(&self.checks));
+                }
+                self.run.turns += 1;
+                self.run.turn_brought_news = false;
+                self.run.judged = false;
+                self.turn = turn;
+                self.turn_end = None;
+                self.last_message.clear();
+            }
+            Event::WorkerMessage { turn, text } => {
+                self.last_message.clone_from(&text);
+                self.remember(turn, Activity::Message(text));
+            }
+            Event::ToolCall { turn, name, input } => {
+                self.run.turn_brought_news |= self.run.seen.insert(Mark::of([&name, &input]));
+                self.remember(turn, Activity::ToolCall { name, input });
+            }
+            Event::ToolResult { turn, output, failed } => self.remember(turn, Activity::ToolResult { output, failed }),
+            Event::Usage(usage) => self.run.usage += usage,
+            Event::TurnEnded { end, .. } => {
+                self.run.timed_out_turns = if end.timed_out { self.run.timed_out_turns + 1 } else { 0 };
+                self.turn_end = Some(end);
+                self.awaits_verdict = true;
+            }
+            Event::CheckResult { result, .. } => match self.checks.iter_mut().find(|check| check.name == result.name) {
+                Some(check) => *check = result,
+                None => self.checks.push(result),
+            },
+            Event::Verdict { ruled, .. } => {
+                self.count_streaks(&ruled);
+                self.last_verdict = Some(ruled);
+                self.run.judged = true;
+                self.awaits_verdict = false;
+            }
+            Event::GoalEnded { ending, .. } => {
+                self.run.stopped.get_or_insert(time);
+                self.ending = Some(ending);
+            }
+            Event::Notice { .. } | Event::Unknown => {}
+        }
+    }
+
+    fn remember(&mut self, turn: u32, activity: Activity) {
+        if self.recent.len() == RECENT_ACTIVITY {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((turn, activity));
+    }
+
+    fn count_streaks(&mut self, ruled: &Ruled) {
+        let run = &mut self.run;
+        let results = Mark::of_checks(&self.checks);
+        let news = run.seen.insert(ruled.files) | run.seen.insert(results) | run.turn_brought_news;
+        // The baseline, and a turn left over from before a resume, are not this run's turns.
+        if run.turns == 0 {
+            return;
+        }
+        run.idle_turns = if news { 0 } else { run.idle_turns + 1 };
+        let errors: Vec<_> =
+            self.checks.iter().filter(|check| check.required && check.status == Status::Error).collect();
+        run.same_error.extend((!errors.is_empty()).then(|| Mark::of_checks(errors)));
+        run.same_overruling.extend(ruled.overruled.then_some(results));
+    }
+
+    /// The length of this run, which stands still once it has ended.
+    pub fn elapsed(&self, now: Timestamp) -> Duration {
+        self.run.stopped.unwrap_or(now).duration_since(self.run.started).try_into().unwrap_or_default()
+    }
+
+    pub fn lifetime(&self, now: Timestamp) -> Totals {
+        let mut totals = self.earlier;
+        totals.turns += self.run.turns;
+        totals.usage += self.run.usage;
+        totals.elapsed += self.elapsed(now);
+        totals
+    }
+
+    /// The event that ends this goal.
+    pub fn ended(&self, ending: Ending) -> Event {
+        Event::GoalEnded {
+            ending,
+            turns: self.run.turns,
+            tokens: self.run.usage.tokens,
+            waived: self.terms.waived.clone(),
+        }
+    }
+
+    /// The record that a run which died never got to write. `None` if the goal has ended.
+    pub fn abandoned(&self) -> Option<Record> {
+        if self.ending.is_some() {
+            return None;
+        }
+        let ending = super::decide::final_verdict(self)
+            .unwrap_or_else(|| Ending::new(super::Outcome::Paused, "The process that ran this goal died."));
+        Some(Record { event: self.ended(ending), time: self.last_event })
+    }
+
+    pub fn last_reason(&self) -> Option<&str> {
+        let ended = self.ending.as_ref().map(|ending| ending.reason.as_str());
+        ended.or(self.last_verdict.as_ref().map(|ruled| ruled.reason.as_str()))
+    }
+
+    /// The verdict that this run gave on its newest turn, or on the baseline.
+    pub(super) fn standing_verdict(&self) -> Option<&Ruled> {
+        self.last_verdict.as_ref().filter(|_| self.run.judged)
+    }
+}

@@ -1,0 +1,201 @@
+//! The rules, as tables.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use proptest::prelude::*;
+
+use super::Status::{Error, Fail, Pass, Pending, Skipped};
+use super::*;
+
+pub fn check(name: &str, status: Status, summary: &str) -> CheckResult {
+    CheckResult {
+        name: name.to_owned(),
+        plugin: "command".to_owned(),
+        required: true,
+        details: true,
+        status,
+        summary: summary.to_owned(),
+        metrics: std::collections::BTreeMap::new(),
+        findings: Vec::new(),
+    }
+}
+
+pub fn apply(progress: &mut Progress, event: Event) {
+    progress.apply(Record { event, time: Timestamp::UNIX_EPOCH });
+}
+
+pub fn started(condition: &str, flags: LimitChoices) -> Progress {
+    let condition = Condition::new(condition).unwrap();
+    let limits = Limits::resolve(flags, &condition, LimitChoices::default());
+    let mut progress = Progress::default();
+    let terms = Terms { limits, ..Terms::default() };
+    apply(&mut progress, Event::GoalStarted { version: JOURNAL_VERSION, id: "id".to_owned(), condition, terms });
+    progress
+}
+
+fn judgement(verdict: Verdict, parts: &[bool]) -> Judgement {
+    let part = |met: &bool| Part { requirement: "r".to_owned(), evidence: "e".to_owned(), met: *met };
+    Judgement { parts: parts.iter().map(part).collect(), reason: "why".to_owned(), verdict }
+}
+
+fn label(ruling: &Ruling) -> &'static str {
+    match ruling {
+        Ruling::Stands => "stands",
+        Ruling::Overruled(_) => "overruled",
+        Ruling::Wait => "wait",
+        Ruling::RunFinalChecks => "final",
+    }
+}
+
+#[test]
+fn rulings() {
+    let table: [(Verdict, &[bool], &[Status], &str); 15] = [
+        (Verdict::Met, &[true], &[], "stands"),
+        (Verdict::Met, &[true, true], &[Pass, Pass], "stands"),
+        (Verdict::Met, &[], &[Pass], "overruled"),
+        (Verdict::Met, &[true, false], &[Pass], "overruled"),
+        (Verdict::Met, &[true], &[Pass, Fail], "overruled"),
+        (Verdict::Met, &[true], &[Error], "overruled"),
+        (Verdict::Met, &[true], &[Pending, Fail], "overruled"),
+        (Verdict::Met, &[false], &[Pending], "overruled"),
+        (Verdict::Met, &[true], &[Pending, Pass], "wait"),
+        (Verdict::Met, &[true], &[Pending, Skipped], "wait"),
+        (Verdict::Met, &[true], &[Pass, Skipped], "final"),
+        (Verdict::NotMet, &[true], &[Pass], "stands"),
+        (Verdict::Impossible, &[], &[Fail], "stands"),
+        (Verdict::Blocked, &[], &[Pending], "stands"),
+        (Verdict::Limit, &[], &[Fail], "stands"),
+    ];
+    for (verdict, parts, statuses, expected) in table {
+        let checks: Vec<_> = statuses.iter().map(|status| check("c", *status, "")).collect();
+        let ruling = rule(&judgement(verdict, parts), &checks, &Limits::default());
+        assert_eq!(label(&ruling), expected, "{verdict} {parts:?} {statuses:?}");
+    }
+}
+
+#[test]
+fn a_check_that_is_not_required_is_only_evidence() {
+    for status in [Fail, Error, Pending] {
+        let optional = CheckResult { required: false, ..check("c", status, "") };
+        assert_eq!(rule(&judgement(Verdict::Met, &[true]), &[optional], &Limits::default()), Ruling::Stands);
+    }
+}
+
+#[test]
+fn a_flag_wins_over_the_limit_in_the_condition() {
+    let flags = LimitChoices { max_turns: Some(9), ..LimitChoices::default() };
+    let limits = started("x, or stop after 2 turns", flags).terms.limits;
+    assert_eq!(limits.max_turns, Some(9));
+    assert_eq!(label(&rule(&judgement(Verdict::Limit, &[]), &[], &limits)), "overruled");
+}
+
+/// One turn, as words: the evaluator's verdict, the check's status, then any of `files=X`,
+/// `says=X` (the check's summary), `tool=X` and `timeout`.
+fn play(progress: &mut Progress, words: &str) {
+    let word = |index| serde_json::Value::from(words.split(' ').nth(index).unwrap());
+    let option = |key| words.split(' ').find_map(|word| word.strip_prefix(key));
+    let turn = progress.run.turns + 1;
+    apply(progress, Event::TurnStarted { turn, prompt: String::new() });
+    if let Some(input) = option("tool=") {
+        apply(progress, Event::ToolCall { turn, name: "shell".to_owned(), input: input.to_owned() });
+    }
+    apply(progress, Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some() } });
+    let result = check("c", serde_json::from_value(word(1)).unwrap(), option("says=").unwrap_or(""));
+    apply(progress, Event::CheckResult { turn, result });
+    let said = judgement(serde_json::from_value(word(0)).unwrap(), &[true]);
+    let overruled = rule(&said, &progress.checks, &progress.terms.limits) != Ruling::Stands;
+    let ruled = Ruled {
+        verdict: if overruled { Verdict::NotMet } else { said.verdict },
+        reason: said.reason,
+        parts: said.parts,
+        overruled,
+        files: option("files=").map(|files| Mark::of([files])).unwrap_or_default(),
+    };
+    apply(progress, Event::Verdict { turn, ruled });
+}
+
+/// Plays turns on a failing baseline until the goal ends, and gives the outcome with its turn.
+fn outcome_of<'a>(condition: &str, turns: impl IntoIterator<Item = &'a str>) -> Option<(Outcome, u32)> {
+    let mut progress = started(condition, LimitChoices::default());
+    apply(&mut progress, Event::CheckResult { turn: 0, result: check("c", Fail, "") });
+    turns.into_iter().find_map(|turn| {
+        play(&mut progress, turn);
+        match decide(&progress, Duration::ZERO) {
+            Decision::End(ending) => Some((ending.outcome, progress.run.turns)),
+            Decision::Continue => None,
+        }
+    })
+}
+
+#[test]
+fn outcomes() {
+    use Outcome::{Blocked, Impossible, Limit, Met, Stalled};
+    let table = [
+        ("not_met fail; met pass", Some((Met, 2))),
+        ("impossible fail", Some((Impossible, 1))),
+        ("blocked fail", Some((Blocked, 1))),
+        ("limit fail", Some((Limit, 1))),
+        ("not_met fail; not_met fail; not_met fail", Some((Stalled, 3))),
+        ("not_met fail; not_met fail; met pass", Some((Met, 3))),
+        ("not_met fail; not_met fail; not_met fail files=a", None),
+        ("not_met fail; not_met fail; not_met fail tool=ls", None),
+        ("not_met fail says=3; not_met fail says=2; not_met fail says=1", None),
+        ("not_met fail files=a; not_met fail; not_met fail files=a; not_met fail", Some((Stalled, 4))),
+        ("not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls", Some((Stalled, 4))),
+        ("not_met fail says=0.1s; not_met fail says=12ms; not_met fail says=10:00:01", Some((Stalled, 3))),
+        ("met fail files=a; met fail files=b; met fail files=c", Some((Blocked, 3))),
+        ("met fail says=3; met fail says=2; met fail says=1", None),
+        ("met fail files=a; not_met fail files=b; met fail files=c; met fail files=d", None),
+        ("not_met error files=a; not_met error files=b; not_met error files=c", Some((Blocked, 3))),
+        ("not_met error says=a; not_met error says=b; not_met error says=b", None),
+        ("not_met fail timeout; not_met fail timeout; not_met fail timeout", Some((Limit, 3))),
+        ("not_met fail timeout; met pass", Some((Met, 2))),
+    ];
+    for (turns, expected) in table {
+        assert_eq!(outcome_of("x", turns.split("; ")), expected, "{turns}");
+    }
+    assert_eq!(outcome_of("x or stop after 1 turn", ["not_met fail"]), Some((Limit, 1)));
+    assert_eq!(outcome_of("x or stop after 1 turn", ["met pass"]), Some((Met, 1)));
+}
+
+#[test]
+fn limits_on_time_tokens_and_cost() {
+    let flags = LimitChoices { max_tokens: Some(10), max_cost: Some(1.0), ..LimitChoices::default() };
+    let limits = started("x", flags).terms.limits;
+    let flag_reached = |tokens, cost, hours| {
+        let ending = limits.reached(1, Usage { tokens, cost }, Duration::from_hours(hours))?;
+        Some(ending.reason.split(['(', ')']).nth(1)?.to_owned())
+    };
+    assert_eq!(flag_reached(9, 0.5, 7), None);
+    assert_eq!(flag_reached(10, 0.5, 7).unwrap(), "--max-tokens");
+    assert_eq!(flag_reached(9, 1.0, 7).unwrap(), "--max-cost");
+    assert_eq!(flag_reached(9, 0.5, 8).unwrap(), "--max-time");
+    let unlimited = LimitChoices { max_turns: Some(0), ..LimitChoices::default() };
+    assert_eq!(started("x", unlimited).terms.limits.max_turns, None);
+}
+
+#[test]
+fn a_resume_starts_the_counts_again_and_sets_the_old_verdict_aside() {
+    let mut progress = started("x", LimitChoices::default());
+    play(&mut progress, "blocked fail");
+    apply(&mut progress, Event::Usage(Usage::tokens(7)));
+    let (id, condition, terms) = (progress.id.clone(), progress.condition.clone(), progress.terms.clone());
+    apply(&mut progress, Event::GoalResumed { id, condition, reloaded: false, terms });
+    assert_eq!(decide(&progress, Duration::ZERO), Decision::Continue);
+    assert_eq!((progress.run.turns, progress.run.usage.tokens), (0, 0));
+    let lifetime = progress.lifetime(Timestamp::UNIX_EPOCH);
+    assert_eq!((lifetime.turns, lifetime.usage.tokens), (1, 7));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_goal_ends_and_only_a_passing_one_as_met(
+        turns in prop::collection::vec("(met|not_met|not_met) (pass|fail|fail|error|pending|skipped) files=[a-z]", 50)
+    ) {
+        let (outcome, turn) = outcome_of("x", turns.iter().map(String::as_str)).expect("the default limit ends it");
+        prop_assert_eq!(outcome == Outcome::Met, turns[turn as usize - 1].starts_with("met pass"));
+    }
+}

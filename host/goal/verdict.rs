@@ -1,0 +1,89 @@
+//! What the evaluator says about a turn, and how a goal ends.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Met,
+    NotMet,
+    Impossible,
+    Blocked,
+    Limit,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One requirement of the condition, as the evaluator found it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub requirement: String,
+    pub evidence: String,
+    pub met: bool,
+}
+
+/// The evaluator's answer, before the rules have weighed it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Judgement {
+    #[serde(default)]
+    pub parts: Vec<Part>,
+    pub reason: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Met,
+    Impossible,
+    Limit,
+    Stalled,
+    Blocked,
+    Error,
+    Cleared,
+    Paused,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Met => 0,
+            Self::Impossible => 1,
+            Self::Limit => 3,
+            Self::Stalled => 4,
+            Self::Blocked => 5,
+            Self::Error => 6,
+            Self::Cleared => 7,
+            Self::Paused => 130,
+        }
+    }
+
+    /// Whether a bare `resume` takes the goal up.
+    pub fn is_unfinished(self) -> bool {
+        !matches!(self, Self::Met | Self::Impossible | Self::Cleared)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub reason: String,
+}
+
+impl Ending {
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: reason.into() }
+    }
+}

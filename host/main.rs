@@ -1,0 +1,21 @@
+//! goalpost drives a coding agent until a goal holds. `docs/architecture.md` has the code map.
+
+mod checks;
+mod cli;
+mod config;
+mod engine;
+mod evaluator;
+mod goal;
+mod hint;
+mod model;
+mod plan;
+mod process;
+mod sandbox;
+mod store;
+mod transcript;
+mod worker;
+mod workspace;
+
+fn main() -> std::process::ExitCode {
+    cli::main().into()
+}

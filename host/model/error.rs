@@ -1,0 +1,85 @@
+//! Why a model gave no answer.
+
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Login,
+    Credit,
+    UnknownModel,
+    ContextFull,
+    /// The service will refuse the same request again.
+    Rejected,
+    /// May pass by itself.
+    Outage {
+        retry_after: Option<Duration>,
+    },
+    Timeout,
+    /// The model answered, and the answer is of no use.
+    Unreadable,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl ModelError {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into() }
+    }
+}
+
+impl Cause {
+    /// The status alone is not enough: both vendors report spent credit with the status of something else.
+    pub fn of(status: u16, text: &str, retry_after: Option<Duration>) -> Self {
+        let text = text.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let no_credit = [
+            "insufficient_quota",
+            "credit balance",
+            "credit_balance",
+            "billing_error",
+            "billing_hard_limit",
+            "spend_limit",
+            "spend limit",
+        ];
+        let too_long =
+            ["prompt is too long", "context_length_exceeded", "context length", "context window", "context size"];
+        match status {
+            402 => Self::Credit,
+            ..500 if says(&no_credit) => Self::Credit,
+            401 | 403 => Self::Login,
+            413 => Self::ContextFull,
+            400 if says(&too_long) => Self::ContextFull,
+            404 => Self::UnknownModel,
+            400 if says(&["model_not_found", "invalid model"]) => Self::UnknownModel,
+            408 | 409 | 429 | 500.. => Self::Outage { retry_after },
+            _ => Self::Rejected,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Cause;
+
+    #[test]
+    fn names_the_real_cause() {
+        let outage = Cause::Outage { retry_after: None };
+        for (status, text, cause) in [
+            (401, "invalid x-api-key", Cause::Login),
+            (400, "Your credit balance is too low", Cause::Credit),
+            (429, "insufficient_quota", Cause::Credit),
+            (429, "rate_limit_error", outage),
+            (529, "overloaded_error", outage),
+            (404, "model: nope", Cause::UnknownModel),
+            (400, "prompt is too long: 9 tokens > 8 maximum", Cause::ContextFull),
+            (400, "unknown field", Cause::Rejected),
+        ] {
+            assert_eq!(Cause::of(status, text, None), cause, "{status} {text}");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! One invocation's surroundings.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::plugins::Plugins;
+use crate::checks::{Check, CheckPlan, Checks};
+use crate::config::{Environment, UserConfig};
+use crate::model::Provider;
+use crate::process::{GOAL_VARIABLE, Launcher, Reaper, is_descendant_of};
+use crate::store::{Cache, GoalDir, State};
+use crate::transcript::{Secrets, decode};
+use crate::workspace::{Workspace, find_root};
+
+/// Which workspace, and where its state is. It is cheap, and all that looking at a goal needs.
+#[derive(Clone)]
+pub struct Site {
+    pub root: PathBuf,
+    pub state: State,
+    pub environment: Environment,
+}
+
+impl Site {
+    pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
+        let root = find_root(folder)?;
+        Ok(Self { state: State::new(environment.state_folder.clone(), &root), root, environment })
+    }
+
+    /// The goal whose worker, or whose check command, is running this process.
+    pub fn calling_goal(&self) -> Result<Option<GoalDir>> {
+        let Some(goal) = self.state.current()? else { return Ok(None) };
+        // The variable is easily unset, and ancestry is lost by a daemon, so either counts.
+        let inside = self.environment.get(GOAL_VARIABLE).is_some_and(|id| id == goal.id)
+            || self.state.owner()?.is_some_and(is_descendant_of);
+        Ok(inside.then_some(goal))
+    }
+}
+
+/// All that measuring a workspace or running a goal needs.
+pub struct Host {
+    pub site: Site,
+    pub user: UserConfig,
+    pub workspace: Arc<Workspace>,
+    pub(super) plugins: Plugins,
+    reaper: Arc<Reaper>,
+}
+
+impl Host {
+    pub fn new(site: Site) -> Result<Self> {
+        let environment = &site.environment;
+        let user = UserConfig::read(environment)?;
+        let variables = environment.variables.clone().into_iter().chain(dotenv_variables(&site.root));
+        let secrets = Arc::new(Secrets::find(variables, &user.model_keys(environment)));
+        let cache = Cache::new(environment.cache_folder.clone());
+        let workspace =
+            Workspace { root: site.root.clone(), cache: cache.clone(), secrets, own_files: own_files(environment) };
+        Ok(Self {
+            user,
+            workspace: Arc::new(workspace),
+            plugins: Plugins::new(cache),
+            reaper: Arc::new(Reaper::new()),
+            site,
+        })
+    }
+
+    pub fn providers(&self) -> Vec<Provider> {
+        self.user.providers(&self.site.environment)
+    }
+
+    pub fn launcher(&self, goal: Option<&GoalDir>) -> Launcher {
+        Launcher {
+            folder: self.site.root.clone(),
+            goal: goal.map(|goal| goal.id.clone()),
+            secrets: Arc::clone(&self.workspace.secrets),
+            reaper: Arc::clone(&self.reaper),
+        }
+    }
+
+    /// Kills whatever workers and commands have left running.
+    pub fn reap(&self) {
+        self.reaper.reap();
+    }
+
+    pub fn load_checks(&self, plans: &[CheckPlan], waived: &[String], goal: Option<&GoalDir>) -> Result<Checks> {
+        let load = |plan: &CheckPlan| {
+            let plugin = self
+                .plugins
+                .by_digest(&plan.digest, &self.site.state)
+                .with_context(|| format!("cannot load the plugin of `{}`", plan.name))?;
+            Check::new(plan.clone(), plugin).map(Arc::new)
+        };
+        Ok(Checks {
+            all: plans.iter().filter(|plan| !waived.contains(&plan.name)).map(load).collect::<Result<_>>()?,
+            workspace: Arc::clone(&self.workspace),
+            launcher: self.launcher(goal),
+            model_keys: self.user.model_keys(&self.site.environment),
+        })
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.reap();
+    }
+}
+
+/// A test or a worker that loads `.env` prints its values as readily as the environment's.
+fn dotenv_variables(root: &Path) -> Vec<(String, String)> {
+    let files = [".env", ".env.local", ".env.development", ".env.production", ".env.test"].map(|name| root.join(name));
+    let texts = files
+        .iter()
+        .filter(|file| file.is_file())
+        .filter_map(|file| Some(decode(&std::fs::read(file).ok()?).into_owned()));
+    texts.flat_map(|text| dotenvy::from_read_iter(text.as_bytes()).flatten().collect::<Vec<_>>()).collect()
+}
+
+fn own_files(environment: &Environment) -> Vec<(u64, u64)> {
+    let folders = [&environment.state_folder, &environment.cache_folder];
+    for folder in folders {
+        // They must exist to be recognised. Where they cannot be made, nothing will be put in them.
+        let _ = crate::store::create_private_dir(folder);
+    }
+    let paths = folders.into_iter().map(PathBuf::as_path).chain(["/dev/stdout", "/dev/stderr"].map(Path::new));
+    paths.filter_map(|path| path.metadata().ok()).map(|metadata| (metadata.dev(), metadata.ino())).collect()
+}

@@ -1,0 +1,94 @@
+//! Runs a child to its end, and spools what it prints to disk.
+
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::Group;
+use crate::store::{Blob, Pack};
+use crate::transcript::Secrets;
+
+/// For each of stdout and stderr. Without it, an endless loop would fill the disk before its deadline.
+const MAX_OUTPUT_BYTES: u64 = 1 << 30;
+/// How long the last output may take to pass through a filter, such as `tee`, that outlives the child.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+pub struct Captured {
+    pub exit_code: i32,
+    pub stdout: Blob,
+    pub stderr: Blob,
+}
+
+/// What becomes of processes that a child leaves running.
+#[derive(Clone, Copy)]
+pub enum Leftovers {
+    Kill,
+    /// They live until the host ends, as a worker's development server should.
+    Keep,
+}
+
+struct Spool<R> {
+    pipe: R,
+    /// Read, and not yet known to be free of secrets.
+    held: Vec<u8>,
+    pack: Pack,
+}
+
+impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
+    fn new(pipe: Option<R>) -> Result<Self> {
+        Ok(Self { pipe: pipe.expect("the launcher pipes all output"), held: Vec::new(), pack: Pack::temporary()? })
+    }
+
+    /// Loses nothing when it is cancelled.
+    async fn fill(&mut self, secrets: &Secrets) -> Result<()> {
+        loop {
+            self.held.reserve(1 << 16);
+            if self.pipe.read_buf(&mut self.held).await? == 0 {
+                return Ok(());
+            }
+            self.pack.write_all(&secrets.mask_front(&mut self.held))?;
+            ensure!(self.pack.size() <= MAX_OUTPUT_BYTES, "it printed more than 1 GiB");
+        }
+    }
+
+    fn finish(mut self, secrets: &Secrets) -> Result<Blob> {
+        // On a busy machine the wait may have ended with the child's own output still in the pipe.
+        let mut waiting = vec![0; usize::try_from(rustix::io::ioctl_fionread(&self.pipe)?)?];
+        let count = rustix::io::read(&self.pipe, &mut waiting).unwrap_or(0);
+        self.held.extend_from_slice(&waiting[..count]);
+        // A leftover that still holds the pipe must neither block on it nor die of its closing.
+        tokio::spawn(async move { tokio::io::copy(&mut self.pipe, &mut tokio::io::sink()).await });
+        Ok(self.pack.add(&secrets.mask_bytes(self.held))?)
+    }
+}
+
+impl Group {
+    /// Feeds `input` to a piped stdin, and waits for the child itself, not for whoever else holds its pipes.
+    pub async fn capture(&mut self, input: &str, secrets: &Secrets, leftovers: Leftovers) -> Result<Captured> {
+        let mut stdout = Spool::new(self.child.stdout.take())?;
+        let mut stderr = Spool::new(self.child.stderr.take())?;
+        if let Some(mut stdin) = self.child.stdin.take() {
+            let input = input.to_owned();
+            // A child may exit without reading it.
+            tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
+        }
+        let exit_code = {
+            let mut filling = std::pin::pin!(async { tokio::try_join!(stdout.fill(secrets), stderr.fill(secrets)) });
+            tokio::select! {
+                filled = &mut filling => { filled?; self.wait().await? }
+                exit_code = self.wait() => {
+                    tokio::time::timeout(LAST_WORDS, filling).await.ok().transpose()?;
+                    exit_code?
+                }
+            }
+        };
+        match leftovers {
+            Leftovers::Kill => self.kill(),
+            Leftovers::Keep => self.release(),
+        }
+        Ok(Captured { exit_code, stdout: stdout.finish(secrets)?, stderr: stderr.finish(secrets)? })
+    }
+}

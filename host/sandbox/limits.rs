@@ -1,0 +1,80 @@
+//! What one call of a plugin may use. Each limit grows with the input, so that only a runaway meets it.
+
+use std::time::Duration;
+
+use wasmtime::{Engine, ResourceLimiter};
+
+const TICK: Duration = Duration::from_millis(100);
+/// The most that a 32-bit memory can hold.
+const MAX_MEMORY_BYTES: u64 = 4 << 30;
+const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+/// What a plugin may hand to the host at once: a report, a fact or a path.
+pub const MAX_ANSWER_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// About one unit an instruction.
+    pub(super) fuel: u64,
+    pub(super) time: Duration,
+    pub(super) memory: u64,
+}
+
+impl Allowance {
+    pub fn for_input(files: usize, bytes: u64) -> Self {
+        let files = files as u64;
+        Self {
+            fuel: 10_000_000_000 + files * 5_000_000 + bytes.saturating_mul(5_000),
+            time: Duration::from_secs(8) + Duration::from_millis(files * 2) + Duration::from_micros(bytes),
+            memory: ((256 << 20) + files * 4096 + bytes.saturating_mul(16)).min(MAX_MEMORY_BYTES),
+        }
+    }
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self::for_input(0, 0)
+    }
+}
+
+/// Makes running plugins look at their deadline once a tick.
+pub fn keep_time(engine: Engine) {
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(TICK);
+            engine.increment_epoch();
+        }
+    });
+}
+
+/// Counts all of an instance's memories together. Wasmtime's own limiter counts each alone.
+#[derive(Default)]
+pub struct Memory {
+    pub limit: u64,
+    bytes: u64,
+    table_elements: usize,
+}
+
+impl ResourceLimiter for Memory {
+    fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.bytes = self.bytes.saturating_add((desired - current) as u64);
+        wasmtime::ensure!(self.bytes <= self.limit, "the plugin wanted more than {} MiB of memory", self.limit >> 20);
+        Ok(true)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.table_elements = self.table_elements.saturating_add(desired - current);
+        wasmtime::ensure!(
+            self.table_elements <= MAX_TABLE_ELEMENTS,
+            "the plugin wanted too much memory for its tables"
+        );
+        Ok(true)
+    }
+
+    fn instances(&self) -> usize {
+        256
+    }
+
+    fn memories(&self) -> usize {
+        16
+    }
+}

@@ -1,0 +1,148 @@
+//! Runs plugins. This is the only code that knows wasmtime.
+
+mod imports;
+mod instance;
+mod limits;
+mod wasi;
+
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
+use wasmtime::{Config, Engine};
+
+pub use bindings::exports::goalpost::check::checker::{Report, Status};
+use bindings::exports::goalpost::check::{checker, scanner};
+pub use bindings::goalpost::check::workspace::Revision;
+pub use imports::{Inputs, Output};
+use instance::{Guest, Running};
+pub use limits::Allowance;
+
+use crate::hint::hinted;
+use crate::store::Cache;
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "scanning-plugin",
+        imports: { default: trappable },
+    });
+}
+
+const COMPILED_CACHE: &str = "compiled-1";
+
+pub struct Sandbox {
+    linker: Linker<Guest>,
+    cache: Cache,
+}
+
+/// One for the process, since each engine needs a thread to count its time.
+fn engine() -> &'static Engine {
+    static ENGINE: OnceLock<Engine> = OnceLock::new();
+    ENGINE.get_or_init(|| {
+        let mut config = Config::new();
+        config.consume_fuel(true).epoch_interruption(true).wasm_memory64(false).wasm_backtrace_max_frames(None);
+        // The same inputs must give the same report on every processor.
+        config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+        let engine = Engine::new(&config).expect("a fixed, valid configuration");
+        limits::keep_time(engine.clone());
+        engine
+    })
+}
+
+impl Sandbox {
+    /// `cache` must be the user's own: what it holds is run as native code.
+    pub fn new(cache: Cache) -> Self {
+        let mut linker = Linker::new(engine());
+        bindings::ScanningPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)
+            .expect("the contract has no name twice");
+        wasi::add_inert(&mut linker).expect("WASI shares no name with the contract");
+        Self { linker, cache }
+    }
+
+    /// `digest` must be that of `bytes`, which is called only if they have not been compiled before.
+    pub fn load<B: AsRef<[u8]>>(&self, digest: &str, bytes: impl FnOnce() -> B) -> Result<Plugin> {
+        let rebuild = "build it as a component of the `plugin` world in goalpost's check.wit";
+        let component = self.compile(digest, bytes).map_err(|error| hinted(format!("{error:#}"), rebuild))?;
+        let ready = self.linker.instantiate_pre(&component);
+        let ready = ready
+            .map_err(|error| hinted(format!("it needs something that goalpost does not give: {error}"), rebuild))?;
+        let checker = checker::GuestIndices::new(&ready)
+            .map_err(|error| hinted(format!("it is not a goalpost check: {error}"), rebuild))?;
+        Ok(Plugin { scanner: scanner::GuestIndices::new(&ready).ok(), checker, ready })
+    }
+
+    fn compile<B: AsRef<[u8]>>(&self, digest: &str, bytes: impl FnOnce() -> B) -> Result<Component> {
+        let mut compiler = std::hash::DefaultHasher::new();
+        engine().precompile_compatibility_hash().hash(&mut compiler);
+        let key = [digest.as_bytes(), &compiler.finish().to_le_bytes()];
+        if let Some(code) = self.cache.read(COMPILED_CACHE, &key) {
+            #[expect(unsafe_code, reason = "goalpost wrote this to the user's private cache, and its checksum holds")]
+            if let Ok(component) = unsafe { Component::deserialize(engine(), code) } {
+                return Ok(component);
+            }
+        }
+        let bytes = bytes();
+        ensure!(bytes.as_ref().starts_with(b"\0asm"), "it is not WebAssembly");
+        let component = Component::from_binary(engine(), bytes.as_ref())
+            .map_err(|error| anyhow!("it is not a WebAssembly component: {error:#}"))?;
+        self.cache.write(COMPILED_CACHE, &key, component.serialize()?);
+        Ok(component)
+    }
+}
+
+/// Its calls block, so keep them off the async runtime's thread.
+pub struct Plugin {
+    ready: InstancePre<Guest>,
+    checker: checker::GuestIndices,
+    scanner: Option<scanner::GuestIndices>,
+}
+
+impl Plugin {
+    fn call<T>(
+        &self,
+        inputs: Option<Arc<dyn Inputs>>,
+        allowance: Allowance,
+        call: impl FnOnce(&checker::Guest, &mut wasmtime::Store<Guest>) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        let mut running = Running::start(&self.ready, inputs, allowance)?;
+        let checker = self.checker.load(&mut running.store, &running.instance)?;
+        running.call(allowance, |store| call(&checker, store))
+    }
+
+    pub fn describe(&self) -> Result<String> {
+        self.call(None, Allowance::default(), |checker, store| checker.call_describe(store))
+    }
+
+    /// The inner error is the plugin's complaint about the options.
+    pub fn validate(&self, options: &str) -> Result<Result<(), String>> {
+        self.call(None, Allowance::default(), |checker, store| checker.call_validate(store, options))
+    }
+
+    pub fn check(&self, options: &str, inputs: Arc<dyn Inputs>, allowance: Allowance) -> Result<Report> {
+        self.call(Some(inputs), allowance, |checker, store| checker.call_check(store, options))?
+            .map_err(|message| anyhow!(message))
+    }
+
+    pub fn scanner(&self) -> Result<Scanner> {
+        let indices = self.scanner.as_ref().context("the plugin asked for facts, but exports no scanner")?;
+        let mut running = Running::start(&self.ready, None, Allowance::default())?;
+        Ok(Scanner { exports: indices.load(&mut running.store, &running.instance)?, running })
+    }
+}
+
+/// One instance, for many files under the same options.
+pub struct Scanner {
+    running: Running,
+    exports: scanner::Guest,
+}
+
+impl Scanner {
+    pub fn scan(&mut self, options: &str, path: &str, content: &[u8]) -> Result<Option<String>> {
+        let allowance = Allowance::for_input(1, content.len() as u64);
+        self.running
+            .call(allowance, |store| self.exports.call_scan(store, options, path, content))?
+            .map_err(|message| anyhow!(message))
+    }
+}

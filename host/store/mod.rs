@@ -1,0 +1,96 @@
+//! Everything that goalpost keeps on disk, all of it outside the workspace and private to the user.
+
+mod blobs;
+mod cache;
+mod journal;
+mod lock;
+mod state;
+
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use blobs::{Blob, Pack, Span};
+pub use cache::Cache;
+pub use journal::{Journal, JournalReader};
+pub use lock::Lock;
+pub use state::{GoalDir, State, Stop};
+
+use crate::hint::hinted;
+
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.with_context(|| format!("cannot create {}", path.display()))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    /// Survives a power cut.
+    Synced,
+    /// For what can be made again.
+    Unsynced,
+}
+
+/// A reader sees the old file or the new one, never a part.
+pub fn replace_file(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
+    let folder = path.parent().context("a file has a folder")?;
+    create_private_dir(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        if durability == Durability::Synced {
+            file.as_file().sync_data()?;
+        }
+        file.persist(path)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// `None` for a file that does not exist.
+pub fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// A stored JSON document, which carries the version of its format.
+pub trait Document: Serialize + DeserializeOwned {
+    const VERSION: u32;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    content: T,
+}
+
+pub fn save<T: Document>(path: &Path, content: &T) -> Result<()> {
+    replace_file(path, &serde_json::to_vec(&Versioned { version: T::VERSION, content })?, Durability::Synced)
+}
+
+pub fn load<T: Document>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    let damaged = || format!("{} is damaged", path.display());
+    let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&bytes).with_context(damaged)?;
+    refuse_newer(path, stored.version, T::VERSION)?;
+    serde_json::from_str(stored.content.get()).with_context(damaged)
+}
+
+fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {
+    if found > known {
+        let message = format!("{} has format version {found}, and this goalpost reads up to {known}", path.display());
+        return Err(hinted(message, "upgrade goalpost"));
+    }
+    Ok(())
+}
+
+/// How a plugin is named by its content: the SHA-256 that `sha256sum` and registries show.
+pub fn digest(bytes: &[u8]) -> String {
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
+}

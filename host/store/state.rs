@@ -1,0 +1,184 @@
+//! The layout of the state folder.
+//!
+//! ```text
+//! plugins/DIGEST.wasm     the frozen plugins of every goal
+//! workspaces/NAME-HASH/
+//!   lock  stop  current  trust.json
+//!   goals/ID/             journal.jsonl, and the frozen plan and baseline
+//! ```
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Durability, JournalReader, Lock, create_private_dir, if_present, replace_file};
+use crate::goal::{Ending, Outcome, Progress};
+use crate::hint::hinted;
+
+/// One workspace's part of the state folder.
+#[derive(Clone, Debug)]
+pub struct State {
+    home: PathBuf,
+    folder: PathBuf,
+}
+
+/// What another process asks of the owner.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stop {
+    Pause,
+    Clear,
+    Replace,
+}
+
+impl Stop {
+    pub fn ending(self) -> Ending {
+        match self {
+            Self::Pause => Ending::new(Outcome::Paused, "Paused by the user."),
+            Self::Clear => Ending::new(Outcome::Cleared, "Cleared by the user."),
+            Self::Replace => Ending::new(Outcome::Cleared, "Replaced by another goal."),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct GoalDir {
+    pub id: String,
+    folder: PathBuf,
+}
+
+impl GoalDir {
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.file("journal.jsonl")
+    }
+
+    fn has_started(&self) -> bool {
+        self.journal().metadata().is_ok_and(|journal| journal.len() > 0)
+    }
+
+    pub fn discard(&self) {
+        let _ = std::fs::remove_dir_all(&self.folder);
+    }
+}
+
+impl State {
+    pub fn new(home: PathBuf, workspace: &Path) -> Self {
+        let hash = blake3::hash(workspace.as_os_str().as_bytes()).to_hex();
+        let name = workspace.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+        Self { folder: home.join("workspaces").join(format!("{name}-{}", &hash[..16])), home }
+    }
+
+    pub fn trust_file(&self) -> PathBuf {
+        self.folder.join("trust.json")
+    }
+
+    /// `None` while another process owns the goal.
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        create_private_dir(&self.folder)?;
+        let lock = Lock::try_take(&self.folder.join("lock"))?;
+        if lock.is_some() {
+            // A request to an earlier owner is not meant for this one.
+            if_present(fs_err::remove_file(self.folder.join("stop")))?;
+        }
+        Ok(lock)
+    }
+
+    /// The process that holds the lock. Never call this while holding it: see [`Lock`].
+    pub fn owner(&self) -> Result<Option<i32>> {
+        Lock::owner(&self.folder.join("lock"))
+    }
+
+    pub fn request_stop(&self, stop: Stop) -> Result<()> {
+        replace_file(&self.folder.join("stop"), &serde_json::to_vec(&stop)?, Durability::Unsynced)
+    }
+
+    pub fn requested_stop(&self) -> Option<Stop> {
+        serde_json::from_slice(&std::fs::read(self.folder.join("stop")).ok()?).ok()
+    }
+
+    fn goal(&self, id: String) -> GoalDir {
+        GoalDir { folder: self.folder.join("goals").join(&id), id }
+    }
+
+    /// Makes a folder for a goal, which is not the workspace's goal until [`Self::set_current`].
+    pub fn new_goal(&self, _owner: &Lock) -> Result<GoalDir> {
+        let unique = uuid::Uuid::new_v4().simple().to_string();
+        let goal = self.goal(format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), &unique[..4]));
+        create_private_dir(&goal.folder)?;
+        Ok(goal)
+    }
+
+    pub fn set_current(&self, goal: &GoalDir, _owner: &Lock) -> Result<()> {
+        replace_file(&self.folder.join("current"), goal.id.as_bytes(), Durability::Synced)
+    }
+
+    /// The workspace's goal, or its last one.
+    pub fn current(&self) -> Result<Option<GoalDir>> {
+        let id = if_present(fs_err::read_to_string(self.folder.join("current")))?;
+        Ok(id.map(|id| self.goal(id)).filter(GoalDir::has_started))
+    }
+
+    pub fn goals(&self) -> Result<Vec<GoalDir>> {
+        let entries = if_present(fs_err::read_dir(self.folder.join("goals")))?.into_iter().flatten();
+        let goals = entries.map(|entry| Ok(self.goal(entry?.file_name().to_string_lossy().into_owned())));
+        let mut goals = goals.collect::<Result<Vec<_>>>()?;
+        goals.retain(GoalDir::has_started);
+        Ok(goals)
+    }
+
+    /// The goal whose ID starts or ends with `part`.
+    pub fn find(&self, part: &str) -> Result<GoalDir> {
+        let mut found = self.goals()?;
+        found.retain(|goal| goal.id.starts_with(part) || goal.id.ends_with(part));
+        let hint = "`goalpost list` shows the IDs";
+        match found.len() {
+            1 => Ok(found.remove(0)),
+            0 => Err(hinted(format!("this workspace has no goal `{part}`"), hint)),
+            count => Err(hinted(format!("`{part}` fits {count} goals"), hint)),
+        }
+    }
+
+    /// Whether a live process is running `goal`. For onlookers only, like [`Self::owner`].
+    pub fn is_running(&self, goal: &GoalDir) -> Result<bool> {
+        Ok(self.owner()?.is_some() && self.current()?.is_some_and(|current| current.id == goal.id))
+    }
+
+    /// A goal as an onlooker sees it: one that nobody runs is not active, whatever its journal says.
+    pub fn observe(&self, goal: &GoalDir) -> Result<Progress> {
+        // Asking on both sides of the read keeps a run that starts or ends meanwhile from looking dead.
+        let was_running = self.is_running(goal)?;
+        let mut progress = JournalReader::open(&goal.journal())?.fold()?;
+        if let Some(record) = progress.abandoned()
+            && !was_running
+            && !self.is_running(goal)?
+        {
+            progress.apply(record);
+        }
+        Ok(progress)
+    }
+
+    fn plugin_file(&self, digest: &str) -> PathBuf {
+        self.home.join("plugins").join(format!("{digest}.wasm"))
+    }
+
+    pub fn keep_plugin<B: AsRef<[u8]>>(&self, digest: &str, bytes: impl FnOnce() -> B) -> Result<()> {
+        if self.kept_plugin(digest).is_ok() {
+            return Ok(());
+        }
+        replace_file(&self.plugin_file(digest), bytes().as_ref(), Durability::Synced)
+    }
+
+    pub fn kept_plugin(&self, digest: &str) -> Result<Vec<u8>> {
+        let path = self.plugin_file(digest);
+        let bytes = fs_err::read(&path)?;
+        ensure!(super::digest(&bytes) == digest, "{} is damaged", path.display());
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,66 @@
+//! What changed since the baseline, in a form that a model can read.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use similar::TextDiff;
+
+use super::{Baseline, Change, ChangeKind, Snapshot, Workspace};
+use crate::transcript::decode;
+
+/// Beyond these, a request would have no room for the diff anyway.
+const MAX_FILES: usize = 200;
+const MAX_DIFFS: usize = 24;
+const MAX_DIFFED_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub total: usize,
+    /// The newest first.
+    pub files: Vec<FileDiff>,
+}
+
+#[derive(Debug)]
+pub struct FileDiff {
+    pub path: String,
+    pub kind: ChangeKind,
+    /// A unified diff, or why there is none.
+    pub diff: Result<String, &'static str>,
+}
+
+impl Baseline {
+    /// `previous` is the snapshot from before the last turn, if there is one.
+    pub fn describe_changes(&self, workspace: &Workspace, current: &Snapshot, previous: Option<&Snapshot>) -> Changes {
+        let newest = previous.map(|previous| current.changes_since(previous)).unwrap_or_default();
+        let newest: HashSet<&str> = newest.iter().map(|change| change.entry.path.as_str()).collect();
+        let mut changes = current.changes_since(self.files());
+        changes.sort_by_key(|change| !newest.contains(change.entry.path.as_str()));
+        let describe = |(index, change): (usize, &Change<'_>)| FileDiff {
+            path: change.entry.path.clone(),
+            kind: change.kind,
+            diff: match index {
+                _ if change.entry.is_hidden() => Err("secret or ignored"),
+                MAX_DIFFS.. => Err("diff cut"),
+                _ => self.diff(workspace, current, &change.entry.path),
+            },
+        };
+        Changes { total: changes.len(), files: changes.iter().take(MAX_FILES).enumerate().map(describe).collect() }
+    }
+
+    fn diff(&self, workspace: &Workspace, current: &Snapshot, path: &str) -> Result<String, &'static str> {
+        let (before, after) = (self.files().get(path), current.get(path));
+        if before.iter().chain(&after).any(|entry| entry.size > MAX_DIFFED_BYTES) {
+            return Err("too large to show");
+        }
+        let text = |bytes: Option<Result<Vec<u8>>>| {
+            let text = decode(&bytes.transpose().map_err(|_| "unreadable")?.unwrap_or_default()).into_owned();
+            if text.contains('\0') { Err("binary") } else { Ok(text) }
+        };
+        let before = text(before.map(|entry| self.read(workspace, entry, current)))?;
+        let after = text(after.map(|entry| workspace.read(entry)))?;
+        let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&before, &after);
+        let diff = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
+        if diff.is_empty() { Err("no lines differ") } else { Ok(diff) }
+    }
+}

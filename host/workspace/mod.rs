@@ -1,0 +1,67 @@
+//! The user's files: what is there now, what was there when the goal was set, and what differs.
+//! Nothing here writes to the workspace or to its `.git`.
+
+mod baseline;
+mod diff;
+mod git;
+mod globs;
+mod ignores;
+mod revision;
+mod snapshot;
+mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+pub use baseline::Baseline;
+pub use diff::{Changes, FileDiff};
+pub use globs::Globs;
+pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot};
+pub use walk::{Stamp, written_files};
+
+use crate::store::Cache;
+use crate::transcript::Secrets;
+
+pub const CONFIG_FILE: &str = "goalpost.toml";
+
+/// The most that a plugin can be given of one file.
+const MAX_READ_BYTES: u64 = 512 << 20;
+
+pub struct Workspace {
+    pub root: PathBuf,
+    pub cache: Cache,
+    pub secrets: Arc<Secrets>,
+    /// The device and inode of goalpost's own folders and output files, which may lie inside the
+    /// workspace, as in `goalpost run > log.txt`, and are not the user's work.
+    pub own_files: Vec<(u64, u64)>,
+}
+
+/// A file is no longer what the snapshot says, so whatever was measured is in doubt.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} changed while it was being checked")]
+pub struct Moved(pub String);
+
+/// The nearest folder upward with a config, no higher than the git root; else that root; else `start`.
+pub fn find_root(start: &Path) -> Result<PathBuf> {
+    let start = fs_err::canonicalize(start)?;
+    ensure!(start.is_dir(), "{} is not a folder", start.display());
+    let marked = start.ancestors().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
+    Ok(marked.unwrap_or(&start).to_owned())
+}
+
+impl Workspace {
+    /// The bytes that `entry` stands for, masked. It fails with [`Moved`] rather than give others.
+    pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
+        Ok(self.secrets.mask_bytes(self.read_unmasked(entry)?))
+    }
+
+    fn read_unmasked(&self, entry: &Entry) -> Result<Vec<u8>> {
+        entry.ensure_readable()?;
+        let moved = || Moved(entry.path.clone());
+        let (bytes, stamp) = walk::read(&self.root.join(entry.disk_path()), entry.kind).with_context(moved)?;
+        ensure!(entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id, moved());
+        Ok(bytes)
+    }
+}
