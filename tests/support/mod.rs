@@ -1,0 +1,269 @@
+//! A scratch project with a home of its own, and ways to look at what goalpost did there.
+
+pub mod component;
+pub mod model;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub use model::{Answer, Model};
+
+pub const GOALPOST: &str = env!("CARGO_BIN_EXE_goalpost");
+
+/// The only programs on a test's PATH, so that it can never find a real agent.
+const TOOLS: &str = "awk basename cat chmod cp cut date dirname env git grep head kill ln ls mkdir mkfifo mktemp mv rm \
+                     sed setsid sh sleep sort tail tee touch tr true false wc yes";
+
+fn shared_folder() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+}
+
+fn tools() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let folder = shared_folder().join("tools");
+        fs::create_dir_all(&folder).unwrap();
+        let found = TOOLS.split_whitespace().filter_map(|name| Some((name, which::which(name).ok()?)));
+        for (name, target) in found.chain([("goalpost", GOALPOST.into())]) {
+            // Another test process may be making the same link.
+            let _ = std::os::unix::fs::symlink(target, folder.join(name));
+        }
+        folder
+    })
+}
+
+pub struct Project {
+    scratch: tempfile::TempDir,
+    variables: Vec<(String, String)>,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        let project = Self { scratch: tempfile::tempdir().unwrap(), variables: Vec::new() };
+        for folder in ["work", "home", "bin"] {
+            fs::create_dir(project.scratch.path().join(folder)).unwrap();
+        }
+        project
+    }
+
+    pub fn with_config(config: &str) -> Self {
+        let project = Self::new();
+        project.write("goalpost.toml", config);
+        project
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Points both providers at `model`, and makes it the evaluator.
+    pub fn judged_by(self, model: &Model) -> Self {
+        self.env("ANTHROPIC_BASE_URL", &model.url())
+            .env("OPENAI_BASE_URL", &format!("{}/v1", model.url()))
+            .env("ANTHROPIC_API_KEY", "sk-ant-test-0123456789")
+            .env("GOALPOST_EVALUATOR", "anthropic")
+    }
+
+    /// `path` starts at the workspace. Its parent holds `home`, `bin` and whatever a test puts outside.
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.scratch.path().join("work").join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+    }
+
+    pub fn write_program(&self, path: &str, content: &str) {
+        self.write(path, content);
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        let path = std::env::join_paths([&self.scratch.path().join("bin"), tools()]).unwrap();
+        command.env_clear().env("PATH", path).env("HOME", self.scratch.path().join("home"));
+        // Shared, so that each plugin is compiled once and not once a test.
+        command.env("XDG_CACHE_HOME", shared_folder().join("cache")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let mut shell = self.command("/bin/sh");
+        for who in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{who}_NAME"), "test").env(format!("GIT_{who}_EMAIL"), "test@example.com");
+        }
+        Finished::from(shell.args(["-ec", script]).output().unwrap()).exits(0).stdout
+    }
+
+    pub fn commit(&self) {
+        self.sh("git init -q -b main; git config user.name test; git config user.email test@example.com; git add -A; git commit -qm x");
+    }
+
+    pub fn goalpost(&self, arguments: &[&str]) -> Finished {
+        self.command(GOALPOST).args(arguments).output().unwrap().into()
+    }
+
+    /// `run --json --trust` with a shell script for its worker.
+    pub fn start(&self, worker: &str, flags: &[&str]) -> Running {
+        let mut run = self.command(GOALPOST);
+        run.args(["run", "--json", "--trust", "--worker", &format!("cmd:{worker}")]).args(flags);
+        if !flags.contains(&"--goal") && !flags.contains(&"--") {
+            run.arg("the work is done");
+        }
+        Running(Some(run.spawn().unwrap()))
+    }
+
+    pub fn run(&self, worker: &str, flags: &[&str]) -> Finished {
+        self.start(worker, flags).finish()
+    }
+
+    pub fn status(&self) -> Value {
+        self.goalpost(&["status", "--json"]).exits(0).json()
+    }
+
+    /// The first result of `check --json --trust`.
+    #[track_caller]
+    pub fn check(&self, flags: &[&str]) -> Value {
+        self.goalpost(&[&["check", "--json", "--trust"], flags].concat()).json()["checks"][0].clone()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, path: &str) {
+        eventually(path, || self.path(path).exists());
+    }
+
+    /// Every file under `folder`, with its bytes.
+    pub fn files_under(&self, folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
+        let walk =
+            ignore::WalkBuilder::new(self.path(folder)).standard_filters(false).sort_by_file_path(Ord::cmp).build();
+        walk.flatten().filter_map(|entry| Some((entry.path().to_owned(), fs::read(entry.path()).ok()?))).collect()
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.files_under("../home")
+            .into_iter()
+            .map(|(path, _)| path)
+            .rfind(|path| path.ends_with("journal.jsonl"))
+            .unwrap()
+    }
+
+    /// Whether the process whose ID is in the file at `path` still runs.
+    pub fn is_alive(&self, path: &str) -> bool {
+        let id: i32 = self.read(path).trim().parse().unwrap();
+        let is_zombie = fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        rustix::process::test_kill_process(rustix::process::Pid::from_raw(id).unwrap()).is_ok() && !is_zombie
+    }
+}
+
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_mins(2), "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Killed when dropped, so that a failing test leaves nothing behind.
+pub struct Running(pub Option<Child>);
+
+impl Running {
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
+    }
+
+    pub fn finish(mut self) -> Finished {
+        self.0.take().unwrap().wait_with_output().unwrap().into()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.0 {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// On either stream.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}{}", self.stdout, self.stderr))
+    }
+
+    pub fn all_events(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        self.all_events().into_iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    /// The outcome, its exit code, and the number of turns.
+    #[track_caller]
+    pub fn ends(self, outcome: &str, turns: u32) -> Self {
+        let codes = ["met", "impossible", "", "limit", "stalled", "blocked", "error", "cleared"];
+        let this =
+            self.exits(codes.iter().position(|name| *name == outcome).map_or(130, |code| code.try_into().unwrap()));
+        let last = this.all_events().pop().unwrap();
+        assert_eq!((&last["outcome"], &last["turns"]), (&outcome.into(), &turns.into()), "\n{}", this.stdout);
+        this
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl std::fmt::Display, part: &str) {
+    assert!(text.to_string().contains(part), "no {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl std::fmt::Display, part: &str) {
+    assert!(!text.to_string().contains(part), "{part:?} is in:\n{text}");
+}

@@ -1,0 +1,102 @@
+//! A scripted model service on loopback, which speaks both providers' formats.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use wiremock::{Mock, MockServer, Request, ResponseTemplate};
+
+#[derive(Clone)]
+pub enum Answer {
+    /// What the model says.
+    Text(String),
+    /// A response that is not a model's reply.
+    Http(Box<ResponseTemplate>),
+}
+
+impl Answer {
+    pub fn verdict(verdict: &str) -> Self {
+        let part = json!({"requirement": "the work", "evidence": "the checks", "met": verdict == "met"});
+        Self::Text(
+            json!({"parts": [part], "reason": format!("the model says {verdict}"), "verdict": verdict}).to_string(),
+        )
+    }
+
+    pub fn error(status: u16, message: &str) -> Self {
+        ResponseTemplate::new(status).set_body_json(json!({"error": {"message": message}})).into()
+    }
+
+    pub fn hang() -> Self {
+        ResponseTemplate::new(200).set_delay(Duration::from_hours(1)).into()
+    }
+
+    fn respond(self, request: &Request) -> ResponseTemplate {
+        let text = match self {
+            Self::Http(response) => return *response,
+            Self::Text(text) => text,
+        };
+        ResponseTemplate::new(200).set_body_json(match request.url.path() {
+            "/v1/messages" => json!({
+                "content": [{"type": "text", "text": text}], "stop_reason": "end_turn",
+                "usage": {"input_tokens": 100, "output_tokens": 10},
+            }),
+            "/v1/chat/completions" => json!({
+                "choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
+                "usage": {"prompt_tokens": 100, "completion_tokens": 10},
+            }),
+            other => panic!("no model API is at {other}"),
+        })
+    }
+}
+
+impl From<ResponseTemplate> for Answer {
+    fn from(response: ResponseTemplate) -> Self {
+        Self::Http(Box::new(response))
+    }
+}
+
+pub struct Model {
+    server: MockServer,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl Model {
+    /// `script` gets the number of the request, from 0, and the request.
+    pub fn scripted(script: impl Fn(usize, &Request) -> Answer + Send + Sync + 'static) -> Self {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let server = runtime.block_on(MockServer::builder().start());
+        let count = AtomicUsize::new(0);
+        let respond = move |request: &Request| script(count.fetch_add(1, Ordering::SeqCst), request).respond(request);
+        runtime.block_on(Mock::given(wiremock::matchers::method("POST")).respond_with(respond).mount(&server));
+        Self { server, runtime }
+    }
+
+    /// Gives these in order, and then the last one for ever.
+    pub fn answering(answers: impl Into<Vec<Answer>>) -> Self {
+        let answers = answers.into();
+        Self::scripted(move |number, _| answers[number.min(answers.len() - 1)].clone())
+    }
+
+    /// Verdicts, separated by spaces.
+    pub fn saying(verdicts: &str) -> Self {
+        Self::answering(verdicts.split(' ').map(Answer::verdict).collect::<Vec<_>>())
+    }
+
+    pub fn url(&self) -> String {
+        self.server.uri()
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.runtime.block_on(self.server.received_requests()).unwrap()
+    }
+
+    pub fn bodies(&self) -> Vec<Value> {
+        self.requests().iter().map(|request| request.body_json().unwrap()).collect()
+    }
+
+    /// The last message of each request.
+    pub fn prompts(&self) -> Vec<String> {
+        let last = |body: Value| Some(body["messages"].as_array()?.last()?["content"].as_str()?.to_owned());
+        self.bodies().into_iter().filter_map(last).collect()
+    }
+}
