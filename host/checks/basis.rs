@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Byproducts, CheckPlan, Checks, Round, commands, grants, has_commands};
+use super::{CheckPlan, Checks, Round, commands, grants, has_commands};
 use crate::process::blocking;
 use crate::sandbox::Output;
 use crate::store::{self, Document, GoalDir, Pack, Span};
@@ -17,7 +17,7 @@ const PACK_FILE: &str = "outputs.pack";
 
 pub struct Basis {
     pub files: Baseline,
-    /// By [`key`].
+    /// By the check's name, so that one whose command is corrected still knows which tests there were.
     outputs: BTreeMap<String, Vec<Output>>,
 }
 
@@ -34,11 +34,6 @@ pub enum Origin {
     AsTheyAre,
 }
 
-/// Output is a baseline only for the very same commands, so a check that a reload changed has none.
-fn key(plan: &CheckPlan) -> String {
-    blake3::hash(serde_json::json!([plan.run, plan.reports]).to_string().as_bytes()).to_string()
-}
-
 impl Basis {
     pub fn load(goal: &GoalDir) -> Result<Self> {
         let Stored(stored) = store::load(&goal.file(INDEX_FILE))?
@@ -46,23 +41,23 @@ impl Basis {
         let pack = Pack::open(&goal.file(PACK_FILE))?;
         let open = |output: &Output<Span>| output.try_map(|span| anyhow::Ok(pack.blob(*span)));
         let outputs =
-            stored.into_iter().map(|(key, outputs)| Ok((key, outputs.iter().map(open).collect::<Result<_>>()?)));
+            stored.into_iter().map(|(name, outputs)| Ok((name, outputs.iter().map(open).collect::<Result<_>>()?)));
         Ok(Self { files: Baseline::load(goal)?, outputs: outputs.collect::<Result<_>>()? })
     }
 
     fn keep_outputs(&self, goal: &GoalDir) -> Result<()> {
         let mut pack = Pack::create(&goal.file(PACK_FILE))?;
         let mut stored = BTreeMap::new();
-        for (key, outputs) in &self.outputs {
+        for (name, outputs) in &self.outputs {
             let copies = outputs.iter().map(|output| output.try_map(|blob| pack.copy(blob).map(|copy| copy.span())));
-            stored.insert(key.clone(), copies.collect::<Result<_, _>>()?);
+            stored.insert(name.clone(), copies.collect::<Result<_, _>>()?);
         }
         pack.sync()?;
         store::save(&goal.file(INDEX_FILE), &Stored(stored))
     }
 
     pub(super) fn outputs(&self, plan: &CheckPlan) -> Option<&[Output]> {
-        self.outputs.get(&key(plan)).map(Vec::as_slice)
+        if plan.run.is_empty() { Some(&[]) } else { self.outputs.get(&plan.name).map(Vec::as_slice) }
     }
 }
 
@@ -88,11 +83,7 @@ impl Checks {
     }
 
     /// Takes a new goal's baseline, keeps it in `goal`, and runs every check once.
-    pub async fn take_baseline(
-        &self,
-        since: Option<String>,
-        goal: &GoalDir,
-    ) -> Result<(Arc<Basis>, Round, Byproducts)> {
+    pub async fn take_baseline(&self, since: Option<String>, goal: &GoalDir) -> Result<(Arc<Basis>, Round)> {
         let (basis, round) = if let Some(revision) = since {
             let files = self.files_of(Origin::Revision(revision), Some(goal.clone())).await?;
             let basis = Arc::new(Basis { files, outputs: BTreeMap::new() });
@@ -107,7 +98,8 @@ impl Checks {
             let outputs = self
                 .all
                 .iter()
-                .filter_map(|check| Some((key(&check.plan), executions.of(&check.plan).ok()?)))
+                .filter(|check| !check.plan.run.is_empty())
+                .filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?)))
                 .collect();
             let taken = Arc::new(files.files().clone());
             let before = before.map_or_else(|| Arc::clone(&taken), |before| Arc::new(before.files().clone()));
@@ -116,7 +108,6 @@ impl Checks {
             (basis, Round { results, before, after })
         };
         basis.keep_outputs(goal)?;
-        let byproducts = Byproducts::at_baseline(&round, goal)?;
-        Ok((basis, round, byproducts))
+        Ok((basis, round))
     }
 }

@@ -11,7 +11,7 @@ mod result;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures_util::{StreamExt, stream};
+use futures::{StreamExt, stream};
 
 pub use basis::{Basis, Origin};
 pub use byproducts::Byproducts;

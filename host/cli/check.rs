@@ -68,8 +68,7 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
 
 /// A paused goal counts, since it is still the user's work in hand.
 fn active_goal(site: &Site) -> Result<Option<GoalDir>> {
-    let Some(goal) = site.state.current()? else { return Ok(None) };
-    Ok(site.state.observe(&goal)?.ending.is_none_or(|ending| ending.outcome == Outcome::Paused).then_some(goal))
+    Ok(site.state.current()?.filter(|_| site.state.has_open_goal()))
 }
 
 /// The results, and what they were compared with.
@@ -77,7 +76,7 @@ async fn measure(checks: &Checks, args: &args::Check, active: Option<&GoalDir>) 
     let (basis, compared_with) = match (&args.since, active) {
         (Some(revision), _) => (checks.passing_basis(Origin::Revision(revision.clone())).await?, revision.clone()),
         (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
-        (None, None) if checks.workspace.has_commit("HEAD") => {
+        (None, None) if checks.workspace.find_commit("HEAD").is_ok() => {
             (checks.passing_basis(Origin::Revision("HEAD".to_owned())).await?, "HEAD".to_owned())
         }
         (None, None) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),

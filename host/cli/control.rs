@@ -23,9 +23,11 @@ fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool, json: bool) 
     let outcome_of = |goal: &Progress| goal.ending.as_ref().map(|ending| ending.outcome);
     let was_running = site.state.owner()?.is_some();
     let before = site.state.current()?.map(|goal| site.state.observe(&goal)).transpose()?;
+    // Then the request is for the new goal, and the last one stays as it is.
+    let being_set = was_running && before.as_ref().is_none_or(|goal| goal.ending.is_some());
     let mut after = before.clone();
     if was_running || before.as_ref().is_some_and(|goal| outcome_of(goal).is_none_or(&applies)) {
-        after = Owner::take(&site.state, stop)?.end_current(stop.ending(), applies)?;
+        after = Owner::take(&site.state, stop)?.end_current(stop.ending(), |outcome| !being_set && applies(outcome))?;
     }
     if json {
         print_json(&status_json(after.as_ref()));

@@ -9,7 +9,7 @@ use super::args::{Resume, Run};
 use super::wording::{Detail, short};
 use super::{block_on, terminal, trust};
 use crate::config::Choices;
-use crate::engine::{Goal, Observer, Owner, Ready, Start, Stops};
+use crate::engine::{Goal, Observer, Owner, Ready, Stops};
 use crate::goal::{Condition, Outcome, Progress};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Selection, Site};
@@ -24,15 +24,16 @@ pub fn run(site: Site, args: Run, json: bool) -> Result<u8> {
     let host = Host::new(site)?;
     let draft = Draft::resolve(&host, args.checks.add_to(Selection { goal: args.goal, ..Selection::default() }))?;
     let condition = condition.or_else(|| draft.condition.clone()).context("a goal needs a condition")?;
-    let ready = Ready::new(&host, Plan::new(&host, condition, &draft, args.team.into())?)?;
+    let plan = Plan { skip_if_met: args.skip_if_met, ..Plan::new(&host, condition, &draft, args.team.into())? };
+    let ready = Ready::new(&host, plan)?;
+    args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
     let owner = take_over(&host.site, args.replace)?;
     terminal::progress("Measuring the baseline…");
-    let start = Start { since: args.since, skip_if_met: args.skip_if_met };
     block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
         let ending = tokio::select! {
-            goal = Goal::begin(&host, &owner, ready, start, observer(json, Progress::default())) => goal?.drive(&mut stops).await?,
+            goal = Goal::begin(&host, &owner, ready, args.since, observer(json, Progress::default())) => goal?.drive(&mut stops).await?,
             ending = stops.next() => {
                 terminal::tell("Stopped before the goal was set.");
                 ending

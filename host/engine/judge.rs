@@ -1,36 +1,34 @@
 //! Judges the turn that has just ended: measure, ask, weigh, and make sure before saying met.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::Goal;
+use super::watch::Watch;
 use crate::checks::Round;
 use crate::evaluator::Evidence;
 use crate::goal::{
     CheckResult, Decision, Event, Judgement, Mark, Ruled, Ruling, Status, Verdict, format_duration, rule,
 };
 use crate::process::blocking;
-use crate::workspace::{ChangeKind, Changes, Snapshot};
+use crate::workspace::Changes;
 
 /// How often the checks start again before files that keep changing count as not met.
 const RECHECKS: u32 = 3;
 const FIRST_POLL: Duration = Duration::from_millis(250);
 const SLOWEST_POLL: Duration = Duration::from_mins(1);
 
-/// One turn's evidence, and what has happened to the files since it was gathered.
+/// How long files must stay still after commands that rewrite them.
+const STILLNESS: Duration = Duration::from_millis(500);
+
+/// The judging of one turn.
 struct Hearing {
     turn: u32,
     /// The files as the worker left them.
     files: Mark,
-    latest: Arc<Snapshot>,
-    /// Changed under the checks, by something not known to be a check's own command.
-    disturbed: BTreeSet<String>,
-    /// Some of those were edited or removed, so the evaluator's view is out of date too.
-    edited: bool,
-    rechecks: u32,
+    watch: Watch,
     waiting_since: Option<Instant>,
 }
 
@@ -39,20 +37,11 @@ impl Goal<'_> {
         let turn = self.recorder.progress().turn;
         let round = self.checks.regular_round(&self.basis).await?;
         let files = self.byproducts.mark_of_work(&round.before, self.basis.files.files());
-        let latest = Arc::clone(&round.before);
-        let mut hearing = Hearing {
-            turn,
-            files,
-            latest,
-            disturbed: BTreeSet::new(),
-            edited: false,
-            rechecks: 0,
-            waiting_since: None,
-        };
+        let mut hearing = Hearing { turn, files, watch: Watch::new(Arc::clone(&round.before)), waiting_since: None };
         self.take_in(&mut hearing, round, turn > 0)?;
         let judgement = self.ask(&hearing).await?;
         let ruled = self.weigh(&mut hearing, judgement).await?;
-        self.last_seen = Some(hearing.latest);
+        self.last_seen = Some(hearing.watch.latest);
         self.recorder.record(Event::Verdict { turn, ruled })?;
         Ok(self.decision())
     }
@@ -61,7 +50,7 @@ impl Goal<'_> {
         let mut changes = Changes::default();
         if self.evaluator.is_model() {
             let (workspace, basis) = (Arc::clone(&self.host.workspace), Arc::clone(&self.basis));
-            let (current, previous) = (Arc::clone(&hearing.latest), self.last_seen.clone());
+            let (current, previous) = (Arc::clone(&hearing.watch.latest), self.last_seen.clone());
             changes = blocking(move || basis.files.describe_changes(&workspace, &current, previous.as_deref())).await;
         }
         let progress = self.recorder.progress().clone();
@@ -80,7 +69,17 @@ impl Goal<'_> {
             let ruling = rule(&judgement, &self.recorder.progress().checks, &limits);
             match ruling {
                 Ruling::Overruled(reason) => break (Verdict::NotMet, reason),
-                Ruling::RunFinalChecks => self.run_again(hearing, |result| result.status == Status::Skipped).await?,
+                Ruling::RunFinalChecks => {
+                    let evidence_only = self.names(|result| result.status == Status::Skipped && !result.required);
+                    self.run_again(hearing, |result| result.status == Status::Skipped).await?;
+                    // No rule weighs such a check, so the evaluator must see how it came out.
+                    if !self
+                        .names(|result| evidence_only.contains(&result.name) && result.status != Status::Pass)
+                        .is_empty()
+                    {
+                        judgement = self.ask(hearing).await?;
+                    }
+                }
                 Ruling::Wait => {
                     if let Some(reason) = self.poll(hearing, limits.max_wait).await? {
                         break (Verdict::Blocked, reason);
@@ -90,35 +89,30 @@ impl Goal<'_> {
                     break (judgement.verdict, judgement.reason.clone());
                 }
                 Ruling::Stands => {
-                    let now = self.checks.snapshot(&self.basis).await?;
-                    self.note_changes(hearing, now, false);
-                    if hearing.disturbed.is_empty() {
+                    if std::mem::take(&mut hearing.watch.forgave) {
+                        tokio::time::sleep(STILLNESS).await;
+                    }
+                    hearing.watch.see(self.checks.snapshot(&self.basis).await?);
+                    if hearing.watch.disturbed.is_empty() {
                         break (Verdict::Met, judgement.reason.clone());
-                    } else if hearing.rechecks == RECHECKS {
-                        let paths = hearing.disturbed.iter().take(5).cloned().collect::<Vec<_>>().join(", ");
-                        break (
-                            Verdict::NotMet,
-                            format!(
-                                "Files kept changing while they were being checked: {paths}. Stop whatever writes them."
-                            ),
-                        );
+                    } else if hearing.watch.restarts == RECHECKS {
+                        let paths = hearing.watch.disturbed.iter().take(5).cloned().collect::<Vec<_>>().join(", ");
+                        let what = format!("Files kept changing while they were being checked: {paths}.");
+                        break (Verdict::NotMet, format!("{what} Stop whatever writes them."));
                     } else if self.check_again(hearing).await? {
                         judgement = self.ask(hearing).await?;
                     }
                 }
             }
         };
-        let overruled = judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
+        let overruled = self.evaluator.is_model() && judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
         Ok(Ruled { verdict, reason, parts: judgement.parts, overruled, files: hearing.files })
     }
 
     /// Starts the checks afresh. True if the evaluator must look again as well.
     async fn check_again(&mut self, hearing: &mut Hearing) -> Result<bool> {
         let round = self.checks.regular_round(&self.basis).await?;
-        self.note_changes(hearing, Arc::clone(&round.before), false);
-        let edited = std::mem::take(&mut hearing.edited);
-        hearing.disturbed.clear();
-        hearing.rechecks += 1;
+        let edited = hearing.watch.restart(Arc::clone(&round.before));
         self.take_in(hearing, round, false)?;
         Ok(edited)
     }
@@ -161,8 +155,7 @@ impl Goal<'_> {
 
     /// Records a round's results: all of them, or only those that say something new.
     fn take_in(&mut self, hearing: &mut Hearing, round: Round, all: bool) -> Result<()> {
-        self.note_changes(hearing, Arc::clone(&round.before), false);
-        self.note_changes(hearing, Arc::clone(&round.after), true);
+        hearing.watch.see_round(&round, &self.byproducts);
         self.byproducts.learn(&round)?;
         for result in round.results {
             let mark = Mark::of_checks([&result]);
@@ -171,19 +164,5 @@ impl Goal<'_> {
             }
         }
         Ok(())
-    }
-
-    fn note_changes(&self, hearing: &mut Hearing, now: Arc<Snapshot>, commands_ran: bool) {
-        for change in now.changes_since(&hearing.latest) {
-            let added = change.kind == ChangeKind::Added;
-            // A command that names its output anew on each run would otherwise never settle.
-            let expected =
-                self.byproducts.contains(&change.entry.path) || (added && commands_ran && hearing.rechecks > 0);
-            if !expected {
-                hearing.disturbed.insert(change.entry.path.clone());
-                hearing.edited |= !added;
-            }
-        }
-        hearing.latest = now;
     }
 }

@@ -6,6 +6,7 @@ mod ownership;
 mod prompt;
 mod recorder;
 mod stop;
+mod watch;
 
 use std::sync::Arc;
 
@@ -54,25 +55,21 @@ impl Ready {
         }
     }
 
-    fn ensure_checks_can_decide(&self) -> Result<()> {
+    fn ensure_checks_can_decide(&self, other_ways: &str) -> Result<()> {
         let Plan { checks, selection, passed_at_baseline, .. } = &self.plan;
         let telling = |name| !selection.waived.contains(name) && !passed_at_baseline.contains(name);
-        if self.evaluator.is_model() || checks.iter().any(|check| check.required && telling(&check.name)) {
+        if self.evaluator.is_model()
+            || self.plan.skip_if_met
+            || checks.iter().any(|check| check.required && telling(&check.name))
+        {
             return Ok(());
         }
         let message = "the required checks pass before any work is done, so with `--evaluator none` nothing could tell done from not done";
-        Err(hinted(message, format!("{ADD_A_CHECK}, choose an evaluator, or pass --skip-if-met")))
+        Err(hinted(message, format!("{ADD_A_CHECK}, {other_ways}")))
     }
 }
 
 const ADD_A_CHECK: &str = "add a check that fails until the goal holds, with --check COMMAND or in goalpost.toml";
-
-/// How a new goal starts.
-#[derive(Default)]
-pub struct Start {
-    pub since: Option<String>,
-    pub skip_if_met: bool,
-}
 
 /// A goal that this process owns.
 pub struct Goal<'a> {
@@ -86,7 +83,7 @@ pub struct Goal<'a> {
     recorder: Recorder,
     /// The files as the checks last saw them, if they have run in this process.
     last_seen: Option<Arc<Snapshot>>,
-    /// The baseline is to be judged before any turn.
+    /// The workspace is to be judged before any turn.
     judge_first: bool,
 }
 
@@ -105,13 +102,15 @@ impl<'a> Goal<'a> {
         host: &'a Host,
         owner: &Owner,
         mut ready: Ready,
-        start: Start,
+        since: Option<String>,
         observer: Observer,
     ) -> Result<Self> {
         let folder = host.site.state.new_goal(owner.lock())?;
         let mut unset = Unset(Some(folder.clone()));
         let checks = ready.plan.load_checks(host, &folder)?;
-        let (basis, round, byproducts) = checks.take_baseline(start.since, &folder).await?;
+        let (basis, round) = checks.take_baseline(since, &folder).await?;
+        let mut byproducts = Byproducts::load(&folder)?;
+        byproducts.learn(&round)?;
         ensure_measurable(&round.results)?;
         ready.plan.passed_at_baseline = round
             .results
@@ -119,9 +118,7 @@ impl<'a> Goal<'a> {
             .filter(|result| result.status == Status::Pass)
             .map(|result| result.name.clone())
             .collect();
-        if !start.skip_if_met {
-            ready.ensure_checks_can_decide()?;
-        }
+        ready.ensure_checks_can_decide("choose an evaluator, or pass --skip-if-met")?;
         let mut preview = Progress::default();
         (preview.condition, preview.checks) = (ready.plan.condition.clone(), round.results.clone());
         let evidence = Evidence {
@@ -144,7 +141,7 @@ impl<'a> Goal<'a> {
             })
         })?;
         unset.0 = None;
-        let unmeasured = all_required_pass(&round.results) && !start.skip_if_met;
+        let unmeasured = all_required_pass(&round.results) && !ready.plan.skip_if_met;
         for result in round.results {
             recorder.record(Event::CheckResult { turn: 0, result })?;
         }
@@ -154,6 +151,7 @@ impl<'a> Goal<'a> {
             );
             recorder.record(Event::Notice { text })?;
         }
+        let judge_first = ready.plan.skip_if_met;
         let Ready { plan, evaluator } = ready;
         Ok(Self {
             host,
@@ -165,7 +163,7 @@ impl<'a> Goal<'a> {
             byproducts,
             recorder,
             last_seen: Some(round.after),
-            judge_first: start.skip_if_met,
+            judge_first,
         })
     }
 
@@ -177,7 +175,7 @@ impl<'a> Goal<'a> {
         reloaded: bool,
         observer: Observer,
     ) -> Result<Self> {
-        ready.ensure_checks_can_decide()?;
+        ready.ensure_checks_can_decide("or choose an evaluator")?;
         let checks = ready.plan.load_checks(host, &folder)?;
         let (basis, byproducts) = (Arc::new(Basis::load(&folder)?), Byproducts::load(&folder)?);
         ready.plan.freeze(host, &folder)?;
@@ -186,7 +184,7 @@ impl<'a> Goal<'a> {
         owner.hand_over(&folder, || {
             recorder.record(Event::GoalResumed { id: folder.id.clone(), condition, reloaded, terms: ready.terms() })
         })?;
-        let judge_first = recorder.progress().awaits_verdict;
+        let judge_first = recorder.progress().awaits_verdict(ready.plan.skip_if_met);
         let Ready { plan, evaluator } = ready;
         Ok(Self { host, folder, plan, evaluator, checks, basis, byproducts, recorder, last_seen: None, judge_first })
     }

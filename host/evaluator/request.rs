@@ -59,13 +59,16 @@ impl Evidence<'_> {
         let headings = size(&lay_out_checks(&progress.checks, abouts, room / 3, 0)).min(room / 3);
         let message = quote(&progress.last_message, room);
         let needs = [
-            message.len() + 64,
-            size(&lay_out_checks(&progress.checks, abouts, room / 3, room)),
-            size(&self.changes(room)) + 400,
-            size(&self.previous(room)) + 100,
-            size(&self.activity(room)) + 100,
+            message.len(),
+            size(&lay_out_checks(&progress.checks, abouts, room / 3, room)).saturating_sub(headings),
+            size(&self.changes(room)),
+            size(&self.previous(room)),
+            size(&self.activity(room)),
         ];
-        let rooms = share(room - headings, &needs);
+        // A section that gets all it needs is laid out just as it was measured.
+        let shares = share(room - headings, &needs);
+        let rooms: Vec<usize> =
+            shares.into_iter().zip(needs).map(|(share, need)| if share == need { room } else { share }).collect();
         let sections = Sections {
             condition: progress.condition.as_str(),
             turn: progress.turn,
@@ -111,8 +114,8 @@ impl Evidence<'_> {
         };
         let mut used = 0;
         let fits = |title: &String| {
-            used += title.len() + 40;
-            used <= room * 2 / 3
+            used += title.len() + 1;
+            used <= room * 3 / 4
         };
         let titles: Vec<String> = files.iter().map(title).take_while(fits).collect();
         let diffs: Vec<&str> =

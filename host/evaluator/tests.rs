@@ -73,9 +73,16 @@ fn a_flood_in_every_section_leaves_each_its_share() {
     let prompt = prompt(&goal("The tests pass.", 300, &"word ".repeat(2000)), 24_000);
     assert!(wire_size(&prompt) > 20_000, "the room is used: {}", wire_size(&prompt));
     for section in ["checks", "changes", "previous", "activity", "last_message"] {
-        let inside = prompt.split(&format!("{section}>")).nth(1).unwrap();
+        let inside =
+            prompt.split(&format!("\n<{section}>")).nth(1).unwrap().split(&format!("\n</{section}>")).next().unwrap();
         assert!(inside.len() > 2500 && inside.contains("cut"), "{section} has {} bytes", inside.len());
     }
+}
+
+#[test]
+fn nothing_is_cut_while_there_is_room() {
+    let prompt = prompt(&goal("The tests pass.", 25, "short"), 24_000);
+    assert!(prompt.contains("cart24.py") && !prompt.contains("cut"), "{prompt}");
 }
 
 proptest! {

@@ -27,8 +27,7 @@ pub struct Progress {
     pub turn: u32,
     /// How the newest turn ended, once it has.
     pub turn_end: Option<TurnEnd>,
-    /// The newest turn has ended and has no verdict, so a `resume` judges it before paying for another.
-    pub awaits_verdict: bool,
+    unjudged: bool,
     pub last_message: String,
     pub recent: VecDeque<(u32, Activity)>,
     pub ending: Option<Ending>,
@@ -118,7 +117,7 @@ impl Progress {
             Event::TurnEnded { end, .. } => {
                 self.run.timed_out_turns = if end.timed_out { self.run.timed_out_turns + 1 } else { 0 };
                 self.turn_end = Some(end);
-                self.awaits_verdict = true;
+                self.unjudged = true;
             }
             Event::CheckResult { result, .. } => match self.checks.iter_mut().find(|check| check.name == result.name) {
                 Some(check) => *check = result,
@@ -128,7 +127,7 @@ impl Progress {
                 self.count_streaks(&ruled);
                 self.last_verdict = Some(ruled);
                 self.run.judged = true;
-                self.awaits_verdict = false;
+                self.unjudged = false;
             }
             Event::GoalEnded { ending, .. } => {
                 self.run.stopped.get_or_insert(time);
@@ -191,6 +190,13 @@ impl Progress {
         let ending = super::decide::final_verdict(self)
             .unwrap_or_else(|| Ending::new(super::Outcome::Paused, "The process that ran this goal died."));
         Some(Record { event: self.ended(ending), time: self.last_event })
+    }
+
+    /// Whether a `resume` should judge the workspace before it pays for another turn.
+    pub fn awaits_verdict(&self, skip_if_met: bool) -> bool {
+        let Some(ruled) = &self.last_verdict else { return self.unjudged || (skip_if_met && self.turn == 0) };
+        let pending = self.checks.iter().any(|check| check.required && check.status == Status::Pending);
+        self.unjudged || (pending && ruled.verdict == super::Verdict::Blocked)
     }
 
     pub fn last_reason(&self) -> Option<&str> {

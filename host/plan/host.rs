@@ -25,8 +25,10 @@ pub struct Site {
 
 impl Site {
     pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
-        let root = find_root(folder)?;
-        Ok(Self { state: State::new(environment.state_folder.clone(), &root), root, environment })
+        let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
+        // A worker that deletes or stashes the config must not put its goal out of reach.
+        let root = find_root(folder, |folder| state_of(folder).has_open_goal())?;
+        Ok(Self { state: state_of(&root), root, environment })
     }
 
     /// The goal whose worker, or whose check command, is running this process.
@@ -114,7 +116,12 @@ fn dotenv_variables(root: &Path) -> Vec<(String, String)> {
         .iter()
         .filter(|file| file.is_file())
         .filter_map(|file| Some(decode(&std::fs::read(file).ok()?).into_owned()));
-    texts.flat_map(|text| dotenvy::from_read_iter(text.as_bytes()).flatten().collect::<Vec<_>>()).collect()
+    // The parser would expand a `$`, which in a password is meant as it stands.
+    let (dollar, stand_in) = ("$", "\u{e000}");
+    let variables = texts.flat_map(|text| {
+        dotenvy::from_read_iter(text.replace(dollar, stand_in).as_bytes()).flatten().collect::<Vec<_>>()
+    });
+    variables.map(|(name, value)| (name, value.replace(stand_in, dollar))).collect()
 }
 
 fn own_files(environment: &Environment) -> Vec<(u64, u64)> {

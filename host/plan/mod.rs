@@ -28,6 +28,7 @@ pub struct Plan {
     pub checks: Vec<CheckPlan>,
     /// The required checks that passed before any work was done, and so cannot show that it is.
     pub passed_at_baseline: Vec<String>,
+    pub skip_if_met: bool,
     /// The flags, with the worker and the evaluator filled in.
     pub choices: Choices,
     /// From the saved goal and the user's config.
@@ -61,6 +62,7 @@ impl Plan {
             selection: draft.selection.clone(),
             checks: draft.checks.clone(),
             passed_at_baseline: Vec::new(),
+            skip_if_met: false,
             choices: Choices { evaluator: Some(evaluator), ..choices },
             configured_limits: draft.limits.or(host.user.limits()),
         })

@@ -164,6 +164,12 @@ impl State {
         Ok(progress)
     }
 
+    /// Whether the workspace's goal is active or paused. For onlookers only.
+    pub fn has_open_goal(&self) -> bool {
+        let goal = self.current().ok().flatten().and_then(|goal| self.observe(&goal).ok());
+        goal.is_some_and(|goal| goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused))
+    }
+
     fn plugin_file(&self, digest: &str) -> PathBuf {
         self.home.join("plugins").join(format!("{digest}.wasm"))
     }

@@ -28,6 +28,8 @@ impl Secrets {
             };
             if let Some(secret) = secret.filter(|secret| is_distinctive(secret)) {
                 found.entry(secret.to_owned()).or_insert(format!("{MASK_OPENING}{name}]"));
+                let in_json = Value::from(secret).to_string();
+                found.entry(in_json[1..in_json.len() - 1].to_owned()).or_insert(format!("{MASK_OPENING}{name}:json]"));
                 // A key of several lines is also printed with other line ends, or indented in a diff.
                 for (index, line) in
                     secret.lines().enumerate().filter(|(_, line)| line.len() >= 32 && !line.starts_with('-'))
@@ -58,6 +60,25 @@ impl Secrets {
             Some(finder) if finder.is_match(&bytes) => finder.replace_all_bytes(&bytes, &self.masks),
             _ => bytes,
         }
+    }
+
+    /// For a file's content, where a check may be looking for the very thing: each secret gives way
+    /// to one of the same length and shape, so that a pattern for hard-coded keys still finds it.
+    pub fn disguise(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        let found: Vec<_> = self.finder.iter().flat_map(|finder| finder.find_iter(&bytes)).collect();
+        for secret in found {
+            let secret = &mut bytes[secret.range()];
+            let public = vendor_prefix(secret);
+            for byte in &mut secret[public..] {
+                *byte = match byte {
+                    b'0'..=b'9' => b'0',
+                    b'A'..=b'Z' => b'A',
+                    b'a'..=b'z' | 0x80.. => b'a',
+                    _ => continue,
+                };
+            }
+        }
+        bytes
     }
 
     /// Masks and takes the front of `stream`, and leaves the end that may be the start of a secret.
@@ -98,6 +119,17 @@ impl Secrets {
     }
 }
 
+/// The length of a key's well-known start, such as `sk-live-`, `ghp_` or `AKIA`.
+fn vendor_prefix(secret: &[u8]) -> usize {
+    let start = secret
+        .iter()
+        .take(8.min(secret.len() / 2))
+        .take_while(|byte| byte.is_ascii_lowercase() || b"-_".contains(byte));
+    let after_separator = start.enumerate().filter(|(_, byte)| b"-_".contains(byte)).last().map(|(index, _)| index + 1);
+    let known = ["AKIA", "ASIA", "AIza", "eyJ"].into_iter().find(|prefix| secret.starts_with(prefix.as_bytes()));
+    after_separator.or(known.map(str::len)).unwrap_or(0)
+}
+
 fn each_string(value: &mut Value, change: &dyn Fn(&mut String)) {
     match value {
         Value::String(text) => change(text),
@@ -130,7 +162,7 @@ fn url_password(value: &str) -> Option<&str> {
 
 /// Masking `postgres`, `true` or a path wherever it stands would garble the evidence and hide nothing.
 fn is_distinctive(value: &str) -> bool {
-    let plain_word = value.len() <= 10 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    let plain_word = value.len() <= 11 && value.bytes().all(|byte| byte.is_ascii_lowercase());
     let path = value.starts_with('/') && std::path::Path::new(value).exists();
     value.len() >= 8 && !plain_word && !path
 }
@@ -156,6 +188,13 @@ mod tests {
         ] {
             assert_eq!(secrets(&[(name, value)]).mask(value), masked);
         }
+    }
+
+    #[test]
+    fn a_key_in_a_file_keeps_its_shape_and_loses_its_value() {
+        let secrets = secrets(&[("STRIPE_KEY", "sk-live-Xy7q9z2bcd41"), ("DB_PASSWORD", "say \"when\" 77")]);
+        assert_eq!(secrets.disguise(b"key = 'sk-live-Xy7q9z2bcd41'".to_vec()), b"key = 'sk-live-Aa0a0a0aaa00'");
+        assert_eq!(secrets.mask(r#"{"p": "say \"when\" 77"}"#), r#"{"p": "[masked:DB_PASSWORD:json]"}"#);
     }
 
     #[test]

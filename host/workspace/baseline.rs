@@ -13,6 +13,8 @@ use crate::store::{self, Document, GoalDir, Pack, Span};
 
 /// A larger file that git does not hold is remembered by its hash alone.
 const MAX_COPY_BYTES: u64 = 64 << 20;
+/// A workspace this small is copied whole, so that its baseline outlives a rewritten history.
+const SMALL_WORKSPACE_BYTES: u64 = 8 << 20;
 const INDEX_FILE: &str = "baseline.json";
 const PACK_FILE: &str = "baseline.pack";
 
@@ -69,7 +71,9 @@ impl Baseline {
     /// The files as they are, with a copy of each that no commit holds.
     pub fn capture(workspace: &Workspace, grants: &[&Globs], goal: &GoalDir) -> Result<Self> {
         let mut index = Self::glance(workspace, grants)?.index;
-        let head = Git::open(&workspace.root).and_then(|git| Some(git.tree(&git.commit("HEAD")?, false)));
+        let large = index.files.entries().iter().map(|entry| entry.size).sum::<u64>() > SMALL_WORKSPACE_BYTES;
+        let head =
+            Git::open(&workspace.root).filter(|_| large).and_then(|git| Some(git.tree(&git.commit("HEAD")?, false)));
         let committed: HashSet<ContentId> =
             head.transpose()?.iter().flatten().filter_map(super::git::TreeEntry::id).collect();
         let mut pack = new_pack(Some(goal))?;
@@ -100,7 +104,7 @@ impl Baseline {
 
     /// The files as they are now, under this baseline's ignore rules.
     pub fn snapshot(&self, workspace: &Workspace, grants: &[&Globs]) -> Result<Snapshot> {
-        workspace.walk(&self.index.rules, &named_paths(grants))
+        workspace.walk(&self.index.rules, &self.index.files, &named_paths(grants))
     }
 
     /// The masked content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
@@ -123,6 +127,6 @@ impl Baseline {
             .with_context(|| format!("cannot read {} as it was at the baseline", entry.path))?;
         *objects = Some(git);
         ensure!(ContentId::of(&bytes) == entry.id, "git's copy of {} is damaged", entry.path);
-        Ok(workspace.secrets.mask_bytes(bytes))
+        Ok(workspace.secrets.disguise(bytes))
     }
 }

@@ -10,8 +10,8 @@ use super::{Baseline, Change, ChangeKind, Snapshot, Workspace};
 use crate::transcript::decode;
 
 /// Beyond these, a request would have no room for the diff anyway.
-const MAX_FILES: usize = 200;
-const MAX_DIFFS: usize = 24;
+const MAX_FILES: usize = 500;
+const MAX_DIFFS: usize = 40;
 const MAX_DIFFED_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Default)]

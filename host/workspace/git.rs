@@ -128,6 +128,18 @@ impl Git {
         records(&listing).map(|record| parse(record).context("git listed a tree in an unknown form")).collect()
     }
 
+    /// The name that each file would get if it were added now, after CRLF conversion and filters.
+    pub fn would_store(&self, paths: &[&[u8]]) -> Result<Vec<String>> {
+        let mut objects = Vec::new();
+        for paths in paths.chunks(200) {
+            let paths = paths.iter().map(|path| std::ffi::OsStr::from_bytes(path));
+            let listed =
+                output(command(&self.folder).args(["-c", "core.safecrlf=false", "hash-object", "--"]).args(paths))?;
+            objects.extend(decode(&listed).lines().map(str::to_owned));
+        }
+        Ok(objects)
+    }
+
     /// Whether the executable bit on disk means anything here.
     pub fn keeps_modes(&self) -> bool {
         !self.ask(&["config", "--type=bool", "core.fileMode"]).is_ok_and(|answer| answer.starts_with(b"false"))

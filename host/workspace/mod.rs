@@ -44,17 +44,20 @@ pub struct Workspace {
 pub struct Moved(pub String);
 
 /// The nearest folder upward with a config, no higher than the git root; else that root; else `start`.
-pub fn find_root(start: &Path) -> Result<PathBuf> {
+/// A folder that `has_goal` counts as having a config.
+pub fn find_root(start: &Path, has_goal: impl Fn(&Path) -> bool) -> Result<PathBuf> {
     let start = fs_err::canonicalize(start)?;
     ensure!(start.is_dir(), "{} is not a folder", start.display());
-    let marked = start.ancestors().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
+    let marked = start
+        .ancestors()
+        .find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists() || has_goal(folder));
     Ok(marked.unwrap_or(&start).to_owned())
 }
 
 impl Workspace {
     /// The bytes that `entry` stands for, masked. It fails with [`Moved`] rather than give others.
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
-        Ok(self.secrets.mask_bytes(self.read_unmasked(entry)?))
+        Ok(self.secrets.disguise(self.read_unmasked(entry)?))
     }
 
     fn read_unmasked(&self, entry: &Entry) -> Result<Vec<u8>> {

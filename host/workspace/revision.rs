@@ -55,8 +55,12 @@ fn collect(root: &Path, git: Git, commit: String, prefix: Vec<u8>, trees: &mut V
 }
 
 impl Workspace {
-    pub fn has_commit(&self, revision: &str) -> bool {
-        Git::open(&self.root).and_then(|git| git.commit(revision)).is_some()
+    pub fn find_commit(&self, revision: &str) -> Result<String> {
+        let git = Git::open(&self.root).ok_or_else(|| {
+            hinted("--since needs a git repository, and this workspace is in none", "leave out --since")
+        })?;
+        let hint = "check the name; a shallow clone may need `git fetch` first";
+        git.commit(revision).ok_or_else(|| hinted(format!("git knows no commit `{revision}`"), hint))
     }
 }
 
@@ -67,15 +71,8 @@ impl Baseline {
         revision: &str,
         goal: Option<&GoalDir>,
     ) -> Result<Self> {
-        let git = Git::open(&workspace.root).ok_or_else(|| {
-            hinted("--since needs a git repository, and this workspace is in none", "leave out --since")
-        })?;
-        let commit = git.commit(revision).ok_or_else(|| {
-            hinted(
-                format!("git knows no commit `{revision}`"),
-                "check the name; a shallow clone may need `git fetch` first",
-            )
-        })?;
+        let commit = workspace.find_commit(revision)?;
+        let git = Git::open(&workspace.root).context("the repository has gone")?;
         let mut index = Index { rules: git.rules()?, in_git: true, ..Index::default() };
         let mut trees = Vec::new();
         collect(&workspace.root, git, commit, Vec::new(), &mut trees)?;
@@ -84,49 +81,79 @@ impl Baseline {
         }
         index.rules.tracked.sort_unstable();
         index.rules.tracked.dedup();
-        let current = workspace.walk(&index.rules, &named_paths(grants))?;
+        let mut current = workspace.walk(&index.rules, &index.files, &named_paths(grants))?;
+        if learn_self_ignoring_folders(workspace, &current, &mut index) {
+            current = workspace.walk(&index.rules, &index.files, &named_paths(grants))?;
+        }
 
         let mut pack = new_pack(goal)?;
         let mut entries = Vec::new();
+        let mut keep = |entry: Entry, bytes: Option<Vec<u8>>| {
+            if let Some(bytes) = bytes.filter(|_| is_wanted(&entry, grants)) {
+                index.copies.insert(entry.path.clone(), pack.add(&workspace.secrets.disguise(bytes))?.span());
+            }
+            entries.push(entry);
+            Ok(())
+        };
         for tree in &trees {
-            let keeps_modes = tree.git.keeps_modes();
-            let mut to_check_out = Vec::new();
-            for file in &tree.files {
-                let mut entry = Entry::new(&tree.path_of(file), file.kind.unwrap_or(Kind::File), file.size, 0);
-                let now = current.get(&entry.path);
-                if let Some(now) = now.filter(|_| !keeps_modes) {
-                    entry.kind = now.kind;
-                }
-                // Bytes that differ from the blob's may still be what a checkout gives. A
-                // submodule's blobs are copied, because only the outer repository is asked later.
-                match now.filter(|now| Some(now.id) == file.id() && (tree.prefix.is_empty() || goal.is_none())) {
-                    Some(now) => entries.push(Entry { id: now.id, ..entry }),
-                    None => to_check_out.push((file, entry)),
-                }
-            }
-            if to_check_out.is_empty() {
-                continue;
-            }
-            let scratch = tempfile::tempdir()?;
-            let folder = tree.git.check_out(
-                &tree.commit,
-                to_check_out.iter().map(|(file, _)| &file.path[..]),
-                scratch.path(),
-            )?;
-            for (file, entry) in to_check_out {
-                let path = on_disk(&folder, &file.path);
-                let kind = if path.is_symlink() { Kind::Link } else { Kind::File };
-                let (bytes, _) =
-                    walk::read(&path, kind).with_context(|| format!("git did not check out {}", entry.path))?;
-                let entry = Entry { id: ContentId::of(&bytes), size: bytes.len() as u64, ..entry };
-                if is_wanted(&entry, grants) {
-                    index.copies.insert(entry.path.clone(), pack.add(&workspace.secrets.mask_bytes(bytes))?.span());
-                }
-                entries.push(entry);
-            }
+            // A submodule's blobs are copied for a goal, because only the outer repository is asked later.
+            tree.take_files(workspace, &current, tree.prefix.is_empty() || goal.is_none(), &mut keep)?;
+        }
+        // No commit can say what an ignored file held, so one that a check names is taken as it is.
+        for entry in current.entries().iter().filter(|entry| entry.ignored) {
+            keep(entry.clone(), workspace.read_unmasked(entry).ok())?;
         }
         index.files = Snapshot::new(entries);
         Self::assemble(index, pack, goal)
+    }
+}
+
+impl Tree {
+    /// Gives `keep` each file, with its bytes unless git's blob is the same and `blobs_stay` in reach.
+    fn take_files(
+        &self,
+        workspace: &Workspace,
+        current: &Snapshot,
+        blobs_stay: bool,
+        keep: &mut impl FnMut(Entry, Option<Vec<u8>>) -> Result<()>,
+    ) -> Result<()> {
+        let keeps_modes = self.git.keeps_modes();
+        let (mut differing, mut to_check_out) = (Vec::new(), Vec::new());
+        for file in &self.files {
+            let mut entry = Entry::new(&self.path_of(file), file.kind.unwrap_or(Kind::File), file.size, 0);
+            let now = current.get(&entry.path);
+            if let Some(now) = now.filter(|_| !keeps_modes) {
+                entry.kind = now.kind;
+            }
+            match now {
+                Some(now) if blobs_stay && Some(now.id) == file.id() => keep(Entry { id: now.id, ..entry }, None)?,
+                Some(now) if matches!(now.kind, Kind::File | Kind::Executable) => differing.push((file, entry, now)),
+                _ => to_check_out.push((file, entry)),
+            }
+        }
+        // Bytes that differ from the blob's are unchanged all the same if git would store them as that blob.
+        let stored_as = self.git.would_store(&differing.iter().map(|(file, ..)| &file.path[..]).collect::<Vec<_>>())?;
+        for ((file, entry, now), object) in differing.into_iter().zip(stored_as) {
+            if object == file.object {
+                keep(Entry { id: now.id, size: now.size, ..entry }, workspace.read_unmasked(now).ok())?;
+            } else {
+                to_check_out.push((file, entry));
+            }
+        }
+        if to_check_out.is_empty() {
+            return Ok(());
+        }
+        let scratch = tempfile::tempdir()?;
+        let folder =
+            self.git.check_out(&self.commit, to_check_out.iter().map(|(file, _)| &file.path[..]), scratch.path())?;
+        for (file, entry) in to_check_out {
+            let path = on_disk(&folder, &file.path);
+            let kind = if path.is_symlink() { Kind::Link } else { Kind::File };
+            let (bytes, _) =
+                walk::read(&path, kind).with_context(|| format!("git did not check out {}", entry.path))?;
+            keep(Entry { id: ContentId::of(&bytes), size: bytes.len() as u64, ..entry }, Some(bytes))?;
+        }
+        Ok(())
     }
 }
 
@@ -142,4 +169,18 @@ fn learn_rules(workspace: &Workspace, tree: &Tree, index: &mut Index) -> Result<
         index.rules.tracked.push(path);
     }
     Ok(())
+}
+
+/// Tools hide their caches with a `.gitignore` of `*`, which no commit holds. True if any was found.
+fn learn_self_ignoring_folders(workspace: &Workspace, current: &Snapshot, index: &mut Index) -> bool {
+    let known = index.rules.inner.len();
+    for entry in current.entries() {
+        if let Some(folder) = entry.path.strip_suffix("/.gitignore")
+            && !index.rules.has_tracked_under(folder)
+            && workspace.read(entry).is_ok_and(|bytes| decode(&bytes).lines().any(|line| line == "*"))
+        {
+            index.rules.inner.insert(folder.to_owned(), "*".to_owned());
+        }
+    }
+    index.rules.inner.len() > known
 }

@@ -53,6 +53,7 @@ pub struct Entry {
     pub id: ContentId,
     /// How many bytes of the path a glob must spell out to see it: 0 unless it is ignored or secret.
     pub(super) hidden: usize,
+    pub(super) ignored: bool,
     /// Present when an equal stamp proves equal content.
     #[serde(skip)]
     pub(super) stamp: Option<Stamp>,
@@ -60,10 +61,10 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn new(raw_path: &[u8], kind: Kind, size: u64, hidden: usize) -> Self {
-        let path = escape(raw_path);
+        let (path, ignored) = (escape(raw_path), hidden > 0);
         let hidden = if is_secret(&path) { path.len() } else { hidden };
         let raw_path = (path.as_bytes() != raw_path).then(|| raw_path.to_vec());
-        Self { path, raw_path, kind, size, id: ContentId::default(), hidden, stamp: None }
+        Self { path, raw_path, kind, size, id: ContentId::default(), hidden, ignored, stamp: None }
     }
 
     pub(super) fn disk_path(&self) -> &Path {
@@ -149,6 +150,12 @@ impl Snapshot {
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
         self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|index| &self.entries[index])
+    }
+
+    pub(super) fn has_files_under(&self, folder: &str) -> bool {
+        let inside = format!("{folder}/");
+        let from = &self.entries[self.entries.partition_point(|entry| entry.path < inside)..];
+        from.iter().take_while(|entry| entry.path.starts_with(&inside)).any(|entry| !entry.ignored)
     }
 
     /// What differs from `older`, sorted by path.

@@ -48,6 +48,8 @@ impl Stamp {
 struct Walk<'a> {
     root: &'a Path,
     rules: &'a Rules,
+    /// A folder that had files then is never taken for a generated one.
+    baseline: &'a Snapshot,
     /// Ignored paths that are wanted all the same.
     named: &'a [String],
     own_files: &'a [(u64, u64)],
@@ -82,7 +84,10 @@ impl Walk<'_> {
             let path = escape(raw_path.as_os_str().as_bytes());
             let is_folder = child.file_type().is_ok_and(|kind| kind.is_dir());
             let ignored = matchers.iter().rev().find_map(|matcher| matcher.ignores(&path, is_folder)).unwrap_or(false)
-                || (is_folder && !self.rules.has_tracked_under(&path) && is_generated(&child.path()));
+                || (is_folder
+                    && !self.rules.has_tracked_under(&path)
+                    && !self.baseline.has_files_under(&path)
+                    && is_generated(&child.path()));
             let hidden = if ignored { path.len() } else { hidden };
             let tracked = hidden > 0
                 && if is_folder { self.rules.has_tracked_under(&path) } else { self.rules.is_tracked(&path) };
@@ -139,17 +144,23 @@ fn entry(path: &Path, metadata: io::Result<Metadata>, hidden: usize) -> Option<E
 
 impl Workspace {
     /// A snapshot under the baseline's rules.
-    pub(super) fn walk(&self, rules: &Rules, named: &[String]) -> Result<Snapshot> {
+    pub(super) fn walk(&self, rules: &Rules, baseline: &Snapshot, named: &[String]) -> Result<Snapshot> {
         let started = jiff::Timestamp::now().as_second();
-        let walk = Walk { root: &self.root, rules, named, own_files: &self.own_files, rules_found: None };
+        let walk = Walk { root: &self.root, rules, baseline, named, own_files: &self.own_files, rules_found: None };
         Ok(self.identify(walk.all()?, started))
     }
 
     /// A snapshot under the `.gitignore` files on disk, which it adds to `rules`.
     pub(super) fn walk_and_learn(&self, rules: &mut Rules, named: &[String]) -> Result<Snapshot> {
         let started = jiff::Timestamp::now().as_second();
-        let walk =
-            Walk { root: &self.root, rules, named, own_files: &self.own_files, rules_found: Some(Mutex::default()) };
+        let walk = Walk {
+            root: &self.root,
+            rules,
+            baseline: &Snapshot::default(),
+            named,
+            own_files: &self.own_files,
+            rules_found: Some(Mutex::default()),
+        };
         let entries = walk.all()?;
         rules.inner = walk.rules_found.and_then(|found| found.into_inner().ok()).unwrap_or_default();
         Ok(self.identify(entries, started))

@@ -140,10 +140,19 @@ impl Ruling<'_> {
             .collect();
         self.object_to("newly skipped", findings);
 
-        if pairing.appeared.is_empty() {
-            self.to_know.extend(baseline.unloaded.iter().map(|name| {
-                Finding::new(format!("{name} did not load at the baseline, and no new test has appeared"))
-            }));
+        // Nor is deleting it.
+        if pairing.appeared.is_empty() && self.options.only.0.is_empty() {
+            let expected =
+                |name: &&String| !self.options.allow_removed.matches(name) && !self.options.ignore.matches(name);
+            let gone = baseline.unloaded.iter().filter(expected);
+            let findings = gone.map(|name| {
+                Finding::new(format!("{name} did not load at the baseline, and none of its tests has appeared"))
+            });
+            let findings: Vec<_> = findings.collect();
+            if !findings.is_empty() {
+                self.object("tests that did not load are gone, not mended");
+                self.to_mend.extend(findings);
+            }
         }
     }
 
@@ -185,6 +194,8 @@ impl Ruling<'_> {
                 return;
             }
             self.remarks.push("no usable baseline, so all must pass".to_owned());
+        } else if !has_baseline {
+            self.remarks.push("no baseline of tests, so a removed one would go unseen".to_owned());
         }
         self.object_to("to mend", findings([new, old].concat(), "failed"));
     }

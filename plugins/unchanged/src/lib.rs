@@ -26,6 +26,9 @@ impl Check for Unchanged {
     const FILES: &[&str] = &["**"];
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
+        if [Revision::Baseline, Revision::Current].iter().all(|at| inputs.files(*at).is_empty()) {
+            goalpost_sdk::bail!("`files` matches no file, so there is nothing to protect: correct the globs");
+        }
         let mut candidates = inputs.changes();
         candidates.retain(|change| !(options.allow_added && change.kind == ChangeKind::Added));
         candidates.sort_by_key(|change| change.kind == ChangeKind::Added);

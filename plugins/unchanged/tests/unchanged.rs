@@ -62,7 +62,7 @@ fn matches_may_not_be_reordered_or_moved() {
 }
 
 #[test]
-fn an_empty_scope_is_told() {
-    let report = Memory::new().check::<Unchanged>("{}").unwrap();
-    assert!(report.summary.starts_with("nothing to compare"), "{}", report.summary);
+fn an_empty_scope_is_an_error() {
+    let error = Memory::new().check::<Unchanged>("{}").unwrap_err();
+    assert!(error.to_string().contains("matches no file"));
 }

@@ -57,7 +57,11 @@ fn a_mended_project_passes_though_its_doctests_moved() {
     for baseline in ["failing", "fail-fast", "quiet-failing", "build-error", "crash"] {
         for now in ["passing", "quiet-passing"] {
             let report = compare("", cargo(baseline), cargo(now));
-            assert_eq!(report.summary, "7 passed, 0 failed, 1 skipped", "{baseline} -> {now}");
+            assert_eq!(
+                report.summary.split(';').next().unwrap(),
+                "7 passed, 0 failed, 1 skipped",
+                "{baseline} -> {now}"
+            );
         }
     }
 }
