@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use wiremock::ResponseTemplate;
 
-use crate::support::{Answer, Model, Project, assert_has};
+use crate::support::{Answer, CONDITION, Model, Project, assert_has};
 
 const COUNTED: &str = "echo >> ../turns";
 
@@ -50,7 +50,7 @@ fn a_hebrew_condition_of_4000_characters_and_a_flood_fit_the_request() {
     let worker =
         "for file in a b c; do yes \"turn $GOALPOST_TURN\" | head -n 20000 | tee $file; done; echo my last words";
     project
-        .run(worker, &["--max-turns", "4", "--check", "yes failing | head -n 9999; exit 1", "--", &condition])
+        .run(worker, &["--max-turns", "4", "--check", "yes failing | head -n 9999; exit 1", CONDITION, &condition])
         .ends("limit", 4);
     assert!(model.requests().iter().all(|request| request.body.len() <= 24_000));
     for part in
@@ -58,8 +58,8 @@ fn a_hebrew_condition_of_4000_characters_and_a_flood_fit_the_request() {
     {
         assert_has(&model.prompts()[3], part);
     }
-    project.run("true", &["--", &format!("{condition}ש")]).exits(2).says("4001 characters");
-    project.run("true", &["--evaluator-bytes", "9000", "--", &condition]).exits(2).says("--evaluator-bytes");
+    project.run("true", &[CONDITION, &format!("{condition}ש")]).exits(2).says("4001 characters");
+    project.run("true", &["--evaluator-bytes", "9000", CONDITION, &condition]).exits(2).says("--evaluator-bytes");
 }
 
 #[test]

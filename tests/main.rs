@@ -1,12 +1,18 @@
 //! End-to-end tests, through the binary.
 
+mod acp;
 mod baseline;
+mod builtin;
 mod checks;
+mod claude;
+mod codex;
 mod config;
 mod control;
 mod evaluator;
+mod hook;
 mod invariants;
 mod outcomes;
 mod sandbox;
 mod shop;
+mod steering;
 mod support;

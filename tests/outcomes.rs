@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Answer, Model, Project, assert_has};
+use crate::support::{Answer, CONDITION, Model, Project, assert_has};
 
 const BUSY: &str = "echo $GOALPOST_TURN > progress";
 const DONE: [&str; 2] = ["--check", "test -f done"];
@@ -88,10 +88,13 @@ fn turn_limits_come_from_flags_then_the_condition_then_the_config() {
     let model = Model::saying("not_met");
     let project = Project::with_config("[goals.g]\ncondition = 'x'\nmax-turns = 1\n").judged_by(&model);
     project.run(BUSY, &["--goal", "g"]).ends("limit", 1);
-    project.run(BUSY, &["--", "it works, or stop after 2 turns"]).ends("limit", 2);
-    project.run(BUSY, &["--", "זה עובד או לעצור אחרי 3 סיבובים"]).ends("limit", 3);
+    project.run(BUSY, &[CONDITION, "it works, or stop after 2 turns"]).ends("limit", 2);
+    project.run(BUSY, &[CONDITION, "זה עובד או לעצור אחרי 3 סיבובים"]).ends("limit", 3);
     let model = Model::saying("limit");
-    Project::new().judged_by(&model).run(BUSY, &["--max-turns", "4", "--", "x or stop after 2 turns"]).ends("limit", 4);
+    Project::new()
+        .judged_by(&model)
+        .run(BUSY, &["--max-turns", "4", CONDITION, "x or stop after 2 turns"])
+        .ends("limit", 4);
 }
 
 #[test]

@@ -62,11 +62,8 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
     let left_from_before: Vec<_> = sharers.iter().map(|(check, _)| written_files(root, &check.reports)).collect();
     let timeout = sharers.iter().map(|(check, _)| check.plan.timeout).reduce(|a, b| Some(a?.max(b?))).flatten();
 
-    let mut shell = checks.launcher.shell(command);
+    let mut shell = checks.launcher.shell_without_keys(command)?;
     shell.env("GOALPOST_OUT", out.path());
-    for key in &checks.model_keys {
-        shell.env_remove(key);
-    }
     let mut group = checks.launcher.spawn(shell)?;
     let Some(captured) = within(timeout, group.capture("", secrets, Leftovers::Kill)).await else {
         group.stop().await;

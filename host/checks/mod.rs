@@ -32,8 +32,6 @@ pub struct Checks {
     pub all: Vec<Arc<Check>>,
     pub workspace: Arc<Workspace>,
     pub launcher: Launcher,
-    /// Variables that commands do not get.
-    pub model_keys: Vec<String>,
 }
 
 /// Some checks' results, with the files from before their commands ran and as their plugins saw them.

@@ -43,6 +43,8 @@ impl Account {
                 [vec![heading(&format!("turn {turn}"))], prompt].concat()
             }
             Event::WorkerMessage { text, .. } => said("worker", text),
+            Event::UserMessage { text } => [vec![String::new()], said("you", text)].concat(),
+            Event::PermissionDenied { denial, .. } => said("denied", &denial.request),
             Event::ToolCall { name, input, .. } => said("tool", &format!("{name} {input}")),
             Event::ToolResult { output, failed, .. } if detail == Detail::Full => {
                 said(if *failed { "failed" } else { "result" }, output)
@@ -67,7 +69,11 @@ impl Account {
                 lines.extend(wording::next_step(ending.outcome).map(|step| format!("  {step}")));
                 lines
             }
-            Event::ToolResult { .. } | Event::Usage(_) | Event::TurnEnded { .. } | Event::Unknown => Vec::new(),
+            Event::ToolResult { .. }
+            | Event::Conversation(_)
+            | Event::Usage(_)
+            | Event::TurnEnded { .. }
+            | Event::Unknown => Vec::new(),
         }
     }
 }

@@ -45,6 +45,13 @@ pub enum Command {
     /// Take up a goal that stopped short
     #[command(visible_alias = "continue")]
     Resume(Box<Resume>),
+    /// Add a message from you to the next turn
+    Say {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Repeat a prompt, with no evaluator
+    Loop(Box<Loop>),
     /// Show a goal's transcript
     Log {
         /// The goal's ID, or the start or the end of it [default: the latest]
@@ -84,6 +91,25 @@ pub struct Run {
     /// Take the baseline's files from this git commit
     #[arg(long, value_name = "REV", help_heading = "Checks")]
     pub since: Option<String>,
+    #[command(flatten)]
+    pub checks: CheckFlags,
+    #[command(flatten)]
+    pub team: TeamFlags,
+}
+
+#[derive(Args)]
+pub struct Loop {
+    /// What to tell the worker each turn; `-` reads it from stdin
+    pub prompt: String,
+    /// Start a turn this often, and never while one is running [default: at once]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub every: Option<Duration>,
+    /// End when this is the whole last line of the reply, and the required checks pass
+    #[arg(long, value_name = "PHRASE")]
+    pub until_says: Option<String>,
+    /// Stop a goal that is running, without asking
+    #[arg(long)]
+    pub replace: bool,
     #[command(flatten)]
     pub checks: CheckFlags,
     #[command(flatten)]
@@ -152,10 +178,16 @@ impl CheckFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Worker and evaluator")]
 pub struct TeamFlags {
-    /// Who works: cmd:SHELL-COMMAND
+    /// Who works: claude, codex, acp:COMMAND, builtin:PROVIDER:MODEL or cmd:SHELL-COMMAND [default: the first agent found]
     #[arg(long)]
     worker: Option<String>,
-    /// Who judges: PROVIDER[:MODEL], or `none` for the checks alone
+    /// Use the agent's own unattended mode
+    #[arg(long)]
+    auto: bool,
+    /// Start a new conversation with the worker each turn
+    #[arg(long)]
+    fresh: bool,
+    /// Who judges: PROVIDER[:MODEL], claude[:MODEL], codex[:MODEL], or `none` for the checks alone
     #[arg(long)]
     evaluator: Option<String>,
     /// The longest wait for one answer from the evaluator [default: 2m]
@@ -167,6 +199,9 @@ pub struct TeamFlags {
     /// How long to ride out an outage of a model service [default: 5m]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     retry_for: Option<Duration>,
+    /// Passed on to the agent
+    #[arg(last = true, value_name = "AGENT-ARGUMENT")]
+    agent_arguments: Vec<String>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -195,9 +230,20 @@ struct LimitFlags {
 }
 
 impl From<TeamFlags> for Choices {
-    fn from(TeamFlags { worker, evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits }: TeamFlags) -> Self {
+    fn from(flags: TeamFlags) -> Self {
+        let TeamFlags {
+            worker,
+            auto,
+            fresh,
+            evaluator,
+            evaluator_timeout,
+            evaluator_bytes,
+            retry_for,
+            agent_arguments,
+            limits,
+        } = flags;
         let LimitFlags { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost } = limits;
         let limits = LimitChoices { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost };
-        Self { worker, evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits }
+        Self { worker, evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits, auto, fresh, agent_arguments }
     }
 }

@@ -20,6 +20,8 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     let active = if calling.is_some() { calling.clone() } else { active_goal(&site)? };
     let host = Host::new(site)?;
     let frozen = active.as_ref().map(|goal| Plan::load(&host, goal)).transpose()?;
+    // A worker's own shell is in its sandbox already.
+    let confined = calling.is_none() && frozen.as_ref().is_some_and(Plan::confines_checks);
     let (plans, waived) = match frozen {
         Some(mut plan) if calling.is_some() => {
             plan.select(&host, args.checks.add_to(plan.selection.clone()))?;
@@ -44,7 +46,7 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     args.names.iter().try_for_each(|name| ensure_named(&plans, name))?;
     let chosen: Vec<_> =
         plans.into_iter().filter(|plan| args.names.is_empty() || args.names.contains(&plan.name)).collect();
-    let checks = host.load_checks(&chosen, &waived, calling.as_ref())?;
+    let checks = host.load_checks(&chosen, &waived, calling.as_ref(), confined)?;
 
     let measured = block_on(async {
         let mut stops = Stops::listen(None)?;

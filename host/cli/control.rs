@@ -1,4 +1,4 @@
-//! `clear` and `pause`.
+//! `clear`, `pause` and `say`.
 
 use anyhow::Result;
 
@@ -7,7 +7,8 @@ use super::views::status_json;
 use super::wording::short;
 use crate::engine::Owner;
 use crate::goal::{Outcome, Progress};
-use crate::plan::Site;
+use crate::hint::hinted;
+use crate::plan::{Host, Site};
 use crate::store::Stop;
 
 pub fn clear(site: &Site, json: bool) -> Result<()> {
@@ -16,6 +17,30 @@ pub fn clear(site: &Site, json: bool) -> Result<()> {
 
 pub fn pause(site: &Site, json: bool) -> Result<()> {
     stop(site, Stop::Pause, |_| false, json)
+}
+
+pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
+    const MAX_CHARACTERS: usize = 4000;
+    let text = text.trim();
+    if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
+        return Err(hinted(
+            format!("a message has 1 to {MAX_CHARACTERS} characters"),
+            "put a long text in a file, and name that file",
+        ));
+    }
+    let no_goal = || hinted("no goal has a next turn to say it in", "set one with `goalpost run CONDITION`");
+    let folder = site.state.current()?.ok_or_else(no_goal)?;
+    let ending = site.state.observe(&folder)?.ending;
+    if ending.as_ref().is_some_and(|ending| !ending.outcome.is_unfinished()) {
+        return Err(no_goal());
+    }
+    folder.leave_message(&Host::new(site.clone())?.workspace.secrets.mask(text))?;
+    match ending {
+        _ if json => print_json(&serde_json::json!({"id": folder.id, "queued": true})),
+        None => print("The worker will get it in its next turn."),
+        Some(_) => print("The worker will get it on `goalpost resume`."),
+    };
+    Ok(())
 }
 
 /// `applies` picks the outcomes of a goal that is not running which this still changes.

@@ -47,6 +47,8 @@ fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
     match command {
         Command::Run(args) => run::run(site, *args, json),
         Command::Resume(args) => run::resume(site, *args, json),
+        Command::Loop(args) => run::repeat(site, *args, json),
+        Command::Say { text } => control::say(&site, &text.join(" "), json).map(|()| 0),
         Command::Check(args) => check::check(site, &args, json),
         Command::Status => views::status(&site, json).map(|()| 0),
         Command::Log { id, follow } => views::log(&site, id.as_deref(), follow, json).map(|()| 0),

@@ -5,14 +5,14 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 
 use super::account::Account;
-use super::args::{Resume, Run};
+use super::args::{Loop, Resume, Run};
 use super::wording::{Detail, short};
 use super::{block_on, terminal, trust};
 use crate::config::Choices;
 use crate::engine::{Goal, Observer, Owner, Ready, Stops};
 use crate::goal::{Condition, Outcome, Progress};
 use crate::hint::hinted;
-use crate::plan::{Draft, Host, Plan, Selection, Site};
+use crate::plan::{Draft, Host, Plan, Repeat, Selection, Site};
 use crate::store::{GoalDir, JournalReader, Stop};
 use crate::transcript::decode;
 
@@ -28,12 +28,43 @@ pub fn run(site: Site, args: Run, json: bool) -> Result<u8> {
     let ready = Ready::new(&host, plan)?;
     args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
-    let owner = take_over(&host.site, args.replace)?;
+    begin(&host, ready, args.since, args.replace, json)
+}
+
+pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
+    let prompt = read_condition(&args.prompt)?;
+    let (host, flags) = (Host::new(site)?, Choices::from(args.team));
+    let until_says = args.until_says.map(|phrase| phrase.trim().to_owned());
+    if flags.evaluator.as_deref().is_some_and(|evaluator| evaluator != "none") {
+        return Err(hinted("a loop has no evaluator", "use `goalpost run` for a goal that a model judges"));
+    } else if until_says.as_ref().is_some_and(|phrase| phrase.lines().count() != 1) {
+        return Err(hinted("the phrase must be one line, and not an empty one", "try --until-says DONE"));
+    } else if until_says.is_none() && !args.checks.commands.is_empty() {
+        return Err(hinted(
+            "without --until-says a loop has no end that a check could hold back",
+            "use `goalpost run --evaluator none` to work until a check passes",
+        ));
+    }
+    let draft = if until_says.is_some() {
+        Draft::resolve(&host, args.checks.add_to(Selection::default()))?
+    } else {
+        Draft::empty(Selection::default())
+    };
+    let plan = Plan::new(&host, prompt, &draft, Choices { evaluator: Some("none".to_owned()), ..flags })?;
+    let ready = Ready::new(&host, Plan { repeat: Some(Repeat { every: args.every, until_says }), ..plan })?;
+    trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+    begin(&host, ready, None, args.replace, json)
+}
+
+fn begin(host: &Host, ready: Ready, since: Option<String>, replace: bool, json: bool) -> Result<u8> {
+    let owner = take_over(&host.site, replace)?;
     terminal::progress("Measuring the baseline…");
     block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
         let ending = tokio::select! {
-            goal = Goal::begin(&host, &owner, ready, args.since, observer(json, Progress::default())) => goal?.drive(&mut stops).await?,
+            goal = Goal::begin(host, &owner, ready, since, observer(json, Progress::default())) => {
+                goal?.drive(&mut stops, &terminal::permit).await?
+            }
             ending = stops.next() => {
                 terminal::tell("Stopped before the goal was set.");
                 ending
@@ -63,7 +94,7 @@ pub fn resume(site: Site, args: Resume, json: bool) -> Result<u8> {
     block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
         let goal = Goal::resume(&host, &owner, folder, ready, args.reload, observer(json, so_far))?;
-        Ok(goal.drive(&mut stops).await?.outcome.exit_code())
+        Ok(goal.drive(&mut stops, &terminal::permit).await?.outcome.exit_code())
     })
 }
 

@@ -64,3 +64,16 @@ pub fn confirm(question: &str) -> Result<bool> {
     std::io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
+
+/// Puts a worker's request to the person at the terminal, if there is one.
+pub fn permit(request: String) -> futures::future::LocalBoxFuture<'static, Option<bool>> {
+    Box::pin(crate::process::blocking(move || {
+        if !has_person() {
+            return None;
+        }
+        // A key pressed while the worker was busy is no answer to this.
+        let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
+        tell(&format!("  {} {}", paint(UNSURE, "asks   "), super::wording::hanging(&request, 10)));
+        confirm("  Allow it?").ok()
+    }))
+}

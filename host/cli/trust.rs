@@ -8,7 +8,7 @@ use super::wording::short;
 use crate::hint::hinted;
 use crate::plan::{Draft, Grant, Host, Site};
 
-const WARNING: &str = "Commands run with your rights and are not sandboxed, and they run code that the worker writes.";
+const WARNING: &str = "Commands run code that the worker writes, with your rights. They are not sandboxed, except that their writes are confined under --auto with the builtin or codex worker.";
 
 pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
     let host = Host::new(site)?;

@@ -39,7 +39,7 @@ pub fn field(label: &str, text: &str) -> String {
 
 pub fn terms(terms: &Terms) -> Vec<String> {
     let mut lines = vec![
-        field("worker", &terms.worker),
+        field("worker", &format!("{}{}", terms.worker, if terms.auto { " (--auto)" } else { "" })),
         field("evaluator", &terms.evaluator),
         field("limits", &limits(&terms.limits)),
     ];

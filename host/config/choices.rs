@@ -17,11 +17,23 @@ pub struct Choices {
     pub evaluator_bytes: Option<usize>,
     pub retry_for: Option<Duration>,
     pub limits: LimitChoices,
+    pub auto: bool,
+    pub fresh: bool,
+    pub agent_arguments: Vec<String>,
 }
 
 impl Choices {
     pub fn or(self, weaker: Self) -> Self {
+        // One agent's arguments mean nothing to another.
+        let same_worker = self.worker.is_none() || self.worker == weaker.worker;
         Self {
+            agent_arguments: if self.agent_arguments.is_empty() && same_worker {
+                weaker.agent_arguments
+            } else {
+                self.agent_arguments
+            },
+            auto: self.auto || weaker.auto,
+            fresh: self.fresh || weaker.fresh,
             worker: self.worker.or(weaker.worker),
             evaluator: self.evaluator.or(weaker.evaluator),
             evaluator_timeout: self.evaluator_timeout.or(weaker.evaluator_timeout),
@@ -39,14 +51,42 @@ impl Choices {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum WorkerSpec<'a> {
+    Claude,
+    Codex,
+    Acp(&'a str),
+    Builtin { provider: &'a str, model: &'a str },
     Command(&'a str),
 }
 
 impl<'a> WorkerSpec<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
-        match text.split_once(':') {
-            Some(("cmd", command)) if !command.trim().is_empty() => Ok(Self::Command(command)),
-            _ => Err(hinted(format!("`{text}` is not a worker"), "write `cmd:SHELL-COMMAND`")),
+        let spec = match text.split_once(':').filter(|(_, rest)| !rest.trim().is_empty()) {
+            None if text == "claude" => Some(Self::Claude),
+            None if text == "codex" => Some(Self::Codex),
+            Some(("acp", command)) => Some(Self::Acp(command)),
+            Some(("cmd", command)) => Some(Self::Command(command)),
+            Some(("builtin", rest)) => rest
+                .split_once(':')
+                .filter(|(_, model)| !model.is_empty())
+                .map(|(provider, model)| Self::Builtin { provider, model }),
+            _ => None,
+        };
+        let forms = "write claude, codex, acp:COMMAND, builtin:PROVIDER:MODEL or cmd:SHELL-COMMAND; an agent's own flags go after `--`";
+        spec.ok_or_else(|| hinted(format!("`{text}` is not a worker"), forms))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+impl Agent {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
         }
     }
 }
@@ -55,6 +95,10 @@ impl<'a> WorkerSpec<'a> {
 pub enum EvaluatorSpec<'a> {
     /// `none`: the checks alone decide.
     Checks,
+    Agent {
+        agent: Agent,
+        model: Option<&'a str>,
+    },
     Model {
         provider: &'a str,
         model: Option<&'a str>,
@@ -64,10 +108,12 @@ pub enum EvaluatorSpec<'a> {
 impl<'a> EvaluatorSpec<'a> {
     pub fn parse(text: &'a str) -> Self {
         // A model's own name may have a colon, as Ollama's do.
-        match text.split_once(':') {
-            None if text == "none" => Self::Checks,
-            None => Self::Model { provider: text, model: None },
-            Some((provider, model)) => Self::Model { provider, model: Some(model) },
+        let (name, model) = text.split_once(':').map_or((text, None), |(name, model)| (name, Some(model)));
+        match name {
+            "none" => Self::Checks,
+            "claude" => Self::Agent { agent: Agent::Claude, model },
+            "codex" => Self::Agent { agent: Agent::Codex, model },
+            provider => Self::Model { provider, model },
         }
     }
 }

@@ -7,7 +7,7 @@ mod source;
 mod user;
 mod values;
 
-pub use choices::{Choices, EvaluatorSpec, WorkerSpec};
+pub use choices::{Agent, Choices, EvaluatorSpec, WorkerSpec};
 pub use environment::Environment;
 pub use project::{CheckConfig, Project, When};
 pub use source::{Mistake, Source};

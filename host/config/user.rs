@@ -35,6 +35,7 @@ struct ProviderConfig {
     base_url: String,
     key_env: Option<String>,
     model: Option<String>,
+    context_tokens: Option<usize>,
 }
 
 impl UserConfig {
@@ -68,6 +69,7 @@ impl UserConfig {
             key_variable: config.key_env.clone(),
             key: config.key_env.as_ref().and_then(|variable| environment.get(variable)),
             default_model: config.model.clone(),
+            context_tokens: config.context_tokens,
         });
         own.chain(Provider::standard(|name| environment.get(name))).collect()
     }

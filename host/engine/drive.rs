@@ -1,90 +1,175 @@
 //! The loop of `run`: a turn, its judgement, and again.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use futures::FutureExt;
+use tokio::sync::Notify;
 
 use super::{Goal, Stops, prompt};
 use crate::config::WorkerSpec;
-use crate::goal::{Decision, Ending, Event, Outcome, TurnEnd, decide, format_duration};
+use crate::goal::{Decision, Ending, Event, Outcome, TurnEnd, counted, decide, format_duration};
 use crate::hint::explain;
 use crate::process::within;
-use crate::worker::{Failure, Turn, Worker};
+use crate::worker::{Failure, Person, Turn, Worker};
 
-/// The waits before a failing worker's second and third try.
+/// The waits before a failing worker's second and third try. The third is in a new conversation.
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
 impl Goal<'_> {
     /// Runs until the goal ends, and leaves nothing running.
-    pub async fn drive(mut self, stops: &mut Stops) -> Result<Ending> {
-        let spec = self.plan.worker().to_owned();
-        let mut worker = WorkerSpec::parse(&spec)?.hire(self.host.launcher(Some(&self.folder)));
+    pub async fn drive(mut self, stops: &mut Stops, person: Person<'_>) -> Result<Ending> {
+        let launcher = self.host.launcher(Some(&self.folder));
+        let mut worker = WorkerSpec::parse(self.plan.worker())?.hire(
+            launcher,
+            &self.folder,
+            &self.plan.choices,
+            &self.host.providers(),
+        )?;
         let limits = self.plan.limits();
+        // Somebody who let one request go unanswered has walked away.
+        let absent = Rc::new(Cell::new(false));
+        let person = |request| {
+            let (absent, asking) = (Rc::clone(&absent), person(request));
+            let answering = async move {
+                let answer = if absent.get() { None } else { within(limits.max_wait, asking).await.flatten() };
+                absent.set(answer.is_none());
+                answer
+            };
+            answering.boxed_local()
+        };
         let ending = tokio::select! {
             biased;
             ending = stops.next() => ending,
-            ended = within(limits.max_time, self.take_turns(&mut *worker)) => match ended {
+            ended = within(limits.max_time, self.take_turns(&mut *worker, &person)) => match ended {
                 Some(Ok(ending)) => ending,
                 Some(Err(error)) => Ending::new(Outcome::Error, explain(&error)),
                 None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
             },
         };
         worker.stop().await;
-        self.host.reap();
-        let ended = self.recorder.progress().ended(ending.clone());
-        // A journal that cannot take this shows the goal by its last verdict, or as paused.
-        self.recorder.report(ended);
+        self.end(ending.clone());
         Ok(ending)
     }
 
-    async fn take_turns(&mut self, worker: &mut dyn Worker) -> Result<Ending> {
+    pub fn end(&self, ending: Ending) {
+        self.host.reap();
+        if let unread @ 1.. = self.folder.messages().len() {
+            let text = format!("{} from `goalpost say` came too late for a turn.", counted(unread, "message"));
+            self.recorder.report(Event::Notice { text });
+        }
+        let ended = self.recorder.progress().ended(ending);
+        // A journal that cannot take this shows the goal by its last verdict, or as paused.
+        self.recorder.report(ended);
+    }
+
+    async fn take_turns(&mut self, worker: &mut dyn Worker, person: Person<'_>) -> Result<Ending> {
         if self.judge_first
             && let Decision::End(ending) = self.judge().await?
         {
             return Ok(ending);
         }
         loop {
-            self.take_turn(worker).await?;
+            let started = Instant::now();
+            self.take_turn(worker, person).await?;
             if let Decision::End(ending) = self.judge().await? {
                 return Ok(ending);
+            }
+            if let Some(every) = self.plan.repeat.as_ref().and_then(|repeat| repeat.every) {
+                tokio::time::sleep(every.saturating_sub(started.elapsed())).await;
             }
         }
     }
 
-    async fn take_turn(&self, worker: &mut dyn Worker) -> Result<()> {
-        let number = self.recorder.progress().run.turns + 1;
-        let prompt = prompt::for_turn(&self.recorder.progress(), &self.checks.abouts());
-        self.recorder.record(Event::TurnStarted { turn: number, prompt: prompt.clone() })?;
-        let turn = Turn { number, prompt: &prompt, report: &|event| self.recorder.report(event) };
-        let timeout = self.plan.limits().turn_timeout;
-        let finished = tokio::select! {
-            finished = within(timeout, self.try_turn(worker, &turn)) => finished.transpose()?,
-            error = self.recorder.failure() => return Err(error),
-        };
-        if finished.is_none() {
-            worker.stop().await;
-            let text = format!(
-                "The turn was stopped after {} (--turn-timeout).",
-                format_duration(timeout.unwrap_or_default())
-            );
-            self.recorder.record(Event::Notice { text })?;
+    /// Takes in what the user has said, and records the next turn's start. Gives its prompt.
+    pub fn start_turn(&self) -> Result<String> {
+        for message in self.folder.messages() {
+            self.recorder.record(Event::UserMessage { text: message.text.clone() })?;
+            message.discard()?;
         }
-        self.recorder.record(Event::TurnEnded { turn: number, end: TurnEnd { timed_out: finished.is_none() } })
+        let recap = if self.plan.choices.fresh { self.recap() } else { String::new() };
+        let prompt =
+            recap + &prompt::for_turn(&self.recorder.progress(), &self.checks.abouts(), self.plan.repeat.as_ref());
+        let turn = self.recorder.progress().run.turns + 1;
+        self.recorder.record(Event::TurnStarted { turn, prompt: prompt.clone() })?;
+        Ok(prompt)
     }
 
-    async fn try_turn(&self, worker: &mut dyn Worker, turn: &Turn<'_>) -> Result<()> {
+    fn recap(&self) -> String {
+        let changed =
+            self.last_seen.as_ref().map(|files| files.changes_since(self.basis.files.files())).unwrap_or_default();
+        prompt::recap(&self.recorder.progress(), changed.iter().map(|change| change.entry.path.as_str()))
+    }
+
+    async fn take_turn(&self, worker: &mut dyn Worker, person: Person<'_>) -> Result<()> {
+        // Worked out before the turn starts, which sets the last one's messages aside.
+        let recap = self.recap();
+        let prompt = self.start_turn()?;
+        let (limits, number, overspent) = (self.plan.limits(), self.recorder.progress().turn, Notify::new());
+        let report = |event: Event| {
+            // A turn that is about to end is let finish, and one that goes on working is not.
+            if matches!(event, Event::ToolCall { .. }) && limits.spent(self.recorder.progress().run.usage).is_some() {
+                overspent.notify_one();
+            }
+            self.recorder.report(event);
+        };
+        let (timed_out, cut_short) = tokio::select! {
+            biased;
+            error = self.recorder.failure() => return Err(error),
+            () = overspent.notified() => (false, Some("at the limit on tokens or cost".to_owned())),
+            finished = within(limits.turn_timeout, self.try_turn(worker, prompt, &recap, &report, person)) => match finished.transpose()? {
+                Some(()) => (false, None),
+                None => (true, Some(format!("after {} (--turn-timeout)", format_duration(limits.turn_timeout.unwrap_or_default())))),
+            },
+        };
+        if let Some(when) = cut_short {
+            let stderr = worker.stop().await;
+            let stderr = if stderr.is_empty() { stderr } else { format!(" Its stderr ended with: {stderr}") };
+            self.recorder.record(Event::Notice { text: format!("The turn was stopped {when}.{stderr}") })?;
+        }
+        self.recorder.record(Event::TurnEnded { turn: number, end: TurnEnd { timed_out } })
+    }
+
+    async fn try_turn(
+        &self,
+        worker: &mut dyn Worker,
+        mut prompt: String,
+        recap: &str,
+        report: &dyn Fn(Event),
+        person: Person<'_>,
+    ) -> Result<()> {
         let mut delays = RETRY_DELAYS.into_iter();
+        let mut afresh = self.plan.choices.fresh;
         loop {
-            let (error, delay) = match (worker.take_turn(turn).await, delays.next()) {
-                (Ok(()), _) => return Ok(()),
-                (Err(Failure::Fatal(error)), _) => return Err(error.context("the worker failed")),
-                (Err(Failure::Passing(error)), None) => {
+            if afresh {
+                worker.stop().await;
+            }
+            let (number, conversation) = {
+                let progress = self.recorder.progress();
+                (progress.turn, progress.conversation.clone().filter(|_| !afresh))
+            };
+            let failure = match worker.take_turn(&Turn { number, prompt: &prompt, conversation, report, person }).await
+            {
+                Ok(()) => return Ok(()),
+                Err(failure) => failure,
+            };
+            let was_afresh = afresh;
+            afresh |= matches!(failure, Failure::ContextFull(_)) || delays.len() == 1;
+            let (error, delay) = match (failure, delays.next()) {
+                (Failure::Fatal(error), _) => return Err(error.context("the worker failed")),
+                (Failure::Passing(error) | Failure::ContextFull(error), None) => {
                     return Err(error.context(format!("the worker failed {} times", RETRY_DELAYS.len() + 1)));
                 }
-                (Err(Failure::Passing(error)), Some(delay)) => (error, delay),
+                (Failure::Passing(error) | Failure::ContextFull(error), Some(delay)) => (error, delay),
             };
             worker.stop().await;
-            self.recorder.record(Event::Notice { text: format!("worker: {error:#}; trying again") })?;
+            if afresh && !was_afresh {
+                prompt.insert_str(0, recap);
+            }
+            let how = if afresh { " in a new conversation" } else { "" };
+            self.recorder.record(Event::Notice { text: format!("worker: {error:#}; trying again{how}") })?;
             tokio::time::sleep(delay).await;
         }
     }

@@ -34,10 +34,13 @@ pub struct Ready {
 
 impl Ready {
     pub fn new(host: &Host, plan: Plan) -> Result<Self> {
-        WorkerSpec::parse(plan.worker())?.ensure_measures(&plan.limits())?;
-        let evaluator = Evaluator::new(plan.evaluator(), &plan.choices, &host.providers())?;
+        WorkerSpec::parse(plan.worker())?.ensure_fit(&plan.limits(), &plan.choices, &host.providers())?;
+        let evaluator = match &plan.repeat {
+            Some(repeat) => Evaluator::for_loop(repeat.until_says.clone()),
+            None => Evaluator::new(plan.evaluator(), &plan.choices, &host.providers(), host.launcher(None))?,
+        };
         let deciding = plan.checks.iter().any(|check| check.required && !plan.selection.waived.contains(&check.name));
-        if !evaluator.is_model() && !deciding {
+        if evaluator.is_checks() && !deciding {
             return Err(hinted(
                 "with `--evaluator none` the checks alone decide, and no check is required",
                 ADD_A_CHECK,
@@ -52,13 +55,15 @@ impl Ready {
             evaluator: self.evaluator.label().to_owned(),
             limits: self.plan.limits(),
             waived: self.plan.selection.waived.clone(),
+            auto: self.plan.choices.auto,
+            repeats: self.plan.repeat.is_some(),
         }
     }
 
     fn ensure_checks_can_decide(&self, other_ways: &str) -> Result<()> {
         let Plan { checks, selection, passed_at_baseline, .. } = &self.plan;
         let telling = |name| !selection.waived.contains(name) && !passed_at_baseline.contains(name);
-        if self.evaluator.is_model()
+        if !self.evaluator.is_checks()
             || self.plan.skip_if_met
             || checks.iter().any(|check| check.required && telling(&check.name))
         {
@@ -141,7 +146,7 @@ impl<'a> Goal<'a> {
             })
         })?;
         unset.0 = None;
-        let unmeasured = all_required_pass(&round.results) && !ready.plan.skip_if_met;
+        let unmeasured = all_required_pass(&round.results) && !ready.plan.skip_if_met && ready.evaluator.is_model();
         for result in round.results {
             recorder.record(Event::CheckResult { turn: 0, result })?;
         }

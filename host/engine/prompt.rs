@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::goal::{CheckResult, Progress};
+use crate::plan::Repeat;
 use crate::transcript::{Abouts, lay_out_checks, quote, render};
 
 const REASON_BYTES: usize = 2000;
@@ -16,11 +17,14 @@ struct Prompt<'a> {
     timed_out: bool,
     reason: Option<String>,
     checks: Vec<String>,
+    messages: &'a [String],
+    phrase: Option<&'a str>,
+    overruled: bool,
     turn: u32,
     turns_left: Option<u32>,
 }
 
-pub fn for_turn(progress: &Progress, abouts: &Abouts) -> String {
+pub fn for_turn(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>) -> String {
     let done = progress.run.turns;
     // The findings of a check that passes are evidence for the evaluator, and only noise here.
     let trimmed = |check: &CheckResult| CheckResult {
@@ -34,10 +38,27 @@ pub fn for_turn(progress: &Progress, abouts: &Abouts) -> String {
         timed_out: progress.turn_end.as_ref().is_some_and(|end| end.timed_out),
         reason: progress.last_verdict.as_ref().map(|ruled| quote(&ruled.reason, REASON_BYTES)),
         checks: lay_out_checks(&checks, abouts, HEADING_BYTES, FINDING_BYTES),
+        messages: &progress.new_messages,
+        phrase: repeat.and_then(|repeat| repeat.until_says.as_deref()),
+        overruled: progress.last_verdict.as_ref().is_some_and(|ruled| ruled.parts.iter().any(|part| part.met)),
         turn: done + 1,
         turns_left: progress.terms.limits.max_turns.map(|max| max.saturating_sub(done)),
     };
-    render(include_str!("prompt.md"), &prompt) + "\n"
+    let template = if repeat.is_some() { include_str!("repeat.md") } else { include_str!("prompt.md") };
+    render(template, &prompt).trim_end().to_owned() + "\n"
+}
+
+/// What a worker that starts a new conversation in mid-goal is told first.
+pub fn recap<'a>(progress: &Progress, changed: impl Iterator<Item = &'a str>) -> String {
+    if progress.turn == 0 {
+        return String::new();
+    }
+    let values = serde_json::json!({
+    "changed": quote(&changed.collect::<Vec<_>>().join("\n"), REASON_BYTES),
+    "last_message": quote(&progress.last_message, REASON_BYTES),
+    "messages": progress.earlier_messages,
+    });
+    render(include_str!("recap.md"), &values)
 }
 
 #[cfg(test)]
@@ -62,13 +83,13 @@ mod tests {
             },
         );
         let abouts = Abouts::from([("tests".to_owned(), "test-count on `pytest`".to_owned())]);
-        insta::assert_snapshot!("first", for_turn(&progress, &abouts));
+        insta::assert_snapshot!("first", for_turn(&progress, &abouts, None));
 
         apply(&mut progress, Event::TurnStarted { turn: 1, prompt: String::new() });
         let reason = "Mend the rounding in cart.py.".to_owned();
         let ruled =
             Ruled { verdict: Verdict::NotMet, reason, parts: Vec::new(), overruled: false, files: Mark::default() };
         apply(&mut progress, Event::Verdict { turn: 1, ruled });
-        insta::assert_snapshot!("later", for_turn(&progress, &abouts));
+        insta::assert_snapshot!("later", for_turn(&progress, &abouts, None));
     }
 }

@@ -85,6 +85,7 @@ fn bounded(mut event: Event) -> Event {
     let (text, bytes) = match &mut event {
         Event::WorkerMessage { text, .. } | Event::Notice { text } => (text, MAX_MESSAGE_BYTES),
         Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => (text, MAX_TOOL_BYTES),
+        Event::PermissionDenied { denial, .. } => (&mut denial.request, 300),
         Event::Verdict { ruled, .. } => (&mut ruled.reason, MAX_TOOL_BYTES),
         _ => return event,
     };

@@ -1,9 +1,13 @@
 //! Asks a separate model whether the goal holds.
 
+mod agent;
+mod claude;
+mod codex;
 mod reply;
 mod request;
 #[cfg(test)]
 mod tests;
+mod without_model;
 
 use std::time::Duration;
 
@@ -12,9 +16,10 @@ use anyhow::Result;
 pub use request::Evidence;
 
 use crate::config::{Choices, EvaluatorSpec};
-use crate::goal::{CheckResult, Event, Judgement, Part, Status, Usage, Verdict};
-use crate::hint::{hinted, suggest};
-use crate::model::{Cause, Model, ModelError, Provider, Request, with_retries};
+use crate::goal::{Event, Judgement};
+use crate::hint::hinted;
+use crate::model::{Cause, Model, ModelError, Provider, Reply, Request, with_retries};
+use crate::process::{Launcher, ensure_installed};
 
 const SYSTEM_PROMPT: &str = include_str!("system.md");
 const DEFAULT_BYTES: usize = 24_000;
@@ -25,29 +30,66 @@ const MAX_REPLY_TOKENS: u32 = 8192;
 const LEAST_EVIDENCE_BYTES: usize = 1000;
 
 pub struct Evaluator {
-    /// `None` when the checks alone decide.
-    model: Option<Model>,
+    judge: Judge,
     label: String,
     bytes: usize,
     patience: Duration,
 }
 
+enum Judge {
+    Checks,
+    /// A `loop`, with the phrase that ends it.
+    Phrase(Option<String>),
+    Model(Box<Reader>),
+}
+
+/// A way to a model.
+enum Reader {
+    Api(Model),
+    Agent(agent::AgentJudge),
+}
+
+impl Reader {
+    fn size(&self, request: &Request<'_>) -> usize {
+        match self {
+            Self::Api(model) => model.body(request).len(),
+            Self::Agent(_) => serde_json::json!([request.system, request.prompt, request.schema]).to_string().len(),
+        }
+    }
+
+    async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        match self {
+            Self::Api(model) => model.ask(request).await,
+            Self::Agent(agent) => agent.ask(request).await,
+        }
+    }
+}
+
 impl Evaluator {
-    pub fn new(text: &str, choices: &Choices, providers: &[Provider]) -> Result<Self> {
-        let (model, label) = match EvaluatorSpec::parse(text) {
-            EvaluatorSpec::Checks => (None, text.to_owned()),
+    pub fn new(text: &str, choices: &Choices, providers: &[Provider], launcher: Launcher) -> Result<Self> {
+        let timeout = choices.evaluator_timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_TIMEOUT);
+        let (judge, label) = match EvaluatorSpec::parse(text) {
+            EvaluatorSpec::Checks => (Judge::Checks, text.to_owned()),
+            EvaluatorSpec::Agent { agent, model } => {
+                ensure_installed(agent.program())?;
+                let agent = agent::AgentJudge { agent, model: model.map(str::to_owned), launcher, timeout };
+                (Judge::Model(Box::new(Reader::Agent(agent))), text.to_owned())
+            }
             EvaluatorSpec::Model { provider, model } => {
-                let names = providers.iter().map(|known| known.name.as_str()).chain(["none"]);
-                let found = providers.iter().find(|known| known.name == provider);
-                let found = found
-                    .ok_or_else(|| hinted(format!("`{provider}` is not an evaluator"), suggest(provider, names)))?;
-                let timeout = choices.evaluator_timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_TIMEOUT);
-                let model = Model::new(found, model, timeout)?;
+                let model =
+                    Model::new(Provider::find(providers, provider, &["claude", "codex", "none"])?, model, timeout)?;
                 let label = format!("{provider}:{}", model.name());
-                (Some(model), label)
+                (Judge::Model(Box::new(Reader::Api(model))), label)
             }
         };
-        Ok(Self { model, label, bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES), patience: choices.patience() })
+        Ok(Self { judge, label, bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES), patience: choices.patience() })
+    }
+
+    pub fn for_loop(until_says: Option<String>) -> Self {
+        let label = until_says
+            .as_ref()
+            .map_or_else(|| "none (a loop)".to_owned(), |phrase| format!("none (a loop, until \"{phrase}\")"));
+        Self { judge: Judge::Phrase(until_says), label, bytes: 0, patience: Duration::ZERO }
     }
 
     pub fn label(&self) -> &str {
@@ -55,12 +97,16 @@ impl Evaluator {
     }
 
     pub fn is_model(&self) -> bool {
-        self.model.is_some()
+        matches!(self.judge, Judge::Model(_))
+    }
+
+    pub fn is_checks(&self) -> bool {
+        matches!(self.judge, Judge::Checks)
     }
 
     /// Refuses a goal that could not be judged, before a turn is paid for.
     pub fn ensure_room(&self, evidence: &Evidence<'_>) -> Result<()> {
-        let Some(model) = &self.model else { return Ok(()) };
+        let Judge::Model(model) = &self.judge else { return Ok(()) };
         prompt(model, evidence, self.bytes.saturating_sub(LEAST_EVIDENCE_BYTES)).map(drop).map_err(|needed| {
             let message =
                 format!("the condition and the checks leave no room for evidence in a request of {} bytes", self.bytes);
@@ -70,7 +116,13 @@ impl Evaluator {
 
     /// `report` hears of retries and of tokens spent.
     pub async fn judge(&self, evidence: &Evidence<'_>, report: impl Fn(Event)) -> Result<Judgement> {
-        let Some(model) = &self.model else { return Ok(by_checks_alone(&evidence.progress.checks)) };
+        let model = match &self.judge {
+            Judge::Checks => return Ok(without_model::by_checks(&evidence.progress.checks)),
+            Judge::Phrase(phrase) => {
+                return Ok(without_model::by_phrase(phrase.as_deref(), &evidence.progress.last_message));
+            }
+            Judge::Model(model) => model,
+        };
         let schema = reply::schema();
         let mut text = prompt(model, evidence, self.bytes).map_err(|needed| {
             hinted(
@@ -81,13 +133,13 @@ impl Evaluator {
         let ask = async || {
             let reply = match model.ask(&request(&text, &schema)).await {
                 Err(error) if error.cause == Cause::ContextFull => {
-                    let shorter = prompt(model, evidence, model.body(&request(&text, &schema)).len() * 2 / 3);
+                    let shorter = prompt(model, evidence, model.size(&request(&text, &schema)) * 2 / 3);
                     text = shorter.map_err(|_| ModelError::new(error.cause, &error.message))?;
                     return Err(ModelError::new(Cause::Unreadable, error.message));
                 }
                 other => other?,
             };
-            report(Event::Usage(Usage::tokens(reply.tokens)));
+            report(Event::Usage(reply.usage));
             reply::read(&reply).map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
         };
         let notify = |text| report(Event::Notice { text: format!("evaluator: {text}") });
@@ -109,23 +161,7 @@ fn request<'a>(prompt: &'a str, schema: &'a serde_json::Value) -> Request<'a> {
     Request { system: SYSTEM_PROMPT, prompt, schema, max_tokens: MAX_REPLY_TOKENS }
 }
 
-fn prompt(model: &Model, evidence: &Evidence<'_>, bytes: usize) -> Result<String, usize> {
+fn prompt(model: &Reader, evidence: &Evidence<'_>, bytes: usize) -> Result<String, usize> {
     let schema = reply::schema();
-    evidence.prompt(bytes, |prompt| model.body(&request(prompt, &schema)).len())
-}
-
-/// Like a model, it leaves pending and final checks to the rules.
-fn by_checks_alone(checks: &[CheckResult]) -> Judgement {
-    let part = |check: &CheckResult| Part {
-        requirement: check.name.clone(),
-        evidence: check.summary.clone(),
-        met: !matches!(check.status, Status::Fail | Status::Error),
-    };
-    let parts: Vec<Part> = checks.iter().filter(|check| check.required).map(part).collect();
-    let unmet: Vec<&str> = parts.iter().filter(|part| !part.met).map(|part| part.requirement.as_str()).collect();
-    let (verdict, reason) = match unmet.as_slice() {
-        [] => (Verdict::Met, "Every required check passes.".to_owned()),
-        names => (Verdict::NotMet, format!("These required checks do not pass: {}.", names.join(", "))),
-    };
-    Judgement { parts, reason, verdict }
+    evidence.prompt(bytes, |prompt| model.size(&request(prompt, &schema)))
 }

@@ -20,6 +20,7 @@ pub struct Evidence<'a> {
 #[derive(Serialize)]
 struct Sections<'a> {
     condition: &'a str,
+    messages: Vec<String>,
     turn: u32,
     elapsed: String,
     notes: Vec<String>,
@@ -71,6 +72,14 @@ impl Evidence<'_> {
             shares.into_iter().zip(needs).map(|(share, need)| if share == need { room } else { share }).collect();
         let sections = Sections {
             condition: progress.condition.as_str(),
+            messages: progress
+                .earlier_messages
+                .iter()
+                .rev()
+                .take(3)
+                .rev()
+                .map(|text| one_line(text, (room / 24).max(100)))
+                .collect(),
             turn: progress.turn,
             elapsed: format_duration(self.elapsed),
             notes: self.notes(),

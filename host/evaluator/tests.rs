@@ -116,6 +116,6 @@ fn only_a_whole_verdict_is_read() {
         (met.to_owned(), Finish::CutOff, false),
         (met.to_owned(), Finish::Refused, false),
     ] {
-        assert_eq!(reply::read(&Reply { text: text.clone(), finish, tokens: 0 }).is_ok(), readable, "{text}");
+        assert_eq!(reply::read(&Reply { text: text.clone(), finish, ..Reply::default() }).is_ok(), readable, "{text}");
     }
 }

@@ -64,6 +64,10 @@ fn names(checks: &[CheckResult], wanted: impl Fn(Status) -> bool) -> String {
 /// The ending that the standing verdict calls for, if it calls for one.
 pub(super) fn final_verdict(progress: &Progress) -> Option<Ending> {
     let ruled = progress.standing_verdict()?;
+    if let (Some(denial), false) = (&progress.run.denial, ruled.verdict == Verdict::Met) {
+        let what = format!("The worker needs a permission, and nobody was there to give it: {}", denial.request);
+        return Some(Ending::new(Outcome::Blocked, format!("{what}\n{}", denial.way_out)));
+    }
     let outcome = match ruled.verdict {
         Verdict::NotMet => return None,
         Verdict::Met => Outcome::Met,

@@ -50,6 +50,18 @@ pub enum Event {
         output: String,
         failed: bool,
     },
+    /// From `say`.
+    UserMessage {
+        text: String,
+    },
+    /// The worker was denied something, and no person was asked.
+    PermissionDenied {
+        turn: u32,
+        #[serde(flatten)]
+        denial: Denial,
+    },
+    /// The worker's conversation has begun, or its totals have moved.
+    Conversation(Conversation),
     /// What the worker or the evaluator has just spent.
     Usage(Usage),
     TurnEnded {
@@ -90,6 +102,24 @@ pub struct Terms {
     pub evaluator: String,
     pub limits: Limits,
     pub waived: Vec<String>,
+    pub auto: bool,
+    /// It is a `loop`, where a turn that brings nothing new is no stall.
+    pub repeats: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    /// The agent's own name for it.
+    pub id: String,
+    /// The running totals that the agent last gave, so that none of it is counted twice.
+    pub reported: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Denial {
+    pub request: String,
+    /// A sentence that names the flag which would allow it.
+    pub way_out: String,
 }
 
 /// One thing that a worker said or did.

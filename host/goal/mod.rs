@@ -14,7 +14,7 @@ mod verdict;
 pub use check::{CheckResult, Finding, Status, all_required_pass};
 pub use condition::Condition;
 pub use decide::{Decision, Ruling, decide, rule};
-pub use event::{Activity, Event, JOURNAL_VERSION, Record, Ruled, Terms, TurnEnd, Usage};
+pub use event::{Activity, Conversation, Denial, Event, JOURNAL_VERSION, Record, Ruled, Terms, TurnEnd, Usage};
 pub use limits::{LimitChoices, Limits, format_duration};
 pub use novelty::Mark;
 pub use progress::Progress;

@@ -5,10 +5,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Activity, CheckResult, Condition, Ending, Event, Mark, Record, Ruled, Status, Terms, TurnEnd, Usage};
+use super::{
+    Activity, CheckResult, Condition, Conversation, Denial, Ending, Event, Mark, Record, Ruled, Status, Terms, TurnEnd,
+    Usage,
+};
 
 /// More than fits in any evaluator request.
 const RECENT_ACTIVITY: usize = 60;
+const EARLIER_MESSAGES: usize = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
@@ -29,6 +33,10 @@ pub struct Progress {
     pub turn_end: Option<TurnEnd>,
     unjudged: bool,
     pub last_message: String,
+    pub conversation: Option<Conversation>,
+    /// What the user has said since the newest turn started, and the latest of what came before.
+    pub new_messages: Vec<String>,
+    pub earlier_messages: Vec<String>,
     pub recent: VecDeque<(u32, Activity)>,
     pub ending: Option<Ending>,
     last_event: Timestamp,
@@ -51,6 +59,8 @@ pub struct Run {
     seen: HashSet<Mark>,
     turn_brought_news: bool,
     judged: bool,
+    /// The newest turn's last denial, unless that turn got work done all the same.
+    pub(super) denial: Option<Denial>,
     pub(super) idle_turns: u32,
     pub(super) timed_out_turns: u32,
     pub(super) same_error: Streak,
@@ -90,6 +100,7 @@ impl Progress {
                 self.run = Run { started: time, resumed: true, seen, ..Run::default() };
                 self.reloads += u32::from(reloaded);
                 self.checks.retain(|check| !reloaded && !terms.waived.contains(&check.name));
+                self.conversation.take_if(|_| terms.worker != self.terms.worker);
                 self.terms = terms;
                 self.ending = None;
             }
@@ -98,7 +109,10 @@ impl Progress {
                     self.run.seen.insert(Mark::of_checks(&self.checks));
                 }
                 self.run.turns += 1;
-                self.run.turn_brought_news = false;
+                self.run.turn_brought_news = !self.new_messages.is_empty();
+                self.run.denial = None;
+                self.earlier_messages.append(&mut self.new_messages);
+                self.earlier_messages.drain(..self.earlier_messages.len().saturating_sub(EARLIER_MESSAGES));
                 self.run.judged = false;
                 self.turn = turn;
                 self.turn_end = None;
@@ -113,6 +127,9 @@ impl Progress {
                 self.remember(turn, Activity::ToolCall { name, input });
             }
             Event::ToolResult { turn, output, failed } => self.remember(turn, Activity::ToolResult { output, failed }),
+            Event::UserMessage { text } => self.new_messages.push(text),
+            Event::PermissionDenied { denial, .. } => self.run.denial = Some(denial),
+            Event::Conversation(conversation) => self.conversation = Some(conversation),
             Event::Usage(usage) => self.run.usage += usage,
             Event::TurnEnded { end, .. } => {
                 self.run.timed_out_turns = if end.timed_out { self.run.timed_out_turns + 1 } else { 0 };
@@ -147,7 +164,9 @@ impl Progress {
     fn count_streaks(&mut self, ruled: &Ruled) {
         let run = &mut self.run;
         let results = Mark::of_checks(&self.checks);
-        let news = run.seen.insert(ruled.files) | run.seen.insert(results) | run.turn_brought_news;
+        let new_files = run.seen.insert(ruled.files);
+        let news = new_files | run.seen.insert(results) | run.turn_brought_news | self.terms.repeats;
+        run.denial.take_if(|_| new_files && ruled.verdict != super::Verdict::Blocked);
         // The baseline, and a turn left over from before a resume, are not this run's turns.
         if run.turns == 0 {
             return;

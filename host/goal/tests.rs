@@ -91,7 +91,7 @@ fn a_flag_wins_over_the_limit_in_the_condition() {
 }
 
 /// One turn, as words: the evaluator's verdict, the check's status, then any of `files=X`,
-/// `says=X` (the check's summary), `tool=X` and `timeout`.
+/// `says=X` (the check's summary), `tool=X`, `denied` and `timeout`.
 fn play(progress: &mut Progress, words: &str) {
     let word = |index| serde_json::Value::from(words.split(' ').nth(index).unwrap());
     let option = |key| words.split(' ').find_map(|word| word.strip_prefix(key));
@@ -99,6 +99,12 @@ fn play(progress: &mut Progress, words: &str) {
     apply(progress, Event::TurnStarted { turn, prompt: String::new() });
     if let Some(input) = option("tool=") {
         apply(progress, Event::ToolCall { turn, name: "shell".to_owned(), input: input.to_owned() });
+    }
+    if option("denied").is_some() {
+        apply(
+            progress,
+            Event::PermissionDenied { turn, denial: Denial { request: String::new(), way_out: String::new() } },
+        );
     }
     apply(progress, Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some() } });
     let result = check("c", serde_json::from_value(word(1)).unwrap(), option("says=").unwrap_or(""));
@@ -151,6 +157,9 @@ fn outcomes() {
         ("not_met error says=a; not_met error says=b; not_met error says=b", None),
         ("not_met fail timeout; not_met fail timeout; not_met fail timeout", Some((Limit, 3))),
         ("not_met fail timeout; met pass", Some((Met, 2))),
+        ("not_met fail denied tool=ls", Some((Blocked, 1))),
+        ("not_met fail denied files=a; not_met fail denied files=a", Some((Blocked, 2))),
+        ("met pass denied", Some((Met, 1))),
     ];
     for (turns, expected) in table {
         assert_eq!(outcome_of("x", turns.split("; ")), expected, "{turns}");

@@ -1,6 +1,8 @@
 //! Model services: their wire formats, their errors, and when to try again.
 
 mod anthropic;
+mod chat;
+mod claude_code;
 mod error;
 mod http;
 mod openai;
@@ -11,10 +13,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+pub use anthropic::tokens as claude_tokens;
+pub use chat::{Chat, Message, Tool, ToolCall};
+pub use claude_code::{activity as claude_activity, cause as claude_cause};
 pub use error::{Cause, ModelError};
 pub use provider::{Api, Provider};
 pub use retry::with_retries;
 
+const USUAL_CONTEXT_TOKENS: usize = 128_000;
+
+/// One question, whose answer is JSON.
 pub struct Request<'a> {
     pub system: &'a str,
     pub prompt: &'a str,
@@ -23,24 +31,28 @@ pub struct Request<'a> {
     pub max_tokens: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Finish {
+    #[default]
     Complete,
     CutOff,
     Refused,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Reply {
     pub text: String,
     pub finish: Finish,
-    pub tokens: u64,
+    pub usage: crate::goal::Usage,
+    pub calls: Vec<ToolCall>,
+    pub thinking: Vec<Value>,
 }
 
 /// One model at one provider.
 pub struct Model {
     api: Api,
     name: String,
+    context_tokens: usize,
     endpoint: http::Endpoint,
 }
 
@@ -48,11 +60,16 @@ impl Model {
     /// `timeout` is for one call, from connecting to the last byte.
     pub fn new(provider: &Provider, name: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
         let name = provider.model(name)?.to_owned();
-        Ok(Self { api: provider.api, name, endpoint: http::Endpoint::new(provider, timeout)? })
+        let context_tokens = provider.context_tokens.unwrap_or(USUAL_CONTEXT_TOKENS);
+        Ok(Self { api: provider.api, name, context_tokens, endpoint: http::Endpoint::new(provider, timeout)? })
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn context_tokens(&self) -> usize {
+        self.context_tokens
     }
 
     /// The bytes that [`Self::ask`] would send.
@@ -65,7 +82,19 @@ impl Model {
     }
 
     pub async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        let answer = self.endpoint.post(self.body(request)).await?;
+        self.send(self.body(request)).await
+    }
+
+    pub async fn chat(&self, chat: &Chat<'_>) -> Result<Reply, ModelError> {
+        let body = match self.api {
+            Api::Anthropic => anthropic::chat_body(&self.name, chat),
+            Api::Openai => openai::chat_body(&self.name, chat),
+        };
+        self.send(body.to_string()).await
+    }
+
+    async fn send(&self, body: String) -> Result<Reply, ModelError> {
+        let answer = self.endpoint.post(body).await?;
         let reply = match self.api {
             Api::Anthropic => anthropic::reply(&answer),
             Api::Openai => openai::reply(&answer),

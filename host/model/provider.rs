@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::hint::hinted;
+use crate::hint::{hinted, suggest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,6 +24,8 @@ pub struct Provider {
     pub key_variable: Option<String>,
     pub key: Option<String>,
     pub default_model: Option<String>,
+    /// How much its models can read, where the user has said.
+    pub context_tokens: Option<usize>,
 }
 
 impl Provider {
@@ -39,9 +41,19 @@ impl Provider {
                     key: variable(&key_variable),
                     key_variable: Some(key_variable),
                     default_model: Some(small_model.to_owned()),
+                    context_tokens: None,
                 }
             },
         )
+    }
+
+    /// `others` are names that the user might have meant, besides the providers'.
+    pub fn find<'a>(providers: &'a [Self], name: &str, others: &[&str]) -> Result<&'a Self> {
+        let known = providers.iter().map(|known| known.name.as_str()).chain(others.iter().copied());
+        providers
+            .iter()
+            .find(|known| known.name == name)
+            .ok_or_else(|| hinted(format!("there is no provider `{name}`"), suggest(name, known)))
     }
 
     pub(super) fn model<'a>(&'a self, chosen: Option<&'a str>) -> Result<&'a str> {

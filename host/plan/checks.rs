@@ -68,13 +68,7 @@ impl Draft {
     /// It calls plugins, so keep it off the async runtime's thread.
     pub fn resolve(host: &Host, selection: Selection) -> Result<Self> {
         let config = Project::read(&host.site.root)?;
-        let mut draft = Self {
-            selection,
-            checks: Vec::new(),
-            condition: None,
-            limits: LimitChoices::default(),
-            grants: Vec::new(),
-        };
+        let mut draft = Self::empty(selection);
         match (&config, &draft.selection.goal) {
             (Some((project, source)), _) => draft.add_configured(host, project, source)?,
             (None, Some(name)) => {
@@ -84,6 +78,11 @@ impl Draft {
         }
         draft.selection.apply(host, &mut draft.checks, 0)?;
         Ok(draft)
+    }
+
+    /// No checks at all, whatever the config says.
+    pub fn empty(selection: Selection) -> Self {
+        Self { selection, checks: Vec::new(), condition: None, limits: LimitChoices::default(), grants: Vec::new() }
     }
 
     /// What the whole config asks to be trusted with, under every saved goal.

@@ -78,6 +78,8 @@ impl Host {
             goal: goal.map(|goal| goal.id.clone()),
             secrets: Arc::clone(&self.workspace.secrets),
             reaper: Arc::clone(&self.reaper),
+            model_keys: self.user.model_keys(&self.site.environment),
+            confinement: None,
         }
     }
 
@@ -86,7 +88,13 @@ impl Host {
         self.reaper.reap();
     }
 
-    pub fn load_checks(&self, plans: &[CheckPlan], waived: &[String], goal: Option<&GoalDir>) -> Result<Checks> {
+    pub fn load_checks(
+        &self,
+        plans: &[CheckPlan],
+        waived: &[String],
+        goal: Option<&GoalDir>,
+        confined: bool,
+    ) -> Result<Checks> {
         let load = |plan: &CheckPlan| {
             let plugin = self
                 .plugins
@@ -97,8 +105,7 @@ impl Host {
         Ok(Checks {
             all: plans.iter().filter(|plan| !waived.contains(&plan.name)).map(load).collect::<Result<_>>()?,
             workspace: Arc::clone(&self.workspace),
-            launcher: self.launcher(goal),
-            model_keys: self.user.model_keys(&self.site.environment),
+            launcher: if confined { self.launcher(goal).confined()? } else { self.launcher(goal) },
         })
     }
 }

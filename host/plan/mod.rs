@@ -3,6 +3,7 @@
 mod checks;
 mod host;
 mod plugins;
+mod team;
 mod trust;
 
 use anyhow::{Context, Result};
@@ -13,9 +14,8 @@ pub use host::{Host, Site};
 pub use trust::Grant;
 
 use crate::checks::{CheckPlan, Checks};
-use crate::config::Choices;
+use crate::config::{Choices, WorkerSpec};
 use crate::goal::{Condition, LimitChoices, Limits};
-use crate::hint::hinted;
 use crate::store::{self, Document, GoalDir};
 
 const PLAN_FILE: &str = "plan.json";
@@ -29,10 +29,19 @@ pub struct Plan {
     /// The required checks that passed before any work was done, and so cannot show that it is.
     pub passed_at_baseline: Vec<String>,
     pub skip_if_met: bool,
+    /// Present for a `loop`.
+    pub repeat: Option<Repeat>,
     /// The flags, with the worker and the evaluator filled in.
     pub choices: Choices,
     /// From the saved goal and the user's config.
     pub configured_limits: LimitChoices,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repeat {
+    /// From the start of one turn to the start of the next.
+    pub every: Option<std::time::Duration>,
+    pub until_says: Option<String>,
 }
 
 /// A plan with its secrets masked. They are put back from the environment when it is loaded.
@@ -46,24 +55,17 @@ impl Document for Frozen {
 impl Plan {
     pub fn new(host: &Host, condition: Condition, draft: &Draft, flags: Choices) -> Result<Self> {
         let choices = flags.or(host.user.choices(&host.site.environment));
-        if choices.worker.is_none() {
-            return Err(hinted("no worker is chosen", "pass --worker 'cmd:SHELL-COMMAND'"));
-        }
-        let keyed =
-            host.providers().into_iter().find(|provider| provider.key.is_some() && provider.default_model.is_some());
-        let evaluator = choices.evaluator.clone().or(keyed.map(|provider| provider.name)).ok_or_else(|| {
-            hinted(
-                "no evaluator is chosen",
-                "set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --evaluator; `none` lets the checks alone decide",
-            )
-        })?;
+        let worker = choices.worker.clone().map_or_else(team::default_worker, Ok)?;
+        let evaluator =
+            choices.evaluator.clone().map_or_else(|| team::default_evaluator(&worker, &host.providers()), Ok)?;
         Ok(Self {
             condition,
             selection: draft.selection.clone(),
             checks: draft.checks.clone(),
             passed_at_baseline: Vec::new(),
             skip_if_met: false,
-            choices: Choices { evaluator: Some(evaluator), ..choices },
+            repeat: None,
+            choices: Choices { worker: Some(worker), evaluator: Some(evaluator), ..choices },
             configured_limits: draft.limits.or(host.user.limits()),
         })
     }
@@ -116,6 +118,11 @@ impl Plan {
     }
 
     pub fn load_checks(&self, host: &Host, goal: &GoalDir) -> Result<Checks> {
-        host.load_checks(&self.checks, &self.selection.waived, Some(goal))
+        host.load_checks(&self.checks, &self.selection.waived, Some(goal), self.confines_checks())
+    }
+
+    /// Check commands run code that the worker wrote, so they get no more room than its shell has.
+    pub fn confines_checks(&self) -> bool {
+        WorkerSpec::parse(self.worker()).is_ok_and(|worker| worker.is_sandboxed(&self.choices))
     }
 }

@@ -1,6 +1,7 @@
 //! Child processes: each in a session of its own, with masked output, and none outliving the host.
 
 mod capture;
+mod confine;
 mod group;
 mod reaper;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use tokio::process::Command;
 
 pub use capture::{Captured, Leftovers};
+pub use confine::ensure_confinable;
 pub use group::Group;
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 
@@ -27,6 +29,9 @@ pub struct Launcher {
     pub goal: Option<String>,
     pub secrets: Arc<Secrets>,
     pub reaper: Arc<Reaper>,
+    /// The variables that hold keys to models.
+    pub model_keys: Vec<String>,
+    pub confinement: Option<Arc<confine::Confinement>>,
 }
 
 impl Launcher {
@@ -38,11 +43,41 @@ impl Launcher {
         command
     }
 
-    pub fn shell(&self, script: &str) -> Command {
-        let mut command = self.command("/bin/sh");
-        command.arg("-c").arg(script);
+    /// An agent's CLI, which must not take itself for a part of the agent that goalpost runs in.
+    pub fn agent(&self, program: &str) -> Command {
+        let mut command = self.command(program);
+        command.env_remove("CLAUDECODE");
         command
     }
+
+    pub fn shell(&self, script: &str) -> anyhow::Result<Command> {
+        let shell = std::path::Path::new("/bin/sh");
+        let mut command = match &self.confinement {
+            Some(confinement) => confinement.command(self, shell)?,
+            None => self.command(shell),
+        };
+        command.arg("-c").arg(script);
+        Ok(command)
+    }
+
+    /// For code that a worker wrote.
+    pub fn shell_without_keys(&self, script: &str) -> anyhow::Result<Command> {
+        let mut command = self.shell(script)?;
+        for key in &self.model_keys {
+            command.env_remove(key);
+        }
+        Ok(command)
+    }
+}
+
+pub fn ensure_installed(program: &str) -> anyhow::Result<()> {
+    let missing = |_| {
+        crate::hint::hinted(
+            format!("`{program}` is not on the PATH"),
+            "install it, or choose another with --worker or --evaluator",
+        )
+    };
+    which::which(program).map(drop).map_err(missing)
 }
 
 /// Runs work that blocks, and leaves the runtime free to keep deadlines and hear signals.

@@ -49,6 +49,17 @@ pub struct GoalDir {
     folder: PathBuf,
 }
 
+pub struct Message {
+    pub text: String,
+    file: PathBuf,
+}
+
+impl Message {
+    pub fn discard(self) -> Result<()> {
+        Ok(fs_err::remove_file(self.file)?)
+    }
+}
+
 impl GoalDir {
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.join(name)
@@ -60,6 +71,24 @@ impl GoalDir {
 
     fn has_started(&self) -> bool {
         self.journal().metadata().is_ok_and(|journal| journal.len() > 0)
+    }
+
+    /// Leaves a message for the next turn. Any process may, since each message is a file of its own.
+    pub fn leave_message(&self, text: &str) -> Result<()> {
+        let name = format!("inbox/{}-{}.txt", Timestamp::now().as_nanosecond(), std::process::id());
+        replace_file(&self.file(&name), text.as_bytes(), Durability::Synced)
+    }
+
+    /// Oldest first.
+    pub fn messages(&self) -> Vec<Message> {
+        let files = std::fs::read_dir(self.file("inbox")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut files: Vec<PathBuf> =
+            files.filter(|file| file.extension().is_some_and(|extension| extension == "txt")).collect();
+        files.sort();
+        files
+            .into_iter()
+            .filter_map(|file| Some(Message { text: std::fs::read_to_string(&file).ok()?, file }))
+            .collect()
     }
 
     pub fn discard(&self) {

@@ -4,33 +4,35 @@ use std::process::Stdio;
 
 use anyhow::{Result, anyhow};
 
-use super::{Failure, Turn, Worker};
+use super::{Failure, Hiring, Turn, Worker};
 use crate::goal::Activity;
 use crate::hint::hinted;
-use crate::process::{Captured, Group, Launcher, Leftovers};
+use crate::process::{Captured, Group, Leftovers};
 
 const MAX_REPLY_BYTES: usize = 16_000;
 
 pub struct Command {
     script: String,
-    launcher: Launcher,
+    hiring: Hiring,
     running: Option<Group>,
 }
 
 impl Command {
-    pub fn new(script: &str, launcher: Launcher) -> Self {
-        Self { script: script.to_owned(), launcher, running: None }
+    pub fn new(script: &str, hiring: Hiring) -> Self {
+        Self { script: script.to_owned(), hiring, running: None }
     }
 
     async fn run(&mut self, turn: &Turn<'_>) -> Result<(i32, String)> {
-        let mut shell = self.launcher.shell(&self.script);
+        let Hiring { launcher, arguments, .. } = &self.hiring;
+        let mut shell = launcher.shell(&self.script)?;
+        shell.arg("sh").args(arguments);
         shell.env("GOALPOST_TURN", turn.number.to_string()).stdin(Stdio::piped());
-        let group = self.running.insert(self.launcher.spawn(shell)?);
+        let group = self.running.insert(launcher.spawn(shell)?);
         let Captured { exit_code, stdout, stderr } =
-            group.capture(turn.prompt, &self.launcher.secrets, Leftovers::Keep).await?;
+            group.capture(turn.prompt, &launcher.secrets, Leftovers::Keep).await?;
         let reply = stdout.excerpt(MAX_REPLY_BYTES)?;
         if !reply.is_empty() {
-            (turn.report)(Activity::Message(reply).into_event(turn.number));
+            turn.tell(Activity::Message(reply));
         }
         Ok((exit_code, stderr.excerpt(1000)?))
     }
@@ -50,9 +52,10 @@ impl Worker for Command {
         }
     }
 
-    async fn stop(&mut self) {
+    async fn stop(&mut self) -> String {
         if let Some(mut group) = self.running.take() {
             group.stop().await;
         }
+        String::new()
     }
 }

@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 pub use baseline::Baseline;
 pub use diff::{Changes, FileDiff};
 pub use globs::Globs;
-pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot};
+pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot, is_secret};
 pub use walk::{Stamp, written_files};
 
 use crate::store::Cache;

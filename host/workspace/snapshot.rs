@@ -102,7 +102,7 @@ pub(super) fn escape(raw_path: &[u8]) -> String {
 }
 
 /// The usual homes of keys and passwords.
-fn is_secret(path: &str) -> bool {
+pub fn is_secret(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     if matches!(extension, "example" | "sample" | "template" | "dist" | "pub") {

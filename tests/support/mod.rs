@@ -2,6 +2,7 @@
 
 pub mod component;
 pub mod model;
+mod wire;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -15,6 +16,9 @@ use serde_json::Value;
 pub use model::{Answer, Model};
 
 pub const GOALPOST: &str = env!("CARGO_BIN_EXE_goalpost");
+
+/// Among the flags of a run, stands before a condition of the test's own.
+pub const CONDITION: &str = "CONDITION";
 
 /// The only programs on a test's PATH, so that it can never find a real agent.
 const TOOLS: &str = "awk basename cat chmod cp cut date dirname env git grep head kill ln ls mkdir mkfifo mktemp mv rm \
@@ -71,6 +75,35 @@ impl Project {
             .env("GOALPOST_EVALUATOR", "anthropic")
     }
 
+    /// Puts the real agents on the PATH, and points Claude Code and Codex at `model`.
+    pub fn with_real_agents(self, model: &Model) -> Self {
+        let folders = std::env::var("GOALPOST_AGENTS")
+            .expect("GOALPOST_AGENTS names the folders of the agents that .ci/run installs");
+        let devices = fs::read_to_string("/proc/net/dev").unwrap();
+        assert!(
+            !devices.contains("eth") && !devices.contains(" en") && !devices.contains(" wl"),
+            "real agents run only where loopback is the whole network"
+        );
+        for name in ["claude", "codex", "gemini", "opencode", "node", "bash"] {
+            if let Ok(program) = which::which_in(name, Some(format!("{folders}:/bin")), "/") {
+                std::os::unix::fs::symlink(program, self.path("../bin").join(name)).unwrap();
+            }
+        }
+        let provider = format!(
+            "base_url = '{}/v1'\nname = 'mock'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'",
+            model.url()
+        );
+        self.write(
+            "../home/.codex/config.toml",
+            format!("model = 'mock'\nmodel_provider = 'mock'\n[model_providers.mock]\n{provider}\n"),
+        );
+        self.env("ANTHROPIC_BASE_URL", &model.url())
+            .env("ANTHROPIC_API_KEY", "sk-ant-test-0123456789")
+            .env("OPENAI_API_KEY", "sk-openai-0123456789")
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            .env("SHELL", "/bin/bash")
+    }
+
     /// `path` starts at the workspace. Its parent holds `home`, `bin` and whatever a test puts outside.
     pub fn path(&self, path: &str) -> PathBuf {
         self.scratch.path().join("work").join(path)
@@ -119,12 +152,21 @@ impl Project {
     }
 
     /// `run --json --trust` with a shell script for its worker.
-    pub fn start(&self, worker: &str, flags: &[&str]) -> Running {
+    pub fn start(&self, script: &str, flags: &[&str]) -> Running {
+        self.start_with(&format!("cmd:{script}"), flags)
+    }
+
+    pub fn run_with(&self, worker: &str, flags: &[&str]) -> Finished {
+        self.start_with(worker, flags).finish()
+    }
+
+    pub fn start_with(&self, worker: &str, flags: &[&str]) -> Running {
         let mut run = self.command(GOALPOST);
-        run.args(["run", "--json", "--trust", "--worker", &format!("cmd:{worker}")]).args(flags);
-        if !flags.contains(&"--goal") && !flags.contains(&"--") {
+        run.args(["run", "--json", "--trust", "--worker", worker]);
+        if !flags.contains(&"--goal") && !flags.contains(&CONDITION) {
             run.arg("the work is done");
         }
+        run.args(flags.iter().filter(|flag| **flag != CONDITION));
         Running(Some(run.spawn().unwrap()))
     }
 

@@ -1,4 +1,4 @@
-//! A scripted model service on loopback, which speaks both providers' formats.
+//! A scripted model service on loopback, for goalpost and for real agents.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -10,6 +10,8 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 pub enum Answer {
     /// What the model says.
     Text(String),
+    /// A tool's name, and its input.
+    Tool(String, Value),
     /// A response that is not a model's reply.
     Http(Box<ResponseTemplate>),
 }
@@ -30,22 +32,12 @@ impl Answer {
         ResponseTemplate::new(200).set_delay(Duration::from_hours(1)).into()
     }
 
-    fn respond(self, request: &Request) -> ResponseTemplate {
-        let text = match self {
-            Self::Http(response) => return *response,
-            Self::Text(text) => text,
-        };
-        ResponseTemplate::new(200).set_body_json(match request.url.path() {
-            "/v1/messages" => json!({
-                "content": [{"type": "text", "text": text}], "stop_reason": "end_turn",
-                "usage": {"input_tokens": 100, "output_tokens": 10},
-            }),
-            "/v1/chat/completions" => json!({
-                "choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
-                "usage": {"prompt_tokens": 100, "completion_tokens": 10},
-            }),
-            other => panic!("no model API is at {other}"),
-        })
+    pub fn text(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+
+    pub fn tool(name: &str, input: Value) -> Self {
+        Self::Tool(name.to_owned(), input)
     }
 }
 
@@ -66,7 +58,10 @@ impl Model {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let server = runtime.block_on(MockServer::builder().start());
         let count = AtomicUsize::new(0);
-        let respond = move |request: &Request| script(count.fetch_add(1, Ordering::SeqCst), request).respond(request);
+        let respond = move |request: &Request| {
+            let number = count.fetch_add(1, Ordering::SeqCst);
+            super::wire::respond(script(number, request), number, request)
+        };
         runtime.block_on(Mock::given(wiremock::matchers::method("POST")).respond_with(respond).mount(&server));
         Self { server, runtime }
     }

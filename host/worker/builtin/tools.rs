@@ -1,0 +1,175 @@
+//! The builtin worker's tools. Each runs as a child, so that one confinement holds for all of them.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
+
+use crate::model::{Tool, ToolCall};
+use crate::process::{Captured, Group, Launcher, Leftovers};
+use crate::transcript::{cut, decode};
+use crate::worker::{Hiring, Turn};
+use crate::workspace::is_secret;
+
+const OUTPUT_BYTES: usize = 16_000;
+const MAX_FILE_BYTES: u64 = 16 << 20;
+const COMMAND_TIMEOUT: Duration = Duration::from_mins(30);
+
+#[derive(Debug, thiserror::Error)]
+#[error("The user has not allowed this.")]
+pub struct Denied;
+
+pub struct Tools {
+    pub offered: Vec<Tool>,
+    pub launcher: Launcher,
+    auto: bool,
+    running: Option<Group>,
+}
+
+fn offered() -> Vec<Tool> {
+    let tool = |name, description, required: &[&str]| {
+        let properties: Value = required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
+        Tool { name, description, schema: json!({"type": "object", "properties": properties, "required": required}) }
+    };
+    let mut read =
+        tool("read_file", "Reads a text file. A long one comes in parts: `line` is where to start, from 1.", &["path"]);
+    read.schema["properties"]["line"] = json!({"type": "integer"});
+    vec![
+        tool("shell", "Runs a command with sh in the project folder. Long output loses its middle.", &["command"]),
+        read,
+        tool("write_file", "Creates or replaces a file, and any folders on the way to it.", &["path", "content"]),
+        tool(
+            "edit_file",
+            "Replaces `old`, which must stand exactly once in the file, with `new`.",
+            &["path", "old", "new"],
+        ),
+    ]
+}
+
+impl Tools {
+    pub fn new(Hiring { launcher, auto, .. }: Hiring) -> Result<Self> {
+        Ok(Self {
+            offered: offered(),
+            launcher: if auto { launcher.confined()? } else { launcher },
+            auto,
+            running: None,
+        })
+    }
+
+    /// An error is for the model to read.
+    pub async fn run(&mut self, call: &ToolCall, turn: &Turn<'_>) -> Result<String> {
+        let text =
+            |name: &str| call.input[name].as_str().with_context(|| format!("`{name}` must be given, as a string."));
+        let auto = self.auto;
+        let permit = async || {
+            let allowed = auto
+                || turn
+                    .permit(&format!("{} {}", call.name, call.input), "Allow it with `goalpost resume --auto`.")
+                    .await;
+            if allowed { Ok(()) } else { Err(Denied) }
+        };
+        match call.name.as_str() {
+            "shell" => {
+                let command = text("command")?;
+                permit().await?;
+                self.shell(command).await
+            }
+            "read_file" => {
+                if !self.resolve(text("path")?)?.starts_with(&self.launcher.folder) {
+                    permit().await?;
+                }
+                let content = self.launcher.secrets.mask_bytes(self.read(text("path")?)?);
+                Ok(part(
+                    &decode(&content),
+                    call.input["line"].as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1),
+                ))
+            }
+            "write_file" => {
+                let (path, content) = (text("path")?, text("content")?);
+                permit().await?;
+                self.write(path, content).await
+            }
+            "edit_file" => {
+                let (path, old, new) = (text("path")?, text("old")?, text("new")?);
+                permit().await?;
+                let content = String::from_utf8(self.read(path)?).context("The file is not UTF-8")?;
+                self.write(path, &edited(&content, old, new)?).await
+            }
+            other => bail!("There is no tool `{other}`."),
+        }
+    }
+
+    fn resolve(&self, path: &str) -> Result<std::path::PathBuf> {
+        Ok(fs_err::canonicalize(self.launcher.folder.join(path))?)
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let file = self.resolve(path)?;
+        ensure!(!is_secret(&file.to_string_lossy()), "{path} holds secrets, and is not shown.");
+        let metadata = fs_err::metadata(&file)?;
+        ensure!(
+            metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
+            "{path} is not a plain file of at most 16 MiB."
+        );
+        Ok(fs_err::read(file)?)
+    }
+
+    async fn execute(&mut self, script: &str, argument: Option<&str>, input: &str) -> Result<Captured> {
+        let mut shell = self.launcher.shell_without_keys(script)?;
+        shell.arg("sh").args(argument).stdin(Stdio::piped());
+        let group = self.running.insert(self.launcher.spawn(shell)?);
+        let captured =
+            tokio::time::timeout(COMMAND_TIMEOUT, group.capture(input, &self.launcher.secrets, Leftovers::Keep)).await;
+        self.running = None;
+        captured.map_err(|_| anyhow!("The command was stopped after 30 minutes."))?
+    }
+
+    async fn shell(&mut self, command: &str) -> Result<String> {
+        // On one line with the command, so that the line numbers in the shell's messages stay true.
+        let captured = self.execute(&format!("exec 2>&1; {command}"), None, "").await?;
+        let output = captured.stdout.excerpt(OUTPUT_BYTES)? + &captured.stderr.excerpt(1000)?;
+        ensure!(captured.exit_code == 0, "{output}\n[exit code {}]", captured.exit_code);
+        Ok(if output.is_empty() { "[no output]".to_owned() } else { output })
+    }
+
+    async fn write(&mut self, path: &str, content: &str) -> Result<String> {
+        let captured = self.execute(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1""#, Some(path), content).await?;
+        ensure!(captured.exit_code == 0, "{}", captured.stderr.excerpt(1000)?);
+        Ok(format!("Wrote {path}."))
+    }
+
+    pub async fn stop(&mut self) {
+        if let Some(mut group) = self.running.take() {
+            group.stop().await;
+        }
+    }
+}
+
+/// As many whole lines as fit, from line `first`.
+fn part(text: &str, first: usize) -> String {
+    let mut shown = String::new();
+    for (index, line) in text.lines().enumerate().skip(first.saturating_sub(1)) {
+        if !shown.is_empty() && shown.len() + line.len() > OUTPUT_BYTES {
+            return format!("{shown}[the file goes on at line {}]", index + 1);
+        }
+        shown.extend([&*cut(line, OUTPUT_BYTES), "\n"]);
+    }
+    if shown.is_empty() { "[nothing]".to_owned() } else { shown }
+}
+
+fn edited(content: &str, old: &str, new: &str) -> Result<String> {
+    // The model reads and writes LF, whatever the file has.
+    let as_in_file = |text: &str| {
+        if content.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
+    };
+    let (old, new) = if content.contains(old) && old.contains('\n') {
+        (old.to_owned(), new.to_owned())
+    } else {
+        (as_in_file(old), as_in_file(new))
+    };
+    match content.matches(&old).count() {
+        1 => Ok(content.replacen(&old, &new, 1)),
+        count => bail!("`old` stands {count} times in the file, and must stand exactly once."),
+    }
+}

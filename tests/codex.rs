@@ -1,0 +1,1 @@
+//! Codex as the worker and as the evaluator.

@@ -1,0 +1,1 @@
+//! Goals inside an interactive agent.

@@ -1,0 +1,108 @@
+//! An [`Answer`] in the format that a request asks for. Each costs 100 tokens in and 10 out.
+
+use serde_json::{Value, json};
+use wiremock::{Request, ResponseTemplate};
+
+use super::Answer;
+
+pub fn respond(answer: Answer, number: usize, request: &Request) -> ResponseTemplate {
+    let (text, tool) = match answer {
+        Answer::Http(response) => return *response,
+        Answer::Text(text) => (text, None),
+        Answer::Tool(name, input) => (String::new(), Some((name, input))),
+    };
+    let (whole, events) = match request.url.path() {
+        "/v1/messages" => messages(number, &text, tool),
+        "/v1/chat/completions" => chat(number, &text, tool),
+        "/v1/responses" => responses(number, &text, tool),
+        _ => return ResponseTemplate::new(404),
+    };
+    if request.body_json::<Value>().unwrap()["stream"] != true {
+        return ResponseTemplate::new(200).set_body_json(whole);
+    }
+    let event = |event: &Value| match (event["type"].as_str(), event.as_str()) {
+        (Some(kind), _) => format!("event: {kind}\ndata: {event}\n\n"),
+        (_, Some(word)) => format!("data: {word}\n\n"),
+        _ => format!("data: {event}\n\n"),
+    };
+    ResponseTemplate::new(200).set_body_raw(events.iter().map(event).collect::<String>(), "text/event-stream")
+}
+
+type Call = Option<(String, Value)>;
+
+fn messages(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
+    let (stop, block, field, empty, delta) = match tool {
+        Some((name, input)) => {
+            let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
+            (
+                "tool_use",
+                json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": input}),
+                "input",
+                json!({}),
+                delta,
+            )
+        }
+        None => (
+            "end_turn",
+            json!({"type": "text", "text": text}),
+            "text",
+            json!(""),
+            json!({"type": "text_delta", "text": text}),
+        ),
+    };
+    let message = |content: Value, stop: Value, output: u32| {
+        json!({
+            "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": "claude-haiku-4-5",
+            "content": content, "stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": output},
+        })
+    };
+    let mut opening = block.clone();
+    opening[field] = empty;
+    let events = vec![
+        json!({"type": "message_start", "message": message(json!([]), Value::Null, 1)}),
+        json!({"type": "content_block_start", "index": 0, "content_block": opening}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 10}}),
+        json!({"type": "message_stop"}),
+    ];
+    (message(json!([block]), stop.into(), 10), events)
+}
+
+fn chat(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
+    let (finish, message) = match tool {
+        Some((name, input)) => {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            let call = json!({"index": 0, "id": format!("call_{number}"), "type": "function", "function": function});
+            ("tool_calls", json!({"role": "assistant", "content": null, "tool_calls": [call]}))
+        }
+        None => ("stop", json!({"role": "assistant", "content": text})),
+    };
+    let completion = |field: &str| {
+        json!({
+            "id": format!("chat_{number}"), "created": 1, "model": "mock",
+            "choices": [{"index": 0, field: message, "finish_reason": finish}],
+            "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+        })
+    };
+    (completion("message"), vec![completion("delta"), json!("[DONE]")])
+}
+
+fn responses(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
+    let item = match tool {
+        Some((name, input)) => {
+            json!({"type": "function_call", "call_id": format!("call_{number}"), "name": name, "arguments": input.to_string()})
+        }
+        None => {
+            json!({"type": "message", "id": format!("msg_{number}"), "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 10, "total_tokens": 110});
+    let response = json!({"id": format!("resp_{number}"), "output": [item], "usage": usage});
+    let events = vec![
+        json!({"type": "response.created", "response": {"id": response["id"]}}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": response}),
+    ];
+    (response, events)
+}
