@@ -66,6 +66,9 @@ impl Goal<'_> {
     }
 
     async fn take_turns(&mut self, worker: &mut dyn Worker, person: Person<'_>) -> Result<Ending> {
+        if self.last_seen.is_none() {
+            self.last_seen = Some(self.checks.snapshot(&self.basis).await?);
+        }
         if self.judge_first
             && let Decision::End(ending) = self.judge().await?
         {
