@@ -116,3 +116,12 @@ fn trust_lapses_with_a_command_a_grant_or_a_plugin_but_not_an_option() {
     project.write("mine.wasm", component::plugin("", "nop"));
     project.goalpost(&["check"]).exits(2).says("not trusted");
 }
+
+#[test]
+fn on_a_terminal_goalpost_asks_and_keeps_a_yes() {
+    let project = Project::with_config("[checks.a]\nplugin = 'command'\nrun = 'touch ../ran'");
+    project.on_terminal(&["check"], "Trust it?", "\n");
+    assert!(!project.path("../ran").exists());
+    project.on_terminal(&["check"], "Trust it?", "y\n");
+    project.goalpost(&["check"]).exits(0);
+}

@@ -2,6 +2,7 @@
 
 pub mod component;
 pub mod model;
+mod terminal;
 mod wire;
 
 use std::fs;

@@ -11,13 +11,14 @@ pub fn respond(answer: Answer, number: usize, request: &Request) -> ResponseTemp
         Answer::Text(text) => (text, None),
         Answer::Tool(name, input) => (String::new(), Some((name, input))),
     };
+    let body: Value = request.body_json().unwrap_or_default();
     let (whole, events) = match request.url.path() {
-        "/v1/messages" => messages(number, &text, tool),
+        "/v1/messages" => messages(number, &body["model"], &text, tool),
         "/v1/chat/completions" => chat(number, &text, tool),
         "/v1/responses" => responses(number, &text, tool),
         _ => return ResponseTemplate::new(404),
     };
-    if request.body_json::<Value>().unwrap()["stream"] != true {
+    if body["stream"] != true {
         return ResponseTemplate::new(200).set_body_json(whole);
     }
     let event = |event: &Value| match (event["type"].as_str(), event.as_str()) {
@@ -30,7 +31,7 @@ pub fn respond(answer: Answer, number: usize, request: &Request) -> ResponseTemp
 
 type Call = Option<(String, Value)>;
 
-fn messages(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
+fn messages(number: usize, model: &Value, text: &str, tool: Call) -> (Value, Vec<Value>) {
     let (stop, block, field, empty, delta) = match tool {
         Some((name, input)) => {
             let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
@@ -52,7 +53,7 @@ fn messages(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
     };
     let message = |content: Value, stop: Value, output: u32| {
         json!({
-            "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": "claude-haiku-4-5",
+            "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model,
             "content": content, "stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": output},
         })
     };

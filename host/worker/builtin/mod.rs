@@ -57,7 +57,7 @@ impl Builtin {
                 system: include_str!("system.md"),
                 tools: &self.tools.offered,
                 messages: self.memory.messages(),
-                max_tokens: MAX_REPLY_TOKENS,
+                max_tokens: MAX_REPLY_TOKENS.min((self.model.context_tokens() / 4).try_into().unwrap_or(u32::MAX)),
             };
             let error = match with_retries(
                 self.patience,
