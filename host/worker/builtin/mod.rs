@@ -71,7 +71,7 @@ impl Builtin {
             };
             match error.cause {
                 Cause::ContextFull if self.memory.overflowed() => {
-                    turn.notice("the model's context is full, so older work is left out")
+                    turn.notice("the model's context is full, so older work is left out");
                 }
                 // These have been tried for as long as the user allows.
                 Cause::Outage { .. } | Cause::Timeout => return Err(Failure::Fatal(error.into())),
