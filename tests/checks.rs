@@ -42,10 +42,11 @@ fn a_shared_command_runs_once_with_no_stdin() {
 
 #[test]
 fn a_command_that_hangs_is_an_error_and_one_that_leaves_a_server_is_not() {
-    let project = Project::with_config("[checks.a]\nplugin = 'command'\nrun = 'sleep 600'\ntimeout = '1s'");
+    let project =
+        Project::with_config("[checks.a]\nplugin = 'command'\nrun = 'echo in test_slow; sleep 600'\ntimeout = '1s'");
     let result = project.check(&[]);
     assert_eq!(result["status"], "error");
-    assert_has(&result["summary"], "did not end within 1s");
+    assert_has(&result["summary"], "did not end within 1s, and had printed: in test_slow");
     assert_eq!(project.check(&["--waive", "a", "--check", "sleep 600 & echo $! > ../pid"])["status"], "pass");
     crate::support::eventually("the server's end", || !project.is_alive("../pid"));
 }

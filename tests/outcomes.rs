@@ -114,7 +114,8 @@ fn a_turn_that_times_out_is_judged_and_three_in_a_row_are_a_limit() {
     let model = Model::saying("not_met");
     Project::new()
         .judged_by(&model)
-        .run("sleep 600", &["--turn-timeout", "200ms"])
+        .run("echo stuck >&2; sleep 600", &["--turn-timeout", "500ms"])
+        .says("ended with: stuck")
         .ends("limit", 3)
         .says("--turn-timeout");
 }

@@ -66,8 +66,9 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
     shell.env("GOALPOST_OUT", out.path());
     let mut group = checks.launcher.spawn(shell)?;
     let Some(captured) = within(timeout, group.capture("", secrets, Leftovers::Kill)).await else {
-        group.stop().await;
-        let message = format!("it did not end within {}", format_duration(timeout.unwrap_or_default()));
+        let printed = group.interrupt(secrets).await;
+        let printed = if printed.is_empty() { printed } else { format!(", and had printed: {printed}") };
+        let message = format!("it did not end within {}{printed}", format_duration(timeout.unwrap_or_default()));
         return Err(hinted(message, "look for what hangs, or raise the check's `timeout`"));
     };
     let Captured { exit_code, stdout, stderr } = captured?;

@@ -4,10 +4,13 @@ use std::io::Write;
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
+use tokio::process::{ChildStderr, ChildStdout};
+
 use super::Group;
+use super::group::exit_code;
 use crate::store::{Blob, Pack};
 use crate::transcript::Secrets;
 
@@ -29,6 +32,9 @@ pub enum Leftovers {
     /// They live until the host ends, as a worker's development server should.
     Keep,
 }
+
+/// A child's output so far. Its group holds it, so that it outlasts a wait that was given up.
+pub(super) struct Spools(Spool<ChildStdout>, Spool<ChildStderr>);
 
 struct Spool<R> {
     pipe: R,
@@ -68,8 +74,8 @@ impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
 impl Group {
     /// Feeds `input` to a piped stdin, and waits for the child itself, not for whoever else holds its pipes.
     pub async fn capture(&mut self, input: &str, secrets: &Secrets, leftovers: Leftovers) -> Result<Captured> {
-        let mut stdout = Spool::new(self.child.stdout.take())?;
-        let mut stderr = Spool::new(self.child.stderr.take())?;
+        let Spools(stdout, stderr) =
+            self.spools.insert(Spools(Spool::new(self.child.stdout.take())?, Spool::new(self.child.stderr.take())?));
         if let Some(mut stdin) = self.child.stdin.take() {
             let input = input.to_owned();
             // A child may exit without reading it.
@@ -78,8 +84,8 @@ impl Group {
         let exit_code = {
             let mut filling = std::pin::pin!(async { tokio::try_join!(stdout.fill(secrets), stderr.fill(secrets)) });
             tokio::select! {
-                filled = &mut filling => { filled?; self.wait().await? }
-                exit_code = self.wait() => {
+                filled = &mut filling => { filled?; exit_code(&mut self.child).await? }
+                exit_code = exit_code(&mut self.child) => {
                     tokio::time::timeout(LAST_WORDS, filling).await.ok().transpose()?;
                     exit_code?
                 }
@@ -89,6 +95,15 @@ impl Group {
             Leftovers::Kill => self.kill(),
             Leftovers::Keep => self.release(),
         }
+        let Spools(stdout, stderr) = self.spools.take().context("the output was spooled")?;
         Ok(Captured { exit_code, stdout: stdout.finish(secrets)?, stderr: stderr.finish(secrets)? })
+    }
+
+    /// Stops a child that [`Self::capture`] was given up on. Gives an excerpt of what it printed.
+    pub async fn interrupt(&mut self, secrets: &Secrets) -> String {
+        self.stop().await;
+        let Some(Spools(stdout, stderr)) = self.spools.take() else { return String::new() };
+        let excerpts = [stdout.finish(secrets), stderr.finish(secrets)].map(|blob| blob.ok()?.excerpt(500).ok());
+        excerpts.into_iter().flatten().collect::<Vec<_>>().join("\n").trim().to_owned()
     }
 }

@@ -16,6 +16,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Dropping it kills the whole group.
 pub struct Group {
     pub child: Child,
+    pub(super) spools: Option<super::capture::Spools>,
     id: Option<Pid>,
     reaper: Arc<Reaper>,
 }
@@ -33,15 +34,19 @@ impl Launcher {
             command.spawn().with_context(|| format!("cannot start `{}`", command.as_std().get_program().display()))?;
         let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("a new child has an ID")?;
         self.reaper.watch(id);
-        Ok(Group { child, id: Some(id), reaper: Arc::clone(&self.reaper) })
+        Ok(Group { child, spools: None, id: Some(id), reaper: Arc::clone(&self.reaper) })
     }
 }
 
+/// As a shell reports it: 128 + N for signal N.
+pub(super) async fn exit_code(child: &mut Child) -> Result<i32> {
+    let status = child.wait().await?;
+    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+}
+
 impl Group {
-    /// The exit code as a shell reports it: 128 + N for signal N.
     pub async fn wait(&mut self) -> Result<i32> {
-        let status = self.child.wait().await?;
-        Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+        exit_code(&mut self.child).await
     }
 
     /// Asks the group to end, then makes it.

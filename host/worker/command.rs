@@ -53,9 +53,9 @@ impl Worker for Command {
     }
 
     async fn stop(&mut self) -> String {
-        if let Some(mut group) = self.running.take() {
-            group.stop().await;
+        match self.running.take() {
+            Some(mut group) => group.interrupt(&self.hiring.launcher.secrets).await,
+            None => String::new(),
         }
-        String::new()
     }
 }

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::model::{Tool, ToolCall};
@@ -121,8 +121,10 @@ impl Tools {
         let group = self.running.insert(self.launcher.spawn(shell)?);
         let captured =
             tokio::time::timeout(COMMAND_TIMEOUT, group.capture(input, &self.launcher.secrets, Leftovers::Keep)).await;
-        self.running = None;
-        captured.map_err(|_| anyhow!("The command was stopped after 30 minutes."))?
+        match captured {
+            Ok(captured) => captured,
+            Err(_) => bail!("{}\n[stopped after 30 minutes]", group.interrupt(&self.launcher.secrets).await),
+        }
     }
 
     async fn shell(&mut self, command: &str) -> Result<String> {
