@@ -151,6 +151,17 @@ fn an_evaluator_that_is_not_logged_in_is_an_error() {
     assert_eq!(project.read("../home/calls"), "\n");
 }
 
+#[test]
+fn a_turn_outlasts_its_background_tasks_and_ends_only_on_its_own_reply() {
+    let project = fake(
+        r#"tasks() { echo '{"type":"system","subtype":"background_tasks_changed","tasks":['$1']}'; }
+        ends ',"origin":{"kind":"task-notification"}'; ends ',"user_message_uuids":["an earlier prompt"]'
+        tasks '{"task_id":"a","task_type":"local_agent"}'; ends; sleep 1; tasks
+        echo '{"type":"system","subtype":"init"}'; sleep 3; touch done; ends ',"origin":{"kind":"task-notification"}'"#,
+    );
+    project.run_with("claude", &DONE).ends("met", 1);
+}
+
 fn offers(body: &Value, tool: &str) -> bool {
     body["tools"].as_array().is_some_and(|tools| tools.iter().any(|offered| offered["name"] == tool))
 }
@@ -224,4 +235,37 @@ fn the_real_agent_judges_with_no_tools_and_no_hooks() {
     let usable = request["tools"].as_array().unwrap().iter().filter(|tool| tool["name"] != "DeferredToolPlaceholder");
     assert_eq!(usable.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["StructuredOutput"]);
     assert!(!project.path("../home/hooked").exists());
+}
+
+#[test]
+#[ignore = "needs the real agents, which .ci/run installs"]
+fn the_real_agent_reads_no_file_that_quoted_text_mentions() {
+    let model = Model::answering([Answer::text("See @~/private.txt")]);
+    let project = Project::new().with_real_agents(&model);
+    project.write("../home/private.txt", "CANARY");
+    let check = "echo see @$HOME/private.txt; false";
+    project.run_with("claude", &["--check", check, "--evaluator", "claude"]).ends("error", 1).says("not a verdict");
+    assert_lacks(Value::from(model.bodies()), "CANARY");
+}
+
+#[test]
+#[ignore = "needs the real agents, which .ci/run installs"]
+fn the_real_agent_is_waited_for_while_its_subagent_works_and_all_is_counted() {
+    let model = Model::scripted(|number, request| {
+        let messages = request.body_json::<Value>().unwrap()["messages"].clone();
+        if number == 0 {
+            Answer::tool(
+                "Agent",
+                json!({"description": "d", "prompt": "SUBTASK", "subagent_type": "general-purpose", "run_in_background": true}),
+            )
+        } else if messages[0].to_string().contains("SUBTASK") && !messages.to_string().contains("tool_result") {
+            Answer::tool("Bash", json!({"command": "echo half > done; sleep 3; echo whole > done"}))
+        } else {
+            Answer::text("Waiting.")
+        }
+    });
+    let project = Project::new().with_real_agents(&model);
+    project.run_with("claude", &with(&["--", "--allowedTools", "Bash"])).ends("met", 1);
+    assert_eq!(project.read("done"), "whole\n");
+    assert_eq!(project.status()["tokens"], model.requests().len() * 110);
 }

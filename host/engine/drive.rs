@@ -25,6 +25,7 @@ impl Goal<'_> {
         let mut worker = WorkerSpec::parse(self.plan.worker())?.hire(
             launcher,
             &self.folder,
+            &self.plan.limits(),
             &self.plan.choices,
             &self.host.providers(),
         )?;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::agent::{AgentJudge, Printed};
 use crate::goal::Usage;
-use crate::model::{Cause, Finish, ModelError, Reply, Request, claude_cause, claude_tokens};
+use crate::model::{CLAUDE_PLAIN_PROMPTS, Cause, Finish, ModelError, Reply, Request, claude_cause, claude_tokens};
 use crate::transcript::one_line;
 
 pub async fn ask(judge: &AgentJudge, request: &Request<'_>, empty_folder: &Path) -> Result<Reply, ModelError> {
@@ -16,7 +16,7 @@ pub async fn ask(judge: &AgentJudge, request: &Request<'_>, empty_folder: &Path)
     claude.args(["--model", judge.model.as_deref().unwrap_or("haiku"), "--system-prompt", request.system]);
     claude.args(["--output-format", "json", "--json-schema", &request.schema.to_string()]);
     // Its own ten retries would outlast the timeout, and hide the cause.
-    claude.env("CLAUDE_CODE_MAX_RETRIES", "1");
+    claude.env("CLAUDE_CODE_MAX_RETRIES", "1").env(CLAUDE_PLAIN_PROMPTS, "1");
     let Printed { exit_code, stdout, stderr } = judge.run(claude, request.prompt).await?;
 
     // With `verbose` in the user's settings it prints every event, in an array.

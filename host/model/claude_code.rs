@@ -5,6 +5,9 @@ use serde_json::Value;
 use super::Cause;
 use crate::goal::Activity;
 
+/// Without this variable, an `@path` in quoted text makes it read that file into the request.
+pub const PLAIN_PROMPTS: &str = "CLAUDE_CODE_DISABLE_FILE_MENTIONS";
+
 /// What a message of the Messages API says and does. A user's own words are not activity.
 pub fn activity(message: &Value) -> impl Iterator<Item = Activity> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -27,7 +30,11 @@ pub fn activity(message: &Value) -> impl Iterator<Item = Activity> {
 /// `class` is its name for an error, where it gave one, and `said` its words.
 pub fn cause(class: &str, said: &str) -> Cause {
     match class {
-        "authentication_failed" | "oauth_org_not_allowed" => Cause::Login,
+        "authentication_failed"
+        | "oauth_org_not_allowed"
+        | "account_on_hold"
+        | "verification_required"
+        | "cloud_credential_error" => Cause::Login,
         "billing_error" => Cause::Credit,
         "model_not_found" => Cause::UnknownModel,
         "prompt_too_long" => Cause::ContextFull,

@@ -101,6 +101,7 @@ pub struct Hiring {
     pub auto: bool,
     /// From after `--`.
     pub arguments: Vec<String>,
+    pub max_cost: Option<f64>,
 }
 
 impl WorkerSpec<'_> {
@@ -141,10 +142,16 @@ impl WorkerSpec<'_> {
         self,
         launcher: Launcher,
         goal: &GoalDir,
+        limits: &Limits,
         choices: &Choices,
         providers: &[Provider],
     ) -> Result<Box<dyn Worker>> {
-        let hiring = Hiring { launcher, auto: choices.auto, arguments: choices.agent_arguments.clone() };
+        let hiring = Hiring {
+            launcher,
+            auto: choices.auto,
+            arguments: choices.agent_arguments.clone(),
+            max_cost: limits.max_cost,
+        };
         Ok(match self {
             Self::Command(script) => Box::new(command::Command::new(script, hiring)),
             Self::Claude => Box::new(claude::Claude::new(hiring)),

@@ -47,7 +47,9 @@ impl Memory {
     /// One that cannot be read starts empty, since every prompt stands alone.
     pub fn load(file: &Path, context_tokens: usize) -> Self {
         let stored = store::load(file).ok().flatten().and_then(|Stored(value)| serde_json::from_value(value).ok());
-        Self { budget: context_tokens * BYTES_A_TOKEN, ..stored.unwrap_or_default() }
+        let mut memory = Self { budget: context_tokens * BYTES_A_TOKEN, ..stored.unwrap_or_default() };
+        memory.drop_thinking();
+        memory
     }
 
     pub fn save(&mut self, file: &Path, secrets: &Secrets) -> Result<()> {
@@ -107,8 +109,18 @@ impl Memory {
         self.bytes() < before
     }
 
+    /// Its signature covers all that came before it, which shedding and masking change.
+    fn drop_thinking(&mut self) {
+        for message in &mut self.messages {
+            if let Message::Assistant { thinking, .. } = message {
+                thinking.clear();
+            }
+        }
+    }
+
     /// Earlier turns go first, then this turn's oldest steps. Its prompt and its newest step stay.
     fn shed_to(&mut self, target: usize) {
+        self.drop_thinking();
         let mut bytes = self.bytes();
         while bytes > target {
             let later = |from: usize, wanted: fn(&Message) -> bool| {
