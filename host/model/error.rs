@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use regex::Regex;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     Login,
@@ -60,6 +62,24 @@ impl Cause {
             _ => Self::Rejected,
         }
     }
+
+    /// For an agent that passes on a failure in words alone. Words that name no cause may be an outage's.
+    pub fn of_words(said: &str) -> Self {
+        let pattern = |pattern: &str| Regex::new(&format!("(?i){pattern}")).expect("the patterns are fixed");
+        let says = |words: &str| pattern(words).is_match(said);
+        let status = pattern(r#"\b(?:status|code|http)[\s:"]*([45]\d\d)\b"#).captures(said);
+        match Self::of(status.and_then(|found| found[1].parse().ok()).unwrap_or(400), said, None) {
+            Self::Rejected if says("plan and billing|usage limit|out of credit") => Self::Credit,
+            Self::Rejected if says(r"api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in") => {
+                Self::Login
+            }
+            Self::Rejected if says(r"model.*(not ?found|does not exist|not supported)|unknown model") => {
+                Self::UnknownModel
+            }
+            Self::Rejected => Self::Outage { retry_after: None },
+            known => known,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -80,6 +100,23 @@ mod tests {
             (400, "unknown field", Cause::Rejected),
         ] {
             assert_eq!(Cause::of(status, text, None), cause, "{status} {text}");
+        }
+    }
+
+    #[test]
+    fn reads_the_cause_in_an_agents_words() {
+        let outage = Cause::Outage { retry_after: None };
+        for (said, cause) in [
+            ("unexpected status 401 Unauthorized: no", Cause::Login),
+            ("Internal error: Incorrect API key provided", Cause::Login),
+            ("unexpected status 429: too many requests for this API key", outage),
+            ("unexpected status 503: the authentication service is down", outage),
+            ("Quota exceeded. Check your plan and billing details.", Cause::Credit),
+            ("The model `nope` does not exist", Cause::UnknownModel),
+            ("Codex ran out of room in the model's context window.", Cause::ContextFull),
+            ("the stream closed after 401 bytes", outage),
+        ] {
+            assert_eq!(Cause::of_words(said), cause, "{said}");
         }
     }
 }
