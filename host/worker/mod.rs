@@ -6,12 +6,13 @@ mod claude;
 mod codex;
 mod command;
 mod peer;
+mod rpc;
 
 use anyhow::Result;
 use futures::future::LocalBoxFuture;
 
 use crate::config::{Choices, WorkerSpec};
-use crate::goal::{Activity, Conversation, Denial, Event, Limits};
+use crate::goal::{Activity, Conversation, Denial, Event, Limits, Usage};
 use crate::hint::hinted;
 use crate::model::{Cause, Provider};
 use crate::process::Launcher;
@@ -38,6 +39,17 @@ impl Turn<'_> {
 
     pub fn notice(&self, text: impl std::fmt::Display) {
         (self.report)(Event::Notice { text: format!("worker: {text}") });
+    }
+
+    /// Counts what an agent's running `totals` have gained. A total that fell has started again from nothing.
+    fn count(&self, conversation: &mut Conversation, totals: Usage) {
+        let before = std::mem::replace(&mut conversation.reported, totals);
+        if totals != before {
+            let tokens = totals.tokens.checked_sub(before.tokens).unwrap_or(totals.tokens);
+            let cost = if totals.cost >= before.cost { totals.cost - before.cost } else { totals.cost };
+            (self.report)(Event::Usage(Usage { tokens, cost }));
+            (self.report)(Event::Conversation(conversation.clone()));
+        }
     }
 
     /// Whether the user allows `request`. `way_out` names the flag that would, should nobody be there.
@@ -155,8 +167,8 @@ impl WorkerSpec<'_> {
         Ok(match self {
             Self::Command(script) => Box::new(command::Command::new(script, hiring)),
             Self::Claude => Box::new(claude::Claude::new(hiring)),
-            Self::Codex => codex::hire(hiring),
-            Self::Acp(command) => acp::hire(command, hiring),
+            Self::Codex => Box::new(codex::Codex::new(hiring)),
+            Self::Acp(command) => Box::new(acp::Acp::new(command, hiring)),
             Self::Builtin { provider, model } => Box::new(builtin::Builtin::new(
                 builtin::model(provider, model, choices, providers)?,
                 choices.patience(),
