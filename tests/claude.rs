@@ -2,13 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Model, Project, assert_has, assert_lacks};
-
-const DONE: [&str; 4] = ["--check", "test -f done", "--evaluator", "none"];
-
-fn with(flags: &[&'static str]) -> Vec<&'static str> {
-    [&DONE[..], flags].concat()
-}
+use crate::support::{Answer, DONE, Model, Project, THREE_STEPS, assert_has, assert_lacks, with};
 
 fn fake(turn: &str) -> Project {
     let project = Project::new();
@@ -179,8 +173,6 @@ fn stepping_model() -> Model {
         }
     })
 }
-
-const THREE_STEPS: [&str; 4] = ["--check", "[ $(wc -l < steps) = 3 ]", "--evaluator", "none"];
 
 #[test]
 #[ignore = "needs the real agents, which .ci/run installs"]

@@ -2,6 +2,7 @@
 
 pub mod component;
 pub mod model;
+mod rpc;
 mod terminal;
 mod wire;
 
@@ -20,6 +21,15 @@ pub const GOALPOST: &str = env!("CARGO_BIN_EXE_goalpost");
 
 /// Among the flags of a run, stands before a condition of the test's own.
 pub const CONDITION: &str = "CONDITION";
+
+/// The flags of a goal that the checks alone decide.
+pub const THREE_STEPS: [&str; 4] = ["--check", "[ $(wc -l < steps) = 3 ]", "--evaluator", "none"];
+pub const DONE: [&str; 4] = ["--check", "test -f done", "--evaluator", "none"];
+
+/// [`DONE`], and then `flags`.
+pub fn with(flags: &[&'static str]) -> Vec<&'static str> {
+    [&DONE[..], flags].concat()
+}
 
 /// The only programs on a test's PATH, so that it can never find a real agent.
 const TOOLS: &str = "awk basename cat chmod cp cut date dirname env git grep head kill ln ls mkdir mkfifo mktemp mv rm \

@@ -107,8 +107,12 @@ impl Worker for Codex {
             && turn.permit("write in the workspace, which Codex's sandbox holds read-only", way_out).await
         {
             self.settings["sandbox"] = "workspace-write".into();
-            // The next turn resumes the thread in that sandbox.
             self.stop().await;
+            // Judged as it stands, the turn would show a worker that is blocked.
+            let prompt = "The user has now let you write in the workspace. Go on with the work.";
+            return self
+                .take_turn(&Turn { prompt, conversation: Some(self.thread.conversation.clone()), ..*turn })
+                .await;
         }
         Ok(())
     }
