@@ -37,7 +37,7 @@ struct Thread {
 }
 
 impl Codex {
-    pub fn new(Hiring { launcher, auto, arguments: given }: Hiring) -> Self {
+    pub fn new(Hiring { launcher, auto, arguments: given, .. }: Hiring) -> Self {
         // No `cwd` is named: Codex would record a writable one as trusted in the user's own config.
         let mut settings =
             if auto { json!({"sandbox": "workspace-write", "approvalPolicy": "never"}) } else { json!({}) };
