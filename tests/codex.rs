@@ -121,6 +121,13 @@ fn an_agent_that_is_missing_crashes_babbles_or_hangs_gives_a_clear_outcome() {
     assert!(!hung.is_alive("../pid"));
 }
 
+#[test]
+fn the_empty_git_folder_that_its_sandbox_leaves_is_no_repository() {
+    let project = fake("mkdir -p .git; [ $turn = 2 ] && touch done; ends");
+    project.run_with("codex", &with(&["--max-turns", "1"])).ends("limit", 1);
+    project.run_with("codex", &DONE).ends("met", 1);
+}
+
 fn fake_judge(events: &[Value]) -> Project {
     let project = Project::new();
     project.write("../home/events", events.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"));

@@ -34,6 +34,11 @@ impl TreeEntry {
     }
 }
 
+/// An empty `.git` is none. Codex's sandbox makes one for each command, and leaves it when it is stopped.
+pub fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
+}
+
 fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     // A repository's own config could otherwise run a program, or have the index rewritten.
@@ -58,7 +63,7 @@ fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 impl Git {
     /// `None` outside a repository, in a folder that its repository ignores, and where there is no git.
     pub fn open(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|top| top.join(".git").exists())?;
+        let top = folder.ancestors().find(|top| is_repository(top))?;
         which::which("git").ok()?;
         let ignored = top != folder && output(command(folder).args(["check-ignore", "-q", "."])).is_ok();
         (!ignored).then(|| Self { folder: folder.to_owned(), top: top.to_owned() })

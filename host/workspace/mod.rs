@@ -50,7 +50,7 @@ pub fn find_root(start: &Path, has_goal: impl Fn(&Path) -> bool) -> Result<PathB
     ensure!(start.is_dir(), "{} is not a folder", start.display());
     let marked = start
         .ancestors()
-        .find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists() || has_goal(folder));
+        .find(|folder| folder.join(CONFIG_FILE).exists() || git::is_repository(folder) || has_goal(folder));
     Ok(marked.unwrap_or(&start).to_owned())
 }
 

@@ -46,7 +46,7 @@ fn collect(root: &Path, git: Git, commit: String, prefix: Vec<u8>, trees: &mut V
     for submodule in submodules {
         let inside = on_disk(&folder, &submodule.path);
         // One that is not checked out has no files on either side.
-        if let Some(git) = inside.join(".git").exists().then(|| Git::open(&inside)).flatten() {
+        if let Some(git) = super::git::is_repository(&inside).then(|| Git::open(&inside)).flatten() {
             collect(root, git, submodule.object, [&prefix[..], &submodule.path, b"/"].concat(), trees)?;
         }
     }
