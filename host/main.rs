@@ -7,6 +7,7 @@ mod engine;
 mod evaluator;
 mod goal;
 mod hint;
+mod hook;
 mod model;
 mod plan;
 mod process;

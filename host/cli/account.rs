@@ -39,7 +39,11 @@ impl Account {
                 [vec![paint(BOLD, title), field("condition", condition.as_str())], wording::terms(terms)].concat()
             }
             Event::TurnStarted { turn, prompt } => {
-                let prompt = if detail == Detail::Full { said("prompt", prompt.trim_end()) } else { Vec::new() };
+                let prompt = if detail == Detail::Full && !prompt.is_empty() {
+                    said("prompt", prompt.trim_end())
+                } else {
+                    Vec::new()
+                };
                 [vec![heading(&format!("turn {turn}"))], prompt].concat()
             }
             Event::WorkerMessage { text, .. } => said("worker", text),
@@ -70,6 +74,7 @@ impl Account {
                 lines
             }
             Event::ToolResult { .. }
+            | Event::Bound { .. }
             | Event::Conversation(_)
             | Event::Usage(_)
             | Event::TurnEnded { .. }

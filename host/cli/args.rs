@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Choices, parse_cost, parse_duration};
 use crate::goal::LimitChoices;
+use crate::hook::Agent;
 use crate::plan::Selection;
 use crate::process::Reaper;
 
@@ -50,6 +51,10 @@ pub enum Command {
         #[arg(required = true)]
         text: Vec<String>,
     },
+    /// Set a goal for an agent that you run yourself; its hook judges each stop
+    Set(Box<Set>),
+    /// Judge an agent's stop, or install the hook that does
+    Hook(Hook),
     /// Repeat a prompt, with no evaluator
     Loop(Box<Loop>),
     /// Show a goal's transcript
@@ -76,6 +81,14 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
+    #[command(flatten)]
+    pub goal: GoalFlags,
+    #[command(flatten)]
+    pub team: TeamFlags,
+}
+
+#[derive(Args)]
+pub struct GoalFlags {
     /// What "done" means, in any language; `-` reads it from stdin
     #[arg(required_unless_present = "goal", conflicts_with = "goal")]
     pub condition: Option<String>,
@@ -93,8 +106,50 @@ pub struct Run {
     pub since: Option<String>,
     #[command(flatten)]
     pub checks: CheckFlags,
+}
+
+#[derive(Args)]
+#[command(mut_arg("turn_timeout", |flag| flag.hide(true)), mut_arg("max_cost", |flag| flag.hide(true)))]
+#[command(mut_arg("max_wait", |flag| flag.help("Wait this long for background tasks, and for pending checks [default: 10m]")))]
+pub struct Set {
     #[command(flatten)]
-    pub team: TeamFlags,
+    pub goal: GoalFlags,
+    #[command(flatten)]
+    pub judging: JudgingFlags,
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Hook {
+    #[command(subcommand)]
+    pub setup: Option<HookSetup>,
+    /// The agent that calls [default: told from its input]
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    /// How long the agent waits for this hook [default: that agent's default]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    /// With no goal, refuse a stop while a required check fails
+    #[arg(long)]
+    pub checks_only: bool,
+    #[arg(long, hide = true)]
+    pub wake: bool,
+}
+
+#[derive(Subcommand)]
+pub enum HookSetup {
+    /// Add the hook to the agent's settings in this workspace
+    Install {
+        agent: Agent,
+        /// With no goal, refuse a stop while a required check fails
+        #[arg(long)]
+        checks_only: bool,
+        /// The longest that judging one stop may take
+        #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "1h")]
+        timeout: Duration,
+    },
+    /// Take the hook out again
+    Uninstall { agent: Agent },
 }
 
 #[derive(Args)]
@@ -180,13 +235,23 @@ impl CheckFlags {
 pub struct TeamFlags {
     /// Who works: claude, codex, acp:COMMAND, builtin:PROVIDER:MODEL or cmd:SHELL-COMMAND [default: the first agent found]
     #[arg(long)]
-    worker: Option<String>,
+    pub worker: Option<String>,
     /// Use the agent's own unattended mode
     #[arg(long)]
     auto: bool,
     /// Start a new conversation with the worker each turn
     #[arg(long)]
     fresh: bool,
+    /// Passed on to the agent
+    #[arg(last = true, value_name = "AGENT-ARGUMENT")]
+    agent_arguments: Vec<String>,
+    #[command(flatten)]
+    judging: JudgingFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Worker and evaluator")]
+pub struct JudgingFlags {
     /// Who judges: PROVIDER[:MODEL], claude[:MODEL], codex[:MODEL], or `none` for the checks alone
     #[arg(long)]
     evaluator: Option<String>,
@@ -199,9 +264,6 @@ pub struct TeamFlags {
     /// How long to ride out an outage of a model service [default: 5m]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     retry_for: Option<Duration>,
-    /// Passed on to the agent
-    #[arg(last = true, value_name = "AGENT-ARGUMENT")]
-    agent_arguments: Vec<String>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -230,20 +292,15 @@ struct LimitFlags {
 }
 
 impl From<TeamFlags> for Choices {
-    fn from(flags: TeamFlags) -> Self {
-        let TeamFlags {
-            worker,
-            auto,
-            fresh,
-            evaluator,
-            evaluator_timeout,
-            evaluator_bytes,
-            retry_for,
-            agent_arguments,
-            limits,
-        } = flags;
+    fn from(TeamFlags { worker, auto, fresh, agent_arguments, judging }: TeamFlags) -> Self {
+        Self { worker, auto, fresh, agent_arguments, ..judging.into() }
+    }
+}
+
+impl From<JudgingFlags> for Choices {
+    fn from(JudgingFlags { evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits }: JudgingFlags) -> Self {
         let LimitFlags { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost } = limits;
         let limits = LimitChoices { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost };
-        Self { worker, evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits, auto, fresh, agent_arguments }
+        Self { evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits, ..Self::default() }
     }
 }

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::terminal::{BAD, DIM, GOOD, paint, print, print_json};
 use super::wording::{self, Detail, hanging};
-use super::{args, block_on, trust};
+use super::{args, trust};
 use crate::checks::{Basis, Checks, Origin};
-use crate::engine::Stops;
+use crate::engine::{Stops, block_on};
 use crate::goal::{CheckResult, Outcome, Status, all_required_pass};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Selection, Site, ensure_named};

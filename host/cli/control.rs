@@ -11,12 +11,30 @@ use crate::hint::hinted;
 use crate::plan::{Host, Site};
 use crate::store::Stop;
 
-pub fn clear(site: &Site, json: bool) -> Result<()> {
-    stop(site, Stop::Clear, Outcome::is_unfinished, json)
+/// What came of `clear` or `pause`.
+pub struct Stopped {
+    goal: Option<Progress>,
+    pub text: String,
 }
 
-pub fn pause(site: &Site, json: bool) -> Result<()> {
-    stop(site, Stop::Pause, |_| false, json)
+impl Stopped {
+    /// Gives the exit code.
+    pub fn show(&self, json: bool) -> u8 {
+        if json {
+            print_json(&status_json(self.goal.as_ref()))
+        } else {
+            print(&self.text)
+        };
+        0
+    }
+}
+
+pub fn clear(site: &Site) -> Result<Stopped> {
+    stop(site, Stop::Clear, Outcome::is_unfinished)
+}
+
+pub fn pause(site: &Site) -> Result<Stopped> {
+    stop(site, Stop::Pause, |_| false)
 }
 
 pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
@@ -44,7 +62,7 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
 }
 
 /// `applies` picks the outcomes of a goal that is not running which this still changes.
-fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool, json: bool) -> Result<()> {
+fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<Stopped> {
     let outcome_of = |goal: &Progress| goal.ending.as_ref().map(|ending| ending.outcome);
     let was_running = site.state.owner()?.is_some();
     let before = site.state.current()?.map(|goal| site.state.observe(&goal)).transpose()?;
@@ -54,12 +72,9 @@ fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool, json: bool) 
     if was_running || before.as_ref().is_some_and(|goal| outcome_of(goal).is_none_or(&applies)) {
         after = Owner::take(&site.state, stop)?.end_current(stop.ending(), |outcome| !being_set && applies(outcome))?;
     }
-    if json {
-        print_json(&status_json(after.as_ref()));
-        return Ok(());
-    }
-    let changed = after.filter(|after| before.as_ref().is_none_or(|before| outcome_of(before) != outcome_of(after)));
-    print(&match changed.as_ref().and_then(|goal| Some((goal, outcome_of(goal)?))) {
+    let changed =
+        after.as_ref().filter(|after| before.as_ref().is_none_or(|before| outcome_of(before) != outcome_of(after)));
+    let text = match changed.and_then(|goal| Some((goal, outcome_of(goal)?))) {
         Some((goal, Outcome::Paused)) => {
             format!("Paused: {}\n`goalpost resume` goes on from here.", short(goal.condition.as_str(), 200))
         }
@@ -67,6 +82,6 @@ fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool, json: bool) 
         Some((_, outcome)) => format!("The goal ended as {outcome} before it could be stopped."),
         None if was_running => "Stopped a goal that was being set.".to_owned(),
         None => "No goal is active.".to_owned(),
-    });
-    Ok(())
+    };
+    Ok(Stopped { goal: after, text })
 }

@@ -4,7 +4,10 @@ mod account;
 mod args;
 mod check;
 mod control;
+mod hook;
 mod run;
+mod set;
+mod slash;
 mod terminal;
 mod trust;
 mod views;
@@ -15,7 +18,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Parser;
 
-use args::{Cli, Command};
+use args::{Cli, Command, Hook};
 
 use crate::config::Environment;
 use crate::hint::hinted;
@@ -26,10 +29,24 @@ const REFUSED: u8 = 2;
 
 /// The exit code.
 pub fn main() -> u8 {
-    dispatch(Cli::parse()).unwrap_or_else(|error| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && is_hook_call() => {
+            let _ = error.print();
+            return hook::FAILED;
+        }
+        Err(error) => error.exit(),
+    };
+    dispatch(cli).unwrap_or_else(|error| {
         terminal::complain(&error);
         REFUSED
     })
+}
+
+/// For a command line that cannot be parsed.
+fn is_hook_call() -> bool {
+    let has = |word: &str| std::env::args_os().skip(1).any(|argument| argument == word);
+    has("hook") && !["install", "uninstall", "run", "resume", "set"].into_iter().any(has)
 }
 
 fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
@@ -37,6 +54,8 @@ fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
     if let Command::Reap { marker } = &command {
         crate::process::serve_as_reaper(marker);
         return Ok(0);
+    } else if let Command::Hook(args @ Hook { setup: None, .. }) = &command {
+        return Ok(hook::serve(folder.as_deref(), args));
     }
     let site = Site::find(folder.as_deref().unwrap_or(Path::new(".")), Environment::read()?)?;
     let only_looks = matches!(command, Command::Status | Command::Log { .. } | Command::List | Command::Check(_));
@@ -46,24 +65,18 @@ fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
     }
     match command {
         Command::Run(args) => run::run(site, *args, json),
-        Command::Resume(args) => run::resume(site, *args, json),
+        Command::Set(args) => set::set(&site, *args, json),
+        Command::Hook(Hook { setup: Some(setup), .. }) => hook::set_up(&site, &setup, json).map(|()| 0),
+        Command::Resume(args) => run::resume(&site, *args, json),
         Command::Loop(args) => run::repeat(site, *args, json),
         Command::Say { text } => control::say(&site, &text.join(" "), json).map(|()| 0),
         Command::Check(args) => check::check(site, &args, json),
         Command::Status => views::status(&site, json).map(|()| 0),
         Command::Log { id, follow } => views::log(&site, id.as_deref(), follow, json).map(|()| 0),
         Command::List => views::list(&site, json).map(|()| 0),
-        Command::Clear => control::clear(&site, json).map(|()| 0),
-        Command::Pause => control::pause(&site, json).map(|()| 0),
+        Command::Clear => control::clear(&site).map(|stopped| stopped.show(json)),
+        Command::Pause => control::pause(&site).map(|stopped| stopped.show(json)),
         Command::Trust { revoke } => trust::trust(site, revoke, json).map(|()| 0),
-        Command::Reap { .. } => unreachable!("served above"),
+        Command::Reap { .. } | Command::Hook(_) => unreachable!("served above"),
     }
-}
-
-/// Does not wait for blocking work that was given up on, such as a plugin when the goal is cleared.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
-    runtime.shutdown_background();
-    result
 }

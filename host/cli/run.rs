@@ -5,30 +5,42 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 
 use super::account::Account;
-use super::args::{Loop, Resume, Run};
+use super::args::{CheckFlags, Loop, Resume, Run};
+use super::set::{self, Asker};
 use super::wording::{Detail, short};
-use super::{block_on, terminal, trust};
+use super::{terminal, trust};
 use crate::config::Choices;
-use crate::engine::{Goal, Observer, Owner, Ready, Stops};
-use crate::goal::{Condition, Outcome, Progress};
+use crate::engine::{Goal, Observer, Owner, Ready, Stops, block_on};
+use crate::goal::{Binding, Condition, Outcome, Progress};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Repeat, Selection, Site};
-use crate::store::{GoalDir, JournalReader, Stop};
+use crate::store::{GoalDir, Stop};
 use crate::transcript::decode;
 
 /// Far more than the longest condition, in any encoding.
 const MAX_STDIN_BYTES: u64 = 1 << 20;
 
-pub fn run(site: Site, args: Run, json: bool) -> Result<u8> {
+pub fn run(site: Site, Run { goal: args, team }: Run, json: bool) -> Result<u8> {
     let condition = args.condition.as_deref().map(read_condition).transpose()?;
     let host = Host::new(site)?;
-    let draft = Draft::resolve(&host, args.checks.add_to(Selection { goal: args.goal, ..Selection::default() }))?;
-    let condition = condition.or_else(|| draft.condition.clone()).context("a goal needs a condition")?;
-    let plan = Plan { skip_if_met: args.skip_if_met, ..Plan::new(&host, condition, &draft, args.team.into())? };
+    let (draft, condition) = draft(&host, &args.checks, args.goal, condition)?;
+    let plan = Plan { skip_if_met: args.skip_if_met, ..Plan::new(&host, condition, &draft, team.into())? };
     let ready = Ready::new(&host, plan)?;
     args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
     begin(&host, ready, args.since, args.replace, json)
+}
+
+/// The checks, and the condition, which may be that of the saved `goal`.
+pub fn draft(
+    host: &Host,
+    flags: &CheckFlags,
+    goal: Option<String>,
+    condition: Option<Condition>,
+) -> Result<(Draft, Condition)> {
+    let draft = Draft::resolve(host, flags.add_to(Selection { goal, ..Selection::default() }))?;
+    let condition = condition.or_else(|| draft.condition.clone()).context("a goal needs a condition")?;
+    Ok((draft, condition))
 }
 
 pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
@@ -57,7 +69,10 @@ pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
 }
 
 fn begin(host: &Host, ready: Ready, since: Option<String>, replace: bool, json: bool) -> Result<u8> {
-    let owner = take_over(&host.site, replace)?;
+    if ready.is_hosted() {
+        return Err(hinted("a hook is no worker that goalpost can run", "use `goalpost set CONDITION`"));
+    }
+    let owner = take_over(&host.site, replace, None)?;
     terminal::progress("Measuring the baseline…");
     block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
@@ -74,7 +89,34 @@ fn begin(host: &Host, ready: Ready, since: Option<String>, replace: bool, json: 
     })
 }
 
-pub fn resume(site: Site, args: Resume, json: bool) -> Result<u8> {
+/// A goal that this process has taken over, and may now resume.
+pub struct Resumable {
+    pub host: Host,
+    pub owner: Owner,
+    pub folder: GoalDir,
+    pub ready: Ready,
+    pub reload: bool,
+    so_far: Progress,
+}
+
+pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
+    let moved = args.team.worker.is_some();
+    let resumable = reopen(site.clone(), args)?;
+    let observer = observer(json, resumable.so_far.clone());
+    if resumable.ready.is_hosted() {
+        let armed =
+            set::rearm(resumable, moved, Asker { binding: site.calling_conversation(), deadline: None, observer })?;
+        return Ok(set::say_what_is_next(site, &armed));
+    }
+    let Resumable { host, owner, folder, ready, reload, .. } = resumable;
+    block_on(async {
+        let mut stops = Stops::listen(Some(&host.site.state))?;
+        let goal = Goal::resume(&host, &owner, folder, ready, reload, observer)?;
+        Ok(goal.drive(&mut stops, &terminal::permit).await?.outcome.exit_code())
+    })
+}
+
+pub fn reopen(site: Site, args: Resume) -> Result<Resumable> {
     let folder = match &args.id {
         Some(id) => site.state.find(id)?,
         None => site
@@ -85,26 +127,16 @@ pub fn resume(site: Site, args: Resume, json: bool) -> Result<u8> {
     ensure_resumable(&site.state.observe(&folder)?, args.id.is_some())?;
     let host = Host::new(site)?;
     let ready = Ready::new(&host, amended_plan(&host, &folder, &args.checks, args.reload, args.team.into())?)?;
-    let owner = take_over(&host.site, args.replace)?;
+    let owner = take_over(&host.site, args.replace, None)?;
     // It may have been resumed, met or cleared while this process waited for an answer.
-    let so_far = JournalReader::open(&folder.journal())?.fold()?;
+    let so_far = folder.progress()?;
     if so_far.ending.is_some() {
         ensure_resumable(&so_far, args.id.is_some())?;
     }
-    block_on(async {
-        let mut stops = Stops::listen(Some(&host.site.state))?;
-        let goal = Goal::resume(&host, &owner, folder, ready, args.reload, observer(json, so_far))?;
-        Ok(goal.drive(&mut stops, &terminal::permit).await?.outcome.exit_code())
-    })
+    Ok(Resumable { host, owner, folder, ready, reload: args.reload, so_far })
 }
 
-fn amended_plan(
-    host: &Host,
-    folder: &GoalDir,
-    flags: &super::args::CheckFlags,
-    reload: bool,
-    choices: Choices,
-) -> Result<Plan> {
+fn amended_plan(host: &Host, folder: &GoalDir, flags: &CheckFlags, reload: bool, choices: Choices) -> Result<Plan> {
     let mut plan = Plan::load(host, folder)?;
     plan.choices = choices.or(plan.choices);
     let selection = flags.add_to(plan.selection.clone());
@@ -134,7 +166,7 @@ fn ensure_resumable(progress: &Progress, named: bool) -> Result<()> {
     }
 }
 
-fn read_condition(argument: &str) -> Result<Condition> {
+pub fn read_condition(argument: &str) -> Result<Condition> {
     if argument != "-" {
         return Condition::new(argument);
     }
@@ -145,12 +177,16 @@ fn read_condition(argument: &str) -> Result<Condition> {
     Condition::new(&decode(&bytes))
 }
 
-fn take_over(site: &Site, replace: bool) -> Result<Owner> {
-    if let Some(owner) = Owner::try_take(&site.state)? {
+/// `asking` is the conversation whose user asks, and who may replace its goal without more ado.
+pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result<Owner> {
+    let running =
+        site.state.current()?.and_then(|goal| site.state.observe(&goal).ok()).filter(|goal| goal.ending.is_none());
+    let bound = running.as_ref().and_then(|goal| goal.binding.as_ref());
+    if bound.is_none_or(|bound| asking.is_some_and(|asking| asking.session == bound.session))
+        && let Some(owner) = Owner::try_take(&site.state)?
+    {
         return Ok(owner);
     }
-    let running =
-        site.state.current()?.map(|goal| site.state.observe(&goal)).transpose()?.filter(|goal| goal.ending.is_none());
     let which = running.map(|goal| format!(": {}", short(goal.condition.as_str(), 200))).unwrap_or_default();
     if !replace && !terminal::confirm(&format!("A goal is running here{which}\nStop it, and replace it?"))? {
         return Err(hinted(
@@ -161,7 +197,7 @@ fn take_over(site: &Site, replace: bool) -> Result<Owner> {
     Owner::take(&site.state, Stop::Replace)
 }
 
-fn observer(json: bool, so_far: Progress) -> Observer {
+pub fn observer(json: bool, so_far: Progress) -> Observer {
     let mut account = Account::new(json, Detail::Brief, so_far);
     Box::new(move |record| {
         account.show(record);

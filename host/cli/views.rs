@@ -46,6 +46,7 @@ pub fn status_json(goal: Option<&Progress>) -> Value {
         "evaluator": goal.terms.evaluator,
         "limits": goal.terms.limits,
         "waived": goal.terms.waived,
+        "agent": goal.binding.as_ref().map(|bound| &bound.agent),
         "reloads": goal.reloads,
         "lifetime": {"turns": lifetime.turns, "tokens": lifetime.usage.tokens, "cost": lifetime.usage.cost, "elapsed_seconds": lifetime.elapsed.as_secs()},
     })
@@ -60,16 +61,26 @@ fn observe(site: &Site, folder: &crate::store::GoalDir, for_worker: bool) -> Res
     Ok(goal)
 }
 
+fn current(site: &Site, for_worker: bool) -> Result<Option<Progress>> {
+    site.state.current()?.map(|folder| observe(site, &folder, for_worker)).transpose()
+}
+
 pub fn status(site: &Site, json: bool) -> Result<()> {
     let for_worker = site.calling_goal()?.is_some();
-    let goal = site.state.current()?.map(|folder| observe(site, &folder, for_worker)).transpose()?;
-    match &goal {
-        _ if json => print_json(&status_json(goal.as_ref())),
-        Some(goal) => print(&status_lines(goal).join("\n")),
-        None if site.state.owner()?.is_some() => print("A goal is being set: its baseline is being measured."),
-        None => print("No goal is set. Set one with `goalpost run CONDITION`."),
+    if json {
+        print_json(&status_json(current(site, for_worker)?.as_ref()))
+    } else {
+        print(&status_text(site, for_worker)?)
     };
     Ok(())
+}
+
+pub fn status_text(site: &Site, for_worker: bool) -> Result<String> {
+    Ok(match current(site, for_worker)? {
+        Some(goal) => status_lines(&goal).join("\n"),
+        None if site.state.owner()?.is_some() => "A goal is being set: its baseline is being measured.".to_owned(),
+        None => "No goal is set. Set one with `goalpost run CONDITION`.".to_owned(),
+    })
 }
 
 fn status_lines(goal: &Progress) -> Vec<String> {
@@ -79,6 +90,13 @@ fn status_lines(goal: &Progress) -> Vec<String> {
         field("condition", goal.condition.as_str()),
     ];
     lines.extend(wording::terms(&goal.terms));
+    if goal.awaits_hook() {
+        let bound = goal.binding.as_ref().map(|bound| format!("one conversation in {}", bound.agent));
+        lines.push(field(
+            "bound to",
+            bound.as_deref().unwrap_or("the next conversation here that starts or ends a turn"),
+        ));
+    }
     lines.push(field("used", &wording::spent(goal.run.turns, goal.run.usage, goal.elapsed(now))));
     if goal.run.resumed {
         let lifetime = goal.lifetime(now);
@@ -107,6 +125,7 @@ pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()
     let for_worker = site.calling_goal()?.is_some();
     let mut account = Account::new(json, Detail::Full, Progress::default());
     let mut journal = JournalReader::open(&folder.journal())?;
+    let mut so_far = Progress::default();
     loop {
         // Asked before reading, so that the last events of a run that ends meanwhile are not missed.
         let running = follow && site.state.is_running(&folder)?;
@@ -117,8 +136,9 @@ pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()
             if !account.show(&record) {
                 return Ok(());
             }
+            so_far.apply(record);
         }
-        if !running {
+        if !(running || (follow && so_far.awaits_hook())) {
             return Ok(());
         }
         std::thread::sleep(FOLLOW_POLL);

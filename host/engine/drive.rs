@@ -55,7 +55,7 @@ impl Goal<'_> {
         Ok(ending)
     }
 
-    pub fn end(&self, ending: Ending) {
+    pub(super) fn end(&self, ending: Ending) {
         self.host.reap();
         if let unread @ 1.. = self.folder.messages().len() {
             let text = format!("{} from `goalpost say` came too late for a turn.", counted(unread, "message"));
@@ -87,12 +87,17 @@ impl Goal<'_> {
         }
     }
 
-    /// Takes in what the user has said, and records the next turn's start. Gives its prompt.
-    pub fn start_turn(&self) -> Result<String> {
+    pub(super) fn take_messages(&self) -> Result<()> {
         for message in self.folder.messages() {
             self.recorder.record(Event::UserMessage { text: message.text.clone() })?;
             message.discard()?;
         }
+        Ok(())
+    }
+
+    /// Takes in what the user has said, and records the next turn's start. Gives its prompt.
+    fn start_turn(&self) -> Result<String> {
+        self.take_messages()?;
         let recap = if self.plan.choices.fresh { self.recap() } else { String::new() };
         let prompt =
             recap + &prompt::for_turn(&self.recorder.progress(), &self.checks.abouts(), self.plan.repeat.as_ref());
@@ -133,7 +138,7 @@ impl Goal<'_> {
             let stderr = if stderr.is_empty() { stderr } else { format!(" Its stderr ended with: {stderr}") };
             self.recorder.record(Event::Notice { text: format!("The turn was stopped {when}.{stderr}") })?;
         }
-        self.recorder.record(Event::TurnEnded { turn: number, end: TurnEnd { timed_out } })
+        self.recorder.record(Event::TurnEnded { turn: number, end: TurnEnd { timed_out, from_user: false } })
     }
 
     async fn try_turn(

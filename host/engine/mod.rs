@@ -1,6 +1,7 @@
 //! Sets a goal, judges its turns, and drives a worker until the rules say stop.
 
 mod drive;
+mod hosted;
 mod judge;
 mod ownership;
 mod prompt;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use hosted::{Deadline, PastTurn};
 pub use ownership::Owner;
 pub use recorder::Observer;
 use recorder::Recorder;
@@ -20,7 +22,9 @@ pub use stop::Stops;
 use crate::checks::{Basis, Byproducts, Checks};
 use crate::config::WorkerSpec;
 use crate::evaluator::{Evaluator, Evidence};
-use crate::goal::{CheckResult, Event, JOURNAL_VERSION, Progress, Status, Terms, all_required_pass};
+use crate::goal::{
+    CheckResult, Event, HOOK_WORKER, JOURNAL_VERSION, Limits, Progress, Status, Terms, all_required_pass,
+};
 use crate::hint::hinted;
 use crate::plan::{Host, Plan};
 use crate::store::GoalDir;
@@ -33,8 +37,12 @@ pub struct Ready {
 }
 
 impl Ready {
-    pub fn new(host: &Host, plan: Plan) -> Result<Self> {
-        WorkerSpec::parse(plan.worker())?.ensure_fit(&plan.limits(), &plan.choices, &host.providers())?;
+    pub fn new(host: &Host, mut plan: Plan) -> Result<Self> {
+        if plan.worker() == HOOK_WORKER {
+            hosted::fit(&mut plan)?;
+        } else {
+            WorkerSpec::parse(plan.worker())?.ensure_fit(&plan.limits(), &plan.choices, &host.providers())?;
+        }
         let evaluator = match &plan.repeat {
             Some(repeat) => Evaluator::for_loop(repeat.until_says.clone()),
             None => Evaluator::new(plan.evaluator(), &plan.choices, &host.providers(), host.launcher(None))?,
@@ -49,11 +57,18 @@ impl Ready {
         Ok(Self { plan, evaluator })
     }
 
+    /// Whether an agent's hook judges it, and no goalpost process drives it.
+    pub fn is_hosted(&self) -> bool {
+        self.plan.worker() == HOOK_WORKER
+    }
+
     fn terms(&self) -> Terms {
+        let limits = self.plan.limits();
         Terms {
             worker: self.plan.worker().to_owned(),
             evaluator: self.evaluator.label().to_owned(),
-            limits: self.plan.limits(),
+            // Nothing can cut a turn of the user's own agent short.
+            limits: Limits { turn_timeout: limits.turn_timeout.filter(|_| !self.is_hosted()), ..limits },
             waived: self.plan.selection.waived.clone(),
             auto: self.plan.choices.auto,
             repeats: self.plan.repeat.is_some(),
@@ -181,18 +196,43 @@ impl<'a> Goal<'a> {
         observer: Observer,
     ) -> Result<Self> {
         ready.ensure_checks_can_decide("or choose an evaluator")?;
-        let checks = ready.plan.load_checks(host, &folder)?;
-        let (basis, byproducts) = (Arc::new(Basis::load(&folder)?), Byproducts::load(&folder)?);
-        ready.plan.freeze(host, &folder)?;
-        let recorder = Recorder::open(&folder, owner, &host.workspace.secrets, observer)?;
-        let condition = ready.plan.condition.clone();
-        owner.hand_over(&folder, || {
-            recorder.record(Event::GoalResumed { id: folder.id.clone(), condition, reloaded, terms: ready.terms() })
+        let (condition, terms) = (ready.plan.condition.clone(), ready.terms());
+        let mut goal = Self::attach(host, owner, folder, ready, observer)?;
+        goal.plan.freeze(host, &goal.folder)?;
+        owner.hand_over(&goal.folder, || {
+            goal.recorder.record(Event::GoalResumed { id: goal.folder.id.clone(), condition, reloaded, terms })
         })?;
-        let judge_first = recorder.progress().awaits_verdict(ready.plan.skip_if_met);
-        let Ready { plan, evaluator } = ready;
-        Ok(Self { host, folder, plan, evaluator, checks, basis, byproducts, recorder, last_seen: None, judge_first })
+        goal.judge_first = goal.recorder.progress().awaits_verdict(goal.plan.skip_if_met);
+        Ok(goal)
     }
+
+    /// Takes a goal up as it stands, and records nothing.
+    pub fn attach(host: &'a Host, owner: &Owner, folder: GoalDir, ready: Ready, observer: Observer) -> Result<Self> {
+        let Ready { plan, evaluator } = ready;
+        let checks = plan.load_checks(host, &folder)?;
+        let (basis, byproducts) = (Arc::new(Basis::load(&folder)?), Byproducts::load(&folder)?);
+        let recorder = Recorder::open(&folder, owner, &host.workspace.secrets, observer)?;
+        Ok(Self {
+            host,
+            folder,
+            plan,
+            evaluator,
+            checks,
+            basis,
+            byproducts,
+            recorder,
+            last_seen: None,
+            judge_first: false,
+        })
+    }
+}
+
+/// Does not wait for blocking work that was given up on, such as a plugin when the goal is cleared.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
 }
 
 /// A goal with a broken required check could never be met.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::goal::{Ending, Outcome, Progress, Record};
+use crate::goal::{Ending, Event, Outcome, Progress, Record};
 use crate::hint::hinted;
 use crate::store::{GoalDir, Journal, Lock, State, Stop};
 
@@ -63,6 +63,11 @@ impl Owner {
             progress.apply(record);
         }
         Ok(Some(progress))
+    }
+
+    /// Adds an event that holds no outside text, and so needs no masking, to the workspace's goal.
+    pub fn record(&self, event: Event) -> Result<()> {
+        self.amend_current(|_| Some(Record { event, time: Timestamp::now() })).map(drop)
     }
 
     /// Ends the workspace's goal, if it is active or its outcome is one that `applies` to.

@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use crate::goal::{CheckResult, Progress};
 use crate::plan::Repeat;
-use crate::transcript::{Abouts, lay_out_checks, quote, render};
+use crate::transcript::{Abouts, cut, lay_out_checks, quote, render};
 
 const REASON_BYTES: usize = 2000;
 const HEADING_BYTES: usize = 4000;
 const FINDING_BYTES: usize = 10_000;
+const USER_FIRST: &str = "If the user has asked you for something else meanwhile, that comes first.\n";
 
 #[derive(Serialize)]
 struct Prompt<'a> {
@@ -25,6 +26,19 @@ struct Prompt<'a> {
 }
 
 pub fn for_turn(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>) -> String {
+    shrunk(progress, abouts, repeat, 1)
+}
+
+/// Claude Code puts a longer answer from a hook in a file, and shows the model only its start.
+pub fn for_hook(progress: &Progress, abouts: &Abouts) -> String {
+    const MAX_CHARACTERS: usize = 9500;
+    let sized = |divisor| shrunk(progress, abouts, None, divisor) + USER_FIRST;
+    let fitting = [1, 2, 4].into_iter().map(sized).find(|prompt| prompt.encode_utf16().count() <= MAX_CHARACTERS);
+    fitting.unwrap_or_else(|| cut(&sized(8), MAX_CHARACTERS).into_owned())
+}
+
+/// `divisor` divides the room for the reason and the checks.
+fn shrunk(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>, divisor: usize) -> String {
     let done = progress.run.turns;
     // The findings of a check that passes are evidence for the evaluator, and only noise here.
     let trimmed = |check: &CheckResult| CheckResult {
@@ -36,8 +50,8 @@ pub fn for_turn(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>) -
         condition: progress.condition.as_str(),
         resumed: progress.run.resumed && done == 0,
         timed_out: progress.turn_end.as_ref().is_some_and(|end| end.timed_out),
-        reason: progress.last_verdict.as_ref().map(|ruled| quote(&ruled.reason, REASON_BYTES)),
-        checks: lay_out_checks(&checks, abouts, HEADING_BYTES, FINDING_BYTES),
+        reason: progress.last_verdict.as_ref().map(|ruled| quote(&ruled.reason, REASON_BYTES / divisor)),
+        checks: lay_out_checks(&checks, abouts, HEADING_BYTES / divisor, FINDING_BYTES / divisor),
         messages: &progress.new_messages,
         phrase: repeat.and_then(|repeat| repeat.until_says.as_deref()),
         overruled: progress.last_verdict.as_ref().is_some_and(|ruled| ruled.parts.iter().any(|part| part.met)),

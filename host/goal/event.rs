@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckResult, Condition, Ending, Limits, Mark, Part, Verdict};
+use super::{Binding, CheckResult, Condition, Ending, Limits, Mark, Part, Verdict};
 
 /// Raised when an older goalpost would misread a journal. New events and fields do not raise it.
 pub const JOURNAL_VERSION: u32 = 1;
@@ -62,6 +62,10 @@ pub enum Event {
     },
     /// The worker's conversation has begun, or its totals have moved.
     Conversation(Conversation),
+    /// A goal that a hook judges has been tied to a conversation, has got further in it, or has been set free.
+    Bound {
+        binding: Option<Binding>,
+    },
     /// What the worker or the evaluator has just spent.
     Usage(Usage),
     TurnEnded {
@@ -163,6 +167,9 @@ impl std::ops::AddAssign for Usage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TurnEnd {
     pub timed_out: bool,
+    /// The user wrote to the agent in this turn, which therefore is no stall.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_user: bool,
 }
 
 /// A verdict after the rules.

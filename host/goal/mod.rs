@@ -1,5 +1,6 @@
 //! The rules of a goal. Nothing here does I/O or reads a clock.
 
+mod binding;
 mod check;
 mod condition;
 mod decide;
@@ -11,6 +12,7 @@ mod progress;
 pub mod tests;
 mod verdict;
 
+pub use binding::{Binding, HOOK_WORKER};
 pub use check::{CheckResult, Finding, Status, all_required_pass};
 pub use condition::Condition;
 pub use decide::{Decision, Ruling, decide, rule};

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Activity, CheckResult, Condition, Conversation, Denial, Ending, Event, Mark, Record, Ruled, Status, Terms, TurnEnd,
-    Usage,
+    Activity, Binding, CheckResult, Condition, Conversation, Denial, Ending, Event, HOOK_WORKER, Mark, Outcome, Record,
+    Ruled, Status, Terms, TurnEnd, Usage,
 };
 
 /// More than fits in any evaluator request.
@@ -34,6 +34,7 @@ pub struct Progress {
     unjudged: bool,
     pub last_message: String,
     pub conversation: Option<Conversation>,
+    pub binding: Option<Binding>,
     /// What the user has said since the newest turn started, and the latest of what came before.
     pub new_messages: Vec<String>,
     pub earlier_messages: Vec<String>,
@@ -101,6 +102,9 @@ impl Progress {
                 self.reloads += u32::from(reloaded);
                 self.checks.retain(|check| !reloaded && !terms.waived.contains(&check.name));
                 self.conversation.take_if(|_| terms.worker != self.terms.worker);
+                let cleared = self.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Cleared);
+                let kept = self.binding.take().filter(|_| !cleared && terms.worker == HOOK_WORKER);
+                self.binding = kept.map(Binding::restarted);
                 self.terms = terms;
                 self.ending = None;
             }
@@ -130,9 +134,11 @@ impl Progress {
             Event::UserMessage { text } => self.new_messages.push(text),
             Event::PermissionDenied { denial, .. } => self.run.denial = Some(denial),
             Event::Conversation(conversation) => self.conversation = Some(conversation),
+            Event::Bound { binding } => self.binding = binding,
             Event::Usage(usage) => self.run.usage += usage,
             Event::TurnEnded { end, .. } => {
                 self.run.timed_out_turns = if end.timed_out { self.run.timed_out_turns + 1 } else { 0 };
+                self.run.turn_brought_news |= end.from_user;
                 self.turn_end = Some(end);
                 self.unjudged = true;
             }
@@ -201,13 +207,34 @@ impl Progress {
         }
     }
 
-    /// The record that a run which died never got to write. `None` if the goal has ended.
+    /// The event that starts the counts again, on the same terms.
+    pub fn resumed(&self) -> Event {
+        Event::GoalResumed {
+            id: self.id.clone(),
+            condition: self.condition.clone(),
+            reloaded: false,
+            terms: self.terms.clone(),
+        }
+    }
+
+    /// Whether it is active with no process to run it, because an agent's hook judges it.
+    pub fn awaits_hook(&self) -> bool {
+        self.terms.worker == HOOK_WORKER && self.ending.is_none() && super::decide::final_verdict(self).is_none()
+    }
+
+    /// Whether the agent was let stop after a turn that left the goal unmet.
+    pub fn owes_a_prompt(&self) -> bool {
+        self.standing_verdict().is_some()
+            && self.binding.as_ref().is_some_and(|bound| !bound.prompted && bound.waiting_since.is_none())
+    }
+
+    /// The record that a run which died never got to write. `None` if the goal has ended, or needs no run.
     pub fn abandoned(&self) -> Option<Record> {
-        if self.ending.is_some() {
+        if self.ending.is_some() || self.awaits_hook() {
             return None;
         }
         let ending = super::decide::final_verdict(self)
-            .unwrap_or_else(|| Ending::new(super::Outcome::Paused, "The process that ran this goal died."));
+            .unwrap_or_else(|| Ending::new(Outcome::Paused, "The process that ran this goal died."));
         Some(Record { event: self.ended(ending), time: self.last_event })
     }
 

@@ -106,7 +106,10 @@ fn play(progress: &mut Progress, words: &str) {
             Event::PermissionDenied { turn, denial: Denial { request: String::new(), way_out: String::new() } },
         );
     }
-    apply(progress, Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some() } });
+    apply(
+        progress,
+        Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some(), from_user: false } },
+    );
     let result = check("c", serde_json::from_value(word(1)).unwrap(), option("says=").unwrap_or(""));
     apply(progress, Event::CheckResult { turn, result });
     let said = judgement(serde_json::from_value(word(0)).unwrap(), &[true]);

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::plugins::Plugins;
 use crate::checks::{Check, CheckPlan, Checks};
 use crate::config::{Environment, UserConfig};
+use crate::goal::{Binding, HOOK_WORKER, Progress};
 use crate::model::Provider;
 use crate::process::{GOAL_VARIABLE, Launcher, Reaper, is_descendant_of};
 use crate::store::{Cache, GoalDir, State};
@@ -36,8 +37,35 @@ impl Site {
         let Some(goal) = self.state.current()? else { return Ok(None) };
         // The variable is easily unset, and ancestry is lost by a daemon, so either counts.
         let inside = self.environment.get(GOAL_VARIABLE).is_some_and(|id| id == goal.id)
-            || self.state.owner()?.is_some_and(is_descendant_of);
+            || self.state.owner()?.is_some_and(is_descendant_of)
+            || goal.progress().is_ok_and(|progress| self.is_agent_of(&progress));
         Ok(inside.then_some(goal))
+    }
+
+    /// The conversation whose shell is running this process, where its agent says so.
+    pub fn calling_conversation(&self) -> Option<Binding> {
+        self.calling_conversations().next()
+    }
+
+    /// One agent may have started another.
+    fn calling_conversations(&self) -> impl Iterator<Item = Binding> {
+        let variables = [("codex", "CODEX_THREAD_ID"), ("claude", "CLAUDE_CODE_SESSION_ID")];
+        variables.into_iter().filter_map(|(agent, name)| Some(Binding::new(agent, &self.environment.get(name)?, None)))
+    }
+
+    /// A goal that has stopped short counts too, or its agent could resume it with a check waived.
+    fn is_agent_of(&self, goal: &Progress) -> bool {
+        if goal.terms.worker != HOOK_WORKER
+            || goal.ending.as_ref().is_some_and(|ending| !ending.outcome.is_unfinished())
+        {
+            return false;
+        }
+        // Gemini CLI does not tell its shell which conversation it serves.
+        let in_gemini = self.environment.get("GEMINI_CLI").is_some();
+        let Some(bound) = &goal.binding else { return in_gemini || self.calling_conversation().is_some() };
+        (in_gemini && bound.agent == "gemini")
+            || self.calling_conversations().any(|shell| shell.session == bound.session)
+            || bound.process.is_some_and(is_descendant_of)
     }
 }
 

@@ -5,6 +5,7 @@
 //! workspaces/NAME-HASH/
 //!   lock  stop  current  trust.json
 //!   goals/ID/             journal.jsonl, and the frozen plan and baseline
+//!   conversations/HASH/   the same again, for each conversation under `hook --checks-only`
 //! ```
 
 use std::os::unix::ffi::OsStrExt;
@@ -69,6 +70,11 @@ impl GoalDir {
         self.file("journal.jsonl")
     }
 
+    /// As its journal has it, whether or not anything runs it.
+    pub fn progress(&self) -> Result<Progress> {
+        JournalReader::open(&self.journal())?.fold()
+    }
+
     fn has_started(&self) -> bool {
         self.journal().metadata().is_ok_and(|journal| journal.len() > 0)
     }
@@ -102,6 +108,16 @@ impl State {
         let name = workspace.file_name().unwrap_or_default().to_string_lossy();
         let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
         Self { folder: home.join("workspaces").join(format!("{name}-{}", &hash[..16])), home }
+    }
+
+    /// A place for one conversation's own goal, laid out like the workspace's.
+    pub fn of_conversation(&self, session: &str) -> Self {
+        let name = &super::digest(session.as_bytes())[..16];
+        Self { home: self.home.clone(), folder: self.folder.join("conversations").join(name) }
+    }
+
+    pub fn forget_conversation(&self, session: &str) {
+        let _ = std::fs::remove_dir_all(self.of_conversation(session).folder);
     }
 
     pub fn trust_file(&self) -> PathBuf {
@@ -183,7 +199,7 @@ impl State {
     pub fn observe(&self, goal: &GoalDir) -> Result<Progress> {
         // Asking on both sides of the read keeps a run that starts or ends meanwhile from looking dead.
         let was_running = self.is_running(goal)?;
-        let mut progress = JournalReader::open(&goal.journal())?.fold()?;
+        let mut progress = goal.progress()?;
         if let Some(record) = progress.abandoned()
             && !was_running
             && !self.is_running(goal)?

@@ -1,0 +1,132 @@
+//! `hook`, `hook install` and `hook uninstall`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::args::{Hook, HookSetup};
+use super::slash;
+use super::terminal::{self, print, print_json};
+use super::wording::short;
+use crate::config::Environment;
+use crate::hint::{explain, hinted};
+use crate::hook::{self, Agent, Call, Input, Moment, Reply};
+use crate::plan::{Draft, Host, Selection, Site};
+
+/// To an agent this is an order to keep working, so no failure may exit with it.
+const WAKE: u8 = 2;
+/// An agent shows this to the user, and carries on.
+pub const FAILED: u8 = 1;
+
+/// Answers one call from an agent. Gives the exit code.
+pub fn serve(folder: Option<&Path>, args: &Hook) -> u8 {
+    let call = match receive(folder, args) {
+        Ok(Some(call)) => call,
+        Ok(None) => return 0,
+        Err(error) => {
+            terminal::complain(&error);
+            return FAILED;
+        }
+    };
+    let reply = match call.input.command().filter(|_| call.agent == Agent::Claude) {
+        _ if args.wake => call.wake().unwrap_or(Reply::Nothing),
+        Some(text) => {
+            slash::answer(&call, text).unwrap_or_else(|error| Reply::Answer(format!("goalpost: {}", explain(&error))))
+        }
+        None => call.answer().unwrap_or_else(|error| Reply::Tell(format!("nothing was judged: {}", explain(&error)))),
+    };
+    if let Reply::Wake(text) = &reply {
+        terminal::tell(text);
+        return WAKE;
+    }
+    reply.json(call.agent).as_ref().map(print_json);
+    0
+}
+
+/// `None` for a caller that is to be left alone.
+fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
+    if std::io::stdin().is_terminal() {
+        return Err(hinted(
+            "`goalpost hook` is for an agent to call",
+            "set that up with `goalpost hook install AGENT`",
+        ));
+    }
+    let input: Input = serde_json::from_str(&without_lone_surrogates(&std::io::read_to_string(std::io::stdin())?))
+        .context("cannot read what the agent sent to its hook")?;
+    let environment = Environment::read()?;
+    if hook::is_own_child(&environment) {
+        return Ok(None);
+    }
+    // The agent's shell may have left the folder that it was started in.
+    let started_in = environment.get("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let find = |folder: &Path| Site::find(folder, environment.clone());
+    let here = find(folder.or(input.cwd.as_deref()).unwrap_or(Path::new(".")));
+    let site = match &started_in {
+        Some(project) if folder.is_none() && !here.as_ref().is_ok_and(|site| site.state.has_open_goal()) => {
+            find(project)?
+        }
+        _ => here?,
+    };
+    // The agent's shell has the conversation's ID but not that folder, and may not speak for the user.
+    let from_shell =
+        started_in.is_none() && site.calling_conversation().is_some_and(|shell| shell.is_of(&input.session_id));
+    if from_shell && matches!(input.moment(), Moment::Prompt(_) | Moment::Cleared | Moment::AfterClear) {
+        return Ok(None);
+    }
+    Ok(Some(Call::new(site, input, args.agent, args.timeout, args.checks_only)))
+}
+
+/// JavaScript writes these where it has cut a message through an emoji, and JSON parsers refuse them.
+fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
+    if serde_json::from_str::<serde_json::Value>(json).is_ok() {
+        return json.into();
+    }
+    regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").expect("a valid pattern").replace_all(json, r"\ufffd")
+}
+
+pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
+    let (agent, changed, notes, done) = match *setup {
+        HookSetup::Install { agent, checks_only, timeout } => {
+            if timeout < Duration::from_secs(1) {
+                return Err(hinted("an agent needs a timeout for its hook", "try --timeout 1h"));
+            }
+            let changed = hook::install(site, agent, checks_only, timeout)?;
+            let mut notes = hook::obstacles(site, agent);
+            notes.extend(if checks_only { checks_only_obstacle(site) } else { Some(how_to_set(agent).to_owned()) });
+            (agent, changed, notes, if changed { "Installed the hook in" } else { "The hook is already in" })
+        }
+        HookSetup::Uninstall { agent } => {
+            let changed = hook::uninstall(site, agent)?;
+            (
+                agent,
+                changed,
+                Vec::new(),
+                if changed { "Removed the hook from" } else { "There is no hook of goalpost's in" },
+            )
+        }
+    };
+    let file = site.root.join(agent.settings_file()).to_string_lossy().into_owned();
+    if json {
+        print_json(&json!({"agent": agent.name(), "file": file, "changed": changed, "notes": notes}));
+    } else {
+        let lines = std::iter::once(format!("{done} {file}.")).chain(notes);
+        print(&lines.map(|line| short(&line, 2000)).collect::<Vec<_>>().join("\n"));
+    }
+    Ok(())
+}
+
+fn how_to_set(agent: Agent) -> &'static str {
+    match agent {
+        Agent::Claude => "Set a goal with `/goalpost CONDITION` in it, or with `goalpost set CONDITION` here.",
+        Agent::Codex | Agent::Gemini => "Set a goal with `goalpost set CONDITION`.",
+    }
+}
+
+fn checks_only_obstacle(site: &Site) -> Option<String> {
+    let ready = Host::new(site.clone())
+        .and_then(|host| hook::ensure_guarding(site, &Draft::resolve(&host, Selection::default())?));
+    ready.err().map(|error| format!("It cannot hold the agent back yet: {}.", explain(&error)))
+}

@@ -1,0 +1,101 @@
+//! `set`, and `resume` for a goal that an agent's hook judges.
+
+use anyhow::Result;
+
+use super::args::Set;
+use super::run::{self, Resumable};
+use super::{terminal, trust};
+use crate::config::Choices;
+use crate::engine::{Deadline, Goal, Observer, Ready, Stops, block_on};
+use crate::goal::{Binding, Condition, Decision, HOOK_WORKER, Outcome, Progress};
+use crate::hint::hinted;
+use crate::hook::{self, Agent};
+use crate::plan::{Host, Plan, Site};
+
+/// Who asks for the goal, and what they can do with it.
+pub struct Asker {
+    /// The conversation that it comes from.
+    pub binding: Option<Binding>,
+    /// Present inside a hook, which can also hand the agent its first prompt.
+    pub deadline: Option<Deadline>,
+    pub observer: Observer,
+}
+
+pub enum Armed {
+    Active { prompt: Option<String> },
+    Ended(Outcome),
+}
+
+pub fn set(site: &Site, args: Set, json: bool) -> Result<u8> {
+    let condition = args.goal.condition.as_deref().map(run::read_condition).transpose()?;
+    let observer = run::observer(json, Progress::default());
+    let armed = arm(site, args, condition, Asker { binding: site.calling_conversation(), deadline: None, observer })?;
+    Ok(say_what_is_next(site, &armed))
+}
+
+pub fn arm(site: &Site, Set { goal: args, judging }: Set, condition: Option<Condition>, asker: Asker) -> Result<Armed> {
+    let host = Host::new(site.clone())?;
+    let (draft, condition) = run::draft(&host, &args.checks, args.goal, condition)?;
+    // The evaluator is chosen as for a worker of the same vendor, if that vendor has one here.
+    let choices = Choices::from(judging);
+    if choices.limits.turn_timeout.is_some_and(|timeout| !timeout.is_zero()) {
+        return Err(hinted("--turn-timeout cannot hold, because a hook cannot cut a turn short", "use --max-time"));
+    }
+    let plan_for = |worker: &str| {
+        Plan::new(&host, condition.clone(), &draft, Choices { worker: Some(worker.to_owned()), ..choices.clone() })
+    };
+    let vendor = asker.binding.as_ref().map_or(HOOK_WORKER, |binding| &binding.agent);
+    let mut plan = plan_for(vendor).or_else(|_| plan_for(HOOK_WORKER))?;
+    (plan.choices.worker, plan.skip_if_met) = (Some(HOOK_WORKER.to_owned()), args.skip_if_met);
+    let ready = Ready::new(&host, plan)?;
+    args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
+    trust::ensure(site, &draft.grants, args.checks.trust)?;
+    let owner = run::take_over(site, args.replace, asker.binding.as_ref())?;
+    terminal::progress("Measuring the baseline…");
+    block_on(async {
+        let mut stops = Stops::listen(Some(&site.state))?;
+        let begin = Deadline::keep(asker.deadline, Goal::begin(&host, &owner, ready, args.since, asker.observer));
+        let goal = tokio::select! {
+            goal = begin => goal?,
+            _ = stops.next() => return Err(hinted("stopped before the goal was set", "nothing was changed")),
+        };
+        goal.bind(asker.binding)?;
+        start(goal, asker.deadline, &mut stops).await
+    })
+}
+
+/// `moved` takes the goal from the conversation that it was bound to.
+pub fn rearm(
+    Resumable { host, owner, folder, ready, reload, .. }: Resumable,
+    moved: bool,
+    asker: Asker,
+) -> Result<Armed> {
+    block_on(async {
+        let mut stops = Stops::listen(Some(&host.site.state))?;
+        let goal = Goal::resume(&host, &owner, folder, ready, reload, asker.observer)?;
+        if moved {
+            goal.bind(asker.binding)?;
+        }
+        start(goal, asker.deadline, &mut stops).await
+    })
+}
+
+async fn start(mut goal: Goal<'_>, deadline: Option<Deadline>, stops: &mut Stops) -> Result<Armed> {
+    Ok(match goal.arm(deadline, stops).await {
+        Some(Decision::End(ending)) => Armed::Ended(ending.outcome),
+        _ => Armed::Active { prompt: deadline.map(|_| goal.prompt_agent()).transpose()? },
+    })
+}
+
+/// Gives the exit code.
+pub fn say_what_is_next(site: &Site, armed: &Armed) -> u8 {
+    if let Armed::Ended(outcome) = armed {
+        return outcome.exit_code();
+    }
+    terminal::tell(if Agent::ALL.iter().any(|agent| hook::is_installed(site, *agent)) {
+        "\nThe goal is armed. Send your agent a message: each of its stops is then judged."
+    } else {
+        "\nThe goal is armed, but no agent's settings here have the hook: run `goalpost hook install AGENT`."
+    });
+    0
+}

@@ -1,0 +1,107 @@
+//! `--checks-only`: each conversation gets a goal of its own, with no evaluator, which is taken up again at
+//! every stop. It is kept apart from the workspace's goal, which it never replaces.
+
+use anyhow::Result;
+
+use super::protocol::Moment;
+use super::stop::{self, Heard};
+use super::transcript::is_from_user;
+use super::{Call, Reply, block_on};
+use crate::config::Choices;
+use crate::engine::{Deadline, Goal, Owner, Ready};
+use crate::goal::{Condition, HOOK_WORKER, LimitChoices, Outcome};
+use crate::hint::hinted;
+use crate::plan::{Draft, Host, Plan, Selection, Site};
+use crate::store::{self, Durability};
+
+const CONDITION: &str = "Every required check passes.";
+
+/// Names the checks and the commit that a baseline was taken for.
+const ORIGIN_FILE: &str = "origin";
+
+pub fn site(call: &Call) -> Site {
+    Site { state: call.site.state.of_conversation(&call.input.session_id), ..call.site.clone() }
+}
+
+pub fn forget(call: &Call) {
+    call.site.state.forget_conversation(&call.input.session_id);
+}
+
+pub fn answer(call: &Call) -> Result<Reply> {
+    let site = site(call);
+    match call.input.moment() {
+        // Only between the user's messages may the checks change, so no turn can loosen its own.
+        Moment::Prompt(text) if is_from_user(text) => take_baseline(call, &site, false).map(|()| Reply::Nothing),
+        Moment::Stop => {
+            match site.state.current()? {
+                Some(_) => reopen(&site)?,
+                None => take_baseline(call, &site, true)?,
+            }
+            Ok(match stop::hear(call, &site)? {
+                Heard::Ended(ending) if ending.outcome == Outcome::Met => Reply::Nothing,
+                Heard::Ended(ending) => {
+                    Reply::Tell(format!("the agent may stop, but the checks have not passed. {}", ending.reason))
+                }
+                Heard::GoesOn(reply) => reply,
+            })
+        }
+        _ => Ok(Reply::Nothing),
+    }
+}
+
+/// Nobody can be asked for trust from inside a hook.
+pub fn ensure_guarding(site: &Site, draft: &Draft) -> Result<()> {
+    if !draft.checks.iter().any(|check| check.required) {
+        return Err(hinted("--checks-only has no required check to run", "add one to goalpost.toml"));
+    } else if !site.untrusted(&draft.grants)?.is_empty() {
+        return Err(hinted("this workspace's checks are not trusted", "approve them with `goalpost trust`"));
+    }
+    Ok(())
+}
+
+/// Keeps the baseline that there is, unless the checks or the commit have changed. After work has been done,
+/// the last commit is the best baseline left.
+fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
+    let Some(owner) = Owner::try_take(&site.state)? else { return Ok(()) };
+    let host = Host::new(site.clone())?;
+    let draft = Draft::resolve(&host, Selection::default())?;
+    ensure_guarding(&call.site, &draft)?;
+    let head = host.workspace.find_commit("HEAD").ok();
+    let origin = store::digest(format!("{head:?} {:?}", draft.checks).as_bytes());
+    let earlier = site.state.current()?;
+    if earlier
+        .as_ref()
+        .is_some_and(|goal| std::fs::read_to_string(goal.file(ORIGIN_FILE)).is_ok_and(|was| was == origin))
+    {
+        return Ok(());
+    }
+    let choices = Choices {
+        worker: Some(HOOK_WORKER.to_owned()),
+        evaluator: Some("none".to_owned()),
+        // Its clock would run while the user is away, and what the agent spends here is the user's own affair.
+        limits: LimitChoices {
+            max_time: Some(std::time::Duration::ZERO),
+            max_tokens: Some(0),
+            max_cost: Some(0.0),
+            ..LimitChoices::default()
+        },
+        ..Choices::default()
+    };
+    let plan = Plan { skip_if_met: true, ..Plan::new(&host, Condition::new(CONDITION)?, &draft, choices)? };
+    let since = (after_work && head.is_some()).then(|| "HEAD".to_owned());
+    let begin = Goal::begin(&host, &owner, Ready::new(&host, plan)?, since, Box::new(|_| {}));
+    block_on(Deadline::keep(Some(call.deadline), begin))?;
+    earlier.iter().for_each(store::GoalDir::discard);
+    let Some(goal) = site.state.current()? else { return Ok(()) };
+    store::replace_file(&goal.file(ORIGIN_FILE), origin.as_bytes(), Durability::Unsynced)
+}
+
+/// Each run of refused stops has the guards against looping to itself.
+fn reopen(site: &Site) -> Result<()> {
+    let Some((owner, goal)) = Owner::try_take(&site.state)?.zip(site.state.current()?) else { return Ok(()) };
+    let progress = goal.progress()?;
+    if progress.ending.is_some() {
+        owner.record(progress.resumed())?;
+    }
+    Ok(())
+}
