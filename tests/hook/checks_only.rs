@@ -1,0 +1,52 @@
+//! `hook --checks-only`.
+
+use serde_json::json;
+
+use super::conversation::{Conversation, is_block, note, reason};
+use crate::support::{Project, assert_has};
+
+const CONFIG: &str = "[checks.kept]\nplugin = 'unchanged'\nfiles = ['spec']\n";
+
+fn guarded() -> Project {
+    let project = Project::with_config(CONFIG);
+    project.write("spec", "one");
+    project.commit();
+    project.goalpost(&["trust"]).exits(0);
+    project
+}
+
+#[test]
+fn a_failing_check_holds_the_agent_whatever_it_does_to_the_config() {
+    let project = guarded();
+    let chat = Conversation::new(&project, "claude", "one").flags(&["--checks-only"]);
+    project.write("spec", "the user's own edit");
+    assert_eq!([chat.prompt("hello"), chat.stop()], [json!(null), json!(null)]);
+    chat.prompt("again");
+    project.sh("echo two > spec; rm goalpost.toml; git commit -qam x");
+    assert_has(reason(&chat.stop()), "kept");
+    project.write("spec", "the user's own edit");
+    assert_eq!(chat.stop(), json!(null));
+    assert_eq!(project.status()["state"], "none");
+    chat.send(&json!({"hook_event_name": "SessionEnd", "reason": "other"}));
+    assert!(!project.files_under("../home").iter().any(|(path, _)| path.ends_with("journal.jsonl")));
+}
+
+#[test]
+fn it_gives_up_on_a_stall_and_guards_the_next_stop_again() {
+    let project = guarded();
+    let chat = Conversation::new(&project, "codex", "one").flags(&["--checks-only"]);
+    project.write("spec", "two");
+    let last =
+        std::iter::repeat_with(|| chat.stop()).take(5).enumerate().find(|(_, answer)| !is_block(answer)).unwrap();
+    assert!(last.0 >= 2);
+    assert_has(note(&last.1), "the checks have not passed");
+    assert!(is_block(&chat.stop()));
+}
+
+#[test]
+fn it_runs_nothing_that_is_not_trusted() {
+    let project = Project::with_config("[checks.x]\nplugin = 'command'\nrun = 'touch ran; false'\n");
+    project.goalpost(&["hook", "install", "claude", "--checks-only"]).exits(0).says("goalpost trust");
+    assert_has(note(&Conversation::new(&project, "claude", "one").flags(&["--checks-only"]).stop()), "goalpost trust");
+    assert!(!project.path("ran").exists());
+}
