@@ -103,7 +103,7 @@ impl Goal<'_> {
         let decision = tokio::select! {
             biased;
             _ = stops.next() => Decision::End(state.requested_stop()?.ending()),
-            judged = Deadline::keep(deadline, self.judge()) => {
+            judged = Deadline::keep(deadline, Box::pin(self.judge())) => {
                 judged.unwrap_or_else(|error| Decision::End(Ending::new(Outcome::Error, explain(&error))))
             }
         };
