@@ -91,13 +91,11 @@ impl Worker for Claude {
             if patience == Some(Duration::ZERO) {
                 return Ok(());
             }
-            match within(patience, peer.receive()).await {
-                Some(next) => event = next?,
-                None => {
-                    tasks.give_up();
-                    return Ok(());
-                }
-            }
+            let Some(next) = within(patience, peer.receive()).await else {
+                tasks.give_up();
+                return Ok(());
+            };
+            event = next?;
         }
     }
 
