@@ -184,6 +184,17 @@ fn judging_waits_for_background_tasks_but_not_for_ever() {
 }
 
 #[test]
+fn an_agent_that_is_at_work_again_is_not_woken() {
+    let project = armed(&["--max-wait", "1s"]);
+    let stop = json!({"hook_event_name": "Stop", "background_tasks": [{"id": "b1", "status": "running"}]});
+    let chat = Conversation::new(&project, "claude", "one");
+    assert_has(note(&chat.send(&stop)), "waits");
+    chat.prompt("<task-notification>b1</task-notification>");
+    let alarm = Conversation::new(&project, "claude", "one").flags(&["--wake", "--timeout", "3s"]);
+    assert_eq!(alarm.send(&stop), json!(null));
+}
+
+#[test]
 fn it_answers_before_the_agent_gives_up() {
     let project = armed(&["--check", "test ! -f slow || { echo $$ > ../check.pid; exec sleep 600; }"]);
     project.write("slow", "");

@@ -24,7 +24,7 @@ pub struct Binding {
     pub prompted: bool,
     /// When this turn's judging was first put off for background tasks.
     pub waiting_since: Option<Timestamp>,
-    /// The agent has been told that the wait is over.
+    /// The agent has been roused since its last stop was put off.
     pub woken: bool,
     /// Tasks, such as servers, that one whole wait did not see the end of.
     pub outlasting: Vec<Mark>,

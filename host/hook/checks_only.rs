@@ -30,8 +30,14 @@ pub fn forget(call: &Call) {
 pub fn answer(call: &Call) -> Result<Reply> {
     let site = site(call);
     match call.input.moment() {
-        // Only between the user's messages may the checks change, so no turn can loosen its own.
-        Moment::Prompt(text) if is_from_user(text) => take_baseline(call, &site, false).map(|()| Reply::Nothing),
+        Moment::Prompt(text) => {
+            stop::note_awake(call, &site.state)?;
+            // Only a message from the user lets the checks change, so no turn can loosen its own.
+            if is_from_user(text) {
+                take_baseline(call, &site, false)?;
+            }
+            Ok(Reply::Nothing)
+        }
         Moment::Stop => {
             match site.state.current()? {
                 Some(_) => reopen(&site)?,

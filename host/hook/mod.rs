@@ -95,6 +95,9 @@ impl Call {
         let bound = progress.binding.as_ref();
         match moment {
             Moment::Stop => stop::judge(self, &self.site),
+            Moment::Prompt(_) if bound.is_some_and(|bound| bound.waiting_since.is_some()) => {
+                stop::note_awake(self, &self.site.state).map(|()| Reply::Nothing)
+            }
             // The agent has yet to hear of this goal.
             Moment::Prompt(_) if progress.run.turns == 0 && bound.is_none_or(|bound| !bound.prompted) => {
                 self.prompt(format!("goalpost: working until this holds: {}", progress.condition.as_str()))

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::transcript::Stretch;
-use super::{Call, Reply, attach, block_on};
+use super::{Agent, Call, Reply, attach, block_on};
 use crate::engine::{PastTurn, Stops};
 use crate::goal::{Activity, Binding, Decision, Ending, Event, Outcome, Progress, counted, format_duration};
 use crate::hint::explain;
@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(500);
 
 pub fn judge(call: &Call, site: &Site) -> Result<Reply> {
     Ok(match hear(call, site)? {
-        Heard::Ended(ending) => Reply::Tell(account(&ending)),
+        Heard::Ended(ending) => Reply::Tell(account(&ending, call.agent)),
         Heard::GoesOn(reply) => reply,
     })
 }
@@ -86,11 +86,12 @@ fn past_turn(call: &Call, stretch: Stretch, earlier: &Progress) -> PastTurn {
     PastTurn { activity, tokens, from_user }
 }
 
-fn account(Ending { outcome, reason }: &Ending) -> String {
+fn account(Ending { outcome, reason }: &Ending, agent: Agent) -> String {
+    let resume = if agent == Agent::Claude { "/goalpost resume" } else { "goalpost resume" };
     match outcome {
         Outcome::Met => format!("the goal is met. {reason}"),
         _ if outcome.is_unfinished() => {
-            format!("the goal is not met, and ended as {outcome}. {reason}\n`goalpost resume` goes on from here.")
+            format!("the goal is not met, and ended as {outcome}. {reason}\n`{resume}` goes on from here.")
         }
         _ => format!("the goal is not met, and ended as {outcome}. {reason}"),
     }
@@ -124,6 +125,13 @@ pub fn wake(call: &Call, state: &State) -> Result<Reply> {
          hang, and end your turn: the work is then judged as it is."
             .to_owned(),
     ))
+}
+
+/// A finished task or the user has roused the agent, so nothing else should, in the middle of its work.
+pub fn note_awake(call: &Call, state: &State) -> Result<()> {
+    let Some((owner, _, progress)) = call.own_goal_in(state)? else { return Ok(()) };
+    let Some(binding) = progress.binding.filter(|binding| binding.waiting_since.is_some()) else { return Ok(()) };
+    owner.record(Event::Bound { binding: Some(Binding { woken: true, ..binding }) })
 }
 
 fn is_alive(process: i32) -> bool {

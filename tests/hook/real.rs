@@ -76,6 +76,20 @@ fn claude_code_keeps_a_goal_through_continue_and_drops_it_on_clear() {
 
 #[test]
 #[ignore = "needs the real agents, which .ci/run installs"]
+fn claude_code_can_be_its_own_evaluator_from_inside_its_hook() {
+    let verdict =
+        json!({"parts": [{"requirement": "x", "evidence": "y", "met": true}], "reason": "so it is", "verdict": "met"});
+    let model =
+        Model::answering([Answer::text("Done."), Answer::tool("StructuredOutput", verdict), Answer::text("Done.")]);
+    let project = Project::new().with_real_agents(&model);
+    project.goalpost(&["hook", "install", "claude"]).exits(0);
+    claude(&project, "/goalpost --evaluator claude -- it is done", &[]);
+    let status = project.status();
+    assert_eq!(json!([status["state"], status["turns"], status["last_reason"]]), json!(["met", 1, "so it is"]));
+}
+
+#[test]
+#[ignore = "needs the real agents, which .ci/run installs"]
 fn codex_is_held_until_the_goal_is_met() {
     let model = stepping_model("exec_command", "cmd");
     let project = Project::new().with_real_agents(&model);
