@@ -29,6 +29,18 @@ fn say_reaches_the_next_turn_once() {
 }
 
 #[test]
+fn a_message_during_the_last_turn_earns_one_more() {
+    let model = Model::saying("met");
+    let project = Project::new().judged_by(&model);
+    let run = project.start("cat > ../prompt; touch ../started; until [ -f ../go ]; do sleep 0.1; done", &[]);
+    project.wait_for("../started");
+    project.goalpost(&["say", "one more thing"]).exits(0);
+    project.write("../go", "");
+    run.finish().ends("met", 2);
+    assert_has(project.read("../prompt"), "one more thing");
+}
+
+#[test]
 fn a_fresh_conversation_is_told_what_it_needs() {
     let edit = Answer::tool("shell", json!({"command": "touch begun.txt"}));
     let model = Model::answering([edit, Answer::text("I got halfway."), Answer::text("More.")]);

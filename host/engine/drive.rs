@@ -78,7 +78,9 @@ impl Goal<'_> {
         loop {
             let started = Instant::now();
             self.take_turn(worker, person).await?;
-            if let Decision::End(ending) = self.judge().await? {
+            if let Decision::End(ending) = self.judge().await?
+                && !self.owes_a_turn(&ending)
+            {
                 return Ok(ending);
             }
             if let Some(every) = self.plan.repeat.as_ref().and_then(|repeat| repeat.every) {
@@ -93,6 +95,13 @@ impl Goal<'_> {
             message.discard()?;
         }
         Ok(())
+    }
+
+    /// What the user said during a turn may add to the work or unblock it, so it earns one more.
+    fn owes_a_turn(&self, ending: &Ending) -> bool {
+        let run = &self.recorder.progress().run;
+        let affordable = self.plan.limits().reached(run.turns, run.usage, self.recorder.elapsed()).is_none();
+        affordable && ending.outcome != Outcome::Limit && !self.folder.messages().is_empty()
     }
 
     /// Takes in what the user has said, and records the next turn's start. Gives its prompt.
