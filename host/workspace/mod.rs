@@ -17,7 +17,9 @@ use anyhow::{Context, Result, ensure};
 
 pub use baseline::Baseline;
 pub use diff::{Changes, FileDiff};
+pub use git::is_repository;
 pub use globs::Globs;
+pub use ignores::is_generated;
 pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot, is_secret};
 pub use walk::{Stamp, written_files};
 
