@@ -194,3 +194,14 @@ fn a_real_agent_meets_a_login_failure() {
     let run = opencode(&model, "allow").run_with(OPENCODE, &DONE).ends("error", 1).says("login was refused");
     assert!(run.events("notice").is_empty());
 }
+
+#[test]
+fn a_command_that_completed_is_not_taken_to_have_succeeded() {
+    let project = fake(
+        r#"updates tool_call '"toolCallId":"a","kind":"execute","status":"completed","rawOutput":{"metadata":{"exit":3}}'
+        updates tool_call '"toolCallId":"b","kind":"execute","status":"completed"'; touch done; ends"#,
+    );
+    let results = project.run_with(AGENT, &DONE).ends("met", 1).events("tool_result");
+    assert_eq!(results[0]["failed"], true);
+    assert_has(&results[1]["output"], "exit code unknown");
+}

@@ -239,3 +239,14 @@ fn the_real_agent_judges_with_no_tools_servers_or_project_instructions() {
     }
     assert!(!project.path("../home/ran").exists());
 }
+
+#[test]
+fn an_argument_that_it_does_not_take_is_an_error_at_once() {
+    let project = Project::new();
+    project.write_program(
+        "../bin/codex",
+        "#!/bin/sh\necho >> ../arguments; echo 'error: unexpected argument' >&2; exit 2",
+    );
+    project.run_with("codex", &with(&["--", "--search"])).ends("error", 1).says("-c KEY=VALUE");
+    assert_eq!(launches(&project), 1);
+}

@@ -237,3 +237,39 @@ fn the_prompt_fits_what_an_agent_takes_from_a_hook() {
     let answer = Conversation::new(&project, "claude", "one").stop();
     assert!(reason(&answer).contains(&condition) && reason(&answer).chars().count() < 10_000);
 }
+
+#[test]
+fn a_conversation_keeps_its_goal_in_another_folder_and_is_not_judged_in_another_worktree() {
+    let project = Project::new();
+    project.write("part/goalpost.toml", "");
+    project.commit();
+    for folder in [".", "part"] {
+        project.goalpost(&[&["-C", folder, "set", "x"], &NEEDS_DONE[..]].concat()).exits(0);
+    }
+    let root = project.path("");
+    let chat = Conversation::new(&project, "claude", "one").env("CLAUDE_PROJECT_DIR", root.to_str().unwrap());
+    let stop_in = |folder| chat.send(&json!({"hook_event_name": "Stop", "cwd": project.path(folder)}));
+    assert!(is_block(&stop_in("")) && is_block(&stop_in("part")));
+    assert_eq!(project.status()["turns"], 2);
+    project.sh("touch done; git worktree add -q elsewhere");
+    assert_has(note(&stop_in("elsewhere")), "worktree");
+    assert_eq!(project.status()["state"], "blocked");
+}
+
+#[test]
+fn its_clock_starts_with_its_conversation() {
+    let project = armed(&["--max-time", "3s"]);
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert!(is_block(&Conversation::new(&project, "claude", "one").stop()));
+}
+
+#[test]
+fn install_keeps_a_compound_hook_and_names_settings_that_the_agent_cannot_read() {
+    let project = Project::new();
+    let hooks = json!({"Stop": [{"hooks": [{"type": "command", "command": "goalpost hook && notify"}]}]});
+    project.write(".claude/settings.json", format!("{{ // mine\n\"hooks\": {hooks}}}"));
+    project.goalpost(&["hook", "install", "claude"]).exits(0).says("not plain JSON");
+    assert_has(project.read(".claude/settings.json"), "&& notify");
+    project.write(".claude/settings.json", r#"{"hooks": {}, "hooks": {}}"#);
+    project.goalpost(&["hook", "install", "claude"]).exits(2).says("twice");
+}

@@ -64,10 +64,12 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
     let started_in = environment.get("CLAUDE_PROJECT_DIR").map(PathBuf::from);
     let find = |folder: &Path| Site::find(folder, environment.clone());
     let here = find(folder.or(input.cwd.as_deref()).unwrap_or(Path::new(".")));
-    let site = match &started_in {
-        Some(project) if folder.is_none() && !here.as_ref().is_ok_and(|site| site.state.has_open_goal()) => {
-            find(project)?
-        }
+    let is_bound = |site: &Site| {
+        let goal = site.state.current().ok().flatten().and_then(|goal| goal.progress().ok());
+        goal.is_some_and(|goal| goal.awaits_hook() && goal.binding.is_some_and(|bound| bound.is_of(&input.session_id)))
+    };
+    let site = match started_in.as_deref().filter(|_| folder.is_none()).map(find).transpose()? {
+        Some(project) if is_bound(&project) || !here.as_ref().is_ok_and(|site| site.state.has_open_goal()) => project,
         _ => here?,
     };
     // The agent's shell has the conversation's ID but not that folder, and may not speak for the user.
@@ -95,6 +97,7 @@ pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
             }
             let changed = hook::install(site, agent, checks_only, timeout)?;
             let mut notes = hook::obstacles(site, agent);
+            notes.push(format!("Start {agent} in {}, where it finds the hook.", site.root.display()));
             notes.extend(if checks_only { checks_only_obstacle(site) } else { Some(how_to_set(agent).to_owned()) });
             (agent, changed, notes, if changed { "Installed the hook in" } else { "The hook is already in" })
         }

@@ -93,7 +93,7 @@ pub fn say_what_is_next(site: &Site, armed: &Armed) -> u8 {
         return outcome.exit_code();
     }
     terminal::tell(if Agent::ALL.iter().any(|agent| hook::is_installed(site, *agent)) {
-        "\nThe goal is armed. Send your agent a message: each of its stops is then judged."
+        "\nThe goal is armed. Send a message to an agent started in the workspace's root: each stop is then judged."
     } else {
         "\nThe goal is armed, but no agent's settings here have the hook: run `goalpost hook install AGENT`."
     });

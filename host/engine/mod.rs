@@ -131,7 +131,9 @@ impl<'a> Goal<'a> {
         let (basis, round) = checks.take_baseline(since, &folder).await?;
         let mut byproducts = Byproducts::load(&folder)?;
         byproducts.learn(&round)?;
-        ensure_measurable(&round.results)?;
+        if !ready.plan.checks_only {
+            ensure_measurable(&round.results)?;
+        }
         ready.plan.passed_at_baseline = round
             .results
             .iter()

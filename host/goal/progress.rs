@@ -134,7 +134,13 @@ impl Progress {
             Event::UserMessage { text } => self.new_messages.push(text),
             Event::PermissionDenied { denial, .. } => self.run.denial = Some(denial),
             Event::Conversation(conversation) => self.conversation = Some(conversation),
-            Event::Bound { binding } => self.binding = binding,
+            Event::Bound { binding } => {
+                // A goal that is armed in the evening has used no time by the morning.
+                if self.binding.is_none() && self.run.turns <= 1 {
+                    self.run.started = time;
+                }
+                self.binding = binding;
+            }
             Event::Usage(usage) => self.run.usage += usage,
             Event::TurnEnded { end, .. } => {
                 self.run.timed_out_turns = if end.timed_out { self.run.timed_out_turns + 1 } else { 0 };

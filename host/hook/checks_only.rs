@@ -9,7 +9,7 @@ use super::transcript::is_from_user;
 use super::{Call, Reply, block_on};
 use crate::config::Choices;
 use crate::engine::{Deadline, Goal, Owner, Ready};
-use crate::goal::{Condition, HOOK_WORKER, LimitChoices, Outcome};
+use crate::goal::{Condition, HOOK_WORKER, LimitChoices, Outcome, all_required_pass};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Selection, Site};
 use crate::store::{self, Durability};
@@ -23,8 +23,16 @@ pub fn site(call: &Call) -> Site {
     Site { state: call.site.state.of_conversation(&call.input.session_id), ..call.site.clone() }
 }
 
+/// A baseline that the checks fail against is kept for `--continue`: a new one would make the damage the norm.
 pub fn forget(call: &Call) {
-    call.site.state.forget_conversation(&call.input.session_id);
+    let goal = site(call).state.current().ok().flatten();
+    if call.input.moment() == Moment::Cleared || !goal.is_some_and(|goal| is_failing(&goal)) {
+        call.site.state.forget_conversation(&call.input.session_id);
+    }
+}
+
+fn is_failing(goal: &store::GoalDir) -> bool {
+    goal.progress().is_ok_and(|progress| !all_required_pass(&progress.checks))
 }
 
 pub fn answer(call: &Call) -> Result<Reply> {
@@ -65,7 +73,7 @@ pub fn ensure_guarding(site: &Site, draft: &Draft) -> Result<()> {
     Ok(())
 }
 
-/// Keeps the baseline that there is, unless the checks or the commit have changed. After work has been done,
+/// Keeps the baseline that there is, unless the checks have changed, or the commit has while they pass. After work has been done,
 /// the last commit is the best baseline left.
 fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
     let Some(owner) = Owner::try_take(&site.state)? else { return Ok(()) };
@@ -73,12 +81,14 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
     let draft = Draft::resolve(&host, Selection::default())?;
     ensure_guarding(&call.site, &draft)?;
     let head = host.workspace.find_commit("HEAD").ok();
-    let origin = store::digest(format!("{head:?} {:?}", draft.checks).as_bytes());
+    let checks = store::digest(format!("{:?}", draft.checks).as_bytes());
+    let origin = format!("{checks} {head:?}");
     let earlier = site.state.current()?;
-    if earlier
-        .as_ref()
-        .is_some_and(|goal| std::fs::read_to_string(goal.file(ORIGIN_FILE)).is_ok_and(|was| was == origin))
-    {
+    let stands = |goal: &store::GoalDir| {
+        let was = std::fs::read_to_string(goal.file(ORIGIN_FILE)).unwrap_or_default();
+        was == origin || (was.starts_with(&checks) && is_failing(goal))
+    };
+    if earlier.as_ref().is_some_and(stands) {
         return Ok(());
     }
     let choices = Choices {
@@ -93,7 +103,8 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
         },
         ..Choices::default()
     };
-    let plan = Plan { skip_if_met: true, ..Plan::new(&host, Condition::new(CONDITION)?, &draft, choices)? };
+    let plan =
+        Plan { skip_if_met: true, checks_only: true, ..Plan::new(&host, Condition::new(CONDITION)?, &draft, choices)? };
     let since = (after_work && head.is_some()).then(|| "HEAD".to_owned());
     let begin = Goal::begin(&host, &owner, Ready::new(&host, plan)?, since, Box::new(|_| {}));
     block_on(Deadline::keep(Some(call.deadline), begin))?;

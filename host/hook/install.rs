@@ -105,7 +105,12 @@ fn program(site: &Site) -> Result<String> {
 }
 
 fn is_ours(command: &str) -> bool {
+    // A command that does more than call the hook is the user's own.
+    let command = command.trim_end_matches(" || exit 1");
     let words = shlex::split(command).unwrap_or_default();
+    if words.iter().skip(1).any(|word| word.contains(['&', '|', ';', '>', '<'])) {
+        return false;
+    }
     let [program, subcommand, ..] = words.as_slice() else { return false };
     subcommand == "hook"
         && Path::new(program).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"goalpost"))
@@ -147,6 +152,12 @@ pub fn obstacles(site: &Site, agent: Agent) -> Vec<String> {
     };
     let configs: Vec<(&PathBuf, Value)> = files.iter().filter_map(|file| Some((file, read_config(file)?))).collect();
     let mut notes = Vec::new();
+    let path = site.root.join(agent.settings_file());
+    let text = std::fs::read_to_string(&path).unwrap_or_default();
+    let text = if agent == Agent::Claude { text.trim_start_matches('\u{feff}') } else { &text };
+    if let (Err(error), false) = (serde_json::from_str::<Value>(text), agent == Agent::Gemini) {
+        notes.push(format!("{agent} will ignore all of {}, since it is not plain JSON: {error}.", path.display()));
+    }
     for key in switch {
         // The files are in order of precedence, so the first that has the key decides.
         let deciding = configs.iter().find_map(|(file, config)| Some((file, config.pointer(key)?.as_bool()?)));

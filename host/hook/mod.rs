@@ -8,6 +8,7 @@ mod settings;
 mod stop;
 mod transcript;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -89,6 +90,9 @@ impl Call {
         if self.checks_only && matches!(moment, Moment::Cleared | Moment::Closed) {
             checks_only::forget(self);
         }
+        if let Some(worktree) = self.other_worktree().filter(|_| moment == Moment::Stop) {
+            return self.refuse_to_judge(worktree);
+        }
         let Some((_, progress)) = self.goal_in(&self.site.state)? else {
             return if self.checks_only { checks_only::answer(self) } else { Ok(Reply::Nothing) };
         };
@@ -106,6 +110,25 @@ impl Call {
             Moment::Cleared if bound.is_some() => self.clear().map(|()| Reply::Nothing),
             _ => Ok(Reply::Nothing),
         }
+    }
+
+    /// A linked worktree that the agent has moved into, which the workspace's checks do not measure.
+    fn other_worktree(&self) -> Option<&Path> {
+        let top = self.input.cwd.as_deref()?.ancestors().find(|folder| crate::workspace::is_repository(folder))?;
+        let is_linked = std::fs::read_to_string(top.join(".git")).is_ok_and(|link| link.contains("/worktrees/"));
+        (is_linked && !self.site.root.starts_with(top.canonicalize().ok()?)).then_some(top)
+    }
+
+    fn refuse_to_judge(&self, worktree: &Path) -> Result<Reply> {
+        let (worktree, root) = (worktree.display(), self.site.root.display());
+        let reason = format!("The agent works in the worktree {worktree}, but the checks measure {root}.");
+        let reason = reason + " Bring the work there, or set the goal in the worktree.";
+        match self.own_goal_in(&self.site.state)? {
+            Some((owner, ..)) => drop(owner.end_current(Ending::new(Outcome::Blocked, &reason), |_| false)?),
+            None if self.checks_only => {}
+            None => return Ok(Reply::Nothing),
+        }
+        Ok(Reply::Tell(format!("nothing was judged. {reason}")))
     }
 
     /// For the hook that runs beside the one for Stop, and sleeps while background tasks run.

@@ -36,6 +36,15 @@ impl Settings {
         };
         let root = CstRootNode::parse(if text.trim().is_empty() { EMPTY } else { text }, &options)
             .map_err(|error| unusable(path, &error.to_string()))?;
+        let keys = root.object_value().map(|top| top.properties()).unwrap_or_default();
+        if keys
+            .iter()
+            .filter(|key| key.name().is_some_and(|name| name.decoded_value().is_ok_and(|name| name == "hooks")))
+            .count()
+            > 1
+        {
+            return Err(unusable(path, "it has `hooks` twice"));
+        }
         Ok(Self { path: path.to_owned(), original, root })
     }
 

@@ -16,6 +16,9 @@ use crate::store::{Cache, GoalDir, State};
 use crate::transcript::{Secrets, decode};
 use crate::workspace::{Workspace, find_root};
 
+/// Where each agent tells its shell which conversation it belongs to.
+const SESSION_VARIABLES: [(&str, &str); 2] = [("codex", "CODEX_THREAD_ID"), ("claude", "CLAUDE_CODE_SESSION_ID")];
+
 /// Which workspace, and where its state is. It is cheap, and all that looking at a goal needs.
 #[derive(Clone)]
 pub struct Site {
@@ -34,12 +37,17 @@ impl Site {
 
     /// The goal whose worker, or whose check command, is running this process.
     pub fn calling_goal(&self) -> Result<Option<GoalDir>> {
-        let Some(goal) = self.state.current()? else { return Ok(None) };
         // The variable is easily unset, and ancestry is lost by a daemon, so either counts.
-        let inside = self.environment.get(GOAL_VARIABLE).is_some_and(|id| id == goal.id)
-            || self.state.owner()?.is_some_and(is_descendant_of)
-            || goal.progress().is_ok_and(|progress| self.is_agent_of(&progress));
-        Ok(inside.then_some(goal))
+        if let Some(goal) = self.state.current()?
+            && (self.environment.get(GOAL_VARIABLE).is_some_and(|id| id == goal.id)
+                || self.state.owner()?.is_some_and(is_descendant_of)
+                || goal.progress().is_ok_and(|progress| self.is_agent_of(&progress)))
+        {
+            return Ok(Some(goal));
+        }
+        // Under `hook --checks-only` each conversation has a goal of its own.
+        let mut sessions = SESSION_VARIABLES.iter().filter_map(|(_, name)| self.environment.get(name));
+        Ok(sessions.find_map(|session| self.state.of_conversation(&session).current().ok()?))
     }
 
     /// The conversation whose shell is running this process, where its agent says so.
@@ -49,8 +57,9 @@ impl Site {
 
     /// One agent may have started another.
     fn calling_conversations(&self) -> impl Iterator<Item = Binding> {
-        let variables = [("codex", "CODEX_THREAD_ID"), ("claude", "CLAUDE_CODE_SESSION_ID")];
-        variables.into_iter().filter_map(|(agent, name)| Some(Binding::new(agent, &self.environment.get(name)?, None)))
+        SESSION_VARIABLES
+            .into_iter()
+            .filter_map(|(agent, name)| Some(Binding::new(agent, &self.environment.get(name)?, None)))
     }
 
     /// A goal that has stopped short counts too, or its agent could resume it with a check waived.

@@ -1,6 +1,7 @@
 //! Resolves flags, config and trust into one plan, which is frozen when the goal is set.
 
 mod checks;
+mod detect;
 mod host;
 mod plugins;
 mod team;
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use checks::{Draft, Selection, ensure_named};
+pub use detect::Detected;
 pub use host::{Host, Site};
 pub use trust::Grant;
 
@@ -29,6 +31,8 @@ pub struct Plan {
     /// The required checks that passed before any work was done, and so cannot show that it is.
     pub passed_at_baseline: Vec<String>,
     pub skip_if_met: bool,
+    /// For `hook --checks-only`, where one broken check must not turn the others off.
+    pub checks_only: bool,
     /// Present for a `loop`.
     pub repeat: Option<Repeat>,
     /// The flags, with the worker and the evaluator filled in.
@@ -64,6 +68,7 @@ impl Plan {
             checks: draft.checks.clone(),
             passed_at_baseline: Vec::new(),
             skip_if_met: false,
+            checks_only: false,
             repeat: None,
             choices: Choices { worker: Some(worker), evaluator: Some(evaluator), ..choices },
             configured_limits: draft.limits.or(host.user.limits()),

@@ -147,7 +147,15 @@ impl WorkerSpec<'_> {
 
     /// Whether goalpost has this worker's shell sandboxed, and so must confine check commands too.
     pub fn is_sandboxed(self, choices: &Choices) -> bool {
-        choices.auto && matches!(self, Self::Codex | Self::Builtin { .. })
+        let asks_for = |mode: &str| choices.agent_arguments.iter().any(|argument| argument.contains(mode));
+        match self {
+            Self::Builtin { .. } => choices.auto,
+            Self::Codex => {
+                (choices.auto || asks_for("workspace-write") || asks_for("read-only"))
+                    && !asks_for("danger-full-access")
+            }
+            _ => false,
+        }
     }
 
     pub fn hire(

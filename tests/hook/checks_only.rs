@@ -50,3 +50,28 @@ fn it_runs_nothing_that_is_not_trusted() {
     assert_has(note(&Conversation::new(&project, "claude", "one").flags(&["--checks-only"]).stop()), "goalpost trust");
     assert!(!project.path("ran").exists());
 }
+
+#[test]
+fn damage_does_not_become_the_baseline_and_the_agent_cannot_trust_its_way_out() {
+    let project = guarded();
+    let chat = Conversation::new(&project, "claude", "one").flags(&["--checks-only"]);
+    chat.prompt("hello");
+    project.write("spec", "two");
+    assert!(is_block(&chat.stop()));
+    chat.send(&json!({"hook_event_name": "SessionEnd", "reason": "other"}));
+    project.sh("git commit -qm unrelated --allow-empty");
+    chat.prompt("go on");
+    assert!(is_block(&chat.stop()));
+    assert_has(project.sh("CLAUDE_CODE_SESSION_ID=one goalpost trust 2>&1 || true"), "refused");
+}
+
+#[test]
+fn a_broken_check_does_not_turn_the_others_off() {
+    let project = Project::with_config(&format!("{CONFIG}[checks.broken]\nplugin = 'command'\nrun = './missing'"));
+    project.write("spec", "one");
+    project.goalpost(&["trust"]).exits(0);
+    let chat = Conversation::new(&project, "claude", "one").flags(&["--checks-only"]);
+    chat.prompt("hello");
+    project.write("spec", "two");
+    assert_has(reason(&chat.stop()), "check kept (required): fail");
+}

@@ -101,7 +101,16 @@ impl Exchange<'_> {
             Some("in_progress") => call.tell(self.turn),
             Some(status @ ("completed" | "failed")) if !call.ended => {
                 call.tell(self.turn);
-                self.turn.tell(Activity::ToolResult { output: call.output(), failed: status == "failed" });
+                // The protocol has no exit code, and a command that failed is still a call that completed.
+                let exit_code = call.fields["rawOutput"]["metadata"]["exit"].as_i64();
+                let remark = match exit_code {
+                    Some(0) => String::new(),
+                    Some(code) => format!("\n(exit code {code})"),
+                    None if status == "completed" && call.name() == "execute" => "\n(exit code unknown)".to_owned(),
+                    None => String::new(),
+                };
+                let failed = status == "failed" || exit_code.is_some_and(|code| code != 0);
+                self.turn.tell(Activity::ToolResult { output: call.output() + &remark, failed });
                 *call = Call { fields: Value::Null, told: true, ended: true };
             }
             _ => {}

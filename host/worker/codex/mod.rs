@@ -11,11 +11,15 @@ use super::peer::Peer;
 use super::rpc::{LAST_WORD, Rpc, client_info, text};
 use super::{Failure, Hiring, Turn, Worker};
 use crate::goal::{Conversation, Event};
+use crate::hint::hinted;
 use crate::process::Launcher;
 
 /// Flags that `app-server` does not take, each with the setting of a thread that stands for it.
 const THREAD_FLAGS: [(&str, &str, &str); 3] =
     [("-m", "--model", "model"), ("-s", "--sandbox", "sandbox"), ("-a", "--ask-for-approval", "approvalPolicy")];
+
+const WRITE_REQUEST: &str =
+    "write in the workspace, which Codex's sandbox holds read-only; the checks run what it writes, unconfined";
 
 pub struct Codex {
     launcher: Launcher,
@@ -59,7 +63,18 @@ impl Codex {
         codex.arg("app-server").args(&self.arguments);
         let rpc = self.rpc.insert(Rpc::new(Peer::start(&self.launcher, codex).map_err(Failure::Fatal)?));
         let hello = json!({"clientInfo": client_info(), "capabilities": {"experimentalApi": true}});
-        rpc.call("initialize", hello).await?.map_err(|refusal| failure::of_words(&refusal.said))?;
+        let greeted = match rpc.call("initialize", hello).await {
+            Err(error) if format!("{error:?}").contains("unexpected argument") => {
+                let hint =
+                    "give other arguments with `goalpost resume -- ...`; any setting can be written `-c KEY=VALUE`";
+                return Err(Failure::Fatal(hinted(
+                    format!("`codex app-server` does not take `{}`", self.arguments.join(" ")),
+                    hint,
+                )));
+            }
+            answered => answered?,
+        };
+        greeted.map_err(|refusal| failure::of_words(&refusal.said))?;
         rpc.notify("initialized", json!({})).await;
 
         let mut settings = self.settings.clone();
@@ -102,10 +117,7 @@ impl Worker for Codex {
         let rpc = self.rpc.as_mut().expect("it was just started");
         let walled_in = exchange::run(rpc, &mut self.thread, turn, way_out).await?;
         // A model that gives up at the sandbox without asking would otherwise do so every turn.
-        if walled_in
-            && std::mem::take(&mut self.thread.read_only)
-            && turn.permit("write in the workspace, which Codex's sandbox holds read-only", way_out).await
-        {
+        if walled_in && std::mem::take(&mut self.thread.read_only) && turn.permit(WRITE_REQUEST, way_out).await {
             self.settings["sandbox"] = "workspace-write".into();
             self.stop().await;
             // Judged as it stands, the turn would show a worker that is blocked.
