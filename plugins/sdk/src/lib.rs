@@ -32,18 +32,23 @@ mod check;
 #[doc(hidden)]
 pub mod component;
 mod inputs;
+mod line_scanner;
+mod locator;
 mod options;
 mod output;
 mod pattern;
 mod report;
 pub mod testing;
 pub mod text;
+pub mod xml;
 
 pub use anyhow::{Context, Error, Result, bail, ensure};
 #[doc(hidden)]
 pub use check::manifest;
 pub use check::{Check, Scan};
 pub use inputs::{Change, ChangeKind, Fact, File, Inputs, Revision};
+pub use line_scanner::LineScanner;
+pub use locator::Locator;
 pub use options::NoOptions;
 pub use output::{Blob, Output, ReportFile};
 pub use pattern::{PathGlobs, Pattern};
