@@ -1,0 +1,39 @@
+//! Reads coverage reports, and holds the covered share of lines to limits.
+
+mod formats;
+mod measure;
+mod merge;
+mod rules;
+
+use goalpost_sdk::{Check, Inputs, Report, Result, ensure, export};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub struct Coverage;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Options {
+    /// The lowest percentage of lines that may be covered, from 0 to 100.
+    min: Option<f64>,
+    /// Whether the percentage must be at least the baseline's.
+    no_decrease: bool,
+}
+
+impl Check for Coverage {
+    type Options = Options;
+    // Only their names are used, to tell which file a report means.
+    const FILES: &[&str] = &["**"];
+    const NEEDS_RUN: bool = true;
+
+    fn validate(options: &Options) -> Result<()> {
+        ensure!(options.min.is_none_or(|min| (0.0..=100.0).contains(&min)), "`min` is a percentage, from 0 to 100");
+        Ok(())
+    }
+
+    fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
+        rules::judge(options, inputs)
+    }
+}
+
+export!(Coverage);
