@@ -4,8 +4,9 @@ use goalpost_sdk::{Context, LineScanner, Locator, Result, bail, ensure};
 
 use crate::measure::{File, Files};
 
+/// A record may be cut off within its first tag.
 pub fn opens(line: &str) -> bool {
-    line.starts_with("SF:") || line.starts_with("TN:")
+    ["SF:", "TN:"].iter().any(|tag| line.starts_with(tag) || tag.starts_with(line))
 }
 
 pub fn read_record(input: &mut LineScanner, files: &mut Files) -> Result<()> {
