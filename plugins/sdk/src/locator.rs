@@ -36,6 +36,11 @@ impl<'a> Locator<'a> {
         report.rmatch_indices('/').find_map(beside).or_else(|| endings(&written).find_map(by_ending))
     }
 
+    /// Whether `path` is no file, and several end with it.
+    pub fn is_ambiguous(&self, path: &str) -> bool {
+        !self.paths.contains(path) && self.endings.get(path) == Some(&None)
+    }
+
     /// With forward slashes, and no `.` or inner `..`.
     pub fn tidy(path: &str) -> String {
         let mut parts = Vec::new();
