@@ -33,6 +33,10 @@ impl File {
         }
     }
 
+    pub fn has_lines_of(&self, other: &Self) -> bool {
+        self.lines.keys().eq(other.lines.keys()) && self.blocks.keys().eq(other.blocks.keys())
+    }
+
     pub fn has_statements(&self) -> bool {
         !self.blocks.is_empty()
     }

@@ -26,7 +26,11 @@ pub fn merge(mut parts: Vec<Part>, workspace: &Locator) -> Files {
         let own = part.files.keys().filter(|path| !Locator::is_absolute(path)).cloned().collect::<Vec<_>>();
         let elsewhere = |found: &&str| own.binary_search_by(|path| path.as_str().cmp(found)).is_err();
         rename(&mut part.files, |path| reported.find(path, "").filter(elsewhere));
-        for (path, file) in part.files {
+        for (mut path, file) in part.files {
+            // Packages may each have a `src/index.js`, which only its lines tell from the others.
+            if workspace.is_ambiguous(&path) && merged.get(&path).is_some_and(|other| !other.has_lines_of(&file)) {
+                path = format!("{path} (in {})", part.label);
+            }
             merged.entry(path).or_default().merge(file);
         }
     }

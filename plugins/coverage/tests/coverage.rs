@@ -91,6 +91,12 @@ fn files_of_one_name_stay_apart() {
     let inputs = Memory::new().file("a/src/index.js", "").file("b/src/index.js", "").output(packages);
     assert_eq!(share(&inputs.check::<Coverage>("{}").unwrap()), "2/4");
 
+    let unplaced = Output::exited(0)
+        .with_report("1.info", lcov(&[("src/index.js", 2, 2)]))
+        .with_report("2.info", lcov(&[("src/index.js", 0, 3)]));
+    let inputs = Memory::new().file("a/src/index.js", "").file("b/src/index.js", "").output(unplaced);
+    assert_eq!(share(&inputs.check::<Coverage>("{}").unwrap()), "2/5");
+
     for paths in [["/p/index.js", "/p/gen/index.js"], ["index.js", "gen/index.js"]] {
         let output = || Output::exited(0).with_stdout(lcov(&[(paths[0], 2, 2), (paths[1], 0, 2)]));
         assert_eq!(share(&check("{}", output())), "2/4");

@@ -95,6 +95,7 @@ fn a_linter_that_did_not_check_everything_never_passes() {
         "eslint-stylish-warning",
         "eslint-syntax",
         "flake8-syntax",
+        "go-vet-bad-config",
         "go-vet-dependency",
         "go-vet-import",
         "go-vet-syntax",
@@ -133,6 +134,7 @@ fn a_cut_off_report_never_passes() {
         }
     }
     assert_eq!(check("{}", Output::exited(0).with_report("lint.sarif", "")).status, Fail);
+    assert_eq!(check("{}", Output::exited(0).with_report("test-results/ruff.json", "{")).status, Fail);
     assert_eq!(check("{}", Output::exited(0).with_report("lint.txt", "")).status, Pass);
 }
 
@@ -216,10 +218,13 @@ fn text_lines() {
         ("Dockerfile:3: warning: wrong", "0 1"),
         ("a.yml:3:1: [warning] wrong (truthy)", "0 1"),
         ("a.js:3:1: Wrong. [Warning/eqeqeq]", "0 1"),
+        ("a.js:3:1: Unused directive. [Warning]", "0 1"),
+        ("a.py:3:1: D1 twice\na.py:3:1: D1 twice", "2 0"),
         ("a.cc:3:1:   required from here", "0 0"),
         ("/lib/a.py:3: DeprecationWarning: old", "0 0"),
         ("2027-01-02T09:30:00: started", "0 0"),
         ("http://example.com:80: refused", "0 0"),
+        ("localhost:80: refused", "0 0"),
         ("make: *** [Makefile:3: lint] Error 1", "0 0"),
     ] {
         assert_eq!(counts(&check(LENIENT, printed(line))), expected, "{line}");

@@ -66,7 +66,10 @@ fn doubt(output: &Output, sources: &[Source]) -> Option<String> {
             return Some(format!("{label} exited with {exit_code} and named no problem in a known format. {HOW}"));
         }
         let unread = sources.iter().find(|source| source.has_unread)?;
-        return Some(format!("{} is empty, or is in no known format. {HOW}", unread.label));
+        return Some(format!(
+            "{} holds no report in a known format, and does not look like a clean run. {HOW}",
+            unread.label
+        ));
     }
     let is_text = !sources.iter().any(|source| source.has_document);
     if is_text && output.stderr.lines().any(|line| line.starts_with("error: could not compile")) {

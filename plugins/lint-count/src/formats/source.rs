@@ -54,11 +54,12 @@ impl Source {
         let first_line = file.content.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
         let mut source = Self::stream(&file.path, &file.content);
         if source.has_document {
+            source.faults.extend(source.crash.take());
             return source;
         }
         let extension = Path::new(&file.path).extension().and_then(|extension| extension.to_str());
         let is_markup = first_line.trim_start().starts_with('<');
-        if signs::is_for_another_check(file) && (is_markup || source.problems.is_empty()) {
+        if signs::is_for_another_check(file) {
             // A test report quotes tracebacks, whose lines look like problems.
             return Self::default();
         }
@@ -66,7 +67,7 @@ impl Source {
         if source.problems.is_empty() && source.faults.is_empty() && extension == Some("sarif") {
             source.fault("it is empty, or is not SARIF");
         }
-        source.has_unread |= is_structured;
+        source.has_unread = (source.has_unread || is_structured) && !signs::names_another_check(&file.path);
         source.faults.extend(source.crash.take());
         source
     }
@@ -108,9 +109,8 @@ impl Source {
     }
 
     fn read_line(&mut self, line: &str) {
-        if let Some((problem, has_column)) = text::parse(line) {
-            // With no column, two like problems on a line cannot be told from one that is repeated.
-            if !has_column || self.seen.insert(line.to_owned()) {
+        if let Some((problem, may_repeat)) = text::parse(line) {
+            if !may_repeat || self.seen.insert(line.to_owned()) {
                 self.problems.push(problem);
             }
         } else if signs::is_crash(line) {

@@ -41,7 +41,7 @@ const GO_BUILD_ERRORS: [&str; 25] = [
     "no new variables",
 ];
 
-/// The problem, and whether the line gave its column.
+/// The problem, and whether the same line again would only repeat it.
 pub fn parse(line: &str) -> Option<(Problem, bool)> {
     let prefixed =
         PREFIXES.iter().find_map(|&(prefix, severity, hides)| Some((line.strip_prefix(prefix)?, severity, hides)));
@@ -57,7 +57,7 @@ pub fn parse(line: &str) -> Option<(Problem, bool)> {
         // C++ compilers indent the steps that led to a problem, and Python itself may warn while a linter runs.
         "" => return None,
         _ if label.ends_with("Warning:") && label != "Warning:" => return None,
-        _ if code.starts_with("Warning/") => (Severity::Warning, message),
+        _ if code.split('/').next() == Some("Warning") => (Severity::Warning, message),
         "fatal" if rest.starts_with("error: ") => {
             problem.hides = Hides::ItsFile;
             (Severity::Error, &rest["error: ".len()..])
@@ -77,7 +77,8 @@ pub fn parse(line: &str) -> Option<(Problem, bool)> {
     if label.starts_with("error[E0") || (path.rsplit('.').next() == Some("go") && is_go_error()) {
         problem.hides = Hides::Others;
     }
-    Some((problem, has_column))
+    // A compiler repeats a header's problem for each file that includes it. Ruff's like lines are separate problems.
+    Some((problem, has_column && (label.starts_with("warning") || label.starts_with("error"))))
 }
 
 /// After the line may come a column, and then where the problem ends.
@@ -87,14 +88,17 @@ fn split_place(place: &str) -> Option<(&str, usize, bool)> {
         numbers.push(number);
         path = rest;
     }
-    is_path(path).then_some((path, *numbers.last()?, numbers.len() > 1))
+    let has_column = numbers.len() > 1;
+    is_path(path, has_column).then_some((path, *numbers.last()?, has_column))
 }
 
 /// Sets aside times, addresses and prose.
-fn is_path(text: &str) -> bool {
+fn is_path(text: &str, has_column: bool) -> bool {
     let name = text.rsplit(['/', '\\']).next().unwrap_or(text);
     let has_extension = name.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
-    let is_bare_name = !text.contains(' ') && name.starts_with(|first: char| first.is_alphabetic() || first == '.');
+    // `Makefile:3` and `bin/deploy:3` are places, and `localhost:80` is not.
+    let is_telling = has_column || name != text || name.starts_with(char::is_uppercase);
+    let is_bare_name = is_telling && !text.contains(' ') && name.starts_with(char::is_alphabetic);
     (has_extension || is_bare_name)
         && !text.starts_with([' ', '\t'])
         && !text.contains(['"', '|'])
