@@ -23,14 +23,18 @@ impl LineScanner {
 
     /// What is left of the current line, with its ending. A line over 1 MiB comes in pieces.
     pub fn peek(&mut self) -> Option<String> {
-        let rest = self.fill_buf().expect("neither fetching nor lossy decoding can fail");
+        let rest = first_line(self.fill_buf().expect("neither fetching nor lossy decoding can fail"));
         (!rest.is_empty()).then(|| String::from_utf8_lossy(rest).into_owned())
     }
 
     /// Drops what [`LineScanner::peek`] showed.
     pub fn skip_line(&mut self) {
-        self.offset = self.line.len();
+        self.offset += first_line(&self.line[self.offset..]).len();
     }
+}
+
+fn first_line(bytes: &[u8]) -> &[u8] {
+    memchr::memchr(b'\n', bytes).map_or(bytes, |end| &bytes[..=end])
 }
 
 impl BufRead for LineScanner {
@@ -44,6 +48,9 @@ impl BufRead for LineScanner {
             if let Cow::Owned(plain) = text::plain(&String::from_utf8_lossy(&self.line)) {
                 self.line = plain.into_bytes();
             }
+            // A progress bar ends its lines with a carriage return alone.
+            let end = self.line.len() - if self.line.ends_with(b"\r\n") { 2 } else { 0 };
+            self.line[..end].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
         Ok(&self.line[self.offset..])
     }
