@@ -1,12 +1,16 @@
 //! Finds each of the baseline's items among the current ones, one to one.
 
-use std::{cmp::Reverse, collections::HashMap, hash::Hash};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    hash::Hash,
+};
 
 use goalpost_sdk::Fact;
 
 use crate::items::Item;
 
-/// How many items are tried as the annotated form of one. It keeps the work linear.
+/// How many items are tried as one with a note before it or inside it. It keeps the work linear.
 const MOST_CANDIDATES: usize = 256;
 /// Scripts from here on have no spaces between words, so a line may break anywhere in them.
 const FIRST_UNSPACED: char = '\u{2e80}';
@@ -52,7 +56,7 @@ pub fn missing<'a>(before: &'a [Entry<'a>], now: &'a [Entry<'a>]) -> Vec<&'a Ent
     missing.sort_by_key(|entry| (Reverse(entry.words.len()), !entry.item.done));
     pair_equal(&mut missing, &mut spare, |entry| (entry.path, &entry.words));
     pair_equal(&mut missing, &mut spare, |entry| &entry.words);
-    pair_annotated(&mut missing, spare);
+    pair_annotated(&mut missing, &spare);
     missing.sort_by_key(|entry| (entry.path, entry.item.line));
     missing
 }
@@ -72,26 +76,31 @@ fn pair_equal<'a, K: Hash + Eq>(
 }
 
 /// Pairs an item with one that has all its words, in order, and a note.
-fn pair_annotated(missing: &mut Vec<&Entry>, spare: Vec<&Entry>) {
+fn pair_annotated(missing: &mut Vec<&Entry>, spare: &[&Entry]) {
     let mut holders: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, entry) in spare.iter().enumerate().rev() {
         for word in &entry.words {
             holders.entry(word).or_default().push(index);
         }
     }
-    let mut slots: Vec<_> = spare.into_iter().map(Some).collect();
+    let key = |at: usize| (&spare[at].words, at);
+    let mut free: BTreeSet<_> = (0..spare.len()).map(key).collect();
+    let mut is_taken = vec![false; spare.len()];
     missing.retain(|entry| {
         let rarest = entry.words.iter().min_by_key(|word| holders.get(word.as_str()).map_or(0, Vec::len));
         let Some(candidates) = rarest.and_then(|word| holders.get_mut(word.as_str())) else {
             return true;
         };
-        while candidates.pop_if(|at| slots[*at].is_none()).is_some() {}
-        let rank = |&at: &usize| {
-            let other = slots[at].filter(|other| entry.is_within(other))?;
-            // A note most often follows the item, and its words may be those of another item.
-            Some((!other.words.starts_with(&entry.words), other.path != entry.path, at))
+        while candidates.pop_if(|at| is_taken[*at]).is_some() {}
+        // A note most often follows the item, and its words may be those of another item.
+        let continued = free.range((&entry.words, 0)..).next().filter(|(words, _)| words.starts_with(&entry.words));
+        let mut others = candidates.iter().rev().take(MOST_CANDIDATES).copied();
+        let within = || others.find(|&at| !is_taken[at] && entry.is_within(spare[at]));
+        let Some(at) = continued.map(|(_, at)| *at).or_else(within) else {
+            return true;
         };
-        let best = candidates.iter().rev().take(MOST_CANDIDATES).filter_map(rank).min();
-        best.and_then(|(.., at)| slots[at].take()).is_none()
+        free.remove(&key(at));
+        is_taken[at] = true;
+        false
     });
 }

@@ -70,3 +70,11 @@ fn a_done_item_may_go_but_stands_in_for_no_open_one() {
     assert_eq!(compare("- [ ] Review\n- [x] Review\n", "- [x] Review\n").status, Fail);
     assert_eq!(compare("- [ ] Test\n- [x] Test login\n", "- [x] Test login, at last\n").status, Fail);
 }
+
+#[test]
+fn many_like_items_may_each_gain_a_note() {
+    let item = |mark, note, n: u32| format!("- [{mark}] part {} of module {}{note}\n", n % 30, n / 30);
+    let before: String = (0..900).map(|n| item(' ', "", n)).collect();
+    let now: String = (0..900).rev().map(|n| item('x', " (in 3 steps)", n)).collect();
+    assert_eq!(compare(&before, &now).summary, "900 of 900 items done");
+}

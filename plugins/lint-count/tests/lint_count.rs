@@ -117,6 +117,7 @@ fn a_linter_that_did_not_check_everything_never_passes() {
 #[test]
 fn an_exit_needs_an_explanation() {
     assert_eq!(check("{}", Output::exited(0)).status, Pass);
+    assert_eq!(check("{}", Output::exited(0).with_stdout("2 passed, 3 warnings in 0.1s")).status, Pass);
     assert_eq!(check("{}", Output::exited(1)).status, Fail);
     assert_eq!(check("{}", printed("something else")).status, Fail);
     assert_eq!(check("{}", Output { exit_code: 2, ..recorded("ruff-sarif-clean") }).status, Fail);
@@ -220,6 +221,7 @@ fn text_lines() {
         ("a.js:3:1: Wrong. [Warning/eqeqeq]", "0 1"),
         ("a.js:3:1: Unused directive. [Warning]", "0 1"),
         ("a.py:3:1: D1 twice\na.py:3:1: D1 twice", "2 0"),
+        ("50%\ra.py:1: one\ra.py:2: two\r\n", "2 0"),
         ("a.cc:3:1:   required from here", "0 0"),
         ("/lib/a.py:3: DeprecationWarning: old", "0 0"),
         ("2027-01-02T09:30:00: started", "0 0"),

@@ -32,7 +32,7 @@ const COMPLAINTS: [&str; 5] = ["error:", "error[", "fatal:", "usage:", "npm err"
 
 /// What the start of a report of tests or of coverage holds, in lower case.
 const OTHER_REPORTS: [&str; 7] =
-    ["<testsuite", "<test-", "<testrun", "<assemblies", "<coverage", "jacoco", "<!doctype html"];
+    ["<testsuite", "<test-", "<testrun", "<assemblies", "<coverage", "//jacoco//", "<!doctype html"];
 const OTHER_NAMES: [&str; 10] =
     ["test", "pytest", "jest", "vitest", "mocha", "rspec", "junit", "cov", "lcov", "htmlcov"];
 
@@ -60,7 +60,8 @@ pub fn tells_of_problems(line: &str) -> bool {
         || line.contains(": error: ")
         || line.contains("): error ")
         || line.contains("): warning ")
-        || words.clone().zip(words.skip(1)).any(is_total)
+        // A test runner in the same command has totals too.
+        || (words.clone().zip(words.skip(1)).any(is_total) && !line.contains(" passed"))
 }
 
 /// One command may also write reports of tests or of coverage.
