@@ -72,8 +72,7 @@ impl Baseline {
     pub fn capture(workspace: &Workspace, grants: &[&Globs], goal: &GoalDir) -> Result<Self> {
         let mut index = Self::glance(workspace, grants)?.index;
         let large = index.files.entries().iter().map(|entry| entry.size).sum::<u64>() > SMALL_WORKSPACE_BYTES;
-        let head =
-            Git::open(&workspace.root).filter(|_| large).and_then(|git| Some(git.tree(&git.commit("HEAD")?, false)));
+        let head = Git::open(&workspace.root).filter(|_| large).and_then(|git| Some(git.tree(&git.commit("HEAD")?)));
         let committed: HashSet<ContentId> =
             head.transpose()?.iter().flatten().filter_map(super::git::TreeEntry::id).collect();
         let mut pack = new_pack(Some(goal))?;

@@ -24,7 +24,6 @@ pub struct TreeEntry {
     /// `None` for a submodule.
     pub kind: Option<Kind>,
     pub object: String,
-    pub size: u64,
 }
 
 impl TreeEntry {
@@ -111,8 +110,8 @@ impl Git {
         Ok(records(&listed).filter_map(|record| record.strip_prefix(b"S ")).map(<[u8]>::to_vec).collect())
     }
 
-    pub fn tree(&self, commit: &str, with_sizes: bool) -> Result<Vec<TreeEntry>> {
-        let listing = self.ask(&["ls-tree", if with_sizes { "-rzl" } else { "-rz" }, commit])?;
+    pub fn tree(&self, commit: &str) -> Result<Vec<TreeEntry>> {
+        let listing = self.ask(&["ls-tree", "-rz", commit])?;
         let parse = |record: &[u8]| {
             let (about, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
             let mut fields = str::from_utf8(about).ok()?.split_ascii_whitespace();
@@ -123,12 +122,7 @@ impl Git {
                 _ => Some(Kind::File),
             };
             let object = fields.nth(1)?.to_owned();
-            Some(TreeEntry {
-                path: path[1..].to_vec(),
-                kind,
-                object,
-                size: fields.next().and_then(|size| size.parse().ok()).unwrap_or(0),
-            })
+            Some(TreeEntry { path: path[1..].to_vec(), kind, object })
         };
         records(&listing).map(|record| parse(record).context("git listed a tree in an unknown form")).collect()
     }

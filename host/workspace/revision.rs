@@ -39,7 +39,7 @@ fn collect(root: &Path, git: Git, commit: String, prefix: Vec<u8>, trees: &mut V
     let left_out: HashSet<Vec<u8>> =
         git.left_out()?.into_iter().filter(|path| on_disk(&folder, path).symlink_metadata().is_err()).collect();
     let (files, submodules): (Vec<_>, Vec<_>) = git
-        .tree(&commit, true)?
+        .tree(&commit)?
         .into_iter()
         .filter(|file| !left_out.contains(&file.path))
         .partition(|file| file.kind.is_some());
@@ -120,13 +120,15 @@ impl Tree {
         let keeps_modes = self.git.keeps_modes();
         let (mut differing, mut to_check_out) = (Vec::new(), Vec::new());
         for file in &self.files {
-            let mut entry = Entry::new(&self.path_of(file), file.kind.unwrap_or(Kind::File), file.size, 0);
+            let mut entry = Entry::new(&self.path_of(file), file.kind.unwrap_or(Kind::File), 0, 0);
             let now = current.get(&entry.path);
             if let Some(now) = now.filter(|_| !keeps_modes) {
                 entry.kind = now.kind;
             }
             match now {
-                Some(now) if blobs_stay && Some(now.id) == file.id() => keep(Entry { id: now.id, ..entry }, None)?,
+                Some(now) if blobs_stay && Some(now.id) == file.id() => {
+                    keep(Entry { id: now.id, size: now.size, ..entry }, None)?;
+                }
                 Some(now) if matches!(now.kind, Kind::File | Kind::Executable) => differing.push((file, entry, now)),
                 _ => to_check_out.push((file, entry)),
             }
