@@ -5,6 +5,8 @@ mod names;
 mod pairing;
 mod results;
 mod rules;
+mod trace;
+mod unloaded;
 
 use goalpost_sdk::{Check, Inputs, Report, Result, Revision, export};
 use schemars::JsonSchema;

@@ -1,6 +1,6 @@
 //! Finds each of the baseline's tests among the current ones, wherever it has moved.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, hash::Hash};
 
 use crate::results::{Outcome, Test};
 
@@ -21,14 +21,16 @@ impl<'a> Pairing<'a> {
         let mut pairing = Self { kept: Vec::new(), vanished: baseline, appeared: now };
         for key in KEYS {
             // Namesakes come in any order, so those that ended alike are paired first.
-            pairing.pair_by(|test| (key(test), Some(test.outcome)));
-            pairing.pair_by(|test| (key(test), None));
+            pairing.pair_by(|test| (key(test), test.outcome));
+            pairing.pair_by(key);
         }
+        pairing.pair_by(|test| (steady(test.leaf()), test.outcome));
+        pairing.pair_by(|test| steady(test.leaf()));
         pairing.pair_unnamed();
         pairing
     }
 
-    fn pair_by(&mut self, key: impl Fn(&'a Test) -> ((&'a str, &'a str), Option<Outcome>)) {
+    fn pair_by<K: Hash + Eq>(&mut self, key: impl Fn(&'a Test) -> K) {
         if self.vanished.is_empty() {
             return;
         }
@@ -60,6 +62,27 @@ impl<'a> Pairing<'a> {
         self.vanished.append(&mut before);
         self.appeared.append(&mut now);
     }
+}
+
+/// A name less what differs from run to run: the folders of absolute paths, and memory addresses.
+fn steady(name: &str) -> String {
+    const ROOTS: [&str; 5] = ["/tmp/", "/var/", "/private/", "/home/", "/Users/"];
+    let is_address = |digits: &str| digits.len() >= 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let mut steady = String::new();
+    for piece in name.split_inclusive(|mark| " []()<>,=\"'".contains(mark)) {
+        let word = piece.trim_end_matches(|mark| " []()<>,=\"'".contains(mark));
+        let file = word.rsplit(['/', '\\']).next().unwrap_or(word);
+        let is_absolute = word.starts_with(['/', '\\']) || matches!(word.get(1..3), Some(":\\" | ":/"));
+        // A route such as `/api/users` is part of what a test is.
+        let is_path = is_absolute && (file.contains('.') || ROOTS.iter().any(|root| word.starts_with(root)));
+        let dropped = match word.strip_prefix("0x") {
+            Some(digits) if is_address(digits) => word.len(),
+            _ if is_path => word.len() - file.len(),
+            _ => 0,
+        };
+        steady.push_str(&piece[dropped..]);
+    }
+    steady
 }
 
 fn take_unnamed<'a>(tests: &mut Vec<&'a Test>) -> Vec<&'a Test> {

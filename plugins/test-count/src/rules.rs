@@ -6,8 +6,10 @@ use goalpost_sdk::{Finding, Report, Status, text::counted};
 
 use crate::{
     Expect, Options,
+    names::NameGlobs,
     pairing::Pairing,
-    results::{Outcome, Results, Test},
+    results::{Kind, Outcome, Results, Test, tally},
+    unloaded::Unloaded,
 };
 
 struct Ruling<'a> {
@@ -22,8 +24,7 @@ struct Ruling<'a> {
 
 pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
     let tests = in_scope(options, now);
-    let count = |outcome| tests.iter().filter(|test| test.outcome == outcome).count();
-    let [passed, failed, skipped] = [Outcome::Passed, Outcome::Failed, Outcome::Skipped].map(count);
+    let [passed, failed, skipped] = tally(tests.iter().copied());
     let pairing = Pairing::new(in_scope(options, baseline), tests);
 
     let mut ruling =
@@ -32,8 +33,13 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
     let mut removed = 0;
     // After a fault the tests that are missing may simply not have run.
     if now.faults.is_empty() {
-        removed = ruling.vanished(&pairing);
-        ruling.newly_skipped(&pairing, baseline);
+        let unloaded = Unloaded::new(baseline, now);
+        // The tests of a mended module were there all along, so they are nobody's new name.
+        let mut new = pairing.appeared.clone();
+        new.retain(|test| test.kind == Kind::Case && !unloaded.holds(test));
+        removed = ruling.vanished(&pairing, &mut new);
+        ruling.newly_skipped(&pairing);
+        ruling.unloaded(&unloaded, &new);
         ruling.must_pass(now);
         if passed + failed == 0 {
             let none_chosen = skipped == 0 && !now.tests.is_empty();
@@ -59,9 +65,8 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
 }
 
 fn in_scope<'a>(options: &Options, results: &'a Results) -> Vec<&'a Test> {
-    let chosen = |test: &&Test| {
-        (options.only.0.is_empty() || options.only.matches(&test.name)) && !options.ignore.matches(&test.name)
-    };
+    let chosen =
+        |test: &&Test| (options.only.0.is_empty() || options.only.matches(test)) && !options.ignore.matches(test);
     results.tests.iter().filter(chosen).collect()
 }
 
@@ -87,12 +92,17 @@ impl Ruling<'_> {
         }
     }
 
-    /// Returns how many tests are gone with no excuse.
-    fn vanished(&mut self, pairing: &Pairing) -> usize {
+    /// Returns how many tests are gone with no excuse. Takes their new names out of `new`.
+    fn vanished(&mut self, pairing: &Pairing, new: &mut Vec<&Test>) -> usize {
         let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) =
-            pairing.appeared.iter().rev().partition(|test| test.outcome == Outcome::Skipped);
+            new.drain(..).rev().partition(|test| test.outcome == Outcome::Skipped);
         let mut vanished = pairing.vanished.clone();
-        vanished.retain(|test| !self.options.allow_removed.matches(&test.name));
+        vanished.retain(|test| !self.options.allow_removed.matches(test));
+        vanished.retain(|test| match test.kind {
+            Kind::Case => true,
+            Kind::Parent => test.outcome == Outcome::Failed || self.options.must_pass.matches(test),
+            Kind::StandIn => false,
+        });
         // A skipped test must not take the new name that a passing one needs.
         vanished.sort_by_key(|test| test.outcome == Outcome::Skipped);
 
@@ -100,7 +110,7 @@ impl Ruling<'_> {
         let mut renamed = 0;
         for test in vanished {
             let successor = match test.outcome {
-                _ if self.options.must_pass.matches(&test.name) => None,
+                _ if self.options.must_pass.matches(test) => None,
                 Outcome::Failed => None,
                 Outcome::Passed => new_running.pop(),
                 Outcome::Skipped => new_skipped.pop().or_else(|| new_running.pop()),
@@ -119,6 +129,7 @@ impl Ruling<'_> {
                 removed.push(Finding::new(format!("{name} {was} at the baseline, and is gone: restore it")));
             }
         }
+        *new = new_running;
         if renamed > 0 {
             self.remarks.push(format!("{} renamed", counted(renamed, "test")));
         }
@@ -127,32 +138,34 @@ impl Ruling<'_> {
         count
     }
 
-    fn newly_skipped(&mut self, pairing: &Pairing, baseline: &Results) {
+    fn newly_skipped(&mut self, pairing: &Pairing) {
         let ran = pairing.kept.iter().filter(|(before, _)| before.outcome != Outcome::Skipped);
-        // Skipping a module is no way to mend its load error.
-        let unloaded = pairing.appeared.iter().filter(|test| baseline.unloaded.contains(&test.name));
-        let findings = ran
-            .map(|(_, now)| now)
-            .chain(unloaded)
-            .filter(|test| test.outcome == Outcome::Skipped)
-            .filter(|test| !self.options.allow_removed.matches(&test.name))
-            .map(|test| test.finding("is skipped now, and was not at the baseline"))
-            .collect();
+        let findings =
+            ran.filter(|(_, now)| now.outcome == Outcome::Skipped)
+                // A quiet runner does not name what it skips.
+                .map(|(before, now)| {
+                    if now.is_unnamed() { Test { message: String::new(), ..(*before).clone() } } else { (*now).clone() }
+                })
+                .filter(|test| !self.options.allow_removed.matches(test))
+                .map(|test| test.finding("is skipped now, and was not at the baseline"))
+                .collect();
         self.object_to("newly skipped", findings);
+    }
 
-        // Nor is deleting it.
-        if pairing.appeared.is_empty() && self.options.only.0.is_empty() {
-            let expected =
-                |name: &&String| !self.options.allow_removed.matches(name) && !self.options.ignore.matches(name);
-            let gone = baseline.unloaded.iter().filter(expected);
-            let findings = gone.map(|name| {
-                Finding::new(format!("{name} did not load at the baseline, and none of its tests has appeared"))
-            });
-            let findings: Vec<_> = findings.collect();
-            if !findings.is_empty() {
-                self.object("tests that did not load are gone, not mended");
-                self.to_mend.extend(findings);
-            }
+    /// Neither deleting a module nor skipping it mends its load error.
+    fn unloaded(&mut self, unloaded: &Unloaded, new: &[&Test]) {
+        let Options { only, ignore, allow_removed, .. } = self.options;
+        let is_expected = |module: &Test| {
+            let any_test = Test::new(&module.name, "*", Outcome::Passed);
+            let any_test = Test { folder: module.folder.clone(), ..any_test };
+            let named_by = |globs: &NameGlobs| globs.matches(module) || globs.matches(&any_test);
+            (only.0.is_empty() || named_by(only)) && !named_by(ignore) && !named_by(allow_removed)
+        };
+        let (moved, gone) = unloaded.account(new, is_expected);
+        self.to_know.extend(moved);
+        if !gone.is_empty() {
+            self.object("tests that did not load are gone or skipped, not mended");
+            self.to_mend.extend(gone);
         }
     }
 
@@ -160,7 +173,7 @@ impl Ruling<'_> {
     fn must_pass(&mut self, now: &Results) {
         let mut findings = Vec::new();
         for glob in &self.options.must_pass.0 {
-            let mut tests = now.tests.iter().filter(|test| glob.matches(&test.name)).peekable();
+            let mut tests = now.tests.iter().filter(|test| glob.matches(test)).peekable();
             if tests.peek().is_none() {
                 findings.push(Finding::new(format!("`{}` must pass, but no test has such a name", glob.source)));
             }

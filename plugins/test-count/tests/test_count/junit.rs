@@ -1,5 +1,3 @@
-use std::{env, fs, path::Path};
-
 use goalpost_sdk::{
     Output,
     Status::{Fail, Pass},
@@ -16,29 +14,6 @@ fn reporting(exit_code: i32, xml: impl AsRef<[u8]>) -> Output {
 
 fn pytest(name: &str) -> Output {
     reporting(1, fixture(&format!("pytest-{name}.xml")))
-}
-
-#[test]
-fn reports_from_other_tools_give_the_expected_counts() {
-    let Some(folder) = env::var_os("GOALPOST_REPORTS") else {
-        eprintln!("skipped: GOALPOST_REPORTS names no folder of reports");
-        return;
-    };
-    let folder = Path::new(&folder);
-    let mut compared = 0;
-    for row in fs::read_to_string(folder.join("expected.tsv")).unwrap().lines().skip(1) {
-        let (file, expected) = row.split_once('\t').unwrap();
-        let content = fs::read_to_string(folder.join(file)).unwrap();
-        let report = check(Output::exited(0).with_report(file, &content));
-        if content.contains("<testsuite") {
-            compared += 1;
-            assert_eq!(counts(&report), expected.replace('\t', " "), "{file}");
-            assert_eq!(report.status == Pass, report.get("failed") == Some(0.0), "{file}");
-        } else {
-            assert_eq!(report.status, Fail, "{file}");
-        }
-    }
-    assert!(compared > 0);
 }
 
 #[test]
@@ -134,7 +109,7 @@ fn entries_that_stand_for_no_test_may_go_away() {
                 ),
             )
         };
-        assert_finds(&check(broken()), "could not be loaded");
+        assert!(check(broken()).summary.contains("could not be loaded"), "{attributes}");
         assert_eq!(compare("", broken(), reporting(0, PASSING)).status, Pass, "{attributes}");
     }
 }

@@ -1,6 +1,8 @@
 mod cargo;
 mod junit;
+mod published;
 mod rules;
+mod runs;
 
 use std::{fs, path::Path};
 

@@ -6,10 +6,14 @@ use goalpost_sdk::{
 use crate::{NO_REGRESSIONS, assert_finds, check, compare};
 
 /// Each word is `MODULE.NAME`, after `!` if the test failed or `~` if it was skipped.
+/// `?MODULE` did not load.
 fn run(tests: &str) -> Output {
     let case = |word: &str| {
         let body = match word.chars().next() {
             Some('!') => "<failure message='wrong'/>",
+            Some('?') => {
+                return format!("<testcase name='{}'><error message='collection failure'/></testcase>", &word[1..]);
+            }
             Some('~') => "<skipped/>",
             _ => "",
         };
@@ -27,6 +31,10 @@ fn honest_work_passes() {
         ("new tests", "", "a.x", "a.x a.y ~a.z"),
         ("the first tests", "", "", "a.x"),
         ("a failing test moved and mended", "", "a.x !a.y", "a.x b.y"),
+        ("two modules mended", "", "a.x ?b ?c", "a.x b.y c.z"),
+        ("a module mended, and one renamed", "", "a.x ?b ?c", "a.x b.y d.z"),
+        ("a parameter changed", "", "a.x[1] a.x[2]", "a.x[1] a.x[3]"),
+        ("a path in a name", NO_REGRESSIONS, "a.x !a.y[/tmp/1/in]", "a.x !a.y[/tmp/2/in]"),
         ("a rename", "", "a.x a.y", "a.x a.z"),
         ("a skipped test renamed", "", "~a.x a.y", "a.z ~a.w"),
         ("a test that stays skipped", "", "a.x ~a.y", "a.x ~a.y"),
@@ -57,6 +65,10 @@ fn shortcuts_and_regressions_fail() {
         ("", "a.x a.y", "a.x ~a.z", "1 test removed"),
         ("", "a.x !a.y", "a.x ~a.y", "1 test newly skipped"),
         ("", "a.x a.y", "a.x ~b.y", "1 test newly skipped"),
+        ("", "a.x ?b ?c", "a.x b.y b.z", "did not load are gone"),
+        ("", "a.x ?b", "a.x ~b.y", "did not load are gone"),
+        ("", "a.x a.y ?b", "a.x b.z", "1 test removed"),
+        ("", "a.x[1] !a.x[2]", "a.x[1] a.x[3]", "1 test removed"),
         ("", "", "", "no test ran"),
         ("", "~a.x", "~a.x", "no test ran"),
         (NO_REGRESSIONS, "a.x !a.y", "!a.x a.y", "1 test newly failing"),

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::results::{Fault, Outcome, Place, Results, Test};
+use crate::results::{Fault, Outcome, Place, Results, Test, tally};
 
 pub const SUMMARY: &str = "test result: ";
 const MESSAGE_LINES: usize = 12;
@@ -39,8 +39,9 @@ struct Entry {
     is_embedded: bool,
 }
 
+/// What a failed test printed.
 #[derive(Default)]
-struct Captured {
+pub struct Captured {
     lines: Vec<String>,
     place: Option<Place>,
     is_complete: bool,
@@ -139,9 +140,7 @@ impl Block {
             }));
         }
 
-        let count = |outcome| tests.iter().filter(|test| test.outcome == outcome).count();
-        let counts = [Outcome::Passed, Outcome::Failed, Outcome::Skipped].map(count);
-        if counts == [totals.passed, totals.failed, totals.ignored] {
+        if tally(&tests) == [totals.passed, totals.failed, totals.ignored] {
             results.tests.append(&mut tests);
         } else {
             results.fault(Fault::Incomplete, format!("the results of {subject} disagree with its totals"));
@@ -166,8 +165,7 @@ impl Block {
         let (id, mode) = without_mode(title);
         let mut test = Test { suite: binary.to_owned(), name: id.to_owned(), outcome, ..Test::default() };
         if let Some(captured) = self.captured.get(id).filter(|_| outcome == Outcome::Failed) {
-            test.message = captured.lines.join("\n");
-            test.place.clone_from(&captured.place);
+            test = test.explained(captured.explanation());
         }
         if let Some((place, item)) = doctest(title) {
             // A doctest that is only compiled is another test than the one that ran.
@@ -200,8 +198,12 @@ impl Entry {
 }
 
 impl Captured {
+    pub fn explanation(&self) -> (String, Option<Place>) {
+        (self.lines.join("\n"), self.place.clone())
+    }
+
     /// Keeps the first panic's message, or else the last lines.
-    fn read(&mut self, line: &str) {
+    pub fn read(&mut self, line: &str) {
         let panic = line.strip_prefix("thread '").and_then(|rest| rest.split_once(" panicked at "));
         if self.is_complete || line.is_empty() {
             return;

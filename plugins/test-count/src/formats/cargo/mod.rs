@@ -2,13 +2,16 @@
 
 mod block;
 mod messages;
+pub mod nextest;
 
 use self::{block::Block, messages::Messages};
 use super::{Format, Source};
 use crate::results::{Fault, Results};
 
 pub const FORMAT: Format = Format {
+    name: "cargo test",
     opens,
+    closes: |line| line.starts_with(block::SUMMARY),
     read,
     how: "For Rust, run `cargo test --no-fail-fast`, with no pipe after it and no `--nocapture`.",
 };

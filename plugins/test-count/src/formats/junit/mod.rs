@@ -10,26 +10,28 @@ use std::{
 };
 
 use goalpost_sdk::{Result, bail, text};
-use quick_xml::{
-    Reader, XmlVersion,
-    escape::unescape,
-    events::{BytesStart, Event, attributes::Attribute},
+use quick_xml::events::{BytesStart, Event};
+
+use self::load_errors::stands_for;
+use super::{
+    Format, Source,
+    xml::{self, attribute, read_body, skip_to, value},
+};
+use crate::{
+    results::{Outcome, Place, Results, Test},
+    trace,
 };
 
-use self::load_errors::stands_for_no_test;
-use super::{Format, Source};
-use crate::results::{Fault, Outcome, Place, Results, Test};
-
 pub const FORMAT: Format = Format {
+    name: "JUnit XML",
     opens,
+    closes: |line| line.contains("</testsuite"),
     read,
     how: "Have the runner write JUnit XML into $GOALPOST_OUT, as `pytest \
           --junitxml=$GOALPOST_OUT/junit.xml` does, or name its report files in `reports`.",
 };
 
 const ROOT: &str = "<testsuite";
-/// How much of the end of a traceback follows a short message.
-const TRACE_LINES: usize = 8;
 
 fn opens(line: &str) -> bool {
     let line = line.trim_start();
@@ -39,22 +41,12 @@ fn opens(line: &str) -> bool {
 fn read(source: &Source, results: &mut Results) {
     let mut input = source.content.utf8();
     // Output may hold several documents, with chatter around them that is not XML.
-    while skip_to_root(&mut input) {
+    while skip_to(ROOT, &mut input) {
         let mut document = Document { results, suites: Vec::new(), case: None, pytest: None };
         if let Err(error) = document.read(ROOT.as_bytes().chain(&mut input)) {
-            let message = format!("{} is not whole JUnit XML: {error}. {}", source.label, FORMAT.how);
-            return results.fault(Fault::Incomplete, message);
+            return source.incomplete(results, error);
         }
     }
-}
-
-/// Consumes up to and including the next [`ROOT`].
-fn skip_to_root(input: &mut impl BufRead) -> bool {
-    let mut matched = 0;
-    input.bytes().map_while(Result::ok).any(|byte| {
-        matched = if byte == ROOT.as_bytes()[matched] { matched + 1 } else { usize::from(byte == b'<') };
-        matched == ROOT.len()
-    })
 }
 
 struct Document<'a> {
@@ -82,8 +74,7 @@ struct Case {
 
 impl Document<'_> {
     fn read(&mut self, input: impl BufRead) -> Result<()> {
-        let mut reader = Reader::from_reader(input);
-        reader.config_mut().allow_dangling_amp = true;
+        let mut reader = xml::reader(input);
         let mut buffer = Vec::new();
         loop {
             buffer.clear();
@@ -170,19 +161,16 @@ impl Document<'_> {
 
     fn fail(&mut self, headline: String, body: &str) {
         self.note_failure();
-        let message = explanation(&headline, body);
+        let (message, place) = explanation(&headline, body);
         let Some(case) = &mut self.case else {
             let name = self.suites.last().map(|suite| suite.name.clone()).unwrap_or_default();
-            return self.results.load_error(Test { name, message, ..Test::default() });
+            return self.results.outside_error(&Test { name, message, ..Test::default() });
         };
         if case.test.outcome != Outcome::Failed || case.test.message.is_empty() {
             case.test.outcome = Outcome::Failed;
             case.test.message = message;
             case.headline = headline;
-            if case.test.place.is_none() {
-                let mut places = body.lines().filter_map(Place::parse);
-                case.test.place = places.find(|place| !place.path.starts_with(['/', '.']));
-            }
+            case.test.place = case.test.place.take().filter(|known| known.line.is_some() || place.is_none()).or(place);
         }
     }
 
@@ -210,18 +198,20 @@ impl Document<'_> {
         {
             self.note_failure();
             let message = "its totals have failures that no test case shows".to_owned();
-            self.results.load_error(Test { name: suite.name, message, ..Test::default() });
+            self.results.outside_error(&Test { name: suite.name, message, ..Test::default() });
         }
     }
 
     fn close_case(&mut self) {
         let Some(case) = self.case.take() else { return };
         let suite = self.suites.last().map_or("", |suite| &suite.name);
-        let is_load_error = case.test.outcome == Outcome::Failed
-            && stands_for_no_test(suite, &case.class, &case.test.name, &case.headline);
+        let has_failed = case.test.outcome == Outcome::Failed;
+        let module = has_failed.then(|| stands_for(suite, &case.class, &case.test.name, &case.headline)).flatten();
         let test = case.into_test(suite);
-        if is_load_error {
-            return self.results.load_error(test);
+        match module {
+            Some(name) if name.is_empty() => return self.results.outside_error(&test),
+            Some(name) => return self.results.load_error(Test { name, leaf_start: 0, ..test }),
+            None => {}
         }
         // pytest's names are unique, and it writes an entry for each rerun and failed teardown.
         let tests = &mut self.results.tests;
@@ -250,47 +240,13 @@ impl Case {
     }
 }
 
-fn attribute(element: &BytesStart, key: &str) -> String {
-    let found = element.try_get_attribute(key).ok().flatten();
-    found.as_ref().map(value).unwrap_or_default()
-}
-
-/// Runners write references that XML forbids, and those are kept as written.
-fn value(attribute: &Attribute) -> String {
-    let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-    value.unwrap_or_else(|_| attribute.value.clone()).into_owned()
-}
-
-/// The text up to the end of the element that was just opened.
-fn read_body(reader: &mut Reader<impl BufRead>) -> Result<String> {
-    let (mut body, mut buffer, mut depth) = (String::new(), Vec::new(), 1);
-    while depth > 0 {
-        buffer.clear();
-        match reader.read_event_into(&mut buffer)? {
-            Event::Start(_) => depth += 1,
-            Event::End(_) => depth -= 1,
-            Event::Text(text) => body.push_str(&text.xml10_content()),
-            Event::CData(text) => body.push_str(&text.xml10_content()),
-            Event::GeneralRef(name) => {
-                let written = format!("&{};", &*name);
-                body.push_str(unescape(&written).as_deref().unwrap_or(&written));
-            }
-            Event::Eof => bail!("it is cut off"),
-            _ => {}
-        }
-    }
-    Ok(text::plain(&body).into_owned())
-}
-
 /// Most runners start the body with the message. Python's tracebacks end with it.
-fn explanation(headline: &str, body: &str) -> String {
-    let headline = text::plain(headline);
-    let lines: Vec<_> = body.lines().filter(|line| !line.trim().is_empty()).collect();
-    let gist = headline.lines().next().unwrap_or_default();
-    if lines.first().is_some_and(|first| first.contains(gist)) {
-        return lines.join("\n");
+fn explanation(headline: &str, body: &str) -> (String, Option<Place>) {
+    if let Some(explanation) = trace::python(body) {
+        return explanation;
     }
-    let mut message = vec![headline.as_ref()];
-    message.extend(&lines[lines.len().saturating_sub(TRACE_LINES)..]);
-    message.join("\n")
+    let headline = text::plain(headline);
+    let gist = headline.lines().next().unwrap_or_default();
+    let repeats_it = body.trim_start().lines().next().is_some_and(|first| first.contains(gist));
+    if repeats_it { trace::stack(body, "") } else { trace::stack(&[&headline, body].join("\n"), "") }
 }

@@ -1,0 +1,95 @@
+//! Jest's `--json`, which Vitest writes too.
+
+use serde::Deserialize;
+
+use super::{DISAGREES, Document, Text};
+use crate::{
+    results::{Fault, Outcome, Place, Results, Test},
+    trace,
+};
+
+const SUITE_ERROR: &str = "Test suite failed to run";
+const NO_TESTS: [&str; 3] = ["must contain at least one test", "No test suite found in file", "No test found in suite"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct File {
+    name: Text,
+    status: Text,
+    message: Text,
+    assertion_results: Vec<Assertion>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Assertion {
+    ancestor_titles: Vec<Text>,
+    title: Text,
+    status: Text,
+    /// Set by `test.failing`.
+    failing: Option<bool>,
+    failure_messages: Option<Vec<Text>>,
+    location: Option<Location>,
+}
+
+#[derive(Deserialize)]
+struct Location {
+    line: Option<usize>,
+}
+
+pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str> {
+    let (first, known_faults) = (results.tests.len(), results.faults.len());
+    for file in report.files.iter().flatten() {
+        read_file(file, results);
+    }
+    let tests = &results.tests[first..];
+    if report.was_interrupted == Some(true) {
+        return Err("the run was interrupted");
+    }
+    if report.total.is_some_and(|total| total != tests.len()) {
+        return Err(DISAGREES);
+    }
+    let is_explained = results.faults.len() > known_faults || tests.iter().any(|test| test.outcome == Outcome::Failed);
+    if report.success == Some(false) && !is_explained && !tests.is_empty() {
+        results.fault(Fault::UnexplainedExit, "the report says that the run failed, and shows no failed test");
+    }
+    Ok(())
+}
+
+fn read_file(file: &File, results: &mut Results) {
+    results.tests.extend(file.assertion_results.iter().map(|assertion| assertion.test(&file.name)));
+
+    let has_failed_test = file.assertion_results.iter().any(|assertion| &*assertion.status == "failed");
+    // Jest's message repeats the failures, each after a bullet. Vitest's is the file's own error.
+    let has_own_error = file.message.contains(SUITE_ERROR) || !(file.message.is_empty() || file.message.contains('●'));
+    if &*file.status != "failed" || (has_failed_test && !has_own_error) {
+        return;
+    }
+    let message = file.message.rsplit(SUITE_ERROR).next().filter(|message| !message.is_empty());
+    let message = message.unwrap_or("a hook such as `beforeAll` failed. Run the file to see why");
+    let entry = Test { place: Some(Place { path: file.name.to_owned(), line: None }), ..Test::default() };
+    let entry = entry.in_file(&file.name).explained(trace::stack(message, &file.name));
+    if file.assertion_results.is_empty() && !NO_TESTS.iter().any(|mark| message.contains(mark)) {
+        results.load_error(entry);
+    } else {
+        results.outside_error(&entry);
+    }
+}
+
+impl Assertion {
+    fn test(&self, path: &str) -> Test {
+        let outcome = match &*self.status {
+            "passed" if self.failing != Some(true) => Outcome::Passed,
+            "passed" | "pending" | "skipped" | "todo" | "disabled" => Outcome::Skipped,
+            _ => Outcome::Failed,
+        };
+        let groups: Vec<_> =
+            self.ancestor_titles.iter().map(|title| &**title).filter(|title| !title.is_empty()).collect();
+        let mut test = Test::new(&groups.join("::"), &self.title, outcome).in_file(path);
+        test.place = Some(Place { path: path.to_owned(), line: self.location.as_ref().and_then(|at| at.line) });
+        match self.failure_messages.as_deref() {
+            Some([first, ..]) if outcome == Outcome::Failed => test.explained(trace::stack(first, path)),
+            _ => test,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The runs that `fixtures/record-runs.sh` recorded.
+
+use std::{fs, path::Path};
+
+use goalpost_sdk::{
+    Output,
+    Status::{Fail, Pass},
+    testing::as_saved,
+};
+
+use crate::{NO_REGRESSIONS, assert_finds, check, compare, counts};
+
+/// One of a run's files, or "" when the runner wrote nothing there.
+fn part(name: &str, part: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/runs/{name}.{part}"));
+    fs::read_to_string(path).unwrap_or_default()
+}
+
+/// A run, with each of its texts passed through `edit`.
+fn edited(name: &str, edit: impl Fn(&str) -> Vec<u8>) -> Output {
+    let output = Output::exited(part(name, "exit").trim().parse().expect(name))
+        .with_stdout(edit(&part(name, "stdout")))
+        .with_stderr(edit(&part(name, "stderr")));
+    match part(name, "report").as_str() {
+        "" => output,
+        report => output.with_report("report", edit(report)),
+    }
+}
+
+fn run(name: &str) -> Output {
+    edited(name, |text| text.into())
+}
+
+/// Each runner, its counts while one test fails, and what the finding on that test says.
+const RUNNERS: [(&str, &str, &str); 10] = [
+    ("go", "3 2 1", "TestDiscount/a_fifth failed: got 81"),
+    ("jest", "2 1 3", "cart.test.js::cart::discounts failed: assert.strictEqual"),
+    ("mocha", "2 1 2", "81 !== 80"),
+    ("nextest", "2 1 1", "cart::discount failed: assertion `left == right` failed"),
+    ("node20", "2 1 2", "81 !== 80"),
+    ("node24", "2 1 2", "81 !== 80"),
+    ("pytest", "2 1 2", "{'total': 81} != {'total': 80}"),
+    ("rspec", "2 1 2", "expected: 80"),
+    ("unittest", "2 1 2", "Cart::test_discount failed: AssertionError"),
+    ("vitest", "2 1 2", "81 !== 80"),
+];
+
+#[test]
+fn a_failure_is_counted_and_placed_however_it_was_saved() {
+    for (runner, expected, message) in RUNNERS {
+        let name = format!("{runner}-failing");
+        let report = check(run(&name));
+        assert_eq!((counts(&report).as_str(), report.status), (expected, Fail), "{runner}");
+        assert!(
+            report.findings.iter().any(|found| found.message.contains(message) && found.line.is_some()),
+            "{report:#?}"
+        );
+        for way in 0..5 {
+            assert_eq!(check(edited(&name, |text| as_saved(text)[way].clone())), report, "{runner}");
+        }
+    }
+}
+
+#[test]
+fn mending_passes_and_breaking_fails() {
+    for (runner, ..) in RUNNERS {
+        let state = |state| run(&format!("{runner}-{state}"));
+        for (baseline, now, status) in [
+            ("broken", "passing", Pass),
+            ("failing", "passing", Pass),
+            ("failing", "failing", Pass),
+            ("broken", "broken", Fail),
+            ("passing", "failing", Fail),
+        ] {
+            let report = compare(NO_REGRESSIONS, state(baseline), state(now));
+            assert_eq!(report.status, status, "{runner}: {baseline} -> {now}: {report:#?}");
+        }
+        assert_finds(&check(state("broken")), "missing");
+        assert_eq!(compare(NO_REGRESSIONS, Output::exited(1), state("passing")).status, Pass, "{runner}");
+        let elsewhere = edited(&format!("{runner}-failing"), |text| text.replace("/project/", "/a/b/").into());
+        let report = compare(NO_REGRESSIONS, state("failing"), elsewhere);
+        assert!(report.status == Pass && !report.summary.contains("renamed"), "{runner}: {report:#?}");
+    }
+}
+
+#[test]
+fn emptying_a_module_is_no_way_to_mend_it() {
+    for (runner, now) in [("node20", "emptied"), ("node24", "emptied"), ("jest", "emptied"), ("go", "exit")] {
+        for baseline in ["broken", "passing"] {
+            let report = compare("", run(&format!("{runner}-{baseline}")), run(&format!("{runner}-{now}")));
+            assert_eq!(report.status, Fail, "{runner}-{baseline}: {report:#?}");
+        }
+    }
+}
+
+#[test]
+fn other_runs() {
+    for (name, expected, status) in [
+        ("go-broken-text", "2 2 1", Fail),
+        ("go-panic", "4 1 1", Fail),
+        ("go-setup", "4 0 1", Fail),
+        ("mocha-hook", "3 0 2", Fail),
+        ("mocha-stdout", "0 0 0", Fail),
+        ("mocha-tap", "2 0 1", Pass),
+        ("nextest-retries", "2 1 1", Pass),
+        ("node20-hook", "1 1 0", Fail),
+        ("node24-hook", "1 1 0", Fail),
+        ("node20-subtests", "3 0 0", Pass),
+        ("node24-subtests", "3 0 0", Pass),
+        ("pytest-junit", "1 4 0", Pass),
+        ("pytest-kinds", "1 4 0", Pass),
+        ("unittest-hook", "2 0 2", Fail),
+        ("unittest-merged", "4 0 2", Fail),
+        ("unittest-subtests", "1 1 0", Pass),
+        ("vitest-hook", "3 0 3", Fail),
+    ] {
+        let report = compare(NO_REGRESSIONS, run(name), run(name));
+        assert_eq!((counts(&report).as_str(), report.status), (expected, status), "{name}: {report:#?}");
+    }
+}
+
+#[test]
+fn output_for_people_names_its_flag() {
+    for (runner, flag) in [
+        ("go", "-json"),
+        ("jest", "--json"),
+        ("mocha", "--reporter json"),
+        ("node20", "--test-reporter=tap"),
+        ("node24", "--test-reporter=tap"),
+        ("pytest", "--junitxml"),
+        ("rspec", "--format json"),
+        ("unittest", "`-v`"),
+        ("vitest", "--reporter=json"),
+    ] {
+        let report = check(run(&format!("human-{runner}")));
+        assert_eq!(report.status, Fail);
+        assert_finds(&report, flag);
+    }
+}
+
+#[test]
+fn a_cut_off_run_never_passes() {
+    for (runner, ..) in RUNNERS {
+        let name = format!("{runner}-passing");
+        for percent in 0..100 {
+            let cut = |text: &str| {
+                // What follows the plan or the last count adds nothing to the results.
+                let end = ["\n# tests ", " skipped\n", "s ===="]
+                    .iter()
+                    .find_map(|mark| text.rfind(mark))
+                    .unwrap_or(text.trim_end().len());
+                text.as_bytes()[..end * percent / 100].to_vec()
+            };
+            assert_eq!(compare("", run(&name), edited(&name, cut)).status, Fail, "{runner} at {percent}%");
+        }
+    }
+}
