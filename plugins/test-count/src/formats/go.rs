@@ -90,7 +90,7 @@ fn read(source: &Source, results: &mut Results) {
             && !line.ends_with('}');
         match event {
             Some(event) if event.action.starts_with("build-") => event.output.lines().for_each(|line| build.read(line)),
-            Some(event) => packages.entry(event.package.clone()).or_default().read(event),
+            Some(event) => packages.entry(event.package.clone()).or_default().read(&event),
             None => match unbuilt(&line) {
                 Some(name) => packages.entry(name.to_owned()).or_default().is_unbuilt = true,
                 None => build.read(&line),
@@ -127,7 +127,7 @@ fn unbuilt(line: &str) -> Option<&str> {
 }
 
 impl Package {
-    fn read(&mut self, event: Event) {
+    fn read(&mut self, event: &Event) {
         let outcome = match event.action.as_str() {
             "pass" => Some(Outcome::Passed),
             "skip" => Some(Outcome::Skipped),

@@ -81,7 +81,7 @@ fn read(source: &Source, results: &mut Results) {
             (Some(session), _) if opens(&line) => session.nested += 1,
             (Some(session), Some(_)) if session.nested > 0 => session.nested -= 1,
             (Some(_), Some(totals)) => {
-                current.take().into_iter().for_each(|session| session.finish(&totals, source, results))
+                current.take().into_iter().for_each(|session| session.finish(&totals, source, results));
             }
             (Some(session), None) if session.nested == 0 => session.read(&line),
             (Some(_), None) => {}

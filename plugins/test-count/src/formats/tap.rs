@@ -152,7 +152,7 @@ impl Reader<'_> {
         } else if text.trim_end() == "}" {
             let mut levels = self.nested.iter_mut().rev().chain(iter::once(&mut self.top));
             if let Some(parent) = levels.find(|level| level.indent == indent).and_then(|level| level.waiting.take()) {
-                self.close(parent, indent);
+                self.close(&parent, indent);
             }
         } else if let Some(comment) = text.strip_prefix("# ").filter(|comment| !comment.starts_with("Subtest")) {
             if self.comments.len() == COMMENT_LINES {
@@ -173,12 +173,12 @@ impl Reader<'_> {
         if point.opens_block {
             self.level(indent).waiting = Some(point);
         } else {
-            self.close(point, indent);
+            self.close(&point, indent);
         }
     }
 
     /// Counts a test point, and takes in the subtests before it.
-    fn close(&mut self, point: Point, indent: usize) {
+    fn close(&mut self, point: &Point, indent: usize) {
         let mut inner = Level::default();
         while let Some(level) = self.nested.pop_if(|level| level.indent > indent) {
             self.verify(&level);
@@ -186,7 +186,7 @@ impl Reader<'_> {
             inner.tests.extend(level.tests);
         }
         let (number, has_failure) = (point.number, inner.has_failure || point.outcome == Outcome::Failed);
-        let tests = self.tests_of(&point, inner, indent == 0);
+        let tests = self.tests_of(point, inner, indent == 0);
         self.comments.clear();
         let level = self.level(indent);
         level.count += 1;

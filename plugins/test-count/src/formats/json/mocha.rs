@@ -59,8 +59,8 @@ impl Entry {
             return results.tests.push(test);
         }
         if let Some(Error { message, stack }) = &self.err {
-            let text = if stack.contains(&**message) { stack.to_string() } else { [&**message, stack].join("\n") };
-            test = test.explained(trace::stack(&text, &self.file));
+            let body = if stack.contains(&**message) { stack.to_string() } else { [&**message, stack].join("\n") };
+            test = test.explained(trace::stack(&body, &self.file));
         }
         // A failed hook is listed as a test, and the tests that it stopped are not listed at all.
         let is_hook = ["\"before all\" hook", "\"before each\" hook", "\"after all\" hook", "\"after each\" hook"]
