@@ -41,7 +41,7 @@ fn opens(line: &str) -> bool {
 
 /// The text between two rules of `mark`.
 fn heading(line: &str, mark: char) -> Option<&str> {
-    let inner = line.strip_prefix(mark)?.strip_suffix(mark)?.trim_matches(mark);
+    let inner = line.trim_end().strip_prefix(mark)?.strip_suffix(mark)?.trim_matches(mark);
     inner.strip_prefix(' ')?.strip_suffix(' ').filter(|title| !title.starts_with("_ "))
 }
 

@@ -87,9 +87,9 @@ struct Run {
 fn read(source: &Source, results: &mut Results) {
     let mut run = Run::default();
     for line in source.content.lines() {
-        match verdict(&line).filter(|_| run.ran.is_some()) {
+        match verdict(line.trim_end()).filter(|_| run.ran.is_some()) {
             Some(counts) => mem::take(&mut run).finish(counts, source, results),
-            None => run.read(&line),
+            None => run.read(line.trim_end()),
         }
     }
     if run.ran.is_some() || !run.tests.is_empty() {

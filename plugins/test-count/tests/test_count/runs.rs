@@ -155,3 +155,12 @@ fn a_cut_off_run_never_passes() {
         }
     }
 }
+
+#[test]
+fn trailing_spaces_and_the_order_of_keys_change_nothing() {
+    for name in ["pytest-failing", "unittest-failing"] {
+        assert_eq!(counts(&check(edited(name, |text| text.replace('\n', "  \n").into()))), "2 1 2", "{name}");
+    }
+    let report = r#"{"passes": [{"title": "a", "fullTitle": "a"}], "failures": [], "stats": {"passes": 1}}"#;
+    assert_eq!(check(Output::exited(0).with_stdout(report)).status, Pass);
+}

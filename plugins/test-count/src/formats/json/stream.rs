@@ -15,9 +15,25 @@ use serde::{
     de::{DeserializeOwned, Visitor},
 };
 
-/// What the first key of a report starts with, as its runner orders them or when they are sorted.
-const FIRST_KEYS: [&str; 10] =
-    ["num", "success", "testResults", "coverageMap", "stats", "failures", "version", "examples", "messages", "seed"];
+/// What the first key of a report can start with. Other objects are chatter, and are not parsed.
+const FIRST_KEYS: [&str; 16] = [
+    "num",
+    "success",
+    "testResults",
+    "coverageMap",
+    "stats",
+    "failures",
+    "version",
+    "examples",
+    "messages",
+    "seed",
+    "wasInterrupted",
+    "startTime",
+    "tests",
+    "passes",
+    "pending",
+    "summary",
+];
 const LONGEST_KEY: usize = 40;
 
 pub struct Documents<T> {
