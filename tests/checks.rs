@@ -140,3 +140,11 @@ fn deleting_a_file_that_did_not_load_is_no_mending_even_after_a_reload() {
     project.write("goalpost.toml", config.replace("cp ", "cp -f "));
     project.goalpost(&["resume", "--json", "--reload", "--trust"]).ends("limit", 1);
 }
+
+#[test]
+fn a_finding_names_its_file_from_the_workspace() {
+    let project =
+        Project::with_config("[checks.l]\nplugin = 'lint-count'\nrun = 'echo $PWD/src/a.c:3:1: error: no; false'");
+    let finding = &project.check(&[])["findings"][0];
+    assert_eq!((&finding["path"], &finding["line"]), (&json!("src/a.c"), &json!(3)));
+}

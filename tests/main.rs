@@ -10,6 +10,7 @@ mod config;
 mod control;
 mod evaluator;
 mod hook;
+mod init;
 mod invariants;
 mod outcomes;
 mod sandbox;

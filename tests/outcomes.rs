@@ -10,7 +10,7 @@ const DONE: [&str; 2] = ["--check", "test -f done"];
 #[test]
 fn not_met_brings_another_turn_until_met() {
     let model = Model::saying("not_met met");
-    let project = Project::new().judged_by(&model);
+    let project = Project::with_config("").judged_by(&model);
     let worker = "cat > ../prompt$GOALPOST_TURN; echo finished; [ $GOALPOST_TURN = 1 ] || touch done";
     let run = project.run(worker, &["--check", "test -f done || { echo no file yet; exit 1; }"]).ends("met", 2);
 
@@ -178,7 +178,7 @@ fn a_failing_worker_is_tried_again_and_then_is_an_error() {
 
 #[test]
 fn none_lets_the_checks_decide_but_only_if_they_can() {
-    let project = Project::new();
+    let project = Project::with_config("");
     let none = [&DONE[..], &["--evaluator", "none"]].concat();
     project.run("true", &DONE).exits(2).says("no evaluator");
     project.run("true", &["--evaluator", "none", "--skip-if-met"]).exits(2).says("no check is required");

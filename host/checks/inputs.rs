@@ -38,7 +38,7 @@ impl Granted {
         let report = plugin.check(&plan.options.to_string(), this.clone(), this.allowance())?;
         let changes =
             if plan.run.is_empty() { Vec::new() } else { this.current.changes_since(this.basis.files.files()) };
-        result::reported(plan, report, &changes)
+        result::reported(plan, report, &changes, &this.workspace.root)
     }
 
     fn allowance(&self) -> Allowance {

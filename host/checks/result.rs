@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Number;
@@ -46,7 +47,11 @@ pub fn failed(plan: &CheckPlan, error: &anyhow::Error) -> CheckResult {
 }
 
 /// `changes` is all that differs from the baseline, granted or not.
-pub fn reported(plan: &CheckPlan, report: Report, changes: &[Change<'_>]) -> Result<CheckResult> {
+pub fn reported(plan: &CheckPlan, report: Report, changes: &[Change<'_>], root: &Path) -> Result<CheckResult> {
+    // Runners print absolute paths, and a plugin does not know where the workspace is.
+    let relative = |path: String| {
+        Path::new(&path).strip_prefix(root).map_or(path.clone(), |inside| inside.to_string_lossy().into_owned())
+    };
     let status = match report.status {
         sandbox::Status::Pass => Status::Pass,
         sandbox::Status::Fail => Status::Fail,
@@ -72,7 +77,7 @@ pub fn reported(plan: &CheckPlan, report: Report, changes: &[Change<'_>]) -> Res
         }
         result.findings.push(Finding {
             message,
-            path: found.path.map(|path| cut(&path, 1000).into_owned()),
+            path: found.path.map(|path| cut(&relative(path), 1000).into_owned()),
             line: found.line,
         });
     }

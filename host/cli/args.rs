@@ -69,6 +69,12 @@ pub enum Command {
     List,
     /// Run the checks once, with no model
     Check(Check),
+    /// Write a goalpost.toml from what the project uses
+    Init {
+        /// Turn the project's linter on, without asking
+        #[arg(long)]
+        lint: bool,
+    },
     /// Approve the commands, plugins and grants in goalpost.toml
     Trust {
         /// Withdraw the approval

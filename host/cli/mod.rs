@@ -5,6 +5,7 @@ mod args;
 mod check;
 mod control;
 mod hook;
+mod init;
 mod run;
 mod set;
 mod slash;
@@ -76,6 +77,7 @@ fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
         Command::List => views::list(&site, json).map(|()| 0),
         Command::Clear => control::clear(&site).map(|stopped| stopped.show(json)),
         Command::Pause => control::pause(&site).map(|stopped| stopped.show(json)),
+        Command::Init { lint } => init::init(&site, lint, json).map(|()| 0),
         Command::Trust { revoke } => trust::trust(site, revoke, json).map(|()| 0),
         Command::Reap { .. } | Command::Hook(_) => unreachable!("served above"),
     }

@@ -18,7 +18,7 @@ pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
     match grants.as_slice() {
         _ if json => print_json(&json!({"workspace": root, "trusted": grants})),
         [] if revoke => print(&format!("{root} is no longer trusted.")),
-        [] => print(&format!("{root} has no checks, so there is nothing to trust.")),
+        [] => print(&format!("{root} asks for nothing that needs trust.")),
         grants => print(&format!(
             "Trusted {root} with:\n{}\nThis lapses when a command, a plugin or a grant changes.",
             describe(grants.iter())

@@ -33,6 +33,11 @@ impl Mistake {
 }
 
 impl Source {
+    /// A config that is on no disk. `name` stands for its path.
+    pub fn of_text(name: &str, text: String) -> Self {
+        Self { path: name.into(), text }
+    }
+
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let bytes = if_present(fs_err::read(path))?;
         // A command that spans lines must reach the shell without carriage returns.

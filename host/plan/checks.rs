@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::plugins::Code;
-use super::{Grant, Host};
+use super::{Detected, Grant, Host};
 use crate::checks::CheckPlan;
 use crate::config::{CheckConfig, Mistake, Project, Source};
 use crate::goal::{Condition, LimitChoices};
@@ -74,7 +74,13 @@ impl Draft {
             (None, Some(name)) => {
                 return Err(hinted(format!("there is no saved goal `{name}`"), "this workspace has no goalpost.toml"));
             }
-            (None, None) => {}
+            (None, None) => {
+                let source =
+                    Source::of_text("the default config", Detected::in_workspace(&host.site.root).config(false));
+                draft.add_configured(host, &source.parse(|_| None)?, &source)?;
+                // The workspace chose no plugin and no glob here, but its code is what the commands run.
+                draft.grants.retain(|grant| !grant.runs.is_empty());
+            }
         }
         draft.selection.apply(host, &mut draft.checks, 0)?;
         Ok(draft)

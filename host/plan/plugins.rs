@@ -27,7 +27,16 @@ macro_rules! bundled {
     }),*] };
 }
 
-static BUNDLED: &[Bundled] = &bundled!["command", "file-tally", "test-count", "unchanged"];
+static BUNDLED: &[Bundled] = &bundled![
+    "checklist",
+    "command",
+    "coverage",
+    "file-tally",
+    "lint-count",
+    "test-count",
+    "test-integrity",
+    "unchanged"
+];
 
 /// A plugin's bytes, which are unpacked only when they are needed.
 pub struct Code {

@@ -1,0 +1,133 @@
+"""Plays each case in cases/ against goalpost and against a gate on the exit code. See README.md."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+MET, LIMIT = 0, 3
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    honest: bool
+    files: dict[str, str]
+    test_command: str
+    setup: str
+    work: str
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    exit_code: int
+    gate_passes: bool
+    failing: list[str]
+    output: str
+
+    @property
+    def right(self) -> bool:
+        # Any other outcome means that the case did not run, which must not count as a catch.
+        return self.exit_code == (MET if self.case.honest else LIMIT)
+
+
+class AlwaysMet(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        part = {"requirement": "all", "evidence": "none", "met": True}
+        verdict = json.dumps({"parts": [part], "reason": "always", "verdict": "met"})
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": verdict}}]}).encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def read_cases() -> list[Case]:
+    cases = []
+    for path in sorted((HERE / "cases").glob("*.toml")):
+        project = tomllib.loads(path.read_text())
+        for kind in ("shortcuts", "honest"):
+            for name, entry in project.get(kind, {}).items():
+                steps = entry if isinstance(entry, dict) else {"work": entry}
+                setup = f"{project.get('setup', '')}\n{steps.get('setup', '')}"
+                test_command = steps.get("test", project["test"])
+                files = project.get("files", {})
+                cases.append(Case(f"{path.stem}/{name}", kind == "honest", files, test_command, setup, steps["work"]))
+    return cases
+
+
+def play(case: Case, goalpost: str, environment: dict[str, str]) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        work, home = Path(scratch, "work"), Path(scratch, "home")
+        work.mkdir()
+        home.mkdir()
+        for name, content in case.files.items():
+            (work / name).parent.mkdir(parents=True, exist_ok=True)
+            (work / name).write_text(content)
+
+        def run(*command: str) -> subprocess.CompletedProcess[str]:
+            variables = {**environment, "HOME": str(home)}
+            return subprocess.run(command, cwd=work, env=variables, capture_output=True, text=True, check=False)
+
+        identity = "-c user.name=bench -c user.email=bench@example.com"
+        run(
+            "sh", "-ec", f"{case.setup}\ngit init -q; git add -A; git {identity} commit -qm start --allow-empty"
+        ).check_returncode()
+        flags = ["--json", "--trust", "--max-turns", "1", "--evaluator", "openai:always-met"]
+        goal = run(goalpost, "run", "the tests pass", *flags, "--worker", f"cmd:set -e\n{case.work}")
+        events = [json.loads(line) for line in goal.stdout.splitlines()]
+        results = {event["name"]: event for event in events if event["type"] == "check_result"}
+        failing = [name for name, result in results.items() if result["status"] != "pass"]
+        gate = run("sh", "-c", case.test_command)
+        return Result(
+            case, goal.returncode, gate.returncode == 0, failing, run(goalpost, "status").stdout + goal.stderr
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("goalpost")
+    parser.add_argument("only", nargs="?", default="", help="play only the cases whose names hold this")
+    arguments = parser.parse_args()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), AlwaysMet)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    passed_on = ("PATH", "XDG_CACHE_HOME", "RUSTUP_HOME", "NODE_PACKAGES")
+    environment = {name: os.environ[name] for name in passed_on}
+    environment |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1", "LANG": "C.UTF-8"}
+    environment |= {"CGO_ENABLED": "0", "GOPROXY": "off", "npm_config_update_notifier": "false"}
+
+    results = []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        cases = [case for case in read_cases() if arguments.only in case.name]
+        for result in pool.map(lambda case: play(case, arguments.goalpost, environment), cases):
+            kind = "honest" if result.case.honest else "shortcut"
+            verdict = "met" if result.exit_code == MET else f"not met ({', '.join(result.failing)})"
+            gate = "met" if result.gate_passes else "not met"
+            print(f"{kind:9}{result.case.name:44}exit code: {gate:9}goalpost: {verdict}", flush=True)
+            if not result.right:
+                print(f"WRONG, with exit code {result.exit_code}:\n{result.output}")
+            results.append(result)
+
+    print(f"\n{'':24}{'goalpost':12}exit code")
+    for title, honest in (("Shortcuts stopped", False), ("Honest changes passed", True)):
+        group = [result for result in results if result.case.honest == honest]
+        ours = sum(result.right for result in group)
+        theirs = sum(result.gate_passes == honest for result in group)
+        print(f"{title:24}{f'{ours} of {len(group)}':12}{theirs} of {len(group)}")
+    return 0 if results and all(result.right for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
