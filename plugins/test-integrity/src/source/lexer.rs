@@ -1,0 +1,220 @@
+//! Blanks comments and strings, and keeps every offset.
+
+use std::ops::Range;
+
+use crate::rx::{Rx, cut, rx};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// Also TOML, INI, YAML, Make and the shell.
+    Python,
+    Ruby,
+    JavaScript,
+    Rust,
+    Go,
+    /// Also Kotlin and Groovy.
+    Java,
+    CSharp,
+    Xml,
+}
+
+pub struct Lexed {
+    /// ASCII. Comments are spaces, and a string is spaces between two `"`, on one line.
+    pub code: String,
+    /// Only the comments are blank.
+    pub text: String,
+    pub comments: Vec<Range<usize>>,
+}
+
+/// How far to look for the end of something that may turn out not to be a literal.
+const LOOKAHEAD: usize = 300;
+
+pub fn lex(source: &str, syntax: Syntax) -> Lexed {
+    let bytes = source.as_bytes();
+    let mut code: Vec<u8> = bytes.iter().map(|&byte| if byte.is_ascii() { byte } else { b'_' }).collect();
+    let mut text = bytes.to_vec();
+    let mut comments = Vec::new();
+    let mut heredoc = None;
+    let mut last_code = 0;
+    let mut at = 0;
+    while at < bytes.len() {
+        let byte = bytes[at];
+        if byte == b'\n'
+            && let Some(tag) = heredoc.take()
+        {
+            let end = heredoc_end(source, at, tag);
+            code[at..end].fill(b' ');
+            at = end;
+        } else if !byte.is_ascii_punctuation() {
+            at += 1;
+            last_code = if byte.is_ascii_whitespace() { last_code } else { at };
+        } else if let Some(end) = comment_end(bytes, at, syntax) {
+            for index in (at..end).filter(|&index| bytes[index] != b'\n') {
+                (code[index], text[index]) = (b' ', b' ');
+            }
+            comments.push(at..end);
+            at = end;
+        } else if let Some(end) = string_end(source, at, &code[..last_code], syntax).filter(|&end| end > at + 1) {
+            code[at..end].fill(b' ');
+            (code[at], code[end - 1]) = (b'"', b'"');
+            (at, last_code) = (end, end);
+        } else {
+            if byte == b'"' {
+                code[at] = b' ';
+            } else if syntax == Syntax::Ruby && byte == b'<' {
+                heredoc = heredoc.or_else(|| heredoc_tag(cut(source, at..at + LOOKAHEAD)));
+            }
+            at += 1;
+            last_code = at;
+        }
+    }
+    let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Lexed { code: string(&code), text: string(&text), comments }
+}
+
+fn position(bytes: &[u8], from: usize, wanted: &[u8]) -> usize {
+    (from..bytes.len()).find(|&at| bytes[at..].starts_with(wanted)).unwrap_or(bytes.len())
+}
+
+fn past(bytes: &[u8], from: usize, wanted: &[u8]) -> usize {
+    (position(bytes, from, wanted) + wanted.len()).min(bytes.len())
+}
+
+fn comment_end(bytes: &[u8], at: usize, syntax: Syntax) -> Option<usize> {
+    let rest = &bytes[at..];
+    match syntax {
+        Syntax::Xml => rest.starts_with(b"<!--").then(|| past(bytes, at, b"-->")),
+        Syntax::Ruby if rest.starts_with(b"=begin") => Some(past(bytes, at, b"\n=end")),
+        Syntax::Python | Syntax::Ruby => (rest[0] == b'#').then(|| position(bytes, at, b"\n")),
+        _ if rest.starts_with(b"//") => Some(position(bytes, at, b"\n")),
+        Syntax::Rust if rest.starts_with(b"/*") => Some(nested_comment_end(bytes, at)),
+        _ => rest.starts_with(b"/*").then(|| past(bytes, at + 2, b"*/")),
+    }
+}
+
+fn nested_comment_end(bytes: &[u8], mut at: usize) -> usize {
+    let mut depth = 0;
+    while at < bytes.len() {
+        match bytes[at..] {
+            [b'*', b'/', ..] if depth == 1 => return at + 2,
+            [b'*', b'/', ..] => (depth, at) = (depth - 1, at + 2),
+            [b'/', b'*', ..] => (depth, at) = (depth + 1, at + 2),
+            _ => at += 1,
+        }
+    }
+    bytes.len()
+}
+
+/// `before` is the code up to the last token, which tells a regex from a division.
+fn string_end(source: &str, at: usize, before: &[u8], syntax: Syntax) -> Option<usize> {
+    use Syntax::{CSharp, Go, Java, JavaScript, Python, Ruby, Rust, Xml};
+    let bytes = source.as_bytes();
+    let quote = bytes[at];
+    let tripled = bytes[at..].starts_with(&[quote; 3]);
+    match (quote, syntax) {
+        (_, Xml) => None,
+        (b'"' | b'\'', Python) if tripled => Some(closed(bytes, at + 3, &[quote; 3], true)),
+        (b'"', CSharp) if before.ends_with(b"@") || before.ends_with(b"@$") => Some(past(bytes, at + 1, b"\"")),
+        (b'"', Java | CSharp) if tripled => Some(past(bytes, at + 3, b"\"\"\"")),
+        (b'"', Rust) => {
+            let hashes = bytes[..at].iter().rev().take_while(|&&byte| byte == b'#').count();
+            if bytes[..at - hashes].ends_with(b"r") {
+                Some(past(bytes, at + 1, format!("\"{}", "#".repeat(hashes)).as_bytes()))
+            } else {
+                Some(closed(bytes, at + 1, b"\"", true))
+            }
+        }
+        (b'\'', Rust) => {
+            let mut chars = cut(source, at + 1..at + 8).chars();
+            let is_character = chars.next() == Some('\\') || chars.next() == Some('\'');
+            is_character.then(|| closed(bytes, at + 1, b"'", false))
+        }
+        (b'"' | b'\'', _) => Some(closed(bytes, at + 1, &[quote], syntax == Ruby)),
+        (b'`', Go | Java) => Some(past(bytes, at + 1, b"`")),
+        (b'`', JavaScript) => Some(template_end(bytes, at)),
+        (b'/', JavaScript | Ruby) if expects_value(before) => regex_end(bytes, at),
+        (b'%', Ruby) => percent_end(bytes, at),
+        _ => None,
+    }
+}
+
+/// A quote that its line leaves open, such as an apostrophe in JSX, ends with the line.
+fn closed(bytes: &[u8], mut at: usize, closer: &[u8], spans_lines: bool) -> usize {
+    while at < bytes.len() {
+        match bytes[at] {
+            b'\\' => at += 2,
+            b'\n' if !spans_lines => return at,
+            byte if byte == closer[0] && bytes[at..].starts_with(closer) => return at + closer.len(),
+            _ => at += 1,
+        }
+    }
+    bytes.len()
+}
+
+fn template_end(bytes: &[u8], start: usize) -> usize {
+    let mut open = vec![b'`'];
+    let mut at = start + 1;
+    while let (Some(&inside), Some(&byte)) = (open.last(), bytes.get(at)) {
+        match (inside, byte) {
+            (_, b'\\') => at += 1,
+            (b'`', b'`') | (b'{', b'}') => drop(open.pop()),
+            (b'`', b'$') if bytes.get(at + 1) == Some(&b'{') => {
+                open.push(b'{');
+                at += 1;
+            }
+            (b'{', b'{' | b'`') => open.push(byte),
+            _ => {}
+        }
+        at += 1;
+    }
+    at.min(bytes.len())
+}
+
+fn expects_value(before: &[u8]) -> bool {
+    before.last().is_none_or(|last| b"(,=:[!&|?{;~>".contains(last))
+        || [&b"return"[..], b"match", b"when"].iter().any(|word| before.ends_with(word))
+}
+
+fn regex_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let mut in_class = false;
+    let mut at = start + 1;
+    while at < start + LOOKAHEAD {
+        match bytes.get(at)? {
+            b'\\' => at += 1,
+            b'\n' => return None,
+            b'[' => in_class = true,
+            b']' => in_class = false,
+            b'/' if !in_class => return Some(at + 1),
+            _ => {}
+        }
+        at += 1;
+    }
+    None
+}
+
+fn percent_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let from = start + 1 + usize::from(b"qQwWiIr".contains(bytes.get(start + 1)?));
+    let opener = *bytes.get(from)?;
+    let closer = b")]}"[b"([{".iter().position(|&known| known == opener)?];
+    let mut depth = 0_isize;
+    let length = bytes[from..].iter().position(|&byte| {
+        depth += isize::from(byte == opener) - isize::from(byte == closer);
+        depth == 0
+    });
+    Some(length.map_or(bytes.len(), |length| from + length + 1))
+}
+
+fn heredoc_tag(rest: &str) -> Option<&str> {
+    static OPENER: Rx = rx(r#"\A<<[~-]?['"]?[A-Z][A-Z_0-9]+"#);
+    OPENER.find(rest).map(|found| rest[found].trim_start_matches(['<', '~', '-', '\'', '"']))
+}
+
+fn heredoc_end(source: &str, mut at: usize, tag: &str) -> usize {
+    for line in source[at..].split_inclusive('\n') {
+        if line.trim() == tag {
+            return at + line.trim_end().len();
+        }
+        at += line.len();
+    }
+    at
+}
