@@ -30,7 +30,7 @@ fn a_goal_is_set_seen_paused_and_cleared() {
 
 #[test]
 fn flags_come_before_the_condition() {
-    let project = Project::new();
+    let project = Project::with_config("");
     let chat = Conversation::new(&project, "claude", "one");
     for end in [" -- ", "\n"] {
         note(&chat.prompt(&format!("/goalpost --evaluator none --check 'ls -- done'{end}--help isn't broken")));
