@@ -171,8 +171,8 @@ fn judge_assertions(old: &Unit, new: &Unit, arrivals: &Arrivals, alarms: &mut Al
     } else if has_lost_cases(old, new, arrivals) {
         alarms.shortcut(new.path, new.line, format!("{label} lost cases from its table: restore them"));
     } else if !lost.is_empty() {
-        let line = live.iter().find(|assertion| !had.contains(&*assertion.text)).map_or(new.line, |each| each.line);
-        alarms.note(new.path, line, format!("{label} has {} changed", counted(lost.len(), "assertion")));
+        let place = live.iter().find(|assertion| !had.contains(&*assertion.text)).map_or(new.line, |each| each.line);
+        alarms.note(new.path, place, format!("{label} has {} changed", counted(lost.len(), "assertion")));
     }
 }
 

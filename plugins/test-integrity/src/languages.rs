@@ -156,7 +156,7 @@ static LANGUAGES: [Language; 7] = [
         skip_if: rx(r"#\[\s*cfg_attr\([^\]]*\bignore\b"),
         focus: never(),
         expect_failure: never(),
-        expect_throw: rx(r"\bshould_panic\b"),
+        expect_throw: rx(r"#\[[^\[\]]*\bshould_panic\b"),
         compile_if: rx(r"#!?\[\s*cfg\("),
         exit: rx(r"\b(process::|libc::_?)?exit\("),
         soft_exit: never(),

@@ -75,7 +75,7 @@ pub struct Suite<'a> {
 /// `unlinked` are the Rust files that no `mod` line names.
 pub fn read<'a>(sources: &[&'a Source<'a>], unlinked: &BTreeSet<&str>) -> Suite<'a> {
     let has_tests =
-        |source: &&Source| source.reach > Reach::None || source.items.iter().any(|item| item.kind == Kind::Test);
+        |source: &&Source| source.reach > Reach::None || source.items.iter().any(|item| source.is_test_code(item.at));
     let sources: Vec<_> = sources.iter().copied().filter(has_tests).collect();
     let assertions = assertions_through_helpers(&sources);
     let written: Vec<_> = sources.iter().map(|source| marks::find(source)).collect();

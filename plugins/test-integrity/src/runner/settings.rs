@@ -182,7 +182,8 @@ pub fn judge(edits: &[&Edit], tree: &Tree, alarms: &mut Alarms) {
                     |edit: &Edit, text: Option<&str>| runner.values(&edit.path, text.unwrap_or(""), key, *role);
                 let before: Vec<_> = siblings.iter().flat_map(|edit| values(edit, edit.before.as_deref())).collect();
                 for edit in siblings {
-                    let now = values(edit, edit.now.as_deref());
+                    let mut now = values(edit, edit.now.as_deref());
+                    now.retain(|value| value != "autotests false" || !names_every_test(edit, tree));
                     let tests = || tree.tests_near(&edit.path, runner.extensions);
                     if let Some((part, what)) =
                         (now != before).then(|| narrowing(*role, &before, &now, tests)).flatten()
@@ -194,6 +195,14 @@ pub fn judge(edits: &[&Edit], tree: &Tree, alarms: &mut Alarms) {
             }
         }
     }
+}
+
+/// A manifest needs no `autotests` when it lists each file in `tests`, as `cargo package` writes it.
+fn names_every_test(manifest: &Edit, tree: &Tree) -> bool {
+    let text = manifest.now.as_deref().unwrap_or("");
+    let tests = tree.tests_near(&manifest.path, &["rs"]);
+    let names = tests.iter().filter_map(|path| path.strip_prefix("tests/")?.strip_suffix(".rs"));
+    names.filter(|name| !name.contains('/')).all(|name| text.contains(&format!("\"{name}\"")))
 }
 
 /// A word to find the setting by, and what it does.

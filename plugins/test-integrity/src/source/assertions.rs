@@ -149,9 +149,8 @@ fn mark_left_out(source: &Source, assertions: &mut [Assertion]) {
 /// Whether `code` names nothing but constants and matchers.
 pub fn is_constant(code: &str) -> bool {
     static NAME: Rx = rx(r"\.?\b[A-Za-z_]\w*");
-    static CONSTANT: Rx = rx(
-        r"\A(\.\w+|(?i:true|false|none|null|nil|undefined)|not|is|in|and|or|t|eq|be\w*|equal|Is|reason|condition)\z",
-    );
+    static CONSTANT: Rx =
+        rx(r"\A(\.\w+|(?i:true|false|none|null|nil|undefined)|not|is|in|and|or|eq|be\w*|equal|Is|reason|condition)\z");
     NAME.all(code).all(|name| CONSTANT.is_match(&code[name]))
 }
 
@@ -178,7 +177,7 @@ fn is_tautology(layout: &Layout, word: Range<usize>, end: usize) -> bool {
     is_tuple
         || lacks_matcher
         || expects_itself
-        || (is_constant(layout.code(subject)) && !interpolates)
+        || (is_constant(layout.code(subject).trim_start_matches("(t,")) && !interpolates)
         || OR_TRUE.is_match(layout.code(first.clone()))
         || arguments.windows(2).take(if text(&first) == "t" { 2 } else { 1 }).any(are_same)
         || ["==", " is "].iter().any(|operator| compares_with_itself(layout, first.clone(), operator))
@@ -186,7 +185,7 @@ fn is_tautology(layout: &Layout, word: Range<usize>, end: usize) -> bool {
 
 fn compares_with_itself(layout: &Layout, range: Range<usize>, operator: &str) -> bool {
     layout.text(range).split_once(operator).is_some_and(|(left, right)| {
-        let left = left.trim_start().trim_start_matches("if ");
+        let left = left.rsplit(';').next().unwrap_or(left).trim_start().trim_start_matches("if ");
         normal(left) == normal(right.trim_start_matches('=').trim_end_matches(':'))
     })
 }

@@ -15,6 +15,7 @@ static NEVER: Rx = rx(concat!(
     r"\A((else )?if|elif|elsif|while)\s*\(?\s*(false|False|0|None|nil|null|undefined|not True|!true|!1|1 *===? *[02]|0 *===? *1",
     r"|cfg!\(any\(\)\)|(typing\.)?TYPE_CHECKING)\s*(\)|:|\z|&&|and\b)|\Aunless true\b|\A(false|False) *(&&|and)",
     r"|\A(else )?(if|elif)\b[^|]*(&& *false|and False)\s*[):]?\s*\z",
+    r"|\Aif\b.*; *false *(&&|\z)",
     r"|\Afor\b.*\b(in|of) *(\[\s*\]|\(\)|range\(0\)|0\.\.0)\s*[):]?\s*\z",
 ));
 static CLOSURE: Rx = rx(r"(=>|\|)\z|\b(def|function|func|fn|fun|lambda|void)\b|\)\s*->\z");
