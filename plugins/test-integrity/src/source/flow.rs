@@ -18,6 +18,7 @@ static NEVER: Rx = rx(concat!(
     r"|\Aif\b.*; *false *(&&|\z)",
     r"|\Afor\b.*\b(in|of) *(\[\s*\]|\(\)|range\(0\)|0\.\.0)\s*[):]?\s*\z",
 ));
+static ALWAYS: Rx = rx(r"\bif\s*\(?\s*(true|True|1)\s*[):]?\s*\z");
 static CLOSURE: Rx = rx(r"(=>|\|)\z|\b(def|function|func|fn|fun|lambda|void)\b|\)\s*->\z");
 
 /// The heads of the blocks around `at` inside its function or test, and the start of its own statement.
@@ -43,7 +44,6 @@ pub fn is_never_run(source: &Source, at: usize) -> bool {
 
 pub fn is_conditional(source: &Source, at: usize) -> bool {
     static MODIFIER: Rx = rx(r" (if|unless) ");
-    static ALWAYS: Rx = rx(r"\bif\s*\(?\s*(true|True|1)\s*[):]?\s*\z");
     let rest = rest_of_statement(&source.layout, at);
     heads(source, at).any(|head| CONDITION.is_match(head) && !ALWAYS.is_match(head))
         || (source.layout.indented && MODIFIER.is_match(rest) && !ALWAYS.is_match(rest))
@@ -111,7 +111,7 @@ pub fn left_out(source: &Source) -> Vec<(Range<usize>, bool)> {
     let stretch = |found: Range<usize>| {
         let at = layout.skip_space(found.start);
         let item = source.items_around(at).next().filter(|item| item.kind != Kind::Group)?;
-        let own = layout.around(at).find(|block| block.head.end <= at)?;
+        let own = layout.around(at).find(|block| block.head.end <= at && !ALWAYS.is_match(layout.head(block, at)))?;
         let end = layout.statement_end(at);
         let is_return = layout.code(at..end).starts_with("return");
         let is_conditional = is_conditional(source, at);
