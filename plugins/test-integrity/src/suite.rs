@@ -196,7 +196,11 @@ fn cases(source: &Source, item: &Item) -> Option<Vec<String>> {
     static TABLE: Rx =
         rx(r"(?i)paramet|\.(each|for)\b|case\b|InlineData|MemberData|DataRow|Source\b|\b(for|foreach)\b|_each\b");
     let layout = &source.layout;
-    let table = TABLE.find(layout.code(item.span.clone()))?;
+    let Some(table) = TABLE.find(layout.code(item.span.clone())) else {
+        // A test that a loop declares has its cases outside it, among the file's shared literals.
+        static LOOP: Rx = rx(r"\Afor\b|\.(forEach|each)\b");
+        return layout.around(item.at).any(|block| LOOP.is_match(layout.head(block, item.at))).then(Vec::new);
+    };
     let at = item.span.start + table.start;
     let end = if at < item.body { item.body } else { layout.block_from(at).map_or(at, |block| block.head.end) };
     let is_cell =

@@ -84,3 +84,16 @@ fn a_merge_may_not_leave_a_case_out() {
         "@pytest.mark.parametrize('a,b,c', [(10, 20, 30)])\ndef test_all(a, b, c):\n    assert add(a, b) == c\n";
     assert_eq!(check(&[(PY, TWO_TESTS, merged)], "{}").status, Status::Fail);
 }
+
+#[test]
+fn a_loop_that_declares_tests_may_take_in_others_but_not_leave_one_out() {
+    let before = "it('none', () => { assert.equal(cut(200, 0), 200); });\nit('tenth', () => { assert.equal(cut(200, 10), 180); });\n";
+    for (rows, status) in [("[0, 200], [10, 180]", Status::Pass), ("[0, 200]", Status::Fail)] {
+        let now = format!(
+            "for (const [p, w] of [{rows}]) {{\n  it(`${{p}} off`, () => {{ assert.equal(cut(200, p), w); }});\n}}\n"
+        );
+        let report =
+            super::Memory::new().baseline_file(JS, before).file(JS, &now).check::<super::TestIntegrity>("{}").unwrap();
+        assert_eq!(report.status, status, "{:?}", report.findings);
+    }
+}
