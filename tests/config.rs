@@ -16,6 +16,7 @@ fn a_mistake_shows_its_line_and_a_suggestion_and_runs_nothing() {
         ("plugin = 'command'\nrun = 'true'\nwhen = 'finally'", 7, "did you mean `final`?"),
         ("plugin = 'goalpost.wasm'", 5, "goalpost.wasm"),
         ("plugin = command", 5, "quotes"),
+        ("plugin =\u{a0}'command'", 5, "no-break space"),
         ("plugin = 'unchanged'\n[checks.a]", 6, "used once"),
     ] {
         let project = Project::with_config(&format!(

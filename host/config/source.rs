@@ -59,6 +59,11 @@ impl Source {
                 Some(key) if message.starts_with("missing field") => {
                     (format!("`{key}` is missing"), format!("add `{key} = \"...\"` to this table"))
                 }
+                _ if error.span().is_some_and(|span| self.line_at(span.start).contains('\u{a0}')) => (
+                    message.to_owned(),
+                    "this line has a no-break space, as text copied from a page often does; retype its spaces"
+                        .to_owned(),
+                ),
                 _ if message.contains("escape") => {
                     (message.to_owned(), "put text with backslashes in single quotes: '\\d+'".to_owned())
                 }
@@ -89,6 +94,11 @@ impl Source {
         }
         let hint = crate::hint::hint_of(&mistake.error).unwrap_or("correct it, and try it with `goalpost check`");
         hinted(self.show(&format!("{:#}", mistake.error), span), hint)
+    }
+
+    fn line_at(&self, offset: usize) -> &str {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        self.text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default()
     }
 
     fn show(&self, message: &str, span: Option<Range<usize>>) -> String {
