@@ -65,7 +65,7 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
 fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<Stopped> {
     let outcome_of = |goal: &Progress| goal.ending.as_ref().map(|ending| ending.outcome);
     let was_running = site.state.owner()?.is_some();
-    let before = site.state.current()?.map(|goal| site.state.observe(&goal)).transpose()?;
+    let before = super::views::current(site)?;
     // Then the request is for the new goal, and the last one stays as it is.
     let being_set = was_running && before.as_ref().is_none_or(|goal| goal.ending.is_some());
     let mut after = before.clone();

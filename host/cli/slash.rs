@@ -40,7 +40,9 @@ pub fn answer(call: &Call, text: &str) -> Result<Reply> {
 
 /// As a worker may see it, since the agent keeps it in a file that the model can read.
 fn status(call: &Call) -> Result<String> {
-    let text = views::status_text(&call.site, true)?;
+    let mut goal = views::current(&call.site)?;
+    views::withhold_details(goal.as_mut_slice());
+    let text = views::status_text(&call.site, goal)?;
     Ok(text.replace("`goalpost run ", "`/goalpost ").replace("`goalpost resume`", "`/goalpost resume`"))
 }
 

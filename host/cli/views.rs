@@ -52,31 +52,36 @@ pub fn status_json(goal: Option<&Progress>) -> Value {
     })
 }
 
-/// A goal as the caller may see it.
-fn observe(site: &Site, folder: &crate::store::GoalDir, for_worker: bool) -> Result<Progress> {
-    let mut goal = site.state.observe(folder)?;
-    if for_worker {
-        goal.checks.iter_mut().for_each(CheckResult::withhold_details);
-    }
-    Ok(goal)
+pub fn withhold_details(goals: &mut [Progress]) {
+    goals.iter_mut().flat_map(|goal| &mut goal.checks).for_each(CheckResult::withhold_details);
 }
 
-fn current(site: &Site, for_worker: bool) -> Result<Option<Progress>> {
-    site.state.current()?.map(|folder| observe(site, &folder, for_worker)).transpose()
+/// Who is calling is asked only when there is something to withhold, since that reads the journal again.
+fn withhold_from_worker(site: &Site, goals: &mut [Progress]) -> Result<()> {
+    let has_held_out = goals.iter().flat_map(|goal| &goal.checks).any(|check| !check.details);
+    if has_held_out && site.calling_goal()?.is_some() {
+        withhold_details(goals);
+    }
+    Ok(())
+}
+
+pub fn current(site: &Site) -> Result<Option<Progress>> {
+    site.state.current()?.map(|folder| site.state.observe(&folder)).transpose()
 }
 
 pub fn status(site: &Site, json: bool) -> Result<()> {
-    let for_worker = site.calling_goal()?.is_some();
+    let mut goal = current(site)?;
+    withhold_from_worker(site, goal.as_mut_slice())?;
     if json {
-        print_json(&status_json(current(site, for_worker)?.as_ref()))
+        print_json(&status_json(goal.as_ref()))
     } else {
-        print(&status_text(site, for_worker)?)
+        print(&status_text(site, goal)?)
     };
     Ok(())
 }
 
-pub fn status_text(site: &Site, for_worker: bool) -> Result<String> {
-    Ok(match current(site, for_worker)? {
+pub fn status_text(site: &Site, goal: Option<Progress>) -> Result<String> {
+    Ok(match goal {
         Some(goal) => status_lines(&goal).join("\n"),
         None if site.state.owner()?.is_some() => "A goal is being set: its baseline is being measured.".to_owned(),
         None => "No goal is set. Set one with `goalpost run CONDITION`.".to_owned(),
@@ -146,10 +151,10 @@ pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()
 }
 
 pub fn list(site: &Site, json: bool) -> Result<()> {
-    let for_worker = site.calling_goal()?.is_some();
     // One damaged journal must not hide the others.
-    let readable = |folder| observe(site, folder, for_worker).inspect_err(complain).ok();
+    let readable = |folder| site.state.observe(folder).inspect_err(complain).ok();
     let mut goals: Vec<Progress> = site.state.goals()?.iter().filter_map(readable).collect();
+    withhold_from_worker(site, &mut goals)?;
     goals.sort_by_key(|goal| std::cmp::Reverse(goal.started));
     if json {
         print_json(&goals.iter().map(|goal| status_json(Some(goal))).collect::<Vec<_>>());

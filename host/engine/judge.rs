@@ -158,8 +158,10 @@ impl Goal<'_> {
         hearing.watch.see_round(&round, &self.byproducts);
         self.byproducts.learn(&round)?;
         for result in round.results {
-            let mark = Mark::of_checks([&result]);
-            if all || !self.recorder.progress().checks.iter().any(|known| Mark::of_checks([known]) == mark) {
+            let says_the_same = |known: &CheckResult| {
+                known.name == result.name && Mark::of_checks([known]) == Mark::of_checks([&result])
+            };
+            if all || !self.recorder.progress().checks.iter().any(says_the_same) {
                 self.recorder.record(Event::CheckResult { turn: hearing.turn, result })?;
             }
         }
