@@ -1,0 +1,13 @@
+import { createRequire } from "node:module";
+
+// The lint tools are installed outside the repository, and only `require` looks in NODE_PATH.
+const js = createRequire(import.meta.url)("@eslint/js");
+
+export default [
+  { ignores: ["**/.goalpost/", "**/cases/"] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: { console: "readonly", TextDecoder: "readonly" } },
+    rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
+  },
+];

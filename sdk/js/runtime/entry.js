@@ -1,0 +1,53 @@
+// Joins the project's check.js to the component's imports and exports.
+
+import about from "goalpost:about";
+import * as commands from "goalpost:check/commands@0.1.0";
+import * as workspace from "goalpost:check/workspace@0.1.0";
+
+import { defineCheck, encodedFact, manifest, reportOf, validOptions } from "./check.js";
+import { NoAnswer } from "./errors.js";
+import { explain } from "./explain.js";
+import { Inputs } from "./inputs.js";
+
+/**
+ * The bindings turn a thrown string into `Err`, and trap on anything else.
+ *
+ * @template T
+ * @param {() => T} work
+ */
+function answer(work) {
+  try {
+    return work();
+  } catch (thrown) {
+    throw explain(thrown);
+  }
+}
+
+// This runs during the build. The import is dynamic so that an error at the top of check.js has its place too.
+const check = await import("goalpost:project/check.js")
+  .then(({ default: definition }) => {
+    if (!definition) throw new NoAnswer("check.js needs `export default defineCheck({ ... })`");
+    return defineCheck(definition);
+  })
+  .catch((thrown) => Promise.reject(explain(thrown)));
+
+export const checker = {
+  describe: () => manifest(check, about),
+  /** @param {string} json */
+  validate: (json) => answer(() => void validOptions(check, json)),
+  /** @param {string} json */
+  check: (json) => answer(() => reportOf(check, validOptions(check, json), new Inputs(workspace, commands))),
+};
+
+/**
+ * The contract gives an instance only one value of the options, so a regex is compiled once for many files.
+ *
+ * @type {ReturnType<typeof validOptions> | undefined}
+ */
+let scanOptions;
+
+export const scanner = {
+  /** @type {(json: string, path: string, content: Uint8Array) => string | undefined} */
+  scan: (json, path, content) =>
+    answer(() => encodedFact(check, (scanOptions ??= validOptions(check, json)), path, content)),
+};
