@@ -1,0 +1,101 @@
+"""What a check can see."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from . import text
+from ._errors import NoAnswer
+from ._output import Output
+
+
+class Revision(Enum):
+    BASELINE = "baseline"
+    """The moment the goal was set."""
+    CURRENT = "current"
+
+
+class ChangeKind(Enum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    path: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: str
+    kind: ChangeKind
+
+
+class Inputs(ABC):
+    """The granted files and the output of the check's commands. Everything is sorted by path or name.
+
+    Reading a path that is not granted ends the check as an error, which cannot be caught.
+    """
+
+    @abstractmethod
+    def files(self, at: Revision = Revision.CURRENT) -> Sequence[File]:
+        """The granted files."""
+
+    @abstractmethod
+    def read(self, path: str, at: Revision = Revision.CURRENT) -> bytes | None:
+        """None when there is no such file at that revision."""
+
+    @abstractmethod
+    def changes(self) -> list[Change]:
+        """The files whose content or mode differs from the baseline."""
+
+    @abstractmethod
+    def outputs(self, at: Revision = Revision.CURRENT) -> list[Output] | None:
+        """None when the commands did not run to their end at that revision."""
+
+    @abstractmethod
+    def facts(self, at: Revision = Revision.CURRENT) -> dict[str, Any]:
+        """What the check's `scan` said of each granted file, by path, less those of which it said None."""
+
+    def paths(self, at: Revision = Revision.CURRENT) -> list[str]:
+        """The paths of the granted files."""
+        return [file.path for file in self.files(at)]
+
+    def exists(self, path: str, at: Revision = Revision.CURRENT) -> bool:
+        """Whether `path` is a granted file."""
+        if at not in self._known:
+            self._known[at] = frozenset(self.paths(at))
+        return path in self._known[at]
+
+    def text(self, path: str, at: Revision = Revision.CURRENT) -> str | None:
+        """A file through `text.decode`."""
+        content = self.read(path, at)
+        return None if content is None else text.decode(content)
+
+    def texts(self, at: Revision = Revision.CURRENT) -> Iterator[tuple[str, str]]:
+        """The path and text of each granted file, one at a time."""
+        return ((path, self.text(path, at) or "") for path in self.paths(at))
+
+    def json(self, path: str, at: Revision = Revision.CURRENT) -> Any:
+        """None when there is no such file. A file that does not parse raises `NoAnswer`."""
+        content = self.text(path, at)
+        try:
+            return None if content is None else json.loads(content)
+        except ValueError as error:
+            raise NoAnswer(f"cannot read {path}: {error}") from error
+
+    def commands(self) -> list[Output]:
+        """What the check's commands produced just now: at least one output."""
+        if outputs := self.outputs():
+            return outputs
+        raise NoAnswer("this check needs a `run` command")
+
+    @cached_property
+    def _known(self) -> dict[Revision, frozenset[str]]:
+        return {}

@@ -1,0 +1,170 @@
+"""From a check's `with` table to its typed options. One walk of the types gives both the schema and the parser."""
+
+import ast
+import dataclasses
+import difflib
+import inspect
+import itertools
+import json
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+from ._errors import NoAnswer
+
+_SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string"}
+_NAMES = {bool: "a boolean", int: "an integer", float: "a number", str: "a string", list: "a list", dict: "a table"}
+
+
+class Shape(NamedTuple):
+    schema: dict[str, Any]
+    parse: Callable[[Any], Any]
+
+
+def shape_of(annotation: Any) -> Shape:
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if origin in _SCALARS:
+        return Shape({"type": _SCALARS[origin]}, lambda value: _expect(value, origin))
+    if origin is re.Pattern:
+        return Shape({"type": "string", "format": "regex"}, _pattern)
+    if origin is Literal:
+        return _choice(arguments)
+    if origin in (Union, UnionType):
+        # TOML has no null: an option is None only by its default.
+        return _either([shape_of(argument) for argument in arguments if argument is not NoneType])
+    if (origin is list and arguments) or (origin is tuple and arguments[1:] == (...,)):
+        item = shape_of(arguments[0])
+        schema = {"type": "array", "items": item.schema}
+        return Shape(schema, lambda value: origin(map(item.parse, _expect(value, list))))
+    if origin is dict and arguments[:1] == (str,):
+        item = shape_of(arguments[1])
+        schema = {"type": "object", "additionalProperties": item.schema}
+        return Shape(schema, lambda value: {key: _under(key, item, each) for key, each in _expect(value, dict).items()})
+    if isinstance(origin, type) and issubclass(origin, Enum):
+        return _choice(origin)
+    if isinstance(origin, type) and dataclasses.is_dataclass(origin):
+        return _table(origin)
+    if hasattr(annotation, "__value__"):  # An alias made by a `type` statement.
+        return shape_of(annotation.__value__)
+    raise TypeError(
+        f"an option cannot be {inspect.formatannotation(annotation)}: use bool, int, float, str, re.Pattern, Literal, "
+        "an Enum, a dataclass, list[X], tuple[X, ...], dict[str, X] or a union of them"
+    )
+
+
+def _table(options: type) -> Shape:
+    types, descriptions = get_type_hints(options), _descriptions(options)
+    fields = _fields(options)
+    shapes = {key: shape_of(types[field.name]) for key, field in fields.items()}
+    properties = {key: dict(shape.schema) for key, shape in shapes.items()}
+    required = []
+    for key, field in fields.items():
+        if field.name in descriptions:
+            properties[key]["description"] = descriptions[field.name]
+        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        if default is dataclasses.MISSING:
+            required.append(key)
+        elif default is not None:
+            properties[key]["default"] = json.loads(json.dumps(default, default=_as_written, allow_nan=False))
+
+    def parse(value: Any) -> Any:
+        table = _expect(value, dict)
+        for key in table:
+            if key not in fields:
+                raise NoAnswer(f"unknown option `{key}`: {_instead_of(key, sorted(fields))}")
+        for key in required:
+            if key not in table:
+                raise NoAnswer(f"missing field `{key}`")
+        return options(**{fields[key].name: _under(key, shapes[key], each) for key, each in table.items()})
+
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return Shape(schema | {"required": required} if required else schema, parse)
+
+
+def _fields(options: Any) -> dict[str, dataclasses.Field[Any]]:
+    """By key. A trailing underscore is dropped, so that `from_` is the key `from`."""
+    return {field.name.rstrip("_").replace("_", "-"): field for field in dataclasses.fields(options) if field.init}
+
+
+def _descriptions(options: type) -> dict[str, str]:
+    """The docstring under each field. Python keeps none of them, but the source is at hand while building."""
+    found = {}
+    for base in filter(dataclasses.is_dataclass, reversed(options.__mro__)):
+        try:
+            definition = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0]
+        except (OSError, TypeError, SyntaxError):
+            continue
+        for pair in itertools.pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(docstring))):
+                    found[name] = inspect.cleandoc(docstring)
+    return found
+
+
+def _as_written(value: Any) -> Any:
+    """A default as a config would give it."""
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, re.Pattern):
+        return value.pattern
+    table = {key: getattr(value, field.name) for key, field in _fields(value).items()}
+    return {key: each for key, each in table.items() if each is not None}
+
+
+def _instead_of(unknown: str, known: list[str]) -> str:
+    if closest := difflib.get_close_matches(unknown, known, n=1):
+        return f"did you mean `{closest[0]}`?"
+    return f"the options are {', '.join(known)}" if known else "this plugin takes no options"
+
+
+def _choice(choices: Iterable[Any]) -> Shape:
+    written = {choice.value if isinstance(choice, Enum) else choice: choice for choice in choices if choice is not None}
+
+    def parse(value: Any) -> Any:
+        for spelling, choice in written.items():
+            if type(spelling) is type(value) and spelling == value:
+                return choice
+        expected = ", ".join(f"`{spelling}`" for spelling in written)
+        raise NoAnswer(f"unknown variant `{value}`, expected one of {expected}")
+
+    return Shape({"enum": list(written)}, parse)
+
+
+def _either(shapes: list[Shape]) -> Shape:
+    def parse(value: Any) -> Any:
+        complaints = []
+        for shape in shapes:
+            try:
+                return shape.parse(value)
+            except NoAnswer as error:
+                complaints.append(str(error))
+        raise NoAnswer("; or ".join(complaints))
+
+    return shapes[0] if len(shapes) == 1 else Shape({"anyOf": [shape.schema for shape in shapes]}, parse)
+
+
+def _pattern(value: Any) -> re.Pattern[str]:
+    try:
+        return re.compile(_expect(value, str))
+    except re.error as error:
+        raise NoAnswer(f"invalid regular expression: {error}") from error
+
+
+def _expect(value: Any, kind: type) -> Any:
+    # Not `isinstance`, for which True is an integer.
+    if type(value) is kind:
+        return value
+    if kind is float and type(value) is int:
+        return float(value)
+    found = _NAMES[type(value)] if isinstance(value, list | dict) else json.dumps(value, ensure_ascii=False)
+    raise NoAnswer(f"invalid type: {found}, expected {_NAMES[kind]}")
+
+
+def _under(key: str, shape: Shape, value: Any) -> Any:
+    try:
+        return shape.parse(value)
+    except NoAnswer as error:
+        raise NoAnswer(f"`{key}`: {error}") from error
