@@ -6,6 +6,7 @@ import { join, relative, sep } from "node:path";
 
 /** @typedef {Record<string, [column: number, place: string][]>} Places */
 /** @typedef {{ code: string, fileName: string, map: import("node:module").SourceMapPayload }} Chunk */
+/** @typedef {{ name?: string, transform?: (...args: unknown[]) => unknown }} Plugin */
 
 const PROJECT = join(import.meta.dirname, "..");
 const ABOUT = "goalpost:about";
@@ -53,6 +54,23 @@ function authorsPath(source, mapPath) {
     : parts.join("/");
 }
 
+/**
+ * jco rewrites a regex that has `\p{...}` and gives no source map, which would cost the whole file its places.
+ * The rewrite moves no line, and `map: null` says to keep the places as they are.
+ *
+ * @param {{ plugins: Plugin[] }} config
+ */
+function keepPlacesThroughJco({ plugins }) {
+  for (const plugin of plugins.flat(Infinity)) {
+    const transform = plugin?.transform;
+    if (!plugin?.name?.startsWith("jco-") || typeof transform !== "function") continue;
+    plugin.transform = function (...args) {
+      const code = transform.apply(this, args);
+      return typeof code === "string" ? { code, map: null } : code;
+    };
+  }
+}
+
 export default {
   external: [/^goalpost:check\//],
   resolve: { alias: { "goalpost:project": PROJECT } },
@@ -70,6 +88,7 @@ export default {
   plugins: [
     {
       name: "goalpost",
+      options: keepPlacesThroughJco,
       resolveId: (/** @type {string} */ id) => (id === ABOUT ? `\0${ABOUT}` : null),
       load: (/** @type {string} */ id) => (id === `\0${ABOUT}` ? `export default ${JSON.stringify(about())};` : null),
       generateBundle(/** @type {unknown} */ _output, /** @type {Record<string, Chunk>} */ bundle) {

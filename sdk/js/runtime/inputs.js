@@ -1,5 +1,7 @@
 // What a check can see.
 
+/// <reference path="./bindings.d.ts" />
+
 import { NoAnswer, expect } from "./errors.js";
 import { Blob, Output, parseJson } from "./output.js";
 import { decode } from "./text.js";
