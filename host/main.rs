@@ -1,5 +1,6 @@
 //! goalpost drives a coding agent until a goal holds. `docs/architecture.md` has the code map.
 
+mod authoring;
 mod checks;
 mod cli;
 mod config;
@@ -9,6 +10,7 @@ mod goal;
 mod hint;
 mod hook;
 mod model;
+mod notice;
 mod plan;
 mod process;
 mod sandbox;

@@ -1,6 +1,7 @@
 //! End-to-end tests, through the binary.
 
 mod acp;
+mod authoring;
 mod baseline;
 mod builtin;
 mod checks;
@@ -17,3 +18,4 @@ mod sandbox;
 mod shop;
 mod steering;
 mod support;
+mod toolchains;

@@ -48,6 +48,15 @@ fn a_plugin_reads_only_what_it_is_granted() {
 }
 
 #[test]
+fn a_pass_on_no_files_says_so() {
+    let project = Project::with_config(CONFIG);
+    project.write("mine.wasm", component::plugin("", ""));
+    assert_has(&project.check(&[])["summary"], "match no file");
+    project.write("a.txt", "");
+    assert_eq!(project.check(&[])["summary"], "");
+}
+
+#[test]
 fn the_clock_and_randomness_are_inert() {
     let reading =
         |source| result_of("", &format!("(call $metric (f64.convert_i64_u (call {source})))"))["metrics"][""].clone();
@@ -64,18 +73,4 @@ fn a_plugin_is_frozen_with_its_goal() {
     project.write("../passing.wasm", component::plugin("", ""));
     project.run("cp ../passing.wasm mine.wasm", &["--max-turns", "1"]).ends("limit", 1);
     project.goalpost(&["resume", "--json"]).ends("limit", 1);
-}
-
-#[test]
-fn a_file_that_is_no_plugin_is_bad_config() {
-    let project = Project::with_config(CONFIG);
-    for (bytes, cause) in [
-        (b"text".to_vec(), "not WebAssembly"),
-        (wat::parse_str("(module)").unwrap(), "not a WebAssembly component"),
-        (wat::parse_str("(component)").unwrap(), "not a goalpost check"),
-        (wat::parse_str("(component (import \"network\" (func)))").unwrap(), "does not give"),
-    ] {
-        project.write("mine.wasm", bytes);
-        project.goalpost(&["check", "--trust"]).exits(2).says(cause);
-    }
 }

@@ -18,7 +18,7 @@ const PACK_FILE: &str = "outputs.pack";
 pub struct Basis {
     pub files: Baseline,
     /// By the check's name, so that one whose command is corrected still knows which tests there were.
-    outputs: BTreeMap<String, Vec<Output>>,
+    pub(super) outputs: BTreeMap<String, Vec<Output>>,
 }
 
 #[derive(Serialize, Deserialize)]

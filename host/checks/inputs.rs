@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 
 use super::{Basis, Check, facts, result};
-use crate::goal::CheckResult;
+use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Allowance, Inputs, Output, Revision};
 use crate::workspace::{Change, ContentId, Entry, Kind, Snapshot, Workspace};
@@ -32,13 +32,24 @@ impl Granted {
         Self { check, workspace, basis, current, outputs, places: Default::default(), facts: Default::default() }
     }
 
-    pub fn check(self) -> Result<CheckResult> {
-        let this = Arc::new(self);
-        let Check { plan, plugin, .. } = &*this.check;
-        let report = plugin.check(&plan.options.to_string(), this.clone(), this.allowance())?;
+    pub fn check(self: &Arc<Self>) -> Result<CheckResult> {
+        let Check { plan, plugin, .. } = &*self.check;
+        let report = plugin.check(&plan.options.to_string(), self.clone(), self.allowance())?;
         let changes =
-            if plan.run.is_empty() { Vec::new() } else { this.current.changes_since(this.basis.files.files()) };
-        result::reported(plan, report, &changes, &this.workspace.root)
+            if plan.run.is_empty() { Vec::new() } else { self.current.changes_since(self.basis.files.files()) };
+        let mut result = result::reported(plan, report, &changes, &self.workspace.root)?;
+        let saw_no_file =
+            || [Revision::Baseline, Revision::Current].iter().all(|at| self.entries(*at).next().is_none());
+        // A plugin that finds no fault in no files passes, which is easily taken for proof.
+        if result.status == Status::Pass && plan.run.is_empty() && !plan.files.is_empty() && saw_no_file() {
+            result.summary.push_str("; its `files` match no file");
+        }
+        Ok(result)
+    }
+
+    /// Those whose facts the plugin has been given.
+    pub fn scanned_revisions(&self) -> impl Iterator<Item = Revision> {
+        [Revision::Baseline, Revision::Current].into_iter().filter(|at| self.facts[*at as usize].get().is_some())
     }
 
     fn allowance(&self) -> Allowance {

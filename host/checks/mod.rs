@@ -7,6 +7,7 @@ mod commands;
 mod facts;
 mod inputs;
 mod result;
+mod trial;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ pub use basis::{Basis, Origin};
 pub use byproducts::Byproducts;
 pub use check::{Check, CheckPlan};
 use commands::Executions;
+pub use trial::Trial;
 
 use crate::config::When;
 use crate::goal::CheckResult;
@@ -86,7 +88,7 @@ impl Checks {
                 let outputs = executions.of(&check.plan);
                 let (check, workspace, basis, current) =
                     (Arc::clone(check), Arc::clone(&self.workspace), Arc::clone(basis), Arc::clone(&current));
-                blocking(move || inputs::Granted::new(check, workspace, basis, current, outputs?).check())
+                blocking(move || Arc::new(inputs::Granted::new(check, workspace, basis, current, outputs?)).check())
             };
             let answers: Vec<Result<CheckResult>> = stream::iter(chosen).map(call).buffered(cores).collect().await;
             let moved = answers.iter().any(|answer| answer.as_ref().is_err_and(anyhow::Error::is::<Moved>));

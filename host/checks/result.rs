@@ -15,7 +15,8 @@ use crate::transcript::cut;
 use crate::workspace::Change;
 
 const MAX_METRICS: usize = 100;
-const MAX_FINDINGS: usize = 200;
+/// An SDK keeps 200, and then says how many more there were.
+const MAX_FINDINGS: usize = 201;
 const MAX_FINDINGS_BYTES: usize = 64 << 10;
 const MAX_MESSAGE_BYTES: usize = 6000;
 const MAX_SUMMARY_BYTES: usize = 1500;

@@ -28,6 +28,9 @@ pub struct Cli {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Show what plugins print
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -81,6 +84,9 @@ pub enum Command {
         #[arg(long)]
         revoke: bool,
     },
+    /// Write, test and share check plugins
+    #[command(subcommand)]
+    Plugin(super::plugin::PluginCommand),
     #[command(name = Reaper::SUBCOMMAND, hide = true)]
     Reap { marker: String },
 }
@@ -208,7 +214,7 @@ pub struct Check {
     pub checks: CheckFlags,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Checks")]
 pub struct CheckFlags {
     /// Also require this command to succeed; repeatable

@@ -15,55 +15,92 @@ use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Selection, Site, ensure_named};
 use crate::store::GoalDir;
 
-pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
-    let calling = site.calling_goal()?;
-    let active = if calling.is_some() { calling.clone() } else { active_goal(&site)? };
-    let host = Host::new(site)?;
-    let frozen = active.as_ref().map(|goal| Plan::load(&host, goal)).transpose()?;
-    // A worker's own shell is in its sandbox already.
-    let confined = calling.is_none() && frozen.as_ref().is_some_and(Plan::confines_checks);
-    let (plans, waived) = match frozen {
-        Some(mut plan) if calling.is_some() => {
-            plan.select(&host, args.checks.add_to(plan.selection.clone()))?;
-            (plan.checks, plan.selection.waived)
-        }
-        _ => {
-            let of_goal = frozen.map(|plan| Selection { waived: Vec::new(), ..plan.selection }).unwrap_or_default();
-            let draft = Draft::resolve(
-                &host,
-                args.checks.add_to(Selection { goal: args.goal.clone().or(of_goal.goal), ..of_goal }),
-            )?;
-            trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
-            (draft.checks, draft.selection.waived)
-        }
-    };
-    if plans.is_empty() {
-        return Err(hinted(
-            "there are no checks to run",
-            "add one to goalpost.toml, pass --check COMMAND, or name a saved goal with --goal",
-        ));
-    }
-    args.names.iter().try_for_each(|name| ensure_named(&plans, name))?;
-    let chosen: Vec<_> =
-        plans.into_iter().filter(|plan| args.names.is_empty() || args.names.contains(&plan.name)).collect();
-    let checks = host.load_checks(&chosen, &waived, calling.as_ref(), confined)?;
+/// The checks that a command line asks for, trusted and loaded.
+pub struct Measuring {
+    pub host: Host,
+    pub checks: Checks,
+    waived: Vec<String>,
+    since: Option<String>,
+    active: Option<GoalDir>,
+    is_for_worker: bool,
+}
 
-    let measured = block_on(async {
+impl Measuring {
+    pub fn prepare(site: Site, args: &args::Check) -> Result<Self> {
+        let calling = site.calling_goal()?;
+        let active = if calling.is_some() { calling.clone() } else { active_goal(&site)? };
+        let host = Host::new(site)?;
+        let frozen = active.as_ref().map(|goal| Plan::load(&host, goal)).transpose()?;
+        // A worker's own shell is in its sandbox already.
+        let confined = calling.is_none() && frozen.as_ref().is_some_and(Plan::confines_checks);
+        let (plans, waived) = match frozen {
+            Some(mut plan) if calling.is_some() => {
+                plan.select(&host, args.checks.add_to(plan.selection.clone()))?;
+                (plan.checks, plan.selection.waived)
+            }
+            _ => {
+                let of_goal = frozen.map(|plan| Selection { waived: Vec::new(), ..plan.selection }).unwrap_or_default();
+                let draft = Draft::resolve(
+                    &host,
+                    args.checks.add_to(Selection { goal: args.goal.clone().or(of_goal.goal), ..of_goal }),
+                )?;
+                trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+                (draft.checks, draft.selection.waived)
+            }
+        };
+        if plans.is_empty() {
+            return Err(hinted(
+                "there are no checks to run",
+                "add one to goalpost.toml, pass --check COMMAND, or name a saved goal with --goal",
+            ));
+        }
+        args.names.iter().try_for_each(|name| ensure_named(&plans, name))?;
+        let chosen: Vec<_> =
+            plans.into_iter().filter(|plan| args.names.is_empty() || args.names.contains(&plan.name)).collect();
+        let checks = host.load_checks(&chosen, &waived, calling.as_ref(), confined)?;
+
+        Ok(Self { host, checks, waived, since: args.since.clone(), active, is_for_worker: calling.is_some() })
+    }
+
+    /// With what to call it.
+    pub async fn basis(&self) -> Result<(Arc<Basis>, String)> {
+        let checks = &self.checks;
+        Ok(match (&self.since, &self.active) {
+            (Some(revision), _) => (checks.passing_basis(Origin::Revision(revision.clone())).await?, revision.clone()),
+            (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
+            (None, None) if checks.workspace.find_commit("HEAD").is_ok() => {
+                (checks.passing_basis(Origin::Revision("HEAD".to_owned())).await?, "HEAD".to_owned())
+            }
+            (None, None) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+        })
+    }
+}
+
+/// `None` when a signal came first.
+pub fn unless_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    block_on(async {
         let mut stops = Stops::listen(None)?;
         tokio::select! {
-            measured = measure(&checks, args, active.as_ref()) => measured.map(Some),
+            done = work => done.map(Some),
             _ = stops.next() => Ok(None),
         }
-    })?;
-    let Some((mut results, compared_with)) = measured else { return Ok(Outcome::Paused.exit_code()) };
-    if calling.is_some() {
+    })
+}
+
+pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
+    let measuring = Measuring::prepare(site, args)?;
+    let Some((mut results, compared_with)) = unless_stopped(measure(&measuring, args))? else {
+        return Ok(Outcome::Paused.exit_code());
+    };
+    let waived = &measuring.waived;
+    if measuring.is_for_worker {
         results.iter_mut().for_each(CheckResult::withhold_details);
     }
     let passed = all_required_pass(&results);
     if json {
         print_json(&json!({"passed": passed, "checks": results, "waived": waived}));
     } else {
-        print(&lines(&results, &waived, &compared_with).join("\n"));
+        print(&lines(&results, waived, &compared_with).join("\n"));
     }
     Ok(u8::from(!passed))
 }
@@ -74,15 +111,8 @@ fn active_goal(site: &Site) -> Result<Option<GoalDir>> {
 }
 
 /// The results, and what they were compared with.
-async fn measure(checks: &Checks, args: &args::Check, active: Option<&GoalDir>) -> Result<(Vec<CheckResult>, String)> {
-    let (basis, compared_with) = match (&args.since, active) {
-        (Some(revision), _) => (checks.passing_basis(Origin::Revision(revision.clone())).await?, revision.clone()),
-        (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
-        (None, None) if checks.workspace.find_commit("HEAD").is_ok() => {
-            (checks.passing_basis(Origin::Revision("HEAD".to_owned())).await?, "HEAD".to_owned())
-        }
-        (None, None) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
-    };
+async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, String)> {
+    let (checks, (basis, compared_with)) = (&measuring.checks, measuring.basis().await?);
     if !args.names.is_empty() {
         return Ok((checks.round(&basis, |_| true).await?.results, compared_with));
     }

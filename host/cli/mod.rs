@@ -2,17 +2,19 @@
 
 mod account;
 mod args;
-mod check;
+pub mod check;
 mod control;
 mod hook;
 mod init;
+mod notices;
+mod plugin;
 mod run;
 mod set;
 mod slash;
-mod terminal;
+pub mod terminal;
 mod trust;
 mod views;
-mod wording;
+pub mod wording;
 
 use std::path::Path;
 
@@ -50,7 +52,7 @@ fn is_hook_call() -> bool {
     has("hook") && !["install", "uninstall", "run", "resume", "set"].into_iter().any(has)
 }
 
-fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
+fn dispatch(Cli { folder, json, verbose, command }: Cli) -> Result<u8> {
     let command = command.unwrap_or(Command::Status);
     if let Command::Reap { marker } = &command {
         crate::process::serve_as_reaper(marker);
@@ -58,9 +60,16 @@ fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
     } else if let Command::Hook(args @ Hook { setup: None, .. }) = &command {
         return Ok(hook::serve(folder.as_deref(), args));
     }
-    let site = Site::find(folder.as_deref().unwrap_or(Path::new(".")), Environment::read()?)?;
-    let only_looks = matches!(command, Command::Status | Command::Log { .. } | Command::List | Command::Check(_));
-    if !only_looks && site.calling_goal()?.is_some() {
+    let here = folder.as_deref().unwrap_or(Path::new("."));
+    let site = Site::find(here, Environment::read()?)?;
+    let is_open_to_workers = match &command {
+        Command::Plugin(command) => command.is_open_to_workers(),
+        other => matches!(other, Command::Status | Command::Log { .. } | Command::List | Command::Check(_)),
+    };
+    // What a plugin prints may quote a held-out check.
+    let hides_prints = verbose && matches!(command, Command::Check(_)) && site.calling_goal()?.is_some();
+    crate::notice::listen(notices::Notices::new(verbose && !hides_prints));
+    if !is_open_to_workers && site.calling_goal()?.is_some() {
         let hint = "`goalpost status` and `goalpost check` work from here; if you are blocked, say so in your reply";
         return Err(hinted("refused: a worker cannot change its own goal or its trust", hint));
     }
@@ -79,6 +88,7 @@ fn dispatch(Cli { folder, json, command }: Cli) -> Result<u8> {
         Command::Pause => control::pause(&site).map(|stopped| stopped.show(json)),
         Command::Init { lint } => init::init(&site, lint, json).map(|()| 0),
         Command::Trust { revoke } => trust::trust(site, revoke, json).map(|()| 0),
+        Command::Plugin(command) => command.run(site, here, json),
         Command::Reap { .. } | Command::Hook(_) => unreachable!("served above"),
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::terminal::{self, print, print_json};
-use super::wording::short;
+use super::wording::{exact, short};
 use crate::hint::hinted;
 use crate::plan::{Draft, Grant, Host, Site};
 
@@ -48,8 +48,6 @@ pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
 }
 
 fn describe<'a>(grants: impl Iterator<Item = &'a Grant> + Clone) -> String {
-    // Escaped and whole, so that a command can hide no part of itself.
-    let exact = |text: &String| text.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'");
     let mut lines = Vec::new();
     for grant in grants.clone() {
         let origin =

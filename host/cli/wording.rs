@@ -18,6 +18,11 @@ pub fn short(text: &str, bytes: usize) -> String {
     printable(&cut(text, bytes)).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Escaped and whole, so that a command can hide no part of itself.
+pub fn exact(text: &str) -> String {
+    text.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'")
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
     Brief,

@@ -12,4 +12,4 @@ pub use environment::Environment;
 pub use project::{CheckConfig, Project, When};
 pub use source::{Mistake, Source};
 pub use user::UserConfig;
-pub use values::{parse_cost, parse_duration};
+pub use values::{parse_cost, parse_duration, strings};

@@ -231,7 +231,10 @@ impl<'a> Goal<'a> {
 
 /// Does not wait for blocking work that was given up on, such as a plugin when the goal is cleared.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .thread_stack_size(crate::sandbox::THREAD_STACK_BYTES)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result

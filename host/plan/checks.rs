@@ -1,6 +1,5 @@
 //! Works out which checks apply, and finds every mistake in them before a command runs.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -161,13 +160,13 @@ fn resolve_check(
         let key = complaint.split('`').nth(1).unwrap_or_default();
         return Err(Mistake::at(&["with", key], anyhow!("{}: {complaint}", config.plugin)));
     }
-    let run = if config.run.is_empty() { suggested_commands(manifest.run) } else { config.run.clone() };
+    let run = if config.run.is_empty() { manifest.commands() } else { config.run.clone() };
     if run.values().any(|command| command.trim().is_empty()) {
         return Err(at("run")(hinted(
             "the command is empty",
             "an empty command always succeeds; write the one that measures the goal",
         )));
-    } else if run.is_empty() && (manifest.needs.iter().any(|need| need == "run") || config.reports.is_some()) {
+    } else if run.is_empty() && (manifest.needs_command() || config.reports.is_some()) {
         return Err(at("run")(hinted(format!("the check `{name}` has no command"), "add `run = \"...\"`")));
     }
     let files = config.files.clone().unwrap_or(manifest.files);
@@ -191,11 +190,4 @@ fn resolve_check(
         details: config.details.unwrap_or(true),
     };
     Ok((check, bundled))
-}
-
-fn suggested_commands(run: Option<serde_json::Value>) -> BTreeMap<String, String> {
-    match run {
-        Some(serde_json::Value::String(command)) => [(String::new(), command)].into(),
-        named => named.and_then(|named| serde_json::from_value(named).ok()).unwrap_or_default(),
-    }
 }

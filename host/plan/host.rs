@@ -83,12 +83,14 @@ pub struct Host {
     pub site: Site,
     pub user: UserConfig,
     pub workspace: Arc<Workspace>,
-    pub(super) plugins: Plugins,
+    pub plugins: Plugins,
     reaper: Arc<Reaper>,
 }
 
 impl Host {
     pub fn new(site: Site) -> Result<Self> {
+        // It fails only for a second host in one process, which shares the first one's threads.
+        let _ = rayon::ThreadPoolBuilder::new().stack_size(crate::sandbox::THREAD_STACK_BYTES).build_global();
         let environment = &site.environment;
         let user = UserConfig::read(environment)?;
         let variables = environment.variables.clone().into_iter().chain(dotenv_variables(&site.root));
@@ -133,11 +135,11 @@ impl Host {
         confined: bool,
     ) -> Result<Checks> {
         let load = |plan: &CheckPlan| {
-            let plugin = self
+            let loaded = self
                 .plugins
                 .by_digest(&plan.digest, &self.site.state)
                 .with_context(|| format!("cannot load the plugin of `{}`", plan.name))?;
-            Check::new(plan.clone(), plugin).map(Arc::new)
+            Check::new(plan.clone(), Arc::clone(&loaded.plugin)).map(Arc::new)
         };
         Ok(Checks {
             all: plans.iter().filter(|plan| !waived.contains(&plan.name)).map(load).collect::<Result<_>>()?,

@@ -3,6 +3,7 @@
 mod checks;
 mod detect;
 mod host;
+mod manifest;
 mod plugins;
 mod team;
 mod trust;
@@ -13,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use checks::{Draft, Selection, ensure_named};
 pub use detect::Detected;
 pub use host::{Host, Site};
+pub use manifest::Manifest;
+pub use plugins::{Code, Loaded};
 pub use trust::Grant;
 
 use crate::checks::{CheckPlan, Checks};

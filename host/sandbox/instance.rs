@@ -30,10 +30,25 @@ pub struct Guest {
 pub struct Running {
     pub store: Store<Guest>,
     pub instance: Instance,
+    /// Whom what the instance printed is credited to.
+    pub speaker: Option<String>,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(name) = &self.speaker {
+            crate::notice::printed(name, || self.store.data().wasi.printed());
+        }
+    }
 }
 
 impl Running {
-    pub fn start(ready: &InstancePre<Guest>, inputs: Option<Arc<dyn Inputs>>, allowance: Allowance) -> Result<Self> {
+    pub fn start(
+        name: &str,
+        ready: &InstancePre<Guest>,
+        inputs: Option<Arc<dyn Inputs>>,
+        allowance: Allowance,
+    ) -> Result<Self> {
         let guest = Guest {
             wasi: Inert::new(),
             inputs,
@@ -54,7 +69,7 @@ impl Running {
         });
         // Instantiating runs the plugin's start functions, so it is limited too.
         let instance = limited(&mut store, allowance, |store| ready.instantiate(store))?;
-        Ok(Self { store, instance })
+        Ok(Self { store, instance, speaker: Some(name.to_owned()) })
     }
 
     pub fn call<T>(
@@ -88,10 +103,22 @@ fn explain(error: &wasmtime::Error, guest: &Guest, allowance: Allowance) -> anyh
         Some(Trap::OutOfFuel) => anyhow!("the plugin ran out of fuel after {} instructions", allowance.fuel),
         Some(Trap::Interrupt) => anyhow!("the plugin ran out of time after {}", format_duration(allowance.time)),
         Some(Trap::StackOverflow) => anyhow!("the plugin overflowed its stack"),
-        Some(_) if !printed.is_empty() => anyhow!("the plugin crashed: {}", cut(&printed, 1000)),
+        Some(_) if !printed.is_empty() => anyhow!("the plugin crashed: {}", last_words(&printed)),
         Some(_) => anyhow!("the plugin crashed: {cause}"),
         None if cause.contains("MemoryOutputPipe") => anyhow!("the plugin printed more than 16 MiB"),
         None if cause.contains("too much data") => anyhow!("the plugin's answer is larger than 16 MiB"),
         None => anyhow!("{cause}"),
+    }
+}
+
+/// Rust's panic message with its place, or else the end of what was printed, where any runtime puts the cause.
+fn last_words(printed: &str) -> String {
+    const BYTES: usize = 1000;
+    match printed.rfind("panicked at ") {
+        Some(start) => {
+            let lines = printed[start..].lines().filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
+            cut(&lines.collect::<Vec<_>>().join(" "), BYTES).into_owned()
+        }
+        None => printed[printed.ceil_char_boundary(printed.len().saturating_sub(BYTES))..].to_owned(),
     }
 }

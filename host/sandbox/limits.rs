@@ -8,6 +8,10 @@ const TICK: Duration = Duration::from_millis(100);
 /// The most that a 32-bit memory can hold.
 const MAX_MEMORY_BYTES: u64 = 4 << 30;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+/// An interpreter needs several native frames for each of its own.
+pub const WASM_STACK_BYTES: usize = 2 << 20;
+/// For a thread that calls plugins: room for a check, for a scan under it, and for the host around both.
+pub const THREAD_STACK_BYTES: usize = 4 * WASM_STACK_BYTES;
 /// What a plugin may hand to the host at once: a report, a fact or a path.
 pub const MAX_ANSWER_BYTES: usize = 16 << 20;
 

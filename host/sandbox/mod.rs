@@ -3,12 +3,13 @@
 mod imports;
 mod instance;
 mod limits;
+mod misfit;
 mod wasi;
 
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
@@ -17,9 +18,10 @@ use bindings::exports::goalpost::check::{checker, scanner};
 pub use bindings::goalpost::check::workspace::Revision;
 pub use imports::{Inputs, Output};
 use instance::{Guest, Running};
-pub use limits::Allowance;
+pub use limits::{Allowance, THREAD_STACK_BYTES};
 
 use crate::hint::hinted;
+use crate::notice;
 use crate::store::Cache;
 
 mod bindings {
@@ -31,6 +33,8 @@ mod bindings {
 }
 
 const COMPILED_CACHE: &str = "compiled-1";
+/// From about here, compiling takes seconds.
+const LARGE_PLUGIN_BYTES: u64 = 4 << 20;
 
 pub struct Sandbox {
     linker: Linker<Guest>,
@@ -43,6 +47,7 @@ fn engine() -> &'static Engine {
     ENGINE.get_or_init(|| {
         let mut config = Config::new();
         config.consume_fuel(true).epoch_interruption(true).wasm_memory64(false).wasm_backtrace_max_frames(None);
+        config.max_wasm_stack(limits::WASM_STACK_BYTES);
         // The same inputs must give the same report on every processor.
         config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
         let engine = Engine::new(&config).expect("a fixed, valid configuration");
@@ -62,18 +67,20 @@ impl Sandbox {
     }
 
     /// `digest` must be that of `bytes`, which is called only if they have not been compiled before.
-    pub fn load<B: AsRef<[u8]>>(&self, digest: &str, bytes: impl FnOnce() -> B) -> Result<Plugin> {
-        let rebuild = "build it as a component of the `plugin` world in goalpost's check.wit";
-        let component = self.compile(digest, bytes).map_err(|error| hinted(format!("{error:#}"), rebuild))?;
-        let ready = self.linker.instantiate_pre(&component);
-        let ready = ready
-            .map_err(|error| hinted(format!("it needs something that goalpost does not give: {error}"), rebuild))?;
-        let checker = checker::GuestIndices::new(&ready)
-            .map_err(|error| hinted(format!("it is not a goalpost check: {error}"), rebuild))?;
-        Ok(Plugin { scanner: scanner::GuestIndices::new(&ready).ok(), checker, ready })
+    pub fn load<B: AsRef<[u8]>>(&self, name: &str, digest: &str, bytes: impl FnOnce() -> Result<B>) -> Result<Plugin> {
+        let component = self.compile(name, digest, bytes)?;
+        let contract = misfit::contract_of(&component)?;
+        let ready = self.linker.instantiate_pre(&component).map_err(|error| misfit::mismatch(&contract, &error))?;
+        let checker = checker::GuestIndices::new(&ready).map_err(|error| misfit::mismatch(&contract, &error))?;
+        Ok(Plugin { name: name.to_owned(), contract, scanner: scanner::GuestIndices::new(&ready).ok(), checker, ready })
     }
 
-    fn compile<B: AsRef<[u8]>>(&self, digest: &str, bytes: impl FnOnce() -> B) -> Result<Component> {
+    fn compile<B: AsRef<[u8]>>(
+        &self,
+        name: &str,
+        digest: &str,
+        bytes: impl FnOnce() -> Result<B>,
+    ) -> Result<Component> {
         let mut compiler = std::hash::DefaultHasher::new();
         engine().precompile_compatibility_hash().hash(&mut compiler);
         let key = [digest.as_bytes(), &compiler.finish().to_le_bytes()];
@@ -83,10 +90,14 @@ impl Sandbox {
                 return Ok(component);
             }
         }
-        let bytes = bytes();
-        ensure!(bytes.as_ref().starts_with(b"\0asm"), "it is not WebAssembly");
-        let component = Component::from_binary(engine(), bytes.as_ref())
-            .map_err(|error| anyhow!("it is not a WebAssembly component: {error:#}"))?;
+        let bytes = bytes()?;
+        misfit::ensure_component(bytes.as_ref())?;
+        let size = bytes.as_ref().len() as u64;
+        let what = format!("Compiling {name} ({}), which happens only once", notice::size(size));
+        let _task = notice::begin(&what, size > LARGE_PLUGIN_BYTES);
+        let component = Component::from_binary(engine(), bytes.as_ref()).map_err(|error| {
+            hinted(format!("it is damaged or cut off: {}", error.root_cause()), "build or download it again")
+        })?;
         self.cache.write(COMPILED_CACHE, &key, component.serialize()?);
         Ok(component)
     }
@@ -94,6 +105,9 @@ impl Sandbox {
 
 /// Its calls block, so keep them off the async runtime's thread.
 pub struct Plugin {
+    name: String,
+    /// The version of the contract that it was built for.
+    pub contract: String,
     ready: InstancePre<Guest>,
     checker: checker::GuestIndices,
     scanner: Option<scanner::GuestIndices>,
@@ -106,8 +120,9 @@ impl Plugin {
         allowance: Allowance,
         call: impl FnOnce(&checker::Guest, &mut wasmtime::Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T> {
-        let mut running = Running::start(&self.ready, inputs, allowance)?;
-        let checker = self.checker.load(&mut running.store, &running.instance)?;
+        let mut running = Running::start(&self.name, &self.ready, inputs, allowance)?;
+        let checker = self.checker.load(&mut running.store, &running.instance);
+        let checker = checker.map_err(|error| misfit::mismatch(&self.contract, &error))?;
         running.call(allowance, |store| call(&checker, store))
     }
 
@@ -127,7 +142,7 @@ impl Plugin {
 
     pub fn scanner(&self) -> Result<Scanner> {
         let indices = self.scanner.as_ref().context("the plugin asked for facts, but exports no scanner")?;
-        let mut running = Running::start(&self.ready, None, Allowance::default())?;
+        let mut running = Running::start(&self.name, &self.ready, None, Allowance::default())?;
         Ok(Scanner { exports: indices.load(&mut running.store, &running.instance)?, running })
     }
 }
@@ -139,6 +154,12 @@ pub struct Scanner {
 }
 
 impl Scanner {
+    /// For a scan that repeats one whose printing has been shown.
+    pub fn muted(mut self) -> Self {
+        self.running.speaker = None;
+        self
+    }
+
     pub fn scan(&mut self, options: &str, path: &str, content: &[u8]) -> Result<Option<String>> {
         let allowance = Allowance::for_input(1, content.len() as u64);
         self.running

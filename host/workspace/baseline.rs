@@ -70,12 +70,28 @@ impl Baseline {
 
     /// The files as they are, with a copy of each that no commit holds.
     pub fn capture(workspace: &Workspace, grants: &[&Globs], goal: &GoalDir) -> Result<Self> {
-        let mut index = Self::glance(workspace, grants)?.index;
+        let index = Self::glance(workspace, grants)?.index;
         let large = index.files.entries().iter().map(|entry| entry.size).sum::<u64>() > SMALL_WORKSPACE_BYTES;
         let head = Git::open(&workspace.root).filter(|_| large).and_then(|git| Some(git.tree(&git.commit("HEAD")?)));
         let committed: HashSet<ContentId> =
             head.transpose()?.iter().flatten().filter_map(super::git::TreeEntry::id).collect();
-        let mut pack = new_pack(Some(goal))?;
+        Self::with_copies(workspace, grants, index, &committed, Some(goal))
+    }
+
+    /// A plain folder, copied whole. No repository around it and no `.gitignore` in it has a say.
+    pub fn copy_of(workspace: &Workspace, grants: &[&Globs]) -> Result<Self> {
+        let files = workspace.walk(&Rules::default(), &Snapshot::default(), &named_paths(grants))?;
+        Self::with_copies(workspace, grants, Index { files, ..Index::default() }, &HashSet::new(), None)
+    }
+
+    fn with_copies(
+        workspace: &Workspace,
+        grants: &[&Globs],
+        mut index: Index,
+        committed: &HashSet<ContentId>,
+        goal: Option<&GoalDir>,
+    ) -> Result<Self> {
+        let mut pack = new_pack(goal)?;
         for entry in index.files.entries() {
             let copyable = entry.kind != Kind::Unreadable && entry.size <= MAX_COPY_BYTES;
             if copyable && !committed.contains(&entry.id) && is_wanted(entry, grants) {
@@ -88,7 +104,7 @@ impl Baseline {
                 }
             }
         }
-        Self::assemble(index, pack, Some(goal))
+        Self::assemble(index, pack, goal)
     }
 
     pub fn load(goal: &GoalDir) -> Result<Self> {

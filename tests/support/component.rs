@@ -4,6 +4,15 @@
 /// revision of `path`, which is at address 256, and `$sleep`, `$now` and `$random`. The report is
 /// at address 64.
 pub fn plugin(path: &str, body: &str) -> Vec<u8> {
-    let text = include_str!("plugin.wat").replace("PATH_LENGTH", &path.len().to_string()).replace("PATH", path);
-    wat::parse_str(text.replace("BODY", body)).unwrap()
+    wat::parse_str(text(path, body)).unwrap()
+}
+
+/// A plugin that passes, with one thing in its text replaced.
+pub fn edited(from: &str, to: &str) -> Vec<u8> {
+    wat::parse_str(text("", "").replace(from, to)).unwrap()
+}
+
+fn text(path: &str, body: &str) -> String {
+    let text = include_str!("plugin.wat").replace("PATH_LENGTH", &path.len().to_string());
+    text.replace("PATH", path).replace("BODY", body)
 }

@@ -115,6 +115,26 @@ impl Project {
             .env("SHELL", "/bin/bash")
     }
 
+    /// Puts programs of the machine on the PATH.
+    pub fn with_programs(self, names: &str) -> Self {
+        for (name, program) in names.split_whitespace().filter_map(|name| Some((name, which::which(name).ok()?))) {
+            std::os::unix::fs::symlink(program, self.path("../bin").join(name)).unwrap();
+        }
+        self
+    }
+
+    /// Adds what builds a plugin in each language. Rust's crates are those that building goalpost fetched.
+    pub fn with_toolchains(self) -> Self {
+        let home = |variable, default| {
+            std::env::var(variable).unwrap_or(format!("{}/{default}", std::env::var("HOME").unwrap()))
+        };
+        self.with_programs("as cargo cargo-clippy cc componentize-py jco ld node rustc rustdoc rustup tar")
+            .env("CARGO_HOME", &home("CARGO_HOME", ".cargo"))
+            .env("RUSTUP_HOME", &home("RUSTUP_HOME", ".rustup"))
+            .env("CARGO_NET_OFFLINE", "true")
+            .env("CARGO_TARGET_DIR", shared_folder().join("plugins").to_str().unwrap())
+    }
+
     /// `path` starts at the workspace. Its parent holds `home`, `bin` and whatever a test puts outside.
     pub fn path(&self, path: &str) -> PathBuf {
         self.scratch.path().join("work").join(path)

@@ -1,0 +1,2 @@
+-- Loses the addresses.
+ALTER TABLE users DROP email;

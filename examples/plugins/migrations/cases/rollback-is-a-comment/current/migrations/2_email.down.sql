@@ -1,0 +1,3 @@
+-- later
+/* much
+   later */;

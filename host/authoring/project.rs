@@ -1,0 +1,76 @@
+//! The folder that a plugin is written in.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use super::Language;
+use crate::config::Source;
+use crate::hint::hinted;
+use crate::transcript::decode;
+
+pub const CASES_FOLDER: &str = "cases";
+
+pub struct PluginProject {
+    pub folder: PathBuf,
+    pub language: Language,
+    name: String,
+}
+
+impl PluginProject {
+    /// The nearest one, from `start` upward.
+    pub fn find(start: &Path) -> Result<Self> {
+        let start = fs_err::canonicalize(start)?;
+        for folder in start.ancestors() {
+            for &language in Language::value_variants() {
+                if let Some(name) = name_in(folder, language)? {
+                    return Ok(Self { folder: folder.to_owned(), language, name });
+                }
+            }
+        }
+        Err(hinted(
+            format!("{} is not a plugin's folder", start.display()),
+            "change to one, or start one with `goalpost plugin new NAME --lang rust`, `python` or `js`",
+        ))
+    }
+
+    pub fn component(&self) -> PathBuf {
+        self.folder.join(format!("{}.wasm", self.name))
+    }
+
+    /// Whether the component is missing, or older than one of its sources.
+    pub fn needs_building(&self) -> bool {
+        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let Some(built) = modified(&self.component()) else { return true };
+        let mut sources = ignore::WalkBuilder::new(&self.folder);
+        sources.standard_filters(false).hidden(true).filter_entry(|entry| {
+            let is_cases = entry.depth() == 1 && entry.file_name() == CASES_FOLDER;
+            !is_cases && !crate::workspace::is_generated(entry.path())
+        });
+        sources.build().flatten().any(|entry| entry.path().is_file() && modified(entry.path()) > Some(built))
+    }
+}
+
+/// `None` unless `folder` has a plugin in that language.
+fn name_in(folder: &Path, language: Language) -> Result<Option<String>> {
+    let path = folder.join(language.metadata());
+    if !path.is_file() || !folder.join(language.source()).is_file() {
+        return Ok(None);
+    }
+    let metadata: serde_json::Value = match language {
+        Language::Js => serde_json::from_str(&decode(&fs_err::read(&path)?))
+            .with_context(|| format!("{} is not JSON", path.display()))?,
+        _ => Source::read(&path)?.map(|source| source.parse(|_| None)).transpose()?.unwrap_or_default(),
+    };
+    let name = match language {
+        Language::Rust if !metadata["lib"]["crate-type"].to_string().contains("cdylib") => return Ok(None),
+        Language::Rust => &metadata["package"]["name"],
+        Language::Python => &metadata["project"]["name"],
+        Language::Js => &metadata["name"],
+    };
+    // An npm scope is no part of a file's name.
+    let name = name.as_str().and_then(|name| name.rsplit('/').next()).filter(|name| !name.is_empty());
+    let unnamed = || hinted(format!("{} gives the plugin no name", path.display()), "add a `name` to it");
+    Ok(Some(name.ok_or_else(unnamed)?.to_owned()))
+}

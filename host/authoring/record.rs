@@ -1,0 +1,117 @@
+//! `plugin test --record`: a case from what one check sees in a real workspace.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::case::{self, Settings};
+use super::project::CASES_FOLDER;
+use super::{TestFlags, kit};
+use crate::cli::check::{Measuring, unless_stopped};
+use crate::cli::terminal::{print, print_json};
+use crate::cli::wording::short;
+use crate::hint::hinted;
+use crate::sandbox::{Inputs, Output, Revision};
+use crate::store::Blob;
+use crate::workspace::Kind;
+
+/// A case is for committing, and for reading when it fails.
+const MAX_FILES: usize = 10_000;
+const MAX_BYTES: u64 = 100 << 20;
+
+/// `measuring` has the one check to record. Gives the exit code.
+pub fn record(measuring: &Measuring, here: &Path, flags: &TestFlags, json: bool) -> Result<u8> {
+    let plan = &measuring.checks.all[0].plan;
+    let loaded = measuring.host.plugins.by_digest(&plan.digest, &measuring.host.site.state)?;
+    let beside = loaded.code.path().and_then(Path::parent).map(|folder| folder.join(CASES_FOLDER));
+    let cases = flags.cases.as_ref().map(|cases| here.join(cases)).or(beside).ok_or_else(|| {
+        hinted(format!("the plugin `{}` has no folder to keep a case in", plan.plugin), "name one with --cases DIR")
+    })?;
+    let folder = new_folder(&cases, &flags.names, &plan.name)?;
+    let measured = unless_stopped(async { measuring.checks.inputs_of_first(measuring.basis().await?.0).await });
+    let Some(inputs) = measured? else { return Ok(crate::goal::Outcome::Paused.exit_code()) };
+
+    // Under another name until it is whole.
+    fs_err::create_dir_all(&cases)?;
+    let draft = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o777)).tempdir_in(&cases)?;
+    write_inputs(draft.path(), &inputs)?;
+    let settings = Settings { files: Some(plan.files.clone()), with: toml::Table::try_from(&plan.options)? };
+    let secrets = &measuring.host.workspace.secrets;
+    kit::write(&draft.path().join(case::SETTINGS), &*secrets.mask(&toml::to_string(&settings)?))?;
+    let expected = case::run(draft.path(), &loaded)?;
+    kit::write(&draft.path().join(case::EXPECTED), expected.to_toml())?;
+    fs_err::rename(draft.path(), &folder)?;
+
+    if json {
+        print_json(&json!({"path": folder.to_string_lossy(), "expected": expected}));
+    } else {
+        print(&short(&format!("Recorded {}", folder.display()), 2000));
+        print(&format!("  {} {}", expected.status, short(&expected.summary.unwrap_or_default(), 2000)));
+        print("It holds copies of the granted files and of the command's output. Read them before you commit it.");
+    }
+    Ok(0)
+}
+
+fn new_folder(cases: &Path, names: &[String], check: &str) -> Result<PathBuf> {
+    let is_free = |folder: &PathBuf| folder.symlink_metadata().is_err();
+    let name = names.last().map_or(check, String::as_str);
+    if name.is_empty() || name.contains('/') || name.starts_with('.') {
+        return Err(hinted(format!("`{name}` cannot be a case's name"), "give a plain folder name with --case NAME"));
+    }
+    let numbered = (2..1000).filter(|_| names.is_empty()).map(|number| format!("{name}-{number}"));
+    let free = [name.to_owned()].into_iter().chain(numbered).map(|name| cases.join(name)).find(is_free);
+    free.ok_or_else(|| hinted(format!("the case `{name}` exists already"), "choose another name, or delete it first"))
+}
+
+fn write_inputs(case: &Path, inputs: &impl Inputs) -> Result<()> {
+    let current = inputs.files(Revision::Current)?;
+    if current.len() > MAX_FILES || current.iter().map(|entry| entry.size).sum::<u64>() > MAX_BYTES {
+        return Err(hinted(
+            format!("the check is granted more than a case may hold: {MAX_FILES} files, or 100 MiB"),
+            "narrow its `files`, or record it in a smaller workspace",
+        ));
+    }
+    write_files(&case.join(case::CURRENT), inputs, Revision::Current)?;
+    if !inputs.changes()?.is_empty() {
+        kit::write(&case.join(case::BASELINE).join(case::PLACEHOLDER), "")?;
+        write_files(&case.join(case::BASELINE), inputs, Revision::Baseline)?;
+    }
+    for (kind, at) in [(case::OUTPUT, Revision::Current), (case::BASELINE_OUTPUT, Revision::Baseline)] {
+        inputs.outputs(at).into_iter().flatten().try_for_each(|output| write_output(case, kind, output))?;
+    }
+    Ok(())
+}
+
+fn write_files(folder: &Path, inputs: &impl Inputs, at: Revision) -> Result<()> {
+    for entry in inputs.files(at)? {
+        let path = folder.join(&entry.path);
+        kit::write(&path, inputs.read(at, &entry.path)?.unwrap_or_default())?;
+        if entry.kind == Kind::Executable {
+            fs_err::set_permissions(path, PermissionsExt::from_mode(0o755))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_output(case: &Path, kind: &str, output: &Output) -> Result<()> {
+    ensure!(!output.name.contains('/'), "the command's name `{}` cannot be a folder's: rename it", output.name);
+    let folder = case.join(if output.name.is_empty() { kind.to_owned() } else { format!("{kind}.{}", output.name) });
+    kit::write(&folder.join(case::EXIT_CODE), format!("{}\n", output.exit_code))?;
+    let write = |path: PathBuf, blob: &Blob| {
+        ensure!(blob.size() <= MAX_BYTES, "the command's output is more than a case may hold, 100 MiB");
+        kit::write(&path, blob.read(0, usize::MAX)?)
+    };
+    for (name, blob) in [(case::STDOUT, &output.stdout), (case::STDERR, &output.stderr)] {
+        if blob.size() > 0 {
+            write(folder.join(name), blob)?;
+        }
+    }
+    for (path, blob) in &output.reports {
+        let place =
+            case::REPORT_FOLDERS.iter().find_map(|(sub, prefix)| Some(Path::new(sub).join(path.strip_prefix(prefix)?)));
+        write(folder.join(place.unwrap_or_default()), blob)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Runs one check on two plain folders and recorded output, by the same path as a goal does.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::inputs::Granted;
+use super::{Basis, Check, Checks, commands, result};
+use crate::goal::CheckResult;
+use crate::hint::hinted;
+use crate::sandbox::{Inputs, Output, Revision, Scanner};
+use crate::store::Cache;
+use crate::workspace::{Baseline, Workspace};
+
+pub struct Trial {
+    pub baseline: PathBuf,
+    pub current: PathBuf,
+    pub baseline_outputs: Option<Vec<Output>>,
+    pub outputs: Vec<Output>,
+}
+
+impl Trial {
+    /// A plugin's own error is a result. The outer error is for a trial that proves nothing.
+    pub fn run(self, check: Check) -> Result<CheckResult> {
+        // With a cache of its own, every file is really scanned.
+        let cache = tempfile::tempdir()?;
+        let workspace = |root: &Path| Workspace {
+            root: root.to_owned(),
+            cache: Cache::new(cache.path().to_owned()),
+            secrets: Arc::default(),
+            own_files: Vec::new(),
+        };
+        let (check, now) = (Arc::new(check), Arc::new(workspace(&self.current)));
+        let files = Baseline::copy_of(&workspace(&self.baseline), &[&check.files])?;
+        let current = Arc::new(files.snapshot(&now, &[&check.files])?);
+        let outputs = BTreeMap::from_iter(self.baseline_outputs.map(|outputs| (check.plan.name.clone(), outputs)));
+        let basis = Arc::new(Basis { files, outputs });
+        let granted = Arc::new(Granted::new(Arc::clone(&check), now, basis, current, self.outputs));
+        let result = granted.check().unwrap_or_else(|error| result::failed(&check.plan, &error));
+        ensure_order_is_irrelevant(&granted)?;
+        Ok(result)
+    }
+}
+
+/// Facts are cached file by file, so a scanner that remembers gives answers that change from run to run.
+fn ensure_order_is_irrelevant(granted: &Granted) -> Result<()> {
+    let options = granted.check.plan.options.to_string();
+    let mut files = Vec::new();
+    for at in granted.scanned_revisions() {
+        files.extend(granted.files(at)?.into_iter().map(|entry| (at, entry)));
+    }
+    let scan = |scanner: &mut Scanner, (at, entry): (Revision, &crate::workspace::Entry)| {
+        let fact = scanner.scan(&options, &entry.path, &granted.content(at, entry)?);
+        anyhow::Ok(
+            fact.map_or_else(|error| format!("an error: {error:#}"), |fact| fact.unwrap_or("nothing".to_owned())),
+        )
+    };
+    let new_scanner = || granted.check.plugin.scanner().map(Scanner::muted);
+    let alone = files.iter().map(|file| scan(&mut new_scanner()?, *file)).collect::<Result<Vec<_>>>()?;
+    let forward = files.iter().zip(&alone);
+    for order in [forward.clone().collect::<Vec<_>>(), forward.rev().collect()].iter().filter(|order| !order.is_empty())
+    {
+        let mut scanner = new_scanner()?;
+        for (file, alone) in order {
+            let among_others = scan(&mut scanner, **file)?;
+            if among_others != **alone {
+                return Err(hinted(
+                    format!(
+                        "the scanner's answer for {} depends on the order of files: alone it is {alone}, and after others it is {among_others}",
+                        file.1.path
+                    ),
+                    "keep nothing from one `scan` to the next, and combine the facts in `check`",
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Checks {
+    /// Runs the commands of the first check, and gives all that its plugin would see.
+    pub async fn inputs_of_first(&self, basis: Arc<Basis>) -> Result<impl Inputs + use<>> {
+        let check = Arc::clone(&self.all[0]);
+        let outputs = commands::run(self, &self.all[..1]).await.of(&check.plan)?;
+        let current = self.snapshot(&basis).await?;
+        Ok(Granted::new(check, Arc::clone(&self.workspace), basis, current, outputs))
+    }
+}

@@ -1,0 +1,45 @@
+//! Shows slow work and what plugins print, on stderr.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::terminal::{DIM, paint, tell};
+use super::wording::short;
+use crate::notice::{Listener, Task};
+use crate::transcript::printable;
+
+pub struct Notices {
+    verbose: bool,
+    bars: MultiProgress,
+}
+
+impl Notices {
+    pub fn new(verbose: bool) -> Self {
+        Self { verbose, bars: MultiProgress::new() }
+    }
+}
+
+impl Listener for Notices {
+    fn begin(&self, what: &str, long: bool) -> Box<dyn Task> {
+        let what = short(what, 300);
+        if long && !std::io::stderr().is_terminal() {
+            tell(&what);
+        }
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {wide_msg}").expect("a fixed template");
+        let bar = ProgressBar::new_spinner().with_style(style).with_message(what).with_finish(ProgressFinish::AndClear);
+        let bar = self.bars.add(bar);
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Box::new(bar)
+    }
+
+    fn printed(&self, plugin: &str, text: &dyn Fn() -> String) {
+        if self.verbose {
+            let label = paint(DIM, format!("[{}]", short(plugin, 100)));
+            self.bars.suspend(|| printable(&text()).lines().for_each(|line| tell(&format!("{label} {line}"))));
+        }
+    }
+}
+
+impl Task for ProgressBar {}

@@ -1,0 +1,3 @@
+<testsuite name="cart">
+  <testcase classname="cart" name="adds"></testcase>
+</testsuite>
