@@ -13,6 +13,7 @@ mod model;
 mod notice;
 mod plan;
 mod process;
+mod registry;
 mod sandbox;
 mod store;
 mod transcript;

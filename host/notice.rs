@@ -10,11 +10,15 @@ pub trait Listener: Send + Sync {
 }
 
 /// Work that lasts until this is dropped.
-pub trait Task {}
+pub trait Task {
+    fn advance(&self, bytes: u64, total: Option<u64>);
+}
 
 struct Unheard;
 
-impl Task for Unheard {}
+impl Task for Unheard {
+    fn advance(&self, _: u64, _: Option<u64>) {}
+}
 
 static LISTENER: OnceLock<Box<dyn Listener>> = OnceLock::new();
 

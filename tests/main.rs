@@ -15,6 +15,7 @@ mod init;
 mod invariants;
 mod outcomes;
 mod sandbox;
+mod sharing;
 mod shop;
 mod steering;
 mod support;

@@ -13,21 +13,21 @@ use crate::cli::terminal::{print, print_json};
 use crate::cli::wording::short;
 use crate::hint::hinted;
 use crate::notice;
-use crate::plan::{Code, Host};
+use crate::plan::Host;
+use crate::store;
 use crate::transcript::decode;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
 /// With it the SDK decides whether the check scans, and the project need not say.
 const WORLD: &str = "scanning-plugin";
 
-pub fn build(host: &Host, here: &Path, json: bool) -> Result<()> {
-    let project = PluginProject::find(here)?;
+pub fn build(host: &Host, folder: &Path, json: bool) -> Result<()> {
+    let project = PluginProject::find(folder)?;
     let path = project.component();
-    project.build()?;
+    project.build(When::Always)?;
     // Loading it now finds a broken one at once, and spares its first check the compiling.
-    let unusable = || format!("{} was built, but is no usable plugin", path.display());
-    let loaded = host.plugins.load(Code::of_file(&path)?).with_context(unusable)?;
-    let manifest = loaded.manifest().with_context(unusable)?;
+    let loaded = host.open_plugin(&path.to_string_lossy())?;
+    let manifest = loaded.manifest()?;
     let size = loaded.code.bytes().len() as u64;
     if json {
         print_json(&json!({"path": path.to_string_lossy(), "sha256": loaded.code.digest, "size": size}));
@@ -38,21 +38,37 @@ pub fn build(host: &Host, here: &Path, json: bool) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum When {
+    Always,
+    IfChanged,
+}
+
 impl PluginProject {
-    pub(super) fn build(&self) -> Result<()> {
+    pub(super) fn build(&self, when: When) -> Result<()> {
         self.language.install_sdk(&self.folder)?;
-        // Under another name at first, so that a failed build leaves the last good one.
-        let built = self.folder.join(SDK_FOLDER).join("built.wasm");
-        match self.language {
-            Language::Rust => drop(fs_err::copy(self.build_with_cargo()?, &built)?),
-            Language::Python => self.build_with_componentize_py(&built)?,
-            Language::Js => self.build_with_jco(&built)?,
+        // Taken before the build, so that an edit made during it is noticed next time.
+        let (fingerprint, stamp) = (self.fingerprint()?, self.folder.join(SDK_FOLDER).join("built-from"));
+        let built_from = std::fs::read_to_string(&stamp).ok();
+        let is_current = built_from.as_ref() == Some(&fingerprint) && self.component().is_file();
+        let scratch = self.folder.join(SDK_FOLDER).join("built.wasm");
+        let built = match self.language {
+            // Only Cargo knows of sources outside the folder, and it is quick when there is nothing to do.
+            Language::Rust => self.build_with_cargo(when, built_from.is_some() && !is_current)?,
+            _ if is_current && when == When::IfChanged => return Ok(()),
+            Language::Python => self.build_with_componentize_py(&scratch).map(|()| scratch)?,
+            Language::Js => self.build_with_jco(&scratch).map(|()| scratch)?,
+        };
+        // One that is the same but for a signature at its end keeps that.
+        let (new, old) = (fs_err::read(built)?, std::fs::read(self.component()).unwrap_or_default());
+        if !old.starts_with(&new) {
+            store::write_through(&self.component(), &new)?;
         }
-        Ok(fs_err::rename(built, self.component())?)
+        Ok(fs_err::write(stamp, fingerprint)?)
     }
 
-    fn build_with_cargo(&self) -> Result<PathBuf> {
-        let mut cargo = self.tool("cargo", None, "install Rust from https://rustup.rs")?;
+    fn build_with_cargo(&self, when: When, has_changed: bool) -> Result<PathBuf> {
+        let cargo = || self.tool("cargo", None, "install Rust from https://rustup.rs");
         let mut rustc = self.tool("rustc", None, "install Rust from https://rustup.rs")?;
         let library = run(rustc.args(["--print", "target-libdir", "--target", RUST_TARGET]))?;
         if !Path::new(library.trim()).is_dir() {
@@ -63,7 +79,17 @@ impl PluginProject {
             };
             return Err(hinted(format!("Rust's {RUST_TARGET} target is not installed"), hint));
         }
+        if has_changed {
+            // Cargo goes by times, and misses a file that was put back from a backup. If this fails, the build says why.
+            finish(
+                cargo()?
+                    .args(["clean", "--release", "--target", RUST_TARGET, "--package", &self.name])
+                    .stderr(Stdio::null()),
+            )?;
+        }
+        let mut cargo = cargo()?;
         cargo.args(["build", "--lib", "--release", "--target", RUST_TARGET]);
+        cargo.args((when == When::IfChanged && !has_changed && self.component().is_file()).then_some("--quiet"));
         // Only Cargo knows where its target folder is.
         let messages = run(cargo.arg("--message-format=json-render-diagnostics"))?;
         let mut files =
@@ -74,7 +100,7 @@ impl PluginProject {
     }
 
     fn build_with_componentize_py(&self, built: &Path) -> Result<()> {
-        let install = "run `python3 -m venv .venv && .venv/bin/pip install componentize-py`";
+        let install = &self.run_here("python3 -m venv .venv && .venv/bin/pip install componentize-py");
         let mut tool = self.tool("componentize-py", Some(".venv/bin"), install)?;
         tool.args(["-q", "-d", ".goalpost/wit", "-w", WORLD, "componentize", "-p", SDK_FOLDER, "-p", "."]);
         tool.arg("-o").arg(built).arg("goalpost_entry").env("RUST_BACKTRACE", "0").env("PYTHONDONTWRITEBYTECODE", "1");
@@ -85,11 +111,19 @@ impl PluginProject {
     }
 
     fn build_with_jco(&self, built: &Path) -> Result<()> {
-        let mut tool = self.tool("jco", Some("node_modules/.bin"), "run `npm install`")?;
+        let mut tool = self.tool("jco", Some("node_modules/.bin"), &self.run_here("npm install"))?;
         tool.args(["componentize", ".goalpost/entry.js", "--bundle", "--bundle-config", ".goalpost/bundle.config.js"]);
         tool.args(["--wit", ".goalpost/wit", "--world-name", WORLD, "--disable", "http", "fetch-event", "--out"]);
         // Its own stack follows the cause.
         run_quietly(tool.arg(built), |said| said.split("\n    at ").next())
+    }
+
+    fn run_here(&self, command: &str) -> String {
+        let folder = self.folder.to_string_lossy();
+        match shlex::try_quote(&folder).ok().filter(|_| std::env::current_dir().ok().as_ref() != Some(&self.folder)) {
+            Some(folder) => format!("run `(cd {folder} && {command})`"),
+            None => format!("run `{command}`"),
+        }
     }
 
     /// The project's own copy, in its folder `local`, comes before the PATH.

@@ -74,8 +74,10 @@ pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
         when: When::Always,
         timeout: None,
         details: true,
+        pack: None,
+        policy: None,
     };
-    let check = Check::new(plan, loaded.plugin.clone()).with_context(|| format!("`files` in {SETTINGS}"))?;
+    let check = Check::new(plan, loaded.plugin.clone(), None).with_context(|| format!("`files` in {SETTINGS}"))?;
     Ok(trial.run(check)?.into())
 }
 

@@ -1,7 +1,5 @@
 //! `plugin inspect`: what a plugin says of itself, for a terminal, a program or a reference page.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use serde_json::json;
 
@@ -9,31 +7,33 @@ use super::options::{OptionRow, rows};
 use crate::cli::terminal::{BOLD, DIM, paint, print, print_json};
 use crate::cli::wording::{exact, field, short};
 use crate::notice;
-use crate::plan::{Host, Loaded, Manifest};
+use crate::plan::{Loaded, Manifest};
+use crate::registry::Signer;
 use crate::transcript::printable;
 
-pub fn inspect(host: &Host, here: &Path, source: &str, markdown: bool, json: bool) -> Result<()> {
-    let loaded = host.open_plugin(source, here)?;
-    let manifest = loaded.manifest().with_context(|| format!("cannot use the plugin `{source}`"))?;
+pub fn inspect(loaded: &Loaded, signer: Option<&Signer>, markdown: bool, json: bool) -> Result<()> {
+    let manifest = loaded.manifest().with_context(|| format!("cannot use the plugin `{}`", loaded.code.source))?;
     if json {
         let mut about = json!(manifest);
         about["sha256"] = json!(loaded.code.digest);
         about["size"] = json!(loaded.code.bytes().len());
         about["contract"] = json!(loaded.plugin.contract);
+        about["signer"] = json!(signer);
         print_json(&about);
     } else if markdown {
         print(&printable(&reference(&manifest)));
     } else {
-        print(&summary(&loaded, &manifest));
+        print(&summary(loaded, &manifest, signer));
     }
     Ok(())
 }
 
-fn summary(loaded: &Loaded, manifest: &Manifest) -> String {
+fn summary(loaded: &Loaded, manifest: &Manifest, signer: Option<&Signer>) -> String {
     let mut lines = vec![
         format!("{} {}", paint(BOLD, short(&manifest.name, 100)), short(&manifest.version, 100)),
         format!("  {}", short(&manifest.description, 1000)),
         field("sha256", &loaded.code.digest),
+        field("signer", &signer.map_or("none".to_owned(), Signer::to_string)),
         field("size", &notice::size(loaded.code.bytes().len() as u64)),
         field("contract", &loaded.plugin.contract),
         field(

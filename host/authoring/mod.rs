@@ -14,6 +14,7 @@ mod test;
 pub use build::build;
 pub use inspect::inspect;
 pub use kit::Language;
+pub use project::component_in;
 pub use record::record;
 pub use scaffold::scaffold;
 pub use test::{TestFlags, test};

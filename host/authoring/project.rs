@@ -15,7 +15,7 @@ pub const CASES_FOLDER: &str = "cases";
 pub struct PluginProject {
     pub folder: PathBuf,
     pub language: Language,
-    name: String,
+    pub name: String,
 }
 
 impl PluginProject {
@@ -39,17 +39,33 @@ impl PluginProject {
         self.folder.join(format!("{}.wasm", self.name))
     }
 
-    /// Whether the component is missing, or older than one of its sources.
-    pub fn needs_building(&self) -> bool {
-        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
-        let Some(built) = modified(&self.component()) else { return true };
+    /// Changes with the name or the content of any source in the folder.
+    pub fn fingerprint(&self) -> Result<String> {
         let mut sources = ignore::WalkBuilder::new(&self.folder);
-        sources.standard_filters(false).hidden(true).filter_entry(|entry| {
-            let is_cases = entry.depth() == 1 && entry.file_name() == CASES_FOLDER;
-            !is_cases && !crate::workspace::is_generated(entry.path())
+        sources.standard_filters(false).hidden(true).sort_by_file_path(Ord::cmp).filter_entry(|entry| {
+            let is_no_source =
+                entry.file_name() == CASES_FOLDER || entry.path().extension().is_some_and(|end| end == "wasm");
+            !((entry.depth() == 1 && is_no_source) || crate::workspace::is_generated(entry.path()))
         });
-        sources.build().flatten().any(|entry| entry.path().is_file() && modified(entry.path()) > Some(built))
+        let mut hasher = blake3::Hasher::new();
+        // Cargo writes its lock file during the build, and watches it by itself.
+        for entry in
+            sources.build().flatten().filter(|entry| entry.path().is_file() && entry.file_name() != "Cargo.lock")
+        {
+            hasher
+                .update(entry.path().as_os_str().as_encoded_bytes())
+                .update(blake3::hash(&fs_err::read(entry.path())?).as_bytes());
+        }
+        Ok(hasher.finalize().to_hex().to_string())
     }
+}
+
+/// The built plugin, if `path` is a plugin's own folder.
+pub fn component_in(path: &str) -> Option<String> {
+    let project = PluginProject::find(Path::new(path))
+        .ok()
+        .filter(|project| Path::new(path).canonicalize().is_ok_and(|path| path == project.folder))?;
+    Some(project.component().to_string_lossy().into_owned())
 }
 
 /// `None` unless `folder` has a plugin in that language.

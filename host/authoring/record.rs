@@ -15,18 +15,18 @@ use crate::cli::wording::short;
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision};
 use crate::store::Blob;
-use crate::workspace::Kind;
+use crate::workspace::{Kind, is_secret};
 
 /// A case is for committing, and for reading when it fails.
 const MAX_FILES: usize = 10_000;
 const MAX_BYTES: u64 = 100 << 20;
 
 /// `measuring` has the one check to record. Gives the exit code.
-pub fn record(measuring: &Measuring, here: &Path, flags: &TestFlags, json: bool) -> Result<u8> {
+pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8> {
     let plan = &measuring.checks.all[0].plan;
     let loaded = measuring.host.plugins.by_digest(&plan.digest, &measuring.host.site.state)?;
-    let beside = loaded.code.path().and_then(Path::parent).map(|folder| folder.join(CASES_FOLDER));
-    let cases = flags.cases.as_ref().map(|cases| here.join(cases)).or(beside).ok_or_else(|| {
+    let beside = loaded.code.path.as_deref().and_then(Path::parent).map(|folder| folder.join(CASES_FOLDER));
+    let cases = flags.cases.clone().or(beside).ok_or_else(|| {
         hinted(format!("the plugin `{}` has no folder to keep a case in", plan.plugin), "name one with --cases DIR")
     })?;
     let folder = new_folder(&cases, &flags.names, &plan.name)?;
@@ -49,7 +49,8 @@ pub fn record(measuring: &Measuring, here: &Path, flags: &TestFlags, json: bool)
     } else {
         print(&short(&format!("Recorded {}", folder.display()), 2000));
         print(&format!("  {} {}", expected.status, short(&expected.summary.unwrap_or_default(), 2000)));
-        print("It holds copies of the granted files and of the command's output. Read them before you commit it.");
+        print("It holds copies of the granted files and of the command's output. Read them, and then add them with");
+        print("`git add --force`, so that no ignore rule drops one.");
     }
     Ok(0)
 }
@@ -71,6 +72,13 @@ fn write_inputs(case: &Path, inputs: &impl Inputs) -> Result<()> {
         return Err(hinted(
             format!("the check is granted more than a case may hold: {MAX_FILES} files, or 100 MiB"),
             "narrow its `files`, or record it in a smaller workspace",
+        ));
+    }
+    if let Some(secret) = current.iter().chain(&inputs.files(Revision::Baseline)?).find(|entry| is_secret(&entry.path))
+    {
+        return Err(hinted(
+            format!("the check is granted {}, which may hold secrets", secret.path),
+            "write this case by hand, with a file of made-up values",
         ));
     }
     write_files(&case.join(case::CURRENT), inputs, Revision::Current)?;

@@ -11,9 +11,8 @@ use crate::hint::hinted;
 use crate::store::if_present;
 use crate::transcript::printable;
 
-/// `path` is as the user typed it, and starts at `here`.
-pub fn scaffold(here: &Path, path: &Path, language: Language, json: bool) -> Result<()> {
-    let folder = std::path::absolute(here.join(path))?;
+pub fn scaffold(path: &Path, language: Language, json: bool) -> Result<()> {
+    let folder = std::path::absolute(path)?;
     let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     // What Cargo, Python and npm all take for a package's name.
     let is_portable = name.starts_with(|c: char| c.is_ascii_alphabetic())

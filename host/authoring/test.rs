@@ -6,14 +6,15 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
+use super::build::When;
 use super::case::{self, EXPECTED};
 use super::expected::Expected;
 use super::project::{CASES_FOLDER, PluginProject};
 use crate::cli::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print, print_json};
 use crate::cli::wording::{hanging, short};
-use crate::goal::counted;
-use crate::hint::{explain, hinted, suggest};
-use crate::plan::{Host, Loaded};
+use crate::goal::{Status, counted};
+use crate::hint::{hint_of, hinted, suggest};
+use crate::plan::{Code, Host, Loaded};
 use crate::transcript::printable;
 
 #[derive(clap::Args)]
@@ -62,26 +63,32 @@ struct Tested {
 }
 
 /// Gives the exit code.
-pub fn test(host: &Host, here: &Path, flags: &TestFlags, json: bool) -> Result<u8> {
+pub fn test(host: &Host, flags: &TestFlags, json: bool) -> Result<u8> {
     let source = flags.plugin.as_deref().unwrap_or(".");
-    let (source, home) = match here.join(source) {
-        folder if folder.is_dir() => {
-            let project = PluginProject::find(&folder)?;
-            if project.needs_building() {
-                project.build()?;
-            }
+    let (source, home) = match Path::new(source) {
+        folder if folder.is_dir() && Code::bundled(source).is_none() => {
+            let project = PluginProject::find(folder)?;
+            project.build(When::IfChanged)?;
             (project.component().to_string_lossy().into_owned(), project.folder)
         }
-        file if file.is_file() => (source.to_owned(), file.parent().unwrap_or(here).to_owned()),
-        _ => (source.to_owned(), here.to_owned()),
+        file if file.is_file() => (source.to_owned(), file.with_file_name("")),
+        _ => (source.to_owned(), PathBuf::new()),
     };
-    let loaded = host.open_plugin(&source, here)?;
-    let folder = flags.cases.as_ref().map_or_else(|| home.join(CASES_FOLDER), |cases| here.join(cases));
+    let loaded = host.open_plugin(&source)?;
+    let folder = flags.cases.clone().unwrap_or_else(|| home.join(CASES_FOLDER));
     let mut all = Vec::new();
     for name in choose(&folder, &flags.names)? {
         let tested = match compare(&folder.join(&name), &loaded, flags.update) {
             Ok((result, diff)) => Tested { name, result, diff, error: None },
-            Err(error) => Tested { name, result: Mark::Failed, diff: None, error: Some(explain(&error)) },
+            Err(error) => Tested {
+                name,
+                result: Mark::Failed,
+                diff: None,
+                error: Some(format!(
+                    "{error:#}{}",
+                    hint_of(&error).map(|hint| format!("\nhint: {hint}")).unwrap_or_default()
+                )),
+            },
         };
         if !json {
             print(&tested.lines());
@@ -123,6 +130,12 @@ fn choose(folder: &Path, wanted: &[String]) -> Result<Vec<String>> {
 fn compare(folder: &Path, loaded: &Loaded, update: bool) -> Result<(Mark, Option<String>)> {
     let (path, actual) = (folder.join(EXPECTED), case::run(folder, loaded)?);
     let expected = Expected::read(&path)?;
+    let expects_error = expected.as_ref().is_some_and(|expected| expected.status == Status::Error);
+    if update && actual.status == Status::Error && !expects_error {
+        let hint = format!("if an error is right for this case, write `status = \"error\"` in its {EXPECTED}");
+        return Err(hinted(format!("it gives an error: {}", actual.summary.unwrap_or_default()), hint));
+    }
+    let from = if expected.is_some() { "expected" } else { "expected.toml is missing" };
     let before = expected.as_ref().map(Expected::to_toml).unwrap_or_default();
     // Where the status differs, the whole report tells why.
     let after = match expected.filter(|expected| expected.status == actual.status) {
@@ -132,7 +145,7 @@ fn compare(folder: &Path, loaded: &Loaded, update: bool) -> Result<(Mark, Option
     if before == after {
         return Ok((Mark::Ok, None));
     }
-    let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().header("expected", "reported").to_string();
+    let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().header(from, "reported").to_string();
     if update {
         fs_err::write(path, after)?;
     }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::config::When;
+use crate::registry::PackFiles;
 use crate::sandbox::Plugin;
 use crate::workspace::Globs;
 
@@ -27,6 +28,12 @@ pub struct CheckPlan {
     /// `None` is no limit.
     pub timeout: Option<Duration>,
     pub details: bool,
+    /// The digest of the pack that its commands find at `$GOALPOST_PACK`.
+    #[serde(default)]
+    pub pack: Option<String>,
+    /// The source of the policy that it belongs to.
+    #[serde(default)]
+    pub policy: Option<String>,
 }
 
 impl CheckPlan {
@@ -50,10 +57,11 @@ pub struct Check {
     pub(super) plugin: Arc<Plugin>,
     pub(super) files: Globs,
     pub(super) reports: Globs,
+    pub(super) pack: Option<Arc<PackFiles>>,
 }
 
 impl Check {
-    pub fn new(plan: CheckPlan, plugin: Arc<Plugin>) -> Result<Self> {
-        Ok(Self { files: Globs::new(&plan.files)?, reports: Globs::new(&plan.reports)?, plan, plugin })
+    pub fn new(plan: CheckPlan, plugin: Arc<Plugin>, pack: Option<Arc<PackFiles>>) -> Result<Self> {
+        Ok(Self { files: Globs::new(&plan.files)?, reports: Globs::new(&plan.reports)?, plan, plugin, pack })
     }
 }

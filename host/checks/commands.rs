@@ -36,14 +36,15 @@ impl Executions {
 /// One at a time, because two test runs in one workspace get in each other's way, and because a
 /// report must be traced to the command that wrote it.
 pub async fn run(checks: &Checks, chosen: &[Arc<Check>]) -> Executions {
-    let mut sharers: IndexMap<&str, Vec<(&Check, &str)>> = IndexMap::new();
+    // The same words mean another script in another pack.
+    let mut sharers: IndexMap<_, Vec<(&Check, &str)>> = IndexMap::new();
     for check in chosen {
         for (name, command) in &check.plan.run {
-            sharers.entry(command).or_default().push((check, name));
+            sharers.entry((command, &check.plan.pack)).or_default().push((check, name));
         }
     }
     let mut executions = Executions::default();
-    for (command, sharers) in sharers {
+    for ((command, _), sharers) in sharers {
         let outputs = run_shared(checks, command, &sharers).await;
         for (index, (check, name)) in sharers.iter().enumerate() {
             let outcome = match &outputs {
@@ -63,7 +64,9 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
     let timeout = sharers.iter().map(|(check, _)| check.plan.timeout).reduce(|a, b| Some(a?.max(b?))).flatten();
 
     let mut shell = checks.launcher.shell_without_keys(command)?;
-    shell.env("GOALPOST_OUT", out.path());
+    let pack = sharers[0].0.pack.as_ref().map(|files| files.unpack()).transpose()?;
+    shell.env("GOALPOST_OUT", out.path()).env_remove("GOALPOST_PACK");
+    shell.envs(pack.iter().map(|folder| ("GOALPOST_PACK", folder.path())));
     let mut group = checks.launcher.spawn(shell)?;
     let Some(captured) = within(timeout, group.capture("", secrets, Leftovers::Kill)).await else {
         let printed = group.interrupt(secrets).await;

@@ -37,14 +37,22 @@ impl Granted {
         let report = plugin.check(&plan.options.to_string(), self.clone(), self.allowance())?;
         let changes =
             if plan.run.is_empty() { Vec::new() } else { self.current.changes_since(self.basis.files.files()) };
-        let mut result = result::reported(plan, report, &changes, &self.workspace.root)?;
-        let saw_no_file =
-            || [Revision::Baseline, Revision::Current].iter().all(|at| self.entries(*at).next().is_none());
+        result::reported(plan, report, &changes, &self.workspace.root)
+    }
+
+    /// The same, for a real workspace.
+    pub fn measure(self) -> Result<CheckResult> {
+        let this = Arc::new(self);
+        let (mut result, plan) = (this.check()?, &this.check.plan);
         // A plugin that finds no fault in no files passes, which is easily taken for proof.
-        if result.status == Status::Pass && plan.run.is_empty() && !plan.files.is_empty() && saw_no_file() {
+        if result.status == Status::Pass && plan.run.is_empty() && !plan.files.is_empty() && this.is_granted_nothing() {
             result.summary.push_str("; its `files` match no file");
         }
         Ok(result)
+    }
+
+    pub fn is_granted_nothing(&self) -> bool {
+        [Revision::Baseline, Revision::Current].iter().all(|at| self.entries(*at).next().is_none())
     }
 
     /// Those whose facts the plugin has been given.

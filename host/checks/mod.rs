@@ -52,6 +52,12 @@ impl Checks {
         self.all.iter().filter_map(|check| Some((check.plan.name.clone(), check.plan.about()?))).collect()
     }
 
+    /// Those that `belongs` picks, and the rest.
+    pub fn split(&self, belongs: impl Fn(&CheckPlan) -> bool) -> (Self, Self) {
+        let (picked, rest) = self.all.iter().cloned().partition(|check| belongs(&check.plan));
+        (Self { all: picked, ..self.clone() }, Self { all: rest, ..self.clone() })
+    }
+
     pub async fn snapshot(&self, basis: &Arc<Basis>) -> Result<Arc<Snapshot>> {
         let (checks, basis) = (self.clone(), Arc::clone(basis));
         blocking(move || basis.files.snapshot(&checks.workspace, &grants(&checks.all)).map(Arc::new)).await
@@ -88,7 +94,7 @@ impl Checks {
                 let outputs = executions.of(&check.plan);
                 let (check, workspace, basis, current) =
                     (Arc::clone(check), Arc::clone(&self.workspace), Arc::clone(basis), Arc::clone(&current));
-                blocking(move || Arc::new(inputs::Granted::new(check, workspace, basis, current, outputs?)).check())
+                blocking(move || inputs::Granted::new(check, workspace, basis, current, outputs?).measure())
             };
             let answers: Vec<Result<CheckResult>> = stream::iter(chosen).map(call).buffered(cores).collect().await;
             let moved = answers.iter().any(|answer| answer.as_ref().is_err_and(anyhow::Error::is::<Moved>));

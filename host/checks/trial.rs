@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::inputs::Granted;
 use super::{Basis, Check, Checks, commands, result};
-use crate::goal::CheckResult;
+use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision, Scanner};
 use crate::store::Cache;
@@ -37,8 +37,15 @@ impl Trial {
         let current = Arc::new(files.snapshot(&now, &[&check.files])?);
         let outputs = BTreeMap::from_iter(self.baseline_outputs.map(|outputs| (check.plan.name.clone(), outputs)));
         let basis = Arc::new(Basis { files, outputs });
+        let has_files = current.entries().iter().any(|entry| !entry.path.starts_with('.'));
         let granted = Arc::new(Granted::new(Arc::clone(&check), now, basis, current, self.outputs));
         let result = granted.check().unwrap_or_else(|error| result::failed(&check.plan, &error));
+        if result.status == Status::Pass && has_files && granted.is_granted_nothing() {
+            return Err(hinted(
+                format!("it passes, but none of its files is granted by {:?}", check.plan.files),
+                "move them, or set `files` in case.toml",
+            ));
+        }
         ensure_order_is_irrelevant(&granted)?;
         Ok(result)
     }

@@ -10,6 +10,7 @@ use crate::goal::LimitChoices;
 use crate::hook::Agent;
 use crate::plan::Selection;
 use crate::process::Reaper;
+use crate::registry::Address;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,6 +22,7 @@ Examples:
 /// Drives a coding agent until a goal holds, and does not take its word for it.
 #[derive(Parser)]
 #[command(name = "goalpost", version, args_override_self = true, after_help = EXAMPLES)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Cli {
     /// Act as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -31,6 +33,12 @@ pub struct Cli {
     /// Show what plugins print
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Download no plugin or pack
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Refuse a source that goalpost.lock does not pin
+    #[arg(long, global = true)]
+    pub locked: bool,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -226,12 +234,36 @@ pub struct CheckFlags {
     /// Approve the workspace's checks for this invocation
     #[arg(long)]
     pub trust: bool,
+    #[command(flatten)]
+    pub policies: PolicyFlags,
+}
+
+#[derive(Args, Default)]
+pub struct PolicyFlags {
+    /// Add a pack whose checks cannot be waived or redefined; repeatable
+    #[arg(long = "policy", value_name = "SOURCE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    sources: Vec<String>,
+}
+
+impl PolicyFlags {
+    /// With each path made absolute, since a goal may be resumed from another folder.
+    pub fn sources(&self) -> Vec<String> {
+        let placed = |source: &String| {
+            let path = std::path::absolute(source).ok().filter(|_| !Address::is_remote(source));
+            path.map_or_else(|| source.clone(), |path| path.to_string_lossy().into_owned())
+        };
+        self.sources.iter().map(placed).collect()
+    }
 }
 
 impl CheckFlags {
     /// `earlier`, with these flags added.
     pub fn add_to(&self, mut earlier: Selection) -> Selection {
-        for (list, more) in [(&mut earlier.commands, &self.commands), (&mut earlier.waived, &self.waived)] {
+        for (list, more) in [
+            (&mut earlier.commands, &self.commands),
+            (&mut earlier.waived, &self.waived),
+            (&mut earlier.policies, &self.policies.sources()),
+        ] {
             for item in more {
                 if !list.contains(item) {
                     list.push(item.clone());

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use super::terminal::{BAD, DIM, GOOD, paint, print, print_json};
+use super::terminal::{BAD, DIM, GOOD, command_runner, paint, print, print_json};
 use super::wording::{self, Detail, hanging};
-use super::{args, trust};
+use super::{actions, args, trust};
 use crate::checks::{Basis, Checks, Origin};
 use crate::engine::{Stops, block_on};
 use crate::goal::{CheckResult, Outcome, Status, all_required_pass};
@@ -44,6 +44,7 @@ impl Measuring {
                     &host,
                     args.checks.add_to(Selection { goal: args.goal.clone().or(of_goal.goal), ..of_goal }),
                 )?;
+                args.names.iter().try_for_each(|name| ensure_named(&draft.checks, name))?;
                 trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
                 (draft.checks, draft.selection.waived)
             }
@@ -102,6 +103,14 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     } else {
         print(&lines(&results, waived, &compared_with).join("\n"));
     }
+    if actions::is_running() && !measuring.is_for_worker {
+        let Site { root, environment, .. } = &measuring.host.site;
+        let checkout = environment.get("GITHUB_WORKSPACE").and_then(|folder| std::fs::canonicalize(folder).ok());
+        let annotations = actions::annotations(&results, root, checkout.as_ref().unwrap_or(root));
+        for line in annotations {
+            command_runner(&line, json);
+        }
+    }
     Ok(u8::from(!passed))
 }
 
@@ -112,21 +121,32 @@ fn active_goal(site: &Site) -> Result<Option<GoalDir>> {
 
 /// The results, and what they were compared with.
 async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, String)> {
-    let (checks, (basis, compared_with)) = (&measuring.checks, measuring.basis().await?);
-    if !args.names.is_empty() {
-        return Ok((checks.round(&basis, |_| true).await?.results, compared_with));
+    let (basis, compared_with) = measuring.basis().await?;
+    // A policy measures first, or a command of the project's could tidy the files that it is about to see.
+    let (of_policies, others) = measuring.checks.split(|plan| plan.policy.is_some());
+    let mut results = Vec::new();
+    for checks in [of_policies, others].iter().filter(|checks| !checks.all.is_empty()) {
+        results.extend(measure_in_order(checks, &basis, !args.names.is_empty()).await?);
     }
-    let mut results = checks.regular_round(&basis).await?.results;
+    Ok((results, compared_with))
+}
+
+/// Final checks wait for the others to pass, unless they were asked for by name.
+async fn measure_in_order(checks: &Checks, basis: &Arc<Basis>, named: bool) -> Result<Vec<CheckResult>> {
+    if named {
+        return Ok(checks.round(basis, |_| true).await?.results);
+    }
+    let mut results = checks.regular_round(basis).await?.results;
     let is_final = |result: &CheckResult| result.status == Status::Skipped;
     if results.iter().any(is_final) && results.iter().all(|result| is_final(result) || !result.blocks()) {
-        let finals = checks.round(&basis, |plan| plan.when == crate::config::When::Final).await?.results;
+        let finals = checks.round(basis, |plan| plan.when == crate::config::When::Final).await?.results;
         results
             .iter_mut()
             .filter(|result| is_final(result))
             .zip(finals)
             .for_each(|(skipped, result)| *skipped = result);
     }
-    Ok((results, compared_with))
+    Ok(results)
 }
 
 fn lines(results: &[CheckResult], waived: &[String], compared_with: &str) -> Vec<String> {

@@ -15,7 +15,7 @@ use crate::workspace::CONFIG_FILE;
 
 pub fn init(site: &Site, lint: bool, json: bool) -> Result<()> {
     let path = site.root.join(CONFIG_FILE);
-    if path.symlink_metadata().is_ok() || Project::read(&site.root)?.is_some() {
+    if path.symlink_metadata().is_ok() || Project::source_in(&site.root)?.is_some() {
         return Err(hinted(
             format!("{} exists already", path.display()),
             "edit it, or move it away and run `goalpost init` again",

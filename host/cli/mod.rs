@@ -1,6 +1,7 @@
 //! The command-line front door.
 
 mod account;
+mod actions;
 mod args;
 pub mod check;
 mod control;
@@ -18,7 +19,7 @@ pub mod wording;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use args::{Cli, Command, Hook};
@@ -52,7 +53,7 @@ fn is_hook_call() -> bool {
     has("hook") && !["install", "uninstall", "run", "resume", "set"].into_iter().any(has)
 }
 
-fn dispatch(Cli { folder, json, verbose, command }: Cli) -> Result<u8> {
+fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Result<u8> {
     let command = command.unwrap_or(Command::Status);
     if let Command::Reap { marker } = &command {
         crate::process::serve_as_reaper(marker);
@@ -60,8 +61,13 @@ fn dispatch(Cli { folder, json, verbose, command }: Cli) -> Result<u8> {
     } else if let Command::Hook(args @ Hook { setup: None, .. }) = &command {
         return Ok(hook::serve(folder.as_deref(), args));
     }
-    let here = folder.as_deref().unwrap_or(Path::new("."));
-    let site = Site::find(here, Environment::read()?)?;
+    if let Some(folder) = &folder {
+        std::env::set_current_dir(folder).with_context(|| format!("cannot change to {}", folder.display()))?;
+    }
+    let mut environment = Environment::read()?;
+    environment.offline |= offline;
+    environment.locked |= locked;
+    let site = Site::find(Path::new("."), environment)?;
     let is_open_to_workers = match &command {
         Command::Plugin(command) => command.is_open_to_workers(),
         other => matches!(other, Command::Status | Command::Log { .. } | Command::List | Command::Check(_)),
@@ -88,7 +94,7 @@ fn dispatch(Cli { folder, json, verbose, command }: Cli) -> Result<u8> {
         Command::Pause => control::pause(&site).map(|stopped| stopped.show(json)),
         Command::Init { lint } => init::init(&site, lint, json).map(|()| 0),
         Command::Trust { revoke } => trust::trust(site, revoke, json).map(|()| 0),
-        Command::Plugin(command) => command.run(site, here, json),
+        Command::Plugin(command) => command.run(site, json),
         Command::Reap { .. } | Command::Hook(_) => unreachable!("served above"),
     }
 }

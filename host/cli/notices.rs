@@ -7,7 +7,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::terminal::{DIM, paint, tell};
 use super::wording::short;
-use crate::notice::{Listener, Task};
+use crate::notice::{Listener, Task, size};
 use crate::transcript::printable;
 
 pub struct Notices {
@@ -27,7 +27,8 @@ impl Listener for Notices {
         if long && !std::io::stderr().is_terminal() {
             tell(&what);
         }
-        let style = ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {wide_msg}").expect("a fixed template");
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix}{wide_msg}").expect("a fixed template");
         let bar = ProgressBar::new_spinner().with_style(style).with_message(what).with_finish(ProgressFinish::AndClear);
         let bar = self.bars.add(bar);
         bar.enable_steady_tick(Duration::from_millis(100));
@@ -42,4 +43,12 @@ impl Listener for Notices {
     }
 }
 
-impl Task for ProgressBar {}
+impl Task for ProgressBar {
+    fn advance(&self, bytes: u64, total: Option<u64>) {
+        self.set_prefix(format!(
+            "{}{} ",
+            size(bytes),
+            total.map(|total| format!(" of {}", size(total))).unwrap_or_default()
+        ));
+    }
+}

@@ -51,7 +51,7 @@ pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
         return Err(hinted("a loop has no evaluator", "use `goalpost run` for a goal that a model judges"));
     } else if until_says.as_ref().is_some_and(|phrase| phrase.lines().count() != 1) {
         return Err(hinted("the phrase must be one line, and not an empty one", "try --until-says DONE"));
-    } else if until_says.is_none() && !args.checks.commands.is_empty() {
+    } else if until_says.is_none() && !(args.checks.commands.is_empty() && args.checks.policies.sources().is_empty()) {
         return Err(hinted(
             "without --until-says a loop has no end that a check could hold back",
             "use `goalpost run --evaluator none` to work until a check passes",

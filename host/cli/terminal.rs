@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::actions::{self, defuse};
 use crate::hint::hint_of;
 use crate::transcript::printable;
 
@@ -21,7 +22,7 @@ pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
 
 /// False once nobody is reading. Outside text must have been through [`printable`].
 pub fn print(text: &str) -> bool {
-    writeln!(anstream::stdout(), "{text}").is_ok()
+    writeln!(anstream::stdout(), "{}", defuse(text)).is_ok()
 }
 
 pub fn print_json(value: &impl Serialize) -> bool {
@@ -29,11 +30,17 @@ pub fn print_json(value: &impl Serialize) -> bool {
     // JSON leaves these control characters bare, and a terminal obeys some of them.
     let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.to_string() };
     let json = if json.contains(char::is_control) { json.chars().map(escape).collect() } else { json };
+    let json = if actions::is_running() { json.replace("##[", "##\\u005b") } else { json };
     writeln!(std::io::stdout(), "{json}").is_ok()
 }
 
 pub fn tell(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{text}");
+    let _ = writeln!(anstream::stderr(), "{}", defuse(text));
+}
+
+/// For GitHub's runner, which reads both streams. Stdout may be taken by JSON.
+pub fn command_runner(line: &str, on_stderr: bool) {
+    let _ = if on_stderr { writeln!(std::io::stderr(), "{line}") } else { writeln!(std::io::stdout(), "{line}") };
 }
 
 /// Says what is taking time, but only to a person.

@@ -6,13 +6,13 @@ use serde_json::json;
 use super::terminal::{self, print, print_json};
 use super::wording::{exact, short};
 use crate::hint::hinted;
-use crate::plan::{Draft, Grant, Host, Site};
+use crate::plan::{Draft, Grant, Host, Layers, Site, Sources};
 
 const WARNING: &str = "Commands run code that the worker writes, with your rights. They are not sandboxed, except that their writes are confined under --auto with the builtin or codex worker.";
 
 pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
     let host = Host::new(site)?;
-    let grants = if revoke { Vec::new() } else { Draft::all_grants(&host)? };
+    let grants = if revoke { Vec::new() } else { all_grants(&host)? };
     host.site.trust_only(&grants)?;
     let root = short(&host.site.root.to_string_lossy(), 1000);
     match grants.as_slice() {
@@ -25,6 +25,13 @@ pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
         )),
     };
     Ok(())
+}
+
+fn all_grants(host: &Host) -> Result<Vec<Grant>> {
+    let mut sources = Sources::new(host, &host.site.root)?;
+    let layers = Layers::of_workspace(&mut sources, &[])?;
+    let grants = Draft::survey(&mut sources, &layers)?;
+    sources.save().map(|()| grants)
 }
 
 /// `approved` is `--trust`, which holds for this invocation only. A yes on a terminal is kept.
@@ -47,13 +54,19 @@ pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
     ))
 }
 
-fn describe<'a>(grants: impl Iterator<Item = &'a Grant> + Clone) -> String {
+pub fn describe<'a>(grants: impl Iterator<Item = &'a Grant> + Clone) -> String {
     let mut lines = Vec::new();
     for grant in grants.clone() {
         let origin =
             grant.sha256.as_ref().map_or_else(|| "bundled".to_owned(), |digest| format!("sha256:{}", &digest[..16]));
         lines.push(format!("  {} ({origin})", exact(&grant.plugin)));
         lines.extend(grant.runs.iter().map(|command| format!("    runs  {}", exact(command))));
+        lines.extend(
+            grant
+                .pack
+                .iter()
+                .map(|pack| format!("    with the scripts of {} (sha256:{})", exact(&pack.source), &pack.sha256[..16])),
+        );
         lines.extend((!grant.reads.is_empty()).then(|| format!("    reads {}", exact(&grant.reads.join(", ")))));
     }
     lines.extend(grants.into_iter().any(|grant| !grant.runs.is_empty()).then(|| WARNING.to_owned()));

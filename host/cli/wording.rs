@@ -48,6 +48,7 @@ pub fn terms(terms: &Terms) -> Vec<String> {
         field("evaluator", &terms.evaluator),
         field("limits", &limits(&terms.limits)),
     ];
+    lines.extend(terms.policies.iter().map(|policy| field("policy", policy)));
     lines.extend((!terms.waived.is_empty()).then(|| field("waived", &terms.waived.join(", "))));
     lines
 }

@@ -17,6 +17,11 @@ use crate::workspace::CONFIG_FILE;
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Project {
+    /// These two are a pack's, and are shown to those who add or update it.
+    pub version: String,
+    pub description: String,
+    #[serde(deserialize_with = "values::strings")]
+    pub extends: Option<Vec<String>>,
     pub plugins: IndexMap<String, String>,
     pub checks: IndexMap<String, CheckConfig>,
     pub goals: IndexMap<String, GoalConfig>,
@@ -68,7 +73,8 @@ fn commands<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Strin
 }
 
 impl Project {
-    pub fn read(root: &Path) -> Result<Option<(Self, Source)>> {
+    /// `None` when the workspace has no config.
+    pub fn source_in(root: &Path) -> Result<Option<Source>> {
         let Some(source) = Source::read(&root.join(CONFIG_FILE))? else {
             // Passing over it would run the goal without the user's checks.
             let names = fs_err::read_dir(root)?.flatten().map(|entry| entry.file_name());
@@ -80,16 +86,22 @@ impl Project {
                 None => Ok(None),
             };
         };
+        Ok(Some(source))
+    }
+
+    pub fn parse(source: &Source) -> Result<Self> {
         let advice = |key: &str| match key {
-            "worker" | "evaluator" | "providers" | "auto" => Some(format!(
+            "worker" | "evaluator" | "providers" | "auto" | "policy" | "allowed-signers" | "require-signatures"
+            | "allowed-sources" => Some(format!(
                 "a workspace cannot set `{key}`; use a flag or your own config, ~/.config/goalpost/config.toml"
             )),
             "pattern" | "expect" | "min" | "max" | "count" => {
                 Some(format!("a plugin's options go under `with`: with = {{ {key} = ... }}"))
             }
+            "extends" => Some("`extends` must stand at the top, before any [table]".to_owned()),
             "command" | "cmd" => Some("did you mean `run`?".to_owned()),
             _ => None,
         };
-        Ok(Some((source.parse(advice)?, source)))
+        source.parse(advice)
     }
 }

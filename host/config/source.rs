@@ -38,10 +38,17 @@ impl Source {
         Self { path: name.into(), text }
     }
 
-    pub fn read(path: &Path) -> Result<Option<Self>> {
-        let bytes = if_present(fs_err::read(path))?;
+    pub fn of_bytes(path: impl Into<PathBuf>, bytes: &[u8]) -> Self {
         // A command that spans lines must reach the shell without carriage returns.
-        Ok(bytes.map(|bytes| Self { path: path.to_owned(), text: decode(&bytes).replace("\r\n", "\n") }))
+        Self { path: path.into(), text: decode(bytes).replace("\r\n", "\n") }
+    }
+
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        Ok(if_present(fs_err::read(path))?.map(|bytes| Self::of_bytes(path, &bytes)))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// `advice` may know better than the general hint what an unknown key was meant for.
@@ -79,12 +86,12 @@ impl Source {
         })
     }
 
-    /// Shows `mistake` at its line. `table` leads to the table that it was found in.
-    pub fn locate(&self, table: &[String], mistake: &Mistake) -> anyhow::Error {
+    /// Shows `mistake` at its line.
+    pub fn locate(&self, mistake: &Mistake) -> anyhow::Error {
         let mut span = None;
         let document = DeTable::parse(&self.text).ok();
         let mut within = document.as_ref().map(toml::Spanned::get_ref);
-        for key in table.iter().chain(&mistake.keys) {
+        for key in &mistake.keys {
             let Some((name, value)) = within.and_then(|table| table.iter().find(|(name, _)| name.get_ref() == key))
             else {
                 break;

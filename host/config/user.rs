@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::values::table_with_limits;
-use super::{Choices, Environment, Source};
+use super::{Choices, Environment, Sharing, Source};
 use crate::model::{Api, Provider};
 
 /// Agents read these, besides the keys of the providers.
@@ -25,6 +25,13 @@ table_with_limits! {
         retry_for: Option<Duration>,
         #[serde(default)]
         providers: IndexMap<String, ProviderConfig>,
+        #[serde(default, deserialize_with = "super::values::strings")]
+        policy: Option<Vec<String>>,
+        allowed_signers: Option<std::path::PathBuf>,
+        #[serde(default)]
+        require_signatures: bool,
+        #[serde(default, deserialize_with = "super::values::strings")]
+        allowed_sources: Option<Vec<String>>,
     }
 }
 
@@ -46,6 +53,17 @@ impl UserConfig {
             _ => None,
         };
         Ok(Source::read(&environment.config_file)?.map(|source| source.parse(advice)).transpose()?.unwrap_or_default())
+    }
+
+    pub fn sharing(&self, environment: &Environment) -> Result<Sharing> {
+        let sharing = Sharing {
+            policy: self.policy.clone(),
+            allowed_signers: self.allowed_signers.clone(),
+            require_signatures: self.require_signatures,
+            allowed_sources: self.allowed_sources.clone(),
+            ..Sharing::default()
+        };
+        sharing.written_in(&environment.config_file, environment)
     }
 
     /// What the environment and this config choose, apart from limits.

@@ -70,6 +70,14 @@ impl Ready {
             // Nothing can cut a turn of the user's own agent short.
             limits: Limits { turn_timeout: limits.turn_timeout.filter(|_| !self.is_hosted()), ..limits },
             waived: self.plan.selection.waived.clone(),
+            policies: self
+                .plan
+                .checks
+                .iter()
+                .filter_map(|check| check.policy.clone())
+                .collect::<indexmap::IndexSet<_>>()
+                .into_iter()
+                .collect(),
             auto: self.plan.choices.auto,
             repeats: self.plan.repeat.is_some(),
         }
@@ -132,7 +140,7 @@ impl<'a> Goal<'a> {
         let mut byproducts = Byproducts::load(&folder)?;
         byproducts.learn(&round)?;
         if !ready.plan.checks_only {
-            ensure_measurable(&round.results)?;
+            ensure_measurable(&ready.plan, &round.results)?;
         }
         ready.plan.passed_at_baseline = round
             .results
@@ -241,7 +249,7 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// A goal with a broken required check could never be met.
-fn ensure_measurable(results: &[CheckResult]) -> Result<()> {
+fn ensure_measurable(plan: &Plan, results: &[CheckResult]) -> Result<()> {
     let Some(broken) = results.iter().find(|result| result.required && result.status == Status::Error) else {
         return Ok(());
     };
@@ -249,6 +257,9 @@ fn ensure_measurable(results: &[CheckResult]) -> Result<()> {
     let name = &broken.name;
     Err(hinted(
         format!("the check `{name}` is an error before any work is done: {cause}"),
-        format!("mend it, or turn it off with `--waive {name}`"),
+        match plan.checks.iter().find(|check| check.name == *name).and_then(|check| check.policy.as_ref()) {
+            Some(policy) => format!("mend it, or ask whoever owns the policy {policy}"),
+            None => format!("mend it, or turn it off with `--waive {name}`"),
+        },
     ))
 }

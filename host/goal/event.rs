@@ -106,6 +106,8 @@ pub struct Terms {
     pub evaluator: String,
     pub limits: Limits,
     pub waived: Vec<String>,
+    #[serde(default)]
+    pub policies: Vec<String>,
     pub auto: bool,
     /// It is a `loop`, where a turn that brings nothing new is no stall.
     pub repeats: bool,

@@ -13,7 +13,7 @@ pub struct Mark(#[serde(with = "hex")] [u8; 8]);
 /// What differs between two runs of the same command on the same files.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
-        r"(?:/tmp/|/var/folders/|goalpost-out-)[!-~]*",
+        r"(?:/tmp/|/var/folders/|goalpost-out-|goalpost-pack-)[!-~]*",
         r"0x[0-9a-fA-F]+",
         r"[0-9]{4}-[0-9]{2}-[0-9]{2}",
         r"[0-9]+(?::[0-9]{2}){2}(?:[.,][0-9]+)?",

@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::Agent;
-use super::settings::{Settings, write_through};
+use super::settings::Settings;
 use crate::plan::Site;
-use crate::store::if_present;
+use crate::store::{if_present, write_through};
 
 /// It makes `/goalpost` a command that Claude Code knows. The hook does the work, so no shell sees the text.
 const COMMAND_FILE: &str = ".claude/commands/goalpost.md";
@@ -36,7 +36,7 @@ pub fn install(site: &Site, agent: Agent, checks_only: bool, timeout: Duration) 
     let file = site.root.join(COMMAND_FILE);
     if agent == Agent::Claude && command_file(&file)?.is_none_or(|text| text.contains(COMMAND_MARK) && text != COMMAND)
     {
-        write_through(&file, COMMAND)?;
+        write_through(&file, COMMAND.as_bytes())?;
         changed = true;
     }
     Ok(changed)

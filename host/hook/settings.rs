@@ -1,16 +1,14 @@
 //! Edits an agent's settings file in place, so that its comments, order, spacing and line ends all stay.
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 use crate::hint::hinted;
-use crate::store::if_present;
+use crate::store::{if_present, write_through};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const EMPTY: &str = "{}\n";
@@ -109,7 +107,7 @@ impl Settings {
             return Ok(());
         }
         let marked = self.original.as_ref().is_some_and(|original| original.starts_with(BYTE_ORDER_MARK));
-        write_through(&self.path, &format!("{}{text}", if marked { BYTE_ORDER_MARK } else { "" }))
+        write_through(&self.path, format!("{}{text}", if marked { BYTE_ORDER_MARK } else { "" }).as_bytes())
     }
 }
 
@@ -117,22 +115,6 @@ impl Settings {
 fn empties(list: &CstArray, unwanted: impl Fn(&CstNode) -> bool) -> bool {
     let removed = list.elements().into_iter().filter(unwanted).map(CstNode::remove).count();
     removed > 0 && list.elements().is_empty() && !list.children().iter().any(CstNode::is_comment)
-}
-
-/// Replaces the file in one step, and keeps its mode and any link to it.
-pub fn write_through(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().context("a file has a folder")?;
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        let mode = target.metadata().map_or_else(|_| PermissionsExt::from_mode(0o644), |old| old.permissions());
-        file.as_file().set_permissions(mode)?;
-        file.persist(target)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn unusable(path: &Path, why: &str) -> anyhow::Error {

@@ -17,6 +17,7 @@ pub use anthropic::tokens as claude_tokens;
 pub use chat::{Chat, Message, Tool, ToolCall};
 pub use claude_code::{PLAIN_PROMPTS as CLAUDE_PLAIN_PROMPTS, activity as claude_activity, cause as claude_cause};
 pub use error::{Cause, ModelError};
+pub use http::is_loopback;
 pub use provider::{Api, Provider};
 pub use retry::with_retries;
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::plugins::Code;
-use super::{Detected, Grant, Host};
+use super::layers::{Layer, Layers, unusable};
+use super::{Code, Grant, Host, Sources};
 use crate::checks::CheckPlan;
-use crate::config::{CheckConfig, Mistake, Project, Source};
+use crate::config::{CheckConfig, Mistake};
 use crate::goal::{Condition, LimitChoices};
 use crate::hint::{hinted, suggest};
 use crate::workspace::Globs;
@@ -22,6 +22,8 @@ pub struct Selection {
     pub goal: Option<String>,
     pub commands: Vec<String>,
     pub waived: Vec<String>,
+    #[serde(default)]
+    pub policies: Vec<String>,
 }
 
 /// The checks as the config on disk gives them, not yet trusted or frozen.
@@ -36,7 +38,7 @@ pub struct Draft {
 }
 
 impl Selection {
-    /// Adds a check for each command but the first `present`, and makes sure that each waiver names a check.
+    /// Adds a check for each command but the first `present`, and makes sure that each waiver may be given.
     pub(super) fn apply(&self, host: &Host, checks: &mut Vec<CheckPlan>, present: usize) -> Result<()> {
         for command in &self.commands[present..] {
             let mut names = ["check".to_owned()].into_iter().chain((2..).map(|number| format!("check-{number}")));
@@ -46,13 +48,21 @@ impl Selection {
                 run: [(String::new(), command.clone())].into(),
                 ..CheckConfig::default()
             };
-            checks.push(
-                resolve_check(host, &Project::default(), &name, &config)
-                    .map_err(|mistake| mistake.error.context("--check"))?
-                    .0,
-            );
+            let code = Code::bundled(&config.plugin).expect("it is bundled");
+            checks.push(resolve_check(host, code, &name, &config).map_err(|mistake| mistake.error.context("--check"))?);
         }
-        self.waived.iter().try_for_each(|name| ensure_named(checks, name))
+        for name in &self.waived {
+            ensure_named(checks, name)?;
+            if let Some(policy) =
+                checks.iter().find(|check| check.name == *name).and_then(|check| check.policy.as_ref())
+            {
+                return Err(hinted(
+                    format!("`{name}` cannot be waived: it belongs to the policy {policy}"),
+                    "ask whoever owns that policy",
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -64,24 +74,12 @@ pub fn ensure_named(checks: &[CheckPlan], name: &str) -> Result<()> {
 }
 
 impl Draft {
-    /// It calls plugins, so keep it off the async runtime's thread.
+    /// It downloads what is missing and calls plugins, so keep it off the async runtime's thread.
     pub fn resolve(host: &Host, selection: Selection) -> Result<Self> {
-        let config = Project::read(&host.site.root)?;
-        let mut draft = Self::empty(selection);
-        match (&config, &draft.selection.goal) {
-            (Some((project, source)), _) => draft.add_configured(host, project, source)?,
-            (None, Some(name)) => {
-                return Err(hinted(format!("there is no saved goal `{name}`"), "this workspace has no goalpost.toml"));
-            }
-            (None, None) => {
-                let source =
-                    Source::of_text("the default config", Detected::in_workspace(&host.site.root).config(false));
-                draft.add_configured(host, &source.parse(|_| None)?, &source)?;
-                // The workspace chose no plugin and no glob here, but its code is what the commands run.
-                draft.grants.retain(|grant| !grant.runs.is_empty());
-            }
-        }
-        draft.selection.apply(host, &mut draft.checks, 0)?;
+        let mut sources = Sources::new(host, &host.site.root)?;
+        let layers = Layers::of_workspace(&mut sources, &selection.policies)?;
+        let draft = Self::of_layers(&mut sources, &layers, selection)?;
+        sources.save()?;
         Ok(draft)
     }
 
@@ -90,73 +88,130 @@ impl Draft {
         Self { selection, checks: Vec::new(), condition: None, limits: LimitChoices::default(), grants: Vec::new() }
     }
 
-    /// What the whole config asks to be trusted with, under every saved goal.
-    pub fn all_grants(host: &Host) -> Result<Vec<Grant>> {
-        let goals = Project::read(&host.site.root)?.map(|(project, _)| project.goals.into_keys()).into_iter().flatten();
+    /// Looks up every plugin, and resolves every saved goal. Gives all that needs trust.
+    pub fn survey(sources: &mut Sources<'_>, layers: &Layers) -> Result<Vec<Grant>> {
         let mut grants = indexmap::IndexSet::new();
+        let goals = layers.all.iter().flat_map(|layer| layer.config.goals.keys().cloned());
         for goal in [None].into_iter().chain(goals.map(Some)) {
-            grants.extend(Self::resolve(host, Selection { goal, ..Selection::default() })?.grants);
+            grants.extend(Self::of_layers(sources, layers, Selection { goal, ..Selection::default() })?.grants);
+        }
+        for (place, layer) in layers.all.iter().enumerate() {
+            for name in layer.config.plugins.keys() {
+                layers.find_plugin(sources, place, name).map_err(|error| layer.locate(&["plugins", name], error))?;
+            }
         }
         Ok(grants.into_iter().collect())
     }
 
-    fn add_configured(&mut self, host: &Host, project: &Project, source: &Source) -> Result<()> {
-        let mut tables = vec![(vec!["checks".to_owned()], &project.checks)];
-        if let Some(name) = &self.selection.goal {
-            let known = project.goals.keys().map(String::as_str);
-            let goal = project
-                .goals
-                .get(name)
-                .ok_or_else(|| hinted(format!("there is no saved goal `{name}`"), suggest(name, known)))?;
-            let keys = ["goals", name, "checks"].map(str::to_owned);
-            let condition = Condition::new(&goal.condition)
-                .map_err(|error| source.locate(&keys[..2], &Mistake::at(&["condition"], error)));
-            self.condition = Some(condition?);
-            self.limits = goal.limits();
-            tables.push((keys.to_vec(), &goal.checks));
-        }
-        for (keys, checks) in tables {
-            for (name, config) in checks {
-                let resolved = if self.checks.iter().any(|check| check.name == *name) {
-                    Err(Mistake::at(
-                        &[],
-                        hinted(
-                            format!("two checks are named `{name}`"),
-                            "rename one; those under [checks] apply to every goal",
-                        ),
-                    ))
-                } else {
-                    resolve_check(host, project, name, config)
+    fn of_layers(sources: &mut Sources<'_>, layers: &Layers, selection: Selection) -> Result<Self> {
+        let mut draft = Self::empty(selection);
+        let goal = draft
+            .selection
+            .goal
+            .clone()
+            .map(|name| draft.take_goal(layers, &name).map(|place| (name, place)))
+            .transpose()?;
+        // The layer of each check so far.
+        let mut givers: Vec<&Layer> = Vec::new();
+        for (place, layer) in layers.all.iter().enumerate().filter(|(_, layer)| !layer.is_overruled) {
+            let mut tables = vec![(vec!["checks"], &layer.config.checks)];
+            let own_goal = goal.as_ref().filter(|(_, giver)| *giver == place);
+            tables.extend(own_goal.map(|(name, _)| (vec!["goals", name, "checks"], &layer.config.goals[name].checks)));
+            for (keys, name, config) in
+                tables.iter().flat_map(|(keys, checks)| checks.iter().map(move |(name, config)| (keys, name, config)))
+            {
+                let resolved = match draft.checks.iter().position(|check| check.name == *name) {
+                    Some(_) if layer.is_default => continue,
+                    Some(earlier) => Err(Mistake::at(&[], clash("check", name, givers[earlier], layer))),
+                    None => (layers
+                        .find_plugin(sources, place, &config.plugin)
+                        .map_err(|error| Mistake::at(&["plugin"], error)))
+                    .and_then(|code| Ok((code.is_bundled(), resolve_check(sources.host, code, name, config)?))),
                 };
-                let (check, bundled) = resolved
-                    .map_err(|mistake| source.locate(&[&keys[..], std::slice::from_ref(name)].concat(), &mistake))?;
-                if !self.selection.waived.contains(name) {
-                    self.grants.push(Grant::of(&check, bundled));
-                }
-                self.checks.push(check);
+                let (is_bundled, check) = resolved.map_err(|Mistake { keys: inner, error }| {
+                    let inner = [name].into_iter().chain(&inner).map(String::as_str);
+                    layer.locate(&keys.iter().copied().chain(inner).collect::<Vec<_>>(), error)
+                })?;
+                draft.add(sources.host, layer, check, is_bundled);
+                givers.push(layer);
             }
         }
-        Ok(())
+        draft.selection.apply(sources.host, &mut draft.checks, 0)?;
+        Ok(draft)
+    }
+
+    /// Gives the place of the layer that saves it.
+    fn take_goal(&mut self, layers: &Layers, name: &str) -> Result<usize> {
+        let mut givers = layers
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(_, layer)| !layer.is_overruled && layer.config.goals.contains_key(name));
+        let Some((place, layer)) = givers.next() else {
+            let known: Vec<&str> =
+                layers.all.iter().flat_map(|layer| layer.config.goals.keys()).map(String::as_str).collect();
+            let has_no_config = known.is_empty() && layers.all.iter().any(|layer| layer.is_default);
+            let hint =
+                if has_no_config { "this workspace has no goalpost.toml".to_owned() } else { suggest(name, known) };
+            return Err(hinted(format!("there is no saved goal `{name}`"), hint));
+        };
+        if let Some((_, second)) = givers.next() {
+            return Err(second.locate(&["goals", name], clash("goal", name, layer, second)));
+        }
+        let goal = &layer.config.goals[name];
+        self.condition =
+            Some(Condition::new(&goal.condition).map_err(|error| layer.locate(&["goals", name, "condition"], error))?);
+        self.limits = goal.limits();
+        Ok(place)
+    }
+
+    fn add(&mut self, host: &Host, layer: &Layer, mut check: CheckPlan, is_bundled: bool) {
+        let (policy, has_commands) = (layer.scope.policy.as_ref(), !check.run.is_empty());
+        check.policy = policy.map(|policy| policy.source.clone());
+        let pack = layer.scope.pack.as_ref().zip(layer.scope.files()).filter(|_| has_commands);
+        if let Some(((_, pack), files)) = pack {
+            host.packs.hold(&pack.digest, files);
+            check.pack = Some(pack.digest.clone());
+        }
+        // In a policy or the defaults the workspace chose no plugin and no glob, but its code is what the commands run.
+        let needs_trust = match policy {
+            Some(policy) => !policy.is_flag && has_commands,
+            None => !layer.is_default || has_commands,
+        };
+        if needs_trust && !self.selection.waived.contains(&check.name) {
+            let scripts =
+                pack.filter(|_| policy.is_none()).map(|((source, pack), _)| (source.as_str(), pack.digest.as_str()));
+            self.grants.push(Grant::of(&check, is_bundled, scripts));
+        }
+        self.checks.push(check);
     }
 }
 
-/// The check, and whether its plugin is a bundled one.
-fn resolve_check(
-    host: &Host,
-    project: &Project,
-    name: &str,
-    config: &CheckConfig,
-) -> Result<(CheckPlan, bool), Mistake> {
+fn clash(what: &str, name: &str, first: &Layer, second: &Layer) -> anyhow::Error {
+    if std::ptr::eq(first, second) {
+        hinted(format!("two checks are named `{name}`"), "rename one; those under [checks] apply to every goal")
+    } else if first.scope.policy.is_some() {
+        hinted(
+            format!("the {what} `{name}` cannot be redefined: it belongs to {}", first.name()),
+            "give yours another name",
+        )
+    } else {
+        hinted(
+            format!("two {what}s are named `{name}`: one in {}, and one in {}", first.name(), second.name()),
+            "rename one",
+        )
+    }
+}
+
+fn resolve_check(host: &Host, code: Code, name: &str, config: &CheckConfig) -> Result<CheckPlan, Mistake> {
     let at = |key| move |error| Mistake::at(&[key], error);
-    let source = project.plugins.get(&config.plugin).unwrap_or(&config.plugin);
-    let code = Code::find(source, &host.site.root, project.plugins.keys().map(String::as_str)).map_err(at("plugin"))?;
-    let bundled = code.is_bundled();
-    let unusable = || format!("cannot use the plugin `{source}`");
-    let loaded = host.plugins.load(code).with_context(unusable).map_err(at("plugin"))?;
-    let manifest = loaded.manifest().with_context(unusable).map_err(at("plugin"))?;
+    let source = code.source.clone();
+    let broken = |error| at("plugin")(unusable(error, "plugin", &source));
+    let loaded = host.plugins.load(code).map_err(broken)?;
+    let manifest = loaded.manifest().map_err(broken)?;
 
     let options = serde_json::to_value(&config.with).map_err(|error| at("with")(error.into()))?;
-    if let Err(complaint) = loaded.plugin.validate(&options.to_string()).with_context(unusable).map_err(at("plugin"))? {
+    if let Err(complaint) = loaded.plugin.validate(&options.to_string()).map_err(broken)? {
         let key = complaint.split('`').nth(1).unwrap_or_default();
         return Err(Mistake::at(&["with", key], anyhow!("{}: {complaint}", config.plugin)));
     }
@@ -176,7 +231,7 @@ fn resolve_check(
         config.reports.iter().flatten().filter(|glob| !glob.starts_with("$GOALPOST_OUT")).cloned().collect();
     Globs::new(&reports).map_err(at("reports"))?;
 
-    let check = CheckPlan {
+    Ok(CheckPlan {
         name: name.to_owned(),
         plugin: config.plugin.clone(),
         digest: loaded.code.digest.clone(),
@@ -188,6 +243,7 @@ fn resolve_check(
         when: config.when,
         timeout: Some(config.timeout.unwrap_or(DEFAULT_TIMEOUT)).filter(|timeout| !timeout.is_zero()),
         details: config.details.unwrap_or(true),
-    };
-    Ok((check, bundled))
+        pack: None,
+        policy: None,
+    })
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::packs::Packs;
 use super::plugins::Plugins;
 use crate::checks::{Check, CheckPlan, Checks};
-use crate::config::{Environment, UserConfig};
+use crate::config::{Environment, Sharing, UserConfig};
 use crate::goal::{Binding, HOOK_WORKER, Progress};
 use crate::model::Provider;
 use crate::process::{GOAL_VARIABLE, Launcher, Reaper, is_descendant_of};
@@ -83,7 +84,10 @@ pub struct Host {
     pub site: Site,
     pub user: UserConfig,
     pub workspace: Arc<Workspace>,
+    /// The machine's rules, and the user's.
+    pub sharing: [Sharing; 2],
     pub plugins: Plugins,
+    pub(super) packs: Packs,
     reaper: Arc<Reaper>,
 }
 
@@ -99,6 +103,8 @@ impl Host {
         let workspace =
             Workspace { root: site.root.clone(), cache: cache.clone(), secrets, own_files: own_files(environment) };
         Ok(Self {
+            sharing: [Sharing::of_machine(environment)?, user.sharing(environment)?],
+            packs: Packs::default(),
             user,
             workspace: Arc::new(workspace),
             plugins: Plugins::new(cache),
@@ -139,7 +145,8 @@ impl Host {
                 .plugins
                 .by_digest(&plan.digest, &self.site.state)
                 .with_context(|| format!("cannot load the plugin of `{}`", plan.name))?;
-            Check::new(plan.clone(), Arc::clone(&loaded.plugin)).map(Arc::new)
+            let pack = plan.pack.as_ref().map(|digest| self.packs.by_digest(digest, &self.site.state)).transpose()?;
+            Check::new(plan.clone(), Arc::clone(&loaded.plugin), pack).map(Arc::new)
         };
         Ok(Checks {
             all: plans.iter().filter(|plan| !waived.contains(&plan.name)).map(load).collect::<Result<_>>()?,

@@ -3,8 +3,11 @@
 mod checks;
 mod detect;
 mod host;
+mod layers;
 mod manifest;
+mod packs;
 mod plugins;
+mod sources;
 mod team;
 mod trust;
 
@@ -14,8 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use checks::{Draft, Selection, ensure_named};
 pub use detect::Detected;
 pub use host::{Host, Site};
+pub use layers::{Layer, Layers, unusable};
 pub use manifest::Manifest;
-pub use plugins::{Code, Loaded};
+pub use plugins::{Code, Loaded, Subject};
+pub use sources::{Found, Scope, Sources};
 pub use trust::Grant;
 
 use crate::checks::{CheckPlan, Checks};
@@ -94,6 +99,12 @@ impl Plan {
 
     /// Takes up more `--check` and `--waive` flags. `selection` must extend the plan's own.
     pub fn select(&mut self, host: &Host, selection: Selection) -> Result<()> {
+        if selection.policies != self.selection.policies {
+            return Err(crate::hint::hinted(
+                "the goal's checks are frozen, and that policy is not among them",
+                "add it with `goalpost resume --reload --policy SOURCE`",
+            ));
+        }
         selection.apply(host, &mut self.checks, self.selection.commands.len())?;
         self.selection = selection;
         Ok(())
@@ -113,6 +124,7 @@ impl Plan {
 
     pub fn freeze(&self, host: &Host, goal: &GoalDir) -> Result<()> {
         host.plugins.keep(&host.site.state)?;
+        host.packs.keep(&host.site.state)?;
         let mut value = serde_json::to_value(self)?;
         host.workspace.secrets.mask_json(&mut value);
         store::save(&goal.file(PLAN_FILE), &Frozen(value))

@@ -8,14 +8,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::{Context, Result};
 
-use super::{Host, Manifest};
-use crate::config::Project;
-use crate::hint::{hinted, suggest};
+use super::{Host, Layer, Layers, Manifest, Scope, Sources, unusable};
+use crate::hint::hinted;
+use crate::registry::{Address, Artifact, Registry, Signer, Verified};
 use crate::sandbox::{Plugin, Sandbox};
-use crate::store::{self, Cache, State};
-
-/// Ten times the size of a plugin that carries a whole Python interpreter.
-pub const MAX_PLUGIN_BYTES: u64 = 200 << 20;
+use crate::store::{Cache, State};
+use crate::workspace::CONFIG_FILE;
 
 struct Bundled {
     name: &'static str,
@@ -44,16 +42,17 @@ static BUNDLED: &[Bundled] = &bundled![
 
 /// A plugin's bytes, which are unpacked only when they are needed.
 pub struct Code {
-    /// For messages.
-    name: String,
+    /// As it was written.
+    pub source: String,
+    /// Where it is, if on this machine.
+    pub path: Option<PathBuf>,
     pub digest: String,
     bytes: Bytes,
 }
 
 enum Bytes {
     Gzipped(&'static [u8]),
-    Plain(Vec<u8>),
-    File(PathBuf, Vec<u8>),
+    Plain(Arc<Vec<u8>>),
 }
 
 pub struct Loaded {
@@ -73,52 +72,35 @@ impl Code {
         matches!(self.bytes, Bytes::Gzipped(_))
     }
 
-    pub fn path(&self) -> Option<&Path> {
-        if let Bytes::File(path, _) = &self.bytes { Some(path) } else { None }
+    pub fn bundled(name: &str) -> Option<Self> {
+        let Bundled { digest, gzipped, .. } = BUNDLED.iter().find(|bundled| bundled.name == name)?;
+        Some(Self { source: name.to_owned(), path: None, digest: (*digest).to_owned(), bytes: Bytes::Gzipped(gzipped) })
     }
 
-    pub fn of_file(path: &Path) -> Result<Self> {
-        let built = "name the .wasm file that `goalpost plugin build` writes";
-        let metadata = fs_err::metadata(path).map_err(|error| {
-            hinted(error.to_string(), "build it first; in goalpost.toml, a path starts at that file's folder")
-        })?;
-        if !metadata.is_file() {
-            return Err(hinted(format!("{} is not a file", path.display()), built));
-        } else if metadata.len() > MAX_PLUGIN_BYTES {
-            return Err(hinted(format!("{} is larger than a plugin may be, 200 MiB", path.display()), built));
-        }
-        let (name, bytes) = (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), fs_err::read(path)?);
-        Ok(Self { name, digest: store::digest(&bytes), bytes: Bytes::File(path.to_owned(), bytes) })
+    pub fn bundled_names<'a>() -> impl Iterator<Item = &'a str> {
+        BUNDLED.iter().map(|bundled| bundled.name)
+    }
+
+    pub fn of(source: &str, path: Option<PathBuf>, found: &Verified) -> Result<Self> {
+        let Artifact::Plugin(bytes) = &found.artifact else {
+            return Err(hinted("it is a pack, and not a plugin", "name it in `extends`"));
+        };
+        Ok(Self {
+            source: source.to_owned(),
+            path,
+            digest: found.digest.clone(),
+            bytes: Bytes::Plain(Arc::clone(bytes)),
+        })
     }
 
     pub fn bytes(&self) -> Cow<'_, [u8]> {
         match &self.bytes {
-            Bytes::Plain(bytes) | Bytes::File(_, bytes) => Cow::Borrowed(bytes),
+            Bytes::Plain(bytes) => Cow::Borrowed(bytes),
             Bytes::Gzipped(gzipped) => {
                 let mut bytes = Vec::new();
                 flate2::read::GzDecoder::new(*gzipped).read_to_end(&mut bytes).expect("a test unpacks each one");
                 Cow::Owned(bytes)
             }
-        }
-    }
-
-    /// `source` is a bundled plugin's name or a path. `aliases` are only for the hint.
-    pub fn find<'a>(source: &str, root: &Path, aliases: impl Iterator<Item = &'a str>) -> Result<Self> {
-        if let Some(bundled) = BUNDLED.iter().find(|bundled| bundled.name == source) {
-            Ok(Self {
-                name: source.to_owned(),
-                digest: bundled.digest.to_owned(),
-                bytes: Bytes::Gzipped(bundled.gzipped),
-            })
-        } else if source.contains("://") {
-            Err(hinted(format!("`{source}` is not a local file"), "download the plugin, and give its path"))
-        } else if source.contains('/') || source.to_ascii_lowercase().ends_with(".wasm") {
-            Self::of_file(&root.join(source))
-        } else {
-            Err(hinted(
-                format!("there is no plugin `{source}`"),
-                suggest(source, aliases.chain(BUNDLED.iter().map(|bundled| bundled.name))),
-            ))
         }
     }
 }
@@ -144,8 +126,9 @@ impl Plugins {
             return Ok(Arc::clone(loaded));
         }
         let sandbox = self.sandbox.get_or_init(|| Sandbox::new(self.cache.clone()));
+        let name = code.source.rsplit('/').next().unwrap_or_default();
         let loaded =
-            Arc::new(Loaded { plugin: Arc::new(sandbox.load(&code.name, &code.digest, || Ok(code.bytes()))?), code });
+            Arc::new(Loaded { plugin: Arc::new(sandbox.load(name, &code.digest, || Ok(code.bytes()))?), code });
         self.loaded().insert(loaded.code.digest.clone(), Arc::clone(&loaded));
         Ok(loaded)
     }
@@ -155,8 +138,8 @@ impl Plugins {
         if let Some(loaded) = self.loaded().get(digest) {
             return Ok(Arc::clone(loaded));
         }
-        let bytes = Bytes::Plain(state.kept_plugin(digest)?);
-        self.load(Code { name: format!("plugin {}", &digest[..12]), digest: digest.to_owned(), bytes })
+        let bytes = Bytes::Plain(state.kept_plugin(digest)?.into());
+        self.load(Code { source: format!("plugin {}", &digest[..12]), path: None, digest: digest.to_owned(), bytes })
     }
 
     /// Bundled ones too, so that a goal keeps its checks across an upgrade of goalpost.
@@ -165,18 +148,46 @@ impl Plugins {
     }
 }
 
+/// What a name on a command line stands for.
+pub enum Subject {
+    Plugin(Arc<Loaded>, Option<Signer>),
+    Pack(Verified),
+}
+
 impl Host {
-    /// A plugin as a command line names it, where a path starts at `here`.
-    pub fn open_plugin(&self, name: &str, here: &Path) -> Result<Arc<Loaded>> {
-        // A broken config is no reason to refuse a plugin that it has nothing to do with.
-        let aliases =
-            Project::read(&self.site.root).ok().flatten().map(|(project, _)| project.plugins).unwrap_or_default();
-        let (source, root) = aliases.get(name).map_or((name, here), |source| (source, &self.site.root));
-        let code = match root.join(source) {
-            path if path.is_file() && !BUNDLED.iter().any(|bundled| bundled.name == source) => Code::of_file(&path)?,
-            _ => Code::find(source, root, aliases.keys().map(String::as_str))?,
+    /// It writes no lock file, and holds a local file to no rule, since nothing is going to be checked with it.
+    pub fn look_up(&self, name: &str) -> Result<Subject> {
+        let (path, root) = (Path::new(name), &self.site.root);
+        let load = |code, signer| Ok(Subject::Plugin(self.plugins.load(code)?, signer));
+        let open = |found: Verified| match found.artifact {
+            Artifact::Pack(_) => Ok(Subject::Pack(found)),
+            Artifact::Plugin(_) => load(Code::of(name, Some(path.to_owned()), &found)?, found.signer),
         };
-        self.plugins.load(code).with_context(|| format!("cannot use the plugin `{source}`"))
+        let subject = if let Some(code) = Code::bundled(name) {
+            load(code, None)
+        } else if Address::is_remote(name) {
+            let mut sources = Sources::new(self, root)?;
+            sources.accepts_new_signers = true;
+            sources.get(name, &Scope::of_folder(root)).and_then(open)
+        } else if path.is_file() || path.join(CONFIG_FILE).is_file() || name.contains(['/', '.']) {
+            Artifact::of_path(path)
+                .and_then(|artifact| Registry::new(&self.site.environment, &self.sharing).examine(artifact))
+                .and_then(open)
+        } else {
+            let (mut sources, mut layers) = (Sources::new(self, root)?, Layers::default());
+            let place = layers.add(&mut sources, Layer::of_workspace(self)?)?;
+            let code = layers.find_plugin(&mut sources, place, name)?;
+            let found = sources.found.into_iter().find(|found| found.verified.digest == code.digest);
+            load(code, found.and_then(|found| found.verified.signer))
+        };
+        subject.map_err(|error| unusable(error, "plugin", name))
+    }
+
+    pub fn open_plugin(&self, name: &str) -> Result<Arc<Loaded>> {
+        match self.look_up(name)? {
+            Subject::Plugin(loaded, _) => Ok(loaded),
+            Subject::Pack(_) => Err(hinted(format!("`{name}` is a pack"), "name one of its plugins")),
+        }
     }
 }
 
@@ -187,8 +198,8 @@ mod tests {
     #[test]
     fn each_bundled_plugin_has_its_recorded_digest_and_all_are_small() {
         for bundled in BUNDLED {
-            let code = Code::find(bundled.name, Path::new(""), [].into_iter()).unwrap();
-            assert_eq!(store::digest(&code.bytes()), bundled.digest, "{}", bundled.name);
+            let code = Code::bundled(bundled.name).unwrap();
+            assert_eq!(crate::store::digest(&code.bytes()), bundled.digest, "{}", bundled.name);
         }
         assert!(BUNDLED.iter().map(|bundled| bundled.gzipped.len()).sum::<usize>() < 4_000_000);
     }

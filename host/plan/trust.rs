@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Site;
 use crate::checks::CheckPlan;
@@ -15,6 +16,15 @@ pub struct Grant {
     pub sha256: Option<String>,
     pub runs: Vec<String>,
     pub reads: Vec<String>,
+    /// The pack whose scripts the commands can run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack: Option<Scripts>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Scripts {
+    pub source: String,
+    pub sha256: String,
 }
 
 /// Hashes, because a command may hold a secret.
@@ -26,8 +36,9 @@ impl Document for Trusted {
 }
 
 impl Grant {
-    pub(super) fn of(check: &CheckPlan, bundled: bool) -> Self {
+    pub(super) fn of(check: &CheckPlan, bundled: bool, pack: Option<(&str, &str)>) -> Self {
         Self {
+            pack: pack.map(|(source, sha256)| Scripts { source: source.to_owned(), sha256: sha256.to_owned() }),
             plugin: check.plugin.clone(),
             sha256: (!bundled).then(|| check.digest.clone()),
             runs: check.run.values().cloned().collect(),
@@ -36,7 +47,9 @@ impl Grant {
     }
 
     fn hash(&self) -> String {
-        store::digest(serde_json::json!([self.plugin, self.sha256, self.runs, self.reads]).to_string().as_bytes())
+        let mut parts = vec![json!(self.plugin), json!(self.sha256), json!(self.runs), json!(self.reads)];
+        parts.extend(self.pack.iter().map(|pack| json!(pack.sha256)));
+        store::digest(json!(parts).to_string().as_bytes())
     }
 }
 

@@ -4,6 +4,7 @@ mod capture;
 mod confine;
 mod group;
 mod reaper;
+mod tool;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ pub use capture::{Captured, Leftovers};
 pub use confine::ensure_confinable;
 pub use group::Group;
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
+pub use tool::run_tool;
 
 use crate::transcript::Secrets;
 

@@ -19,6 +19,7 @@ pub use bindings::goalpost::check::workspace::Revision;
 pub use imports::{Inputs, Output};
 use instance::{Guest, Running};
 pub use limits::{Allowance, THREAD_STACK_BYTES};
+pub use misfit::ensure_component;
 
 use crate::hint::hinted;
 use crate::notice;

@@ -7,7 +7,7 @@ mod lock;
 mod state;
 
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -51,6 +51,22 @@ pub fn replace_file(path: &Path, bytes: &[u8], durability: Durability) -> Result
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// For a file of the user's: replaces it in one step, and keeps its mode and any link to it.
+pub fn write_through(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let target = path.canonicalize().unwrap_or_else(|_| Path::new(".").join(path));
+        let folder = target.parent().context("a file has a folder")?;
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        let mode = target.metadata().map_or_else(|_| PermissionsExt::from_mode(0o644), |old| old.permissions());
+        file.as_file().set_permissions(mode)?;
+        file.persist(target)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// `None` for a file that does not exist.
 pub fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
     match result {
@@ -82,7 +98,7 @@ pub fn load<T: Document>(path: &Path) -> Result<Option<T>> {
     serde_json::from_str(stored.content.get()).with_context(damaged)
 }
 
-fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {
+pub fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {
     if found > known {
         let message = format!("{} has format version {found}, and this goalpost reads up to {known}", path.display());
         return Err(hinted(message, "upgrade goalpost"));
@@ -93,4 +109,8 @@ fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {
 /// How a plugin is named by its content: the SHA-256 that `sha256sum` and registries show.
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
+}
+
+pub fn is_digest(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

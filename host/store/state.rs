@@ -2,6 +2,8 @@
 //!
 //! ```text
 //! plugins/DIGEST.wasm     the frozen plugins of every goal
+//! packs/DIGEST.tar        the frozen packs
+//! policies.lock           the pins of policies
 //! workspaces/NAME-HASH/
 //!   lock  stop  current  trust.json
 //!   goals/ID/             journal.jsonl, and the frozen plan and baseline
@@ -213,6 +215,10 @@ impl State {
     pub fn has_open_goal(&self) -> bool {
         let goal = self.current().ok().flatten().and_then(|goal| self.observe(&goal).ok());
         goal.is_some_and(|goal| goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused))
+    }
+
+    pub fn pack_file(&self, digest: &str) -> PathBuf {
+        self.home.join("packs").join(format!("{digest}.tar"))
     }
 
     fn plugin_file(&self, digest: &str) -> PathBuf {

@@ -160,6 +160,7 @@ impl Project {
         command.env_clear().env("PATH", path).env("HOME", self.scratch.path().join("home"));
         // Shared, so that each plugin is compiled once and not once a test.
         command.env("XDG_CACHE_HOME", shared_folder().join("cache")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("GOALPOST_MACHINE_CONFIG", self.scratch.path().join("machine.toml"));
         command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -69,12 +69,12 @@ fn restore_dropped(files: &mut Files, baseline: &Files, inputs: &dyn Inputs) -> 
     let changed: HashSet<_> = inputs.changes().into_iter().map(|change| change.path).collect();
     // A path that a new file has made ambiguous may still be this one.
     let name = |path: &str| path.rsplit('/').next().map(str::to_owned);
-    let is_newly_unplaced = |path: &&String| !inputs.exists(path) && !baseline.contains_key(*path);
+    let is_newly_unplaced = |path: &&String| !inputs.is_listed(path) && !baseline.contains_key(*path);
     let unplaced: HashSet<_> = files.keys().filter(is_newly_unplaced).map(|path| name(path)).collect();
     let mut findings = Vec::new();
     for (path, file) in baseline {
         let is_measured = files.get(path).is_some_and(|now| now.share().all > 0) || unplaced.contains(&name(path));
-        if !is_measured && file.share().missed() > 0 && inputs.exists(path) && !changed.contains(path) {
+        if !is_measured && file.share().missed() > 0 && inputs.is_listed(path) && !changed.contains(path) {
             files.insert(path.clone(), file.clone());
             findings.push(Finding::new("unchanged but no longer measured, so it counts as at the baseline").at(path));
         }

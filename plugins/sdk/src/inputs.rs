@@ -63,8 +63,13 @@ impl dyn Inputs + '_ {
         files.iter().map(|file| file.path.as_str())
     }
 
-    /// Whether `path` is a granted file now.
+    /// Whether there is a file at `path` now. As with reading it, a path that is not granted ends the check as an error.
     pub fn exists(&self, path: &str) -> bool {
+        self.is_listed(path) || self.read(Revision::Current, path).is_some()
+    }
+
+    /// Whether `path` is among the granted files now. For a path that a tool wrote, which may lie anywhere.
+    pub fn is_listed(&self, path: &str) -> bool {
         self.files(Revision::Current).binary_search_by(|file| file.path.as_str().cmp(path)).is_ok()
     }
 

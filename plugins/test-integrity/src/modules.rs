@@ -80,7 +80,7 @@ fn file_of(source: &Source, item: &Item, inputs: &dyn Inputs) -> Option<String> 
     let folders = [format!("{}/", module(source.path)), folder.to_owned()];
     let candidates =
         folders.iter().flat_map(|folder| [".rs", "/mod.rs"].map(|end| format!("{folder}{}{end}", item.name)));
-    candidates.into_iter().find(|path| inputs.exists(path))
+    candidates.into_iter().find(|path| inputs.is_listed(path))
 }
 
 fn has_tests(path: &str, inputs: &dyn Inputs) -> bool {

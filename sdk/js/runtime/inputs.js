@@ -45,13 +45,13 @@ export class Inputs {
   }
 
   /**
-   * Whether `path` is a granted file.
+   * Whether there is a file at `path`. As with reading it, a path that is not granted ends the check as an error.
    *
    * @param {string} path
    * @param {Revision} [at]
    */
   exists(path, at) {
-    return this.#pathsAt(revision(at)).has(validPath(path));
+    return this.#pathsAt(revision(at)).has(validPath(path)) || this.bytes(path, at) !== undefined;
   }
 
   /**

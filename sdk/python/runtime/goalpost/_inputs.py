@@ -68,10 +68,10 @@ class Inputs(ABC):
         return [file.path for file in self.files(at)]
 
     def exists(self, path: str, at: Revision = Revision.CURRENT) -> bool:
-        """Whether `path` is a granted file."""
+        """Whether there is a file at `path`. As with reading it, a path that is not granted is an error."""
         if at not in self._known:
             self._known[at] = frozenset(self.paths(at))
-        return path in self._known[at]
+        return path in self._known[at] or self.read(path, at) is not None
 
     def text(self, path: str, at: Revision = Revision.CURRENT) -> str | None:
         """A file through `text.decode`."""

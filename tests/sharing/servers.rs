@@ -1,0 +1,112 @@
+//! Servers on loopback: a scripted one, and real ones that `.ci/run` installs.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use crate::support::{Project, Running, eventually};
+
+/// Writes whatever bytes a test likes, which a mock that speaks sound HTTP could not.
+pub struct Scripted {
+    pub host: String,
+    heads: Arc<Mutex<Vec<String>>>,
+}
+
+impl Scripted {
+    /// `answer` gets the request's head and body, in lower case.
+    pub fn start(answer: impl Fn(&str, &mut TcpStream) + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let this = Self { host: listener.local_addr().unwrap().to_string(), heads: Arc::default() };
+        let (heads, answer) = (Arc::clone(&this.heads), Arc::new(answer));
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let (heads, answer) = (Arc::clone(&heads), Arc::clone(&answer));
+                std::thread::spawn(move || {
+                    if let Some(head) = read_request(&stream) {
+                        heads.lock().unwrap().push(head.clone());
+                        answer(&head, &mut stream);
+                    }
+                });
+            }
+        });
+        this
+    }
+
+    pub fn serving(bytes: Vec<u8>) -> Self {
+        Self::start(move |_, stream| reply(stream, "200 OK", &bytes))
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}/{path}", self.host)
+    }
+
+    pub fn heard(&self) -> String {
+        self.heads.lock().unwrap().concat()
+    }
+}
+
+/// `None` for a TLS handshake.
+fn read_request(stream: &TcpStream) -> Option<String> {
+    let mut reader = BufReader::new(stream);
+    reader.fill_buf().ok()?.first().filter(|byte| byte.is_ascii_alphabetic())?;
+    let mut head = String::new();
+    while reader.read_line(&mut head).ok()? > 2 {}
+    let (head, mut body) = (head.to_lowercase(), Vec::new());
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    reader.take(length.unwrap_or(0)).read_to_end(&mut body).ok()?;
+    Some(head + &String::from_utf8_lossy(&body).to_lowercase())
+}
+
+/// `status` may go on with lines of headers.
+pub fn reply(stream: &mut TcpStream, status: &str, body: &[u8]) {
+    let head = format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+    let _ = stream.write_all(&[head.as_bytes(), body].concat());
+}
+
+/// A real server, whose files are in the workspace of `home`.
+pub struct Server {
+    pub home: Project,
+    pub host: String,
+    _process: Running,
+}
+
+impl Server {
+    /// `PORT` in `script` stands for a free one.
+    fn start(home: Project, script: &str) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let mut shell = home.command("/bin/sh");
+        shell.args(["-ec", &script.replace("PORT", &port)]).stdout(Stdio::null()).stderr(Stdio::null());
+        let this = Self { _process: Running(Some(shell.spawn().unwrap())), host: format!("127.0.0.1:{port}"), home };
+        eventually("the server", || TcpStream::connect(&this.host).is_ok());
+        this
+    }
+
+    pub fn registry(password: Option<&str>) -> Self {
+        let home = Project::new().with_programs("docker-registry htpasswd");
+        let mut config = "version: 0.1\nstorage: {filesystem: {rootdirectory: store}}\n".to_owned();
+        if let Some(password) = password {
+            home.sh(&format!("htpasswd -Bbc users team {password}"));
+            config.push_str("auth: {htpasswd: {realm: test, path: users}}\n");
+        }
+        home.write("config.yml", config);
+        Self::start(home, "REGISTRY_HTTP_ADDR=127.0.0.1:PORT exec docker-registry serve config.yml")
+    }
+
+    /// nginx, which serves `store/` and takes a PUT, under the authority in `ca.pem`, for `team` with `password`.
+    pub fn https(password: &str) -> Self {
+        let home = Project::new().with_programs("nginx openssl htpasswd");
+        home.sh(&format!(
+            "mkdir store; htpasswd -bc users team {password}
+            new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+            $new -subj /CN=authority -keyout ca.key -out ca.pem
+            $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \\
+                -addext basicConstraints=CA:false -addext subjectAltName=IP:127.0.0.1,DNS:plugins.test"
+        ));
+        let config =
+            "daemon off; master_process off; pid pid; events {} http { access_log off; client_body_temp_path body;
+            server { listen 127.0.0.1:PORT ssl; ssl_certificate server.pem; ssl_certificate_key server.key; root store;
+                     dav_methods PUT; auth_basic test; auth_basic_user_file users; } }";
+        Self::start(home, &format!("echo '{config}' > nginx.conf; exec nginx -p \"$PWD\" -c nginx.conf -e log"))
+    }
+}
