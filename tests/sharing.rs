@@ -18,9 +18,9 @@ fn team() -> Project {
     let cache = project.path("../cache");
     std::fs::create_dir_all(cache.join("goalpost")).unwrap();
     // Compiling the bundled plugins again would only cost time.
-    let compiled = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/goalpost/compiled-1");
+    let compiled = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/goalpost/compiled-2");
     std::fs::create_dir_all(&compiled).unwrap();
-    std::os::unix::fs::symlink(compiled, cache.join("goalpost/compiled-1")).unwrap();
+    std::os::unix::fs::symlink(compiled, cache.join("goalpost/compiled-2")).unwrap();
     project.env("XDG_CACHE_HOME", cache.to_str().unwrap())
 }
 

@@ -94,7 +94,7 @@ fn write_inputs(case: &Path, inputs: &impl Inputs) -> Result<()> {
 
 fn write_files(folder: &Path, inputs: &impl Inputs, at: Revision) -> Result<()> {
     for entry in inputs.files(at)? {
-        let path = folder.join(&entry.path);
+        let path = folder.join(&*entry.path);
         kit::write(&path, inputs.read(at, &entry.path)?.unwrap_or_default())?;
         if entry.kind == Kind::Executable {
             fs_err::set_permissions(path, PermissionsExt::from_mode(0o755))?;

@@ -30,7 +30,8 @@ impl Document for Stored {
 
 /// Where the baseline of a single `check` comes from. Its commands have no baseline.
 pub enum Origin {
-    Revision(String),
+    /// From `Workspace::find_commit`.
+    Commit(String),
     AsTheyAre,
 }
 
@@ -67,9 +68,7 @@ impl Checks {
         blocking(move || {
             let (workspace, grants) = (&checks.workspace, grants(&checks.all));
             match (origin, goal) {
-                (Origin::Revision(revision), goal) => {
-                    Baseline::at_revision(workspace, &grants, &revision, goal.as_ref())
-                }
+                (Origin::Commit(commit), goal) => Baseline::at_commit(workspace, &grants, &commit, goal.as_ref()),
                 (Origin::AsTheyAre, Some(goal)) => Baseline::capture(workspace, &grants, &goal),
                 (Origin::AsTheyAre, None) => Baseline::glance(workspace, &grants),
             }
@@ -85,7 +84,8 @@ impl Checks {
     /// Takes a new goal's baseline, keeps it in `goal`, and runs every check once.
     pub async fn take_baseline(&self, since: Option<String>, goal: &GoalDir) -> Result<(Arc<Basis>, Round)> {
         let (basis, round) = if let Some(revision) = since {
-            let files = self.files_of(Origin::Revision(revision), Some(goal.clone())).await?;
+            let files =
+                self.files_of(Origin::Commit(self.workspace.find_commit(&revision)?), Some(goal.clone())).await?;
             let basis = Arc::new(Basis { files, outputs: BTreeMap::new() });
             let round = self.round(&basis, |_| true).await?;
             (basis, round)
@@ -101,8 +101,8 @@ impl Checks {
                 .filter(|check| !check.plan.run.is_empty())
                 .filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?)))
                 .collect();
-            let taken = Arc::new(files.files().clone());
-            let before = before.map_or_else(|| Arc::clone(&taken), |before| Arc::new(before.files().clone()));
+            let taken = Arc::clone(files.files());
+            let before = before.map_or_else(|| Arc::clone(&taken), |before| Arc::clone(before.files()));
             let basis = Arc::new(Basis { files, outputs });
             let (results, after) = self.call_plugins(&self.all, &basis, &executions, taken).await?;
             (basis, Round { results, before, after })

@@ -42,15 +42,15 @@ impl Byproducts {
     pub fn learn(&mut self, round: &Round) -> Result<()> {
         let changes = round.after.changes_since(&round.before);
         for change in &changes {
-            let path = &change.entry.path;
+            let path = &*change.entry.path;
             let created = self.known.0.get(path).map_or(change.kind == ChangeKind::Added, |known| known.created);
-            self.known.0.insert(path.clone(), Byproduct { id: change.entry.id, created });
+            self.known.0.insert(path.to_owned(), Byproduct { id: change.entry.id, created });
         }
         if changes.is_empty() { Ok(()) } else { store::save(&self.file, &self.known) }
     }
 
     fn get(&self, entry: &Entry) -> Option<&Byproduct> {
-        self.known.0.get(&entry.path).filter(|known| known.id == entry.id)
+        self.known.0.get(&*entry.path).filter(|known| known.id == entry.id)
     }
 
     /// Whether a command made the file, and nobody has touched it since.

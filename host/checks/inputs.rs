@@ -8,7 +8,7 @@ use super::{Basis, Check, facts, result};
 use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Allowance, Inputs, Output, Revision};
-use crate::workspace::{Change, ContentId, Entry, Kind, Snapshot, Workspace};
+use crate::workspace::{Change, Entry, Kind, Snapshot, Workspace};
 
 pub struct Granted {
     pub check: Arc<Check>,
@@ -52,7 +52,7 @@ impl Granted {
     }
 
     pub fn is_granted_nothing(&self) -> bool {
-        [Revision::Baseline, Revision::Current].iter().all(|at| self.entries(*at).next().is_none())
+        [Revision::Current, Revision::Baseline].iter().all(|at| self.entries(*at).next().is_none())
     }
 
     /// Those whose facts the plugin has been given.
@@ -66,15 +66,18 @@ impl Granted {
         let blobs = outputs.flat_map(|output| {
             [&output.stdout, &output.stderr].into_iter().chain(output.reports.iter().map(|(_, blob)| blob))
         });
-        let files = revisions.iter().flat_map(|at| self.entries(*at));
-        let (count, bytes) = blobs
-            .map(crate::store::Blob::size)
-            .chain(files.map(|entry| entry.size))
-            .fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
+        // The baseline's granted files are no more than those that are left, and those that have changed.
+        let changes = self.current.changes_since(self.basis.files.files()).into_iter();
+        let changed = changes
+            .filter_map(|change| self.basis.files.files().get(&change.entry.path))
+            .filter(|entry| self.check.files.grants(entry));
+        let files = self.entries(Revision::Current).flat_map(|entry| [entry; 2]).chain(changed);
+        let sizes = blobs.map(crate::store::Blob::size).chain(files.map(|entry| entry.size));
+        let (count, bytes) = sizes.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
         Allowance::for_input(count, bytes)
     }
 
-    fn snapshot(&self, at: Revision) -> &Snapshot {
+    pub fn snapshot(&self, at: Revision) -> &Snapshot {
         match at {
             Revision::Baseline => self.basis.files.files(),
             Revision::Current => &self.current,
@@ -86,13 +89,6 @@ impl Granted {
         let places = self.places[at as usize]
             .get_or_init(|| (0..entries.len()).filter(|place| self.check.files.grants(&entries[*place])).collect());
         places.iter().map(|place| &entries[*place])
-    }
-
-    /// Whether either revision has that content at that path.
-    pub fn holds(&self, path: &str, id: ContentId) -> bool {
-        [Revision::Baseline, Revision::Current]
-            .iter()
-            .any(|at| self.snapshot(*at).get(path).is_some_and(|entry| entry.id == id))
     }
 
     pub fn content(&self, at: Revision, entry: &Entry) -> Result<Vec<u8>> {

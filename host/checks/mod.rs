@@ -60,7 +60,7 @@ impl Checks {
 
     pub async fn snapshot(&self, basis: &Arc<Basis>) -> Result<Arc<Snapshot>> {
         let (checks, basis) = (self.clone(), Arc::clone(basis));
-        blocking(move || basis.files.snapshot(&checks.workspace, &grants(&checks.all)).map(Arc::new)).await
+        blocking(move || basis.files.snapshot(&checks.workspace, &grants(&checks.all))).await
     }
 
     /// Runs every check but the final ones, which it reports as skipped.

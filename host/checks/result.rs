@@ -104,5 +104,5 @@ fn named_and_changed<'a>(plan: &CheckPlan, changes: &[Change<'a>]) -> Vec<&'a st
         .iter()
         .flat_map(|word| word.split(|c: char| c.is_whitespace() || ";&|<>()=`'\"".contains(c)).chain([word.as_str()]));
     let names: Vec<&str> = pieces.map(|piece| piece.trim_start_matches("$PWD/").trim_start_matches("./")).collect();
-    changes.iter().map(|change| change.entry.path.as_str()).filter(|path| names.contains(path)).take(5).collect()
+    changes.iter().map(|change| &*change.entry.path).filter(|path| names.contains(path)).take(5).collect()
 }

@@ -26,15 +26,11 @@ impl Trial {
     pub fn run(self, check: Check) -> Result<CheckResult> {
         // With a cache of its own, every file is really scanned.
         let cache = tempfile::tempdir()?;
-        let workspace = |root: &Path| Workspace {
-            root: root.to_owned(),
-            cache: Cache::new(cache.path().to_owned()),
-            secrets: Arc::default(),
-            own_files: Vec::new(),
-        };
+        let workspace =
+            |root: &Path| Workspace::new(root, Cache::new(cache.path().to_owned()), Arc::default(), Vec::new());
         let (check, now) = (Arc::new(check), Arc::new(workspace(&self.current)));
         let files = Baseline::copy_of(&workspace(&self.baseline), &[&check.files])?;
-        let current = Arc::new(files.snapshot(&now, &[&check.files])?);
+        let current = files.snapshot(&now, &[&check.files])?;
         let outputs = BTreeMap::from_iter(self.baseline_outputs.map(|outputs| (check.plan.name.clone(), outputs)));
         let basis = Arc::new(Basis { files, outputs });
         let has_files = current.entries().iter().any(|entry| !entry.path.starts_with('.'));

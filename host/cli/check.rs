@@ -67,12 +67,14 @@ impl Measuring {
     pub async fn basis(&self) -> Result<(Arc<Basis>, String)> {
         let checks = &self.checks;
         Ok(match (&self.since, &self.active) {
-            (Some(revision), _) => (checks.passing_basis(Origin::Revision(revision.clone())).await?, revision.clone()),
-            (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
-            (None, None) if checks.workspace.find_commit("HEAD").is_ok() => {
-                (checks.passing_basis(Origin::Revision("HEAD".to_owned())).await?, "HEAD".to_owned())
+            (Some(revision), _) => {
+                (checks.passing_basis(Origin::Commit(checks.workspace.find_commit(revision)?)).await?, revision.clone())
             }
-            (None, None) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+            (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
+            (None, None) => match checks.workspace.find_commit("HEAD") {
+                Ok(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
+                Err(_) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+            },
         })
     }
 }

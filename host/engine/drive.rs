@@ -118,7 +118,7 @@ impl Goal<'_> {
     fn recap(&self) -> String {
         let changed =
             self.last_seen.as_ref().map(|files| files.changes_since(self.basis.files.files())).unwrap_or_default();
-        prompt::recap(&self.recorder.progress(), changed.iter().map(|change| change.entry.path.as_str()))
+        prompt::recap(&self.recorder.progress(), changed.iter().map(|change| &*change.entry.path))
     }
 
     async fn take_turn(&self, worker: &mut dyn Worker, person: Person<'_>) -> Result<()> {

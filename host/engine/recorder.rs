@@ -59,6 +59,9 @@ impl Recorder {
             self.observer.borrow_mut()(&record);
             self.progress.borrow_mut().apply(record);
         }
+        if written.is_ok() {
+            self.journal.borrow_mut().checkpoint(&self.progress.borrow());
+        }
         self.failure.take().map_or(written, Err)
     }
 

@@ -12,14 +12,14 @@ use crate::workspace::{ChangeKind, Snapshot};
 pub struct Watch {
     pub latest: Arc<Snapshot>,
     /// What has changed under the present results.
-    pub disturbed: BTreeSet<String>,
+    pub disturbed: BTreeSet<Arc<str>>,
     /// Some of that was edited or removed, so the evaluator's view is out of date too.
     edited: bool,
     /// Something was put down to a command, which holds only if it now stays still.
     pub forgave: bool,
     pub restarts: u32,
-    changed_under_commands: BTreeSet<String>,
-    changed_by_others: BTreeSet<String>,
+    changed_under_commands: BTreeSet<Arc<str>>,
+    changed_by_others: BTreeSet<Arc<str>>,
 }
 
 impl Watch {

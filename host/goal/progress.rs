@@ -4,6 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Activity, Binding, CheckResult, Condition, Conversation, Denial, Ending, Event, HOOK_WORKER, Mark, Outcome, Record,
@@ -14,7 +15,7 @@ use super::{
 const RECENT_ACTIVITY: usize = 60;
 const EARLIER_MESSAGES: usize = 10;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Progress {
     pub id: String,
     pub condition: Condition,
@@ -43,14 +44,14 @@ pub struct Progress {
     last_event: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub turns: u32,
     pub usage: Usage,
     pub elapsed: Duration,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     pub turns: u32,
     pub usage: Usage,
@@ -69,7 +70,7 @@ pub struct Run {
 }
 
 /// How many turns in a row had the same mark.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Streak {
     mark: Option<Mark>,
     pub turns: u32,

@@ -100,8 +100,7 @@ impl Host {
         let variables = environment.variables.clone().into_iter().chain(dotenv_variables(&site.root));
         let secrets = Arc::new(Secrets::find(variables, &user.model_keys(environment)));
         let cache = Cache::new(environment.cache_folder.clone());
-        let workspace =
-            Workspace { root: site.root.clone(), cache: cache.clone(), secrets, own_files: own_files(environment) };
+        let workspace = Workspace::new(&site.root, cache.clone(), secrets, own_files(environment));
         Ok(Self {
             sharing: [Sharing::of_machine(environment)?, user.sharing(environment)?],
             packs: Packs::default(),

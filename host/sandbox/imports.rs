@@ -1,7 +1,5 @@
 //! The imports of the plugin contract, answered from an [`Inputs`].
 
-use std::time::Instant;
-
 use anyhow::{Context, Result};
 
 use super::Revision;
@@ -66,7 +64,7 @@ impl Guest {
 
 impl workspace::Host for Guest {
     fn files(&mut self, at: Revision) -> wasmtime::Result<Vec<workspace::File>> {
-        let file = |entry: &Entry| workspace::File { path: entry.path.clone(), size: entry.size };
+        let file = |entry: &Entry| workspace::File { path: entry.path.to_string(), size: entry.size };
         self.answer(|inputs, _| Ok(inputs.files(at)?.into_iter().map(file).collect()))
     }
 
@@ -76,7 +74,7 @@ impl workspace::Host for Guest {
 
     fn changes(&mut self) -> wasmtime::Result<Vec<workspace::Change>> {
         let change = |change: Change<'_>| workspace::Change {
-            path: change.entry.path.clone(),
+            path: change.entry.path.to_string(),
             kind: match change.kind {
                 ChangeKind::Added => workspace::ChangeKind::Added,
                 ChangeKind::Modified => workspace::ChangeKind::Modified,
@@ -88,12 +86,11 @@ impl workspace::Host for Guest {
 
     fn facts(&mut self, at: Revision) -> wasmtime::Result<Vec<workspace::Fact>> {
         self.answer(|inputs, guest| {
-            let started = Instant::now();
-            let (facts, worked_out) = inputs.facts(at)?;
             // Each scan had a deadline of its own. Asking again is on the caller's time.
-            if worked_out {
-                guest.deadline += started.elapsed();
-            }
+            let facts = guest.deadline.excusing(|| match inputs.facts(at) {
+                Ok((facts, worked_out)) => (Ok(facts), worked_out),
+                Err(error) => (Err(error), false),
+            })?;
             Ok(facts.into_iter().map(|(path, value)| workspace::Fact { path, value }).collect())
         })
     }

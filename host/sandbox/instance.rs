@@ -1,13 +1,12 @@
 //! One instance of a plugin, held to its limits.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
-use super::limits::{MAX_ANSWER_BYTES, Memory};
+use super::limits::{Deadline, MAX_ANSWER_BYTES, Memory};
 use super::wasi::Inert;
 use super::{Allowance, Inputs};
 use crate::goal::format_duration;
@@ -21,7 +20,7 @@ pub struct Guest {
     pub inputs: Option<Arc<dyn Inputs>>,
     /// The blobs handed out so far. An ID is a place in this list.
     pub blobs: Vec<Blob>,
-    pub deadline: Instant,
+    pub deadline: Deadline,
     /// Why an import did not return, kept whole for the caller.
     pub refusal: Option<anyhow::Error>,
     memory: Memory,
@@ -53,7 +52,7 @@ impl Running {
             wasi: Inert::new(),
             inputs,
             blobs: Vec::new(),
-            deadline: Instant::now(),
+            deadline: Deadline::after(allowance.time),
             refusal: None,
             memory: Memory::default(),
         };
@@ -61,11 +60,7 @@ impl Running {
         store.limiter(|guest| &mut guest.memory);
         store.set_hostcall_fuel(MAX_ANSWER_BYTES);
         store.epoch_deadline_callback(|store| {
-            Ok(if Instant::now() < store.data().deadline {
-                UpdateDeadline::Continue(1)
-            } else {
-                UpdateDeadline::Interrupt
-            })
+            Ok(if store.data().deadline.has_passed() { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
         });
         // Instantiating runs the plugin's start functions, so it is limited too.
         let instance = limited(&mut store, allowance, |store| ready.instantiate(store))?;
@@ -86,10 +81,9 @@ fn limited<T>(
     allowance: Allowance,
     call: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
 ) -> Result<T> {
-    store.set_fuel(allowance.fuel)?;
     store.set_epoch_deadline(1);
     let guest = store.data_mut();
-    guest.deadline = Instant::now() + allowance.time;
+    guest.deadline = Deadline::after(allowance.time);
     // Memory never shrinks, so a scanner keeps what its largest file earned.
     guest.memory.limit = guest.memory.limit.max(allowance.memory);
     call(store)
@@ -100,7 +94,6 @@ fn explain(error: &wasmtime::Error, guest: &Guest, allowance: Allowance) -> anyh
     let cause = error.root_cause().to_string();
     let printed = guest.wasi.printed();
     match error.downcast_ref::<Trap>() {
-        Some(Trap::OutOfFuel) => anyhow!("the plugin ran out of fuel after {} instructions", allowance.fuel),
         Some(Trap::Interrupt) => anyhow!("the plugin ran out of time after {}", format_duration(allowance.time)),
         Some(Trap::StackOverflow) => anyhow!("the plugin overflowed its stack"),
         Some(_) if !printed.is_empty() => anyhow!("the plugin crashed: {}", last_words(&printed)),

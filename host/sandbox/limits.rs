@@ -1,6 +1,6 @@
 //! What one call of a plugin may use. Each limit grows with the input, so that only a runaway meets it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wasmtime::{Engine, ResourceLimiter};
 
@@ -17,8 +17,7 @@ pub const MAX_ANSWER_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Allowance {
-    /// About one unit an instruction.
-    pub(super) fuel: u64,
+    /// On the processor, so that a busy machine or a closed lid refuses no honest plugin.
     pub(super) time: Duration,
     pub(super) memory: u64,
 }
@@ -27,8 +26,7 @@ impl Allowance {
     pub fn for_input(files: usize, bytes: u64) -> Self {
         let files = files as u64;
         Self {
-            fuel: 10_000_000_000 + files * 5_000_000 + bytes.saturating_mul(5_000),
-            time: Duration::from_secs(8) + Duration::from_millis(files * 2) + Duration::from_micros(bytes),
+            time: Duration::from_secs(6) + Duration::from_millis(files * 2) + Duration::from_micros(bytes),
             memory: ((256 << 20) + files * 4096 + bytes.saturating_mul(16)).min(MAX_MEMORY_BYTES),
         }
     }
@@ -38,6 +36,40 @@ impl Default for Allowance {
     fn default() -> Self {
         Self::for_input(0, 0)
     }
+}
+
+/// When a call must end.
+#[derive(Clone, Copy)]
+pub struct Deadline {
+    on_processor: Duration,
+    /// For a plugin that keeps the host waiting on the disk or on git, which costs it little processor time.
+    on_clock: Instant,
+}
+
+impl Deadline {
+    /// For a call on this thread.
+    pub fn after(time: Duration) -> Self {
+        Self { on_processor: processor_time() + time, on_clock: Instant::now() + 20 * time }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        processor_time() >= self.on_processor || Instant::now() >= self.on_clock
+    }
+
+    /// Takes the time that `work` uses off the call's account, if it says that it should.
+    pub fn excusing<T>(&mut self, work: impl FnOnce() -> (T, bool)) -> T {
+        let start = Self::after(Duration::ZERO);
+        let (result, is_excused) = work();
+        if is_excused {
+            self.on_processor += processor_time().saturating_sub(start.on_processor);
+            self.on_clock += start.on_clock.elapsed();
+        }
+        result
+    }
+}
+
+fn processor_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 /// Makes running plugins look at their deadline once a tick.

@@ -33,7 +33,7 @@ mod bindings {
     });
 }
 
-const COMPILED_CACHE: &str = "compiled-1";
+const COMPILED_CACHE: &str = "compiled-2";
 /// From about here, compiling takes seconds.
 const LARGE_PLUGIN_BYTES: u64 = 4 << 20;
 
@@ -47,7 +47,7 @@ fn engine() -> &'static Engine {
     static ENGINE: OnceLock<Engine> = OnceLock::new();
     ENGINE.get_or_init(|| {
         let mut config = Config::new();
-        config.consume_fuel(true).epoch_interruption(true).wasm_memory64(false).wasm_backtrace_max_frames(None);
+        config.epoch_interruption(true).wasm_memory64(false).wasm_backtrace_max_frames(None);
         config.max_wasm_stack(limits::WASM_STACK_BYTES);
         // The same inputs must give the same report on every processor.
         config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
@@ -85,9 +85,9 @@ impl Sandbox {
         let mut compiler = std::hash::DefaultHasher::new();
         engine().precompile_compatibility_hash().hash(&mut compiler);
         let key = [digest.as_bytes(), &compiler.finish().to_le_bytes()];
-        if let Some(code) = self.cache.read(COMPILED_CACHE, &key) {
+        if let Some(code) = self.cache.find_mappable(COMPILED_CACHE, &key) {
             #[expect(unsafe_code, reason = "goalpost wrote this to the user's private cache, and its checksum holds")]
-            if let Ok(component) = unsafe { Component::deserialize(engine(), code) } {
+            if let Ok(component) = unsafe { Component::deserialize_file(engine(), code) } {
                 return Ok(component);
             }
         }
@@ -99,7 +99,7 @@ impl Sandbox {
         let component = Component::from_binary(engine(), bytes.as_ref()).map_err(|error| {
             hinted(format!("it is damaged or cut off: {}", error.root_cause()), "build or download it again")
         })?;
-        self.cache.write(COMPILED_CACHE, &key, component.serialize()?);
+        self.cache.write_mappable(COMPILED_CACHE, &key, &component.serialize()?);
         Ok(component)
     }
 }

@@ -51,7 +51,7 @@ impl WasiView for Guest {
 
 pub fn add_inert(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
-    // The stock timers sleep in real time, where neither fuel nor the deadline can interrupt them.
+    // The stock timers sleep in real time, where the deadline cannot interrupt them.
     // The version must be the one that wasmtime-wasi defines; a test of a sleeping plugin holds it to that.
     let mut clock = linker.allow_shadowing(true).instance("wasi:clocks/monotonic-clock@0.2.12")?;
     for timer in ["subscribe-duration", "subscribe-instant"] {

@@ -2,6 +2,7 @@
 
 mod blobs;
 mod cache;
+mod checkpoint;
 mod journal;
 mod lock;
 mod state;
@@ -15,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use blobs::{Blob, Pack, Span};
-pub use cache::Cache;
+pub use cache::{Cache, is_worth_saving};
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;
 pub use state::{GoalDir, State, Stop};
@@ -37,11 +38,15 @@ pub enum Durability {
 
 /// A reader sees the old file or the new one, never a part.
 pub fn replace_file(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
+    replace_with_parts(path, &[bytes], durability)
+}
+
+fn replace_with_parts(path: &Path, parts: &[&[u8]], durability: Durability) -> Result<()> {
     let folder = path.parent().context("a file has a folder")?;
     create_private_dir(folder)?;
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(bytes)?;
+        parts.iter().try_for_each(|part| file.write_all(part))?;
         if durability == Durability::Synced {
             file.as_file().sync_data()?;
         }
@@ -96,6 +101,22 @@ pub fn load<T: Document>(path: &Path) -> Result<Option<T>> {
     let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&bytes).with_context(damaged)?;
     refuse_newer(path, stored.version, T::VERSION)?;
     serde_json::from_str(stored.content.get()).with_context(damaged)
+}
+
+/// For a document too large for JSON: its version, itself, and a checksum.
+pub fn save_packed<T: Document>(path: &Path, content: &T) -> Result<()> {
+    let bytes = postcard::to_stdvec(&(T::VERSION, content))?;
+    replace_with_parts(path, &[&bytes, blake3::hash(&bytes).as_bytes()], Durability::Synced)
+}
+
+pub fn load_packed<T: Document>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    let damaged = || format!("{} is damaged", path.display());
+    let (version, _) = postcard::take_from_bytes(&bytes).with_context(damaged)?;
+    refuse_newer(path, version, T::VERSION)?;
+    let sound = bytes.split_last_chunk().filter(|(bytes, checksum)| blake3::hash(bytes) == **checksum);
+    let (_, content): (u32, T) = postcard::from_bytes(sound.with_context(damaged)?.0).with_context(damaged)?;
+    Ok(Some(content))
 }
 
 pub fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {

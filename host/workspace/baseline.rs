@@ -1,13 +1,14 @@
 //! The workspace as it was when the goal was set.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::git::{Git, Objects};
 use super::ignores::Rules;
+use super::tree::Tree;
 use super::{ContentId, Entry, Globs, Kind, Snapshot, Workspace};
 use crate::store::{self, Document, GoalDir, Pack, Span};
 
@@ -15,12 +16,12 @@ use crate::store::{self, Document, GoalDir, Pack, Span};
 const MAX_COPY_BYTES: u64 = 64 << 20;
 /// A workspace this small is copied whole, so that its baseline outlives a rewritten history.
 const SMALL_WORKSPACE_BYTES: u64 = 8 << 20;
-const INDEX_FILE: &str = "baseline.json";
+const INDEX_FILE: &str = "baseline.index";
 const PACK_FILE: &str = "baseline.pack";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Index {
-    pub files: Snapshot,
+    pub files: Arc<Snapshot>,
     pub rules: Rules,
     /// Where the pack holds a file, by path. The rest are in git, or were not kept.
     pub copies: BTreeMap<String, Span>,
@@ -31,10 +32,14 @@ impl Document for Index {
     const VERSION: u32 = 1;
 }
 
+type ContentIds = std::collections::HashSet<ContentId, foldhash::fast::RandomState>;
+
 pub struct Baseline {
     index: Index,
     pack: Pack,
     objects: Mutex<Option<Objects>>,
+    /// The files as they were seen while this was being taken, which spares the first round a walk.
+    just_seen: Mutex<Option<Arc<Snapshot>>>,
 }
 
 /// Where a baseline keeps its copies: with its goal, or nowhere for a single `check`.
@@ -52,43 +57,56 @@ pub(super) fn is_wanted(entry: &Entry, grants: &[&Globs]) -> bool {
 }
 
 impl Baseline {
-    pub(super) fn assemble(index: Index, pack: Pack, goal: Option<&GoalDir>) -> Result<Self> {
+    pub(super) fn assemble(
+        index: Index,
+        pack: Pack,
+        goal: Option<&GoalDir>,
+        just_seen: Option<Arc<Snapshot>>,
+    ) -> Result<Self> {
         if let Some(goal) = goal {
             pack.sync()?;
-            store::save(&goal.file(INDEX_FILE), &index)?;
+            store::save_packed(&goal.file(INDEX_FILE), &index)?;
         }
-        Ok(Self { index, pack, objects: Mutex::default() })
+        Ok(Self { index, pack, objects: Mutex::default(), just_seen: just_seen.into() })
     }
 
     /// The files as they are, with no copies: good for as long as they stay so.
     pub fn glance(workspace: &Workspace, grants: &[&Globs]) -> Result<Self> {
         let git = Git::open(&workspace.root);
-        let mut rules = git.as_ref().map(Git::rules).transpose()?.unwrap_or_default();
-        let files = workspace.walk_and_learn(&mut rules, &named_paths(grants))?;
-        Self::assemble(Index { files, rules, copies: BTreeMap::new(), in_git: git.is_some() }, Pack::temporary()?, None)
+        let (mut rules, tracked) = git.as_ref().map(Git::rules_and_tracked).transpose()?.unwrap_or_default();
+        let files = Arc::new(workspace.walk_and_learn(&mut rules, &tracked.as_snapshot(), &named_paths(grants))?);
+        rules.tracked = tracked.not_in(&files);
+        let index = Index { files: Arc::clone(&files), rules, copies: BTreeMap::new(), in_git: git.is_some() };
+        Self::assemble(index, Pack::temporary()?, None, Some(files))
     }
 
     /// The files as they are, with a copy of each that no commit holds.
     pub fn capture(workspace: &Workspace, grants: &[&Globs], goal: &GoalDir) -> Result<Self> {
         let index = Self::glance(workspace, grants)?.index;
         let large = index.files.entries().iter().map(|entry| entry.size).sum::<u64>() > SMALL_WORKSPACE_BYTES;
-        let head = Git::open(&workspace.root).filter(|_| large).and_then(|git| Some(git.tree(&git.commit("HEAD")?)));
-        let committed: HashSet<ContentId> =
-            head.transpose()?.iter().flatten().filter_map(super::git::TreeEntry::id).collect();
+        let git = Git::open(&workspace.root).filter(|_| large);
+        let head = git.and_then(|git| Some(Tree::of(&git, &git.commit("HEAD")?, &workspace.cache))).transpose()?;
+        let committed = head.iter().flat_map(Tree::files).filter_map(|file| ContentId::from_hex(file.object)).collect();
         Self::with_copies(workspace, grants, index, &committed, Some(goal))
     }
 
     /// A plain folder, copied whole. No repository around it and no `.gitignore` in it has a say.
     pub fn copy_of(workspace: &Workspace, grants: &[&Globs]) -> Result<Self> {
         let files = workspace.walk(&Rules::default(), &Snapshot::default(), &named_paths(grants))?;
-        Self::with_copies(workspace, grants, Index { files, ..Index::default() }, &HashSet::new(), None)
+        Self::with_copies(
+            workspace,
+            grants,
+            Index { files: files.into(), ..Index::default() },
+            &ContentIds::default(),
+            None,
+        )
     }
 
     fn with_copies(
         workspace: &Workspace,
         grants: &[&Globs],
         mut index: Index,
-        committed: &HashSet<ContentId>,
+        committed: &ContentIds,
         goal: Option<&GoalDir>,
     ) -> Result<Self> {
         let mut pack = new_pack(goal)?;
@@ -96,7 +114,7 @@ impl Baseline {
             let copyable = entry.kind != Kind::Unreadable && entry.size <= MAX_COPY_BYTES;
             if copyable && !committed.contains(&entry.id) && is_wanted(entry, grants) {
                 match workspace.read(entry) {
-                    Ok(bytes) => drop(index.copies.insert(entry.path.clone(), pack.add(&bytes)?.span())),
+                    Ok(bytes) => drop(index.copies.insert(entry.path.to_string(), pack.add(&bytes)?.span())),
                     // A log that is being written must not keep a goal from starting. Only a
                     // check that asks for its old content is affected, and that check is an error.
                     Err(error) if error.is::<super::Moved>() => {}
@@ -104,28 +122,32 @@ impl Baseline {
                 }
             }
         }
-        Self::assemble(index, pack, goal)
+        Self::assemble(index, pack, goal, None)
     }
 
     pub fn load(goal: &GoalDir) -> Result<Self> {
-        let index = store::load(&goal.file(INDEX_FILE))?
+        let index = store::load_packed(&goal.file(INDEX_FILE))?
             .with_context(|| format!("the baseline of goal {} is missing", goal.id))?;
-        Self::assemble(index, Pack::open(&goal.file(PACK_FILE))?, None)
+        Self::assemble(index, Pack::open(&goal.file(PACK_FILE))?, None, None)
     }
 
-    pub fn files(&self) -> &Snapshot {
+    pub fn files(&self) -> &Arc<Snapshot> {
         &self.index.files
     }
 
     /// The files as they are now, under this baseline's ignore rules.
-    pub fn snapshot(&self, workspace: &Workspace, grants: &[&Globs]) -> Result<Snapshot> {
-        workspace.walk(&self.index.rules, &self.index.files, &named_paths(grants))
+    pub fn snapshot(&self, workspace: &Workspace, grants: &[&Globs]) -> Result<Arc<Snapshot>> {
+        let just_seen = self.just_seen.lock().unwrap_or_else(std::sync::PoisonError::into_inner).take();
+        just_seen.map_or_else(
+            || workspace.walk(&self.index.rules, &self.index.files, &named_paths(grants)).map(Arc::new),
+            Ok,
+        )
     }
 
     /// The masked content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
     pub fn read(&self, workspace: &Workspace, entry: &Entry, current: &Snapshot) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
-        if let Some(span) = self.index.copies.get(&entry.path) {
+        if let Some(span) = self.index.copies.get(&*entry.path) {
             return Ok(self.pack.blob(*span).read(0, usize::MAX)?);
         }
         if let Some(unchanged) = current.get(&entry.path).filter(|now| now.id == entry.id) {

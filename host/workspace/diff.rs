@@ -33,11 +33,11 @@ impl Baseline {
     /// `previous` is the snapshot from before the last turn, if there is one.
     pub fn describe_changes(&self, workspace: &Workspace, current: &Snapshot, previous: Option<&Snapshot>) -> Changes {
         let newest = previous.map(|previous| current.changes_since(previous)).unwrap_or_default();
-        let newest: HashSet<&str> = newest.iter().map(|change| change.entry.path.as_str()).collect();
+        let newest: HashSet<&str> = newest.iter().map(|change| &*change.entry.path).collect();
         let mut changes = current.changes_since(self.files());
-        changes.sort_by_key(|change| !newest.contains(change.entry.path.as_str()));
+        changes.sort_by_key(|change| !newest.contains(&*change.entry.path));
         let describe = |(index, change): (usize, &Change<'_>)| FileDiff {
-            path: change.entry.path.clone(),
+            path: change.entry.path.to_string(),
             kind: change.kind,
             diff: match index {
                 _ if change.entry.is_hidden() => Err("secret or ignored"),

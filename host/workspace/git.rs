@@ -1,5 +1,6 @@
 //! Asks the user's git about a repository, and never changes it.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,27 +10,74 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::ignores::{Rules, read_rules};
 use super::snapshot::escape;
-use super::{ContentId, Kind};
+use super::{Entry, Kind, Snapshot};
 use crate::hint::hinted;
 use crate::transcript::decode;
 
+#[derive(Clone)]
 pub struct Git {
     folder: PathBuf,
     top: PathBuf,
 }
 
-pub struct TreeEntry {
+/// One record of `git ls-tree`.
+pub struct TreeEntry<'a> {
     /// Relative to the folder that was asked about.
-    pub path: Vec<u8>,
-    /// `None` for a submodule.
-    pub kind: Option<Kind>,
-    pub object: String,
+    pub path: &'a [u8],
+    pub mode: &'a str,
+    pub object: &'a str,
 }
 
-impl TreeEntry {
-    /// `None` in a repository that names its objects by SHA-256.
-    pub fn id(&self) -> Option<ContentId> {
-        hex::FromHex::from_hex(&self.object).ok().map(ContentId)
+impl<'a> TreeEntry<'a> {
+    pub fn parse(record: &'a [u8]) -> Option<Self> {
+        let (about, path) = record.split_at(memchr::memchr(b'\t', record)?);
+        let (mode, rest) = str::from_utf8(about).ok()?.split_at_checked(6)?;
+        Some(Self {
+            path: &path[1..],
+            mode,
+            object: rest.strip_prefix(" blob ").or_else(|| rest.strip_prefix(" commit "))?,
+        })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.mode {
+            "120000" => Kind::Link,
+            "100755" => Kind::Executable,
+            _ => Kind::File,
+        }
+    }
+}
+
+/// The files in the index, with those of submodules, as `git ls-files -t` lists them.
+#[derive(Default)]
+pub struct Tracked(Vec<u8>);
+
+impl Tracked {
+    fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        records(&self.0).filter_map(|record| record.get(2..))
+    }
+
+    pub fn as_snapshot(&self) -> Snapshot {
+        Snapshot::new(self.paths().map(|path| Entry::new(path, Kind::File, 0, 0)).collect())
+    }
+
+    /// Sorted.
+    pub fn not_in(&self, files: &Snapshot) -> Vec<String> {
+        let mut cursor = files.cursor();
+        // git's order is a snapshot's, but for escaped names, so only a miss has to be made sure of.
+        let missed = self.paths().filter(|path| str::from_utf8(path).ok().and_then(|path| cursor.seek(path)).is_none());
+        let mut paths: Vec<String> = missed.map(escape).filter(|path| files.get(path).is_none()).collect();
+        paths.sort_unstable();
+        paths
+    }
+
+    /// Those that a sparse checkout leaves off the disk.
+    pub fn left_out(&self, root: &Path) -> BTreeSet<String> {
+        let skipped = records(&self.0).filter_map(|record| record.strip_prefix(b"S "));
+        skipped
+            .filter(|path| root.join(std::ffi::OsStr::from_bytes(path)).symlink_metadata().is_err())
+            .map(escape)
+            .collect()
     }
 }
 
@@ -55,8 +103,16 @@ fn output(git: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(0, output).map(move |end| &output[std::mem::replace(&mut start, end + 1)..end])
+}
+
+fn fed(bytes: &[u8]) -> Result<std::fs::File> {
+    let mut input = tempfile::tempfile()?;
+    input.write_all(bytes)?;
+    input.rewind()?;
+    Ok(input)
 }
 
 impl Git {
@@ -68,7 +124,28 @@ impl Git {
         (!ignored).then(|| Self { folder: folder.to_owned(), top: top.to_owned() })
     }
 
-    fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The way to the folder from the top of its repository.
+    pub fn inside_repository(&self) -> &Path {
+        self.folder.strip_prefix(&self.top).expect("the top is one of its ancestors")
+    }
+
+    pub fn ask_with(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        output(command(&self.folder).args(arguments).stdin(fed(input)?))
+    }
+
+    /// A file in `.git`. Only git knows where a linked worktree or a submodule keeps it.
+    pub fn own_file(&self, name: &str) -> Result<PathBuf> {
+        match self.top.join(".git") {
+            plain if plain.is_dir() => Ok(plain.join(name)),
+            _ => self.ask_path(&["rev-parse", "--git-path", name]),
+        }
+    }
+
+    pub fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         output(command(&self.folder).args(arguments))
     }
 
@@ -84,59 +161,27 @@ impl Git {
     }
 
     /// The rules that do not come from a `.gitignore` inside the workspace.
-    pub fn rules(&self) -> Result<Rules> {
+    pub fn rules_and_tracked(&self) -> Result<(Rules, Tracked)> {
+        let (rules, tracked) =
+            rayon::join(|| self.rules(), || self.ask(&["ls-files", "-z", "-t", "--recurse-submodules"]));
+        Ok((rules?, Tracked(tracked?)))
+    }
+
+    fn rules(&self) -> Result<Rules> {
         let from =
             |folder: &Path| escape(self.folder.strip_prefix(folder).unwrap_or(Path::new("")).as_os_str().as_bytes());
         let global = self
             .ask_path(&["config", "--path", "core.excludesFile"])
             .ok()
             .or_else(ignore::gitignore::gitconfig_excludes_path);
-        let excludes = global.into_iter().chain([self.ask_path(&["rev-parse", "--git-path", "info/exclude"])?]);
+        let excludes = global.into_iter().chain([self.own_file("info/exclude")?]);
         let mut files: Vec<(PathBuf, &Path)> =
             excludes.filter_map(|file| Some((file.canonicalize().ok()?, &*self.top))).collect();
         let above: Vec<&Path> =
             self.folder.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top)).collect();
         files.extend(above.into_iter().rev().map(|folder| (folder.join(".gitignore"), folder)));
         let outer = files.into_iter().filter_map(|(file, folder)| Some((from(folder), read_rules(&file)?))).collect();
-        let mut tracked: Vec<String> =
-            records(&self.ask(&["ls-files", "-z", "--recurse-submodules"])?).map(escape).collect();
-        tracked.sort_unstable();
-        Ok(Rules { outer, tracked, ..Rules::default() })
-    }
-
-    /// Paths that a sparse checkout leaves off the disk.
-    pub fn left_out(&self) -> Result<Vec<Vec<u8>>> {
-        let listed = self.ask(&["ls-files", "-z", "-t"])?;
-        Ok(records(&listed).filter_map(|record| record.strip_prefix(b"S ")).map(<[u8]>::to_vec).collect())
-    }
-
-    pub fn tree(&self, commit: &str) -> Result<Vec<TreeEntry>> {
-        let listing = self.ask(&["ls-tree", "-rz", commit])?;
-        let parse = |record: &[u8]| {
-            let (about, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
-            let mut fields = str::from_utf8(about).ok()?.split_ascii_whitespace();
-            let kind = match fields.next()? {
-                "160000" => None,
-                "120000" => Some(Kind::Link),
-                "100755" => Some(Kind::Executable),
-                _ => Some(Kind::File),
-            };
-            let object = fields.nth(1)?.to_owned();
-            Some(TreeEntry { path: path[1..].to_vec(), kind, object })
-        };
-        records(&listing).map(|record| parse(record).context("git listed a tree in an unknown form")).collect()
-    }
-
-    /// The name that each file would get if it were added now, after CRLF conversion and filters.
-    pub fn would_store(&self, paths: &[&[u8]]) -> Result<Vec<String>> {
-        let mut objects = Vec::new();
-        for paths in paths.chunks(200) {
-            let paths = paths.iter().map(|path| std::ffi::OsStr::from_bytes(path));
-            let listed =
-                output(command(&self.folder).args(["-c", "core.safecrlf=false", "hash-object", "--"]).args(paths))?;
-            objects.extend(decode(&listed).lines().map(str::to_owned));
-        }
-        Ok(objects)
+        Ok(Rules { outer, ..Rules::default() })
     }
 
     /// Whether the executable bit on disk means anything here.
@@ -144,30 +189,78 @@ impl Git {
         !self.ask(&["config", "--type=bool", "core.fileMode"]).is_ok_and(|answer| answer.starts_with(b"false"))
     }
 
-    /// Writes `paths` as a checkout of `commit` would, after CRLF conversion and filters, through
-    /// an index of its own in `scratch`. Gives the folder that stands for the one asked about.
-    pub fn check_out<'a>(
-        &self,
-        commit: &str,
-        paths: impl Iterator<Item = &'a [u8]>,
-        scratch: &Path,
-    ) -> Result<PathBuf> {
-        let mut list = tempfile::tempfile()?;
-        list.write_all(&paths.flat_map(|path| path.iter().copied().chain([0])).collect::<Vec<u8>>())?;
-        list.rewind()?;
-        let with_own_index = || {
-            let mut git = command(&self.folder);
-            git.env("GIT_INDEX_FILE", scratch.join("index")).args(["-c", "core.sparseCheckout=false"]);
-            git
+    /// A work tree and an index with only these files, which should take in every `.gitattributes` of their commit.
+    /// No other then has a say, so a later rule cannot change what a baseline file held.
+    pub fn scratch(&self, files: &[TreeEntry<'_>]) -> Result<Scratch> {
+        let folder = tempfile::tempdir()?;
+        let top = folder.path().join("files");
+        let scratch =
+            Scratch { inside: top.join(self.inside_repository()), git_folder: self.top.join(".git"), top, folder };
+        std::fs::create_dir_all(&scratch.inside)?;
+        let inside = self.inside_repository().join("");
+        let record = |file: &TreeEntry<'_>| {
+            [format!("{} {}\t", file.mode, file.object).as_bytes(), inside.as_os_str().as_bytes(), file.path, b"\0"]
+                .concat()
         };
-        output(with_own_index().args(["read-tree", "--no-recurse-submodules", commit]))?;
-        output(
-            with_own_index()
-                .args(["checkout-index", "-z", "--stdin", "--prefix"])
-                .arg(scratch.join("files/"))
-                .stdin(list),
-        )?;
-        Ok(scratch.join("files").join(self.folder.strip_prefix(&self.top)?))
+        let records: Vec<u8> = files.iter().flat_map(record).collect();
+        output(scratch.command().args(["update-index", "-z", "--index-info"]).stdin(fed(&records)?))?;
+        // A workspace that is a part of its repository has no listing of the folders above it.
+        for above in self.inside_repository().ancestors().skip(1).map(|folder| folder.join(".gitattributes")) {
+            let _ = std::fs::copy(self.top.join(&above), scratch.top.join(&above));
+        }
+        Ok(scratch)
+    }
+}
+
+pub struct Scratch {
+    git_folder: PathBuf,
+    top: PathBuf,
+    /// Stands for the folder that was asked about.
+    inside: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    fn command(&self) -> Command {
+        let mut git = command(&self.inside);
+        git.env("GIT_DIR", &self.git_folder)
+            .env("GIT_WORK_TREE", &self.top)
+            .env("GIT_INDEX_FILE", self.folder.path().join("index"));
+        git.args(["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false"]);
+        git
+    }
+
+    fn place(&self, path: &[u8]) -> PathBuf {
+        self.inside.join(std::ffi::OsStr::from_bytes(path))
+    }
+
+    /// Writes every file as a checkout would, after CRLF conversion and filters.
+    pub fn check_out(&self) -> Result<()> {
+        output(self.command().args(["checkout-index", "--all"])).map(drop)
+    }
+
+    pub fn read(&self, path: &[u8]) -> std::io::Result<Vec<u8>> {
+        let place = self.place(path);
+        std::fs::read_link(&place)
+            .map(|target| target.as_os_str().as_bytes().to_vec())
+            .or_else(|_| std::fs::read(&place))
+    }
+
+    pub fn replace(&self, path: &[u8], bytes: &[u8]) -> std::io::Result<()> {
+        // Removed first, so that nothing is written through a link.
+        std::fs::remove_file(self.place(path)).and_then(|()| std::fs::write(self.place(path), bytes))
+    }
+
+    /// The name that each file would get if it were added now.
+    pub fn would_store(&self, paths: &[&[u8]]) -> Result<Vec<String>> {
+        let mut objects = Vec::new();
+        for paths in paths.chunks(200) {
+            let paths = paths.iter().map(|path| std::ffi::OsStr::from_bytes(path));
+            objects.extend(
+                decode(&output(self.command().args(["hash-object", "--"]).args(paths))?).lines().map(str::to_owned),
+            );
+        }
+        Ok(objects)
     }
 }
 

@@ -8,8 +8,8 @@ use super::{Entry, Kind};
 
 #[derive(Debug)]
 pub struct Globs {
-    /// Each with the part of it that has no wildcard.
-    included: Vec<(GlobSet, String)>,
+    /// Each with the part of it that has no wildcard. One that takes in all under that part needs no set.
+    included: Vec<(Option<GlobSet>, String)>,
     excluded: GlobSet,
 }
 
@@ -22,11 +22,17 @@ impl Globs {
             if let Some(pattern) = pattern.strip_prefix('!') {
                 add(&mut excluded, &normalise(pattern)?)?;
             } else {
-                let (pattern, mut set) = (normalise(pattern)?, GlobSetBuilder::new());
-                add(&mut set, &pattern)?;
+                let pattern = normalise(pattern)?;
                 let literal: Vec<&str> =
-                    pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect();
-                included.push((set.build()?, literal.join("/")));
+                    pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '}', '\\'])).collect();
+                let (literal, mut set) = (literal.join("/"), GlobSetBuilder::new());
+                let is_whole_folder = matches!(&pattern[literal.len()..], "" | "**" | "/**");
+                let set = if is_whole_folder {
+                    None
+                } else {
+                    add(&mut set, &pattern).map(|()| Some(set.build()))?.transpose()?
+                };
+                included.push((set, literal));
             }
         }
         if included.is_empty() && !patterns.is_empty() {
@@ -41,16 +47,18 @@ impl Globs {
     }
 
     pub fn grants(&self, entry: &Entry) -> bool {
-        let reaches = |(set, literal): &(GlobSet, String)| {
+        let reaches = |(set, literal): &(Option<GlobSet>, String)| {
             // Nobody knows what an unreadable folder holds, so it counts wherever a match could lie.
             let may_hold = || {
                 entry.kind == Kind::Unreadable
                     && entry.size == 0
                     && (is_within(&entry.path, literal) || is_within(literal, &entry.path))
             };
-            literal.len() >= entry.hidden && (set.is_match(&entry.path) || may_hold())
+            let matches =
+                || is_within(&entry.path, literal) && set.as_ref().is_none_or(|set| set.is_match(&*entry.path));
+            literal.len() >= entry.hidden && (matches() || may_hold())
         };
-        self.included.iter().any(reaches) && !self.excluded.is_match(&entry.path)
+        self.included.iter().any(reaches) && (self.excluded.is_empty() || !self.excluded.is_match(&*entry.path))
     }
 
     /// Whether a file at `path` would be granted, were there one.

@@ -14,7 +14,7 @@ pub struct Rules {
     pub outer: Vec<(String, String)>,
     /// The text of each `.gitignore`, by its folder.
     pub inner: BTreeMap<String, String>,
-    /// Paths that are seen although a rule matches them, sorted.
+    /// Paths that git tracks and the baseline lacks, sorted. Like its own, they are seen although a rule matches them.
     pub tracked: Vec<String>,
 }
 

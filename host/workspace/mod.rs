@@ -2,12 +2,17 @@
 //! Nothing here writes to the workspace or to its `.git`.
 
 mod baseline;
+mod content;
 mod diff;
 mod git;
+mod git_index;
 mod globs;
+mod hashes;
 mod ignores;
 mod revision;
 mod snapshot;
+mod stamp;
+mod tree;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +26,8 @@ pub use git::is_repository;
 pub use globs::Globs;
 pub use ignores::is_generated;
 pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot, is_secret};
-pub use walk::{Stamp, written_files};
+pub use stamp::Stamp;
+pub use walk::written_files;
 
 use crate::store::Cache;
 use crate::transcript::Secrets;
@@ -37,7 +43,8 @@ pub struct Workspace {
     pub secrets: Arc<Secrets>,
     /// The device and inode of goalpost's own folders and output files, which may lie inside the
     /// workspace, as in `goalpost run > log.txt`, and are not the user's work.
-    pub own_files: Vec<(u64, u64)>,
+    own_files: Vec<(u64, u64)>,
+    hashes: hashes::Hashes,
 }
 
 /// A file is no longer what the snapshot says, so whatever was measured is in doubt.
@@ -57,6 +64,10 @@ pub fn find_root(start: &Path, has_goal: impl Fn(&Path) -> bool) -> Result<PathB
 }
 
 impl Workspace {
+    pub fn new(root: &Path, cache: Cache, secrets: Arc<Secrets>, own_files: Vec<(u64, u64)>) -> Self {
+        Self { root: root.to_owned(), cache, secrets, own_files, hashes: hashes::Hashes::default() }
+    }
+
     /// The bytes that `entry` stands for, masked. It fails with [`Moved`] rather than give others.
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         Ok(self.secrets.disguise(self.read_unmasked(entry)?))
@@ -64,8 +75,8 @@ impl Workspace {
 
     fn read_unmasked(&self, entry: &Entry) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
-        let moved = || Moved(entry.path.clone());
-        let (bytes, stamp) = walk::read(&self.root.join(entry.disk_path()), entry.kind).with_context(moved)?;
+        let moved = || Moved(entry.path.to_string());
+        let (bytes, stamp) = content::read(&self.root, entry).with_context(moved)?;
         ensure!(entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id, moved());
         Ok(bytes)
     }

@@ -1,56 +1,43 @@
 //! A baseline whose files come from a git commit.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::baseline::{Index, is_wanted, named_paths, new_pack};
-use super::git::{Git, Objects, TreeEntry};
+use super::git::{Git, TreeEntry};
+use super::ignores::Rules;
 use super::snapshot::escape;
-use super::{Baseline, ContentId, Entry, Globs, Kind, Snapshot, Workspace, walk};
+use super::tree::Tree;
+use super::{Baseline, ContentId, Entry, Globs, Kind, Snapshot, Workspace};
 use crate::hint::hinted;
-use crate::store::GoalDir;
+use crate::store::{GoalDir, Pack};
 use crate::transcript::decode;
 
 /// The workspace's repository or one of its submodules, at one commit.
-struct Tree {
+struct Repository {
     git: Git,
-    commit: String,
+    tree: Tree,
     /// The way to it from the workspace: empty, or ending with `/`.
     prefix: Vec<u8>,
-    files: Vec<TreeEntry>,
 }
 
-impl Tree {
-    fn path_of(&self, file: &TreeEntry) -> Vec<u8> {
-        [self.prefix.as_slice(), &file.path].concat()
-    }
-}
-
-fn on_disk(folder: &Path, path: &[u8]) -> std::path::PathBuf {
+fn on_disk(folder: &Path, path: &[u8]) -> PathBuf {
     folder.join(OsStr::from_bytes(path))
 }
 
-fn collect(root: &Path, git: Git, commit: String, prefix: Vec<u8>, trees: &mut Vec<Tree>) -> Result<()> {
-    let folder = on_disk(root, &prefix);
-    let left_out: HashSet<Vec<u8>> =
-        git.left_out()?.into_iter().filter(|path| on_disk(&folder, path).symlink_metadata().is_err()).collect();
-    let (files, submodules): (Vec<_>, Vec<_>) = git
-        .tree(&commit)?
-        .into_iter()
-        .filter(|file| !left_out.contains(&file.path))
-        .partition(|file| file.kind.is_some());
-    for submodule in submodules {
-        let inside = on_disk(&folder, &submodule.path);
+fn collect(workspace: &Workspace, git: Git, commit: &str, prefix: Vec<u8>, all: &mut Vec<Repository>) -> Result<()> {
+    let tree = Tree::of(&git, commit, &workspace.cache)?;
+    for (path, commit) in &tree.submodules {
+        let inside = on_disk(&on_disk(&workspace.root, &prefix), path);
         // One that is not checked out has no files on either side.
         if let Some(git) = super::git::is_repository(&inside).then(|| Git::open(&inside)).flatten() {
-            collect(root, git, submodule.object, [&prefix[..], &submodule.path, b"/"].concat(), trees)?;
+            collect(workspace, git, commit, [&prefix[..], path, b"/"].concat(), all)?;
         }
     }
-    trees.push(Tree { git, commit, prefix, files });
+    all.push(Repository { git, tree, prefix });
     Ok(())
 }
 
@@ -65,124 +52,168 @@ impl Workspace {
 }
 
 impl Baseline {
-    pub fn at_revision(
-        workspace: &Workspace,
-        grants: &[&Globs],
-        revision: &str,
-        goal: Option<&GoalDir>,
-    ) -> Result<Self> {
-        let commit = workspace.find_commit(revision)?;
+    /// `commit` is from [`Workspace::find_commit`].
+    pub fn at_commit(workspace: &Workspace, grants: &[&Globs], commit: &str, goal: Option<&GoalDir>) -> Result<Self> {
         let git = Git::open(&workspace.root).context("the repository has gone")?;
-        let mut index = Index { rules: git.rules()?, in_git: true, ..Index::default() };
-        let mut trees = Vec::new();
-        collect(&workspace.root, git, commit, Vec::new(), &mut trees)?;
-        for tree in &trees {
-            learn_rules(workspace, tree, &mut index)?;
+        let mut repositories = Vec::new();
+        let (now, committed) = rayon::join(
+            || git.rules_and_tracked(),
+            || {
+                collect(workspace, git.clone(), commit, Vec::new(), &mut repositories)?;
+                anyhow::Ok(Snapshot::new(repositories.iter().flat_map(Repository::entries).collect()))
+            },
+        );
+        let ((mut rules, tracked), mut committed) = (now?, committed?);
+        let left_out = tracked.left_out(&workspace.root);
+        committed.retain(|entry| !left_out.contains(&*entry.path));
+        rules.tracked = tracked.not_in(&committed);
+        // The commit's own `.gitignore` files hold, so that a later rule hides nothing.
+        for Repository { tree, prefix, .. } in &repositories {
+            let placed = |folder: &[u8]| escape(&[prefix, folder].concat()).trim_end_matches('/').to_owned();
+            rules.inner.extend(tree.ignores.iter().map(|(folder, text)| (placed(folder), text.clone())));
         }
-        index.rules.tracked.sort_unstable();
-        index.rules.tracked.dedup();
-        let mut current = workspace.walk(&index.rules, &index.files, &named_paths(grants))?;
-        if learn_self_ignoring_folders(workspace, &current, &mut index) {
-            current = workspace.walk(&index.rules, &index.files, &named_paths(grants))?;
+        let mut current = workspace.walk(&rules, &committed, &named_paths(grants))?;
+        if learn_self_ignoring_folders(workspace, &current, &committed, &mut rules) {
+            current = workspace.walk(&rules, &committed, &named_paths(grants))?;
         }
 
-        let mut pack = new_pack(goal)?;
-        let mut entries = Vec::new();
-        let mut keep = |entry: Entry, bytes: Option<Vec<u8>>| {
-            if let Some(bytes) = bytes.filter(|_| is_wanted(&entry, grants)) {
-                index.copies.insert(entry.path.clone(), pack.add(&workspace.secrets.disguise(bytes))?.span());
-            }
-            entries.push(entry);
-            Ok(())
+        let (mut index, mut pack) = (Index { rules, in_git: true, ..Index::default() }, new_pack(goal)?);
+        // A submodule's blobs are copied for a goal, because only the outer repository is asked later.
+        let is_copied = |entry: &Entry| {
+            goal.is_some()
+                && repositories
+                    .iter()
+                    .any(|inner| !inner.prefix.is_empty() && entry.raw_path().starts_with(&inner.prefix))
         };
-        for tree in &trees {
-            // A submodule's blobs are copied for a goal, because only the outer repository is asked later.
-            tree.take_files(workspace, &current, tree.prefix.is_empty() || goal.is_none(), &mut keep)?;
+        let mut entries = committed.into_entries();
+        let mut differing = take_unchanged(&mut entries, &current, is_copied);
+        let mut keep = |entry: &Entry, bytes: Vec<u8>| {
+            if is_wanted(entry, grants) {
+                index.copies.insert(entry.path.to_string(), pack.add(&workspace.secrets.disguise(bytes))?.span());
+            }
+            anyhow::Ok(())
+        };
+        // Submodules come before the repository around them.
+        for repository in &repositories {
+            let own = differing.extract_if(.., |entry| entry.raw_path().starts_with(&repository.prefix)).collect();
+            repository.take_differing(workspace, &current, own, &mut keep)?;
         }
         // No commit can say what an ignored file held, so one that a check names is taken as it is.
         for entry in current.entries().iter().filter(|entry| entry.ignored) {
-            keep(entry.clone(), workspace.read_unmasked(entry).ok())?;
+            workspace.read_unmasked(entry).map_or(Ok(()), |bytes| keep(entry, bytes))?;
+            entries.push(entry.clone());
         }
-        index.files = Snapshot::new(entries);
-        Self::assemble(index, pack, goal)
+        index.files = Snapshot::new(entries).into();
+        Self::assemble(index, pack, goal, Some(current.into()))
     }
 }
 
-impl Tree {
-    /// Gives `keep` each file, with its bytes unless git's blob is the same and `blobs_stay` in reach.
-    fn take_files(
+/// Completes the entries whose blob is just what is on disk, and gives the rest.
+fn take_unchanged<'a>(
+    entries: &'a mut [Entry],
+    current: &Snapshot,
+    is_copied: impl Fn(&Entry) -> bool,
+) -> Vec<&'a mut Entry> {
+    let mut now = current.cursor();
+    let differs = |entry: &'a mut Entry| {
+        let Some(now) = now.seek(&entry.path).filter(|now| now.same_as(entry) && !is_copied(entry)) else {
+            return Some(entry);
+        };
+        entry.size = now.size;
+        None
+    };
+    entries.iter_mut().filter_map(differs).collect()
+}
+
+impl Repository {
+    /// With no size yet.
+    fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.tree.files().map(|file| {
+            let path = if self.prefix.is_empty() {
+                file.path.into()
+            } else {
+                std::borrow::Cow::from([&self.prefix[..], file.path].concat())
+            };
+            Entry { id: ContentId::from_hex(file.object).unwrap_or_default(), ..Entry::new(&path, file.kind(), 0, 0) }
+        })
+    }
+
+    /// Completes `entries` with their checked-out bytes, and gives those to `keep`.
+    fn take_differing(
         &self,
         workspace: &Workspace,
         current: &Snapshot,
-        blobs_stay: bool,
-        keep: &mut impl FnMut(Entry, Option<Vec<u8>>) -> Result<()>,
+        entries: Vec<&mut Entry>,
+        keep: &mut impl FnMut(&Entry, Vec<u8>) -> Result<()>,
     ) -> Result<()> {
-        let keeps_modes = self.git.keeps_modes();
-        let (mut differing, mut to_check_out) = (Vec::new(), Vec::new());
-        for file in &self.files {
-            let mut entry = Entry::new(&self.path_of(file), file.kind.unwrap_or(Kind::File), 0, 0);
-            let now = current.get(&entry.path);
-            if let Some(now) = now.filter(|_| !keeps_modes) {
-                entry.kind = now.kind;
-            }
-            match now {
-                Some(now) if blobs_stay && Some(now.id) == file.id() => {
-                    keep(Entry { id: now.id, size: now.size, ..entry }, None)?;
-                }
-                Some(now) if matches!(now.kind, Kind::File | Kind::Executable) => differing.push((file, entry, now)),
-                _ => to_check_out.push((file, entry)),
-            }
-        }
-        // Bytes that differ from the blob's are unchanged all the same if git would store them as that blob.
-        let stored_as = self.git.would_store(&differing.iter().map(|(file, ..)| &file.path[..]).collect::<Vec<_>>())?;
-        for ((file, entry, now), object) in differing.into_iter().zip(stored_as) {
-            if object == file.object {
-                keep(Entry { id: now.id, size: now.size, ..entry }, workspace.read_unmasked(now).ok())?;
-            } else {
-                to_check_out.push((file, entry));
-            }
-        }
-        if to_check_out.is_empty() {
+        if entries.is_empty() {
             return Ok(());
         }
-        let scratch = tempfile::tempdir()?;
-        let folder =
-            self.git.check_out(&self.commit, to_check_out.iter().map(|(file, _)| &file.path[..]), scratch.path())?;
-        for (file, entry) in to_check_out {
-            let path = on_disk(&folder, &file.path);
-            let kind = if path.is_symlink() { Kind::Link } else { Kind::File };
-            let (bytes, _) =
-                walk::read(&path, kind).with_context(|| format!("git did not check out {}", entry.path))?;
-            keep(Entry { id: ContentId::of(&bytes), size: bytes.len() as u64, ..entry }, Some(bytes))?;
+        let mut entries: std::collections::HashMap<Vec<u8>, &mut Entry, foldhash::fast::RandomState> =
+            entries.into_iter().map(|entry| (entry.raw_path()[self.prefix.len()..].to_vec(), entry)).collect();
+        let is_needed = |file: &TreeEntry<'_>| entries.contains_key(file.path) || is_attributes(file);
+        let files: Vec<TreeEntry<'_>> = self.tree.files().filter(is_needed).collect();
+        let scratch = self.git.scratch(&files)?;
+        scratch.check_out()?;
+        let mut pairs: Vec<_> = files.iter().filter_map(|file| Some((file, entries.remove(file.path)?))).collect();
+
+        let has_other_kind = |entry: &Entry| current.get(&entry.path).is_some_and(|now| now.kind != entry.kind);
+        if pairs.iter().any(|(_, entry)| has_other_kind(entry)) && !self.git.keeps_modes() {
+            for (_, entry) in &mut pairs {
+                entry.kind = current.get(&entry.path).map_or(entry.kind, |now| now.kind);
+            }
+        }
+        // Bytes that differ from a checkout's are unchanged all the same if git would store them as that blob.
+        let (mut doubtful, mut checkouts) = (Vec::new(), Pack::temporary()?);
+        for (file, entry) in pairs {
+            let bytes = scratch.read(file.path).with_context(|| format!("git did not check out {}", entry.path))?;
+            (entry.id, entry.size) = (ContentId::of(&bytes), bytes.len() as u64);
+            let differs = |now: &&Entry| now.id != entry.id && now.kind != Kind::Link && !is_attributes(file);
+            match current
+                .get(&entry.path)
+                .filter(differs)
+                .and_then(|now| Some((now, workspace.read_unmasked(now).ok()?)))
+            {
+                Some((now, on_disk)) => {
+                    scratch.replace(file.path, &on_disk)?;
+                    doubtful.push((file, entry, now, checkouts.add(&bytes)?));
+                }
+                None => keep(entry, bytes)?,
+            }
+        }
+        let stored_as = scratch.would_store(&doubtful.iter().map(|(file, ..)| file.path).collect::<Vec<_>>())?;
+        for ((file, entry, now, checkout), object) in doubtful.into_iter().zip(stored_as) {
+            if object == file.object {
+                (entry.id, entry.size) = (now.id, now.size);
+                keep(entry, scratch.read(file.path)?)?;
+            } else {
+                keep(entry, checkout.read(0, usize::MAX)?)?;
+            }
         }
         Ok(())
     }
 }
 
-/// The commit's own `.gitignore` files hold, so that a later rule hides nothing.
-fn learn_rules(workspace: &Workspace, tree: &Tree, index: &mut Index) -> Result<()> {
-    let mut objects = Objects::open(&on_disk(&workspace.root, &tree.prefix))?;
-    for file in &tree.files {
-        let path = escape(&tree.path_of(file));
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
-        if name == ".gitignore" && file.kind != Some(Kind::Link) {
-            index.rules.inner.insert(folder.to_owned(), decode(&objects.read(&file.object)?).into_owned());
-        }
-        index.rules.tracked.push(path);
-    }
-    Ok(())
+fn is_attributes(file: &TreeEntry<'_>) -> bool {
+    file.path.ends_with(b".gitattributes")
 }
 
 /// Tools hide their caches with a `.gitignore` of `*`, which no commit holds. True if any was found.
-fn learn_self_ignoring_folders(workspace: &Workspace, current: &Snapshot, index: &mut Index) -> bool {
-    let known = index.rules.inner.len();
+fn learn_self_ignoring_folders(
+    workspace: &Workspace,
+    current: &Snapshot,
+    committed: &Snapshot,
+    rules: &mut Rules,
+) -> bool {
+    let known = rules.inner.len();
     for entry in current.entries() {
         if let Some(folder) = entry.path.strip_suffix("/.gitignore")
-            && !index.rules.has_tracked_under(folder)
+            && !committed.has_files_under(folder)
+            && !rules.has_tracked_under(folder)
             && workspace.read(entry).is_ok_and(|bytes| decode(&bytes).lines().any(|line| line == "*"))
         {
-            index.rules.inner.insert(folder.to_owned(), "*".to_owned());
+            rules.inner.insert(folder.to_owned(), "*".to_owned());
         }
     }
-    index.rules.inner.len() > known
+    rules.inner.len() > known
 }

@@ -1,12 +1,14 @@
 //! The files of a workspace at one moment.
 
+use std::cmp::Ordering;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use aws_lc_rs::digest;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{MAX_READ_BYTES, Stamp};
 use crate::hint::hinted;
@@ -20,6 +22,12 @@ impl ContentId {
         let mut hasher = Self::hasher(bytes.len() as u64);
         hasher.update(bytes);
         Self::finish(hasher)
+    }
+
+    /// `None` for the name of an object in a repository that uses SHA-256.
+    pub(super) fn from_hex(object: &str) -> Option<Self> {
+        let mut id = Self::default();
+        hex::decode_to_slice(object, &mut id.0).ok().map(|()| id)
     }
 
     pub(super) fn hasher(size: u64) -> digest::Context {
@@ -45,9 +53,10 @@ pub enum Kind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     /// Relative and `/`-separated. Bytes that are not UTF-8 are written `\xNN`.
-    pub path: String,
+    #[serde(deserialize_with = "shared")]
+    pub path: Arc<str>,
     /// The path on disk, where `path` had to be escaped.
-    pub(super) raw_path: Option<Vec<u8>>,
+    pub(super) raw_path: Option<Arc<Vec<u8>>>,
     pub kind: Kind,
     pub size: u64,
     pub id: ContentId,
@@ -59,16 +68,27 @@ pub struct Entry {
     pub(super) stamp: Option<Stamp>,
 }
 
+/// Serde's own way goes through a `Box`, and so allocates twice.
+fn shared<'de, D: Deserializer<'de>>(from: D) -> Result<Arc<str>, D::Error> {
+    <&str>::deserialize(from).map(Arc::from)
+}
+
 impl Entry {
     pub(super) fn new(raw_path: &[u8], kind: Kind, size: u64, hidden: usize) -> Self {
-        let (path, ignored) = (escape(raw_path), hidden > 0);
-        let hidden = if is_secret(&path) { path.len() } else { hidden };
-        let raw_path = (path.as_bytes() != raw_path).then(|| raw_path.to_vec());
+        let (path, raw_path): (Arc<str>, _) = match str::from_utf8(raw_path) {
+            Ok(path) => (path.into(), None),
+            Err(_) => (escape(raw_path).into(), Some(raw_path.to_vec().into())),
+        };
+        let (ignored, hidden) = (hidden > 0, if is_secret(&path) { path.len() } else { hidden });
         Self { path, raw_path, kind, size, id: ContentId::default(), hidden, ignored, stamp: None }
     }
 
+    pub(super) fn raw_path(&self) -> &[u8] {
+        self.raw_path.as_ref().map_or(self.path.as_bytes(), |raw| raw)
+    }
+
     pub(super) fn disk_path(&self) -> &Path {
-        Path::new(OsStr::from_bytes(self.raw_path.as_deref().unwrap_or(self.path.as_bytes())))
+        Path::new(OsStr::from_bytes(self.raw_path()))
     }
 
     pub fn is_hidden(&self) -> bool {
@@ -103,7 +123,12 @@ pub(super) fn escape(raw_path: &[u8]) -> String {
 
 /// The usual homes of keys and passwords.
 pub fn is_secret(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    let name = &path[memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1)..];
+    let name = if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        name.to_ascii_lowercase().into()
+    } else {
+        std::borrow::Cow::from(name)
+    };
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     if matches!(extension, "example" | "sample" | "template" | "dist" | "pub") {
         return false;
@@ -138,9 +163,27 @@ pub struct Change<'a> {
     pub entry: &'a Entry,
 }
 
+/// Finds paths that are asked for in rising order, each in about one step.
+pub struct Cursor<'a>(&'a [Entry]);
+
+impl<'a> Cursor<'a> {
+    pub fn seek(&mut self, path: &str) -> Option<&'a Entry> {
+        // Snapshots share the text of their paths, so most are equal without being read.
+        let order = |entry: &Entry| {
+            if std::ptr::eq(&raw const *entry.path, path) { Ordering::Equal } else { (*entry.path).cmp(path) }
+        };
+        let near = self.0.iter().take(2).position(|entry| order(entry).is_ge());
+        self.0 = &self.0[near.unwrap_or_else(|| self.0.partition_point(|entry| order(entry).is_lt()))..];
+        self.0.first().filter(|entry| order(entry).is_eq())
+    }
+}
+
 impl Snapshot {
+    /// Quick for entries that are nearly in order already.
     pub(super) fn new(mut entries: Vec<Entry>) -> Self {
-        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        if !entries.is_sorted_by(|a, b| a.path <= b.path) {
+            entries.sort_by(|a, b| a.path.cmp(&b.path));
+        }
         Self { entries }
     }
 
@@ -148,24 +191,42 @@ impl Snapshot {
         &self.entries
     }
 
+    pub(super) fn into_entries(self) -> Vec<Entry> {
+        self.entries
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
+        self.entries.retain(keep);
+    }
+
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor(&self.entries)
+    }
+
     pub fn get(&self, path: &str) -> Option<&Entry> {
-        self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|index| &self.entries[index])
+        self.cursor().seek(path)
     }
 
     pub(super) fn has_files_under(&self, folder: &str) -> bool {
         let inside = format!("{folder}/");
-        let from = &self.entries[self.entries.partition_point(|entry| entry.path < inside)..];
+        let from = &self.entries[self.entries.partition_point(|entry| *entry.path < *inside)..];
         from.iter().take_while(|entry| entry.path.starts_with(&inside)).any(|entry| !entry.ignored)
     }
 
     /// What differs from `older`, sorted by path.
     pub fn changes_since<'a>(&'a self, older: &'a Self) -> Vec<Change<'a>> {
-        let mut old = older.entries.iter().peekable();
-        let mut changes = Vec::new();
+        let (mut old, mut changes) = (older.entries.iter().peekable(), Vec::new());
+        if std::ptr::eq(self, older) {
+            return changes;
+        }
         let removed = |entry| Change { kind: ChangeKind::Removed, entry };
         for entry in &self.entries {
-            changes.extend(std::iter::from_fn(|| old.next_if(|before| before.path < entry.path)).map(removed));
-            match old.next_if(|before| before.path == entry.path) {
+            let is_shared = |before: &Entry| Arc::ptr_eq(&before.path, &entry.path);
+            changes.extend(
+                std::iter::from_fn(|| old.next_if(|before| !is_shared(before) && before.path < entry.path))
+                    .map(removed),
+            );
+            match old.next_if(|before| is_shared(before) || before.path == entry.path) {
                 Some(before) if before.same_as(entry) => {}
                 Some(_) => changes.push(Change { kind: ChangeKind::Modified, entry }),
                 None => changes.push(Change { kind: ChangeKind::Added, entry }),

@@ -1,55 +1,28 @@
-//! Takes a snapshot: one parallel walk, and a hash of each file that may have changed.
+//! Takes a snapshot, in one parallel walk.
+//!
+//! A file that the baseline or git knows is seen whatever the ignore rules say, so those are compiled and asked only
+//! about the rest. The walk meets paths in the order of the known ones, and so finds each without a search.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::collections::BTreeMap;
+use std::fs::{DirEntry, Metadata};
+use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use rustix::fs::{Mode, OFlags};
-use serde::{Deserialize, Serialize};
 
 use super::ignores::{Matcher, Rules, is_generated, read_rules};
 use super::snapshot::{escape, is_within};
-use super::{ContentId, Entry, Globs, Kind, Snapshot, Workspace};
+use super::{Entry, Globs, Kind, Snapshot, Stamp, Workspace};
 use crate::store::if_present;
-
-/// A file changed this recently could change again within one tick of its file system's clock,
-/// and keep its stamp. The coarsest clock in use, FAT's, ticks every two seconds.
-const SETTLING_SECONDS: i64 = 3;
-const HASH_CACHE: &str = "hashes-1";
-
-/// Changes whenever a file does. Unlike the modification time, the change time cannot be set back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stamp {
-    device: u64,
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        Self {
-            device: metadata.dev(),
-            inode: metadata.ino(),
-            size: metadata.len(),
-            modified: (metadata.mtime(), metadata.mtime_nsec()),
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
-        }
-    }
-}
 
 struct Walk<'a> {
     root: &'a Path,
     rules: &'a Rules,
-    /// A folder that had files then is never taken for a generated one.
-    baseline: &'a Snapshot,
+    outer: OnceLock<Vec<Matcher<'a>>>,
     /// Ignored paths that are wanted all the same.
     named: &'a [String],
     own_files: &'a [(u64, u64)],
@@ -57,81 +30,210 @@ struct Walk<'a> {
     rules_found: Option<Mutex<BTreeMap<String, String>>>,
 }
 
-impl Walk<'_> {
-    fn all(&self) -> Result<Vec<Entry>> {
-        let outer: Vec<Matcher<'_>> = self.rules.outer.iter().map(Matcher::outer).collect();
-        self.folder(Path::new(""), &outer.iter().collect::<Vec<_>>(), 0)
+/// A folder on the way down.
+struct Folder<'a> {
+    parent: Option<&'a Folder<'a>>,
+    /// Its path with a `/` after it, or nothing for the root: as on disk, and as an entry has it.
+    raw_prefix: Vec<u8>,
+    prefix: String,
+    /// The known files under it.
+    known: &'a [Entry],
+    /// The length of the innermost ignored path around it.
+    hidden: OnceLock<usize>,
+    matcher: OnceLock<Option<Matcher<'static>>>,
+}
+
+struct Child {
+    /// With a `/` after a folder's, which is how their paths sort.
+    name: String,
+    /// Where `name` had to be escaped.
+    raw_name: Option<Vec<u8>>,
+    listed: DirEntry,
+}
+
+impl Child {
+    fn new(listed: DirEntry) -> Self {
+        let (mut name, raw_name) = match listed.file_name().into_string() {
+            Ok(name) => (name, None),
+            Err(raw) => (escape(raw.as_bytes()), Some(raw.into_vec())),
+        };
+        name.extend(listed.file_type().is_ok_and(|kind| kind.is_dir()).then_some('/'));
+        Self { name, raw_name, listed }
     }
 
-    /// `hidden` is the length of the innermost ignored path around this folder.
-    fn folder(&self, folder: &Path, matchers: &[&Matcher<'_>], hidden: usize) -> Result<Vec<Entry>> {
-        let name = escape(folder.as_os_str().as_bytes());
-        let children = match std::fs::read_dir(self.root.join(folder)).and_then(Iterator::collect::<io::Result<Vec<_>>>)
-        {
+    fn raw_path(&self, folder: &Folder<'_>) -> Vec<u8> {
+        [&folder.raw_prefix[..], self.raw_name.as_deref().unwrap_or(self.name.trim_end_matches('/').as_bytes())]
+            .concat()
+    }
+}
+
+impl Folder<'_> {
+    fn path(&self) -> &str {
+        self.prefix.trim_end_matches('/')
+    }
+
+    fn raw_path(&self) -> &[u8] {
+        self.raw_prefix.strip_suffix(b"/").unwrap_or_default()
+    }
+}
+
+impl Walk<'_> {
+    fn snapshot(&self, workspace: &Workspace, known: &Snapshot) -> Result<Snapshot> {
+        let started = jiff::Timestamp::now().as_nanosecond().try_into()?;
+        let root = Folder {
+            parent: None,
+            raw_prefix: Vec::new(),
+            prefix: String::new(),
+            known: known.entries(),
+            hidden: 0.into(),
+            matcher: OnceLock::new(),
+        };
+        let runs = self.runs_under(&root)?;
+        let mut entries = Vec::with_capacity(runs.iter().map(Vec::len).sum());
+        entries.extend(runs.into_iter().flatten());
+        workspace.identify(&mut entries, started);
+        Ok(Snapshot::new(entries))
+    }
+
+    /// In order, and in pieces, so that no entry is copied again at each level.
+    fn runs_under(&self, folder: &Folder<'_>) -> Result<Vec<Vec<Entry>>> {
+        let listing = std::fs::read_dir(self.on_disk(folder))
+            .and_then(|listing| listing.map(|child| child.map(Child::new)).collect());
+        let mut children: Vec<Child> = match listing {
             Ok(children) => children,
-            Err(error) if name.is_empty() => {
+            Err(error) if folder.parent.is_none() => {
                 return Err(error).with_context(|| format!("cannot read {}", self.root.display()));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            Err(_) => return Ok(vec![Entry::new(folder.as_os_str().as_bytes(), Kind::Unreadable, 0, hidden)]),
+            Err(_) => return Ok(vec![vec![Entry::new(folder.raw_path(), Kind::Unreadable, 0, self.hidden(folder))]]),
         };
-        let own_rules = self.rules_in(folder, &name).map(|text| Matcher::inner(&name, &text));
-        let matchers: Vec<&Matcher<'_>> = matchers.iter().copied().chain(&own_rules).collect();
-        let mut entries = Vec::new();
-        let mut folders: Vec<(PathBuf, usize)> = Vec::new();
-        for child in children.iter().filter(|child| child.file_name() != ".git") {
-            let raw_path = folder.join(child.file_name());
-            let path = escape(raw_path.as_os_str().as_bytes());
-            let is_folder = child.file_type().is_ok_and(|kind| kind.is_dir());
-            let ignored = matchers.iter().rev().find_map(|matcher| matcher.ignores(&path, is_folder)).unwrap_or(false)
-                || (is_folder
-                    && !self.rules.has_tracked_under(&path)
-                    && !self.baseline.has_files_under(&path)
-                    && is_generated(&child.path()));
-            let hidden = if ignored { path.len() } else { hidden };
-            let tracked = hidden > 0
-                && if is_folder { self.rules.has_tracked_under(&path) } else { self.rules.is_tracked(&path) };
-            let named = || {
-                self.named
-                    .iter()
-                    .any(|named| named.len() >= hidden && (is_within(&path, named) || is_within(named, &path)))
-            };
-            if !(hidden == 0 || tracked || named()) || self.is_own(child) {
+        children.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        self.learn_rules(folder, &children);
+
+        // The files before each subfolder, and then those after the last.
+        let (mut parts, mut files, mut known) = (Vec::new(), Vec::new(), folder.known);
+        let skip = folder.prefix.len();
+        for child in children {
+            if matches!(&*child.name, ".git" | ".git/") || self.is_own(&child.listed) {
                 continue;
             }
-            if is_folder {
-                folders.push((raw_path, hidden));
+            let is_before = |entry: &Entry| entry.path[skip..] < *child.name;
+            if known.first().is_some_and(is_before) {
+                known = &known[known.partition_point(is_before)..];
+            }
+            if child.name.ends_with('/') {
+                let (inside, after) =
+                    known.split_at(known.partition_point(|entry| entry.path[skip..].starts_with(&child.name)));
+                known = after;
+                parts.extend(
+                    self.subfolder(folder, &child, inside).map(|subfolder| (std::mem::take(&mut files), subfolder)),
+                );
             } else {
-                entries.extend(entry(&raw_path, child.metadata(), if tracked { 0 } else { hidden }));
+                let same = known.split_first().filter(|(entry, _)| entry.path[skip..] == *child.name);
+                known = same.map_or(known, |(_, after)| after);
+                let seen = same.map(|(entry, _)| entry).filter(|entry| !entry.ignored).cloned();
+                files.extend(
+                    seen.or_else(|| self.unknown_file(folder, &child))
+                        .and_then(|entry| as_on_disk(entry, child.listed.metadata())),
+                );
             }
         }
-        // The listing holds a descriptor, and a deep tree would otherwise hold one a level.
-        drop(children);
-        let below: Vec<_> = folders
-            .par_iter()
-            .map(|(folder, hidden)| self.folder(folder, &matchers, *hidden))
-            .collect::<Result<_>>()?;
-        entries.extend(below.into_iter().flatten());
-        Ok(entries)
+        let below: Vec<_> = parts.par_iter().map(|(_, subfolder)| self.runs_under(subfolder)).collect::<Result<_>>()?;
+        let runs = parts.into_iter().zip(below).flat_map(|((before, _), below)| [before].into_iter().chain(below));
+        Ok(runs.chain([files]).filter(|run| !run.is_empty()).collect())
     }
 
-    fn rules_in(&self, folder: &Path, name: &str) -> Option<String> {
-        let Some(found) = &self.rules_found else { return self.rules.inner.get(name).cloned() };
-        let text = read_rules(&self.root.join(folder).join(".gitignore"))?;
-        found.lock().expect("no holder panics").insert(name.to_owned(), text.clone());
-        Some(text)
+    /// `None` for one that is not to be entered.
+    fn subfolder<'a>(&self, parent: &'a Folder<'a>, child: &Child, known: &'a [Entry]) -> Option<Folder<'a>> {
+        let raw_prefix = [child.raw_path(parent), vec![b'/']].concat();
+        let prefix = format!("{}{}", parent.prefix, child.name);
+        let folder = Folder {
+            parent: Some(parent),
+            raw_prefix,
+            prefix,
+            known,
+            hidden: OnceLock::new(),
+            matcher: OnceLock::new(),
+        };
+        (self.has_seen_files(&folder) || self.is_wanted(folder.path(), self.hidden(&folder))).then_some(folder)
     }
 
-    fn is_own(&self, child: &std::fs::DirEntry) -> bool {
+    fn unknown_file(&self, folder: &Folder<'_>, child: &Child) -> Option<Entry> {
+        let path = format!("{}{}", folder.prefix, child.name);
+        let hidden = match () {
+            () if self.rules.is_tracked(&path) => 0,
+            () if self.is_ignored(folder, &path, false) => path.len(),
+            () => self.hidden(folder),
+        };
+        self.is_wanted(&path, hidden).then(|| Entry::new(&child.raw_path(folder), Kind::File, 0, hidden))
+    }
+
+    fn is_wanted(&self, path: &str, hidden: usize) -> bool {
+        hidden == 0
+            || self
+                .named
+                .iter()
+                .any(|named| named.len() >= hidden && (is_within(path, named) || is_within(named, path)))
+    }
+
+    fn has_seen_files(&self, folder: &Folder<'_>) -> bool {
+        folder.known.iter().any(|entry| !entry.ignored) || self.rules.has_tracked_under(folder.path())
+    }
+
+    fn hidden(&self, folder: &Folder<'_>) -> usize {
+        *folder.hidden.get_or_init(|| {
+            let parent = folder.parent.expect("the root is never hidden");
+            // A folder that had files then is never taken for a generated one.
+            let is_generated = || !self.has_seen_files(folder) && is_generated(&self.on_disk(folder));
+            if self.is_ignored(parent, folder.path(), true) || is_generated() {
+                folder.path().len()
+            } else {
+                self.hidden(parent)
+            }
+        })
+    }
+
+    fn is_ignored(&self, folder: &Folder<'_>, path: &str, is_folder: bool) -> bool {
+        let inner = std::iter::successors(Some(folder), |folder| folder.parent).filter_map(|folder| {
+            folder
+                .matcher
+                .get_or_init(|| self.rules_in(folder.path()).map(|text| Matcher::inner(folder.path(), &text)))
+                .as_ref()
+        });
+        let outer = self.outer.get_or_init(|| self.rules.outer.iter().map(Matcher::outer).collect());
+        inner.chain(outer.iter().rev()).find_map(|matcher| matcher.ignores(path, is_folder)).unwrap_or(false)
+    }
+
+    fn learn_rules(&self, folder: &Folder<'_>, children: &[Child]) {
+        if let Some(found) = &self.rules_found
+            && children.iter().any(|child| child.name.eq_ignore_ascii_case(".gitignore"))
+            && let Some(text) = read_rules(&self.on_disk(folder).join(".gitignore"))
+        {
+            found.lock().expect("no holder panics").insert(folder.path().to_owned(), text);
+        }
+    }
+
+    fn rules_in(&self, folder: &str) -> Option<String> {
+        match &self.rules_found {
+            Some(found) => found.lock().expect("no holder panics").get(folder).cloned(),
+            None => self.rules.inner.get(folder).cloned(),
+        }
+    }
+
+    fn on_disk(&self, folder: &Folder<'_>) -> PathBuf {
+        self.root.join(std::ffi::OsStr::from_bytes(folder.raw_path()))
+    }
+
+    fn is_own(&self, child: &DirEntry) -> bool {
         let on = |device| child.metadata().is_ok_and(|metadata| metadata.dev() == device);
         self.own_files.iter().any(|(device, inode)| *inode == child.ino() && on(*device))
     }
 }
 
-/// `None` for a file that has gone, and for a FIFO, a socket or a device.
-fn entry(path: &Path, metadata: io::Result<Metadata>, hidden: usize) -> Option<Entry> {
-    let path = path.as_os_str().as_bytes();
-    let Ok(metadata) = if_present(metadata) else { return Some(Entry::new(path, Kind::Unreadable, 0, hidden)) };
+/// `entry` with its kind, size and stamp. `None` for a file that has gone, and for a FIFO, a socket or a device.
+fn as_on_disk(entry: Entry, metadata: io::Result<Metadata>) -> Option<Entry> {
+    let entry = Entry { id: super::ContentId::default(), size: 0, stamp: None, ..entry };
+    let Ok(metadata) = if_present(metadata) else { return Some(Entry { kind: Kind::Unreadable, ..entry }) };
     let metadata = metadata?;
     let kind = match metadata.file_type() {
         kind if kind.is_symlink() => Kind::Link,
@@ -139,99 +241,26 @@ fn entry(path: &Path, metadata: io::Result<Metadata>, hidden: usize) -> Option<E
         _ if metadata.mode() & 0o100 != 0 => Kind::Executable,
         _ => Kind::File,
     };
-    Some(Entry { stamp: Some(Stamp::of(&metadata)), ..Entry::new(path, kind, metadata.len(), hidden) })
+    Some(Entry { kind, size: metadata.len(), stamp: Some(Stamp::of(&entry.path, &metadata)), ..entry })
 }
 
 impl Workspace {
+    fn new_walk<'a>(&'a self, rules: &'a Rules, named: &'a [String]) -> Walk<'a> {
+        Walk { root: &self.root, rules, outer: OnceLock::new(), named, own_files: &self.own_files, rules_found: None }
+    }
+
     /// A snapshot under the baseline's rules.
-    pub(super) fn walk(&self, rules: &Rules, baseline: &Snapshot, named: &[String]) -> Result<Snapshot> {
-        let started = jiff::Timestamp::now().as_second();
-        let walk = Walk { root: &self.root, rules, baseline, named, own_files: &self.own_files, rules_found: None };
-        Ok(self.identify(walk.all()?, started))
+    pub(super) fn walk(&self, rules: &Rules, known: &Snapshot, named: &[String]) -> Result<Snapshot> {
+        self.new_walk(rules, named).snapshot(self, known)
     }
 
     /// A snapshot under the `.gitignore` files on disk, which it adds to `rules`.
-    pub(super) fn walk_and_learn(&self, rules: &mut Rules, named: &[String]) -> Result<Snapshot> {
-        let started = jiff::Timestamp::now().as_second();
-        let walk = Walk {
-            root: &self.root,
-            rules,
-            baseline: &Snapshot::default(),
-            named,
-            own_files: &self.own_files,
-            rules_found: Some(Mutex::default()),
-        };
-        let entries = walk.all()?;
+    pub(super) fn walk_and_learn(&self, rules: &mut Rules, known: &Snapshot, named: &[String]) -> Result<Snapshot> {
+        let walk = Walk { rules_found: Some(Mutex::default()), ..self.new_walk(rules, named) };
+        let snapshot = walk.snapshot(self, known)?;
         rules.inner = walk.rules_found.and_then(|found| found.into_inner().ok()).unwrap_or_default();
-        Ok(self.identify(entries, started))
+        Ok(snapshot)
     }
-
-    fn identify(&self, mut entries: Vec<Entry>, started: i64) -> Snapshot {
-        let key = [self.root.as_os_str().as_bytes()];
-        let known: HashMap<Stamp, ContentId> = self.cache.load(HASH_CACHE, &key).unwrap_or_default();
-        let learned = |entry: &mut Entry| {
-            let stamp = entry.stamp?;
-            if let Some(id) = known.get(&stamp) {
-                entry.id = *id;
-                return None;
-            }
-            match hash(&self.root.join(entry.disk_path()), entry.kind) {
-                Ok((id, after)) => {
-                    entry.id = id;
-                    entry.stamp =
-                        entry.stamp.filter(|_| after == stamp && stamp.changed.0 + SETTLING_SECONDS <= started);
-                }
-                Err(error) => {
-                    entry.stamp = None;
-                    // A file that has just gone keeps an ID that nothing has, so it shows as having moved.
-                    if error.kind() != io::ErrorKind::NotFound {
-                        entry.kind = Kind::Unreadable;
-                    }
-                }
-            }
-            entry.stamp
-        };
-        if entries.par_iter_mut().filter_map(learned).count() > 0 {
-            let settled: Vec<_> = entries.iter().filter_map(|entry| Some((entry.stamp?, entry.id))).collect();
-            self.cache.save(HASH_CACHE, &key, &settled);
-        }
-        Snapshot::new(entries)
-    }
-}
-
-/// Follows no link, and does not wait on a FIFO that has taken the file's place.
-fn open(path: &Path) -> io::Result<File> {
-    let file = File::from(rustix::fs::open(
-        path,
-        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
-        Mode::empty(),
-    )?);
-    Ok(file)
-}
-
-/// The content, and the stamp from after it was read.
-pub(super) fn read(path: &Path, kind: Kind) -> io::Result<(Vec<u8>, Stamp)> {
-    if kind == Kind::Link {
-        return Ok((std::fs::read_link(path)?.into_os_string().into_vec(), Stamp::of(&path.symlink_metadata()?)));
-    }
-    let (mut file, mut bytes) = (open(path)?, Vec::new());
-    file.read_to_end(&mut bytes)?;
-    Ok((bytes, Stamp::of(&file.metadata()?)))
-}
-
-fn hash(path: &Path, kind: Kind) -> io::Result<(ContentId, Stamp)> {
-    if kind == Kind::Link {
-        return read(path, kind).map(|(target, stamp)| (ContentId::of(&target), stamp));
-    }
-    let file = open(path)?;
-    let size = file.metadata()?.len();
-    let mut hasher = ContentId::hasher(size);
-    let mut buffer = vec![0; usize::try_from(size.min(1 << 18)).unwrap_or_default()];
-    let mut rest = (&file).take(size);
-    while let count @ 1.. = rest.read(&mut buffer)? {
-        hasher.update(&buffer[..count]);
-    }
-    Ok((ContentId::finish(hasher), Stamp::of(&file.metadata()?)))
 }
 
 /// The plain files under `root` that `globs` grant, ignored or not, each with its stamp.
@@ -241,9 +270,10 @@ pub fn written_files(root: &Path, globs: &Globs) -> BTreeMap<String, (PathBuf, S
         walk.standard_filters(false)
             .filter_entry(|child| child.file_name() != ".git" && child.file_name() != "node_modules");
         walk.build().flatten().filter_map(|child| {
-            let entry = entry(child.path().strip_prefix(root).ok()?, child.path().symlink_metadata(), 0)?;
-            let stamp = entry.stamp.filter(|_| entry.kind != Kind::Link && globs.grants(&entry))?;
-            Some((entry.path, (child.into_path(), stamp)))
+            let named = Entry::new(child.path().strip_prefix(root).ok()?.as_os_str().as_bytes(), Kind::File, 0, 0);
+            let entry = as_on_disk(Some(named).filter(|named| globs.grants(named))?, child.path().symlink_metadata())?;
+            let stamp = entry.stamp.filter(|_| entry.kind != Kind::Link)?;
+            Some((entry.path.to_string(), (child.into_path(), stamp)))
         })
     };
     globs.named().flat_map(found).collect()

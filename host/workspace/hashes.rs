@@ -1,0 +1,82 @@
+//! Gives each file of a snapshot the hash of its content, and reads only those that may have changed.
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::git::Git;
+use super::{ContentId, Entry, Kind, Stamp, Workspace, content, git_index};
+use crate::store::is_worth_saving;
+
+const HASH_CACHE: &str = "hashes-2";
+/// With less than this to read, asking git what it has hashed already takes longer.
+const GIT_IS_FASTER_BYTES: u64 = 64 << 20;
+
+type ByStamp = std::collections::HashMap<Stamp, ContentId, foldhash::fast::RandomState>;
+
+/// The hashes of files that had settled. Loaded on first use.
+#[derive(Default)]
+pub struct Hashes(Mutex<Option<Known>>);
+
+struct Known {
+    ids: ByStamp,
+    /// The time spent on hashes that the cache on disk lacks.
+    unsaved: Duration,
+}
+
+impl Workspace {
+    /// `started` is when the walk that found `entries` began, in nanoseconds since 1970.
+    pub(super) fn identify(&self, entries: &mut [Entry], started: i64) {
+        let key = [self.root.as_os_str().as_bytes()];
+        let mut known = self.hashes.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let known = known.get_or_insert_with(|| Known {
+            ids: self.cache.load(HASH_CACHE, &key).unwrap_or_default(),
+            unsaved: Duration::ZERO,
+        });
+        let mut unknown: Vec<&mut Entry> = entries.iter_mut().filter_map(|entry| look_up(&known.ids, entry)).collect();
+        let (working, before) = (Instant::now(), known.ids.len());
+        if unknown.iter().map(|entry| entry.size).sum::<u64>() > GIT_IS_FASTER_BYTES {
+            let indexed = Git::open(&self.root).and_then(|git| git_index::hashes(&git).ok());
+            known.ids.extend(indexed.into_iter().flatten().filter(|(stamp, _)| stamp.had_settled_by(started)));
+            unknown = unknown.into_iter().filter_map(|entry| look_up(&known.ids, entry)).collect();
+        }
+        unknown.par_iter_mut().for_each(|entry| self.hash(entry, started));
+        known.ids.extend(unknown.iter().filter_map(|entry| Some((entry.stamp?, entry.id))));
+        if known.ids.len() > before {
+            known.unsaved += working.elapsed();
+        }
+        if is_worth_saving(known.unsaved, entries.len()) {
+            *known = Known {
+                ids: entries.iter().filter_map(|entry| Some((entry.stamp?, entry.id))).collect(),
+                unsaved: Duration::ZERO,
+            };
+            self.cache.save(HASH_CACHE, &key, &known.ids);
+        }
+    }
+
+    fn hash(&self, entry: &mut Entry, started: i64) {
+        match content::hash(&self.root, entry) {
+            Ok((id, after)) => {
+                entry.id = id;
+                entry.stamp.take_if(|stamp| *stamp != after || !stamp.had_settled_by(started));
+            }
+            Err(error) => {
+                entry.stamp = None;
+                // A file that has just gone keeps an ID that nothing has, so it shows as having moved.
+                if error.kind() != io::ErrorKind::NotFound {
+                    entry.kind = Kind::Unreadable;
+                }
+            }
+        }
+    }
+}
+
+/// Gives the entry back if it still has to be read.
+fn look_up<'a>(ids: &ByStamp, entry: &'a mut Entry) -> Option<&'a mut Entry> {
+    let Some(id) = ids.get(&entry.stamp?) else { return Some(entry) };
+    entry.id = *id;
+    None
+}

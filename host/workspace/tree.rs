@@ -1,0 +1,54 @@
+//! The files of one commit. They never change, so git is asked only once.
+
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::{Context, Result};
+
+use super::Kind;
+use super::git::{Git, Objects, TreeEntry, records};
+use crate::store::Cache;
+use crate::transcript::decode;
+
+const LISTING_CACHE: &str = "trees-1";
+const EXTRAS_CACHE: &str = "tree-extras-1";
+const SUBMODULE: &str = "160000";
+
+pub struct Tree {
+    /// As `git ls-tree` gives it, which is quicker to go through again than to take apart.
+    listing: Vec<u8>,
+    /// Paths, with their commits.
+    pub submodules: Vec<(Vec<u8>, String)>,
+    /// The text of each `.gitignore`, by its folder.
+    pub ignores: Vec<(Vec<u8>, String)>,
+}
+
+impl Tree {
+    pub fn of(git: &Git, commit: &str, cache: &Cache) -> Result<Self> {
+        let key = [git.inside_repository().as_os_str().as_bytes(), commit.as_bytes()];
+        if let Some((listing, (submodules, ignores))) =
+            cache.read(LISTING_CACHE, &key).zip(cache.load(EXTRAS_CACHE, &key))
+        {
+            return Ok(Self { listing, submodules, ignores });
+        }
+        let listing = git.ask(&["ls-tree", "-rz", commit])?;
+        let (mut submodules, mut ignores, mut objects) = (Vec::new(), Vec::new(), Objects::open(git.folder())?);
+        for record in records(&listing) {
+            let file = TreeEntry::parse(record).context("git listed a tree in an unknown form")?;
+            let folder =
+                file.path.strip_suffix(b".gitignore").filter(|folder| folder.is_empty() || folder.ends_with(b"/"));
+            if file.mode == SUBMODULE {
+                submodules.push((file.path.to_vec(), file.object.to_owned()));
+            } else if let Some(folder) = folder.filter(|_| file.kind() != Kind::Link) {
+                ignores.push((folder.to_vec(), decode(&objects.read(file.object)?).into_owned()));
+            }
+        }
+        cache.write(LISTING_CACHE, &key, &listing);
+        cache.save(EXTRAS_CACHE, &key, &(&submodules, &ignores));
+        Ok(Self { listing, submodules, ignores })
+    }
+
+    /// Sorted by the bytes of their paths.
+    pub fn files(&self) -> impl Iterator<Item = TreeEntry<'_>> {
+        records(&self.listing).filter_map(TreeEntry::parse).filter(|file| file.mode != SUBMODULE)
+    }
+}
