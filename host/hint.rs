@@ -26,7 +26,7 @@ pub fn explain(error: &anyhow::Error) -> String {
 
 /// A hint for a name that is not one of `known`.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<&str> = known.into_iter().collect();
+    let known = Vec::from_iter(known.into_iter().collect::<indexmap::IndexSet<&str>>());
     let typed = typed.to_lowercase();
     let closest = known
         .iter()

@@ -20,6 +20,10 @@ mod transcript;
 mod worker;
 mod workspace;
 
+/// A snapshot is many small allocations on several threads, where the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main().into()
 }

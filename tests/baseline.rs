@@ -145,3 +145,16 @@ fn a_large_workspace_leaves_its_committed_files_in_git_and_a_small_one_outlives_
         assert!(project.journal().with_file_name("baseline.pack").metadata().unwrap().len() < 1000);
     }
 }
+
+#[test]
+fn a_later_gitattributes_cannot_change_what_a_commit_held() {
+    let project = Project::with_config(
+        "checks.same = { plugin = 'unchanged', files = 'api', with = { pattern = 'v1' } }\nchecks.exact = { plugin = 'unchanged', files = 'notes' }",
+    );
+    project.write("api/a.txt", "v1 v1\n");
+    project.write("notes/b.txt", "note\n");
+    project.commit();
+    project.sh("rm api/a.txt; printf 'note\\r\\n' > notes/b.txt");
+    project.write(".gitattributes", "api/** working-tree-encoding=UTF-16LE\nnotes/** text eol=crlf");
+    project.goalpost(&["check", "--trust"]).exits(1).says("api/a.txt").says("notes/b.txt").says("2 required checks");
+}

@@ -153,3 +153,17 @@ fn under_auto_neither_its_tools_nor_the_checks_write_outside() {
     assert!(project.path("ran").exists());
     assert_eq!(std::fs::read_to_string(kept).unwrap(), "safe");
 }
+
+#[test]
+fn it_learns_from_a_refusal_how_a_server_wants_to_be_asked() {
+    let model = Model::scripted(|_, request| match request.body_json::<Value>().unwrap() {
+        body if body.get("max_tokens").is_some() => Answer::error(400, "Use 'max_completion_tokens' instead."),
+        body if body["reasoning_effort"] != "none" => {
+            Answer::error(400, "Set reasoning_effort to 'none' to use tools.")
+        }
+        body if body.to_string().contains("tool_call_id") => Answer::text("Finished."),
+        _ => shell("touch done"),
+    });
+    Project::new().judged_by(&model).run_with("builtin:openai:new", &[&DONE[..], &["--auto"]].concat()).ends("met", 1);
+    assert_eq!(model.requests().len(), 4);
+}

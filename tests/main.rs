@@ -4,6 +4,7 @@ mod acp;
 mod authoring;
 mod baseline;
 mod builtin;
+mod caches;
 mod checks;
 mod claude;
 mod codex;

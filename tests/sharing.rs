@@ -12,16 +12,9 @@ use crate::support::Project;
 
 const CHECK: [&str; 2] = ["check", "--trust"];
 
-/// With a cache of its own, so that what it has is what it fetched.
+/// What it has in its cache is what it fetched.
 fn team() -> Project {
-    let project = Project::new();
-    let cache = project.path("../cache");
-    std::fs::create_dir_all(cache.join("goalpost")).unwrap();
-    // Compiling the bundled plugins again would only cost time.
-    let compiled = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/goalpost/compiled-2");
-    std::fs::create_dir_all(&compiled).unwrap();
-    std::os::unix::fs::symlink(compiled, cache.join("goalpost/compiled-2")).unwrap();
-    project.env("XDG_CACHE_HOME", cache.to_str().unwrap())
+    Project::with_own_cache()
 }
 
 fn forget_downloads(project: &Project) {

@@ -9,6 +9,12 @@ on:
 permissions:
   packages: read
 
+env:
+  GOALPOST_SOURCE: https://git.example.com/platform/goalpost.git
+  REGISTRY: registry.example.com
+  POLICY: oci://registry.example.com/platform/backend:3
+  GOAL: tidy
+
 jobs:
   goal:
     runs-on: ubuntu-latest
@@ -17,27 +23,20 @@ jobs:
       fail-fast: false
       max-parallel: 4
       matrix:
-        # A JSON list of owner/name.
+        # A JSON list of the names of this organisation's repositories.
         repository: ${{ fromJSON(vars.GOALPOST_REPOSITORIES) }}
-    env:
-      POLICY: ${{ vars.GOALPOST_POLICY }}
-      GOAL: tidy
     steps:
       - name: Install goalpost and an agent
-        env:
-          SOURCE: ${{ vars.GOALPOST_GIT_URL }}
         run: |
-          cargo install --locked --git "$SOURCE" goalpost
+          cargo install --locked --git "$GOALPOST_SOURCE" goalpost
           npm install --global @anthropic-ai/claude-code
       - uses: actions/checkout@v5
         with:
-          repository: ${{ matrix.repository }}
-          token: ${{ secrets.REPOSITORIES_TOKEN }}
-          # The agent must not be able to push.
+          repository: ${{ github.repository_owner }}/${{ matrix.repository }}
+          token: ${{ secrets.READ_TOKEN }}
           persist-credentials: false
       - name: Fetch the checks
         env:
-          REGISTRY: ${{ vars.GOALPOST_REGISTRY }}
           TOKEN: ${{ secrets.GITHUB_TOKEN }}
         run: |
           docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
@@ -46,18 +45,47 @@ jobs:
       - name: Work until the goal holds
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-        run: >-
-          goalpost run --offline --locked --trust --policy "$POLICY" --goal "$GOAL"
-          --worker claude --auto --skip-if-met --max-time 2h --max-cost 10
+        run: |
+          base=$(git rev-parse HEAD)
+          goalpost run --offline --locked --trust --policy "$POLICY" --goal "$GOAL" \
+            --worker claude --auto --skip-if-met --max-time 2h --max-cost 10
+          mkdir "$RUNNER_TEMP/result"
+          git add --all
+          git diff --cached --binary "$base" >"$RUNNER_TEMP/result/work.patch"
+          goalpost status >"$RUNNER_TEMP/result/account.md"
+      - uses: actions/upload-artifact@v5
+        with:
+          name: ${{ matrix.repository }}
+          path: ${{ runner.temp }}/result
+
+  # A job of its own, so that no machine on which the agent has run ever holds a token that can write.
+  propose:
+    needs: goal
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    strategy:
+      fail-fast: false
+      matrix:
+        repository: ${{ fromJSON(vars.GOALPOST_REPOSITORIES) }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          repository: ${{ github.repository_owner }}/${{ matrix.repository }}
+          token: ${{ secrets.WRITE_TOKEN }}
+      - uses: actions/download-artifact@v6
+        # A goal that was not met has left nothing.
+        continue-on-error: true
+        with:
+          name: ${{ matrix.repository }}
+          path: ${{ runner.temp }}/result
       - name: Open a pull request
         env:
-          GH_TOKEN: ${{ secrets.REPOSITORIES_TOKEN }}
+          GH_TOKEN: ${{ secrets.WRITE_TOKEN }}
         run: |
-          git add --all
-          git diff --cached --quiet '@{upstream}' && exit 0
+          [ -s "$RUNNER_TEMP/result/work.patch" ] || exit 0
           git switch --create "goalpost/$GOAL-$GITHUB_RUN_ID"
-          git config core.hooksPath /dev/null
-          git -c user.name=goalpost -c user.email=goalpost@example.com commit --allow-empty --message "Meet the goal $GOAL"
-          gh auth setup-git
-          git push origin HEAD
-          goalpost status | gh pr create --title "Meet the goal $GOAL" --body-file -
+          git apply --index "$RUNNER_TEMP/result/work.patch"
+          git -c user.name=goalpost -c user.email=goalpost@example.com commit --message "Meet the goal $GOAL"
+          git push --set-upstream origin HEAD
+          gh pr create --title "Meet the goal $GOAL" --body-file "$RUNNER_TEMP/result/account.md"

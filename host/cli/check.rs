@@ -124,10 +124,11 @@ fn active_goal(site: &Site) -> Result<Option<GoalDir>> {
 /// The results, and what they were compared with.
 async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, String)> {
     let (basis, compared_with) = measuring.basis().await?;
-    // A policy measures first, or a command of the project's could tidy the files that it is about to see.
+    // A policy measures first, and its files before its commands, since any command could tidy what it is about to see.
     let (of_policies, others) = measuring.checks.split(|plan| plan.policy.is_some());
+    let (of_files, with_commands) = of_policies.split(|plan| plan.run.is_empty());
     let mut results = Vec::new();
-    for checks in [of_policies, others].iter().filter(|checks| !checks.all.is_empty()) {
+    for checks in [of_files, with_commands, others].iter().filter(|checks| !checks.all.is_empty()) {
         results.extend(measure_in_order(checks, &basis, !args.names.is_empty()).await?);
     }
     Ok((results, compared_with))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::CheckResult;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Mark(#[serde(with = "hex")] [u8; 8]);
+pub struct Mark(#[serde(with = "const_hex")] [u8; 8]);
 
 /// What differs between two runs of the same command on the same files.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {

@@ -47,14 +47,24 @@ impl Cause {
             "billing_hard_limit",
             "spend_limit",
             "spend limit",
+            "api usage limits",
+            "usage_limit_exceeded",
         ];
-        let too_long =
-            ["prompt is too long", "context_length_exceeded", "context length", "context window", "context size"];
+        let too_long = [
+            "prompt is too long",
+            "context_length_exceeded",
+            "context length",
+            "context window",
+            "context size",
+            "context limit",
+        ];
         match status {
             402 => Self::Credit,
             ..500 if says(&no_credit) => Self::Credit,
             401 | 403 => Self::Login,
             413 => Self::ContextFull,
+            // It is over the limit for a minute all by itself, so no wait helps.
+            429 if says(&["request too large"]) => Self::ContextFull,
             400 if says(&too_long) => Self::ContextFull,
             404 => Self::UnknownModel,
             400 if says(&["model_not_found", "invalid model"]) => Self::UnknownModel,
@@ -97,6 +107,9 @@ mod tests {
             (529, "overloaded_error", outage),
             (404, "model: nope", Cause::UnknownModel),
             (400, "prompt is too long: 9 tokens > 8 maximum", Cause::ContextFull),
+            (429, "Request too large for this model", Cause::ContextFull),
+            (400, "You have reached your specified API usage limits", Cause::Credit),
+            (400, "input length and `max_tokens` exceed context limit", Cause::ContextFull),
             (400, "unknown field", Cause::Rejected),
         ] {
             assert_eq!(Cause::of(status, text, None), cause, "{status} {text}");

@@ -56,6 +56,10 @@ impl Endpoint {
         Ok(Self { client: client.build()?, url, shown, key_variable: provider.key_variable.clone(), timeout })
     }
 
+    pub fn is_local(&self) -> bool {
+        self.url.scheme() == "http"
+    }
+
     pub async fn post(&self, body: String) -> Result<Value, ModelError> {
         let mut response =
             self.client.post(self.url.clone()).body(body).send().await.map_err(|error| self.unreachable(error))?;

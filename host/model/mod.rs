@@ -55,6 +55,7 @@ pub struct Model {
     name: String,
     context_tokens: usize,
     endpoint: http::Endpoint,
+    dialect: std::cell::Cell<openai::Dialect>,
 }
 
 impl Model {
@@ -62,7 +63,14 @@ impl Model {
     pub fn new(provider: &Provider, name: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
         let name = provider.model(name)?.to_owned();
         let context_tokens = provider.context_tokens.unwrap_or(USUAL_CONTEXT_TOKENS);
-        Ok(Self { api: provider.api, name, context_tokens, endpoint: http::Endpoint::new(provider, timeout)? })
+        let endpoint = http::Endpoint::new(provider, timeout)?;
+        Ok(Self {
+            api: provider.api,
+            name,
+            context_tokens,
+            dialect: openai::Dialect::new(endpoint.is_local()).into(),
+            endpoint,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -77,25 +85,32 @@ impl Model {
     pub fn body(&self, request: &Request<'_>) -> String {
         match self.api {
             Api::Anthropic => anthropic::body(&self.name, request),
-            Api::Openai => openai::body(&self.name, request),
+            Api::Openai => openai::body(&self.name, request, self.dialect.get()),
         }
         .to_string()
     }
 
     pub async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        self.send(self.body(request)).await
+        self.send(|| self.body(request)).await
     }
 
     pub async fn chat(&self, chat: &Chat<'_>) -> Result<Reply, ModelError> {
-        let body = match self.api {
-            Api::Anthropic => anthropic::chat_body(&self.name, chat),
-            Api::Openai => openai::chat_body(&self.name, chat),
+        let body = || match self.api {
+            Api::Anthropic => anthropic::chat_body(&self.name, chat).to_string(),
+            Api::Openai => openai::chat_body(&self.name, chat, self.dialect.get()).to_string(),
         };
-        self.send(body.to_string()).await
+        self.send(body).await
     }
 
-    async fn send(&self, body: String) -> Result<Reply, ModelError> {
-        let answer = self.endpoint.post(body).await?;
+    async fn send(&self, body: impl Fn() -> String) -> Result<Reply, ModelError> {
+        let answer = loop {
+            let error = match self.endpoint.post(body()).await {
+                Ok(answer) => break answer,
+                Err(error) => error,
+            };
+            let adapted = self.dialect.get().after(&error).filter(|_| self.api == Api::Openai);
+            self.dialect.set(adapted.ok_or(error)?);
+        };
         let reply = match self.api {
             Api::Anthropic => anthropic::reply(&answer),
             Api::Openai => openai::reply(&answer),

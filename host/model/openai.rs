@@ -2,24 +2,56 @@
 
 use serde_json::{Value, json};
 
-use super::{Chat, Finish, Message, Reply, Request, ToolCall};
+use super::{Cause, Chat, Finish, Message, ModelError, Reply, Request, ToolCall};
 use crate::goal::Usage;
 
-pub fn body(model: &str, request: &Request<'_>) -> Value {
-    json!({
-        "model": model,
-        "max_completion_tokens": request.max_tokens,
-        "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}],
-        "response_format": {"type": "json_schema", "json_schema": {"name": "verdict", "strict": true, "schema": request.schema}},
-    })
+/// Where servers disagree. A refusal that names a field is taken as the way to ask.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Dialect {
+    /// Ollama ignores `max_completion_tokens`, and the reasoning models of the vendor refuse `max_tokens`.
+    has_old_limit: bool,
+    /// Some models take tools on this endpoint only then.
+    turns_reasoning_off: bool,
+}
+
+impl Dialect {
+    pub fn new(is_local: bool) -> Self {
+        Self { has_old_limit: is_local, turns_reasoning_off: false }
+    }
+
+    /// `None` when `error` has nothing more to teach.
+    pub fn after(self, error: &ModelError) -> Option<Self> {
+        let names = |field| error.cause == Cause::Rejected && error.message.contains(field);
+        let has_old_limit = self.has_old_limit && !names("max_completion_tokens");
+        Some(Self { has_old_limit, turns_reasoning_off: self.turns_reasoning_off || names("reasoning_effort") })
+            .filter(|next| *next != self)
+    }
+
+    fn start(self, model: &str, max_tokens: u32) -> Value {
+        let limit = if self.has_old_limit { "max_tokens" } else { "max_completion_tokens" };
+        json!({"model": model, limit: max_tokens})
+    }
+}
+
+pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
+    let mut body = dialect.start(model, request.max_tokens);
+    body["messages"] =
+        json!([{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]);
+    body["response_format"] =
+        json!({"type": "json_schema", "json_schema": {"name": "verdict", "strict": true, "schema": request.schema}});
+    body
 }
 
 /// It asks for no caching, since these servers cache a repeated start by themselves.
-pub fn chat_body(model: &str, chat: &Chat<'_>) -> Value {
+pub fn chat_body(model: &str, chat: &Chat<'_>, dialect: Dialect) -> Value {
     let tools = chat.tools.iter().map(|tool| {
         json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}})
     });
-    let mut body = json!({"model": model, "max_completion_tokens": chat.max_tokens, "tools": tools.collect::<Value>()});
+    let mut body = dialect.start(model, chat.max_tokens);
+    body["tools"] = tools.collect();
+    if dialect.turns_reasoning_off {
+        body["reasoning_effort"] = "none".into();
+    }
     let system = json!({"role": "system", "content": chat.system});
     body["messages"] = std::iter::once(system).chain(chat.messages.iter().map(message)).collect();
     body

@@ -122,6 +122,8 @@ impl Draft {
             {
                 let resolved = match draft.checks.iter().position(|check| check.name == *name) {
                     Some(_) if layer.is_default => continue,
+                    // Both may have it from `goalpost init`.
+                    Some(earlier) if givers[earlier].repeats(layer, name, config) => continue,
                     Some(earlier) => Err(Mistake::at(&[], clash("check", name, givers[earlier], layer))),
                     None => (layers
                         .find_plugin(sources, place, &config.plugin)

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::sources::{Policy, Scope, Sources};
 use super::{Code, Detected, Host};
-use crate::config::{Mistake, Project, Source};
+use crate::config::{CheckConfig, Mistake, Project, Source};
 use crate::hint::{hinted, suggest};
 use crate::registry::{Address, Artifact, HoldsCredentials, Verified};
 use crate::workspace::CONFIG_FILE;
@@ -52,6 +52,19 @@ impl Layer {
             return error.context(self.source.path.display().to_string());
         }
         self.source.locate(&Mistake::at(keys, error))
+    }
+
+    /// Whether another layer's check `name` is the very one that this layer has. Only a bundled plugin, and a command
+    /// that names no pack, mean the same in both.
+    pub fn repeats(&self, other: &Self, name: &str, config: &CheckConfig) -> bool {
+        let is_bundled = |layer: &Self| {
+            Code::bundled(&config.plugin).is_some() && !layer.config.plugins.contains_key(&config.plugin)
+        };
+        !std::ptr::eq(self, other)
+            && self.config.checks.get(name) == Some(config)
+            && is_bundled(self)
+            && is_bundled(other)
+            && !config.run.values().any(|command| command.contains("GOALPOST_PACK"))
     }
 
     /// What to call it in a message.

@@ -94,7 +94,7 @@ impl Scope {
     }
 
     /// Whoever publishes a pack chooses the bytes of what it names.
-    fn own_pin(&self, source: &str) -> Option<&Pin> {
+    pub fn own_pin(&self, source: &str) -> Option<&Pin> {
         self.locks.iter().rev().find_map(|(owner, pins)| pins.get(source, self.via().filter(|via| via != owner)))
     }
 }

@@ -28,7 +28,7 @@ pub struct Image {
 
 /// A source with a password or a token in it. It is a type of its own, so that its line is never quoted.
 #[derive(Debug, thiserror::Error)]
-#[error("a source must not hold a password or a token")]
+#[error("a source must not hold a password, a token, or a query that could be one")]
 pub struct HoldsCredentials;
 
 impl Address {
@@ -119,13 +119,12 @@ impl Address {
 }
 
 fn holds_credentials(url: &Url) -> bool {
-    let is_secret = |key: &str| {
-        ["token", "sig", "key", "secret", "password", "credential", "auth"].iter().any(|word| key.contains(word))
-    };
+    // Tokens go by every name, so only the keys that forges use to pick a file are let through.
+    const HARMLESS: [&str; 10] = ["at", "dl", "download", "inline", "path", "raw", "ref", "ref_type", "v", "version"];
     // Over HTTP a token often stands where the user's name would.
     url.password().is_some()
         || (!url.username().is_empty() && url.scheme() != "ssh")
-        || url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()))
+        || url.query_pairs().any(|(key, _)| !HARMLESS.contains(&key.to_lowercase().as_str()))
 }
 
 impl Image {
@@ -199,6 +198,7 @@ mod tests {
             "https://u:hunter2@h/a",
             "https://hunter2@h/a",
             "https://h/a?Access_Token=hunter2",
+            "https://h/a?ref=1&jwt=hunter2",
             "oci://u:hunter2@h/a",
             "git+https://u:hunter2@h/r",
             "https://u:hunter2@h:port/a",

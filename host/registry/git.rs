@@ -26,10 +26,16 @@ struct Scratch<'a> {
 /// What `path` holds at `reference`, and the commit that this is.
 pub fn fetch(url: &Url, reference: &str, path: &str) -> Result<(Artifact, String)> {
     let _task = notice::begin(&format!("Fetching {url}"), false);
-    let scratch = Scratch { folder: tempfile::tempdir()?, url };
-    scratch.git(&["init", "--quiet", "--bare", "--template="])?;
-    crate::store::write_through(&scratch.folder.path().join("info/attributes"), PLAIN_ATTRIBUTES.as_bytes())?;
-    let commit = scratch.fetch(reference)?;
+    let attempt = |options: &[&str]| {
+        let scratch = Scratch { folder: tempfile::tempdir()?, url };
+        scratch.git(&[&["init", "--quiet", "--bare", "--template="], options].concat())?;
+        crate::store::write_through(&scratch.folder.path().join("info/attributes"), PLAIN_ATTRIBUTES.as_bytes())?;
+        scratch.fetch(reference).map(|commit| (scratch, commit))
+    };
+    let (scratch, commit) = match attempt(&[]) {
+        Err(error) if error.to_string().contains("mismatched algorithms") => attempt(&["--object-format=sha256"])?,
+        other => other?,
+    };
     let artifact = scratch.read(&format!("{commit}:{path}")).with_context(|| format!("in commit {}", &commit[..12]))?;
     Ok((artifact, commit))
 }
@@ -70,6 +76,11 @@ impl Scratch<'_> {
         let listing = decode(&listing);
         let components: Vec<&str> = listing.split('\0').filter(|name| name.to_lowercase().ends_with(".wasm")).collect();
         if listing.split('\0').any(|name| name == CONFIG_FILE) {
+            let is_submodule = |record: &[u8]| record.starts_with(b"160000");
+            ensure!(
+                !self.git(&["ls-tree", "-rz", object])?.split(|byte| *byte == 0).any(is_submodule),
+                "the pack has a submodule, whose files git would leave out"
+            );
             Ok(Artifact::Pack(PackFiles::from_archive(&self.git(&["archive", "--format=tar", object])?)?.into()))
         } else if let [only] = components[..] {
             self.read(&format!("{object}{}{only}", if object.ends_with(':') { "" } else { "/" }))

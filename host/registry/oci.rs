@@ -170,7 +170,10 @@ impl<'a> Repository<'a> {
                 "the registry has dropped it; `goalpost plugin update` takes what the tag names now".to_owned()
             }
             404 => "check the name and the tag".to_owned(),
-            _ => "try again later".to_owned(),
+            429 | 500.. => "try again later".to_owned(),
+            _ => format!(
+                "ask its owner whether it takes pushes to this tag, and the types {PLUGIN_CONFIG} and {PACK_CONFIG}"
+            ),
         };
         let body: Value =
             serde_json::from_slice(&http::read(response, MAX_MANIFEST_BYTES, "an error").unwrap_or_default())

@@ -29,6 +29,8 @@ pub struct PackFile {
 pub struct PackFiles {
     files: BTreeMap<String, PackFile>,
     size: u64,
+    /// The files of its folder that git ignores.
+    pub left_out: Vec<String>,
 }
 
 pub fn is_gzip(bytes: &[u8]) -> bool {
@@ -45,7 +47,7 @@ pub fn inner_path(path: &Path) -> Option<String> {
 }
 
 impl PackFiles {
-    /// All that git would keep, and any plugin that the config names.
+    /// All that git would keep, and any plugin or script that the config names.
     pub fn from_folder(folder: &Path) -> Result<Self> {
         let config = folder.join(CONFIG_FILE);
         if !config.is_file() {
@@ -68,11 +70,15 @@ impl PackFiles {
             let (unignored, entry) = found?;
             let path = entry.path().strip_prefix(folder)?;
             let name = path.to_string_lossy();
-            let is_named = name.starts_with("goalpost.") || (name.ends_with(".wasm") && config.contains(&*name));
+            let is_named = name.starts_with("goalpost.")
+                || (name.ends_with(".wasm") && config.contains(&*name))
+                || config.replace(['"', '}'], "").contains(&format!("GOALPOST_PACK/{name}"));
             let metadata = entry.path().symlink_metadata()?;
             if (unignored || is_named) && entry.depth() > 0 && !metadata.is_dir() && pack.get(&name).is_none() {
                 ensure!(metadata.is_file(), not_plain(&name));
                 pack.add(path, fs_err::File::open(entry.path())?, metadata.permissions().mode())?;
+            } else if !metadata.is_dir() && pack.get(&name).is_none() {
+                pack.left_out.push(name.into_owned());
             }
         }
         Ok(pack)
@@ -124,6 +130,10 @@ impl PackFiles {
             self.size <= MAX_ARTIFACT_BYTES && self.files.len() < MAX_FILES,
             "a pack may have at most {MAX_FILES} files and 200 MiB"
         );
+        ensure!(
+            !bytes.starts_with(b"version https://git-lfs"),
+            "`{name}` is only a Git LFS pointer: commit the file itself"
+        );
         let file = PackFile { bytes, executable: mode & 0o100 != 0 };
         ensure!(self.files.insert(name.clone(), file).is_none(), "the pack has two entries named `{name}`");
         Ok(())
@@ -142,7 +152,8 @@ impl PackFiles {
         let inside = |(path, file): (&String, &PackFile)| {
             Some((path.strip_prefix(folder)?.strip_prefix('/')?.to_owned(), file.clone()))
         };
-        let inner = Self { files: self.files.iter().filter_map(inside).collect(), size: self.size };
+        let inner =
+            Self { files: self.files.iter().filter_map(inside).collect(), size: self.size, left_out: Vec::new() };
         inner.get(CONFIG_FILE).is_some().then_some(inner)
     }
 

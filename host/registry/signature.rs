@@ -89,20 +89,27 @@ pub fn verify(artifact: &Artifact, digest: &str, allowed: &[PathBuf], cache: &Ca
         good.split_whitespace().find(|word| word.starts_with("SHA256:")).context("ssh-keygen named no key")?;
     let mut signer = Signer { key: fingerprint.to_owned(), name: None };
     for (path, list) in allowed.iter().zip(lists) {
-        fs_err::write(&list_file, list)?;
-        let names = check("find-principals", &["-f".as_ref(), list_file.as_ref()])?.unwrap_or_default();
-        // Finding a name looks neither at the namespaces that it may sign for, nor at the message.
-        let is_allowed = |name: &&str| {
-            check("verify", &["-f".as_ref(), list_file.as_ref(), "-I".as_ref(), name.as_ref()])
-                .is_ok_and(|answer| answer.is_ok())
+        let name_in = |lines: &str| {
+            fs_err::write(&list_file, lines)?;
+            let names = check("find-principals", &["-f".as_ref(), list_file.as_ref()])?.unwrap_or_default();
+            // Finding a name looks neither at the namespaces that it may sign for, nor at the message.
+            let is_allowed = |name: &&str| {
+                check("verify", &["-f".as_ref(), list_file.as_ref(), "-I".as_ref(), name.as_ref()])
+                    .is_ok_and(|answer| answer.is_ok())
+            };
+            anyhow::Ok(names.lines().find(is_allowed).map(str::to_owned))
         };
-        let name = names.lines().find(is_allowed).ok_or_else(|| {
+        // ssh-keygen finds only a key's first line, which may be the one that allows it to sign commits.
+        let is_for_others =
+            |line: &&str| line.contains("namespaces=") && !line.contains(NAMESPACE) && !line.contains('*');
+        let names = name_in(&list.lines().filter(|line| !is_for_others(line)).collect::<Vec<_>>().join("\n"))?;
+        let name = names.ok_or_else(|| {
             hinted(
                 format!("its signer is unknown: {} does not allow the key {fingerprint}", path.display()),
                 "if you trust that key, add a line to that file: NAME ssh-ed25519 PUBLIC-KEY",
             )
         })?;
-        signer.name = Some(name.to_owned());
+        signer.name = Some(name);
     }
     cache.save(VERIFIED_CACHE, &key, &signer);
     Ok(Some(signer))
@@ -113,6 +120,13 @@ fn ssh_keygen(arguments: &[&OsStr], message: &[u8]) -> Result<Result<String, Str
     which::which("ssh-keygen")
         .map_err(|_| hinted("a signature needs ssh-keygen, which is not installed", "install OpenSSH 8.2 or later"))?;
     let mut command = Command::new("ssh-keygen");
+    // With the message on stdin it would look for a graphical prompt, and not use the terminal that is there.
+    if std::env::var_os("SSH_ASKPASS").is_none()
+        && std::env::var_os("SSH_ASKPASS_REQUIRE").is_none()
+        && std::fs::File::open("/dev/tty").is_ok()
+    {
+        command.env("SSH_ASKPASS_REQUIRE", "never");
+    }
     let output =
         run_tool(command.arg("-Y").args(arguments).args(["-n", NAMESPACE]), message, TIME, 1 << 20, || Ok(()))?;
     Ok(if output.status.success() {

@@ -27,7 +27,8 @@ fn send(http: &Http, request: Request<'_>) -> Result<Response> {
         401 | 403 => format!("put a login for it in ~/.netrc: machine {host} login NAME password TOKEN"),
         404 => "check the address; some servers answer so when a login in ~/.netrc is missing".to_owned(),
         405 => "this server takes no uploads; push to a path, and publish that file in your usual way".to_owned(),
-        _ => "try again later".to_owned(),
+        429 | 500.. => "try again later".to_owned(),
+        _ => "ask the server's owner".to_owned(),
     };
     Err(hinted(format!("{} answered {}", shown(&request.url), response.status()), hint))
 }

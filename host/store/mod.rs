@@ -129,7 +129,7 @@ pub fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {
 
 /// How a plugin is named by its content: the SHA-256 that `sha256sum` and registries show.
 pub fn digest(bytes: &[u8]) -> String {
-    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
+    const_hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
 }
 
 pub fn is_digest(text: &str) -> bool {

@@ -160,7 +160,7 @@ impl Baseline {
         // One that fails is dropped, so that the next read starts afresh.
         let mut git = objects.take().map_or_else(|| Objects::open(&workspace.root), Ok)?;
         let bytes = git
-            .read(&hex::encode(entry.id.0))
+            .read(&const_hex::encode(entry.id.0))
             .with_context(|| format!("cannot read {} as it was at the baseline", entry.path))?;
         *objects = Some(git);
         ensure!(ContentId::of(&bytes) == entry.id, "git's copy of {} is damaged", entry.path);

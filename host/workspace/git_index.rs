@@ -67,3 +67,14 @@ fn parse<'a>(rest: &mut &'a str) -> Option<Indexed<'a>> {
     *rest = lines.next()?;
     Some(Indexed { object: about.split(' ').nth(1)?, size, stamp: Stamp::new(path, inode, size, modified, changed) })
 }
+
+#[test]
+fn has_the_hash_of_a_clean_file_and_none_of_a_converted_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "git init -q; echo '*.txt text' > .git/info/attributes; echo a > clean; printf 'a\\r\\n' > b.txt; sleep 0.2; git add -A";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-ec", script]).current_dir(&folder).env("HOME", folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+    assert!(shell.output().unwrap().status.success());
+    let stamp = Stamp::of("clean", &folder.path().join("clean").metadata().unwrap());
+    assert_eq!(hashes(&Git::open(folder.path()).unwrap()).unwrap(), [(stamp, ContentId::of(b"a\n"))]);
+}

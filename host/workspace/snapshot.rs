@@ -15,7 +15,7 @@ use crate::hint::hinted;
 
 /// The name that git gives these bytes, so that what git already holds need not be copied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ContentId(pub [u8; 20]);
+pub struct ContentId(#[serde(with = "serde_bytes")] pub [u8; 20]);
 
 impl ContentId {
     pub fn of(bytes: &[u8]) -> Self {
@@ -27,7 +27,7 @@ impl ContentId {
     /// `None` for the name of an object in a repository that uses SHA-256.
     pub(super) fn from_hex(object: &str) -> Option<Self> {
         let mut id = Self::default();
-        hex::decode_to_slice(object, &mut id.0).ok().map(|()| id)
+        const_hex::decode_to_slice(object, &mut id.0).ok().map(|()| id)
     }
 
     pub(super) fn hasher(size: u64) -> digest::Context {

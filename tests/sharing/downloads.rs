@@ -154,7 +154,7 @@ fn a_login_follows_no_redirect_and_reaches_no_file() {
 
 /// A registry that gives out tokens and keeps its blobs elsewhere, as the large public ones do.
 fn registry_with_tokens(storage: &Scripted, grant: &'static str) -> Scripted {
-    let digest = hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, &passing()));
+    let digest = const_hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, &passing()));
     let manifest = format!(r#"{{"layers": [{{"mediaType": "application/wasm", "digest": "sha256:{digest}"}}]}}"#);
     let elsewhere = format!("location: {}", storage.url("blob?state=1"));
     Scripted::start(move |head, stream| {

@@ -67,7 +67,7 @@ fn an_addition_that_would_break_the_config_changes_nothing() {
     let config = "checks = { mine = { plugin = 'unchanged' } }\n";
     let project = Project::with_config(config);
     project.write("mine.wasm", passing());
-    project.write("pack/goalpost.toml", config);
+    project.write("pack/goalpost.toml", config.replace("unchanged", "checklist"));
     for (arguments, cause) in [
         (&["mine.wasm"][..], "--name"),
         (&["mine.wasm", "--name", "test-count"], "cannot be added as"),

@@ -122,3 +122,15 @@ fn a_pack_that_would_leak_or_break_elsewhere_is_not_published() {
     let digest = project.goalpost(&["plugin", "inspect", "a.tar.gz", "--json"]).json()["sha256"].clone();
     assert_has(pushed, digest.as_str().unwrap());
 }
+
+#[test]
+fn an_ignored_script_that_a_pack_runs_is_published_and_the_rest_is_named() {
+    let project = Project::new();
+    project.write("../a/goalpost.toml", format!("checks.test-integrity.plugin = 'unchanged'\n{SCRIPTED}"));
+    project.write("../a/.gitignore", "run\nnotes");
+    project.write("../a/notes", "");
+    project.write_program("../a/run", "#!/bin/sh\n");
+    project.goalpost(&["plugin", "push", "../a", "../a.tgz"]).exits(0).says("git ignores them: notes\n");
+    project.goalpost(&["plugin", "add", "../a.tgz"]).exits(0);
+    project.goalpost(&CHECK).exits(0);
+}

@@ -107,3 +107,13 @@ fn under_github_actions_findings_are_annotations_and_no_text_is_a_command() {
     assert_has(as_json.json(), "##[error]");
     assert_lacks(as_json.stdout, "##[");
 }
+
+#[test]
+fn its_files_are_measured_before_its_own_commands_and_a_twin_of_its_check_is_no_clash() {
+    let project = under_policy(NO_TODOS);
+    project.write(
+        "../policy/goalpost.toml",
+        format!("[checks.build]\nplugin = 'command'\nrun = 'echo > a.txt'\n{NO_TODOS}"),
+    );
+    project.goalpost(&WITH_POLICY).exits(1).says("fail    todos").says("1 required check");
+}

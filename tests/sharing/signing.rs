@@ -47,6 +47,11 @@ fn only_the_signed_bytes_of_a_known_signer_load() {
         project.goalpost(&CHECK).exits(0);
         project.goalpost(&["plugin", "inspect", "mine.wasm"]).exits(0).says("(platform)");
         let line = project.read("../signers");
+        project.write(
+            "../signers",
+            line.replace("platform", "commits namespaces=\"git\"") + line.trim_start_matches('\u{feff}'),
+        );
+        project.goalpost(&CHECK).exits(0);
         for limit in ["namespaces=\"git\"", "valid-before=20200101"] {
             project.write(
                 "../signers",

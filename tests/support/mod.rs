@@ -67,6 +67,17 @@ impl Project {
         project
     }
 
+    /// It still shares the compiled plugins, since compiling those again would only cost time.
+    pub fn with_own_cache() -> Self {
+        let project = Self::new();
+        let (cache, compiled) = (project.path("../cache"), shared_folder().join("cache/goalpost/compiled-2"));
+        for folder in [&cache.join("goalpost"), &compiled] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        std::os::unix::fs::symlink(compiled, cache.join("goalpost/compiled-2")).unwrap();
+        project.env("XDG_CACHE_HOME", cache.to_str().unwrap())
+    }
+
     pub fn with_config(config: &str) -> Self {
         let project = Self::new();
         project.write("goalpost.toml", config);

@@ -11,7 +11,7 @@ use crate::cli::terminal::{print, print_json};
 use crate::cli::trust;
 use crate::cli::wording::exact;
 use crate::config::{Editor, Project};
-use crate::hint::{hinted, suggest};
+use crate::hint::{hint_of, hinted, suggest};
 use crate::plan::{Code, Draft, Grant, Host, Layer, Layers, Scope, Sources, unusable};
 use crate::registry::{Address, Artifact};
 use crate::workspace::CONFIG_FILE;
@@ -55,7 +55,7 @@ impl AddFlags {
 }
 
 pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
-    let (root, Layer { config, source: text, scope, .. }) = (&host.site.root, Layer::of_workspace(host)?);
+    let (root, Layer { config, source: text, scope, is_default, .. }) = (&host.site.root, Layer::of_workspace(host)?);
     let (mut editor, mut sources) = (Editor::new(&root.join(CONFIG_FILE), &text)?, Sources::new(host, root)?);
     let source = as_the_config_writes_it(flags.source.trim(), root)?;
     let (about, lacking) = if let Some(code) = Code::bundled(&source) {
@@ -75,7 +75,19 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
         };
         (Some(about), lacking)
     };
-    let grants = commit(&editor, &mut sources)?;
+    if is_default {
+        drop_overruled_defaults(&mut editor, &config, &mut sources)?;
+    }
+    let has_changed = editor.source().text() != text.text();
+    let grants = commit(&editor, &mut sources).map_err(|error| {
+        hinted(
+            format!("{error:#}"),
+            format!(
+                "{}; {CONFIG_FILE} is as it was",
+                hint_of(&error).filter(|hint| !hint.contains("goalpost check")).unwrap_or("correct that")
+            ),
+        )
+    })?;
     let new = host.site.untrusted(&grants)?;
     if json {
         print_json(&json!({"added": about, "untrusted": new, "check_needs": lacking}));
@@ -84,10 +96,8 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
     if let Some(about) = about {
         print(&about.text());
     }
-    print(&format!(
-        "Added to {CONFIG_FILE}{}.",
-        if Address::is_remote(&source) { ", and pinned in goalpost.lock" } else { "" }
-    ));
+    let pinned = if Address::is_remote(&source) { ", and pinned in goalpost.lock" } else { "" };
+    print(&format!("{} {CONFIG_FILE}{pinned}.", if has_changed { "Added to" } else { "It is already in" }));
     if let Some(lacking) = lacking {
         print(&exact(&format!(
             "No check uses it yet, because {lacking}. Write one, or add it again with --run, --files or --with."
@@ -99,15 +109,31 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
     Ok(())
 }
 
+/// The default checks yield to a pack's or a policy's of the same name, as they do while no config is written.
+fn drop_overruled_defaults(editor: &mut Editor, defaults: &Project, sources: &mut Sources<'_>) -> Result<()> {
+    let mut layers = Layers::with_policies(sources, &[])?;
+    let own = layers.add(sources, Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?)?;
+    for name in defaults
+        .checks
+        .keys()
+        .filter(|name| layers.all[..own].iter().any(|pack| pack.config.checks.contains_key(*name)))
+    {
+        editor.remove(&["checks", name]);
+    }
+    Ok(())
+}
+
 fn as_the_config_writes_it(source: &str, root: &Path) -> Result<String> {
     if Address::is_remote(source) || Code::bundled(source).is_some() {
         return Ok(source.to_owned());
     }
-    let known = |error: std::io::Error| {
-        hinted(
-            error.to_string(),
-            format!("name a path or a URL; among the bundled plugins, {}", suggest(source, Code::bundled_names())),
-        )
+    let known = |_| {
+        let hint = if source.contains('/') {
+            "a registry's address starts with oci://".to_owned()
+        } else {
+            suggest(source, Code::bundled_names())
+        };
+        hinted(format!("there is no file, folder or bundled plugin `{source}`"), hint)
     };
     let path = fs_err::canonicalize(source).map_err(known)?;
     let shared = root.ancestors().enumerate().find_map(|(up, folder)| Some((up, path.strip_prefix(folder).ok()?)));
@@ -132,7 +158,16 @@ fn add_pack(editor: &mut Editor, config: &Project, flags: &AddFlags, source: &st
     if flags.shapes_a_check() || flags.name.is_some() {
         return Err(hinted("a pack brings its own checks", "leave out --name, --run, --files and --with"));
     }
-    if config.extends.iter().flatten().any(|known| known == source) { Ok(()) } else { editor.add_pack(source) }
+    if config
+        .extends
+        .iter()
+        .flatten()
+        .any(|known| known.trim_start_matches("./").trim_end_matches('/') == source.trim_start_matches("./"))
+    {
+        Ok(())
+    } else {
+        editor.add_pack(source)
+    }
 }
 
 /// Gives what a check would still need, when none could be written.

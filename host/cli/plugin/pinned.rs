@@ -97,12 +97,15 @@ pub fn update(host: &Host, flags: &UpdateFlags, json: bool) -> Result<()> {
     }
     sources.accepts_new_signers = flags.allow_new_signer;
     sources.unpinned = chosen(&sources, &flags.names)?;
-    survey(&mut sources, &flags.policies)?;
+    let layers = survey(&mut sources, &flags.policies)?;
     let changes = changes(&sources)?;
     if !json {
         for change in &changes {
             print(&change.text());
         }
+    }
+    for note in out_of_reach(&sources, &layers) {
+        terminal::tell(&exact(&note));
     }
     let agreed = changes.is_empty() || flags.yes || (!json && terminal::confirm("Take these changes?")?);
     if agreed {
@@ -117,7 +120,27 @@ pub fn update(host: &Host, flags: &UpdateFlags, json: bool) -> Result<()> {
             "Updated. What has changed needs `goalpost trust` again."
         });
     }
-    if agreed { Ok(()) } else { Err(hinted("nothing was updated", "pass --yes to take these changes")) }
+    let hint = if terminal::has_person() { "the lock file is as it was" } else { "pass --yes to take these changes" };
+    if agreed { Ok(()) } else { Err(hinted("nothing was updated", hint)) }
+}
+
+/// Says which of the chosen pins this update cannot move.
+fn out_of_reach(sources: &Sources<'_>, layers: &Layers) -> Vec<String> {
+    let is_chosen = |source: &String| sources.unpinned.contains(source);
+    let unused = sources
+        .policies
+        .read
+        .iter()
+        .filter(|pin| pin.via.is_none() && sources.policies.used.get(&pin.source, None).is_none());
+    let policies = unused
+        .filter(|pin| is_chosen(&pin.source))
+        .map(|pin| format!("Not looked at: {0}. To update that policy, pass --policy {0}", pin.source));
+    let by_packs = sources.found.iter().filter(|found| is_chosen(&found.source)).filter_map(|found| {
+        let scope = &layers.all.iter().find(|layer| layer.scope.via() == found.via.as_deref())?.scope;
+        let pack = scope.own_pin(&found.source).and(found.via.as_ref()).filter(|pack| !is_chosen(pack))?;
+        Some(format!("{} is pinned by the pack {pack}, and changes only with that.", found.source))
+    });
+    policies.chain(by_packs).collect()
 }
 
 /// The sources that `names` stand for. No names stand for all.
@@ -164,7 +187,9 @@ fn changes(sources: &Sources<'_>) -> Result<Vec<Change>> {
         let only_in =
             |these: &[String], those: &[String]| these.iter().filter(|line| !those.contains(line)).cloned().collect();
         let (removed, added) = (only_in(&before, &after), only_in(&after, &before));
-        changes.push(Change { kind: about.kind, name: about.name, source: about.source, removed, added });
+        if before != after {
+            changes.push(Change { kind: about.kind, name: about.name, source: about.source, removed, added });
+        }
     }
     Ok(changes)
 }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::about::About;
-use crate::cli::terminal::{print, print_json};
-use crate::cli::wording::exact;
+use crate::cli::terminal::{print, print_json, tell};
+use crate::cli::wording::{exact, short};
 use crate::config::Source;
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Layer, Layers, Scope, Sources};
@@ -39,9 +39,12 @@ pub fn push(host: &Host, path: &Path, destination: &str, json: bool) -> Result<(
     make_ready(host, path, examine(host, path)?.signer.is_some())?;
     let found = examine(host, path)?;
     let about = About::new(host, destination, &found)?;
+    if !matches!(address, Some(Address::Oci(_) | Address::Git { .. })) {
+        ensure_ending(&found.artifact, destination)?;
+    }
     let exactly = match address {
         Some(address) => Registry::new(&host.site.environment, &[]).push(&found.artifact, &address)?,
-        None => save(&found.artifact, Path::new(destination)).map(|()| None)?,
+        None => store::write_through(Path::new(destination), &found.artifact.to_file().1).map(|()| None)?,
     };
     if json {
         let mut pushed = json!(about);
@@ -68,6 +71,9 @@ fn make_ready(host: &Host, path: &Path, is_signed: bool) -> Result<()> {
     About::new(host, &path.to_string_lossy(), &found).with_context(|| format!("cannot publish {}", path.display()))?;
     let Artifact::Pack(files) = found.artifact.clone() else { return Ok(()) };
     files.ensure_no_secrets()?;
+    if !files.left_out.is_empty() {
+        tell(&short(&format!("Left out, because git ignores them: {}", files.left_out.join(", ")), 1000));
+    }
     if !path.is_dir() {
         return Ok(());
     }
@@ -80,12 +86,13 @@ fn make_ready(host: &Host, path: &Path, is_signed: bool) -> Result<()> {
     sources.save_exactly()
 }
 
-/// Over nothing but an earlier artifact, since the two arguments are easily swapped.
-fn save(artifact: &Artifact, path: &Path) -> Result<()> {
+/// Arguments are easily swapped, and a file or an address would then be overwritten.
+fn ensure_ending(artifact: &Artifact, destination: &str) -> Result<()> {
     let endings: &[&str] = if matches!(artifact, Artifact::Pack(_)) { &[".tar.gz", ".tgz"] } else { &[".wasm"] };
-    if !endings.iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending)) {
-        let hint = format!("write oci://HOST/NAME:TAG, an https:// address, or a path that ends with {}", endings[0]);
-        return Err(hinted(format!("`{}` is no place for a {}", path.display(), artifact.kind()), hint));
+    let path = destination.split('?').next().unwrap_or_default().to_lowercase();
+    if !endings.iter().any(|ending| path.ends_with(ending)) {
+        let hint = format!("write oci://HOST/NAME:TAG, or an address or a path that ends with {}", endings[0]);
+        return Err(hinted(format!("`{destination}` is no place for a {}", artifact.kind()), hint));
     }
-    store::write_through(path, &artifact.to_file().1)
+    Ok(())
 }
