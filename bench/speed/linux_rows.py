@@ -1,0 +1,153 @@
+"""Work on the Linux tree, against ripgrep and git status."""
+
+import shutil
+from functools import partial
+from itertools import islice
+from statistics import fmean
+
+import inputs
+from linux_tree import checked_out, files_to_edit
+from measure import FAILED, LIMIT, Bench, Comparison, Goal, moment, seconds_a_turn
+from model import EVALUATOR, Script, serving
+from process import Shell, require
+
+RIPGREP, GIT = "`rg --count-matches`", "`git status`"
+EDIT = "/* TODO: look again */"
+EDITS_A_TURN = 3
+FIVE_CHECKS = rf"""{inputs.TALLY}
+[checks.long-files]
+plugin = "file-tally"
+files = ["*.c", "*.h"]
+with = {{ count = "lines", each-max = 20000 }}
+
+[checks.unsafe-copies]
+plugin = "file-tally"
+files = ["*.c"]
+with = {{ pattern = '\bstrcpy\(', no-increase = true }}
+
+[checks.interface]
+plugin = "unchanged"
+files = ["include/uapi/**", "LICENSES/**"]
+
+[checks.test-integrity]
+plugin = "test-integrity"
+"""
+
+
+def goalpost_tally(shell: Shell) -> tuple[float, int]:
+    run = shell.run("goalpost", "check", "--json", exits=FAILED)
+    return run.seconds, run.json()["checks"][0]["metrics"]["total"]
+
+
+def ripgrep_tally(shell: Shell) -> tuple[float, int]:
+    run = shell.run("rg", "--count-matches", "TODO|FIXME", ".")
+    return run.seconds, sum(int(line.rpartition(":")[2]) for line in run.stdout.splitlines())
+
+
+def agreeing(work: str, ours: list[tuple[float, int]], theirs: list[tuple[float, int]], goal: Goal) -> Comparison:
+    counts = [[count for _, count in side] for side in (ours, theirs)]
+    require(counts[0] == counts[1], f"goalpost counted {counts[0]}, and ripgrep {counts[1]}")
+    return Comparison(work, "seconds", [time for time, _ in ours], RIPGREP, [time for time, _ in theirs], goal)
+
+
+def tally(bench: Bench) -> list[Comparison]:
+    with checked_out(bench) as shell:
+        shell.configure(inputs.TALLY)
+        names = files_to_edit(shell)
+        _, before = goalpost_tally(shell)
+
+        def edit() -> None:
+            inputs.append((shell.work / name for name in islice(names, 10)), f"{EDIT}\n")
+
+        ours, theirs = bench.repeat(21, edit, partial(goalpost_tally, shell), partial(ripgrep_tally, shell))
+    require(ours[-1][1] == before + 10 * (len(ours) + 1), "the tally did not follow the edits")
+    return [agreeing("Linux: a tally again, after 10 files changed", ours, theirs, Goal("lower", 2))]
+
+
+def cold_tally(bench: Bench) -> list[Comparison]:
+    with checked_out(bench) as shell:
+        shell.configure(inputs.TALLY)
+        goalpost_tally(shell)
+
+        def cold(keep_compiled: bool) -> tuple[float, int]:
+            shell.empty_cache(keep_compiled)
+            return goalpost_tally(shell)
+
+        kept, gone, theirs = bench.repeat(
+            7, None, partial(cold, True), partial(cold, False), partial(ripgrep_tally, shell)
+        )
+    return [
+        agreeing("Linux: a tally with no cached hashes or facts", kept, theirs, Goal("within", 4)),
+        agreeing("Linux: a tally with no cache folder", gone, theirs, Goal("within", 4)),
+    ]
+
+
+def turn(bench: Bench) -> list[Comparison]:
+    turns = 4 if bench.quick else 16
+    # Only builtins of the shell, so that nearly all of a turn is goalpost's.
+    worker = (
+        f"cmd:shift $(((GOALPOST_TURN - 1) * {EDITS_A_TURN})); "
+        f"""for file in "$1" "$2" "$3"; do echo '{EDIT}' >> "$file"; done; echo Edited."""
+    )
+    with checked_out(bench) as shell:
+        shell.configure(FIVE_CHECKS)
+        names = files_to_edit(shell)
+
+        def goal(judged: bool) -> float:
+            flags = ["--json", "--max-turns", str(turns), *(EVALUATOR if judged else ("--evaluator", "none"))]
+            flags += ["--worker", worker, "--", *islice(names, turns * EDITS_A_TURN)]
+            script = Script()
+            with serving(script, shell):
+                run = shell.run("goalpost", "run", "no TODO is left", *flags, exits=LIMIT)
+            totals = {e["turn"]: e["metrics"]["total"] for e in run.events("check_result") if e["name"] == "todos"}
+            followed = all(total == totals[0] + number * EDITS_A_TURN for number, total in totals.items())
+            require(followed, f"the tally did not follow the edits: {totals}")
+            require(len(script.verdicts) == turns * judged, f"the evaluator was asked {len(script.verdicts)} times")
+            return seconds_a_turn(run, turns, checks=5)
+
+        def git_status() -> float:
+            edited = list(islice(names, EDITS_A_TURN))
+            inputs.append((shell.work / name for name in edited), f"{EDIT}\n")
+            run = shell.run("git", "status")
+            require(all(name in run.stdout for name in edited), "git status missed an edit")
+            return run.seconds
+
+        def git() -> float:
+            return fmean(git_status() for _ in range(turns - 1))
+
+        alone, judged, theirs = bench.repeat(5, None, partial(goal, False), partial(goal, True), git)
+    work = "Linux: a turn with five file checks"
+    return [
+        Comparison(f"{work}, no evaluator", "seconds", alone, GIT, theirs, Goal("within", 1.5)),
+        Comparison(f"{work}, mock evaluator", "seconds", judged, GIT, theirs, Goal("within", 1.5)),
+    ]
+
+
+def set_goal(bench: Bench) -> list[Comparison]:
+    with checked_out(bench) as shell:
+        sizes: list[float] = []
+
+        def start(cold: bool) -> float:
+            if cold:
+                shell.empty_cache(keep_compiled=True)
+            shutil.rmtree(shell.state, ignore_errors=True)
+            flags = ["--json", "--trust", "--max-turns", "1", "--worker", "cmd:true", *EVALUATOR]
+            with serving(Script(), shell):
+                run = shell.run("goalpost", "run", "the drivers build", *flags, exits=LIMIT)
+            baseline = {event["name"]: event["status"] for event in run.events("check_result") if event["turn"] == 0}
+            require(baseline.get("test-integrity") == "pass", f"the default checks gave {baseline}")
+            sizes.append(sum(path.stat().st_size for path in shell.state.rglob("*") if path.is_file()))
+            return moment(run.events("turn_started")[0]) - run.started_at
+
+        def git() -> float:
+            run = shell.run("git", "status")
+            require("working tree clean" in run.stdout, f"the tree is not clean:\n{run.stdout}")
+            return run.seconds
+
+        warm, cold, theirs = bench.repeat(7, None, partial(start, False), partial(start, True), git)
+    work = "Linux: setting a goal"
+    return [
+        Comparison(f"{work}, warm cache", "seconds", warm, GIT, theirs, Goal("within", 5)),
+        Comparison(f"{work}, no cached hashes or facts", "seconds", cold, GIT, theirs, Goal("within", 5)),
+        Comparison(f"{work}: its state", "bytes", [max(sizes)], "", [], Goal("bytes", 30e6)),
+    ]
