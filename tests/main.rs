@@ -11,6 +11,7 @@ mod codex;
 mod config;
 mod control;
 mod evaluator;
+mod faults;
 mod hook;
 mod init;
 mod invariants;

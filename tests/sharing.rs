@@ -4,7 +4,6 @@ mod downloads;
 mod editing;
 mod packs;
 mod policy;
-mod servers;
 mod signing;
 mod teams;
 

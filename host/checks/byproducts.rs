@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -59,7 +60,7 @@ impl Byproducts {
     }
 
     /// Equal for two snapshots that differ only in what commands wrote. The baseline's is the default.
-    pub fn mark_of_work(&self, current: &Snapshot, baseline: &Snapshot) -> Mark {
+    pub fn mark_of_work(&self, current: &Snapshot, baseline: &Arc<Snapshot>) -> Mark {
         let mut changes = current.changes_since(baseline);
         changes.retain(|change| self.get(change.entry).is_none());
         if changes.is_empty() {

@@ -1,26 +1,61 @@
 //! Scans files on every core, and reuses a fact while plugin, options, path and content are equal.
 
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use foldhash::fast::RandomState;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::inputs::Granted;
 use crate::sandbox::{Inputs, Revision};
 use crate::store::is_worth_saving;
-use crate::workspace::{ContentId, Entry};
+use crate::workspace::Entry;
 
-const FACT_CACHE: &str = "facts-2";
+const FACT_CACHE: &str = "facts-3";
 const MAX_FACT_BYTES: usize = 256 << 20;
 /// Below this much to scan for each, another instance would cost more than it saves: it must compile its patterns.
 const BYTES_AN_INSTANCE: u64 = 256 << 10;
 /// What opening a file costs, in bytes that could be scanned meanwhile.
 const BYTES_A_FILE: u64 = 4 << 10;
 
-/// A path, its content and its fact. The cache holds them sorted, so that it is read in step with a snapshot.
-type Known<'a> = (&'a str, ContentId, Option<&'a str>);
+/// What earlier scans said. Most files have no fact, and cost only their key.
+#[derive(Default, Serialize, Deserialize)]
+struct Known<'a> {
+    blank: HashSet<Key, RandomState>,
+    #[serde(borrow)]
+    facts: HashMap<Key, &'a str, RandomState>,
+}
+
+/// Stands for a path with its content.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Key(#[serde(with = "postcard::fixint::le")] u128);
+
+impl Key {
+    fn of(entry: &Entry) -> Self {
+        let content = u128::from_le_bytes(*entry.id.0.first_chunk().expect("an ID has 20 bytes"));
+        Self(content ^ u128::from(foldhash::quality::FixedState::default().hash_one(&entry.path)))
+    }
+}
+
+impl<'a> Known<'a> {
+    fn add(&mut self, entry: &Entry, fact: Option<&'a str>) {
+        match fact {
+            Some(fact) => drop(self.facts.insert(Key::of(entry), fact)),
+            None => drop(self.blank.insert(Key::of(entry))),
+        }
+    }
+
+    fn keep_only<'e>(&mut self, entries: impl Iterator<Item = &'e Entry>) {
+        let live: HashSet<Key, RandomState> = entries.map(Key::of).collect();
+        self.blank.retain(|key| live.contains(key));
+        self.facts.retain(|key, _| live.contains(key));
+    }
+}
 
 pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> {
     let Granted { check, workspace, .. } = granted;
@@ -34,33 +69,31 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
         masks.as_bytes(),
     ];
     let stored = workspace.cache.read(FACT_CACHE, &key).unwrap_or_default();
-    let mut known: Vec<Known<'_>> = postcard::from_bytes(&stored).unwrap_or_default();
+    let mut known: Known<'_> = postcard::from_bytes(&stored).unwrap_or_default();
 
     let files = granted.files(at)?;
-    let (mut facts, mut unknown, mut rest) = (Vec::new(), Vec::new(), known.iter().peekable());
+    let (mut facts, mut unknown) = (Vec::new(), Vec::new());
     for entry in &files {
-        while rest.next_if(|(path, id, _)| (*path, id) < (&*entry.path, &entry.id)).is_some() {}
-        match rest.next_if(|(path, id, _)| *id == entry.id && *path == &*entry.path) {
-            Some((path, _, fact)) => facts.extend(fact.map(|fact| (*path, fact))),
-            None => unknown.push(*entry),
+        let key = Key::of(entry);
+        match known.facts.get(&key) {
+            Some(fact) => facts.push((*entry, *fact)),
+            None => unknown.extend((!known.blank.contains(&key)).then_some(*entry)),
         }
     }
     let started = Instant::now();
     let scanned = scan(granted, at, &options, &unknown)?;
-    let learned = scanned.iter().map(|(entry, fact)| (&*entry.path, entry.id, fact.as_deref()));
-    facts.extend(learned.clone().filter_map(|(path, _, fact)| Some((path, fact?))));
-    facts.sort_by_key(|(path, _)| *path);
+    facts.extend(scanned.iter().filter_map(|(entry, fact)| Some((*entry, fact.as_deref()?))));
+    // The entries lie in one list, in the order of their paths.
+    facts.sort_by_key(|(entry, _)| std::ptr::from_ref(*entry));
 
     if !unknown.is_empty() && is_worth_saving(started.elapsed(), files.len()) {
-        known.extend(learned);
-        known.sort();
-        let mut revisions = [Revision::Baseline, Revision::Current].map(|at| granted.snapshot(at).cursor());
-        known.retain(|(path, id, _)| {
-            revisions.iter_mut().any(|files| files.seek(path).is_some_and(|entry| entry.id == *id))
-        });
+        for (entry, fact) in &scanned {
+            known.add(entry, fact.as_deref());
+        }
+        known.keep_only([Revision::Baseline, Revision::Current].iter().flat_map(|at| granted.snapshot(*at).entries()));
         workspace.cache.save(FACT_CACHE, &key, &known);
     }
-    Ok(facts.into_iter().map(|(path, fact)| (path.to_owned(), fact.to_owned())).collect())
+    Ok(facts.into_iter().map(|(entry, fact)| (entry.path.to_string(), fact.to_owned())).collect())
 }
 
 fn scan<'a>(

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Basis, Check, facts, result};
 use crate::goal::{CheckResult, Status};
@@ -16,9 +16,9 @@ pub struct Granted {
     basis: Arc<Basis>,
     current: Arc<Snapshot>,
     outputs: Vec<Output>,
-    /// For the baseline, then for now: the places of the granted entries, and their facts.
+    /// For the baseline, then for now: the places of the granted entries, and whether their facts were given.
     places: [OnceLock<Vec<usize>>; 2],
-    facts: [OnceLock<Vec<(String, String)>>; 2],
+    facts: [OnceLock<()>; 2],
 }
 
 impl Granted {
@@ -68,10 +68,10 @@ impl Granted {
         });
         // The baseline's granted files are no more than those that are left, and those that have changed.
         let changes = self.current.changes_since(self.basis.files.files()).into_iter();
-        let changed = changes
+        let replaced = changes
             .filter_map(|change| self.basis.files.files().get(&change.entry.path))
             .filter(|entry| self.check.files.grants(entry));
-        let files = self.entries(Revision::Current).flat_map(|entry| [entry; 2]).chain(changed);
+        let files = self.entries(Revision::Current).flat_map(|entry| [entry; 2]).chain(replaced);
         let sizes = blobs.map(crate::store::Blob::size).chain(files.map(|entry| entry.size));
         let (count, bytes) = sizes.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
         Allowance::for_input(count, bytes)
@@ -125,19 +125,15 @@ impl Inputs for Granted {
     }
 
     fn changes(&self) -> Result<Vec<Change<'_>>> {
-        self.files(Revision::Current)?;
+        self.entries(Revision::Current).try_for_each(|entry| known(entry).map(drop))?;
         let mut changes = self.current.changes_since(self.basis.files.files());
         changes.retain(|change| self.check.files.grants(change.entry));
         Ok(changes)
     }
 
     fn facts(&self, at: Revision) -> Result<(Vec<(String, String)>, bool)> {
-        let kept = &self.facts[at as usize];
-        let first = kept.get().is_none();
-        if first {
-            let _ = kept.set(facts::gather(self, at)?);
-        }
-        Ok((kept.get().context("the facts were just gathered")?.clone(), first))
+        let facts = facts::gather(self, at)?;
+        Ok((facts, self.facts[at as usize].set(()).is_ok()))
     }
 
     fn outputs(&self, at: Revision) -> Option<&[Output]> {

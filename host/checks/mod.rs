@@ -9,10 +9,11 @@ mod inputs;
 mod result;
 mod trial;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 
 pub use basis::{Basis, Origin};
 pub use byproducts::Byproducts;
@@ -96,7 +97,10 @@ impl Checks {
                     (Arc::clone(check), Arc::clone(&self.workspace), Arc::clone(basis), Arc::clone(&current));
                 blocking(move || inputs::Granted::new(check, workspace, basis, current, outputs?).measure())
             };
-            let answers: Vec<Result<CheckResult>> = stream::iter(chosen).map(call).buffered(cores).collect().await;
+            let numbered =
+                stream::iter(chosen).enumerate().map(|(place, check)| call(check).map(move |answer| (place, answer)));
+            let answers: BTreeMap<usize, Result<CheckResult>> = numbered.buffer_unordered(cores).collect().await;
+            let answers: Vec<_> = answers.into_values().collect();
             let moved = answers.iter().any(|answer| answer.as_ref().is_err_and(anyhow::Error::is::<Moved>));
             if !moved || attempt == PLUGIN_ATTEMPTS {
                 let settle = |(check, answer): (&Arc<Check>, Result<_>)| {

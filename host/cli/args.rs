@@ -78,6 +78,8 @@ pub enum Command {
     },
     /// List this workspace's goals
     List,
+    /// Delete past goals
+    Prune(super::prune::Prune),
     /// Run the checks once, with no model
     Check(Check),
     /// Write a goalpost.toml from what the project uses

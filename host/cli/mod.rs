@@ -9,6 +9,8 @@ mod hook;
 mod init;
 mod notices;
 mod plugin;
+mod prune;
+mod relay;
 mod run;
 mod set;
 mod slash;
@@ -90,6 +92,7 @@ fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Res
         Command::Status => views::status(&site, json).map(|()| 0),
         Command::Log { id, follow } => views::log(&site, id.as_deref(), follow, json).map(|()| 0),
         Command::List => views::list(&site, json).map(|()| 0),
+        Command::Prune(args) => prune::prune(&site, &args, json).map(|()| 0),
         Command::Clear => control::clear(&site).map(|stopped| stopped.show(json)),
         Command::Pause => control::pause(&site).map(|stopped| stopped.show(json)),
         Command::Init { lint } => init::init(&site, lint, json).map(|()| 0),

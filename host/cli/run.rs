@@ -1,11 +1,12 @@
 //! `run` and `resume`.
 
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 
 use anyhow::{Context, Result, bail};
 
 use super::account::Account;
 use super::args::{CheckFlags, Loop, Resume, Run};
+use super::relay::Relay;
 use super::set::{self, Asker};
 use super::wording::{Detail, short};
 use super::{terminal, trust};
@@ -199,7 +200,12 @@ pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result
 
 pub fn observer(json: bool, so_far: Progress) -> Observer {
     let mut account = Account::new(json, Detail::Brief, so_far);
-    Box::new(move |record| {
-        account.show(record);
-    })
+    // On a terminal a question must come after the events before it.
+    if std::io::stdout().is_terminal() {
+        return Box::new(move |record| {
+            account.show(record);
+        });
+    }
+    let relay = Relay::new(account);
+    Box::new(move |record| relay.send(record))
 }

@@ -28,8 +28,9 @@ pub fn print(text: &str) -> bool {
 pub fn print_json(value: &impl Serialize) -> bool {
     let json = serde_json::to_string(value).expect("plain data");
     // JSON leaves these control characters bare, and a terminal obeys some of them.
-    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    let json = if json.contains(char::is_control) { json.chars().map(escape).collect() } else { json };
+    let is_obeyed = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let escape = |c: char| if is_obeyed(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    let json = if json.contains(is_obeyed) { json.chars().map(escape).collect() } else { json };
     let json = if actions::is_running() { json.replace("##[", "##\\u005b") } else { json };
     writeln!(std::io::stdout(), "{json}").is_ok()
 }

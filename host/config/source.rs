@@ -1,6 +1,7 @@
 //! A config file's text, kept so that any mistake can be shown in place.
 
 use std::ops::Range;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -11,6 +12,8 @@ use toml::de::{DeTable, DeValue};
 use crate::hint::{hinted, suggest};
 use crate::store::if_present;
 use crate::transcript::decode;
+
+const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -44,6 +47,15 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Option<Self>> {
+        // Reading a FIFO would never end.
+        let is_readable = |metadata: std::fs::Metadata| {
+            !metadata.file_type().is_fifo() && metadata.len() <= MAX_BYTES && !metadata.file_type().is_char_device()
+        };
+        anyhow::ensure!(
+            path == Path::new("/dev/null") || path.metadata().map_or(true, is_readable),
+            "{} is not a plain file of at most 16 MiB",
+            path.display()
+        );
         Ok(if_present(fs_err::read(path))?.map(|bytes| Self::of_bytes(path, &bytes)))
     }
 

@@ -13,6 +13,7 @@ use crate::transcript::{Secrets, cut};
 
 const MAX_MESSAGE_BYTES: usize = 16_100;
 const MAX_TOOL_BYTES: usize = 8000;
+const MAX_PARTS: usize = 100;
 
 pub type Observer = Box<dyn FnMut(&Record)>;
 
@@ -89,7 +90,13 @@ fn bounded(mut event: Event) -> Event {
         Event::WorkerMessage { text, .. } | Event::Notice { text } => (text, MAX_MESSAGE_BYTES),
         Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => (text, MAX_TOOL_BYTES),
         Event::PermissionDenied { denial, .. } => (&mut denial.request, 300),
-        Event::Verdict { ruled, .. } => (&mut ruled.reason, MAX_TOOL_BYTES),
+        Event::Verdict { ruled, .. } => {
+            ruled.parts.truncate(MAX_PARTS);
+            for text in ruled.parts.iter_mut().flat_map(|part| [&mut part.requirement, &mut part.evidence]) {
+                *text = cut(text, 2000).into_owned();
+            }
+            (&mut ruled.reason, MAX_TOOL_BYTES)
+        }
         _ => return event,
     };
     *text = cut(text, bytes).into_owned();

@@ -15,6 +15,8 @@ pub struct Stops {
     interrupt: Signal,
     terminate: Signal,
     hang_up: Option<Signal>,
+    /// Listened for only so that a write past `ulimit -f` is an error, and not the end of the process.
+    _file_too_large: Signal,
     /// `None` for a command that owns no goal, and so takes no requests.
     state: Option<State>,
 }
@@ -28,13 +30,14 @@ impl Stops {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
             hang_up: on_terminal.then(|| signal(SignalKind::hangup())).transpose()?,
+            _file_too_large: signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?,
             state: state.cloned(),
         })
     }
 
     /// Loses nothing when it is cancelled.
     pub async fn next(&mut self) -> Ending {
-        let Self { interrupt, terminate, hang_up, state } = self;
+        let Self { interrupt, terminate, hang_up, state, .. } = self;
         let paused = |reason| Ending::new(Outcome::Paused, reason);
         let requested = async {
             loop {

@@ -211,3 +211,43 @@ proptest! {
         prop_assert_eq!(outcome == Outcome::Met, turns[turn as usize - 1].starts_with("met pass"));
     }
 }
+
+fn any_check() -> impl Strategy<Value = CheckResult> {
+    let status = prop::sample::select(vec![Pass, Pass, Fail, Error, Pending, Skipped]);
+    (status, any::<bool>()).prop_map(|(status, required)| CheckResult { required, ..check("c", status, "") })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn met_stands_exactly_when_every_part_and_every_required_check_says_so(
+        checks in prop::collection::vec(any_check(), 0..5), parts in prop::collection::vec(prop::bool::weighted(0.9), 0..4)
+    ) {
+        let holds = !parts.is_empty()
+            && !parts.contains(&false)
+            && checks.iter().all(|check| check.status == Pass || (!check.required && check.status != Skipped));
+        prop_assert_eq!(rule(&judgement(Verdict::Met, &parts), &checks, &Limits::default()) == Ruling::Stands, holds);
+    }
+
+    /// Only so many turns can bring something new, since there are only so many things to bring.
+    #[test]
+    fn with_no_limit_a_goal_still_ends_and_no_death_or_resume_makes_it_met(
+        turns in prop::collection::vec(("(met|not_met) (fail|error|pending|skipped) files=[a-d] tool=[a-b]( timeout)?( denied)?", any::<bool>()), 40)
+    ) {
+        let mut progress = started("x", LimitChoices { max_turns: Some(0), ..LimitChoices::default() });
+        let mut endings = 0;
+        for (turn, dies) in &turns {
+            play(&mut progress, turn);
+            prop_assert!(!dies || matches!(progress.abandoned().unwrap().event, Event::GoalEnded { ending, .. } if ending.outcome != Outcome::Met), "died as met");
+            if let Decision::End(ending) = decide(&progress, Duration::ZERO) {
+                prop_assert_ne!(ending.outcome, Outcome::Met);
+                for event in [progress.ended(ending), progress.resumed()] {
+                    apply(&mut progress, event);
+                }
+                endings += 1;
+            }
+        }
+        prop_assert!(endings > 0);
+    }
+}

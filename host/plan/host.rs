@@ -14,7 +14,7 @@ use crate::goal::{Binding, HOOK_WORKER, Progress};
 use crate::model::Provider;
 use crate::process::{GOAL_VARIABLE, Launcher, Reaper, is_descendant_of};
 use crate::store::{Cache, GoalDir, State};
-use crate::transcript::{Secrets, decode};
+use crate::transcript::Secrets;
 use crate::workspace::{Workspace, find_root};
 
 /// Where each agent tells its shell which conversation it belongs to.
@@ -97,7 +97,7 @@ impl Host {
         let _ = rayon::ThreadPoolBuilder::new().stack_size(crate::sandbox::THREAD_STACK_BYTES).build_global();
         let environment = &site.environment;
         let user = UserConfig::read(environment)?;
-        let variables = environment.variables.clone().into_iter().chain(dotenv_variables(&site.root));
+        let variables = environment.variables.clone().into_iter().chain(super::dotenv::variables(&site.root));
         let secrets = Arc::new(Secrets::find(variables, &user.model_keys(environment)));
         let cache = Cache::new(environment.cache_folder.clone());
         let workspace = Workspace::new(&site.root, cache.clone(), secrets, own_files(environment));
@@ -159,21 +159,6 @@ impl Drop for Host {
     fn drop(&mut self) {
         self.reap();
     }
-}
-
-/// A test or a worker that loads `.env` prints its values as readily as the environment's.
-fn dotenv_variables(root: &Path) -> Vec<(String, String)> {
-    let files = [".env", ".env.local", ".env.development", ".env.production", ".env.test"].map(|name| root.join(name));
-    let texts = files
-        .iter()
-        .filter(|file| file.is_file())
-        .filter_map(|file| Some(decode(&std::fs::read(file).ok()?).into_owned()));
-    // The parser would expand a `$`, which in a password is meant as it stands.
-    let (dollar, stand_in) = ("$", "\u{e000}");
-    let variables = texts.flat_map(|text| {
-        dotenvy::from_read_iter(text.replace(dollar, stand_in).as_bytes()).flatten().collect::<Vec<_>>()
-    });
-    variables.map(|(name, value)| (name, value.replace(stand_in, dollar))).collect()
 }
 
 fn own_files(environment: &Environment) -> Vec<(u64, u64)> {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod detect;
+mod dotenv;
 mod host;
 mod layers;
 mod manifest;
@@ -26,9 +27,7 @@ pub use trust::Grant;
 use crate::checks::{CheckPlan, Checks};
 use crate::config::{Choices, WorkerSpec};
 use crate::goal::{Condition, LimitChoices, Limits};
-use crate::store::{self, Document, GoalDir};
-
-const PLAN_FILE: &str = "plan.json";
+use crate::store::{self, Document, GoalDir, PLAN_FILE};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {

@@ -12,6 +12,9 @@ use std::sync::{Mutex, MutexGuard};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
+/// Not "goalpost", or `pkill -9 goalpost` would kill it before it could stop the workers.
+const PROCESS_NAME: &str = "gp-reaper";
+
 pub struct Reaper {
     /// The name of a variable that every descendant inherits.
     marker: String,
@@ -41,7 +44,12 @@ impl Reaper {
         let mut watched = self.watched();
         if watched.process.is_none() {
             let mut reaper = Command::new(std::env::current_exe()?);
-            reaper.args([Self::SUBCOMMAND, &self.marker]).env_clear().current_dir("/").process_group(0);
+            reaper
+                .arg0(PROCESS_NAME)
+                .args([Self::SUBCOMMAND, &self.marker])
+                .env_clear()
+                .current_dir("/")
+                .process_group(0);
             reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             watched.process = Some(reaper.spawn().context("cannot start the process that stops children")?);
         }
@@ -83,9 +91,13 @@ impl Reaper {
 }
 
 pub fn serve_as_reaper(marker: &str) {
+    let _ = std::fs::write("/proc/self/comm", PROCESS_NAME);
     let last = std::io::stdin().lock().lines().map_while(Result::ok).last().unwrap_or_default();
     let groups: Vec<Pid> = last.split(' ').filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect();
     kill_all(&groups, marker);
+    // A child that was just being started showed no variables yet.
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    kill_all(&[], marker);
 }
 
 fn kill_all(groups: &[Pid], marker: &str) {

@@ -29,6 +29,8 @@ use crate::store::{self, Cache, Durability};
 
 /// In `allowed-sources`, stands for any path.
 const LOCAL: &str = "local";
+/// Far more than the other caches may have, since this one is what makes working offline possible.
+const MAX_CACHED_BYTES: u64 = 4 << 30;
 const DEFAULT_PATIENCE: Duration = Duration::from_mins(1);
 
 /// An artifact whose digest and signature have been checked.
@@ -190,7 +192,6 @@ impl<'a> Registry<'a> {
         Cache::new(self.environment.cache_folder.clone())
     }
 
-    /// Apart from the other caches, which are trimmed: this one is what makes working offline possible.
     fn download_path(&self, digest: &str) -> PathBuf {
         self.environment.cache_folder.join("downloads-1").join(digest)
     }
@@ -203,6 +204,7 @@ impl<'a> Registry<'a> {
 
     fn keep(&self, Verified { artifact, digest, .. }: &Verified) -> Result<()> {
         let path = self.download_path(digest);
+        path.parent().map(|folder| store::make_room(folder, MAX_CACHED_BYTES));
         match artifact {
             Artifact::Plugin(bytes) => {
                 // Or a server's error page would be pinned for good.

@@ -98,7 +98,9 @@ fn explain(error: &wasmtime::Error, guest: &Guest, allowance: Allowance) -> anyh
         Some(Trap::StackOverflow) => anyhow!("the plugin overflowed its stack"),
         Some(_) if !printed.is_empty() => anyhow!("the plugin crashed: {}", last_words(&printed)),
         Some(_) => anyhow!("the plugin crashed: {cause}"),
-        None if cause.contains("MemoryOutputPipe") => anyhow!("the plugin printed more than 16 MiB"),
+        None if cause.contains("MemoryOutputPipe") || cause.contains("check_write") => {
+            anyhow!("the plugin printed more than 16 MiB")
+        }
         None if cause.contains("too much data") => anyhow!("the plugin's answer is larger than 16 MiB"),
         None => anyhow!("{cause}"),
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -19,6 +19,8 @@ pub struct Span {
 #[derive(Debug)]
 pub struct Pack {
     file: Arc<File>,
+    /// Where it is, for a message.
+    place: PathBuf,
     blob_start: u64,
     end: u64,
 }
@@ -26,21 +28,21 @@ pub struct Pack {
 impl Pack {
     /// Has no name on disk, so a crash leaves nothing behind.
     pub fn temporary() -> Result<Self> {
-        Ok(Self::over(tempfile::tempfile().context("cannot create a temporary file")?))
+        Ok(Self::over(tempfile::tempfile().context("cannot create a temporary file")?, &std::env::temp_dir()))
     }
 
     pub fn create(path: &Path) -> Result<Self> {
         let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path);
-        Ok(Self::over(file.with_context(|| format!("cannot create {}", path.display()))?))
+        Ok(Self::over(file.with_context(|| format!("cannot create {}", path.display()))?, path))
     }
 
     /// For reading only.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::over(fs_err::File::open(path)?.into()))
+        Ok(Self::over(fs_err::File::open(path)?.into(), path))
     }
 
-    fn over(file: File) -> Self {
-        Self { file: Arc::new(file), blob_start: 0, end: 0 }
+    fn over(file: File, place: &Path) -> Self {
+        Self { file: Arc::new(file), place: place.to_owned(), blob_start: 0, end: 0 }
     }
 
     /// What was written since the last blob was finished.
@@ -77,7 +79,9 @@ impl Pack {
 
 impl Write for Pack {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write_at(bytes, self.end)?;
+        let written = self.file.write_at(bytes, self.end).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write to {}: {error}", self.place.display()))
+        })?;
         self.end += written as u64;
         Ok(written)
     }

@@ -93,19 +93,20 @@ fn put(path: &Path, parts: &[&[u8]], durability: Durability) {
     // Renaming over a file makes ext4 write the new one out at once, which a cache has no need of.
     let was_there = std::fs::remove_file(path).is_ok();
     if !was_there {
-        path.parent().map(make_room);
+        path.parent().map(|folder| make_room(folder, MAX_BYTES));
     }
     let _ = super::replace_with_parts(path, parts, durability);
 }
 
-fn make_room(folder: &Path) -> Option<()> {
+/// Deletes what was used longest ago, until the rest fits.
+pub fn make_room(folder: &Path, max_bytes: u64) -> Option<()> {
     let files = std::fs::read_dir(folder).ok()?.flatten().filter_map(|file| Some((file.metadata().ok()?, file.path())));
     let mut files: Vec<_> = files.collect();
     files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.atime().max(metadata.mtime())));
     let mut bytes = 0;
     for (count, (metadata, path)) in files.iter().enumerate() {
         bytes += metadata.len();
-        if bytes > MAX_BYTES || count >= MAX_FILES {
+        if bytes > max_bytes || count >= MAX_FILES {
             let _ = std::fs::remove_file(path);
         }
     }

@@ -16,10 +16,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use blobs::{Blob, Pack, Span};
-pub use cache::{Cache, is_worth_saving};
+pub use cache::{Cache, is_worth_saving, make_room};
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;
-pub use state::{GoalDir, State, Stop};
+pub use state::{GoalDir, PLAN_FILE, State, Stop};
 
 use crate::hint::hinted;
 

@@ -21,6 +21,8 @@ use super::{Durability, JournalReader, Lock, create_private_dir, if_present, rep
 use crate::goal::{Ending, Outcome, Progress};
 use crate::hint::hinted;
 
+pub const PLAN_FILE: &str = "plan.json";
+
 /// One workspace's part of the state folder.
 #[derive(Clone, Debug)]
 pub struct State {
@@ -78,7 +80,8 @@ impl GoalDir {
     }
 
     fn has_started(&self) -> bool {
-        self.journal().metadata().is_ok_and(|journal| journal.len() > 0)
+        // Only a journal that is surely missing or empty, since such a folder gets deleted.
+        if_present(self.journal().metadata()).map_or(true, |journal| journal.is_some_and(|journal| journal.len() > 0))
     }
 
     /// Leaves a message for the next turn. Any process may, since each message is a file of its own.
@@ -156,6 +159,8 @@ impl State {
 
     /// Makes a folder for a goal, which is not the workspace's goal until [`Self::set_current`].
     pub fn new_goal(&self, _owner: &Lock) -> Result<GoalDir> {
+        // What a run that was killed before its goal was set has left.
+        self.goal_folders()?.iter().filter(|goal| !goal.has_started()).for_each(GoalDir::discard);
         let unique = uuid::Uuid::new_v4().simple().to_string();
         let goal = self.goal(format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), &unique[..4]));
         create_private_dir(&goal.folder)?;
@@ -172,12 +177,13 @@ impl State {
         Ok(id.map(|id| self.goal(id)).filter(GoalDir::has_started))
     }
 
-    pub fn goals(&self) -> Result<Vec<GoalDir>> {
+    fn goal_folders(&self) -> Result<Vec<GoalDir>> {
         let entries = if_present(fs_err::read_dir(self.folder.join("goals")))?.into_iter().flatten();
-        let goals = entries.map(|entry| Ok(self.goal(entry?.file_name().to_string_lossy().into_owned())));
-        let mut goals = goals.collect::<Result<Vec<_>>>()?;
-        goals.retain(GoalDir::has_started);
-        Ok(goals)
+        entries.map(|entry| Ok(self.goal(entry?.file_name().to_string_lossy().into_owned()))).collect()
+    }
+
+    pub fn goals(&self) -> Result<Vec<GoalDir>> {
+        Ok(self.goal_folders()?.into_iter().filter(GoalDir::has_started).collect())
     }
 
     /// The goal whose ID starts or ends with `part`.
@@ -215,6 +221,24 @@ impl State {
     pub fn has_open_goal(&self) -> bool {
         let goal = self.current().ok().flatten().and_then(|goal| self.observe(&goal).ok());
         goal.is_some_and(|goal| goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused))
+    }
+
+    /// Deletes the frozen plugins and packs that no goal of any workspace names.
+    pub fn drop_unused_code(&self) {
+        let files = |folder: &str| ignore::WalkBuilder::new(self.home.join(folder)).standard_filters(false).build();
+        let plans = files("workspaces").map(|file| {
+            let file = file?;
+            anyhow::Ok(if file.file_name() == PLAN_FILE { fs_err::read_to_string(file.path())? } else { String::new() })
+        });
+        let Ok(plans) = plans.collect::<Result<String>>() else { return };
+        for file in files("plugins").chain(files("packs")).flatten().filter(|file| file.depth() == 1) {
+            // A goal that is being set has no plan yet.
+            let age = file.metadata().ok().and_then(|metadata| metadata.modified().ok()?.elapsed().ok());
+            let digest = file.path().file_stem().unwrap_or_default().to_string_lossy();
+            if age.is_some_and(|age| age > std::time::Duration::from_hours(1)) && !plans.contains(&*digest) {
+                let _ = std::fs::remove_file(file.path());
+            }
+        }
     }
 
     pub fn pack_file(&self, digest: &str) -> PathBuf {

@@ -38,6 +38,14 @@ impl Secrets {
                 }
             }
         }
+        // In UTF-16 of either byte order, ASCII has a NUL between each two letters.
+        let widened = |text: &str| text.chars().map(String::from).collect::<Vec<_>>().join("\0");
+        let wide: Vec<_> = found
+            .iter()
+            .filter(|(secret, _)| secret.is_ascii())
+            .map(|(secret, mask)| (widened(secret), widened(mask)))
+            .collect();
+        found.extend(wide);
         let (values, masks): (Vec<_>, Vec<_>) = found.into_iter().unzip();
         let finder = (!values.is_empty()).then(|| {
             AhoCorasick::builder()

@@ -27,7 +27,7 @@ struct Tail(Arc<Mutex<Vec<u8>>>);
 impl Tail {
     fn add(&self, masked: &[u8]) {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.extend_from_slice(masked);
+        kept.extend_from_slice(&masked[masked.len().saturating_sub(KEPT_BYTES)..]);
         let excess = kept.len().saturating_sub(KEPT_BYTES);
         kept.drain(..excess);
     }
@@ -58,10 +58,16 @@ impl Peer {
         let stderr = tokio::spawn({
             let (tail, secrets) = (tail.clone(), Arc::clone(&secrets));
             async move {
-                let mut line = Vec::new();
-                while let Ok(1..) = (&mut pipe).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
-                    tail.add(&secrets.mask_bytes(std::mem::take(&mut line)));
+                let mut held = Vec::new();
+                while let Ok(1..) = (&mut pipe).take(1 << 16).read_until(b'\n', &mut held).await {
+                    let is_whole = held.ends_with(b"\n");
+                    tail.add(&if is_whole {
+                        secrets.mask_bytes(std::mem::take(&mut held))
+                    } else {
+                        secrets.mask_front(&mut held)
+                    });
                 }
+                tail.add(&secrets.mask_bytes(held));
             }
         });
         Ok(Self { stdin: group.child.stdin.take(), group, stdout, line: Vec::new(), tail, secrets, stderr })

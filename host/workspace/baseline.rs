@@ -16,6 +16,8 @@ use crate::store::{self, Document, GoalDir, Pack, Span};
 const MAX_COPY_BYTES: u64 = 64 << 20;
 /// A workspace this small is copied whole, so that its baseline outlives a rewritten history.
 const SMALL_WORKSPACE_BYTES: u64 = 8 << 20;
+/// Past this the smallest files are copied, and the rest remembered by their hashes.
+const MAX_COPIES_BYTES: u64 = 2 << 30;
 const INDEX_FILE: &str = "baseline.index";
 const PACK_FILE: &str = "baseline.pack";
 
@@ -24,8 +26,18 @@ pub(super) struct Index {
     pub files: Arc<Snapshot>,
     pub rules: Rules,
     /// Where the pack holds a file, by path. The rest are in git, or were not kept.
-    pub copies: BTreeMap<String, Span>,
+    pub copies: BTreeMap<String, Kept>,
     pub in_git: bool,
+}
+
+/// A copy in the pack. Its checksum is not its entry's ID, since it is masked.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Kept(Span, [u8; blake3::OUT_LEN]);
+
+impl Kept {
+    pub fn add(pack: &mut Pack, bytes: &[u8]) -> Result<Self> {
+        Ok(Self(pack.add(bytes)?.span(), blake3::hash(bytes).into()))
+    }
 }
 
 impl Document for Index {
@@ -110,11 +122,18 @@ impl Baseline {
         goal: Option<&GoalDir>,
     ) -> Result<Self> {
         let mut pack = new_pack(goal)?;
-        for entry in index.files.entries() {
-            let copyable = entry.kind != Kind::Unreadable && entry.size <= MAX_COPY_BYTES;
-            if copyable && !committed.contains(&entry.id) && is_wanted(entry, grants) {
+        let is_needed = |entry: &&Entry| {
+            entry.kind != Kind::Unreadable
+                && entry.size <= MAX_COPY_BYTES
+                && !committed.contains(&entry.id)
+                && is_wanted(entry, grants)
+        };
+        let mut needed: Vec<&Entry> = index.files.entries().iter().filter(is_needed).collect();
+        needed.sort_by_key(|entry| entry.size);
+        for entry in needed {
+            if pack.size() + entry.size <= MAX_COPIES_BYTES {
                 match workspace.read(entry) {
-                    Ok(bytes) => drop(index.copies.insert(entry.path.to_string(), pack.add(&bytes)?.span())),
+                    Ok(bytes) => drop(index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?)),
                     // A log that is being written must not keep a goal from starting. Only a
                     // check that asks for its old content is affected, and that check is an error.
                     Err(error) if error.is::<super::Moved>() => {}
@@ -147,14 +166,15 @@ impl Baseline {
     /// The masked content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
     pub fn read(&self, workspace: &Workspace, entry: &Entry, current: &Snapshot) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
-        if let Some(span) = self.index.copies.get(&*entry.path) {
-            return Ok(self.pack.blob(*span).read(0, usize::MAX)?);
+        if let Some(Kept(span, checksum)) = self.index.copies.get(&*entry.path) {
+            let bytes = self.pack.blob(*span).read(0, usize::MAX).ok().filter(|bytes| blake3::hash(bytes) == *checksum);
+            return bytes.with_context(|| format!("the baseline's copy of {} is damaged", entry.path));
         }
         if let Some(unchanged) = current.get(&entry.path).filter(|now| now.id == entry.id) {
             return workspace.read(unchanged);
         }
         if !self.index.in_git {
-            bail!("the baseline has no copy of {}, which was larger than 64 MiB or was being written", entry.path);
+            bail!("the baseline has no copy of {}, which was too large or was being written", entry.path);
         }
         let mut objects = self.objects.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         // One that fails is dropped, so that the next read starts afresh.

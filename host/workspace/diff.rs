@@ -1,6 +1,6 @@
 //! What changed since the baseline, in a form that a model can read.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -31,11 +31,19 @@ pub struct FileDiff {
 
 impl Baseline {
     /// `previous` is the snapshot from before the last turn, if there is one.
-    pub fn describe_changes(&self, workspace: &Workspace, current: &Snapshot, previous: Option<&Snapshot>) -> Changes {
-        let newest = previous.map(|previous| current.changes_since(previous)).unwrap_or_default();
-        let newest: HashSet<&str> = newest.iter().map(|change| &*change.entry.path).collect();
+    pub fn describe_changes(
+        &self,
+        workspace: &Workspace,
+        current: &Snapshot,
+        previous: Option<&Arc<Snapshot>>,
+    ) -> Changes {
         let mut changes = current.changes_since(self.files());
-        changes.sort_by_key(|change| !newest.contains(&*change.entry.path));
+        let is_older =
+            |change: &Change<'_>| match (previous.map(|previous| previous.get(&change.entry.path)), change.kind) {
+                (Some(before), ChangeKind::Removed) => before.is_none(),
+                (before, _) => before.flatten().is_some_and(|before| before.same_as(change.entry)),
+            };
+        changes.sort_by_cached_key(is_older);
         let describe = |(index, change): (usize, &Change<'_>)| FileDiff {
             path: change.entry.path.to_string(),
             kind: change.kind,

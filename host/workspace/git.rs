@@ -24,25 +24,25 @@ pub struct Git {
 pub struct TreeEntry<'a> {
     /// Relative to the folder that was asked about.
     pub path: &'a [u8],
-    pub mode: &'a str,
-    pub object: &'a str,
+    pub mode: &'a [u8],
+    pub object: &'a [u8],
 }
 
 impl<'a> TreeEntry<'a> {
     pub fn parse(record: &'a [u8]) -> Option<Self> {
         let (about, path) = record.split_at(memchr::memchr(b'\t', record)?);
-        let (mode, rest) = str::from_utf8(about).ok()?.split_at_checked(6)?;
+        let (mode, rest) = about.split_at_checked(6)?;
         Some(Self {
             path: &path[1..],
             mode,
-            object: rest.strip_prefix(" blob ").or_else(|| rest.strip_prefix(" commit "))?,
+            object: rest.strip_prefix(b" blob ").or_else(|| rest.strip_prefix(b" commit "))?,
         })
     }
 
     pub fn kind(&self) -> Kind {
         match self.mode {
-            "120000" => Kind::Link,
-            "100755" => Kind::Executable,
+            b"120000" => Kind::Link,
+            b"100755" => Kind::Executable,
             _ => Kind::File,
         }
     }
@@ -63,9 +63,11 @@ impl Tracked {
 
     /// Sorted.
     pub fn not_in(&self, files: &Snapshot) -> Vec<String> {
-        let mut cursor = files.cursor();
         // git's order is a snapshot's, but for escaped names, so only a miss has to be made sure of.
-        let missed = self.paths().filter(|path| str::from_utf8(path).ok().and_then(|path| cursor.seek(path)).is_none());
+        let mut rest = files.entries().iter().map(|entry| entry.path.as_bytes()).peekable();
+        let missed = self
+            .paths()
+            .filter(|path| std::iter::from_fn(|| rest.next_if(|known| known <= path)).all(|known| known != *path));
         let mut paths: Vec<String> = missed.map(escape).filter(|path| files.get(path).is_none()).collect();
         paths.sort_unstable();
         paths
@@ -199,8 +201,7 @@ impl Git {
         std::fs::create_dir_all(&scratch.inside)?;
         let inside = self.inside_repository().join("");
         let record = |file: &TreeEntry<'_>| {
-            [format!("{} {}\t", file.mode, file.object).as_bytes(), inside.as_os_str().as_bytes(), file.path, b"\0"]
-                .concat()
+            [file.mode, b" ", file.object, b"\t", inside.as_os_str().as_bytes(), file.path, b"\0"].concat()
         };
         let records: Vec<u8> = files.iter().flat_map(record).collect();
         output(scratch.command().args(["update-index", "-z", "--index-info"]).stdin(fed(&records)?))?;

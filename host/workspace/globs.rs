@@ -8,9 +8,48 @@ use super::{Entry, Kind};
 
 #[derive(Debug)]
 pub struct Globs {
-    /// Each with the part of it that has no wildcard. One that takes in all under that part needs no set.
-    included: Vec<(Option<GlobSet>, String)>,
+    /// Each with the part of it that has no wildcard.
+    included: Vec<(Shape, String)>,
     excluded: GlobSet,
+}
+
+/// What a path must be, besides lying under its glob's literal part. The commonest globs need no automaton.
+#[derive(Debug)]
+enum Shape {
+    Any,
+    /// `*.rs`, as `.rs/`: the end of a file's name, or of a folder's.
+    Ending(Box<memchr::memmem::Finder<'static>>),
+    Set(GlobSet),
+}
+
+const WILDCARDS: [char; 6] = ['*', '?', '[', '{', '}', '\\'];
+
+impl Shape {
+    fn new(pattern: &str, literal: &str) -> Result<Self> {
+        if matches!(&pattern[literal.len()..], "" | "**" | "/**") {
+            return Ok(Self::Any);
+        } else if let Some(ending) = pattern
+            .trim_start_matches("**/")
+            .strip_prefix('*')
+            .filter(|end| !end.contains(WILDCARDS) && !end.contains('/'))
+        {
+            return Ok(Self::Ending(memchr::memmem::Finder::new(&format!("{ending}/")).into_owned().into()));
+        }
+        let mut set = GlobSetBuilder::new();
+        add(&mut set, pattern)?;
+        Ok(Self::Set(set.build()?))
+    }
+
+    fn fits(&self, path: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Ending(folder) => {
+                path.as_bytes().ends_with(&folder.needle()[..folder.needle().len() - 1])
+                    || folder.find(path.as_bytes()).is_some()
+            }
+            Self::Set(set) => set.is_match(path),
+        }
+    }
 }
 
 impl Globs {
@@ -23,16 +62,9 @@ impl Globs {
                 add(&mut excluded, &normalise(pattern)?)?;
             } else {
                 let pattern = normalise(pattern)?;
-                let literal: Vec<&str> =
-                    pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '}', '\\'])).collect();
-                let (literal, mut set) = (literal.join("/"), GlobSetBuilder::new());
-                let is_whole_folder = matches!(&pattern[literal.len()..], "" | "**" | "/**");
-                let set = if is_whole_folder {
-                    None
-                } else {
-                    add(&mut set, &pattern).map(|()| Some(set.build()))?.transpose()?
-                };
-                included.push((set, literal));
+                let literal =
+                    pattern.split('/').take_while(|part| !part.contains(WILDCARDS)).collect::<Vec<_>>().join("/");
+                included.push((Shape::new(&pattern, &literal)?, literal));
             }
         }
         if included.is_empty() && !patterns.is_empty() {
@@ -47,15 +79,14 @@ impl Globs {
     }
 
     pub fn grants(&self, entry: &Entry) -> bool {
-        let reaches = |(set, literal): &(Option<GlobSet>, String)| {
+        let reaches = |(shape, literal): &(Shape, String)| {
             // Nobody knows what an unreadable folder holds, so it counts wherever a match could lie.
             let may_hold = || {
                 entry.kind == Kind::Unreadable
                     && entry.size == 0
                     && (is_within(&entry.path, literal) || is_within(literal, &entry.path))
             };
-            let matches =
-                || is_within(&entry.path, literal) && set.as_ref().is_none_or(|set| set.is_match(&*entry.path));
+            let matches = || is_within(&entry.path, literal) && shape.fits(&entry.path);
             literal.len() >= entry.hidden && (matches() || may_hold())
         };
         self.included.iter().any(reaches) && (self.excluded.is_empty() || !self.excluded.is_match(&*entry.path))
@@ -116,6 +147,9 @@ mod tests {
             ("src", "lib/src/a.rs", false),
             (".", "a", true),
             ("*.rs", "src/a.rs", true),
+            ("*.rs", "a.rs/b", true),
+            ("**/*.rs", "a.rst", false),
+            ("*", "a/b", true),
             ("src/*.rs", "src/a/b.rs", false),
             ("src/*.{rs,py}", "src/b.py", true),
             ("app/[id]/**", "app/[id]/page.tsx", true),

@@ -21,6 +21,7 @@ type ByStamp = std::collections::HashMap<Stamp, ContentId, foldhash::fast::Rando
 #[derive(Default)]
 pub struct Hashes(Mutex<Option<Known>>);
 
+#[derive(Default)]
 struct Known {
     ids: ByStamp,
     /// The time spent on hashes that the cache on disk lacks.
@@ -28,15 +29,22 @@ struct Known {
 }
 
 impl Workspace {
+    /// It can be called early, while something else is being waited for.
+    pub(super) fn load_hashes(&self) {
+        self.hashes.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner).get_or_insert_with(|| {
+            // As a list, which unlike a map is collected without growing again and again.
+            let listed: Option<Vec<_>> = self.cache.load(HASH_CACHE, &[self.root.as_os_str().as_bytes()]);
+            Known { ids: listed.unwrap_or_default().into_iter().collect(), unsaved: Duration::ZERO }
+        });
+    }
+
     /// `started` is when the walk that found `entries` began, in nanoseconds since 1970.
     pub(super) fn identify(&self, entries: &mut [Entry], started: i64) {
-        let key = [self.root.as_os_str().as_bytes()];
-        let mut known = self.hashes.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let known = known.get_or_insert_with(|| Known {
-            ids: self.cache.load(HASH_CACHE, &key).unwrap_or_default(),
-            unsaved: Duration::ZERO,
-        });
-        let mut unknown: Vec<&mut Entry> = entries.iter_mut().filter_map(|entry| look_up(&known.ids, entry)).collect();
+        self.load_hashes();
+        let mut known =
+            self.hashes.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner).take().unwrap_or_default();
+        let mut unknown: Vec<&mut Entry> =
+            entries.par_iter_mut().with_min_len(4096).filter_map(|entry| look_up(&known.ids, entry)).collect();
         let (working, before) = (Instant::now(), known.ids.len());
         if unknown.iter().map(|entry| entry.size).sum::<u64>() > GIT_IS_FASTER_BYTES {
             let indexed = Git::open(&self.root).and_then(|git| git_index::hashes(&git).ok());
@@ -49,12 +57,14 @@ impl Workspace {
             known.unsaved += working.elapsed();
         }
         if is_worth_saving(known.unsaved, entries.len()) {
-            *known = Known {
+            known = Known {
                 ids: entries.iter().filter_map(|entry| Some((entry.stamp?, entry.id))).collect(),
                 unsaved: Duration::ZERO,
             };
-            self.cache.save(HASH_CACHE, &key, &known.ids);
+            let listed = Vec::from_iter(&known.ids);
+            self.cache.save(HASH_CACHE, &[self.root.as_os_str().as_bytes()], &listed);
         }
+        *self.hashes.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(known);
     }
 
     fn hash(&self, entry: &mut Entry, started: i64) {

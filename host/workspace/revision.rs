@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::baseline::{Index, is_wanted, named_paths, new_pack};
+use super::baseline::{Index, Kept, is_wanted, named_paths, new_pack};
 use super::git::{Git, TreeEntry};
 use super::ignores::Rules;
 use super::snapshot::escape;
@@ -57,15 +57,20 @@ impl Baseline {
         let git = Git::open(&workspace.root).context("the repository has gone")?;
         let mut repositories = Vec::new();
         let (now, committed) = rayon::join(
-            || git.rules_and_tracked(),
+            || rayon::join(|| git.rules_and_tracked(), || workspace.load_hashes()).0,
             || {
                 collect(workspace, git.clone(), commit, Vec::new(), &mut repositories)?;
-                anyhow::Ok(Snapshot::new(repositories.iter().flat_map(Repository::entries).collect()))
+                let mut entries =
+                    Vec::with_capacity(repositories.iter().map(|repository| repository.tree.most_files()).sum());
+                entries.extend(repositories.iter().flat_map(Repository::entries));
+                anyhow::Ok(Snapshot::new(entries))
             },
         );
         let ((mut rules, tracked), mut committed) = (now?, committed?);
         let left_out = tracked.left_out(&workspace.root);
-        committed.retain(|entry| !left_out.contains(&*entry.path));
+        if !left_out.is_empty() {
+            committed.retain(|entry| !left_out.contains(&*entry.path));
+        }
         rules.tracked = tracked.not_in(&committed);
         // The commit's own `.gitignore` files hold, so that a later rule hides nothing.
         for Repository { tree, prefix, .. } in &repositories {
@@ -89,7 +94,7 @@ impl Baseline {
         let mut differing = take_unchanged(&mut entries, &current, is_copied);
         let mut keep = |entry: &Entry, bytes: Vec<u8>| {
             if is_wanted(entry, grants) {
-                index.copies.insert(entry.path.to_string(), pack.add(&workspace.secrets.disguise(bytes))?.span());
+                index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &workspace.secrets.disguise(bytes))?);
             }
             anyhow::Ok(())
         };
@@ -183,7 +188,7 @@ impl Repository {
         }
         let stored_as = scratch.would_store(&doubtful.iter().map(|(file, ..)| file.path).collect::<Vec<_>>())?;
         for ((file, entry, now, checkout), object) in doubtful.into_iter().zip(stored_as) {
-            if object == file.object {
+            if object.as_bytes() == file.object {
                 (entry.id, entry.size) = (now.id, now.size);
                 keep(entry, scratch.read(file.path)?)?;
             } else {

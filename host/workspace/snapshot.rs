@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::Result;
 use aws_lc_rs::digest;
@@ -25,7 +25,7 @@ impl ContentId {
     }
 
     /// `None` for the name of an object in a repository that uses SHA-256.
-    pub(super) fn from_hex(object: &str) -> Option<Self> {
+    pub(super) fn from_hex(object: impl AsRef<[u8]>) -> Option<Self> {
         let mut id = Self::default();
         const_hex::decode_to_slice(object, &mut id.0).ok().map(|()| id)
     }
@@ -143,10 +143,20 @@ pub fn is_secret(path: &str) -> bool {
         || path.ends_with(".aws/credentials")
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     /// Sorted by path.
     entries: Vec<Entry>,
+    #[serde(skip)]
+    compared: Mutex<Comparison>,
+}
+
+/// How a snapshot differs from the last one that it was compared with. Every check of a round asks that.
+#[derive(Debug, Default)]
+struct Comparison {
+    with: Weak<Snapshot>,
+    /// The place of each change's entry: in the older snapshot, for a removed one.
+    places: Vec<(ChangeKind, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -184,7 +194,7 @@ impl Snapshot {
         if !entries.is_sorted_by(|a, b| a.path <= b.path) {
             entries.sort_by(|a, b| a.path.cmp(&b.path));
         }
-        Self { entries }
+        Self { entries, compared: Mutex::default() }
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -214,26 +224,35 @@ impl Snapshot {
     }
 
     /// What differs from `older`, sorted by path.
-    pub fn changes_since<'a>(&'a self, older: &'a Self) -> Vec<Change<'a>> {
-        let (mut old, mut changes) = (older.entries.iter().peekable(), Vec::new());
-        if std::ptr::eq(self, older) {
-            return changes;
+    pub fn changes_since<'a>(&'a self, older: &'a Arc<Self>) -> Vec<Change<'a>> {
+        if std::ptr::eq(self, Arc::as_ptr(older)) {
+            return Vec::new();
         }
-        let removed = |entry| Change { kind: ChangeKind::Removed, entry };
-        for entry in &self.entries {
+        let mut compared = self.compared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if compared.with.as_ptr() != Arc::as_ptr(older) {
+            *compared = Comparison { with: Arc::downgrade(older), places: self.compare(older) };
+        }
+        let side = |kind| if kind == ChangeKind::Removed { &**older } else { self };
+        compared.places.iter().map(|&(kind, place)| Change { kind, entry: &side(kind).entries[place] }).collect()
+    }
+
+    fn compare(&self, older: &Self) -> Vec<(ChangeKind, usize)> {
+        let (mut old, mut places) = (older.entries.iter().enumerate().peekable(), Vec::new());
+        let removed = |(place, _)| (ChangeKind::Removed, place);
+        for (place, entry) in self.entries.iter().enumerate() {
             let is_shared = |before: &Entry| Arc::ptr_eq(&before.path, &entry.path);
-            changes.extend(
-                std::iter::from_fn(|| old.next_if(|before| !is_shared(before) && before.path < entry.path))
+            places.extend(
+                std::iter::from_fn(|| old.next_if(|(_, before)| !is_shared(before) && before.path < entry.path))
                     .map(removed),
             );
-            match old.next_if(|before| is_shared(before) || before.path == entry.path) {
-                Some(before) if before.same_as(entry) => {}
-                Some(_) => changes.push(Change { kind: ChangeKind::Modified, entry }),
-                None => changes.push(Change { kind: ChangeKind::Added, entry }),
+            match old.next_if(|(_, before)| is_shared(before) || before.path == entry.path) {
+                Some((_, before)) if before.same_as(entry) => {}
+                Some(_) => places.push((ChangeKind::Modified, place)),
+                None => places.push((ChangeKind::Added, place)),
             }
         }
-        changes.extend(old.map(removed));
-        changes
+        places.extend(old.map(removed));
+        places
     }
 }
 

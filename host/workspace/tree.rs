@@ -11,7 +11,7 @@ use crate::transcript::decode;
 
 const LISTING_CACHE: &str = "trees-1";
 const EXTRAS_CACHE: &str = "tree-extras-1";
-const SUBMODULE: &str = "160000";
+const SUBMODULE: &[u8] = b"160000";
 
 pub struct Tree {
     /// As `git ls-tree` gives it, which is quicker to go through again than to take apart.
@@ -37,14 +37,18 @@ impl Tree {
             let folder =
                 file.path.strip_suffix(b".gitignore").filter(|folder| folder.is_empty() || folder.ends_with(b"/"));
             if file.mode == SUBMODULE {
-                submodules.push((file.path.to_vec(), file.object.to_owned()));
+                submodules.push((file.path.to_vec(), decode(file.object).into_owned()));
             } else if let Some(folder) = folder.filter(|_| file.kind() != Kind::Link) {
-                ignores.push((folder.to_vec(), decode(&objects.read(file.object)?).into_owned()));
+                ignores.push((folder.to_vec(), decode(&objects.read(&decode(file.object))?).into_owned()));
             }
         }
         cache.write(LISTING_CACHE, &key, &listing);
         cache.save(EXTRAS_CACHE, &key, &(&submodules, &ignores));
         Ok(Self { listing, submodules, ignores })
+    }
+
+    pub fn most_files(&self) -> usize {
+        memchr::memchr_iter(0, &self.listing).count()
     }
 
     /// Sorted by the bytes of their paths.

@@ -90,7 +90,9 @@ impl Walk<'_> {
         };
         let runs = self.runs_under(&root)?;
         let mut entries = Vec::with_capacity(runs.iter().map(Vec::len).sum());
-        entries.extend(runs.into_iter().flatten());
+        for mut run in runs {
+            entries.append(&mut run);
+        }
         workspace.identify(&mut entries, started);
         Ok(Snapshot::new(entries))
     }
@@ -111,7 +113,7 @@ impl Walk<'_> {
         self.learn_rules(folder, &children);
 
         // The files before each subfolder, and then those after the last.
-        let (mut parts, mut files, mut known) = (Vec::new(), Vec::new(), folder.known);
+        let (mut parts, mut files, mut known) = (Vec::new(), Vec::with_capacity(children.len()), folder.known);
         let skip = folder.prefix.len();
         for child in children {
             if matches!(&*child.name, ".git" | ".git/") || self.is_own(&child.listed) {

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use super::servers::{Scripted, reply};
 use super::{CHECK, failing, forget_downloads, passing, team};
+use crate::support::servers::{Scripted, reply};
 use crate::support::{Finished, GOALPOST, Project, assert_has, assert_lacks};
 
 fn using(source: &str) -> Project {

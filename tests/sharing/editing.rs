@@ -1,7 +1,7 @@
 //! `plugin add` and `remove`, on configs as people write them.
 
-use super::servers::Scripted;
 use super::{passing, team};
+use crate::support::servers::Scripted;
 use crate::support::{Project, assert_has, assert_lacks};
 
 const CONFIG: &str = "\

@@ -1,7 +1,7 @@
 //! Checks that a project cannot turn off.
 
-use super::servers::Scripted;
 use super::{CHECK, passing, team};
+use crate::support::servers::Scripted;
 use crate::support::{Project, assert_has, assert_lacks};
 
 const NO_TODOS: &str = "[checks.todos]\nplugin = 'file-tally'\nfiles = '*.txt'\nwith = { pattern = 'TODO', max = 0 }";

@@ -1,8 +1,8 @@
 //! SSH signatures.
 
-use super::servers::Scripted;
 use super::{CHECK, passing, team};
 use crate::support::Project;
+use crate::support::servers::Scripted;
 
 /// With a key of its own in `~/.ssh`.
 pub fn signer(kind: &str) -> Project {
@@ -85,7 +85,7 @@ fn a_packs_signature_covers_every_file_and_mode() {
 fn another_release_needs_the_same_signer() {
     let releases = [signed_by(&signer("ed25519")), signed_by(&signer("ed25519")), passing()];
     let server = Scripted::start(move |head, stream| {
-        super::servers::reply(stream, "200 OK", &releases[usize::from(head.as_bytes()[6] - b'0')]);
+        crate::support::servers::reply(stream, "200 OK", &releases[usize::from(head.as_bytes()[6] - b'0')]);
     });
     let project = signer("ed25519");
     let use_release = |number| {

@@ -2,9 +2,9 @@
 
 use std::net::TcpStream;
 
-use super::servers::{Scripted, Server};
 use super::signing::{require_signatures_of, signer};
 use super::{failing, forget_downloads, passing, team};
+use crate::support::servers::{Scripted, Server};
 use crate::support::{Model, Project, assert_has, assert_lacks};
 
 const PASSWORD: &str = "hunter2-of-the-team";

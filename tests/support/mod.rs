@@ -3,6 +3,7 @@
 pub mod component;
 pub mod model;
 mod rpc;
+pub mod servers;
 mod terminal;
 mod wire;
 

@@ -10,6 +10,19 @@
     (export "now" (func (result u64)))
     (export "subscribe-duration" (func (param "when" u64) (result (own $handle))))))
   (import "wasi:random/random@0.2.0" (instance $random (export "get-random-u64" (func (result u64)))))
+  (import "wasi:io/error@0.2.0" (instance $errors (export "error" (type (sub resource)))))
+  (alias export $errors "error" (type $error))
+  (import "wasi:io/streams@0.2.0" (instance $streams
+    (export "output-stream" (type $stream (sub resource)))
+    (export "error" (type $cause (eq $error)))
+    (type $failures (variant (case "last-operation-failed" (own $cause)) (case "closed")))
+    (export "stream-error" (type $failure (eq $failures)))
+    (export "[method]output-stream.write-zeroes"
+      (func (param "self" (borrow $stream)) (param "len" u64) (result (result (error $failure)))))))
+  (alias export $streams "output-stream" (type $output))
+  (import "wasi:cli/stdout@0.2.0" (instance $stdout
+    (export "output-stream" (type $stream (eq $output)))
+    (export "get-stdout" (func (result (own $stream))))))
 
   (core module $heap
     (memory (export "memory") 2)
@@ -20,6 +33,8 @@
   (core func $read (canon lower (func $workspace "read") (memory $memory) (realloc $realloc)))
   (core func $now (canon lower (func $clock "now")))
   (core func $sleep (canon lower (func $clock "subscribe-duration")))
+  (core func $open (canon lower (func $stdout "get-stdout")))
+  (core func $write (canon lower (func $streams "[method]output-stream.write-zeroes") (memory $memory)))
   (core func $draw (canon lower (func $random "get-random-u64")))
 
   (core module $main
@@ -28,7 +43,10 @@
     (import "host" "now" (func $now (result i64)))
     (import "host" "sleep" (func $sleep (param i64) (result i32)))
     (import "host" "random" (func $random (result i64)))
+    (import "host" "open" (func $open (result i32)))
+    (import "host" "write" (func $write (param i32 i64 i32)))
     (memory $second 1)
+    (func $print (call $write (call $open) (i64.const 100000) (i32.const 128)))
     (data (i32.const 0) "\08\00\00\00\02\00\00\00{}")
     (data (i32.const 256) "PATH")
     (func $read (call $host_read (i32.const 1) (i32.const 256) (i32.const PATH_LENGTH) (i32.const 128)))
@@ -44,6 +62,8 @@
   (core instance $main (instantiate $main (with "host" (instance
     (export "memory" (memory $memory))
     (export "read" (func $read))
+    (export "open" (func $open))
+    (export "write" (func $write))
     (export "now" (func $now))
     (export "sleep" (func $sleep))
     (export "random" (func $draw))))))

@@ -18,21 +18,24 @@ fn pseudo_terminal() -> [File; 2] {
 }
 
 impl Project {
+    /// Gives the person's end of the terminal.
+    #[expect(clippy::unused_self, reason = "it reads like the other ways to start goalpost")]
+    pub fn start_on_terminal(&self, command: &mut std::process::Command) -> (File, Running) {
+        let [person, screen] = pseudo_terminal();
+        let copy = || screen.try_clone().unwrap();
+        let child = command.env("NO_COLOR", "1").stdin(copy()).stdout(copy()).stderr(copy()).spawn().unwrap();
+        // The command would otherwise keep the terminal open.
+        command
+            .stdin(std::process::Stdio::null())
+            .stdout(std::process::Stdio::null())
+            .stderr(std::process::Stdio::null());
+        (person, Running(Some(child)))
+    }
+
     /// Types `answer` once `question` shows, and gives all that was shown.
     #[track_caller]
     pub fn on_terminal(&self, arguments: &[&str], question: &str, answer: &str) -> String {
-        let [mut person, screen] = pseudo_terminal();
-        let copy = || screen.try_clone().unwrap();
-        let child = self
-            .command(GOALPOST)
-            .args(arguments)
-            .env("NO_COLOR", "1")
-            .stdin(copy())
-            .stdout(copy())
-            .stderr(copy())
-            .spawn();
-        drop(screen);
-        let running = Running(Some(child.unwrap()));
+        let (mut person, running) = self.start_on_terminal(self.command(GOALPOST).args(arguments));
         let (mut shown, mut answered, mut chunk) = (String::new(), false, [0; 4096]);
         while let Ok(count @ 1..) = person.read(&mut chunk) {
             shown.push_str(&String::from_utf8_lossy(&chunk[..count]));

@@ -34,14 +34,16 @@ pub struct Tally {
 }
 
 pub fn scan(options: &Options, bytes: &[u8]) -> Option<Content> {
-    let text = text::decode(bytes);
     // As in ripgrep, the test for NUL comes after decoding, so that UTF-16 is text.
-    if memchr::memchr(0, text.as_bytes()).is_some() {
+    let is_wide = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let wide = is_wide.then(|| text::decode(bytes));
+    let narrow = wide.as_deref().map_or(bytes, str::as_bytes);
+    if memchr::memchr(0, narrow).is_some() {
         return Some(Content::Binary);
-    }
-    if options.sieve().is_some_and(|sieve| !sieve.may_match(&text)) {
+    } else if options.sieve().is_some_and(|sieve| !sieve.may_match(narrow)) {
         return None;
     }
+    let text = wide.unwrap_or_else(|| text::decode(bytes));
     let mut spans = Vec::new();
     for region in regions(options.within.as_ref(), &text) {
         let found = units(options, &text[region.clone()]).into_iter();

@@ -19,6 +19,7 @@ fn counts_are_the_same_however_the_file_was_saved() {
         (r#""pattern": "TODO|FIXME""#, "only FIXME\n", 1),
         (r#""pattern": "(?i)ok|x*y""#, "OK y\n", 2),
         (r#""pattern": ";$""#, "a;\nb;\n", 2),
+        (r#""pattern": "a\nb|\nc""#, "a\nb\nc\n", 2),
         (r#""pattern": "^$""#, "a\n\nb\n", 1),
         (r#""count": "lines""#, "a\n\nb", 3),
         (r#""count": "lines""#, "", 0),

@@ -61,7 +61,9 @@ impl<P: Plugin> checker::Guest for P {
     fn check(options: String) -> Result<checker::Report, String> {
         answer(|| {
             let options = options::parse::<P::Check>(&options)?;
-            Ok(P::Check::check(&options, &Host::default())?.into())
+            // The instance ends with this call, so freeing a long list of files would only cost time.
+            let host = std::mem::ManuallyDrop::new(Host::default());
+            Ok(P::Check::check(&options, &*host)?.into())
         })
     }
 }

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
-use crate::support::{Project, Running, eventually};
+use super::{Project, Running, eventually};
 
 /// Writes whatever bytes a test likes, which a mock that speaks sound HTTP could not.
 pub struct Scripted {

@@ -1,0 +1,55 @@
+//! Secrets, planted wherever they could leak from.
+
+use crate::support::{Model, Project, assert_has, assert_lacks};
+
+const SECRETS: [&str; 5] =
+    ["env-4f9a1c77e0b2", "dot-8c2e5d10aa31", "deep-71b0c9e4d5f6", "stage-0d3c2b1a9f8e", "url-5e6f7a8b9c0d"];
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+}
+
+#[test]
+fn none_reaches_a_plugin_a_model_the_state_or_a_view() {
+    // Only a plugin that saw a secret could count these.
+    let tails = SECRETS.map(|secret| format!("[{}]{}", &secret[10..11], &secret[11..])).join("|");
+    let config = format!(
+        "checks.seen = {{ plugin = 'file-tally', files = '!goalpost.toml', with = {{ pattern = '{tails}', max = 0 }} }}
+        checks.printed = {{ plugin = 'command', required = false, run = 'sh ../leak; cat ../all > $GOALPOST_OUT/report', with = {{ stdout = '{tails}' }} }}
+        checks.lines = {{ plugin = 'file-tally', required = false, files = 'leaked*', with = {{ pattern = '.+', max = 0 }} }}"
+    );
+    let model = Model::saying("not_met met");
+    let project = Project::with_own_cache().judged_by(&model).env("SERVICE_TOKEN", SECRETS[0]);
+    let all = SECRETS.join("\n");
+    for (path, content) in [
+        ("goalpost.toml", config.into_bytes()),
+        (".env", format!("export API_KEY=\"{}\"\r\nDATABASE_URL=postgres://me:{}@db/x\r\n", SECRETS[1], SECRETS[4]).into_bytes()),
+        ("apps/web/.env", format!("\u{feff}DB_PASSWORD={}", SECRETS[2]).into_bytes()),
+        ("api/.env.staging", format!("SECRET={}", SECRETS[3]).into_bytes()),
+        ("leaked-before", all.clone().into_bytes()),
+        ("../all", all.clone().into_bytes()),
+        ("../little", utf16(&all, u16::to_le_bytes)),
+        ("../big", utf16(&all, u16::to_be_bytes)),
+        // The second line splits a secret between two reads, and the third puts one across a full pipe.
+        ("../leak", b"cat ../all; cat ../all >&2\nhead -c 9 ../all; sleep 0.05; tail -c +10 ../all\nyes | head -c 65530; cat ../all".to_vec()),
+    ] {
+        project.write(path, content);
+    }
+    let worker = "cat >> ../prompts; sh ../leak; cp ../all leaked; cp ../little leaked-le; cp ../big leaked-be; rm -f leaked-before; echo >> .env";
+    let run = project.run(worker, &[]).ends("met", 2);
+    assert!(run.events("check_result").iter().all(|result| result["name"] != "printed" || result["status"] == "fail"));
+    assert_has(&model.prompts()[0], "leaked-le");
+
+    let mut places: Vec<Vec<u8>> =
+        ["log", "status", "report"].iter().map(|view| project.goalpost(&[view]).stdout.into_bytes()).collect();
+    places.extend([run.stdout.into_bytes(), project.read("../prompts").into_bytes()]);
+    places.extend(model.requests().into_iter().map(|request| request.body));
+    places
+        .extend(["../home", "../cache"].iter().flat_map(|folder| project.files_under(folder)).map(|(_, bytes)| bytes));
+    for mut place in places {
+        place.retain(|byte| *byte != 0);
+        for secret in SECRETS {
+            assert_lacks(String::from_utf8_lossy(&place), secret);
+        }
+    }
+}
