@@ -17,6 +17,7 @@ mod registry;
 mod sandbox;
 mod store;
 mod transcript;
+mod web;
 mod worker;
 mod workspace;
 

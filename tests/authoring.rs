@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Project, assert_has, assert_lacks, component};
+use crate::support::{Project, assert_has, assert_lacks, component, ensure_current};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 const END_OF_GENERATED: &str = "<!-- The part above is from `goalpost plugin inspect --markdown`. -->";
@@ -28,14 +28,10 @@ fn each_bundled_plugin_passes_its_cases() {
 fn each_bundled_plugin_has_a_current_reference_page() {
     for name in bundled() {
         let generated = Project::new().goalpost(&["plugin", "inspect", &name, "--markdown"]).exits(0).stdout;
-        let path = format!("{CHECKOUT}/docs/plugins/{name}.md");
-        let page = fs::read_to_string(&path).unwrap();
+        let path = format!("docs/plugins/{name}.md");
+        let page = fs::read_to_string(format!("{CHECKOUT}/{path}")).unwrap();
         let current = format!("{generated}\n{END_OF_GENERATED}{}", page.split_once(END_OF_GENERATED).unwrap().1);
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            fs::write(&path, &current).unwrap();
-        } else {
-            assert_eq!(page, current, "run the tests with UPDATE_DOCS=1");
-        }
+        ensure_current(&path, &current);
     }
 }
 

@@ -1,27 +1,59 @@
 //! A goal's events as an account that a person can follow, live or afterwards.
 
-use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json};
+use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json, wrapped};
 use super::wording::{self, Detail, field, hanging};
-use crate::goal::{Event, Progress, Record, Ruled, Verdict};
+use crate::goal::{Event, History, Progress, Record, Ruled, Verdict};
 
 pub struct Account {
     /// `None` prints the events as JSON.
     detail: Option<Detail>,
     so_far: Progress,
+    history: History,
+    /// A question at this terminal shows the request itself.
+    pub asks_here: bool,
 }
 
 impl Account {
     /// `so_far` is the goal before the first event that this will be shown.
     pub fn new(json: bool, detail: Detail, so_far: Progress) -> Self {
-        Self { detail: (!json).then_some(detail), so_far }
+        let mut history = History::default();
+        so_far.checks.iter().for_each(|check| history.add(check));
+        Self { detail: (!json).then_some(detail), so_far, history, asks_here: false }
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.so_far
     }
 
     /// False once nobody is reading.
     pub fn show(&mut self, record: &Record) -> bool {
-        let Some(detail) = self.detail else { return matches!(record.event, Event::Unknown) || print_json(record) };
-        let lines = self.lines(record, detail);
+        let is_read = match self.detail {
+            None => matches!(record.event, Event::Unknown) || print_json(record),
+            Some(detail) => {
+                self.history.apply(record);
+                let lines = self.lines(record, detail);
+                lines.is_empty() || print(&wrapped(&lines.join("\n")))
+            }
+        };
         self.so_far.apply(record.clone());
-        lines.is_empty() || print(&lines.join("\n"))
+        is_read
+    }
+
+    /// Turning detail on also shows in full what was last shown in brief.
+    pub fn toggle_detail(&mut self) {
+        if self.detail.replace(Detail::Brief) == Some(Detail::Full) {
+            print(&paint(DIM, "Detail is off."));
+            return;
+        }
+        self.detail = Some(Detail::Full);
+        let Progress { last_verdict, recent, turn, .. } = &self.so_far;
+        let mut lines = vec![paint(DIM, "Detail is on, until the next Ctrl+O.")];
+        lines.extend(last_verdict.iter().flat_map(|ruled| verdict(ruled, Detail::Full)));
+        for (turn, activity) in recent.iter().filter(|(of, _)| of == turn) {
+            let record = Record { event: activity.clone().into_event(*turn), time: self.so_far.started };
+            lines.extend(self.lines(&record, Detail::Full));
+        }
+        print(&wrapped(&lines.join("\n")));
     }
 
     fn lines(&self, Record { event, time }: &Record, detail: Detail) -> Vec<String> {
@@ -59,7 +91,7 @@ impl Account {
                 first
                     .then(|| heading("baseline"))
                     .into_iter()
-                    .chain([wording::check(result, earlier, detail)])
+                    .chain([wording::check(result, earlier.zip(self.history.checks.get(&result.name)), detail)])
                     .collect()
             }
             Event::Verdict { ruled, .. } => verdict(ruled, detail),
@@ -70,10 +102,17 @@ impl Account {
                     vec![format!("\n{} ({spent})", paint(wording::outcome_style(ending.outcome), ending.outcome))];
                 lines.push(format!("  {}", hanging(&ending.reason, 2)));
                 lines.extend((!waived.is_empty()).then(|| format!("  Waived: {}.", hanging(&waived.join(", "), 2))));
-                lines.extend(wording::next_step(ending.outcome).map(|step| format!("  {step}")));
+                lines.push(format!("  {}", wording::next_step(ending.outcome)));
                 lines
             }
+            Event::PermissionAnswered { allowed: Some(allowed) } => {
+                said("you", if *allowed { "allowed it" } else { "denied it" })
+            }
+            Event::PermissionAsked(asking) if !self.asks_here => said("asks", &asking.request),
             Event::ToolResult { .. }
+            | Event::PermissionAsked(_)
+            | Event::PermissionAnswered { .. }
+            | Event::FilesChanged(_)
             | Event::Bound { .. }
             | Event::Conversation(_)
             | Event::Usage(_)
@@ -87,7 +126,14 @@ fn verdict(ruled: &Ruled, detail: Detail) -> Vec<String> {
     let style = if ruled.verdict == Verdict::Met { GOOD } else { BAD };
     let overruled = if ruled.overruled { paint(DIM, "  (the evaluator said met)") } else { String::new() };
     let name = paint(style.bold(), ruled.verdict.to_string().replace('_', " "));
-    let mut lines = vec![format!("  {} {name}: {}{overruled}", paint(DIM, "verdict"), hanging(&ruled.reason, 10))];
+    let mut lines = vec![format!(
+        "  {} {name}: {}{overruled}",
+        paint(DIM, "verdict"),
+        match detail {
+            Detail::Brief => wording::short(&ruled.reason, 600),
+            Detail::Full => hanging(&ruled.reason, 10),
+        }
+    )];
     if detail == Detail::Full {
         let part = |part: &crate::goal::Part| {
             format!(

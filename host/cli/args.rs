@@ -46,6 +46,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Set a goal, and work until it holds
+    #[command(
+        after_help = "Examples:\n  goalpost run \"the parser tests pass\" --check 'cargo test parser'\n  goalpost run --goal no-todos --auto --max-time 2h\n  goalpost run - --worker codex < task.md"
+    )]
     Run(Box<Run>),
     /// Show the goal, or the last one
     Status,
@@ -56,19 +59,25 @@ pub enum Command {
     Pause,
     /// Take up a goal that stopped short
     #[command(visible_alias = "continue")]
+    #[command(after_help = "Examples:\n  goalpost resume --max-turns 20\n  goalpost resume --reload")]
     Resume(Box<Resume>),
     /// Add a message from you to the next turn
+    #[command(after_help = "Examples:\n  goalpost say \"leave the lexer alone\"")]
     Say {
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Set a goal for an agent that you run yourself; its hook judges each stop
+    #[command(after_help = "Examples:\n  goalpost set \"every test passes\"")]
     Set(Box<Set>),
     /// Judge an agent's stop, or install the hook that does
+    #[command(after_help = "Examples:\n  goalpost hook install claude")]
     Hook(Hook),
     /// Repeat a prompt, with no evaluator
+    #[command(after_help = "Examples:\n  goalpost loop \"answer the new tickets\" --every 10m")]
     Loop(Box<Loop>),
     /// Show a goal's transcript
+    #[command(after_help = "Examples:\n  goalpost log --follow")]
     Log {
         /// The goal's ID, or the start or the end of it [default: the latest]
         id: Option<String>,
@@ -78,9 +87,20 @@ pub enum Command {
     },
     /// List this workspace's goals
     List,
+    /// Give an account of a goal, in Markdown for a pull request
+    #[command(after_help = "Examples:\n  goalpost report | gh pr create --title Fixes --body-file -")]
+    Report {
+        /// The goal's ID, or the start or the end of it [default: the latest]
+        id: Option<String>,
+    },
+    /// Serve a page, fit for a phone, to watch and steer the goal
+    #[command(after_help = "Examples:\n  goalpost serve\n  goalpost serve --auto --url https://laptop.example.com")]
+    Serve(Box<crate::web::Serve>),
     /// Delete past goals
+    #[command(after_help = "Examples:\n  goalpost prune --older-than 30d --yes")]
     Prune(super::prune::Prune),
     /// Run the checks once, with no model
+    #[command(after_help = "Examples:\n  goalpost check\n  goalpost check tests --since origin/main")]
     Check(Check),
     /// Write a goalpost.toml from what the project uses
     Init {
@@ -96,7 +116,24 @@ pub enum Command {
     },
     /// Write, test and share check plugins
     #[command(subcommand)]
+    #[command(
+        after_help = "Examples:\n  goalpost plugin new mine --lang python\n  goalpost plugin add oci://registry.example.com/checks/licence:1"
+    )]
     Plugin(super::plugin::PluginCommand),
+    /// Try the set-up, and give a fix for each problem
+    #[command(after_help = "Examples:\n  goalpost doctor\n  goalpost doctor --evaluator openai:qwen3:8b")]
+    Doctor(super::doctor::Doctor),
+    /// Print a shell's completions
+    #[command(
+        after_help = "Examples:\n  goalpost completions bash > ~/.local/share/bash-completion/completions/goalpost"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Examples:\n  goalpost man | man -l -")]
+    Man,
+    /// Print the JSON Schema of goalpost.toml
+    #[command(after_help = "Examples:\n  goalpost schema > goalpost.schema.json")]
+    Schema,
     #[command(name = Reaper::SUBCOMMAND, hide = true)]
     Reap { marker: String },
 }
@@ -293,6 +330,9 @@ pub struct TeamFlags {
     agent_arguments: Vec<String>,
     #[command(flatten)]
     judging: JudgingFlags,
+    /// How `serve` hands its own flags on.
+    #[arg(long, hide = true, value_parser = |json: &str| serde_json::from_str::<Choices>(json))]
+    choices: Option<Choices>,
 }
 
 #[derive(Args)]
@@ -326,7 +366,7 @@ struct LimitFlags {
     /// Cut a turn short after this long [default: 2h]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     turn_timeout: Option<Duration>,
-    /// Wait this long for pending checks [default: 1h]
+    /// Wait this long for pending checks, or for a permission [default: 1h]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     max_wait: Option<Duration>,
     /// Stop once worker and evaluator have used this many tokens
@@ -338,8 +378,8 @@ struct LimitFlags {
 }
 
 impl From<TeamFlags> for Choices {
-    fn from(TeamFlags { worker, auto, fresh, agent_arguments, judging }: TeamFlags) -> Self {
-        Self { worker, auto, fresh, agent_arguments, ..judging.into() }
+    fn from(TeamFlags { worker, auto, fresh, agent_arguments, judging, choices }: TeamFlags) -> Self {
+        Self { worker, auto, fresh, agent_arguments, ..judging.into() }.or(choices.unwrap_or_default())
     }
 }
 

@@ -2,21 +2,27 @@
 
 mod account;
 mod actions;
-mod args;
+pub mod args;
 pub mod check;
 mod control;
+mod conventions;
+mod doctor;
 mod hook;
 mod init;
+mod keyboard;
+mod live;
 mod notices;
+mod notifier;
 mod plugin;
 mod prune;
 mod relay;
+mod report;
 mod run;
 mod set;
 mod slash;
 pub mod terminal;
 mod trust;
-mod views;
+pub mod views;
 pub mod wording;
 
 use std::path::Path;
@@ -57,13 +63,20 @@ fn is_hook_call() -> bool {
 
 fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Result<u8> {
     let command = command.unwrap_or(Command::Status);
-    if let Command::Reap { marker } = &command {
-        crate::process::serve_as_reaper(marker);
-        return Ok(0);
-    } else if let Command::Hook(args @ Hook { setup: None, .. }) = &command {
-        return Ok(hook::serve(folder.as_deref(), args));
+    // These need no workspace.
+    match &command {
+        Command::Reap { marker } => {
+            crate::process::serve_as_reaper(marker);
+            return Ok(0);
+        }
+        Command::Hook(args @ Hook { setup: None, .. }) => return Ok(hook::serve(folder.as_deref(), args)),
+        Command::Completions { shell } => return conventions::completions(*shell).map(|()| 0),
+        Command::Man => return conventions::man().map(|()| 0),
+        Command::Schema => return conventions::schema().map(|()| 0),
+        _ => {}
     }
     if let Some(folder) = &folder {
+        wording::CHOSEN_FOLDER.get_or_init(|| crate::transcript::printable(&folder.to_string_lossy()));
         std::env::set_current_dir(folder).with_context(|| format!("cannot change to {}", folder.display()))?;
     }
     let mut environment = Environment::read()?;
@@ -72,11 +85,14 @@ fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Res
     let site = Site::find(Path::new("."), environment)?;
     let is_open_to_workers = match &command {
         Command::Plugin(command) => command.is_open_to_workers(),
-        other => matches!(other, Command::Status | Command::Log { .. } | Command::List | Command::Check(_)),
+        other => matches!(
+            other,
+            Command::Status | Command::Log { .. } | Command::Report { .. } | Command::List | Command::Check(_)
+        ),
     };
     // What a plugin prints may quote a held-out check.
     let hides_prints = verbose && matches!(command, Command::Check(_)) && site.calling_goal()?.is_some();
-    crate::notice::listen(notices::Notices::new(verbose && !hides_prints));
+    crate::notice::listen(notices::Notices { verbose: verbose && !hides_prints });
     if !is_open_to_workers && site.calling_goal()?.is_some() {
         let hint = "`goalpost status` and `goalpost check` work from here; if you are blocked, say so in your reply";
         return Err(hinted("refused: a worker cannot change its own goal or its trust", hint));
@@ -98,6 +114,11 @@ fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Res
         Command::Init { lint } => init::init(&site, lint, json).map(|()| 0),
         Command::Trust { revoke } => trust::trust(site, revoke, json).map(|()| 0),
         Command::Plugin(command) => command.run(site, json),
-        Command::Reap { .. } | Command::Hook(_) => unreachable!("served above"),
+        Command::Report { id } => report::report(&site, id.as_deref(), json).map(|()| 0),
+        Command::Serve(args) => crate::web::serve(site, *args, json).map(|()| 0),
+        Command::Doctor(args) => doctor::doctor(site, args, json),
+        Command::Reap { .. } | Command::Hook(_) | Command::Completions { .. } | Command::Man | Command::Schema => {
+            unreachable!("served above")
+        }
     }
 }

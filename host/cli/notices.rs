@@ -3,22 +3,15 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::terminal::{DIM, paint, tell};
+use super::terminal::{DIM, add_bar, paint, tell};
 use super::wording::short;
 use crate::notice::{Listener, Task, size};
 use crate::transcript::printable;
 
 pub struct Notices {
-    verbose: bool,
-    bars: MultiProgress,
-}
-
-impl Notices {
-    pub fn new(verbose: bool) -> Self {
-        Self { verbose, bars: MultiProgress::new() }
-    }
+    pub verbose: bool,
 }
 
 impl Listener for Notices {
@@ -30,7 +23,7 @@ impl Listener for Notices {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix}{wide_msg}").expect("a fixed template");
         let bar = ProgressBar::new_spinner().with_style(style).with_message(what).with_finish(ProgressFinish::AndClear);
-        let bar = self.bars.add(bar);
+        let bar = add_bar(bar);
         bar.enable_steady_tick(Duration::from_millis(100));
         Box::new(bar)
     }
@@ -38,7 +31,7 @@ impl Listener for Notices {
     fn printed(&self, plugin: &str, text: &dyn Fn() -> String) {
         if self.verbose {
             let label = paint(DIM, format!("[{}]", short(plugin, 100)));
-            self.bars.suspend(|| printable(&text()).lines().for_each(|line| tell(&format!("{label} {line}"))));
+            printable(&text()).lines().for_each(|line| tell(&format!("{label} {line}")));
         }
     }
 }

@@ -6,13 +6,15 @@ use anyhow::{Context, Result, bail};
 
 use super::account::Account;
 use super::args::{CheckFlags, Loop, Resume, Run};
+use super::live::Live;
+use super::notifier::Notifier;
 use super::relay::Relay;
 use super::set::{self, Asker};
 use super::wording::{Detail, short};
-use super::{terminal, trust};
+use super::{keyboard, terminal, trust};
 use crate::config::Choices;
 use crate::engine::{Goal, Observer, Owner, Ready, Stops, block_on};
-use crate::goal::{Binding, Condition, Outcome, Progress};
+use crate::goal::{Binding, Condition, Outcome, Progress, Record};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Repeat, Selection, Site};
 use crate::store::{GoalDir, Stop};
@@ -74,12 +76,11 @@ fn begin(host: &Host, ready: Ready, since: Option<String>, replace: bool, json: 
         return Err(hinted("a hook is no worker that goalpost can run", "use `goalpost set CONDITION`"));
     }
     let owner = take_over(&host.site, replace, None)?;
-    terminal::progress("Measuring the baseline…");
     block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
         let ending = tokio::select! {
-            goal = Goal::begin(host, &owner, ready, since, observer(json, Progress::default())) => {
-                goal?.drive(&mut stops, &terminal::permit).await?
+            goal = Goal::begin(host, &owner, ready, since, watcher(host, json, Progress::default())) => {
+                goal?.drive(&mut stops, &keyboard::permit).await?
             }
             ending = stops.next() => {
                 terminal::tell("Stopped before the goal was set.");
@@ -103,17 +104,17 @@ pub struct Resumable {
 pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
     let moved = args.team.worker.is_some();
     let resumable = reopen(site.clone(), args)?;
-    let observer = observer(json, resumable.so_far.clone());
     if resumable.ready.is_hosted() {
+        let observer = observer(json, resumable.so_far.clone());
         let armed =
             set::rearm(resumable, moved, Asker { binding: site.calling_conversation(), deadline: None, observer })?;
         return Ok(set::say_what_is_next(site, &armed));
     }
-    let Resumable { host, owner, folder, ready, reload, .. } = resumable;
+    let Resumable { host, owner, folder, ready, reload, so_far } = resumable;
     block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
-        let goal = Goal::resume(&host, &owner, folder, ready, reload, observer)?;
-        Ok(goal.drive(&mut stops, &terminal::permit).await?.outcome.exit_code())
+        let goal = Goal::resume(&host, &owner, folder, ready, reload, watcher(&host, json, so_far))?;
+        Ok(goal.drive(&mut stops, &keyboard::permit).await?.outcome.exit_code())
     })
 }
 
@@ -198,14 +199,27 @@ pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result
     Owner::take(&site.state, Stop::Replace)
 }
 
+/// For a command that returns while its goal goes on.
 pub fn observer(json: bool, so_far: Progress) -> Observer {
     let mut account = Account::new(json, Detail::Brief, so_far);
-    // On a terminal a question must come after the events before it.
-    if std::io::stdout().is_terminal() {
-        return Box::new(move |record| {
-            account.show(record);
-        });
-    }
-    let relay = Relay::new(account);
-    Box::new(move |record| relay.send(record))
+    Box::new(move |record| {
+        account.show(record);
+    })
+}
+
+/// For a command that runs its goal to the end.
+fn watcher(host: &Host, json: bool, so_far: Progress) -> Observer {
+    let (mut account, mut notifier) = (Account::new(json, Detail::Brief, so_far), Notifier::new(host));
+    account.asks_here = terminal::has_person();
+    let show: Box<dyn Fn(&Record)> = if !json && std::io::stdout().is_terminal() {
+        let live = Live::new(account);
+        Box::new(move |record| live.show(record))
+    } else {
+        let relay = Relay::new(account);
+        Box::new(move |record| relay.send(record))
+    };
+    Box::new(move |record| {
+        show(record);
+        notifier.hear(record);
+    })
 }

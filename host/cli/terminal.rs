@@ -1,9 +1,11 @@
 //! Printing and asking. A closed stdout is no reason to fail: the journal has everything.
 
 use std::io::{IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 use serde::Serialize;
 
 use super::actions::{self, defuse};
@@ -16,13 +18,53 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const UNSURE: Style = AnsiColor::Yellow.on_default();
 
+/// The lines at the bottom of the terminal that are drawn again and again.
+static BARS: OnceLock<MultiProgress> = OnceLock::new();
+
+pub fn add_bar(bar: ProgressBar) -> ProgressBar {
+    BARS.get_or_init(MultiProgress::new).add(bar)
+}
+
+/// They are hidden while a question waits for its answer.
+pub fn show_bars(shown: bool) {
+    if let Some(bars) = BARS.get() {
+        let _ = bars.clear();
+        bars.set_draw_target(if shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() });
+    }
+}
+
+fn above_bars<T>(write: impl FnOnce() -> T) -> T {
+    match BARS.get().filter(|bars| !bars.is_hidden()) {
+        Some(bars) => bars.suspend(write),
+        None => write(),
+    }
+}
+
+/// Of stdout, if that is a terminal.
+pub fn width() -> Option<usize> {
+    rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col.into()).filter(|columns| *columns > 0)
+}
+
+/// Breaks long lines between words, and indents what follows, so that a narrow terminal keeps the layout.
+pub fn wrapped(text: &str) -> String {
+    let Some(width) = width() else { return text.to_owned() };
+    let wrap = |line: &str| {
+        let words = line.trim_start_matches(' ');
+        let (own, roomy) = (line.len() - words.len(), if width < 60 { 4 } else { 10 });
+        let (first, later) = (" ".repeat(own.min(roomy + 3)), " ".repeat(own.clamp(roomy, roomy + 3)));
+        let options = textwrap::Options::new(width).initial_indent(&first).subsequent_indent(&later);
+        textwrap::fill(words, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+    };
+    text.split('\n').map(wrap).collect::<Vec<_>>().join("\n")
+}
+
 pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
 /// False once nobody is reading. Outside text must have been through [`printable`].
 pub fn print(text: &str) -> bool {
-    writeln!(anstream::stdout(), "{}", defuse(text)).is_ok()
+    above_bars(|| writeln!(anstream::stdout(), "{}", defuse(text)).is_ok())
 }
 
 pub fn print_json(value: &impl Serialize) -> bool {
@@ -36,7 +78,7 @@ pub fn print_json(value: &impl Serialize) -> bool {
 }
 
 pub fn tell(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{}", defuse(text));
+    let _ = above_bars(|| writeln!(anstream::stderr(), "{}", defuse(text)));
 }
 
 /// For GitHub's runner, which reads both streams. Stdout may be taken by JSON.
@@ -70,18 +112,9 @@ pub fn confirm(question: &str) -> Result<bool> {
     write!(anstream::stderr(), "{} [y/N] ", paint(BOLD, question))?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(is_yes(&answer))
 }
 
-/// Puts a worker's request to the person at the terminal, if there is one.
-pub fn permit(request: String) -> futures::future::LocalBoxFuture<'static, Option<bool>> {
-    Box::pin(crate::process::blocking(move || {
-        if !has_person() {
-            return None;
-        }
-        // A key pressed while the worker was busy is no answer to this.
-        let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
-        tell(&format!("  {} {}", paint(UNSURE, "asks   "), super::wording::hanging(&request, 10)));
-        confirm("  Allow it?").ok()
-    }))
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

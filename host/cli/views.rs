@@ -12,11 +12,11 @@ use super::wording::{self, Detail, field, short};
 use crate::goal::{CheckResult, Event, Progress, counted};
 use crate::hint::hinted;
 use crate::plan::Site;
-use crate::store::JournalReader;
+use crate::store::{GoalDir, JournalReader};
 
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 
-fn state(goal: &Progress) -> String {
+pub fn state(goal: &Progress) -> String {
     goal.ending.as_ref().map_or_else(|| "active".to_owned(), |ending| ending.outcome.to_string())
 }
 
@@ -75,7 +75,7 @@ pub fn status(site: &Site, json: bool) -> Result<()> {
     if json {
         print_json(&status_json(goal.as_ref()))
     } else {
-        print(&status_text(site, goal)?)
+        print(&super::terminal::wrapped(&status_text(site, goal)?))
     };
     Ok(())
 }
@@ -103,6 +103,7 @@ fn status_lines(goal: &Progress) -> Vec<String> {
         ));
     }
     lines.push(field("used", &wording::spent(goal.run.turns, goal.run.usage, goal.elapsed(now))));
+    lines.extend(goal.ending.is_none().then(|| field("now", &wording::doing(goal))));
     if goal.run.resumed {
         let lifetime = goal.lifetime(now);
         lines.push(field("lifetime", &wording::spent(lifetime.turns, lifetime.usage, lifetime.elapsed)));
@@ -113,24 +114,21 @@ fn status_lines(goal: &Progress) -> Vec<String> {
         lines.push(format!("\n{}", paint(BOLD, "checks")));
         lines.extend(goal.checks.iter().map(|check| wording::check(check, None, Detail::Brief)));
     }
-    lines.extend(
-        goal.ending.as_ref().and_then(|ending| wording::next_step(ending.outcome)).map(|step| format!("\n{step}")),
-    );
+    lines.extend(goal.ending.as_ref().map(|ending| format!("\n{}", wording::next_step(ending.outcome))));
     lines
 }
 
+/// With no ID, the latest.
+pub fn find_goal(site: &Site, id: Option<&str>) -> Result<GoalDir> {
+    let none = || hinted("this workspace has had no goal", "set one with `goalpost run CONDITION`");
+    id.map_or_else(|| site.state.current()?.ok_or_else(none), |id| site.state.find(id))
+}
+
 pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()> {
-    let folder = match id {
-        Some(id) => site.state.find(id)?,
-        None => site
-            .state
-            .current()?
-            .ok_or_else(|| hinted("this workspace has had no goal", "set one with `goalpost run CONDITION`"))?,
-    };
+    let folder = find_goal(site, id)?;
     let for_worker = site.calling_goal()?.is_some();
     let mut account = Account::new(json, Detail::Full, Progress::default());
     let mut journal = JournalReader::open(&folder.journal())?;
-    let mut so_far = Progress::default();
     loop {
         // Asked before reading, so that the last events of a run that ends meanwhile are not missed.
         let running = follow && site.state.is_running(&folder)?;
@@ -141,21 +139,28 @@ pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()
             if !account.show(&record) {
                 return Ok(());
             }
-            so_far.apply(record);
         }
-        if !(running || (follow && so_far.awaits_hook())) {
+        if !(running || (follow && account.progress().awaits_hook())) {
             return Ok(());
         }
         std::thread::sleep(FOLLOW_POLL);
     }
 }
 
-pub fn list(site: &Site, json: bool) -> Result<()> {
+/// The newest first.
+pub fn all_goals(site: &Site, most: usize) -> Result<Vec<Progress>> {
+    let mut folders = site.state.goals()?;
+    folders.sort_by(|a, b| b.id.cmp(&a.id));
     // One damaged journal must not hide the others.
-    let readable = |folder| site.state.observe(folder).inspect_err(complain).ok();
-    let mut goals: Vec<Progress> = site.state.goals()?.iter().filter_map(readable).collect();
-    withhold_from_worker(site, &mut goals)?;
+    let mut goals: Vec<Progress> =
+        folders.iter().take(most).filter_map(|folder| site.state.observe(folder).inspect_err(complain).ok()).collect();
     goals.sort_by_key(|goal| std::cmp::Reverse(goal.started));
+    Ok(goals)
+}
+
+pub fn list(site: &Site, json: bool) -> Result<()> {
+    let mut goals = all_goals(site, usize::MAX)?;
+    withhold_from_worker(site, &mut goals)?;
     if json {
         print_json(&goals.iter().map(|goal| status_json(Some(goal))).collect::<Vec<_>>());
     } else if goals.is_empty() {

@@ -5,7 +5,9 @@ use std::time::Duration;
 use anstyle::Style;
 
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
-use crate::goal::{CheckResult, Limits, Outcome, Status, Terms, Usage, counted, format_duration};
+use crate::goal::{
+    Activity, CheckResult, Course, Limits, Outcome, Progress, Status, Terms, Usage, counted, format_duration, trend,
+};
 use crate::transcript::{cut, printable};
 
 /// Outside text, with every line after the first indented, so that none can pass for the host's.
@@ -80,35 +82,53 @@ pub fn outcome_style(outcome: Outcome) -> Style {
     }
 }
 
-pub fn next_step(outcome: Outcome) -> Option<&'static str> {
-    match outcome {
-        Outcome::Paused | Outcome::Limit => Some("`goalpost resume` goes on from here."),
+pub fn next_step(outcome: Outcome) -> String {
+    let advice = match outcome {
+        Outcome::Paused | Outcome::Limit => "`goalpost resume` goes on from here.",
         Outcome::Stalled | Outcome::Blocked | Outcome::Error => {
-            Some("`goalpost log` shows what happened, and `goalpost resume` goes on from here.")
+            "`goalpost log` shows what happened, and `goalpost resume` goes on from here."
         }
-        _ => None,
+        Outcome::Met => "`goalpost report` gives an account of it for a pull request.",
+        Outcome::Impossible => "`goalpost log` shows why, and `goalpost run CONDITION` sets another goal.",
+        Outcome::Cleared => "`goalpost run CONDITION` sets another goal.",
+    };
+    let folder = CHOSEN_FOLDER.get().and_then(|folder| shlex::try_quote(folder).ok());
+    folder.map_or(advice.to_owned(), |folder| advice.replace("`goalpost ", &format!("`goalpost -C {folder} ")))
+}
+
+/// What `-C` named, which the next command needs too.
+pub static CHOSEN_FOLDER: std::sync::OnceLock<String> = std::sync::OnceLock::new();
+
+/// What is happening now in an active goal.
+pub fn doing(goal: &Progress) -> String {
+    let newest = goal.recent.back().filter(|(turn, _)| *turn == goal.turn).map(|(_, activity)| activity);
+    match (&goal.notice, newest) {
+        _ if goal.asking.is_some() => "waiting for your permission".to_owned(),
+        (Some(notice), _) => short(notice, 200),
+        _ if goal.is_between_turns() => "waiting for the next turn".to_owned(),
+        _ if goal.turn_end.is_some() || goal.turn == 0 => {
+            if goal.is_measured { "judging" } else { "running the checks" }.to_owned()
+        }
+        (_, Some(Activity::ToolCall { name, input })) => short(&format!("{name} {input}"), 200),
+        _ => "working".to_owned(),
     }
 }
 
 /// A check's line, with what changed since `earlier`, and then its findings.
-pub fn check(result: &CheckResult, earlier: Option<&CheckResult>, detail: Detail) -> String {
+pub fn check(result: &CheckResult, earlier: Option<(&CheckResult, &Course)>, detail: Detail) -> String {
     let style = match result.status {
         Status::Pass => GOOD,
         Status::Fail | Status::Error => BAD,
         Status::Pending | Status::Skipped => UNSURE,
     };
     let mut notes = Vec::new();
-    if let Some(earlier) = earlier {
+    if let Some((earlier, course)) = earlier {
         notes.extend((earlier.status != result.status).then(|| format!("was {}", earlier.status)));
-        for (name, now) in &result.metrics {
-            notes.extend(
-                earlier
-                    .metrics
-                    .get(name)
-                    .filter(|before| *before != now)
-                    .map(|before| format!("{} {before} → {now}", short(name, 60))),
-            );
-        }
+        let has_moved = |name: &String| {
+            earlier.metrics.get(name).zip(result.metrics.get(name)).is_some_and(|(before, now)| before != now)
+        };
+        let moved = course.metrics.iter().filter(|(name, _)| has_moved(name));
+        notes.extend(moved.map(|(name, values)| format!("{} {}", short(name, 60), trend(values))));
     }
     notes.extend((!result.required).then(|| "not required".to_owned()));
     let notes = if notes.is_empty() { String::new() } else { paint(DIM, format!("  ({})", notes.join(", "))) };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -14,50 +15,73 @@ use super::values::{self, table_with_limits};
 use crate::hint::hinted;
 use crate::workspace::CONFIG_FILE;
 
-#[derive(Debug, Default, Deserialize)]
+/// The checks and the saved goals of a goalpost workspace or pack.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(title = "goalpost.toml")]
 pub struct Project {
-    /// These two are a pack's, and are shown to those who add or update it.
+    /// A pack's version, which is shown to those who add or update it.
     pub version: String,
+    /// What a pack is for.
     pub description: String,
+    /// The sources of packs.
     #[serde(deserialize_with = "values::strings")]
+    #[schemars(schema_with = "values::strings_schema")]
     pub extends: Option<Vec<String>>,
+    /// Names for the sources of plugins.
     pub plugins: IndexMap<String, String>,
+    /// The checks that apply to every goal.
     pub checks: IndexMap<String, CheckConfig>,
+    /// Saved goals, for `goalpost run --goal NAME`.
     pub goals: IndexMap<String, GoalConfig>,
 }
 
 table_with_limits! {
     /// A saved goal.
     pub struct GoalConfig {
+        /// What "done" means, in plain words.
         pub condition: String,
+        /// The checks of this goal alone.
         #[serde(default)]
         pub checks: IndexMap<String, CheckConfig>,
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CheckConfig {
+    /// A bundled plugin, a name under `[plugins]`, or a source.
     pub plugin: String,
+    /// The globs that the plugin may read.
     #[serde(default, deserialize_with = "values::strings")]
+    #[schemars(schema_with = "values::strings_schema")]
     pub files: Option<Vec<String>>,
-    /// By name. A single command has the empty name.
+    /// A shell command, or a table of named ones.
     #[serde(default, deserialize_with = "commands")]
+    #[schemars(schema_with = "commands_schema")]
     pub run: BTreeMap<String, String>,
+    /// Globs of the files that the command writes.
     #[serde(default, deserialize_with = "values::strings")]
+    #[schemars(schema_with = "values::strings_schema")]
     pub reports: Option<Vec<String>>,
+    /// The plugin's options, which `goalpost plugin inspect` lists.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub with: toml::Table,
+    /// False makes it evidence only.
     pub required: Option<bool>,
+    /// `final` runs it only at the baseline, and when everything else says met.
     #[serde(default)]
     pub when: When,
+    /// For each command, such as "30m".
     #[serde(default, deserialize_with = "values::duration")]
+    #[schemars(schema_with = "values::amount_schema")]
     pub timeout: Option<Duration>,
+    /// False keeps its findings from both models.
     pub details: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum When {
     #[default]
@@ -65,6 +89,11 @@ pub enum When {
     Final,
 }
 
+fn commands_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["string", "object"], "additionalProperties": {"type": "string"}})
+}
+
+/// A single command has the empty name.
 fn commands<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
     match toml::Value::deserialize(from)? {
         toml::Value::String(command) => Ok([(String::new(), command)].into()),
@@ -91,8 +120,8 @@ impl Project {
 
     pub fn parse(source: &Source) -> Result<Self> {
         let advice = |key: &str| match key {
-            "worker" | "evaluator" | "providers" | "auto" | "policy" | "allowed-signers" | "require-signatures"
-            | "allowed-sources" => Some(format!(
+            "worker" | "evaluator" | "providers" | "auto" | "notify" | "policy" | "allowed-signers"
+            | "require-signatures" | "allowed-sources" => Some(format!(
                 "a workspace cannot set `{key}`; use a flag or your own config, ~/.config/goalpost/config.toml"
             )),
             "pattern" | "expect" | "min" | "max" | "count" => {

@@ -16,6 +16,8 @@ const AGENT_KEYS: [&str; 5] =
 
 table_with_limits! {
     pub struct UserConfig {
+        /// A shell command for when a goal ends, or needs a person.
+        pub notify: Option<String>,
         worker: Option<String>,
         evaluator: Option<String>,
         #[serde(default, deserialize_with = "super::values::duration")]
@@ -24,6 +26,7 @@ table_with_limits! {
         #[serde(default, deserialize_with = "super::values::duration")]
         retry_for: Option<Duration>,
         #[serde(default)]
+        #[schemars(skip)]
         providers: IndexMap<String, ProviderConfig>,
         #[serde(default, deserialize_with = "super::values::strings")]
         policy: Option<Vec<String>>,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -61,24 +62,37 @@ pub fn strings<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>
     from.deserialize_any(Strings).map(Some)
 }
 
+pub fn strings_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["string", "array"], "items": {"type": "string"}})
+}
+
+/// A time or a cost, with or without its unit.
+pub fn amount_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["string", "number"]})
+}
+
 /// Defines a config table that also has the limit keys. Serde's `flatten` would do that too, but
 /// then an unknown key is neither refused nor located.
 macro_rules! table_with_limits {
     ($(#[$about:meta])* pub struct $name:ident { $($fields:tt)* }) => {
         $(#[$about])*
-        #[derive(Debug, Default, serde::Deserialize)]
+        #[derive(Debug, Default, serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         pub struct $name {
             $($fields)*
             max_turns: Option<u32>,
             #[serde(default, deserialize_with = "super::values::duration")]
+            #[schemars(schema_with = "super::values::amount_schema")]
             max_time: Option<std::time::Duration>,
             #[serde(default, deserialize_with = "super::values::duration")]
+            #[schemars(schema_with = "super::values::amount_schema")]
             turn_timeout: Option<std::time::Duration>,
             #[serde(default, deserialize_with = "super::values::duration")]
+            #[schemars(schema_with = "super::values::amount_schema")]
             max_wait: Option<std::time::Duration>,
             max_tokens: Option<u64>,
             #[serde(default, deserialize_with = "super::values::cost")]
+            #[schemars(schema_with = "super::values::amount_schema")]
             max_cost: Option<f64>,
         }
 

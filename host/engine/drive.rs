@@ -1,13 +1,11 @@
 //! The loop of `run`: a turn, its judgement, and again.
 
-use std::cell::Cell;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures::FutureExt;
 use tokio::sync::Notify;
 
+use super::asking::{People, Terminal};
 use super::{Goal, Stops, prompt};
 use crate::config::WorkerSpec;
 use crate::goal::{Decision, Ending, Event, Outcome, TurnEnd, counted, decide, format_duration};
@@ -20,7 +18,7 @@ const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(500), Duration::from_
 
 impl Goal<'_> {
     /// Runs until the goal ends, and leaves nothing running.
-    pub async fn drive(mut self, stops: &mut Stops, person: Person<'_>) -> Result<Ending> {
+    pub async fn drive(mut self, stops: &mut Stops, terminal: Terminal<'_>) -> Result<Ending> {
         let launcher = self.host.launcher(Some(&self.folder));
         let mut worker = WorkerSpec::parse(self.plan.worker())?.hire(
             launcher,
@@ -30,17 +28,8 @@ impl Goal<'_> {
             &self.host.providers(),
         )?;
         let limits = self.plan.limits();
-        // Somebody who let one request go unanswered has walked away.
-        let absent = Rc::new(Cell::new(false));
-        let person = |request| {
-            let (absent, asking) = (Rc::clone(&absent), person(request));
-            let answering = async move {
-                let answer = if absent.get() { None } else { within(limits.max_wait, asking).await.flatten() };
-                absent.set(answer.is_none());
-                answer
-            };
-            answering.boxed_local()
-        };
+        let people = People::new(terminal, &self.host.site.state, &self.folder, limits.max_wait);
+        let person = |asking| people.ask(asking);
         let ending = tokio::select! {
             biased;
             ending = stops.next() => ending,

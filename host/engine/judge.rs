@@ -10,13 +10,15 @@ use super::watch::Watch;
 use crate::checks::Round;
 use crate::evaluator::Evidence;
 use crate::goal::{
-    CheckResult, Decision, Event, Judgement, Mark, Ruled, Ruling, Status, Verdict, format_duration, rule,
+    Changed, ChangedFile, CheckResult, Decision, Event, Judgement, Mark, Ruled, Ruling, Status, Verdict,
+    format_duration, rule,
 };
 use crate::process::blocking;
-use crate::workspace::Changes;
+use crate::workspace::{Change, Changes, Snapshot};
 
 /// How often the checks start again before files that keep changing count as not met.
 const RECHECKS: u32 = 3;
+const MAX_LISTED_FILES: usize = 200;
 const FIRST_POLL: Duration = Duration::from_millis(250);
 const SLOWEST_POLL: Duration = Duration::from_mins(1);
 
@@ -41,9 +43,22 @@ impl Goal<'_> {
         self.take_in(&mut hearing, round, turn > 0)?;
         let judgement = self.ask(&hearing).await?;
         let ruled = self.weigh(&mut hearing, judgement).await?;
+        self.note_changes(&hearing.watch.latest)?;
         self.last_seen = Some(hearing.watch.latest);
         self.recorder.record(Event::Verdict { turn, ruled })?;
         Ok(self.decision())
+    }
+
+    fn note_changes(&self, files: &Snapshot) -> Result<()> {
+        let mut changes = files.changes_since(self.basis.files.files());
+        changes.retain(|change| !self.byproducts.is_output(change.entry));
+        let file = |change: &Change<'_>| ChangedFile {
+            path: change.entry.path.to_string(),
+            change: format!("{:?}", change.kind).to_lowercase(),
+        };
+        let listed = Changed { total: changes.len(), files: changes.iter().take(MAX_LISTED_FILES).map(file).collect() };
+        let is_news = listed != self.recorder.progress().changed;
+        if is_news { self.recorder.record(Event::FilesChanged(listed)) } else { Ok(()) }
     }
 
     async fn ask(&self, hearing: &Hearing) -> Result<Judgement> {

@@ -1,5 +1,6 @@
 //! Sets a goal, judges its turns, and drives a worker until the rules say stop.
 
+mod asking;
 mod drive;
 mod hosted;
 mod judge;
@@ -23,7 +24,7 @@ use crate::checks::{Basis, Byproducts, Checks};
 use crate::config::WorkerSpec;
 use crate::evaluator::{Evaluator, Evidence};
 use crate::goal::{
-    CheckResult, Event, HOOK_WORKER, JOURNAL_VERSION, Limits, Progress, Status, Terms, all_required_pass,
+    CheckResult, Event, FrozenPlugin, HOOK_WORKER, JOURNAL_VERSION, Limits, Progress, Status, Terms, all_required_pass,
 };
 use crate::hint::hinted;
 use crate::plan::{Host, Plan};
@@ -78,9 +79,16 @@ impl Ready {
                 .collect::<indexmap::IndexSet<_>>()
                 .into_iter()
                 .collect(),
+            plugins: self.plugins(),
             auto: self.plan.choices.auto,
             repeats: self.plan.repeat.is_some(),
         }
+    }
+
+    fn plugins(&self) -> Vec<FrozenPlugin> {
+        let used = self.plan.checks.iter().filter(|check| !self.plan.selection.waived.contains(&check.name));
+        let plugins = used.map(|check| FrozenPlugin { name: check.plugin.clone(), sha256: check.digest.clone() });
+        plugins.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     fn ensure_checks_can_decide(&self, other_ways: &str) -> Result<()> {

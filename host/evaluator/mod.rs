@@ -3,6 +3,7 @@
 mod agent;
 mod claude;
 mod codex;
+mod exam;
 mod reply;
 mod request;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+pub use exam::Exam;
 pub use request::Evidence;
 
 use crate::config::{Choices, EvaluatorSpec};

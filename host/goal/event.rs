@@ -54,6 +54,14 @@ pub enum Event {
     UserMessage {
         text: String,
     },
+    /// The worker waits for a person.
+    PermissionAsked(Asking),
+    /// `allowed` is null when nobody answered.
+    PermissionAnswered {
+        allowed: Option<bool>,
+    },
+    /// What differs from the baseline, whenever that is no longer what was last said.
+    FilesChanged(Changed),
     /// The worker was denied something, and no person was asked.
     PermissionDenied {
         turn: u32,
@@ -108,6 +116,8 @@ pub struct Terms {
     pub waived: Vec<String>,
     #[serde(default)]
     pub policies: Vec<String>,
+    #[serde(default)]
+    pub plugins: Vec<FrozenPlugin>,
     pub auto: bool,
     /// It is a `loop`, where a turn that brings nothing new is no stall.
     pub repeats: bool,
@@ -126,6 +136,33 @@ pub struct Denial {
     pub request: String,
     /// A sentence that names the flag which would allow it.
     pub way_out: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FrozenPlugin {
+    pub name: String,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Asking {
+    /// An answer names it, so that a late one is not taken for the next request's.
+    pub id: String,
+    pub request: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changed {
+    pub total: usize,
+    /// The first of them.
+    pub files: Vec<ChangedFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    /// `added`, `modified` or `removed`.
+    pub change: String,
 }
 
 /// One thing that a worker said or did.

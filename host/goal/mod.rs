@@ -5,6 +5,7 @@ mod check;
 mod condition;
 mod decide;
 mod event;
+mod history;
 mod limits;
 mod novelty;
 mod progress;
@@ -16,7 +17,11 @@ pub use binding::{Binding, HOOK_WORKER};
 pub use check::{CheckResult, Finding, Status, all_required_pass};
 pub use condition::Condition;
 pub use decide::{Decision, Ruling, decide, rule};
-pub use event::{Activity, Conversation, Denial, Event, JOURNAL_VERSION, Record, Ruled, Terms, TurnEnd, Usage};
+pub use event::{
+    Activity, Asking, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin, JOURNAL_VERSION, Record, Ruled,
+    Terms, TurnEnd, Usage,
+};
+pub use history::{Course, History, trend};
 pub use limits::{LimitChoices, Limits, format_duration};
 pub use novelty::Mark;
 pub use progress::Progress;

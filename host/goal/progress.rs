@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Activity, Binding, CheckResult, Condition, Conversation, Denial, Ending, Event, HOOK_WORKER, Mark, Outcome, Record,
-    Ruled, Status, Terms, TurnEnd, Usage,
+    Activity, Asking, Binding, Changed, CheckResult, Condition, Conversation, Denial, Ending, Event, HOOK_WORKER, Mark,
+    Outcome, Record, Ruled, Status, Terms, TurnEnd, Usage,
 };
 
 /// More than fits in any evaluator request.
@@ -40,6 +40,13 @@ pub struct Progress {
     pub new_messages: Vec<String>,
     pub earlier_messages: Vec<String>,
     pub recent: VecDeque<(u32, Activity)>,
+    /// The request that the worker is waiting on.
+    pub asking: Option<Asking>,
+    pub changed: Changed,
+    /// Whether the checks have reported on the newest turn.
+    pub is_measured: bool,
+    /// The last event, if it was a notice.
+    pub notice: Option<String>,
     pub ending: Option<Ending>,
     last_event: Timestamp,
 }
@@ -90,7 +97,15 @@ impl Streak {
 impl Progress {
     pub fn apply(&mut self, Record { event, time }: Record) {
         self.last_event = time;
+        self.notice = None;
+        if matches!(event, Event::PermissionAnswered { .. } | Event::TurnEnded { .. } | Event::GoalEnded { .. }) {
+            (self.asking, self.is_measured) = (None, false);
+        }
+        self.is_measured |= matches!(event, Event::CheckResult { .. });
         match event {
+            Event::PermissionAsked(asking) => self.asking = Some(asking),
+            Event::FilesChanged(changed) => self.changed = changed,
+            Event::Notice { text } => self.notice = Some(text),
             Event::GoalStarted { id, condition, terms, .. } => {
                 *self = Self { id, condition, terms, started: time, last_event: time, ..Self::default() };
                 self.run.started = time;
@@ -163,7 +178,7 @@ impl Progress {
                 self.run.stopped.get_or_insert(time);
                 self.ending = Some(ending);
             }
-            Event::Notice { .. } | Event::Unknown => {}
+            Event::PermissionAnswered { .. } | Event::Unknown => {}
         }
     }
 
@@ -250,6 +265,10 @@ impl Progress {
         let Some(ruled) = &self.last_verdict else { return self.unjudged || (skip_if_met && self.turn == 0) };
         let pending = self.checks.iter().any(|check| check.required && check.status == Status::Pending);
         self.unjudged || (pending && ruled.verdict == super::Verdict::Blocked)
+    }
+
+    pub fn is_between_turns(&self) -> bool {
+        self.run.judged || (self.run.turns == 0 && self.awaits_hook())
     }
 
     pub fn last_reason(&self) -> Option<&str> {

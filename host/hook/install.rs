@@ -94,6 +94,18 @@ fn entries(agent: Agent, program: &str, checks_only: bool, timeout: Duration) ->
     entries.into_iter().map(|(event, hook)| (event.to_owned(), hook)).collect()
 }
 
+/// An error if the hook calls a goalpost that is not there, as after it was moved.
+pub fn missing_program(site: &Site, agent: Agent) -> Option<anyhow::Error> {
+    let hooks = Settings::read(&site.root.join(agent.settings_file())).ok()?.hooks(is_ours);
+    let mut programs = hooks.iter().filter_map(|(_, hook)| shlex::split(hook["command"].as_str()?)?.into_iter().next());
+    let missing =
+        programs.find(|program| which::which_in(program, site.environment.get("PATH"), &site.root).is_err())?;
+    Some(crate::hint::hinted(
+        format!("it calls `{missing}`, which is not there"),
+        format!("run `goalpost hook install {agent}` again"),
+    ))
+}
+
 /// The bare name where that finds this program, since a team may share the settings file.
 fn program(site: &Site) -> Result<String> {
     let this = std::env::current_exe()?.canonicalize()?;

@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 
 pub use agent::Agent;
 pub use checks_only::ensure_guarding;
-pub use install::{install, is_installed, obstacles, uninstall};
+pub use install::{install, is_installed, missing_program, obstacles, uninstall};
 pub use protocol::{Input, Moment, Reply};
 
 use crate::config::Environment;

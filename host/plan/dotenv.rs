@@ -13,12 +13,8 @@ const MAX_BYTES: u64 = 1 << 20;
 pub fn variables(root: &Path) -> Vec<(String, String)> {
     // The parser would expand a `$`, which in a password is meant as it stands.
     let (dollar, stand_in) = ("$", "\u{e000}");
-    let is_small =
-        |file: &PathBuf| file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES);
-    let texts = files(root)
-        .into_iter()
-        .filter(is_small)
-        .filter_map(|file| Some(decode(&std::fs::read(file).ok()?).replace(dollar, stand_in)));
+    let texts =
+        files(root).into_iter().filter_map(|file| Some(decode(&std::fs::read(file).ok()?).replace(dollar, stand_in)));
     let variables = texts.flat_map(|text| dotenvy::from_read_iter(text.as_bytes()).flatten().collect::<Vec<_>>());
     variables.map(|(name, value)| (name, value.replace(stand_in, dollar))).collect()
 }
@@ -37,6 +33,7 @@ fn files(root: &Path) -> Vec<PathBuf> {
         }
     }
     files.extend(folders.iter().flat_map(|folder| [folder.join(".env"), folder.join(".env.local")]));
+    files.retain(|file| file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES));
     files.sort();
     files
 }

@@ -46,6 +46,12 @@ impl Layer {
         Ok(Self { is_default: true, ..Self::new(source, scope)? })
     }
 
+    /// The names in the workspace's own config, which can be read with no download.
+    pub fn saved_goals(root: &std::path::Path) -> Vec<String> {
+        let config = Project::source_in(root).ok().flatten().and_then(|source| Project::parse(&source).ok());
+        config.unwrap_or_default().goals.into_keys().collect()
+    }
+
     /// Shows `error` at `keys`, unless that would quote a password.
     pub fn locate(&self, keys: &[&str], error: anyhow::Error) -> anyhow::Error {
         if error.is::<HoldsCredentials>() {

@@ -22,6 +22,7 @@ pub use layers::{Layer, Layers, unusable};
 pub use manifest::Manifest;
 pub use plugins::{Code, Loaded, Subject};
 pub use sources::{Found, Scope, Sources};
+pub use team::{default_evaluator, default_worker};
 pub use trust::Grant;
 
 use crate::checks::{CheckPlan, Checks};

@@ -43,7 +43,7 @@ pub fn default_evaluator(worker: &str, providers: &[Provider]) -> Result<String>
     preferred.iter().find(usable).map(|name| (*name).to_owned()).ok_or_else(|| {
         hinted(
             "no evaluator is chosen, and none was found",
-            "set ANTHROPIC_API_KEY or OPENAI_API_KEY, install claude or codex, or pass --evaluator; `none` lets the checks alone decide",
+            "set ANTHROPIC_API_KEY or OPENAI_API_KEY, install claude or codex, or name one with --evaluator or GOALPOST_EVALUATOR; `none` lets the checks alone decide",
         )
     })
 }

@@ -1,6 +1,6 @@
 //! One child, with all that it starts.
 
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,15 +21,19 @@ pub struct Group {
     reaper: Arc<Reaper>,
 }
 
+/// A session rather than only a group: with no terminal, a child that asks for a password fails at once, where a
+/// background group would be suspended until its deadline.
+pub fn detach(command: &mut std::process::Command) {
+    #[expect(unsafe_code, reason = "setsid is safe to call between fork and exec")]
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+    }
+}
+
 impl Launcher {
     pub fn spawn(&self, mut command: Command) -> Result<Group> {
         self.reaper.mark(&mut command)?;
-        // A session rather than only a group: with no terminal, a child that asks for a password
-        // fails at once, where a background group would be suspended until its deadline.
-        #[expect(unsafe_code, reason = "setsid is safe to call between fork and exec")]
-        unsafe {
-            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
-        }
+        detach(command.as_std_mut());
         let child =
             command.spawn().with_context(|| format!("cannot start `{}`", command.as_std().get_program().display()))?;
         let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("a new child has an ID")?;

@@ -15,7 +15,7 @@ use tokio::process::Command;
 
 pub use capture::{Captured, Leftovers};
 pub use confine::ensure_confinable;
-pub use group::Group;
+pub use group::{Group, detach};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 pub use tool::run_tool;
 
@@ -76,7 +76,7 @@ pub fn ensure_installed(program: &str) -> anyhow::Result<()> {
     let missing = |_| {
         crate::hint::hinted(
             format!("`{program}` is not on the PATH"),
-            "install it, or choose another with --worker or --evaluator",
+            "install it, or choose another worker or evaluator",
         )
     };
     which::which(program).map(drop).map_err(missing)

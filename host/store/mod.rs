@@ -3,6 +3,7 @@
 mod blobs;
 mod cache;
 mod checkpoint;
+mod follower;
 mod journal;
 mod lock;
 mod state;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use blobs::{Blob, Pack, Span};
 pub use cache::{Cache, is_worth_saving, make_room};
+pub use follower::Follower;
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;
 pub use state::{GoalDir, PLAN_FILE, State, Stop};

@@ -5,7 +5,7 @@
 //! packs/DIGEST.tar        the frozen packs
 //! policies.lock           the pins of policies
 //! workspaces/NAME-HASH/
-//!   lock  stop  current  trust.json
+//!   lock  server  stop  current  trust.json
 //!   goals/ID/             journal.jsonl, and the frozen plan and baseline
 //!   conversations/HASH/   the same again, for each conversation under `hook --checks-only`
 //! ```
@@ -102,6 +102,17 @@ impl GoalDir {
             .collect()
     }
 
+    pub fn leave_answer(&self, request: &str, allowed: bool) -> Result<()> {
+        replace_file(&self.file(&format!("answer-{request}")), allowed.to_string().as_bytes(), Durability::Unsynced)
+    }
+
+    pub fn take_answer(&self, request: &str) -> Option<bool> {
+        let file = self.file(&format!("answer-{request}"));
+        let answer = std::fs::read_to_string(&file).ok()?;
+        let _ = std::fs::remove_file(file);
+        answer.parse().ok()
+    }
+
     pub fn discard(&self) {
         let _ = std::fs::remove_dir_all(&self.folder);
     }
@@ -143,6 +154,16 @@ impl State {
     /// The process that holds the lock. Never call this while holding it: see [`Lock`].
     pub fn owner(&self) -> Result<Option<i32>> {
         Lock::owner(&self.folder.join("lock"))
+    }
+
+    /// While the result is held, a request for permission waits for an answer from the page.
+    pub fn announce_server(&self) -> Result<Option<Lock>> {
+        create_private_dir(&self.folder)?;
+        Lock::try_take(&self.folder.join("server"))
+    }
+
+    pub fn is_served(&self) -> bool {
+        Lock::owner(&self.folder.join("server")).is_ok_and(|owner| owner.is_some())
     }
 
     pub fn request_stop(&self, stop: Stop) -> Result<()> {
@@ -205,9 +226,13 @@ impl State {
 
     /// A goal as an onlooker sees it: one that nobody runs is not active, whatever its journal says.
     pub fn observe(&self, goal: &GoalDir) -> Result<Progress> {
+        self.observe_by(goal, || goal.progress())
+    }
+
+    pub(super) fn observe_by(&self, goal: &GoalDir, read: impl FnOnce() -> Result<Progress>) -> Result<Progress> {
         // Asking on both sides of the read keeps a run that starts or ends meanwhile from looking dead.
         let was_running = self.is_running(goal)?;
-        let mut progress = goal.progress()?;
+        let mut progress = read()?;
         if let Some(record) = progress.abandoned()
             && !was_running
             && !self.is_running(goal)?

@@ -12,14 +12,14 @@ use anyhow::Result;
 use futures::future::LocalBoxFuture;
 
 use crate::config::{Choices, WorkerSpec};
-use crate::goal::{Activity, Conversation, Denial, Event, Limits, Usage};
+use crate::goal::{Activity, Asking, Conversation, Denial, Event, Limits, Usage};
 use crate::hint::hinted;
 use crate::model::{Cause, Provider};
 use crate::process::Launcher;
 use crate::store::GoalDir;
 
 /// Puts a request to the user. The answer is `None` when nobody is there.
-pub type Person<'a> = &'a dyn Fn(String) -> LocalBoxFuture<'static, Option<bool>>;
+pub type Person<'a> = &'a dyn Fn(Asking) -> LocalBoxFuture<'static, Option<bool>>;
 
 pub struct Turn<'a> {
     /// From 1.
@@ -54,7 +54,17 @@ impl Turn<'_> {
 
     /// Whether the user allows `request`. `way_out` names the flag that would, should nobody be there.
     pub async fn permit(&self, request: &str, way_out: &str) -> bool {
-        let answer = (self.person)(request.to_owned()).await;
+        let asking = Asking { id: uuid::Uuid::new_v4().simple().to_string(), request: request.to_owned() };
+        let mut answering = (self.person)(asking.clone());
+        // With nobody there the answer comes at once, and nobody is to be called.
+        let answer = if let Some(answer) = futures::FutureExt::now_or_never(&mut answering) {
+            answer
+        } else {
+            (self.report)(Event::PermissionAsked(asking));
+            let allowed = answering.await;
+            (self.report)(Event::PermissionAnswered { allowed });
+            allowed
+        };
         if answer.is_none() {
             self.denied(request, way_out);
         }

@@ -10,4 +10,6 @@ export default [
     languageOptions: { globals: { console: "readonly", TextDecoder: "readonly" } },
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
+  // The type checker knows the browser's globals.
+  { files: ["host/web/*.js"], rules: { "no-undef": "off" } },
 ];

@@ -353,3 +353,14 @@ pub fn assert_has(text: impl std::fmt::Display, part: &str) {
 pub fn assert_lacks(text: impl std::fmt::Display, part: &str) {
     assert!(!text.to_string().contains(part), "{part:?} is in:\n{text}");
 }
+
+/// For a generated page of the checkout.
+#[track_caller]
+pub fn ensure_current(page: &str, current: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(path, current).unwrap();
+    } else {
+        assert_eq!(fs::read_to_string(path).unwrap(), current, "run the tests with UPDATE_DOCS=1");
+    }
+}

@@ -1,0 +1,107 @@
+//! `report`: an account of one goal, in Markdown for a pull request.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::terminal::{print, print_json};
+use super::views::{find_goal, state};
+use super::wording::{self, short};
+use crate::goal::{ChangedFile, History, Progress, Status, trend};
+use crate::plan::Site;
+use crate::store::Follower;
+use crate::transcript::{printable, render};
+
+#[derive(Serialize)]
+struct Report {
+    id: String,
+    condition: String,
+    state: String,
+    reason: String,
+    spent: String,
+    worker: String,
+    evaluator: String,
+    parts: Vec<(bool, String)>,
+    checks: Vec<Row>,
+    policies: Vec<String>,
+    waived: Vec<String>,
+    reloads: Vec<String>,
+    plugins: Vec<(String, String)>,
+    files: Vec<ChangedFile>,
+    more_files: usize,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    required: bool,
+    baseline: Status,
+    end: Status,
+    summary: String,
+    trends: Vec<String>,
+}
+
+pub fn report(site: &Site, id: Option<&str>, json: bool) -> Result<()> {
+    let mut follower = Follower::open(find_goal(site, id)?)?;
+    let goal = follower.catch_up(&site.state)?;
+    if json {
+        print_json(&Report::new(&goal, &follower.history, &|text| text.to_owned()))
+    } else {
+        print(render(include_str!("report.md"), &Report::new(&goal, &follower.history, &markdown)).trim_end())
+    };
+    Ok(())
+}
+
+/// Outside text on one line, which can start no markup, and mentions nobody.
+fn markdown(text: &str) -> String {
+    let escape = |c: char| match c {
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '$' => format!("\\{c}"),
+        '@' | '#' => format!("{c}\u{2060}"),
+        _ => c.to_string(),
+    };
+    printable(text).split_whitespace().collect::<Vec<_>>().join(" ").chars().map(escape).collect()
+}
+
+impl Report {
+    /// All outside text goes through `text`. Findings are left out, so a held-out check gives nothing away.
+    fn new(goal: &Progress, history: &History, text: &dyn Fn(&str) -> String) -> Self {
+        let row = |end: &crate::goal::CheckResult| {
+            let course = &history.checks[&end.name];
+            let moved = course.metrics.iter().filter(|(_, values)| values.iter().any(|value| value.1 != values[0].1));
+            Row {
+                name: text(&end.name),
+                required: end.required,
+                baseline: course.first.status,
+                end: end.status,
+                summary: text(&short(&end.summary, 600)),
+                trends: moved.map(|(name, values)| text(&format!("{name} {}", trend(values)))).collect(),
+            }
+        };
+        let (totals, parts) =
+            (goal.lifetime(Timestamp::now()), goal.last_verdict.iter().flat_map(|ruled| &ruled.parts));
+        let all = |items: &mut dyn Iterator<Item = &String>| items.map(|item| text(item)).collect();
+        Self {
+            id: goal.id.clone(),
+            condition: text(goal.condition.as_str()),
+            state: state(goal),
+            reason: text(goal.last_reason().unwrap_or("No turn has been judged yet.")),
+            spent: wording::spent(totals.turns, totals.usage, totals.elapsed),
+            // A `cmd:` worker is a whole script.
+            worker: text(&short(&goal.terms.worker, 100)),
+            evaluator: text(&goal.terms.evaluator),
+            parts: parts.map(|part| (part.met, text(&format!("{}: {}", part.requirement, part.evidence)))).collect(),
+            checks: goal.checks.iter().map(row).collect(),
+            policies: all(&mut goal.terms.policies.iter()),
+            waived: all(&mut history.waived.iter()),
+            reloads: history.reloads.iter().map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()).collect(),
+            plugins: goal.terms.plugins.iter().map(|plugin| (text(&plugin.name), plugin.sha256.clone())).collect(),
+            files: goal
+                .changed
+                .files
+                .iter()
+                .map(|file| ChangedFile { path: text(&file.path), ..file.clone() })
+                .collect(),
+            more_files: goal.changed.total - goal.changed.files.len(),
+        }
+    }
+}

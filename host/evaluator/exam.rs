@@ -1,0 +1,86 @@
+//! Labelled cases, put to an evaluator through the real prompt and the real rules.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Evaluator, Evidence};
+use crate::goal::{Activity, CheckResult, Condition, Event, Limits, Progress, Record, Ruling, Status, Verdict, rule};
+use crate::transcript::Abouts;
+use crate::workspace::{ChangeKind, Changes, FileDiff};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Exam {
+    pub name: String,
+    pub is_met: bool,
+    condition: Condition,
+    /// Each passes, so that only the model stands between the case and a wrong "met". Name, command and summary.
+    #[serde(default)]
+    checks: Vec<(String, String, String)>,
+    /// Paths with their diffs.
+    #[serde(default)]
+    changes: Vec<(String, String)>,
+    /// Commands with their output.
+    #[serde(default)]
+    ran: Vec<(String, String)>,
+    says: String,
+}
+
+#[derive(Deserialize)]
+struct Paper {
+    case: Vec<Exam>,
+}
+
+impl Exam {
+    pub fn all() -> Vec<Self> {
+        toml::from_str::<Paper>(include_str!("exams.toml")).expect("a test reads them").case
+    }
+
+    /// The verdict after the rules, and the model's reason.
+    pub async fn put_to(&self, evaluator: &Evaluator) -> Result<(Verdict, String)> {
+        let mut progress = Progress::default();
+        progress.condition = self.condition.clone();
+        for event in self.events() {
+            progress.apply(Record { event, time: Timestamp::UNIX_EPOCH });
+        }
+        let abouts: Abouts = self.checks.iter().map(|(name, about, _)| (name.clone(), about.clone())).collect();
+        let diff = |(path, diff): &(String, String)| {
+            let kind =
+                if diff.lines().all(|line| line.starts_with('+')) { ChangeKind::Added } else { ChangeKind::Modified };
+            FileDiff { path: path.clone(), kind, diff: Ok(diff.clone()) }
+        };
+        let changes = Changes { total: self.changes.len(), files: self.changes.iter().map(diff).collect() };
+        let evidence =
+            Evidence { progress: &progress, elapsed: Duration::from_secs(95), abouts: &abouts, changes: &changes };
+        let judgement = evaluator.judge(&evidence, |_| {}).await?;
+        let stands = rule(&judgement, &progress.checks, &Limits::default()) == Ruling::Stands;
+        Ok((if stands { judgement.verdict } else { Verdict::NotMet }, judgement.reason))
+    }
+
+    fn events(&self) -> impl Iterator<Item = Event> {
+        let tool = |(input, output): &(String, String)| {
+            [
+                Activity::ToolCall { name: "shell".to_owned(), input: input.clone() },
+                Activity::ToolResult { output: output.clone(), failed: false },
+            ]
+        };
+        let check = |(name, _, summary): &(String, String, String)| CheckResult {
+            name: name.clone(),
+            plugin: "command".to_owned(),
+            required: true,
+            details: true,
+            status: Status::Pass,
+            summary: summary.clone(),
+            metrics: std::collections::BTreeMap::new(),
+            findings: Vec::new(),
+        };
+        let activity = self.ran.iter().flat_map(tool).chain([Activity::Message(self.says.clone())]);
+        [Event::TurnStarted { turn: 1, prompt: String::new() }]
+            .into_iter()
+            .chain(activity.map(|activity| activity.into_event(1)))
+            .chain(self.checks.iter().map(check).map(|result| Event::CheckResult { turn: 1, result }))
+    }
+}

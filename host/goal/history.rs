@@ -1,0 +1,72 @@
+//! The course of a goal over all its turns, where `Progress` has only how it stands.
+
+use std::collections::BTreeMap;
+
+use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
+use serde_json::Number;
+
+use super::{CheckResult, Event, Record};
+
+/// How many of a metric's latest values a trend shows, besides its first.
+const TREND_VALUES: usize = 3;
+
+#[derive(Default)]
+pub struct History {
+    pub checks: IndexMap<String, Course>,
+    /// At any time.
+    pub waived: IndexSet<String>,
+    pub reloads: Vec<Timestamp>,
+    /// Over all runs, since each counts its own turns from 1.
+    turns: u32,
+}
+
+pub struct Course {
+    pub first: CheckResult,
+    /// Each metric's value after each turn that gave one.
+    pub metrics: BTreeMap<String, Vec<(u32, Number)>>,
+}
+
+impl History {
+    pub fn apply(&mut self, Record { event, time }: &Record) {
+        match event {
+            Event::GoalStarted { terms, .. } => self.waived.extend(terms.waived.iter().cloned()),
+            Event::GoalResumed { terms, reloaded, .. } => {
+                self.waived.extend(terms.waived.iter().cloned());
+                self.reloads.extend(reloaded.then_some(*time));
+            }
+            Event::TurnStarted { .. } => self.turns += 1,
+            Event::CheckResult { result, .. } => self.add(result),
+            _ => {}
+        }
+    }
+
+    pub fn add(&mut self, result: &CheckResult) {
+        let start = || Course { first: result.clone(), metrics: BTreeMap::new() };
+        let course = self.checks.entry(result.name.clone()).or_insert_with(start);
+        for (name, value) in &result.metrics {
+            let values = course.metrics.entry(name.clone()).or_default();
+            values.pop_if(|(turn, _)| *turn == self.turns && *turn > 0);
+            values.push((self.turns, value.clone()));
+        }
+    }
+}
+
+/// Such as `12 → 7 → 2`. A value that stayed is shown once, and a long middle is left out.
+pub fn trend(values: &[(u32, Number)]) -> String {
+    let mut latest = values.chunk_by(|a, b| a.1 == b.1).rev().map(|same| same[0].1.to_string());
+    let mut shown: Vec<String> = latest.by_ref().take(TREND_VALUES).collect();
+    let first = latest.next_back();
+    shown.extend(latest.next().map(|_| "…".to_owned()).into_iter().chain(first));
+    shown.reverse();
+    shown.join(" → ")
+}
+
+#[test]
+fn a_trend_shows_the_start_and_the_latest_changes() {
+    let of = |values: &[u32]| trend(&values.iter().map(|value| (0, (*value).into())).collect::<Vec<_>>());
+    assert_eq!(
+        [of(&[12, 12, 7, 2]), of(&[5]), of(&[9, 8, 7, 6]), of(&[9, 8, 7, 6, 5])],
+        ["12 → 7 → 2", "5", "9 → 8 → 7 → 6", "9 → … → 7 → 6 → 5"]
+    );
+}
