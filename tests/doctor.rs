@@ -14,7 +14,7 @@ fn each_problem_comes_with_a_fix() {
     let model = Model::saying("met");
     let project = Project::new().judged_by(&model).env("GOALPOST_WORKER", "cmd:touch ran");
     assert_eq!(finding(&project, 0, "evaluator")["status"], "ok");
-    project.write("goalpost.toml", "[[checks]]\nname = 'a'\nplugin = 'command'\nrun = 'touch ran'");
+    project.write("goalpost.toml", "[checks.a]\nplugin = 'command'\nrun = 'touch ran'");
     assert_has(&finding(&project, 0, "trust")["fix"], "goalpost trust");
     project.write("goalpost.toml", "[[check]\n");
     assert_has(&finding(&project, 1, "workspace")["detail"], "goalpost.toml:1");

@@ -63,7 +63,7 @@ fn send(request: RequestBuilder) -> (u16, String) {
 }
 
 fn gated() -> Project {
-    let project = Project::with_config("[[checks]]\nname = 'done'\nplugin = 'command'\nrun = 'test -f done'");
+    let project = Project::with_config("[checks.done]\nplugin = 'command'\nrun = 'test -f done'");
     project.goalpost(&["trust"]).exits(0);
     project
 }
@@ -114,7 +114,7 @@ fn nothing_is_readable_or_done_without_the_token_or_from_another_site() {
 
 #[test]
 fn the_page_chooses_no_worker_adds_no_command_and_grants_no_trust() {
-    let project = Project::with_config("[[checks]]\nname = 'new'\nplugin = 'command'\nrun = 'touch ../ran'");
+    let project = Project::with_config("[checks.new]\nplugin = 'command'\nrun = 'touch ../ran'");
     let server = Server::start(&project, &["--worker", "cmd:touch ../ran", "--evaluator", "none"]);
     for field in ["worker", "check", "trust"] {
         assert_eq!(send(server.post("set", &[("text", "x"), (field, "cmd:touch ../ran")])).0, 422);
@@ -144,8 +144,8 @@ fn a_permission_request_is_answered_on_the_page() {
 #[test]
 #[ignore = "needs Chromium and Playwright, which .ci/run installs"]
 fn in_chromium_the_page_fits_and_text_stays_text() {
-    let project = Project::with_config("[[checks]]\nname = 'list'\nplugin = 'checklist'\nfiles = ['PLAN.md']");
-    let items = "- [ ] <img src=x onerror=\"document.title='ran'\">\n- [ ] לתרגם את דף התשלום (checkout)\n";
+    let project = Project::with_config("[checks.list]\nplugin = 'checklist'\nfiles = ['PLAN.md']");
+    let items = "- [ ] `<img src=x onerror=alert(1)>`\n- [ ] לתרגם את דף התשלום (checkout)\n";
     project.write("PLAN.md", format!("{items}- [ ] {}\n{}", "long".repeat(60), "- [ ] step\n".repeat(4)));
     project.goalpost(&["trust"]).exits(0);
     let worker = "cmd:cat > ../prompt; [ $GOALPOST_TURN -lt 3 ] || sleep 300; \

@@ -2,7 +2,7 @@
 
 use crate::support::{CONDITION, DONE, Project, assert_has, assert_lacks, with};
 
-const TODOS: &str = "[[checks]]\nname = 'todos'\nplugin = 'checklist'\nfiles = ['PLAN.md']";
+const TODOS: &str = "[checks.todos]\nplugin = 'checklist'\nfiles = ['PLAN.md']";
 const TICKS_ONE: &str =
     "awk '!ticked && sub(/\\[ \\]/, \"[x]\") { ticked = 1 } 1' PLAN.md > ../plan; cp ../plan PLAN.md";
 

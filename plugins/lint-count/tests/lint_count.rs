@@ -115,6 +115,13 @@ fn a_linter_that_did_not_check_everything_never_passes() {
 }
 
 #[test]
+fn json_of_no_known_format_is_not_a_clean_run() {
+    for output in ["[[]]", "[1]", r#"["a.py is wrong"]"#, r#"{"problems": 3}"#] {
+        assert_eq!(check(LENIENT, Output::exited(0).with_stdout(output)).status, Fail, "{output}");
+    }
+}
+
+#[test]
 fn an_exit_needs_an_explanation() {
     assert_eq!(check("{}", Output::exited(0)).status, Pass);
     assert_eq!(check("{}", Output::exited(0).with_stdout("2 passed, 3 warnings in 0.1s")).status, Pass);

@@ -175,7 +175,7 @@ fn opens_json(line: &str) -> bool {
     let next = line.get(1..).and_then(|rest| rest.trim_start().chars().next());
     match line.chars().next() {
         Some('{') => matches!(next, None | Some('"' | '}')),
-        Some('[') => matches!(next, None | Some('{')) || line.trim_end() == "[]",
+        Some('[') => matches!(next, None | Some('{')) || serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok(),
         _ => false,
     }
 }
