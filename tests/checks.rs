@@ -148,3 +148,11 @@ fn a_finding_names_its_file_from_the_workspace() {
     let finding = &project.check(&[])["findings"][0];
     assert_eq!((&finding["path"], &finding["line"]), (&json!("src/a.c"), &json!(3)));
 }
+
+#[test]
+fn a_worker_cannot_waive_its_way_to_a_passing_check() {
+    let project = Project::new();
+    let worker = "goalpost check --waive check 2> ../refusal; touch done";
+    project.run(worker, &crate::support::DONE).ends("met", 1);
+    assert_has(project.read("../refusal"), "a worker cannot waive");
+}

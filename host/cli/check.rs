@@ -35,7 +35,11 @@ impl Measuring {
         let confined = calling.is_none() && frozen.as_ref().is_some_and(Plan::confines_checks);
         let (plans, waived) = match frozen {
             Some(mut plan) if calling.is_some() => {
-                plan.select(&host, args.checks.add_to(plan.selection.clone()))?;
+                let selection = args.checks.add_to(plan.selection.clone());
+                if selection.waived != plan.selection.waived {
+                    return Err(hinted("a worker cannot waive a check", "name the checks to run, or ask the user"));
+                }
+                plan.select(&host, selection)?;
                 (plan.checks, plan.selection.waived)
             }
             _ => {

@@ -6,7 +6,7 @@ use super::terminal::{print, print_json};
 use super::views::status_json;
 use super::wording::short;
 use crate::engine::Owner;
-use crate::goal::{Outcome, Progress};
+use crate::goal::{MAX_CHARACTERS, Outcome, Progress};
 use crate::hint::hinted;
 use crate::plan::{Host, Site};
 use crate::store::Stop;
@@ -38,7 +38,6 @@ pub fn pause(site: &Site) -> Result<Stopped> {
 }
 
 pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
-    const MAX_CHARACTERS: usize = 4000;
     let text = text.trim();
     if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
         return Err(hinted(

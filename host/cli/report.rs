@@ -3,11 +3,12 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::terminal::{print, print_json};
 use super::views::{find_goal, state};
 use super::wording::{self, short};
-use crate::goal::{ChangedFile, History, Progress, Status, trend};
+use crate::goal::{ChangedFile, History, Progress, Status, Usage, trend};
 use crate::plan::Site;
 use crate::store::Follower;
 use crate::transcript::{printable, render};
@@ -19,14 +20,18 @@ struct Report {
     state: String,
     reason: String,
     spent: String,
+    turns: u32,
+    #[serde(flatten)]
+    usage: Usage,
+    elapsed_seconds: f64,
     worker: String,
     evaluator: String,
-    parts: Vec<(bool, String)>,
+    parts: Vec<Value>,
     checks: Vec<Row>,
     policies: Vec<String>,
     waived: Vec<String>,
     reloads: Vec<String>,
-    plugins: Vec<(String, String)>,
+    plugins: Vec<Value>,
     files: Vec<ChangedFile>,
     more_files: usize,
 }
@@ -86,15 +91,16 @@ impl Report {
             state: state(goal),
             reason: text(goal.last_reason().unwrap_or("No turn has been judged yet.")),
             spent: wording::spent(totals.turns, totals.usage, totals.elapsed),
+ turns: totals.turns, usage: totals.usage, elapsed_seconds: totals.elapsed.as_secs_f64(),
             // A `cmd:` worker is a whole script.
             worker: text(&short(&goal.terms.worker, 100)),
             evaluator: text(&goal.terms.evaluator),
-            parts: parts.map(|part| (part.met, text(&format!("{}: {}", part.requirement, part.evidence)))).collect(),
+            parts: parts.map(|part| json!({"met": part.met, "requirement": text(&part.requirement), "evidence": text(&part.evidence)})).collect(),
             checks: goal.checks.iter().map(row).collect(),
             policies: all(&mut goal.terms.policies.iter()),
             waived: all(&mut history.waived.iter()),
             reloads: history.reloads.iter().map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()).collect(),
-            plugins: goal.terms.plugins.iter().map(|plugin| (text(&plugin.name), plugin.sha256.clone())).collect(),
+            plugins: goal.terms.plugins.iter().map(|plugin| json!({"name": text(&plugin.name), "sha256": plugin.sha256})).collect(),
             files: goal
                 .changed
                 .files

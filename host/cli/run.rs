@@ -174,7 +174,7 @@ pub fn read_condition(argument: &str) -> Result<Condition> {
     }
     let mut bytes = Vec::new();
     if std::io::stdin().take(MAX_STDIN_BYTES).read_to_end(&mut bytes)? as u64 == MAX_STDIN_BYTES {
-        bail!("the condition on stdin is far longer than the limit of 4000 characters");
+        bail!("the condition on stdin is far longer than the limit of {} characters", crate::goal::MAX_CHARACTERS);
     }
     Condition::new(&decode(&bytes))
 }

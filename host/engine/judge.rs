@@ -54,7 +54,7 @@ impl Goal<'_> {
         changes.retain(|change| !self.byproducts.is_output(change.entry));
         let file = |change: &Change<'_>| ChangedFile {
             path: change.entry.path.to_string(),
-            change: format!("{:?}", change.kind).to_lowercase(),
+            change: change.kind.verb().to_owned(),
         };
         let listed = Changed { total: changes.len(), files: changes.iter().take(MAX_LISTED_FILES).map(file).collect() };
         let is_news = listed != self.recorder.progress().changed;

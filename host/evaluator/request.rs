@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::goal::{Activity, Progress, counted, format_duration};
 use crate::transcript::{Abouts, fit_lines, lay_out_checks, one_line, quote, render, share};
-use crate::workspace::{ChangeKind, Changes, FileDiff};
+use crate::workspace::{Changes, FileDiff};
 
 const ACTIVITY_BYTES: usize = 2500;
 
@@ -113,11 +113,7 @@ impl Evidence<'_> {
     fn changes(&self, room: usize) -> Vec<String> {
         let Changes { total, files } = self.changes;
         let title = |file: &FileDiff| {
-            let verb = match file.kind {
-                ChangeKind::Added => "added",
-                ChangeKind::Modified => "modified",
-                ChangeKind::Removed => "removed",
-            };
+            let verb = file.kind.verb();
             let why_not = file.diff.as_ref().err().map(|why| format!(" ({why})")).unwrap_or_default();
             format!("{verb} {}{why_not}", one_line(&format!("{:?}", file.path), 300))
         };

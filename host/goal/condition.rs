@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::hint::hinted;
 
-const MAX_CHARACTERS: usize = 4000;
+/// Of a condition, and of a message to the worker.
+pub const MAX_CHARACTERS: usize = 4000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]

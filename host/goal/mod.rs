@@ -15,7 +15,7 @@ mod verdict;
 
 pub use binding::{Binding, HOOK_WORKER};
 pub use check::{CheckResult, Finding, Status, all_required_pass};
-pub use condition::Condition;
+pub use condition::{Condition, MAX_CHARACTERS};
 pub use decide::{Decision, Ruling, decide, rule};
 pub use event::{
     Activity, Asking, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin, JOURNAL_VERSION, Record, Ruled,

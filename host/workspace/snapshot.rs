@@ -166,6 +166,16 @@ pub enum ChangeKind {
     Removed,
 }
 
+impl ChangeKind {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Modified => "modified",
+            Self::Removed => "removed",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Change<'a> {
     pub kind: ChangeKind,
