@@ -73,4 +73,3 @@ for (;;) {
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
   if (!document.hidden) await refresh();
 }
-
