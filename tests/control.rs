@@ -70,6 +70,15 @@ fn signals_pause_and_resume_goes_on() {
 }
 
 #[test]
+fn pause_stops_the_worker_of_a_suspended_run() {
+    let (project, run) = hanging();
+    run.signal(Signal::STOP);
+    project.goalpost(&["pause"]).exits(0);
+    run.finish().ends("paused", 1);
+    assert!(!project.is_alive("../pid"));
+}
+
+#[test]
 fn a_run_that_is_killed_is_paused_and_takes_its_children_along() {
     let (project, run) = hanging();
     run.signal(Signal::KILL);

@@ -22,10 +22,14 @@ fn not_met_brings_another_turn_until_met() {
     assert!(events.iter().all(|event| event["time"].is_string()));
     let kinds: Vec<&str> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
     let turn = ["turn_started", "worker_message", "turn_ended", "check_result", "usage", "verdict"];
-    assert_eq!(kinds, [&["goal_started", "check_result"][..], &turn, &turn, &["goal_ended"]].concat());
+    assert_eq!(
+        kinds,
+        [&["goal_started", "check_result"][..], &turn, &turn[..5], &["files_changed", "verdict", "goal_ended"]]
+            .concat()
+    );
     assert_eq!(events[1]["turn"], 0);
     assert_eq!(events[1]["metrics"], json!({"exit-code": 1}));
-    assert_eq!((&events[14]["tokens"], &events[14]["waived"]), (&json!(220), &json!([])));
+    assert_eq!((&events[15]["tokens"], &events[15]["waived"]), (&json!(220), &json!([])));
     assert_eq!(project.goalpost(&["log", "--json"]).stdout, run.stdout);
 
     let status = project.status();

@@ -124,9 +124,7 @@ pub enum Command {
     #[command(after_help = "Examples:\n  goalpost doctor\n  goalpost doctor --evaluator openai:qwen3:8b")]
     Doctor(super::doctor::Doctor),
     /// Print a shell's completions
-    #[command(
-        after_help = "Examples:\n  goalpost completions bash > ~/.local/share/bash-completion/completions/goalpost"
-    )]
+    #[command(after_help = "Examples:\n  eval \"$(goalpost completions bash)\"")]
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     #[command(after_help = "Examples:\n  goalpost man | man -l -")]

@@ -76,6 +76,7 @@ pub fn restore() -> MutexGuard<'static, Option<Termios>> {
 /// Does what the terminal would have done on Ctrl-Z.
 pub fn suspend() {
     let _terminal = restore();
+    terminal::tell("The worker goes on, with no limits, until `fg` or `goalpost pause`.");
     let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
     // The signal may go to another thread, and this one must not set the mode again before it lands.
     std::thread::sleep(TICK);

@@ -23,7 +23,7 @@ struct Report {
     turns: u32,
     #[serde(flatten)]
     usage: Usage,
-    elapsed_seconds: f64,
+    elapsed_seconds: u64,
     worker: String,
     evaluator: String,
     parts: Vec<Value>,
@@ -91,7 +91,7 @@ impl Report {
             state: state(goal),
             reason: text(goal.last_reason().unwrap_or("No turn has been judged yet.")),
             spent: wording::spent(totals.turns, totals.usage, totals.elapsed),
- turns: totals.turns, usage: totals.usage, elapsed_seconds: totals.elapsed.as_secs_f64(),
+ turns: totals.turns, usage: totals.usage, elapsed_seconds: totals.elapsed.as_secs(),
             // A `cmd:` worker is a whole script.
             worker: text(&short(&goal.terms.worker, 100)),
             evaluator: text(&goal.terms.evaluator),

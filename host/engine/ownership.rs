@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::goal::{Ending, Event, Outcome, Progress, Record};
 use crate::hint::hinted;
@@ -38,12 +39,16 @@ impl Owner {
             }
             if state.requested_stop().is_none() {
                 state.request_stop(stop)?;
+                // Ctrl-Z leaves the worker running, and only its owner can stop it.
+                if let Some(process) = state.owner()?.filter(|id| *id > 0).and_then(Pid::from_raw) {
+                    let _ = kill_process(process, Signal::CONT);
+                }
             }
             if started.elapsed() > HANDOVER {
                 let process = state.owner()?.unwrap_or_default();
                 return Err(hinted(
                     format!("process {process} runs the goal, and did not stop"),
-                    "if it is suspended, continue it; else kill it",
+                    "kill it, and its worker stops with it",
                 ));
             }
             std::thread::sleep(Duration::from_millis(20));
