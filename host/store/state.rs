@@ -182,10 +182,22 @@ impl State {
     pub fn new_goal(&self, _owner: &Lock) -> Result<GoalDir> {
         // What a run that was killed before its goal was set has left.
         self.goal_folders()?.iter().filter(|goal| !goal.has_started()).for_each(GoalDir::discard);
-        let unique = uuid::Uuid::new_v4().simple().to_string();
-        let goal = self.goal(format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), &unique[..4]));
+        let goal = self.unused_goal(|| {
+            let random = uuid::Uuid::new_v4().simple().to_string();
+            format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), &random[..4])
+        });
         create_private_dir(&goal.folder)?;
         Ok(goal)
+    }
+
+    /// Two goals of one second can draw the same ID.
+    fn unused_goal(&self, mut draw: impl FnMut() -> String) -> GoalDir {
+        loop {
+            let goal = self.goal(draw());
+            if !goal.folder.exists() {
+                return goal;
+            }
+        }
     }
 
     pub fn set_current(&self, goal: &GoalDir, _owner: &Lock) -> Result<()> {
@@ -286,5 +298,19 @@ impl State {
         let bytes = fs_err::read(&path)?;
         ensure!(super::digest(&bytes) == digest, "{} is damaged", path.display());
         Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_goal_never_takes_the_folder_of_an_older_one() {
+        let home = tempfile::tempdir().unwrap();
+        let state = State::new(home.path().to_owned(), Path::new("/project"));
+        create_private_dir(&state.goal("taken".to_owned()).folder).unwrap();
+        let mut ids = ["taken", "free"].into_iter();
+        assert_eq!(state.unused_goal(|| ids.next().unwrap().to_owned()).id, "free");
     }
 }
