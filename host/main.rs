@@ -15,6 +15,7 @@ mod plan;
 mod process;
 mod registry;
 mod sandbox;
+mod secrets;
 mod store;
 mod transcript;
 mod web;

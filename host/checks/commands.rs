@@ -1,7 +1,6 @@
 //! Runs the checks' commands, each once however many checks share it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,7 +13,6 @@ use crate::hint::{explain, hinted};
 use crate::process::{Captured, Leftovers, within};
 use crate::sandbox::Output;
 use crate::store::{Blob, Pack};
-use crate::transcript::Secrets;
 use crate::workspace::{Globs, Stamp, written_files};
 
 /// What the shell exits with when it cannot run, or cannot find, a program.
@@ -58,7 +56,7 @@ pub async fn run(checks: &Checks, chosen: &[Arc<Check>]) -> Executions {
 }
 
 async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) -> Result<Vec<Output>> {
-    let (root, secrets) = (&checks.workspace.root, &checks.workspace.secrets);
+    let (root, secrets) = (&checks.workspace.root, &checks.launcher.secrets);
     let out = tempfile::Builder::new().prefix("goalpost-out-").tempdir().context("cannot create $GOALPOST_OUT")?;
     let left_from_before: Vec<_> = sharers.iter().map(|(check, _)| written_files(root, &check.reports)).collect();
     let timeout = sharers.iter().map(|(check, _)| check.plan.timeout).reduce(|a, b| Some(a?.max(b?))).flatten();
@@ -68,7 +66,7 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
     shell.env("GOALPOST_OUT", out.path()).env_remove("GOALPOST_PACK");
     shell.envs(pack.iter().map(|folder| ("GOALPOST_PACK", folder.path())));
     let mut group = checks.launcher.spawn(shell)?;
-    let Some(captured) = within(timeout, group.capture("", secrets, Leftovers::Kill)).await else {
+    let Some(captured) = within(timeout, group.capture("", Leftovers::Kill)).await else {
         let printed = group.interrupt(secrets).await;
         let printed = if printed.is_empty() { printed } else { format!(", and had printed: {printed}") };
         let message = format!("it did not end within {}{printed}", format_duration(timeout.unwrap_or_default()));
@@ -76,7 +74,7 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
     };
     let Captured { exit_code, stdout, stderr } = captured?;
     if CANNOT_START.contains(&exit_code) {
-        let message = format!("it could not start (exit {exit_code}): {}", stderr.excerpt(400)?);
+        let message = format!("it could not start (exit {exit_code}): {}", secrets.excerpt(&stderr, 400)?);
         return Err(hinted(
             message,
             "install what is missing or, if the worker is to write it, guard it: `test -x ./it && ./it`",
@@ -84,12 +82,11 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
     }
 
     let mut pack = Pack::temporary()?;
-    let in_out =
-        keep(written_files(out.path(), &Globs::new(&["**".to_owned()])?), "$GOALPOST_OUT/", &mut pack, secrets)?;
+    let in_out = keep(written_files(out.path(), &Globs::new(&["**".to_owned()])?), "$GOALPOST_OUT/", &mut pack)?;
     let output = |((check, name), before): (&(&Check, &str), Files)| {
         let mut written = written_files(root, &check.reports);
         written.retain(|path, file| before.get(path) != Some(file));
-        let mut reports = [in_out.clone(), keep(written, "", &mut pack, secrets)?].concat();
+        let mut reports = [in_out.clone(), keep(written, "", &mut pack)?].concat();
         reports.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(Output { name: (*name).to_owned(), exit_code, stdout: stdout.clone(), stderr: stderr.clone(), reports })
     };
@@ -99,17 +96,11 @@ async fn run_shared(checks: &Checks, command: &str, sharers: &[(&Check, &str)]) 
 type Files = BTreeMap<String, (PathBuf, Stamp)>;
 
 /// Copies the files at once, before another command can overwrite them.
-fn keep(files: Files, prefix: &str, pack: &mut Pack, secrets: &Secrets) -> Result<Vec<(String, Blob)>> {
-    files
-        .into_iter()
-        .map(|(name, (path, _))| Ok((format!("{prefix}{name}"), copy_masked(&path, pack, secrets)?)))
-        .collect()
+fn keep(files: Files, prefix: &str, pack: &mut Pack) -> Result<Vec<(String, Blob)>> {
+    files.into_iter().map(|(name, (path, _))| Ok((format!("{prefix}{name}"), copy(&path, pack)?))).collect()
 }
 
-fn copy_masked(path: &Path, pack: &mut Pack, secrets: &Secrets) -> Result<Blob> {
-    let (mut file, mut held) = (fs_err::File::open(path)?, Vec::new());
-    while (&mut file).take(1 << 20).read_to_end(&mut held)? > 0 {
-        pack.write_all(&secrets.mask_front(&mut held))?;
-    }
-    Ok(pack.add(&secrets.mask_bytes(held))?)
+fn copy(path: &Path, pack: &mut Pack) -> Result<Blob> {
+    std::io::copy(&mut fs_err::File::open(path)?, pack)?;
+    Ok(pack.finish_blob())
 }

@@ -16,7 +16,7 @@ use crate::sandbox::{Inputs, Revision};
 use crate::store::is_worth_saving;
 use crate::workspace::Entry;
 
-const FACT_CACHE: &str = "facts-3";
+const FACT_CACHE: &str = "facts-4";
 const MAX_FACT_BYTES: usize = 256 << 20;
 /// Below this much to scan for each, another instance would cost more than it saves: it must compile its patterns.
 const BYTES_AN_INSTANCE: u64 = 256 << 10;
@@ -59,15 +59,9 @@ impl<'a> Known<'a> {
 
 pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> {
     let Granted { check, workspace, .. } = granted;
-    let (options, globs, masks) =
-        (check.plan.options.to_string(), check.plan.files.join("\0"), workspace.secrets.fingerprint());
-    let key = [
-        workspace.root.as_os_str().as_bytes(),
-        check.plan.digest.as_bytes(),
-        options.as_bytes(),
-        globs.as_bytes(),
-        masks.as_bytes(),
-    ];
+    let (options, globs) = (check.plan.options.to_string(), check.plan.files.join("\0"));
+    let key =
+        [workspace.root.as_os_str().as_bytes(), check.plan.digest.as_bytes(), options.as_bytes(), globs.as_bytes()];
     let stored = workspace.cache.read(FACT_CACHE, &key).unwrap_or_default();
     let mut known: Known<'_> = postcard::from_bytes(&stored).unwrap_or_default();
 

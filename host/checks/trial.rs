@@ -26,8 +26,7 @@ impl Trial {
     pub fn run(self, check: Check) -> Result<CheckResult> {
         // With a cache of its own, every file is really scanned.
         let cache = tempfile::tempdir()?;
-        let workspace =
-            |root: &Path| Workspace::new(root, Cache::new(cache.path().to_owned()), Arc::default(), Vec::new());
+        let workspace = |root: &Path| Workspace::new(root, Cache::new(cache.path().to_owned()));
         let (check, now) = (Arc::new(check), Arc::new(workspace(&self.current)));
         let files = Baseline::copy_of(&workspace(&self.baseline), &[&check.files])?;
         let current = files.snapshot(&now, &[&check.files])?;

@@ -51,7 +51,7 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
     if ending.as_ref().is_some_and(|ending| !ending.outcome.is_unfinished()) {
         return Err(no_goal());
     }
-    folder.leave_message(&Host::new(site.clone())?.workspace.secrets.mask(text))?;
+    folder.leave_message(&Host::new(site.clone())?.secrets.mask(text))?;
     match ending {
         _ if json => print_json(&serde_json::json!({"id": folder.id, "queued": true})),
         None => print("The worker will get it in its next turn."),

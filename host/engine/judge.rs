@@ -66,7 +66,9 @@ impl Goal<'_> {
         if self.evaluator.is_model() {
             let (workspace, basis) = (Arc::clone(&self.host.workspace), Arc::clone(&self.basis));
             let (current, previous) = (Arc::clone(&hearing.watch.latest), self.last_seen.clone());
-            changes = blocking(move || basis.files.describe_changes(&workspace, &current, previous.as_ref())).await;
+            let secrets = Arc::clone(&self.host.secrets);
+            changes =
+                blocking(move || basis.files.describe_changes(&workspace, &current, previous.as_ref(), &secrets)).await;
         }
         let progress = self.recorder.progress().clone();
         let evidence = Evidence {

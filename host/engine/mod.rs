@@ -168,7 +168,7 @@ impl<'a> Goal<'a> {
         ready.evaluator.ensure_room(&evidence)?;
         ready.plan.freeze(host, &folder)?;
 
-        let recorder = Recorder::open(&folder, owner, &host.workspace.secrets, observer)?;
+        let recorder = Recorder::open(&folder, owner, &host.secrets, observer)?;
         let condition = ready.plan.condition.clone();
         owner.hand_over(&folder, || {
             recorder.record(Event::GoalStarted {
@@ -229,7 +229,7 @@ impl<'a> Goal<'a> {
         let Ready { plan, evaluator } = ready;
         let checks = plan.load_checks(host, &folder)?;
         let (basis, byproducts) = (Arc::new(Basis::load(&folder)?), Byproducts::load(&folder)?);
-        let recorder = Recorder::open(&folder, owner, &host.workspace.secrets, observer)?;
+        let recorder = Recorder::open(&folder, owner, &host.secrets, observer)?;
         Ok(Self {
             host,
             folder,

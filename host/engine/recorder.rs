@@ -8,8 +8,9 @@ use jiff::Timestamp;
 
 use super::Owner;
 use crate::goal::{Event, Progress, Record};
+use crate::secrets::Secrets;
 use crate::store::{GoalDir, Journal};
-use crate::transcript::{Secrets, cut};
+use crate::transcript::cut;
 
 const MAX_MESSAGE_BYTES: usize = 16_100;
 const MAX_TOOL_BYTES: usize = 8000;

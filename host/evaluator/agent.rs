@@ -50,8 +50,7 @@ impl AgentJudge {
 
     pub async fn run(&self, command: Command, input: &str) -> Result<Printed, ModelError> {
         let mut group = self.launcher.spawn(command).map_err(broken)?;
-        let captured =
-            tokio::time::timeout(self.timeout, group.capture(input, &self.launcher.secrets, Leftovers::Kill)).await;
+        let captured = tokio::time::timeout(self.timeout, group.capture(input, Leftovers::Kill)).await;
         let late =
             |_| ModelError::new(Cause::Timeout, format!("it did not answer within {}", format_duration(self.timeout)));
         let captured = captured.map_err(late)?.map_err(broken)?;

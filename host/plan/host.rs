@@ -13,8 +13,8 @@ use crate::config::{Environment, Sharing, UserConfig};
 use crate::goal::{Binding, HOOK_WORKER, Progress};
 use crate::model::Provider;
 use crate::process::{GOAL_VARIABLE, Launcher, Reaper, is_descendant_of};
+use crate::secrets::Secrets;
 use crate::store::{Cache, GoalDir, State};
-use crate::transcript::Secrets;
 use crate::workspace::{Workspace, find_root};
 
 /// Where each agent tells its shell which conversation it belongs to.
@@ -84,6 +84,7 @@ pub struct Host {
     pub site: Site,
     pub user: UserConfig,
     pub workspace: Arc<Workspace>,
+    pub secrets: Arc<Secrets>,
     /// The machine's rules, and the user's.
     pub sharing: [Sharing; 2],
     pub plugins: Plugins,
@@ -97,14 +98,15 @@ impl Host {
         let _ = rayon::ThreadPoolBuilder::new().stack_size(crate::sandbox::THREAD_STACK_BYTES).build_global();
         let environment = &site.environment;
         let user = UserConfig::read(environment)?;
-        let variables = environment.variables.clone().into_iter().chain(super::dotenv::variables(&site.root));
-        let secrets = Arc::new(Secrets::find(variables, &user.model_keys(environment)));
+        let secrets = Arc::new(Secrets::new(&site.root, &environment.variables, &user.model_keys(environment)));
         let cache = Cache::new(environment.cache_folder.clone());
-        let workspace = Workspace::new(&site.root, cache.clone(), secrets, own_files(environment));
+        let workspace = Workspace::new(&site.root, cache.clone());
+        workspace.disregard(own_files(environment));
         Ok(Self {
             sharing: [Sharing::of_machine(environment)?, user.sharing(environment)?],
             packs: Packs::default(),
             user,
+            secrets,
             workspace: Arc::new(workspace),
             plugins: Plugins::new(cache),
             reaper: Arc::new(Reaper::new()),
@@ -120,7 +122,7 @@ impl Host {
         Launcher {
             folder: self.site.root.clone(),
             goal: goal.map(|goal| goal.id.clone()),
-            secrets: Arc::clone(&self.workspace.secrets),
+            secrets: Arc::clone(&self.secrets),
             reaper: Arc::clone(&self.reaper),
             model_keys: self.user.model_keys(&self.site.environment),
             confinement: None,

@@ -2,7 +2,6 @@
 
 mod checks;
 mod detect;
-mod dotenv;
 mod host;
 mod layers;
 mod manifest;
@@ -126,14 +125,14 @@ impl Plan {
         host.plugins.keep(&host.site.state)?;
         host.packs.keep(&host.site.state)?;
         let mut value = serde_json::to_value(self)?;
-        host.workspace.secrets.mask_json(&mut value);
+        host.secrets.mask_json(&mut value);
         store::save(&goal.file(PLAN_FILE), &Frozen(value))
     }
 
     pub fn load(host: &Host, goal: &GoalDir) -> Result<Self> {
         let Frozen(mut value) =
             store::load(&goal.file(PLAN_FILE))?.with_context(|| format!("the plan of goal {} is missing", goal.id))?;
-        host.workspace.secrets.unmask_json(&mut value);
+        host.secrets.unmask_json(&mut value);
         serde_json::from_value(value).with_context(|| format!("the plan of goal {} is damaged", goal.id))
     }
 

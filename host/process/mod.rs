@@ -1,4 +1,4 @@
-//! Child processes: each in a session of its own, with masked output, and none outliving the host.
+//! Child processes: each in a session of its own, and none outliving the host.
 
 mod capture;
 mod confine;
@@ -19,7 +19,7 @@ pub use group::{Group, detach};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 pub use tool::run_tool;
 
-use crate::transcript::Secrets;
+use crate::secrets::Secrets;
 
 /// Set for everything that a goal runs, to the goal's ID.
 pub const GOAL_VARIABLE: &str = "GOALPOST_GOAL";

@@ -1,15 +1,13 @@
-//! The one place where outside text is masked, escaped, cut and laid out for a model.
+//! The one place where outside text is escaped, cut and laid out for a model.
 
 mod budget;
 mod checks;
 mod escape;
-mod secrets;
 mod template;
 
 pub use budget::{cut, fit_lines, share};
 pub use checks::{Abouts, lay_out_checks};
 pub use escape::{one_line, printable, quote};
-pub use secrets::Secrets;
 pub use template::render;
 
 /// Bytes as text. A byte order mark chooses the encoding, and UTF-8 is the default.

@@ -28,8 +28,7 @@ impl Command {
         shell.arg("sh").args(arguments);
         shell.env("GOALPOST_TURN", turn.number.to_string()).stdin(Stdio::piped());
         let group = self.running.insert(launcher.spawn(shell)?);
-        let Captured { exit_code, stdout, stderr } =
-            group.capture(turn.prompt, &launcher.secrets, Leftovers::Keep).await?;
+        let Captured { exit_code, stdout, stderr } = group.capture(turn.prompt, Leftovers::Keep).await?;
         let reply = stdout.excerpt(MAX_REPLY_BYTES)?;
         if !reply.is_empty() {
             turn.tell(Activity::Message(reply));

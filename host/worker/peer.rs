@@ -10,7 +10,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use crate::process::{Group, Launcher};
-use crate::transcript::{Secrets, decode};
+use crate::secrets::Secrets;
+use crate::transcript::decode;
 
 /// Room for a message with an image in it.
 const MAX_LINE_BYTES: u64 = 32 << 20;

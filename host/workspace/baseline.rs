@@ -163,7 +163,7 @@ impl Baseline {
         )
     }
 
-    /// The masked content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
+    /// The content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
     pub fn read(&self, workspace: &Workspace, entry: &Entry, current: &Snapshot) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
         if let Some(Kept(span, checksum)) = self.index.copies.get(&*entry.path) {
@@ -184,6 +184,6 @@ impl Baseline {
             .with_context(|| format!("cannot read {} as it was at the baseline", entry.path))?;
         *objects = Some(git);
         ensure!(ContentId::of(&bytes) == entry.id, "git's copy of {} is damaged", entry.path);
-        Ok(workspace.secrets.disguise(bytes))
+        Ok(bytes)
     }
 }

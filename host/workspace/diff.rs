@@ -7,6 +7,7 @@ use anyhow::Result;
 use similar::TextDiff;
 
 use super::{Baseline, Change, ChangeKind, Snapshot, Workspace};
+use crate::secrets::Secrets;
 use crate::transcript::decode;
 
 /// Beyond these, a request would have no room for the diff anyway.
@@ -36,6 +37,7 @@ impl Baseline {
         workspace: &Workspace,
         current: &Snapshot,
         previous: Option<&Arc<Snapshot>>,
+        secrets: &Secrets,
     ) -> Changes {
         let mut changes = current.changes_since(self.files());
         let is_older =
@@ -50,13 +52,19 @@ impl Baseline {
             diff: match index {
                 _ if change.entry.is_hidden() => Err("secret or ignored"),
                 MAX_DIFFS.. => Err("diff cut"),
-                _ => self.diff(workspace, current, &change.entry.path),
+                _ => self.diff(workspace, current, &change.entry.path, secrets),
             },
         };
         Changes { total: changes.len(), files: changes.iter().take(MAX_FILES).enumerate().map(describe).collect() }
     }
 
-    fn diff(&self, workspace: &Workspace, current: &Snapshot, path: &str) -> Result<String, &'static str> {
+    fn diff(
+        &self,
+        workspace: &Workspace,
+        current: &Snapshot,
+        path: &str,
+        secrets: &Secrets,
+    ) -> Result<String, &'static str> {
         let (before, after) = (self.files().get(path), current.get(path));
         if before.iter().chain(&after).any(|entry| entry.size > MAX_DIFFED_BYTES) {
             return Err("too large to show");
@@ -67,8 +75,13 @@ impl Baseline {
         };
         let before = text(before.map(|entry| self.read(workspace, entry, current)))?;
         let after = text(after.map(|entry| workspace.read(entry)))?;
-        let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&before, &after);
+        if before == after {
+            return Err("no lines differ");
+        }
+        // Whole files are masked, because a hunk from the middle of a private key does not show what it is.
+        let (before, after) = (secrets.mask_file(path, &before), secrets.mask_file(path, &after));
+        let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&*before, &*after);
         let diff = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
-        if diff.is_empty() { Err("no lines differ") } else { Ok(diff) }
+        if diff.is_empty() { Err("only a masked secret differs") } else { Ok(diff) }
     }
 }

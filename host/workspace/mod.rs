@@ -16,7 +16,7 @@ mod tree;
 mod walk;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{PoisonError, RwLock};
 
 use anyhow::{Context, Result, ensure};
 
@@ -30,7 +30,6 @@ pub use stamp::Stamp;
 pub use walk::written_files;
 
 use crate::store::Cache;
-use crate::transcript::Secrets;
 
 pub const CONFIG_FILE: &str = "goalpost.toml";
 
@@ -40,10 +39,9 @@ const MAX_READ_BYTES: u64 = 512 << 20;
 pub struct Workspace {
     pub root: PathBuf,
     pub cache: Cache,
-    pub secrets: Arc<Secrets>,
     /// The device and inode of goalpost's own folders and output files, which may lie inside the
     /// workspace, as in `goalpost run > log.txt`, and are not the user's work.
-    own_files: Vec<(u64, u64)>,
+    own_files: RwLock<Vec<(u64, u64)>>,
     hashes: hashes::Hashes,
 }
 
@@ -64,16 +62,17 @@ pub fn find_root(start: &Path, has_goal: impl Fn(&Path) -> bool) -> Result<PathB
 }
 
 impl Workspace {
-    pub fn new(root: &Path, cache: Cache, secrets: Arc<Secrets>, own_files: Vec<(u64, u64)>) -> Self {
-        Self { root: root.to_owned(), cache, secrets, own_files, hashes: hashes::Hashes::default() }
+    pub fn new(root: &Path, cache: Cache) -> Self {
+        Self { root: root.to_owned(), cache, own_files: RwLock::default(), hashes: hashes::Hashes::default() }
     }
 
-    /// The bytes that `entry` stands for, masked. It fails with [`Moved`] rather than give others.
+    /// Leaves goalpost's own `files`, each a device and an inode, out of every later snapshot.
+    pub fn disregard(&self, files: impl IntoIterator<Item = (u64, u64)>) {
+        self.own_files.write().unwrap_or_else(PoisonError::into_inner).extend(files);
+    }
+
+    /// The bytes that `entry` stands for. It fails with [`Moved`] rather than give others.
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
-        Ok(self.secrets.disguise(self.read_unmasked(entry)?))
-    }
-
-    fn read_unmasked(&self, entry: &Entry) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
         let moved = || Moved(entry.path.to_string());
         let (bytes, stamp) = content::read(&self.root, entry).with_context(moved)?;

@@ -94,7 +94,7 @@ impl Baseline {
         let mut differing = take_unchanged(&mut entries, &current, is_copied);
         let mut keep = |entry: &Entry, bytes: Vec<u8>| {
             if is_wanted(entry, grants) {
-                index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &workspace.secrets.disguise(bytes))?);
+                index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?);
             }
             anyhow::Ok(())
         };
@@ -105,7 +105,7 @@ impl Baseline {
         }
         // No commit can say what an ignored file held, so one that a check names is taken as it is.
         for entry in current.entries().iter().filter(|entry| entry.ignored) {
-            workspace.read_unmasked(entry).map_or(Ok(()), |bytes| keep(entry, bytes))?;
+            workspace.read(entry).map_or(Ok(()), |bytes| keep(entry, bytes))?;
             entries.push(entry.clone());
         }
         index.files = Snapshot::new(entries).into();
@@ -174,11 +174,7 @@ impl Repository {
             let bytes = scratch.read(file.path).with_context(|| format!("git did not check out {}", entry.path))?;
             (entry.id, entry.size) = (ContentId::of(&bytes), bytes.len() as u64);
             let differs = |now: &&Entry| now.id != entry.id && now.kind != Kind::Link && !is_attributes(file);
-            match current
-                .get(&entry.path)
-                .filter(differs)
-                .and_then(|now| Some((now, workspace.read_unmasked(now).ok()?)))
-            {
+            match current.get(&entry.path).filter(differs).and_then(|now| Some((now, workspace.read(now).ok()?))) {
                 Some((now, on_disk)) => {
                     scratch.replace(file.path, &on_disk)?;
                     doubtful.push((file, entry, now, checkouts.add(&bytes)?));

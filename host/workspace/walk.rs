@@ -25,7 +25,7 @@ struct Walk<'a> {
     outer: OnceLock<Vec<Matcher<'a>>>,
     /// Ignored paths that are wanted all the same.
     named: &'a [String],
-    own_files: &'a [(u64, u64)],
+    own_files: Vec<(u64, u64)>,
     /// Present when `.gitignore` files are read from disk, and not from `rules`.
     rules_found: Option<Mutex<BTreeMap<String, String>>>,
 }
@@ -248,7 +248,8 @@ fn as_on_disk(entry: Entry, metadata: io::Result<Metadata>) -> Option<Entry> {
 
 impl Workspace {
     fn new_walk<'a>(&'a self, rules: &'a Rules, named: &'a [String]) -> Walk<'a> {
-        Walk { root: &self.root, rules, outer: OnceLock::new(), named, own_files: &self.own_files, rules_found: None }
+        let own_files = self.own_files.read().unwrap_or_else(std::sync::PoisonError::into_inner).clone();
+        Walk { root: &self.root, rules, outer: OnceLock::new(), named, own_files, rules_found: None }
     }
 
     /// A snapshot under the baseline's rules.

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Message;
+use crate::secrets::Secrets;
 use crate::store::{self, Document};
-use crate::transcript::Secrets;
 
 /// On the low side for code, which leaves room for the tools and the reply.
 const BYTES_A_TOKEN: usize = 2;

@@ -119,8 +119,7 @@ impl Tools {
         let mut shell = self.launcher.shell_without_keys(script)?;
         shell.arg("sh").args(argument).stdin(Stdio::piped());
         let group = self.running.insert(self.launcher.spawn(shell)?);
-        let captured =
-            tokio::time::timeout(COMMAND_TIMEOUT, group.capture(input, &self.launcher.secrets, Leftovers::Keep)).await;
+        let captured = tokio::time::timeout(COMMAND_TIMEOUT, group.capture(input, Leftovers::Keep)).await;
         match captured {
             Ok(captured) => captured,
             Err(_) => bail!("{}\n[stopped after 30 minutes]", group.interrupt(&self.launcher.secrets).await),

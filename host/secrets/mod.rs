@@ -1,5 +1,7 @@
 //! Masks the values of secret-looking variables.
 
+mod dotenv;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -16,6 +18,14 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    pub fn new(root: &std::path::Path, variables: &BTreeMap<String, String>, model_keys: &[String]) -> Self {
+        Self::find(variables.clone().into_iter().chain(dotenv::variables(root)), model_keys)
+    }
+
+    pub fn mask_file<'a>(&self, _path: &str, text: &'a str) -> Cow<'a, str> {
+        self.mask(text)
+    }
+
     /// `keys` names variables that are secret whatever they look like.
     pub fn find(variables: impl IntoIterator<Item = (String, String)>, keys: &[String]) -> Self {
         let mut found = BTreeMap::new();
@@ -63,30 +73,15 @@ impl Secrets {
         }
     }
 
+    pub fn excerpt(&self, blob: &crate::store::Blob, bytes: usize) -> std::io::Result<String> {
+        Ok(self.mask(&blob.excerpt(bytes)?).into_owned())
+    }
+
     pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
         match &self.finder {
             Some(finder) if finder.is_match(&bytes) => finder.replace_all_bytes(&bytes, &self.masks),
             _ => bytes,
         }
-    }
-
-    /// For a file's content, where a check may be looking for the very thing: each secret gives way
-    /// to one of the same length and shape, so that a pattern for hard-coded keys still finds it.
-    pub fn disguise(&self, mut bytes: Vec<u8>) -> Vec<u8> {
-        let found: Vec<_> = self.finder.iter().flat_map(|finder| finder.find_iter(&bytes)).collect();
-        for secret in found {
-            let secret = &mut bytes[secret.range()];
-            let public = vendor_prefix(secret);
-            for byte in &mut secret[public..] {
-                *byte = match byte {
-                    b'0'..=b'9' => b'0',
-                    b'A'..=b'Z' => b'A',
-                    b'a'..=b'z' | 0x80.. => b'a',
-                    _ => continue,
-                };
-            }
-        }
-        bytes
     }
 
     /// Masks and takes the front of `stream`, and leaves the end that may be the start of a secret.
@@ -120,22 +115,6 @@ impl Secrets {
             }
         });
     }
-
-    /// Differs when masking could give another result.
-    pub fn fingerprint(&self) -> blake3::Hash {
-        blake3::hash(format!("{:?}{:?}", self.values, self.masks).as_bytes())
-    }
-}
-
-/// The length of a key's well-known start, such as `sk-live-`, `ghp_` or `AKIA`.
-fn vendor_prefix(secret: &[u8]) -> usize {
-    let start = secret
-        .iter()
-        .take(8.min(secret.len() / 2))
-        .take_while(|byte| byte.is_ascii_lowercase() || b"-_".contains(byte));
-    let after_separator = start.enumerate().filter(|(_, byte)| b"-_".contains(byte)).last().map(|(index, _)| index + 1);
-    let known = ["AKIA", "ASIA", "AIza", "eyJ"].into_iter().find(|prefix| secret.starts_with(prefix.as_bytes()));
-    after_separator.or(known.map(str::len)).unwrap_or(0)
 }
 
 fn each_string(value: &mut Value, change: &dyn Fn(&mut String)) {
@@ -196,13 +175,6 @@ mod tests {
         ] {
             assert_eq!(secrets(&[(name, value)]).mask(value), masked);
         }
-    }
-
-    #[test]
-    fn a_key_in_a_file_keeps_its_shape_and_loses_its_value() {
-        let secrets = secrets(&[("STRIPE_KEY", "sk-live-Xy7q9z2bcd41"), ("DB_PASSWORD", "say \"when\" 77")]);
-        assert_eq!(secrets.disguise(b"key = 'sk-live-Xy7q9z2bcd41'".to_vec()), b"key = 'sk-live-Aa0a0a0aaa00'");
-        assert_eq!(secrets.mask(r#"{"p": "say \"when\" 77"}"#), r#"{"p": "[masked:DB_PASSWORD:json]"}"#);
     }
 
     #[test]

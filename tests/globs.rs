@@ -1,0 +1,1 @@
+//! One dialect of globs, for the host and for plugins.

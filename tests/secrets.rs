@@ -1,0 +1,1 @@
+//! What is taken for a secret, and that it leaves by no exit.

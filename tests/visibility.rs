@@ -1,0 +1,1 @@
+//! Which files a check sees, and that the rest is named.
