@@ -132,7 +132,7 @@ impl Plan {
     pub fn load(host: &Host, goal: &GoalDir) -> Result<Self> {
         let Frozen(mut value) =
             store::load(&goal.file(PLAN_FILE))?.with_context(|| format!("the plan of goal {} is missing", goal.id))?;
-        host.secrets.unmask_json(&mut value);
+        host.secrets.unmask_json(&mut value)?;
         serde_json::from_value(value).with_context(|| format!("the plan of goal {} is damaged", goal.id))
     }
 

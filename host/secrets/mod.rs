@@ -1,6 +1,7 @@
 //! Masks the values of secret-looking variables.
 
 mod dotenv;
+mod legacy;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,22 +11,91 @@ use serde_json::Value;
 
 const MASK_OPENING: &str = "[masked:";
 
-#[derive(Debug, Default)]
 pub struct Secrets {
-    values: Vec<String>,
-    masks: Vec<String>,
-    finder: Option<AhoCorasick>,
+    root: std::path::PathBuf,
+    variables: BTreeMap<String, String>,
+    model_keys: Vec<String>,
+    files: std::sync::Mutex<std::collections::BTreeSet<(String, String)>>,
+    known: std::sync::RwLock<Known>,
 }
 
 impl Secrets {
     pub fn new(root: &std::path::Path, variables: &BTreeMap<String, String>, model_keys: &[String]) -> Self {
-        Self::find(variables.clone().into_iter().chain(dotenv::variables(root)), model_keys)
+        let secrets = Self {
+            root: root.to_owned(),
+            variables: variables.clone(),
+            model_keys: model_keys.to_vec(),
+            files: std::sync::Mutex::default(),
+            known: Known::find(variables.clone(), model_keys).into(),
+        };
+        secrets.refresh();
+        secrets
+    }
+
+    fn known(&self) -> std::sync::RwLockReadGuard<'_, Known> {
+        self.known.read().unwrap()
+    }
+
+    fn learn(&self, found: Vec<(String, String)>) {
+        let mut files = self.files.lock().unwrap();
+        if !found.iter().all(|variable| files.contains(variable)) {
+            files.extend(found);
+            *self.known.write().unwrap() =
+                Known::find(self.variables.clone().into_iter().chain(files.clone()), &self.model_keys);
+        }
+    }
+
+    pub fn refresh(&self) {
+        self.learn(dotenv::variables(&self.root));
+    }
+
+    pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
+        for path in paths.filter(|path| path.ends_with("/.env")) {
+            self.learn(dotenv::variables(self.root.join(path).parent().unwrap_or(&self.root)));
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.known().values.len()
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.known().mask(text)
     }
 
     pub fn mask_file<'a>(&self, _path: &str, text: &'a str) -> Cow<'a, str> {
         self.mask(text)
     }
 
+    pub fn excerpt(&self, blob: &crate::store::Blob, bytes: usize) -> std::io::Result<String> {
+        Ok(self.mask(&blob.excerpt(bytes)?).into_owned())
+    }
+
+    pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        self.known().mask_bytes(bytes)
+    }
+
+    pub fn mask_front(&self, stream: &mut Vec<u8>) -> Vec<u8> {
+        self.known().mask_front(stream)
+    }
+
+    pub fn mask_json(&self, value: &mut Value) {
+        self.known().mask_json(value);
+    }
+
+    pub fn unmask_json(&self, value: &mut Value) -> anyhow::Result<()> {
+        legacy::unmask(value, &self.root, &self.variables)
+    }
+}
+
+#[derive(Debug, Default)]
+struct Known {
+    values: Vec<String>,
+    masks: Vec<String>,
+    finder: Option<AhoCorasick>,
+}
+
+impl Known {
     /// `keys` names variables that are secret whatever they look like.
     pub fn find(variables: impl IntoIterator<Item = (String, String)>, keys: &[String]) -> Self {
         let mut found = BTreeMap::new();
@@ -73,10 +143,6 @@ impl Secrets {
         }
     }
 
-    pub fn excerpt(&self, blob: &crate::store::Blob, bytes: usize) -> std::io::Result<String> {
-        Ok(self.mask(&blob.excerpt(bytes)?).into_owned())
-    }
-
     pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
         match &self.finder {
             Some(finder) if finder.is_match(&bytes) => finder.replace_all_bytes(&bytes, &self.masks),
@@ -101,17 +167,6 @@ impl Secrets {
         each_string(value, &|text| {
             if let Cow::Owned(masked) = self.mask(text) {
                 *text = masked;
-            }
-        });
-    }
-
-    /// Puts the secrets back, so that a command can be stored without them and still be run.
-    pub fn unmask_json(&self, value: &mut Value) {
-        each_string(value, &|text| {
-            for (mask, secret) in self.masks.iter().zip(&self.values) {
-                if text.contains(mask) {
-                    *text = text.replace(mask, secret);
-                }
             }
         });
     }
@@ -158,8 +213,8 @@ fn is_distinctive(value: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn secrets(variables: &[(&str, &str)]) -> Secrets {
-        Secrets::find(variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())), &[])
+    fn secrets(variables: &[(&str, &str)]) -> Known {
+        Known::find(variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())), &[])
     }
 
     #[test]
