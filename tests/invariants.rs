@@ -151,7 +151,7 @@ fn held_out_findings_reach_neither_model() {
 }
 
 #[test]
-fn secrets_reach_no_model_prompt_or_stored_file() {
+fn secrets_reach_no_model_prompt_or_journal() {
     let model = Model::saying("not_met");
     let config = "[checks.c]\nplugin = 'command'\nrun = 'echo $SHOP_TOKEN key=$ANTHROPIC_API_KEY.; cat .env; exit 1'";
     let project = Project::with_config(config).judged_by(&model).env("SHOP_TOKEN", "tok-SECRET-1");
@@ -162,15 +162,14 @@ fn secrets_reach_no_model_prompt_or_stored_file() {
         "cat >> ../prompts; echo $SHOP_TOKEN | tee new.txt; cp ../key server.key; rm -f old.txt # tok-SECRET-1";
     let run = project.run(worker, &["--max-turns", "2"]).ends("limit", 2).says("[masked:SHOP_TOKEN] key=.");
     assert_has(&model.prompts()[0], "added \"server.key\" (secret");
-    let stored =
-        project.files_under("../home").into_iter().map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned());
-    for text in stored.chain(model.prompts()).chain([run.stdout, project.read("../prompts")]) {
+    let journal = std::fs::read_to_string(project.journal()).unwrap();
+    for text in model.prompts().into_iter().chain([journal, run.stdout, project.read("../prompts")]) {
         assert_lacks(text, "SECRET-");
     }
 }
 
 #[test]
-fn a_secret_in_a_command_is_back_in_place_on_resume() {
+fn a_secret_in_a_command_is_still_there_on_resume() {
     let model = Model::saying("not_met");
     let project = Project::new().judged_by(&model).env("SHOP_TOKEN", "tok-SECRET-1");
     project.run("echo tok-SECRET-1 >> ../used", &["--max-turns", "1"]).ends("limit", 1);

@@ -38,7 +38,7 @@ pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8
     let draft = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o777)).tempdir_in(&cases)?;
     write_inputs(draft.path(), &inputs)?;
     let settings = Settings { files: Some(plan.files.clone()), with: toml::Table::try_from(&plan.options)? };
-    let secrets = &measuring.host.secrets;
+    let secrets = &measuring.host.site.secrets();
     kit::write(&draft.path().join(case::SETTINGS), &*secrets.mask(&toml::to_string(&settings)?))?;
     let expected = case::run(draft.path(), &loaded)?;
     kit::write(&draft.path().join(case::EXPECTED), expected.to_toml())?;

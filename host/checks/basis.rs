@@ -1,15 +1,20 @@
 //! What the checks compare against: the baseline's files, and what their commands printed then.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use regex::bytes::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use super::{CheckPlan, Checks, Round, commands, grants, has_commands};
+use super::commands::{self, Executions, SharedCommand};
+use super::{CheckPlan, Checks, Round, grants};
+use crate::goal::Observation;
 use crate::process::blocking;
 use crate::sandbox::Output;
-use crate::store::{self, Document, GoalDir, Pack, Span};
+use crate::secrets::Secrets;
+use crate::store::{self, Blob, Document, GoalDir, Pack, Span};
 use crate::workspace::Baseline;
 
 const INDEX_FILE: &str = "outputs.json";
@@ -24,26 +29,40 @@ pub struct Basis {
 #[derive(Serialize, Deserialize)]
 struct Stored(BTreeMap<String, Vec<Output<Span>>>);
 
+/// Version 1 had secrets masked in the output.
 impl Document for Stored {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
-/// Where the baseline of a single `check` comes from. Its commands have no baseline.
+/// Where a baseline's files come from.
 pub enum Origin {
-    /// From `Workspace::find_commit`.
+    /// From `Workspace::find_commit`. Commands then have no baseline.
     Commit(String),
     AsTheyAre,
 }
 
 impl Basis {
-    pub fn load(goal: &GoalDir) -> Result<Self> {
-        let Stored(stored) = store::load(&goal.file(INDEX_FILE))?
+    pub fn load(goal: &GoalDir, secrets: &Secrets) -> Result<Self> {
+        let mut is_masked = false;
+        let note_version = |_, _: &mut _| {
+            is_masked = true;
+            Ok(())
+        };
+        let Stored(stored) = store::load_migrated(&goal.file(INDEX_FILE), note_version)?
             .with_context(|| format!("the baseline of goal {} is missing", goal.id))?;
         let pack = Pack::open(&goal.file(PACK_FILE))?;
-        let open = |output: &Output<Span>| output.try_map(|span| anyhow::Ok(pack.blob(*span)));
+        let open = |output: &Output<Span>| {
+            output.try_map(|span| if is_masked { unmasked(pack.blob(*span), secrets) } else { Ok(pack.blob(*span)) })
+        };
         let outputs =
             stored.into_iter().map(|(name, outputs)| Ok((name, outputs.iter().map(open).collect::<Result<_>>()?)));
         Ok(Self { files: Baseline::load(goal)?, outputs: outputs.collect::<Result<_>>()? })
+    }
+
+    /// Gives `goal` the baseline of an `earlier` one. The files never change, so the two can share them.
+    pub fn inherit(earlier: &GoalDir, goal: &GoalDir, secrets: &Secrets) -> Result<Self> {
+        goal.link_files_of(earlier, |name| name.starts_with("baseline.") || [INDEX_FILE, PACK_FILE].contains(&name))?;
+        Self::load(goal, secrets)
     }
 
     fn keep_outputs(&self, goal: &GoalDir) -> Result<()> {
@@ -59,6 +78,24 @@ impl Basis {
 
     pub(super) fn outputs(&self, plan: &CheckPlan) -> Option<&[Output]> {
         if plan.run.is_empty() { Some(&[]) } else { self.outputs.get(&plan.name).map(Vec::as_slice) }
+    }
+}
+
+/// With a mask left in its name, a test would seem to have been removed. A mask whose variable is gone stays.
+fn unmasked(output: Blob, secrets: &Secrets) -> Result<Blob> {
+    let masked = output.read(0, usize::MAX)?;
+    let mut values = BTreeMap::new();
+    let value_of = |mask: &Captures<'_>| {
+        let mask = String::from_utf8_lossy(&mask[0]).into_owned();
+        let resolve = |mask: &String| {
+            let mut value = serde_json::Value::from(mask.as_str());
+            secrets.unmask_json(&mut value).ok().and(value.as_str()).unwrap_or(mask).to_owned()
+        };
+        values.entry(mask).or_insert_with_key(resolve).clone()
+    };
+    match Regex::new(r"\[masked:[-.:0-9A-Z_a-z]+\]")?.replace_all(&masked, value_of) {
+        Cow::Borrowed(_) => Ok(output),
+        Cow::Owned(bytes) => Ok(Pack::temporary()?.add(&bytes)?),
     }
 }
 
@@ -82,32 +119,48 @@ impl Checks {
     }
 
     /// Takes a new goal's baseline, keeps it in `goal`, and runs every check once.
-    pub async fn take_baseline(&self, since: Option<String>, goal: &GoalDir) -> Result<(Arc<Basis>, Round)> {
-        let (basis, round) = if let Some(revision) = since {
-            let files =
-                self.files_of(Origin::Commit(self.workspace.find_commit(&revision)?), Some(goal.clone())).await?;
+    pub async fn take_baseline(&self, origin: Origin, goal: &GoalDir) -> Result<(Arc<Basis>, Round)> {
+        let (basis, round) = if matches!(origin, Origin::Commit(_)) {
+            let files = self.files_of(origin, Some(goal.clone())).await?;
             let basis = Arc::new(Basis { files, outputs: BTreeMap::new() });
-            let round = self.round(&basis, |_| true).await?;
+            let round = self.round(&basis, &self.names()).await?;
             (basis, round)
         } else {
-            let before =
-                if has_commands(&self.all) { Some(self.files_of(Origin::AsTheyAre, None).await?) } else { None };
-            // The files are taken as the commands leave them, so that what those write is not a change.
-            let executions = commands::run(self, &self.all).await;
-            let files = self.files_of(Origin::AsTheyAre, Some(goal.clone())).await?;
-            let outputs = self
-                .all
-                .iter()
-                .filter(|check| !check.plan.run.is_empty())
-                .filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?)))
-                .collect();
-            let taken = Arc::clone(files.files());
-            let before = before.map_or_else(|| Arc::clone(&taken), |before| Arc::clone(before.files()));
-            let basis = Arc::new(Basis { files, outputs });
-            let (results, after) = self.call_plugins(&self.all, &basis, &executions, taken).await?;
-            (basis, Round { results, before, after })
+            self.take_present_baseline(goal).await?
         };
         basis.keep_outputs(goal)?;
+        Ok((basis, round))
+    }
+
+    /// The files are taken as the commands leave them, so that what those write is not a change.
+    async fn take_present_baseline(&self, goal: &GoalDir) -> Result<(Arc<Basis>, Round)> {
+        let commands = commands::distinct(&self.all);
+        let mut executions = Executions::default();
+        // The files before each command.
+        let mut seen = Vec::new();
+        if !commands.is_empty() {
+            let temporary = self.passing_basis(Origin::AsTheyAre).await?;
+            for command in &commands {
+                seen.push(self.snapshot(&temporary).await?);
+                executions.run(self, command).await;
+            }
+        }
+        let files = self.files_of(Origin::AsTheyAre, Some(goal.clone())).await?;
+        self.launcher.secrets.notice_files(files.files().entries().iter().map(|entry| &*entry.path));
+        seen.push(Arc::clone(files.files()));
+
+        let mut round = Round::new(seen.remove(0));
+        let after_command =
+            |(command, files): (&SharedCommand<'_>, _)| Observation::Command { checks: command.check_names(), files };
+        round.observations.extend(commands.iter().zip(seen).map(after_command));
+        let outputs = self
+            .all
+            .iter()
+            .filter(|check| !check.plan.run.is_empty())
+            .filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?)))
+            .collect();
+        let basis = Arc::new(Basis { files, outputs });
+        self.call_plugins(&self.all, &basis, &executions, &mut round).await?;
         Ok((basis, round))
     }
 }

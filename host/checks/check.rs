@@ -8,11 +8,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::config::When;
+use crate::goal::PlannedCheck;
 use crate::registry::PackFiles;
 use crate::sandbox::Plugin;
 use crate::workspace::Globs;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckPlan {
     pub name: String,
     /// As the config names it.
@@ -37,6 +38,22 @@ pub struct CheckPlan {
 }
 
 impl CheckPlan {
+    /// Whether the config says the same of both. The plugin may have been rebuilt or upgraded.
+    pub fn is_defined_as(&self, other: &Self) -> bool {
+        *self == Self { digest: self.digest.clone(), ..other.clone() }
+    }
+
+    pub fn planned(&self) -> PlannedCheck {
+        PlannedCheck {
+            name: self.name.clone(),
+            plugin: self.plugin.clone(),
+            required: self.required,
+            details: self.details,
+            is_final: self.when == When::Final,
+            has_commands: !self.run.is_empty(),
+        }
+    }
+
     /// What the check measures, so that a model can tell what its result proves.
     pub fn about(&self) -> Option<String> {
         let mut words = vec![self.plugin.clone()];

@@ -29,28 +29,54 @@ impl Executions {
             |name: &String| self.0[&(plan.name.clone(), name.clone())].clone().map_err(|message| anyhow!(message));
         plan.run.keys().map(output).collect()
     }
-}
 
-/// One at a time, because two test runs in one workspace get in each other's way, and because a
-/// report must be traced to the command that wrote it.
-pub async fn run(checks: &Checks, chosen: &[Arc<Check>]) -> Executions {
-    // The same words mean another script in another pack.
-    let mut sharers: IndexMap<_, Vec<(&Check, &str)>> = IndexMap::new();
-    for check in chosen {
-        for (name, command) in &check.plan.run {
-            sharers.entry((command, &check.plan.pack)).or_default().push((check, name));
-        }
-    }
-    let mut executions = Executions::default();
-    for ((command, _), sharers) in sharers {
-        let outputs = run_shared(checks, command, &sharers).await;
+    /// Run one at a time, because two test runs in one workspace get in each other's way, and because a
+    /// report must be traced to the command that wrote it.
+    pub async fn run(&mut self, checks: &Checks, SharedCommand { script, sharers }: &SharedCommand<'_>) {
+        let outputs = run_shared(checks, script, sharers).await;
         for (index, (check, name)) in sharers.iter().enumerate() {
             let outcome = match &outputs {
                 Ok(outputs) => Ok(outputs[index].clone()),
-                Err(error) => Err(format!("`{command}`: {}", explain(error))),
+                Err(error) => Err(format!("`{script}`: {}", explain(error))),
             };
-            executions.0.insert((check.plan.name.clone(), (*name).to_owned()), outcome);
+            self.0.insert((check.plan.name.clone(), (*name).to_owned()), outcome);
         }
+    }
+}
+
+pub struct SharedCommand<'a> {
+    script: &'a str,
+    /// Each check that has it, with its name for it.
+    sharers: Vec<(&'a Check, &'a str)>,
+}
+
+impl SharedCommand<'_> {
+    pub fn first_check(&self) -> &Check {
+        self.sharers[0].0
+    }
+
+    pub fn check_names(&self) -> Vec<String> {
+        self.sharers.iter().map(|(check, _)| check.plan.name.clone()).collect()
+    }
+}
+
+/// In the order of the first check that has each.
+pub fn distinct(chosen: &[Arc<Check>]) -> Vec<SharedCommand<'_>> {
+    // The same words mean another script in another pack.
+    let mut sharers: IndexMap<_, Vec<(&Check, &str)>> = IndexMap::new();
+    for check in chosen {
+        for (name, script) in &check.plan.run {
+            sharers.entry((script, &check.plan.pack)).or_default().push((check, name));
+        }
+    }
+    sharers.into_iter().map(|((script, _), sharers)| SharedCommand { script, sharers }).collect()
+}
+
+/// For a caller that does not care what each command writes.
+pub async fn run(checks: &Checks, chosen: &[Arc<Check>]) -> Executions {
+    let mut executions = Executions::default();
+    for command in distinct(chosen) {
+        executions.run(checks, &command).await;
     }
     executions
 }

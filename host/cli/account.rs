@@ -66,7 +66,7 @@ impl Account {
                 [vec![paint(BOLD, format!("goal {id}")), field("condition", condition.as_str())], wording::terms(terms)]
                     .concat()
             }
-            Event::GoalResumed { id, condition, reloaded, terms } => {
+            Event::GoalResumed { id, condition, reloaded, terms, .. } => {
                 let title = format!("goal {id} resumed{}", if *reloaded { ", with its config reloaded" } else { "" });
                 [vec![paint(BOLD, title), field("condition", condition.as_str())], wording::terms(terms)].concat()
             }
@@ -109,6 +109,11 @@ impl Account {
                 said("you", if *allowed { "allowed it" } else { "denied it" })
             }
             Event::PermissionAsked(asking) if !self.asks_here => said("asks", &asking.request),
+            Event::FilesChanged(changed)
+                if !changed.ignored.is_empty() && changed.ignored != self.so_far.changed.ignored =>
+            {
+                vec![format!("  {} {}", paint(UNSURE, "note   "), hanging(&wording::ignored(&changed.ignored), 10))]
+            }
             Event::ToolResult { .. }
             | Event::PermissionAsked(_)
             | Event::PermissionAnswered { .. }

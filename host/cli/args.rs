@@ -155,10 +155,10 @@ pub struct GoalFlags {
     /// Judge the workspace first, and spend no turn if the goal already holds
     #[arg(long)]
     pub skip_if_met: bool,
-    /// Stop a goal that is running, without asking
+    /// Stop a goal that is running without asking, and do not go on from an unfinished one's baseline
     #[arg(long)]
     pub replace: bool,
-    /// Take the baseline's files from this git commit
+    /// Take the baseline's files from where HEAD branched off this git commit
     #[arg(long, value_name = "REV", help_heading = "Checks")]
     pub since: Option<String>,
     #[command(flatten)]

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::terminal::{BAD, DIM, GOOD, command_runner, paint, print, print_json};
 use super::wording::{self, Detail, hanging};
 use super::{actions, args, trust};
-use crate::checks::{Basis, Checks, Origin};
-use crate::engine::{Stops, block_on};
-use crate::goal::{CheckResult, Outcome, Status, all_required_pass};
+use crate::checks::{Basis, CheckPlan, Checks, Origin, load_byproducts};
+use crate::engine::{Stops, UnmetGoal, block_on, check_once};
+use crate::goal::{CheckResult, FreeText, Outcome, PlannedCheck, Ruled, Status, Verdict};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Selection, Site, ensure_named};
 use crate::store::GoalDir;
@@ -21,37 +21,67 @@ pub struct Measuring {
     pub checks: Checks,
     waived: Vec<String>,
     since: Option<String>,
-    active: Option<GoalDir>,
+    /// The goal whose baseline and checks count.
+    goal: Option<GoalDir>,
+    /// The checks that are that goal's frozen ones, where the config now says otherwise.
+    restored: Vec<String>,
     is_for_worker: bool,
+}
+
+/// Before they are narrowed to the names on the command line.
+struct Chosen {
+    plans: Vec<CheckPlan>,
+    waived: Vec<String>,
+    goal: Option<GoalDir>,
+    restored: Vec<String>,
+    confined: bool,
+}
+
+impl Chosen {
+    fn for_worker(host: &Host, goal: &GoalDir, args: &args::Check) -> Result<Self> {
+        let mut plan = Plan::load(host, goal)?;
+        let selection = args.checks.add_to(plan.selection.clone());
+        if selection.waived != plan.selection.waived {
+            return Err(hinted("a worker cannot waive a check", "name the checks to run, or ask the user"));
+        }
+        plan.select(host, selection)?;
+        // A worker's own shell is in its sandbox already.
+        let waived = plan.selection.waived;
+        Ok(Self { plans: plan.checks, waived, goal: Some(goal.clone()), restored: Vec::new(), confined: false })
+    }
+
+    fn for_user(host: &Host, args: &args::Check) -> Result<Self> {
+        // With a baseline of its own, the question is not about a goal that has come to an end.
+        let unmet =
+            if args.since.is_none() || host.site.state.has_open_goal() { UnmetGoal::current(host)? } else { None };
+        let of_goal = unmet.as_ref().map(|goal| goal.plan.selection.clone()).unwrap_or_default();
+        let goal = args.goal.clone().or(of_goal.goal.clone());
+        let mut draft =
+            Draft::resolve(host, args.checks.add_to(Selection { goal, waived: Vec::new(), ..of_goal.clone() }))?;
+        let same_goal = unmet.as_ref().filter(|_| draft.selection.goal == of_goal.goal);
+        let restored = same_goal.map(|goal| goal.restore_checks(host, &mut draft.checks)).unwrap_or_default();
+        args.names.iter().try_for_each(|name| ensure_named(&draft.checks, name))?;
+        trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+
+        let mut waived = draft.selection.waived;
+        let stays_waived = |name: &String| {
+            !args.names.contains(name) && draft.checks.iter().any(|check| check.name == *name && check.policy.is_none())
+        };
+        let also: Vec<String> =
+            of_goal.waived.into_iter().filter(|name| stays_waived(name) && !waived.contains(name)).collect();
+        waived.extend(also);
+        let confined = unmet.as_ref().is_some_and(|goal| goal.plan.confines_checks());
+        Ok(Self { plans: draft.checks, waived, goal: unmet.map(|goal| goal.folder), restored, confined })
+    }
 }
 
 impl Measuring {
     pub fn prepare(site: Site, args: &args::Check) -> Result<Self> {
         let calling = site.calling_goal()?;
-        let active = if calling.is_some() { calling.clone() } else { active_goal(&site)? };
         let host = Host::new(site)?;
-        let frozen = active.as_ref().map(|goal| Plan::load(&host, goal)).transpose()?;
-        // A worker's own shell is in its sandbox already.
-        let confined = calling.is_none() && frozen.as_ref().is_some_and(Plan::confines_checks);
-        let (plans, waived) = match frozen {
-            Some(mut plan) if calling.is_some() => {
-                let selection = args.checks.add_to(plan.selection.clone());
-                if selection.waived != plan.selection.waived {
-                    return Err(hinted("a worker cannot waive a check", "name the checks to run, or ask the user"));
-                }
-                plan.select(&host, selection)?;
-                (plan.checks, plan.selection.waived)
-            }
-            _ => {
-                let of_goal = frozen.map(|plan| Selection { waived: Vec::new(), ..plan.selection }).unwrap_or_default();
-                let draft = Draft::resolve(
-                    &host,
-                    args.checks.add_to(Selection { goal: args.goal.clone().or(of_goal.goal), ..of_goal }),
-                )?;
-                args.names.iter().try_for_each(|name| ensure_named(&draft.checks, name))?;
-                trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
-                (draft.checks, draft.selection.waived)
-            }
+        let Chosen { mut plans, waived, goal, restored, confined } = match &calling {
+            Some(goal) => Chosen::for_worker(&host, goal, args)?,
+            None => Chosen::for_user(&host, args)?,
         };
         if plans.is_empty() {
             return Err(hinted(
@@ -60,21 +90,21 @@ impl Measuring {
             ));
         }
         args.names.iter().try_for_each(|name| ensure_named(&plans, name))?;
-        let chosen: Vec<_> =
-            plans.into_iter().filter(|plan| args.names.is_empty() || args.names.contains(&plan.name)).collect();
-        let checks = host.load_checks(&chosen, &waived, calling.as_ref(), confined)?;
-
-        Ok(Self { host, checks, waived, since: args.since.clone(), active, is_for_worker: calling.is_some() })
+        plans.retain(|plan| args.names.is_empty() || args.names.contains(&plan.name));
+        let checks = host.load_checks(&plans, &waived, calling.as_ref(), confined)?;
+        Ok(Self { host, checks, waived, since: args.since.clone(), goal, restored, is_for_worker: calling.is_some() })
     }
 
     /// With what to call it.
     pub async fn basis(&self) -> Result<(Arc<Basis>, String)> {
         let checks = &self.checks;
-        Ok(match (&self.since, &self.active) {
+        Ok(match (&self.since, &self.goal) {
             (Some(revision), _) => {
                 (checks.passing_basis(Origin::Commit(checks.workspace.find_commit(revision)?)).await?, revision.clone())
             }
-            (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
+            (None, Some(goal)) => {
+                (Arc::new(Basis::load(goal, &checks.launcher.secrets)?), format!("the baseline of goal {}", goal.id))
+            }
             (None, None) => match checks.workspace.find_commit("HEAD") {
                 Ok(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
                 Err(_) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
@@ -96,18 +126,29 @@ pub fn unless_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<Option
 
 pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     let measuring = Measuring::prepare(site, args)?;
-    let Some((mut results, compared_with)) = unless_stopped(measure(&measuring, args))? else {
+    let Some((mut results, mut ruled, compared_with)) = unless_stopped(measure(&measuring, args))? else {
         return Ok(Outcome::Paused.exit_code());
     };
-    let waived = &measuring.waived;
     if measuring.is_for_worker {
         results.iter_mut().for_each(CheckResult::withhold_details);
     }
-    let passed = all_required_pass(&results);
+    let secrets = measuring.host.site.secrets();
+    secrets.refresh();
+    let mask = |text: &mut String| secrets.mask_in_place(text);
+    results.iter_mut().for_each(|result| result.edit_text(&mask));
+    ruled.edit_text(&mask);
+
+    let passed = ruled.verdict == Verdict::Met;
+    // Only files that never settled can fail a run in which every result passes.
+    let unsettled = (!passed && !results.iter().any(CheckResult::blocks)).then_some(ruled.reason);
     if json {
-        print_json(&json!({"passed": passed, "checks": results, "waived": waived}));
+        let mut report = json!({"passed": passed, "checks": results, "waived": measuring.waived});
+        if let Some(reason) = unsettled {
+            report["reason"] = reason.into();
+        }
+        print_json(&report);
     } else {
-        print(&lines(&results, waived, &compared_with).join("\n"));
+        print(&lines(&measuring, &results, unsettled.as_deref(), &compared_with).join("\n"));
     }
     if actions::is_running() && !measuring.is_for_worker {
         let Site { root, environment, .. } = &measuring.host.site;
@@ -120,51 +161,47 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     Ok(u8::from(!passed))
 }
 
-/// A paused goal counts, since it is still the user's work in hand.
-fn active_goal(site: &Site) -> Result<Option<GoalDir>> {
-    Ok(site.state.current()?.filter(|_| site.state.has_open_goal()))
-}
-
-/// The results, and what they were compared with.
-async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, String)> {
+/// The results, the verdict, and what the files were compared with.
+async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, Ruled, String)> {
+    let Measuring { host, checks, goal, .. } = measuring;
+    if checks.all.iter().any(|check| !check.plan.run.is_empty()) {
+        host.disregard_piped_output();
+    }
     let (basis, compared_with) = measuring.basis().await?;
-    // A policy measures first, and its files before its commands, since any command could tidy what it is about to see.
-    let (of_policies, others) = measuring.checks.split(|plan| plan.policy.is_some());
-    let (of_files, with_commands) = of_policies.split(|plan| plan.run.is_empty());
-    let mut results = Vec::new();
-    for checks in [of_files, with_commands, others].iter().filter(|checks| !checks.all.is_empty()) {
-        results.extend(measure_in_order(checks, &basis, !args.names.is_empty()).await?);
-    }
-    Ok((results, compared_with))
+    let mut planned: Vec<PlannedCheck> = checks.all.iter().map(|check| check.plan.planned()).collect();
+    // A final check that is asked for by name does not wait for the others to pass.
+    planned.iter_mut().for_each(|check| check.is_final &= args.names.is_empty());
+    let byproducts = goal.as_ref().map(load_byproducts).transpose()?.unwrap_or_default();
+    let (results, ruled) = check_once(checks, planned, &basis, byproducts).await?;
+    Ok((results, ruled, compared_with))
 }
 
-/// Final checks wait for the others to pass, unless they were asked for by name.
-async fn measure_in_order(checks: &Checks, basis: &Arc<Basis>, named: bool) -> Result<Vec<CheckResult>> {
-    if named {
-        return Ok(checks.round(basis, |_| true).await?.results);
-    }
-    let mut results = checks.regular_round(basis).await?.results;
-    let is_final = |result: &CheckResult| result.status == Status::Skipped;
-    if results.iter().any(is_final) && results.iter().all(|result| is_final(result) || !result.blocks()) {
-        let finals = checks.round(basis, |plan| plan.when == crate::config::When::Final).await?.results;
-        results
-            .iter_mut()
-            .filter(|result| is_final(result))
-            .zip(finals)
-            .for_each(|(skipped, result)| *skipped = result);
-    }
-    Ok(results)
-}
-
-fn lines(results: &[CheckResult], waived: &[String], compared_with: &str) -> Vec<String> {
+fn lines(measuring: &Measuring, results: &[CheckResult], unsettled: Option<&str>, compared_with: &str) -> Vec<String> {
     let detail = |result: &CheckResult| if result.status == Status::Pass { Detail::Brief } else { Detail::Full };
     let mut lines: Vec<String> = results.iter().map(|result| wording::check(result, None, detail(result))).collect();
-    lines.extend(waived.iter().map(|name| format!("  {} {}", paint(DIM, "waived "), hanging(name, 10))));
-    let verdict = match results.iter().filter(|result| result.blocks()).count() {
-        0 => paint(GOOD.bold(), "Every required check passes"),
-        1 => paint(BAD.bold(), "1 required check does not pass"),
-        count => paint(BAD.bold(), format!("{count} required checks do not pass")),
+    lines.extend(measuring.waived.iter().map(|name| format!("  {} {}", paint(DIM, "waived "), hanging(name, 10))));
+    let verdict = match (unsettled, results.iter().filter(|result| result.blocks()).count()) {
+        (Some(reason), _) => {
+            lines.push(hanging(reason, 2));
+            paint(BAD.bold(), "The results do not hold for the files as they are")
+        }
+        (None, 0) => paint(GOOD.bold(), "Every required check passes"),
+        (None, 1) => paint(BAD.bold(), "1 required check does not pass"),
+        (None, count) => paint(BAD.bold(), format!("{count} required checks do not pass")),
     };
     lines.push(format!("{verdict}, against {}.", hanging(compared_with, 0)));
+    if !measuring.restored.is_empty() {
+        let names = hanging(&measuring.restored.join(", "), 0);
+        lines.push(format!("These ran as that goal froze them, and not as the config now has them: {names}."));
+    }
+    if measuring.goal.is_some()
+        && measuring.since.is_none()
+        && !measuring.is_for_worker
+        && !measuring.host.site.state.has_open_goal()
+    {
+        lines.push(
+            "That goal was not met. `goalpost resume` goes on with it, and `goalpost clear` sets it aside.".to_owned(),
+        );
+    }
     lines
 }

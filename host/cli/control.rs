@@ -8,7 +8,7 @@ use super::wording::short;
 use crate::engine::Owner;
 use crate::goal::{MAX_CHARACTERS, Outcome, Progress};
 use crate::hint::hinted;
-use crate::plan::{Host, Site};
+use crate::plan::Site;
 use crate::store::Stop;
 
 /// What came of `clear` or `pause`.
@@ -30,7 +30,7 @@ impl Stopped {
 }
 
 pub fn clear(site: &Site) -> Result<Stopped> {
-    stop(site, Stop::Clear, Outcome::is_unfinished)
+    stop(site, Stop::Clear, |outcome| !matches!(outcome, Outcome::Met | Outcome::Cleared))
 }
 
 pub fn pause(site: &Site) -> Result<Stopped> {
@@ -51,7 +51,7 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
     if ending.as_ref().is_some_and(|ending| !ending.outcome.is_unfinished()) {
         return Err(no_goal());
     }
-    folder.leave_message(&Host::new(site.clone())?.secrets.mask(text))?;
+    folder.leave_message(text)?;
     match ending {
         _ if json => print_json(&serde_json::json!({"id": folder.id, "queued": true})),
         None => print("The worker will get it in its next turn."),

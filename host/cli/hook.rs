@@ -31,6 +31,7 @@ pub fn serve(folder: Option<&Path>, args: &Hook) -> u8 {
             return FAILED;
         }
     };
+    let explain = |error: &anyhow::Error| call.site.masked(&explain(error));
     let reply = match call.input.command().filter(|_| call.agent == Agent::Claude) {
         _ if args.wake => call.wake().unwrap_or(Reply::Nothing),
         Some(text) => {

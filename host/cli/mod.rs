@@ -16,6 +16,7 @@ mod notifier;
 mod plugin;
 mod prune;
 mod relay;
+mod replacement;
 mod report;
 mod run;
 mod set;
@@ -27,13 +28,13 @@ pub mod wording;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::Parser;
 
 use args::{Cli, Command, Hook};
 
 use crate::config::Environment;
-use crate::hint::hinted;
+use crate::hint::{hint_of, hinted};
 use crate::plan::Site;
 
 /// No turn was started.
@@ -83,6 +84,17 @@ fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Res
     environment.offline |= offline;
     environment.locked |= locked;
     let site = Site::find(Path::new("."), environment)?;
+    // An error can quote a command, a config or a server's answer.
+    in_workspace(site.clone(), command, json, verbose).map_err(|error| {
+        let message = site.masked(&format!("{error:#}"));
+        match hint_of(&error) {
+            Some(hint) => hinted(message, site.masked(hint)),
+            None => anyhow!(message),
+        }
+    })
+}
+
+fn in_workspace(site: Site, command: Command, json: bool, verbose: bool) -> Result<u8> {
     let is_open_to_workers = match &command {
         Command::Plugin(command) => command.is_open_to_workers(),
         other => matches!(
@@ -92,7 +104,7 @@ fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Res
     };
     // What a plugin prints may quote a held-out check.
     let hides_prints = verbose && matches!(command, Command::Check(_)) && site.calling_goal()?.is_some();
-    crate::notice::listen(notices::Notices { verbose: verbose && !hides_prints });
+    crate::notice::listen(notices::Notices { verbose: verbose && !hides_prints, site: site.clone() });
     if !is_open_to_workers && site.calling_goal()?.is_some() {
         let hint = "`goalpost status` and `goalpost check` work from here; if you are blocked, say so in your reply";
         return Err(hinted("refused: a worker cannot change its own goal or its trust", hint));

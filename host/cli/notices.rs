@@ -8,10 +8,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::terminal::{DIM, add_bar, paint, tell};
 use super::wording::short;
 use crate::notice::{Listener, Task, size};
+use crate::plan::Site;
 use crate::transcript::printable;
 
 pub struct Notices {
     pub verbose: bool,
+    pub site: Site,
 }
 
 impl Listener for Notices {
@@ -31,7 +33,7 @@ impl Listener for Notices {
     fn printed(&self, plugin: &str, text: &dyn Fn() -> String) {
         if self.verbose {
             let label = paint(DIM, format!("[{}]", short(plugin, 100)));
-            printable(&text()).lines().for_each(|line| tell(&format!("{label} {line}")));
+            printable(&self.site.masked(&text())).lines().for_each(|line| tell(&format!("{label} {line}")));
         }
     }
 }

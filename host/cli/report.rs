@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::terminal::{print, print_json};
 use super::views::{find_goal, state};
 use super::wording::{self, short};
-use crate::goal::{ChangedFile, History, Progress, Status, Usage, trend};
+use crate::goal::{ChangedFile, FrozenPlugin, History, Part, Progress, Status, Usage, trend};
 use crate::plan::Site;
 use crate::store::Follower;
 use crate::transcript::{printable, render};
@@ -34,13 +34,18 @@ struct Report {
     plugins: Vec<Value>,
     files: Vec<ChangedFile>,
     more_files: usize,
+    ignored: Vec<String>,
+    continues: Option<String>,
+    /// A turn has begun since the checks and the list of files were last brought up to date.
+    unjudged: bool,
 }
 
 #[derive(Serialize)]
 struct Row {
     name: String,
     required: bool,
-    baseline: Status,
+    /// `None` for a check that was added or changed later, and in a goal that inherited its baseline.
+    baseline: Option<Status>,
     end: Status,
     summary: String,
     trends: Vec<String>,
@@ -76,7 +81,7 @@ impl Report {
             Row {
                 name: text(&end.name),
                 required: end.required,
-                baseline: course.first.status,
+                baseline: course.at_start.filter(|_| goal.continues.is_none()),
                 end: end.status,
                 summary: text(&short(&end.summary, 600)),
                 trends: moved.map(|(name, values)| text(&format!("{name} {}", trend(values)))).collect(),
@@ -84,6 +89,8 @@ impl Report {
         };
         let (totals, parts) =
             (goal.lifetime(Timestamp::now()), goal.last_verdict.iter().flat_map(|ruled| &ruled.parts));
+        let part = |part: &Part| json!({"met": part.met, "requirement": text(&part.requirement), "evidence": text(&part.evidence)});
+        let plugin = |plugin: &FrozenPlugin| json!({"name": text(&plugin.name), "sha256": plugin.sha256});
         let all = |items: &mut dyn Iterator<Item = &String>| items.map(|item| text(item)).collect();
         Self {
             id: goal.id.clone(),
@@ -91,22 +98,27 @@ impl Report {
             state: state(goal),
             reason: text(goal.last_reason().unwrap_or("No turn has been judged yet.")),
             spent: wording::spent(totals.turns, totals.usage, totals.elapsed),
- turns: totals.turns, usage: totals.usage, elapsed_seconds: totals.elapsed.as_secs(),
+            turns: totals.turns,
+            usage: totals.usage,
+            elapsed_seconds: totals.elapsed.as_secs(),
             // A `cmd:` worker is a whole script.
             worker: text(&short(&goal.terms.worker, 100)),
             evaluator: text(&goal.terms.evaluator),
-            parts: parts.map(|part| json!({"met": part.met, "requirement": text(&part.requirement), "evidence": text(&part.evidence)})).collect(),
+            parts: parts.map(part).collect(),
             checks: goal.checks.iter().map(row).collect(),
             policies: all(&mut goal.terms.policies.iter()),
             waived: all(&mut history.waived.iter()),
             reloads: history.reloads.iter().map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()).collect(),
-            plugins: goal.terms.plugins.iter().map(|plugin| json!({"name": text(&plugin.name), "sha256": plugin.sha256})).collect(),
+            plugins: goal.terms.plugins.iter().map(plugin).collect(),
             files: goal
                 .changed
                 .files
                 .iter()
                 .map(|file| ChangedFile { path: text(&file.path), ..file.clone() })
                 .collect(),
+            ignored: all(&mut goal.changed.ignored.iter()),
+            continues: goal.continues.clone(),
+            unjudged: goal.has_unjudged_turn(),
             more_files: goal.changed.total - goal.changed.files.len(),
         }
     }

@@ -9,11 +9,12 @@ use super::args::{CheckFlags, Loop, Resume, Run};
 use super::live::Live;
 use super::notifier::Notifier;
 use super::relay::Relay;
+use super::replacement::Replacement;
 use super::set::{self, Asker};
 use super::wording::{Detail, short};
 use super::{keyboard, terminal, trust};
 use crate::config::Choices;
-use crate::engine::{Goal, Observer, Owner, Ready, Stops, block_on};
+use crate::engine::{Goal, Observer, Owner, Ready, Start, Stops, block_on};
 use crate::goal::{Binding, Condition, Outcome, Progress, Record};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Repeat, Selection, Site};
@@ -27,11 +28,11 @@ pub fn run(site: Site, Run { goal: args, team }: Run, json: bool) -> Result<u8> 
     let condition = args.condition.as_deref().map(read_condition).transpose()?;
     let host = Host::new(site)?;
     let (draft, condition) = draft(&host, &args.checks, args.goal, condition)?;
-    let plan = Plan { skip_if_met: args.skip_if_met, ..Plan::new(&host, condition, &draft, team.into())? };
-    let ready = Ready::new(&host, plan)?;
     args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
+    let plan = Plan::new(&host, condition, &draft, team.into())?;
+    let ready = Ready::new(&host, Plan { skip_if_met: args.skip_if_met, since: args.since, ..plan })?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
-    begin(&host, ready, args.since, args.replace, json)
+    begin(&host, ready, args.replace, json)
 }
 
 /// The checks, and the condition, which may be that of the saved `goal`.
@@ -68,27 +69,28 @@ pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
     let plan = Plan::new(&host, prompt, &draft, Choices { evaluator: Some("none".to_owned()), ..flags })?;
     let ready = Ready::new(&host, Plan { repeat: Some(Repeat { every: args.every, until_says }), ..plan })?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
-    begin(&host, ready, None, args.replace, json)
+    begin(&host, ready, args.replace, json)
 }
 
-fn begin(host: &Host, ready: Ready, since: Option<String>, replace: bool, json: bool) -> Result<u8> {
+fn begin(host: &Host, ready: Ready, replace: bool, json: bool) -> Result<u8> {
     if ready.is_hosted() {
         return Err(hinted("a hook is no worker that goalpost can run", "use `goalpost set CONDITION`"));
     }
     let owner = take_over(&host.site, replace, None)?;
-    block_on(async {
+    let replacement = Replacement::watch(&host.site.state, watcher(host, json, Progress::default()));
+    let ending = block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
-        let ending = tokio::select! {
-            goal = Goal::begin(host, &owner, ready, since, watcher(host, json, Progress::default())) => {
+        Ok(tokio::select! {
+            goal = Goal::begin(host, &owner, ready, Start::for_flag(replace), replacement.observer()) => {
                 goal?.drive(&mut stops, &keyboard::permit).await?
             }
             ending = stops.next() => {
                 terminal::tell("Stopped before the goal was set.");
                 ending
             }
-        };
-        Ok(ending.outcome.exit_code())
-    })
+        })
+    })?;
+    Ok(replacement.finish(owner, ending.outcome).exit_code())
 }
 
 /// A goal that this process has taken over, and may now resume.
@@ -111,11 +113,13 @@ pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
         return Ok(set::say_what_is_next(site, &armed));
     }
     let Resumable { host, owner, folder, ready, reload, so_far } = resumable;
-    block_on(async {
+    let replacement = Replacement::watch(&host.site.state, watcher(&host, json, so_far));
+    let ending = block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
-        let goal = Goal::resume(&host, &owner, folder, ready, reload, watcher(&host, json, so_far))?;
-        Ok(goal.drive(&mut stops, &keyboard::permit).await?.outcome.exit_code())
-    })
+        let goal = Goal::resume(&host, &owner, folder, ready, reload, replacement.observer())?;
+        goal.drive(&mut stops, &keyboard::permit).await
+    })?;
+    Ok(replacement.finish(owner, ending.outcome).exit_code())
 }
 
 pub fn reopen(site: Site, args: Resume) -> Result<Resumable> {
@@ -183,16 +187,19 @@ pub fn read_condition(argument: &str) -> Result<Condition> {
 pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result<Owner> {
     let running =
         site.state.current()?.and_then(|goal| site.state.observe(&goal).ok()).filter(|goal| goal.ending.is_none());
-    let bound = running.as_ref().and_then(|goal| goal.binding.as_ref());
-    if bound.is_none_or(|bound| asking.is_some_and(|asking| asking.session == bound.session))
+    let is_askers_own = |goal: &Progress| {
+        goal.binding.as_ref().zip(asking).is_some_and(|(bound, asking)| bound.session == asking.session)
+    };
+    if running.as_ref().is_none_or(is_askers_own)
         && let Some(owner) = Owner::try_take(&site.state)?
     {
         return Ok(owner);
     }
+    let state = if running.as_ref().is_some_and(Progress::awaits_hook) { "armed" } else { "running" };
     let which = running.map(|goal| format!(": {}", short(goal.condition.as_str(), 200))).unwrap_or_default();
-    if !replace && !terminal::confirm(&format!("A goal is running here{which}\nStop it, and replace it?"))? {
+    if !replace && !terminal::confirm(&format!("A goal is {state} here{which}\nStop it, and replace it?"))? {
         return Err(hinted(
-            format!("a goal is already running in this workspace{which}"),
+            format!("a goal is already {state} in this workspace{which}"),
             "pass --replace to stop it, or run `goalpost clear`",
         ));
     }

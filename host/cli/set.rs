@@ -6,7 +6,7 @@ use super::args::Set;
 use super::run::{self, Resumable};
 use super::{terminal, trust};
 use crate::config::Choices;
-use crate::engine::{Deadline, Goal, Observer, Ready, Stops, block_on};
+use crate::engine::{Deadline, Goal, Observer, Ready, Start, Stops, block_on};
 use crate::goal::{Binding, Condition, Decision, HOOK_WORKER, Outcome, Progress};
 use crate::hint::hinted;
 use crate::hook::{self, Agent};
@@ -47,14 +47,17 @@ pub fn arm(site: &Site, Set { goal: args, judging }: Set, condition: Option<Cond
     let vendor = asker.binding.as_ref().map_or(HOOK_WORKER, |binding| &binding.agent);
     let mut plan = plan_for(vendor).or_else(|_| plan_for(HOOK_WORKER))?;
     (plan.choices.worker, plan.skip_if_met) = (Some(HOOK_WORKER.to_owned()), args.skip_if_met);
-    let ready = Ready::new(&host, plan)?;
     args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
+    let ready = Ready::new(&host, Plan { since: args.since, ..plan })?;
     trust::ensure(site, &draft.grants, args.checks.trust)?;
     let owner = run::take_over(site, args.replace, asker.binding.as_ref())?;
     terminal::progress("Measuring the baseline…");
     block_on(async {
         let mut stops = Stops::listen(Some(&site.state))?;
-        let begin = Deadline::keep(asker.deadline, Goal::begin(&host, &owner, ready, args.since, asker.observer));
+        let begin = Deadline::keep(
+            asker.deadline,
+            Goal::begin(&host, &owner, ready, Start::for_flag(args.replace), asker.observer),
+        );
         let goal = tokio::select! {
             goal = begin => goal?,
             _ = stops.next() => return Err(hinted("stopped before the goal was set", "nothing was changed")),

@@ -48,6 +48,7 @@ pub fn status_json(goal: Option<&Progress>) -> Value {
         "waived": goal.terms.waived,
         "agent": goal.binding.as_ref().map(|bound| &bound.agent),
         "reloads": goal.reloads,
+        "continues": goal.continues,
         "lifetime": {"turns": lifetime.turns, "tokens": lifetime.usage.tokens, "cost": lifetime.usage.cost, "elapsed_seconds": lifetime.elapsed.as_secs()},
     })
 }
@@ -94,6 +95,7 @@ fn status_lines(goal: &Progress) -> Vec<String> {
         format!("{} {}", paint(BOLD, format!("goal {}", goal.id)), painted_state(goal, 0)),
         field("condition", goal.condition.as_str()),
     ];
+    lines.extend(goal.continues.iter().map(|id| field("baseline", &format!("that of goal {id}"))));
     lines.extend(wording::terms(&goal.terms));
     if goal.awaits_hook() {
         let bound = goal.binding.as_ref().map(|bound| format!("one conversation in {}", bound.agent));
@@ -110,6 +112,7 @@ fn status_lines(goal: &Progress) -> Vec<String> {
     }
     lines.extend((goal.reloads > 0).then(|| field("reloaded", &counted(goal.reloads, "time"))));
     lines.extend(goal.last_reason().map(|reason| field("reason", reason)));
+    lines.extend((!goal.changed.ignored.is_empty()).then(|| field("unseen", &wording::ignored(&goal.changed.ignored))));
     if !goal.checks.is_empty() {
         lines.push(format!("\n{}", paint(BOLD, "checks")));
         lines.extend(goal.checks.iter().map(|check| wording::check(check, None, Detail::Brief)));

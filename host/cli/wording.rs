@@ -74,6 +74,10 @@ pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
     format!("{}, {}, {}{cost}", counted(turns, "turn"), format_duration(elapsed), counted(usage.tokens, "token"))
 }
 
+pub fn ignored(paths: &[String]) -> String {
+    format!("New, but under an ignore rule, so that no check sees it: {}", paths.join(", "))
+}
+
 pub fn outcome_style(outcome: Outcome) -> Style {
     match outcome {
         Outcome::Met => GOOD.bold(),

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use super::asking::{People, Terminal};
 use super::{Goal, Stops, prompt};
 use crate::config::WorkerSpec;
-use crate::goal::{Decision, Ending, Event, Outcome, TurnEnd, counted, decide, format_duration};
+use crate::goal::{Decision, Ending, Event, Outcome, Progress, TurnEnd, counted, decide, format_duration};
 use crate::hint::explain;
 use crate::process::within;
 use crate::worker::{Failure, Person, Turn, Worker};
@@ -39,20 +39,27 @@ impl Goal<'_> {
                 None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
             },
         };
+        if ending.outcome == Outcome::Met {
+            // Killed while suspended, so that nothing can write on its way out.
+            self.host.reap();
+        }
+        self.host.release_children();
         worker.stop().await;
-        self.end(ending.clone());
-        Ok(ending)
+        Ok(self.end(ending))
     }
 
-    pub(super) fn end(&self, ending: Ending) {
+    /// Gives the ending as it may be shown.
+    pub(super) fn end(&self, ending: Ending) -> Ending {
         self.host.reap();
+        super::unmet::note_config(self.host, &self.folder);
         if let unread @ 1.. = self.folder.messages().len() {
             let text = format!("{} from `goalpost say` came too late for a turn.", counted(unread, "message"));
             self.recorder.report(Event::Notice { text });
         }
-        let ended = self.recorder.progress().ended(ending);
+        let ended = self.recorder.progress().ended(ending.clone());
         // A journal that cannot take this shows the goal by its last verdict, or as paused.
         self.recorder.report(ended);
+        Ending { reason: self.host.site.masked(&ending.reason), ..ending }
     }
 
     async fn take_turns(&mut self, worker: &mut dyn Worker, person: Person<'_>) -> Result<Ending> {
@@ -81,7 +88,7 @@ impl Goal<'_> {
     pub(super) fn take_messages(&self) -> Result<()> {
         for message in self.folder.messages() {
             self.recorder.record(Event::UserMessage { text: message.text.clone() })?;
-            message.discard()?;
+            message.mark_delivered()?;
         }
         Ok(())
     }
@@ -95,19 +102,33 @@ impl Goal<'_> {
 
     /// Takes in what the user has said, and records the next turn's start. Gives its prompt.
     fn start_turn(&self) -> Result<String> {
+        self.host.release_children();
         self.take_messages()?;
         let recap = if self.plan.choices.fresh { self.recap() } else { String::new() };
         let prompt =
-            recap + &prompt::for_turn(&self.recorder.progress(), &self.checks.abouts(), self.plan.repeat.as_ref());
+            recap + &prompt::for_turn(&self.progress_as_typed(), &self.checks.abouts(), self.plan.repeat.as_ref());
         let turn = self.recorder.progress().run.turns + 1;
         self.recorder.record(Event::TurnStarted { turn, prompt: prompt.clone() })?;
         Ok(prompt)
     }
 
+    /// With the user's own words as they were typed, which is how the worker gets them.
+    pub(super) fn progress_as_typed(&self) -> Progress {
+        let mut progress = self.recorder.masked_progress();
+        progress.condition.clone_from(&self.plan.condition);
+        let mut messages = progress.earlier_messages.iter_mut().chain(&mut progress.new_messages).rev().peekable();
+        if messages.peek().is_some() {
+            for (message, typed) in messages.zip(self.folder.delivered_messages().into_iter().rev()) {
+                *message = typed.text;
+            }
+        }
+        progress
+    }
+
     fn recap(&self) -> String {
         let changed =
             self.last_seen.as_ref().map(|files| files.changes_since(self.basis.files.files())).unwrap_or_default();
-        prompt::recap(&self.recorder.progress(), changed.iter().map(|change| &*change.entry.path))
+        prompt::recap(&self.progress_as_typed(), changed.iter().map(|change| &*change.entry.path))
     }
 
     async fn take_turn(&self, worker: &mut dyn Worker, person: Person<'_>) -> Result<()> {

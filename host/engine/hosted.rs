@@ -107,10 +107,10 @@ impl Goal<'_> {
                 judged.unwrap_or_else(|error| Decision::End(Ending::new(Outcome::Error, explain(&error))))
             }
         };
-        if let Decision::End(ending) = &decision {
-            self.end(ending.clone());
-        }
-        Some(decision)
+        Some(match decision {
+            Decision::End(ending) => Decision::End(self.end(ending)),
+            Decision::Continue => Decision::Continue,
+        })
     }
 
     /// The prompt for the next turn, which the caller must hand to the agent.
@@ -122,6 +122,6 @@ impl Goal<'_> {
     }
 
     fn hook_prompt(&self) -> String {
-        prompt::for_hook(&self.recorder.progress(), &self.checks.abouts())
+        prompt::for_hook(&self.progress_as_typed(), &self.checks.abouts())
     }
 }

@@ -61,13 +61,16 @@ impl Owner {
 
     /// Adds the record that `amend` calls for to the workspace's goal, and gives that goal as it then is.
     fn amend_current(&self, amend: impl FnOnce(&Progress) -> Option<Record>) -> Result<Option<Progress>> {
-        let Some(goal) = self.state.current()? else { return Ok(None) };
+        self.state.current()?.map(|goal| self.amend(&goal, amend)).transpose()
+    }
+
+    fn amend(&self, goal: &GoalDir, amend: impl FnOnce(&Progress) -> Option<Record>) -> Result<Progress> {
         let (mut journal, mut progress) = Journal::open(&goal.journal(), &self.lock)?;
         if let Some(record) = amend(&progress) {
             journal.append(&record)?;
             progress.apply(record);
         }
-        Ok(Some(progress))
+        Ok(progress)
     }
 
     /// Adds an event that holds no outside text, and so needs no masking, to the workspace's goal.
@@ -77,20 +80,32 @@ impl Owner {
 
     /// Ends the workspace's goal, if it is active or its outcome is one that `applies` to.
     pub fn end_current(&self, ending: Ending, applies: impl Fn(Outcome) -> bool) -> Result<Option<Progress>> {
-        self.amend_current(|progress| {
-            let open = progress.ending.as_ref().is_none_or(|ended| applies(ended.outcome));
-            open.then(|| Record { event: progress.ended(ending), time: Timestamp::now() })
-        })
+        self.amend_current(ending_record(ending, applies))
     }
 
-    /// Makes `goal` the workspace's goal. `open` writes the event that starts it.
+    /// Makes `goal` the workspace's goal. `open` writes the event that starts it, and only then is the last one cleared.
     pub(super) fn hand_over(&self, goal: &GoalDir, open: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.state.current()?.is_some_and(|current| current.id != goal.id) {
-            // An outcome such as `limit` is worth more in the list of past goals than `cleared`.
-            let _ = self.end_current(Stop::Replace.ending(), |outcome| outcome == Outcome::Paused);
-        }
+        let replaced = self.state.current()?.filter(|current| current.id != goal.id);
         // In this order, whoever sees the event also finds the goal.
         self.state.set_current(goal, &self.lock)?;
-        open()
+        let opened = open();
+        match (&opened, replaced) {
+            (Ok(()), Some(replaced)) => {
+                let ending = Ending::new(Outcome::Cleared, "Replaced by another goal.");
+                // An outcome such as `limit` is worth more in the list of past goals than `cleared`.
+                let _ = self.amend(&replaced, ending_record(ending, |outcome| outcome == Outcome::Paused));
+            }
+            (Err(_), Some(replaced)) => drop(self.state.set_current(&replaced, &self.lock)),
+            (_, None) => {}
+        }
+        opened
+    }
+}
+
+/// Ends a goal that is active, or whose outcome is one that `applies` to.
+fn ending_record(ending: Ending, applies: impl Fn(Outcome) -> bool) -> impl FnOnce(&Progress) -> Option<Record> {
+    move |progress| {
+        let open = progress.ending.as_ref().is_none_or(|ended| applies(ended.outcome));
+        open.then(|| Record { event: progress.ended(ending), time: Timestamp::now() })
     }
 }

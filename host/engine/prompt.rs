@@ -101,8 +101,14 @@ mod tests {
 
         apply(&mut progress, Event::TurnStarted { turn: 1, prompt: String::new() });
         let reason = "Mend the rounding in cart.py.".to_owned();
-        let ruled =
-            Ruled { verdict: Verdict::NotMet, reason, parts: Vec::new(), overruled: false, files: Mark::default() };
+        let ruled = Ruled {
+            verdict: Verdict::NotMet,
+            reason,
+            parts: Vec::new(),
+            overruled: false,
+            files: Mark::default(),
+            results: None,
+        };
         apply(&mut progress, Event::Verdict { turn: 1, ruled });
         insta::assert_snapshot!("later", for_turn(&progress, &abouts, None));
     }

@@ -1,13 +1,13 @@
-//! The one way into a goal's journal, its state and every live view of it.
+//! The one way into a goal's journal, its state and every live view of it. All three are masked.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::Owner;
-use crate::goal::{Event, Progress, Record};
+use crate::goal::{Event, FreeText, Progress, Record};
 use crate::secrets::Secrets;
 use crate::store::{GoalDir, Journal};
 use crate::transcript::cut;
@@ -23,6 +23,10 @@ pub struct Recorder {
     progress: RefCell<Progress>,
     observer: RefCell<Observer>,
     secrets: Arc<Secrets>,
+    /// How many secrets were known when all of `progress` was last masked.
+    masked_with: Cell<Option<usize>>,
+    /// As the worker wrote it, since a loop's verdict hangs on it.
+    last_reply: RefCell<String>,
     /// From a [`Self::report`], which had no way to return it.
     failure: RefCell<Option<anyhow::Error>>,
     failed: tokio::sync::Notify,
@@ -32,6 +36,8 @@ impl Recorder {
     pub fn open(goal: &GoalDir, owner: &Owner, secrets: &Arc<Secrets>, observer: Observer) -> Result<Self> {
         let (journal, progress) = Journal::open(&goal.journal(), owner.lock())?;
         Ok(Self {
+            last_reply: progress.last_message.clone().into(),
+            masked_with: None.into(),
             journal: journal.into(),
             progress: progress.into(),
             observer: observer.into(),
@@ -46,15 +52,34 @@ impl Recorder {
         self.progress.borrow()
     }
 
+    /// With the secrets masked that have become known since its events were recorded.
+    pub fn masked_progress(&self) -> Progress {
+        self.secrets.refresh();
+        let known = Some(self.secrets.count());
+        if self.masked_with.replace(known) != known {
+            self.progress.borrow_mut().edit_text(&|text| self.secrets.mask_in_place(text));
+        }
+        self.progress().clone()
+    }
+
+    pub fn last_reply(&self) -> Ref<'_, String> {
+        self.last_reply.borrow()
+    }
+
     pub fn elapsed(&self) -> std::time::Duration {
         self.progress().elapsed(Timestamp::now())
     }
 
-    pub fn record(&self, event: Event) -> Result<()> {
+    pub fn record(&self, mut event: Event) -> Result<()> {
+        if let Event::WorkerMessage { text, .. } = &event {
+            self.last_reply.replace(text.clone());
+        } else if matches!(event, Event::TurnStarted { .. }) {
+            self.last_reply.take();
+        }
+        self.secrets.refresh();
         // Masking comes first, since half of a secret could no longer be recognised.
-        let mut value = serde_json::to_value(event)?;
-        self.secrets.mask_json(&mut value);
-        let record = Record { event: bounded(serde_json::from_value(value)?), time: Timestamp::now() };
+        event.edit_text(&|text| self.secrets.mask_in_place(text));
+        let record = Record { event: bounded(event), time: Timestamp::now() };
         let written = self.journal.borrow_mut().append(&record).context("cannot keep the goal's journal");
         // Whoever is watching must hear how it ended, even when the disk is the reason.
         if written.is_ok() || matches!(record.event, Event::GoalEnded { .. }) {

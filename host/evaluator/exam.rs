@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Evaluator, Evidence};
-use crate::goal::{Activity, CheckResult, Condition, Event, Limits, Progress, Record, Ruling, Status, Verdict, rule};
+use crate::goal::{Activity, CheckResult, Condition, Event, Progress, Record, Ruling, Status, Verdict, rule};
 use crate::transcript::Abouts;
 use crate::workspace::{ChangeKind, Changes, FileDiff};
 
@@ -56,7 +56,7 @@ impl Exam {
         let evidence =
             Evidence { progress: &progress, elapsed: Duration::from_secs(95), abouts: &abouts, changes: &changes };
         let judgement = evaluator.judge(&evidence, |_| {}).await?;
-        let stands = rule(&judgement, &progress.checks, &Limits::default()) == Ruling::Stands;
+        let stands = rule(&judgement, &progress.checks, false) == Ruling::Stands;
         Ok((if stands { judgement.verdict } else { Verdict::NotMet }, judgement.reason))
     }
 

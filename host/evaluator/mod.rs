@@ -4,11 +4,11 @@ mod agent;
 mod claude;
 mod codex;
 mod exam;
+mod phrase;
 mod reply;
 mod request;
 #[cfg(test)]
 mod tests;
-mod without_model;
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ pub use exam::Exam;
 pub use request::Evidence;
 
 use crate::config::{Choices, EvaluatorSpec};
-use crate::goal::{Event, Judgement};
+use crate::goal::{Arbiter, Event, Judgement};
 use crate::hint::hinted;
 use crate::model::{Cause, Model, ModelError, Provider, Reply, Request, with_retries};
 use crate::process::{Launcher, ensure_installed};
@@ -106,6 +106,15 @@ impl Evaluator {
         matches!(self.judge, Judge::Checks)
     }
 
+    /// Who judges the turn that the worker ended with `last_reply`.
+    pub fn arbiter(&self, last_reply: &str) -> Arbiter {
+        match &self.judge {
+            Judge::Checks => Arbiter::Checks,
+            Judge::Phrase(phrase) => Arbiter::Given(phrase::by_phrase(phrase.as_deref(), last_reply)),
+            Judge::Model(_) => Arbiter::Model,
+        }
+    }
+
     /// Refuses a goal that could not be judged, before a turn is paid for.
     pub fn ensure_room(&self, evidence: &Evidence<'_>) -> Result<()> {
         let Judge::Model(model) = &self.judge else { return Ok(()) };
@@ -116,15 +125,9 @@ impl Evaluator {
         })
     }
 
-    /// `report` hears of retries and of tokens spent.
+    /// Asks the model. `report` hears of retries and of tokens spent.
     pub async fn judge(&self, evidence: &Evidence<'_>, report: impl Fn(Event)) -> Result<Judgement> {
-        let model = match &self.judge {
-            Judge::Checks => return Ok(without_model::by_checks(&evidence.progress.checks)),
-            Judge::Phrase(phrase) => {
-                return Ok(without_model::by_phrase(phrase.as_deref(), &evidence.progress.last_message));
-            }
-            Judge::Model(model) => model,
-        };
+        let Judge::Model(model) = &self.judge else { anyhow::bail!("the evaluator {} is no model", self.label) };
         let schema = reply::schema();
         let mut text = prompt(model, evidence, self.bytes).map_err(|needed| {
             hinted(

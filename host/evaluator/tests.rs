@@ -14,6 +14,7 @@ fn goal(condition: &str, count: usize, text: &str) -> (Progress, Changes) {
     let mut progress = started(condition, LimitChoices::default());
     let part = Part { requirement: "Tests pass.".to_owned(), evidence: text.to_owned(), met: false };
     let ruled = Ruled {
+        results: None,
         verdict: Verdict::NotMet,
         reason: String::new(),
         parts: vec![part; count],

@@ -45,6 +45,43 @@ impl fmt::Display for Finding {
     }
 }
 
+/// What the rules know of a check before it has run.
+#[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an independent key of the check's config")]
+pub struct PlannedCheck {
+    pub name: String,
+    pub plugin: String,
+    pub required: bool,
+    pub details: bool,
+    /// It runs only when everything else says met.
+    pub is_final: bool,
+    pub has_commands: bool,
+}
+
+impl PlannedCheck {
+    /// With no metrics and no findings.
+    pub fn result(&self, status: Status, summary: &str) -> CheckResult {
+        CheckResult {
+            name: self.name.clone(),
+            plugin: self.plugin.clone(),
+            required: self.required,
+            details: self.details,
+            status,
+            summary: summary.to_owned(),
+            metrics: BTreeMap::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    pub(super) fn skipped(&self) -> CheckResult {
+        self.result(Status::Skipped, "runs when everything else says met")
+    }
+
+    pub(super) fn missing(&self) -> CheckResult {
+        self.result(Status::Error, "it gave no result")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
     pub name: String,

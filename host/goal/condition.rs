@@ -9,9 +9,9 @@ use crate::hint::hinted;
 /// Of a condition, and of a message to the worker.
 pub const MAX_CHARACTERS: usize = 4000;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Condition(String);
+pub struct Condition(pub(super) String);
 
 impl Condition {
     pub fn new(text: &str) -> Result<Self> {

@@ -1,64 +1,17 @@
-//! The two decisions: what a judgement is worth, and whether the goal goes on.
+//! Whether the goal goes on.
 
 use std::time::Duration;
 
-use super::{CheckResult, Ending, Judgement, Limits, Outcome, Progress, Status, Verdict};
+use super::rule::names;
+use super::{CheckResult, Ending, Outcome, Progress, Status, Verdict};
 
 /// Turns in a row after which more of the same is not worth paying for.
 const PATIENCE: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ruling {
-    Stands,
-    /// The judgement counts as `not_met`, for this reason.
-    Overruled(String),
-    /// Only pending checks stand between here and met.
-    Wait,
-    /// Only the `when = "final"` checks stand between here and met.
-    RunFinalChecks,
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Continue,
     End(Ending),
-}
-
-/// Weighs the evaluator's judgement against the checks. This is the only way to `met`.
-pub fn rule(judgement: &Judgement, checks: &[CheckResult], limits: &Limits) -> Ruling {
-    match judgement.verdict {
-        Verdict::Met => rule_on_met(judgement, checks),
-        Verdict::Limit if limits.overrides_condition => {
-            Ruling::Overruled("The user has replaced the condition's turn limit, so the work goes on.".to_owned())
-        }
-        _ => Ruling::Stands,
-    }
-}
-
-fn rule_on_met(judgement: &Judgement, checks: &[CheckResult]) -> Ruling {
-    let has = |status| checks.iter().any(|check| check.blocks() && check.status == status);
-    if has(Status::Fail) || has(Status::Error) {
-        let names = names(checks, |status| matches!(status, Status::Fail | Status::Error));
-        return Ruling::Overruled(format!("These required checks do not pass: {names}."));
-    }
-    if judgement.parts.is_empty() {
-        return Ruling::Overruled("The evaluator said met, but gave no evidence for any requirement.".to_owned());
-    }
-    if let Some(part) = judgement.parts.iter().find(|part| !part.met) {
-        return Ruling::Overruled(format!("This requirement is not met: {} ({})", part.requirement, part.evidence));
-    }
-    if has(Status::Pending) {
-        Ruling::Wait
-    } else if checks.iter().any(|check| check.status == Status::Skipped) {
-        Ruling::RunFinalChecks
-    } else {
-        Ruling::Stands
-    }
-}
-
-fn names(checks: &[CheckResult], wanted: impl Fn(Status) -> bool) -> String {
-    let chosen = checks.iter().filter(|check| check.required && wanted(check.status));
-    chosen.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 /// The ending that the standing verdict calls for, if it calls for one.
@@ -103,7 +56,8 @@ fn going_nowhere(Progress { run, checks, last_verdict, .. }: &Progress) -> Optio
         let what = format!("{PATIENCE} turns in a row the evaluator said met, and the same results overruled it.");
         (Outcome::Blocked, format!("{what} {last_reason} {way_out}"))
     } else if run.idle_turns >= PATIENCE {
-        let what = format!("{PATIENCE} turns in a row brought no new file contents, check result or tool call.");
+        let what =
+            format!("{PATIENCE} turns in a row brought no new file contents, tool call or repeatable check result.");
         (Outcome::Stalled, format!("{what} {last_reason}"))
     } else {
         return None;

@@ -22,6 +22,9 @@ pub enum Event {
         version: u32,
         id: String,
         condition: Condition,
+        /// The unfinished goal whose baseline this one goes on from.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        continues: Option<String>,
         #[serde(flatten)]
         terms: Terms,
     },
@@ -29,6 +32,9 @@ pub enum Event {
         id: String,
         condition: Condition,
         reloaded: bool,
+        /// The checks that the reload has changed, whose earlier results measured something else.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        redefined: Vec<String>,
         #[serde(flatten)]
         terms: Terms,
     },
@@ -156,6 +162,9 @@ pub struct Changed {
     pub total: usize,
     /// The first of them.
     pub files: Vec<ChangedFile>,
+    /// New files and folders that an ignore rule keeps from the checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -221,4 +230,7 @@ pub struct Ruled {
     pub overruled: bool,
     /// Stands for the workspace as the worker left it, to tell whether a turn brought anything new.
     pub files: Mark,
+    /// Stands for the progress that only the checks saw, as in a queue outside the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub results: Option<Mark>,
 }

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde_json::Number;
 
-use super::{CheckResult, Event, Record};
+use super::{CheckResult, Event, Record, Status};
 
 /// How many of a metric's latest values a trend shows, besides its first.
 const TREND_VALUES: usize = 3;
@@ -19,10 +19,12 @@ pub struct History {
     pub reloads: Vec<Timestamp>,
     /// Over all runs, since each counts its own turns from 1.
     turns: u32,
+    is_resumed: bool,
 }
 
 pub struct Course {
-    pub first: CheckResult,
+    /// `None` for a check that was added or changed after the goal was set.
+    pub at_start: Option<Status>,
     /// Each metric's value after each turn that gave one.
     pub metrics: BTreeMap<String, Vec<(u32, Number)>>,
 }
@@ -31,7 +33,9 @@ impl History {
     pub fn apply(&mut self, Record { event, time }: &Record) {
         match event {
             Event::GoalStarted { terms, .. } => self.waived.extend(terms.waived.iter().cloned()),
-            Event::GoalResumed { terms, reloaded, .. } => {
+            Event::GoalResumed { terms, reloaded, redefined, .. } => {
+                self.is_resumed = true;
+                self.checks.retain(|name, _| !redefined.contains(name));
                 self.waived.extend(terms.waived.iter().cloned());
                 self.reloads.extend(reloaded.then_some(*time));
             }
@@ -42,7 +46,8 @@ impl History {
     }
 
     pub fn add(&mut self, result: &CheckResult) {
-        let start = || Course { first: result.clone(), metrics: BTreeMap::new() };
+        let at_start = (self.turns == 0 && !self.is_resumed).then_some(result.status);
+        let start = || Course { at_start, metrics: BTreeMap::new() };
         let course = self.checks.entry(result.name.clone()).or_insert_with(start);
         for (name, value) in &result.metrics {
             let values = course.metrics.entry(name.clone()).or_default();

@@ -1,30 +1,43 @@
 //! The rules of a goal. Nothing here does I/O or reads a clock.
 
 mod binding;
+mod byproducts;
 mod check;
 mod condition;
 mod decide;
 mod event;
+mod free_text;
+mod freshness;
 mod history;
+mod judge;
+#[cfg(test)]
+mod judge_tests;
 mod limits;
 mod novelty;
 mod progress;
+mod round;
+mod rule;
 #[cfg(test)]
 pub mod tests;
 mod verdict;
 
 pub use binding::{Binding, HOOK_WORKER};
-pub use check::{CheckResult, Finding, Status, all_required_pass};
+pub use byproducts::Byproducts;
+pub use check::{CheckResult, Finding, PlannedCheck, Status, all_required_pass};
 pub use condition::{Condition, MAX_CHARACTERS};
-pub use decide::{Decision, Ruling, decide, rule};
+pub use decide::{Decision, decide};
 pub use event::{
     Activity, Asking, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin, JOURNAL_VERSION, Record, Ruled,
     Terms, TurnEnd, Usage,
 };
+pub use free_text::FreeText;
 pub use history::{Course, History, trend};
+pub use judge::{Arbiter, EarlierTurns, Input, Judge, JudgePlan, Purpose, Step};
 pub use limits::{LimitChoices, Limits, format_duration};
 pub use novelty::Mark;
 pub use progress::Progress;
+pub use round::{FileChange, Files, Observation, Round};
+pub use rule::{Ruling, rule};
 pub use verdict::{Ending, Judgement, Outcome, Part, Verdict};
 
 /// `1 turn`, `2 turns`.

@@ -38,14 +38,27 @@ impl Mark {
 
     /// Equal for results that differ only in timings and the like.
     pub fn of_checks<'a>(checks: impl IntoIterator<Item = &'a CheckResult>) -> Self {
-        Self::of(checks.into_iter().flat_map(|check| {
-            let metrics = check.metrics.iter().filter(|(name, _)| !is_timing(name));
-            let texts = check.findings.iter().map(ToString::to_string).chain([check.summary.clone()]);
-            [check.name.clone(), check.status.to_string()]
-                .into_iter()
-                .chain(metrics.map(|(name, value)| format!("{name}={value}")))
-                .chain(texts.map(|text| NOISE.replace_all(&text, "").into_owned()))
-        }))
+        Self::of(checks.into_iter().flat_map(Self::of_parts))
+    }
+
+    /// One each for the status, the summary, the findings and every metric, so that noise in one hides no other.
+    pub(super) fn of_parts(check: &CheckResult) -> Vec<Self> {
+        let mark = |part: &str, text: &str| Self::of([&check.name, part, text]);
+        let findings: Vec<String> = check.findings.iter().map(ToString::to_string).collect();
+        let mut marks = vec![
+            mark("status", &check.status.to_string()),
+            mark("summary", &NOISE.replace_all(&check.summary, "")),
+            mark("findings", &NOISE.replace_all(&findings.join("\n"), "")),
+        ];
+        let metrics = check.metrics.iter().filter(|(name, _)| !is_timing(name));
+        marks.extend(metrics.map(|(name, value)| mark("metric", &format!("{name}={value}"))));
+        marks
+    }
+}
+
+impl AsRef<[u8]> for Mark {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
 }
 

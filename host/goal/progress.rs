@@ -19,6 +19,8 @@ const EARLIER_MESSAGES: usize = 10;
 pub struct Progress {
     pub id: String,
     pub condition: Condition,
+    /// The unfinished goal whose baseline this one goes on from.
+    pub continues: Option<String>,
     pub terms: Terms,
     pub started: Timestamp,
     pub reloads: u32,
@@ -67,6 +69,7 @@ pub struct Run {
     stopped: Option<Timestamp>,
     seen: HashSet<Mark>,
     turn_brought_news: bool,
+    turn_called_tools: bool,
     judged: bool,
     /// The newest turn's last denial, unless that turn got work done all the same.
     pub(super) denial: Option<Denial>,
@@ -106,8 +109,8 @@ impl Progress {
             Event::PermissionAsked(asking) => self.asking = Some(asking),
             Event::FilesChanged(changed) => self.changed = changed,
             Event::Notice { text } => self.notice = Some(text),
-            Event::GoalStarted { id, condition, terms, .. } => {
-                *self = Self { id, condition, terms, started: time, last_event: time, ..Self::default() };
+            Event::GoalStarted { id, condition, continues, terms, .. } => {
+                *self = Self { id, condition, continues, terms, started: time, last_event: time, ..Self::default() };
                 self.run.started = time;
                 self.run.seen.insert(Mark::default());
             }
@@ -125,11 +128,9 @@ impl Progress {
                 self.ending = None;
             }
             Event::TurnStarted { turn, .. } => {
-                if self.run.turns == 0 {
-                    self.run.seen.insert(Mark::of_checks(&self.checks));
-                }
                 self.run.turns += 1;
                 self.run.turn_brought_news = !self.new_messages.is_empty();
+                self.run.turn_called_tools = false;
                 self.run.denial = None;
                 self.earlier_messages.append(&mut self.new_messages);
                 self.earlier_messages.drain(..self.earlier_messages.len().saturating_sub(EARLIER_MESSAGES));
@@ -144,6 +145,7 @@ impl Progress {
             }
             Event::ToolCall { turn, name, input } => {
                 self.run.turn_brought_news |= self.run.seen.insert(Mark::of([&name, &input]));
+                self.run.turn_called_tools = true;
                 self.remember(turn, Activity::ToolCall { name, input });
             }
             Event::ToolResult { turn, output, failed } => self.remember(turn, Activity::ToolResult { output, failed }),
@@ -193,7 +195,8 @@ impl Progress {
         let run = &mut self.run;
         let results = Mark::of_checks(&self.checks);
         let new_files = run.seen.insert(ruled.files);
-        let news = new_files | run.seen.insert(results) | run.turn_brought_news | self.terms.repeats;
+        let new_results = ruled.results.is_some_and(|mark| run.seen.insert(mark));
+        let news = new_files || new_results || run.turn_brought_news || self.terms.repeats;
         run.denial.take_if(|_| new_files && ruled.verdict != super::Verdict::Blocked);
         // The baseline, and a turn left over from before a resume, are not this run's turns.
         if run.turns == 0 {
@@ -235,6 +238,7 @@ impl Progress {
             id: self.id.clone(),
             condition: self.condition.clone(),
             reloaded: false,
+            redefined: Vec::new(),
             terms: self.terms.clone(),
         }
     }
@@ -265,6 +269,24 @@ impl Progress {
         let Some(ruled) = &self.last_verdict else { return self.unjudged || (skip_if_met && self.turn == 0) };
         let pending = self.checks.iter().any(|check| check.required && check.status == Status::Pending);
         self.unjudged || (pending && ruled.verdict == super::Verdict::Blocked)
+    }
+
+    /// Whether it has been neither met nor cleared, so that its baseline still counts.
+    pub fn is_unmet(&self) -> bool {
+        self.ending.as_ref().is_none_or(|ending| !matches!(ending.outcome, Outcome::Met | Outcome::Cleared))
+    }
+
+    /// Whether a turn has begun that has no verdict.
+    pub fn has_unjudged_turn(&self) -> bool {
+        self.unjudged || (self.turn > 0 && self.turn_end.is_none())
+    }
+
+    /// The states that the goal has been through, if only the checks can now speak for the newest turn.
+    /// A worker that `reports_tools` and called none has done nothing, whatever they say.
+    pub fn seen_unless_settled(&self, reports_tools: bool) -> Option<HashSet<Mark>> {
+        let has_news = self.run.turns == 0 || self.run.turn_brought_news || self.terms.repeats;
+        let was_idle = reports_tools && !self.run.turn_called_tools;
+        (!has_news && !was_idle).then(|| self.run.seen.clone())
     }
 
     pub fn is_between_turns(&self) -> bool {

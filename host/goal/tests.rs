@@ -30,11 +30,14 @@ pub fn started(condition: &str, flags: LimitChoices) -> Progress {
     let limits = Limits::resolve(flags, &condition, LimitChoices::default());
     let mut progress = Progress::default();
     let terms = Terms { limits, ..Terms::default() };
-    apply(&mut progress, Event::GoalStarted { version: JOURNAL_VERSION, id: "id".to_owned(), condition, terms });
+    apply(
+        &mut progress,
+        Event::GoalStarted { version: JOURNAL_VERSION, id: "id".to_owned(), condition, continues: None, terms },
+    );
     progress
 }
 
-fn judgement(verdict: Verdict, parts: &[bool]) -> Judgement {
+pub fn judgement(verdict: Verdict, parts: &[bool]) -> Judgement {
     let part = |met: &bool| Part { requirement: "r".to_owned(), evidence: "e".to_owned(), met: *met };
     Judgement { parts: parts.iter().map(part).collect(), reason: "why".to_owned(), verdict }
 }
@@ -69,7 +72,7 @@ fn rulings() {
     ];
     for (verdict, parts, statuses, expected) in table {
         let checks: Vec<_> = statuses.iter().map(|status| check("c", *status, "")).collect();
-        let ruling = rule(&judgement(verdict, parts), &checks, &Limits::default());
+        let ruling = rule(&judgement(verdict, parts), &checks, false);
         assert_eq!(label(&ruling), expected, "{verdict} {parts:?} {statuses:?}");
     }
 }
@@ -78,7 +81,7 @@ fn rulings() {
 fn a_check_that_is_not_required_is_only_evidence() {
     for status in [Fail, Error, Pending] {
         let optional = CheckResult { required: false, ..check("c", status, "") };
-        assert_eq!(rule(&judgement(Verdict::Met, &[true]), &[optional], &Limits::default()), Ruling::Stands);
+        assert_eq!(rule(&judgement(Verdict::Met, &[true]), &[optional], false), Ruling::Stands);
     }
 }
 
@@ -87,41 +90,36 @@ fn a_flag_wins_over_the_limit_in_the_condition() {
     let flags = LimitChoices { max_turns: Some(9), ..LimitChoices::default() };
     let limits = started("x, or stop after 2 turns", flags).terms.limits;
     assert_eq!(limits.max_turns, Some(9));
-    assert_eq!(label(&rule(&judgement(Verdict::Limit, &[]), &[], &limits)), "overruled");
+    assert_eq!(label(&rule(&judgement(Verdict::Limit, &[]), &[], limits.overrides_condition)), "overruled");
 }
 
-/// One turn, as words: the evaluator's verdict, the check's status, then any of `files=X`,
-/// `says=X` (the check's summary), `tool=X`, `denied` and `timeout`.
-fn play(progress: &mut Progress, words: &str) {
+/// One turn, as words: the verdict, the check's status, then any of `files=X`, `says=X` (the check's summary),
+/// `progress=X` (a result that repeated), `tool=X`, `denied` and `timeout`.
+fn events_of(turn: u32, words: &str) -> Vec<Event> {
     let word = |index| serde_json::Value::from(words.split(' ').nth(index).unwrap());
     let option = |key| words.split(' ').find_map(|word| word.strip_prefix(key));
-    let turn = progress.run.turns + 1;
-    apply(progress, Event::TurnStarted { turn, prompt: String::new() });
-    if let Some(input) = option("tool=") {
-        apply(progress, Event::ToolCall { turn, name: "shell".to_owned(), input: input.to_owned() });
-    }
-    if option("denied").is_some() {
-        apply(
-            progress,
-            Event::PermissionDenied { turn, denial: Denial { request: String::new(), way_out: String::new() } },
-        );
-    }
-    apply(
-        progress,
-        Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some(), from_user: false } },
-    );
     let result = check("c", serde_json::from_value(word(1)).unwrap(), option("says=").unwrap_or(""));
-    apply(progress, Event::CheckResult { turn, result });
-    let said = judgement(serde_json::from_value(word(0)).unwrap(), &[true]);
-    let overruled = rule(&said, &progress.checks, &progress.terms.limits) != Ruling::Stands;
     let ruled = Ruled {
-        verdict: if overruled { Verdict::NotMet } else { said.verdict },
-        reason: said.reason,
-        parts: said.parts,
-        overruled,
         files: option("files=").map(|files| Mark::of([files])).unwrap_or_default(),
+        results: option("progress=").map(|results| Mark::of([results])),
+        ..super::judge_tests::verdict_on(serde_json::from_value(word(0)).unwrap(), result.status)
     };
-    apply(progress, Event::Verdict { turn, ruled });
+    let denial = Denial { request: String::new(), way_out: String::new() };
+    let events = [
+        Some(Event::TurnStarted { turn, prompt: String::new() }),
+        option("tool=").map(|input| Event::ToolCall { turn, name: "shell".to_owned(), input: input.to_owned() }),
+        option("denied").map(|_| Event::PermissionDenied { turn, denial }),
+        Some(Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some(), from_user: false } }),
+        Some(Event::CheckResult { turn, result }),
+        Some(Event::Verdict { turn, ruled }),
+    ];
+    events.into_iter().flatten().collect()
+}
+
+fn play(progress: &mut Progress, words: &str) {
+    for event in events_of(progress.run.turns + 1, words) {
+        apply(progress, event);
+    }
 }
 
 /// Plays turns on a failing baseline until the goal ends, and gives the outcome with its turn.
@@ -149,15 +147,17 @@ fn outcomes() {
         ("not_met fail; not_met fail; met pass", Some((Met, 3))),
         ("not_met fail; not_met fail; not_met fail files=a", None),
         ("not_met fail; not_met fail; not_met fail tool=ls", None),
-        ("not_met fail says=3; not_met fail says=2; not_met fail says=1", None),
+        ("not_met fail says=3; not_met fail says=2; not_met fail says=1", Some((Stalled, 3))),
+        ("not_met fail progress=3; not_met fail progress=2; not_met fail progress=1", None),
+        ("not_met fail progress=3; not_met fail progress=3; not_met fail; not_met fail", Some((Stalled, 4))),
         ("not_met fail files=a; not_met fail; not_met fail files=a; not_met fail", Some((Stalled, 4))),
         ("not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls", Some((Stalled, 4))),
         ("not_met fail says=0.1s; not_met fail says=12ms; not_met fail says=10:00:01", Some((Stalled, 3))),
         ("met fail files=a; met fail files=b; met fail files=c", Some((Blocked, 3))),
-        ("met fail says=3; met fail says=2; met fail says=1", None),
+        ("met fail says=3 progress=3; met fail says=2 progress=2; met fail says=1 progress=1", None),
         ("met fail files=a; not_met fail files=b; met fail files=c; met fail files=d", None),
         ("not_met error files=a; not_met error files=b; not_met error files=c", Some((Blocked, 3))),
-        ("not_met error says=a; not_met error says=b; not_met error says=b", None),
+        ("not_met error says=a files=a; not_met error says=b; not_met error says=b", None),
         ("not_met fail timeout; not_met fail timeout; not_met fail timeout", Some((Limit, 3))),
         ("not_met fail timeout; met pass", Some((Met, 2))),
         ("not_met fail denied tool=ls", Some((Blocked, 1))),
@@ -193,7 +193,7 @@ fn a_resume_starts_the_counts_again_and_sets_the_old_verdict_aside() {
     play(&mut progress, "blocked fail");
     apply(&mut progress, Event::Usage(Usage::tokens(7)));
     let (id, condition, terms) = (progress.id.clone(), progress.condition.clone(), progress.terms.clone());
-    apply(&mut progress, Event::GoalResumed { id, condition, reloaded: false, terms });
+    apply(&mut progress, Event::GoalResumed { id, condition, reloaded: false, redefined: Vec::new(), terms });
     assert_eq!(decide(&progress, Duration::ZERO), Decision::Continue);
     assert_eq!((progress.run.turns, progress.run.usage.tokens), (0, 0));
     let lifetime = progress.lifetime(Timestamp::UNIX_EPOCH);
@@ -205,7 +205,7 @@ proptest! {
 
     #[test]
     fn every_goal_ends_and_only_a_passing_one_as_met(
-        turns in prop::collection::vec("(met|not_met|not_met) (pass|fail|fail|error|pending|skipped) files=[a-z]", 50)
+        turns in prop::collection::vec("(met|not_met|not_met) (pass|fail|fail|error|pending) files=[a-z]", 50)
     ) {
         let (outcome, turn) = outcome_of("x", turns.iter().map(String::as_str)).expect("the default limit ends it");
         prop_assert_eq!(outcome == Outcome::Met, turns[turn as usize - 1].starts_with("met pass"));
@@ -227,13 +227,13 @@ proptest! {
         let holds = !parts.is_empty()
             && !parts.contains(&false)
             && checks.iter().all(|check| check.status == Pass || (!check.required && check.status != Skipped));
-        prop_assert_eq!(rule(&judgement(Verdict::Met, &parts), &checks, &Limits::default()) == Ruling::Stands, holds);
+        prop_assert_eq!(rule(&judgement(Verdict::Met, &parts), &checks, false) == Ruling::Stands, holds);
     }
 
     /// Only so many turns can bring something new, since there are only so many things to bring.
     #[test]
     fn with_no_limit_a_goal_still_ends_and_no_death_or_resume_makes_it_met(
-        turns in prop::collection::vec(("(met|not_met) (fail|error|pending|skipped) files=[a-d] tool=[a-b]( timeout)?( denied)?", any::<bool>()), 40)
+        turns in prop::collection::vec(("(met|not_met) (fail|error|pending) files=[a-d] tool=[a-b]( timeout)?( denied)?", any::<bool>()), 40)
     ) {
         let mut progress = started("x", LimitChoices { max_turns: Some(0), ..LimitChoices::default() });
         let mut endings = 0;
@@ -249,5 +249,46 @@ proptest! {
             }
         }
         prop_assert!(endings > 0);
+    }
+}
+
+fn play_masked(turns: &[String], secret: &str) -> Vec<String> {
+    let mut plain = started(secret, LimitChoices::default());
+    let mut masked = plain.clone();
+    let mut account = Vec::new();
+    for turn in turns {
+        for event in events_of(plain.run.turns + 1, turn) {
+            let mut hidden = event.clone();
+            hidden.edit_text(&|text| *text = text.replace(secret, "[masked]"));
+            let stored = serde_json::from_str(&serde_json::to_string(&hidden).unwrap()).unwrap();
+            apply(&mut plain, event);
+            apply(&mut masked, stored);
+        }
+        for progress in [&plain, &masked] {
+            let outcome = match decide(progress, Duration::ZERO) {
+                Decision::End(ending) => Some(ending.outcome),
+                Decision::Continue => None,
+            };
+            let checks: Vec<_> = progress.checks.iter().map(|check| (&check.name, check.status)).collect();
+            account.push(format!(
+                "{checks:?} {:?} {outcome:?}",
+                progress.last_verdict.as_ref().map(|ruled| ruled.verdict)
+            ));
+        }
+    }
+    account
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_secret_that_spells_a_tag_a_name_or_a_status_changes_nothing_in_the_journal_but_text(
+        turns in prop::collection::vec("(met|not_met|blocked) (pass|fail|error) files=[a-c] says=(fail|met|c|x) tool=(shell|x)", 1..8),
+        secret in "check_result|verdict|turn_ended|not_met|met|fail|pass|error|c|command|shell|e",
+    ) {
+        for pair in play_masked(&turns, &secret).chunks(2) {
+            prop_assert_eq!(&pair[0], &pair[1]);
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::stop::{self, Heard};
 use super::transcript::is_from_user;
 use super::{Call, Reply, block_on};
 use crate::config::Choices;
-use crate::engine::{Deadline, Goal, Owner, Ready};
+use crate::engine::{Deadline, Goal, Owner, Ready, Start};
 use crate::goal::{Condition, HOOK_WORKER, LimitChoices, Outcome, all_required_pass};
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Plan, Selection, Site};
@@ -20,7 +20,7 @@ const CONDITION: &str = "Every required check passes.";
 const ORIGIN_FILE: &str = "origin";
 
 pub fn site(call: &Call) -> Site {
-    Site { state: call.site.state.of_conversation(&call.input.session_id), ..call.site.clone() }
+    call.site.of_conversation(&call.input.session_id)
 }
 
 /// A baseline that the checks fail against is kept for `--continue`: a new one would make the damage the norm.
@@ -103,10 +103,10 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
         },
         ..Choices::default()
     };
-    let plan =
-        Plan { skip_if_met: true, checks_only: true, ..Plan::new(&host, Condition::new(CONDITION)?, &draft, choices)? };
     let since = (after_work && head.is_some()).then(|| "HEAD".to_owned());
-    let begin = Goal::begin(&host, &owner, Ready::new(&host, plan)?, since, Box::new(|_| {}));
+    let plan = Plan::new(&host, Condition::new(CONDITION)?, &draft, choices)?;
+    let plan = Plan { skip_if_met: true, checks_only: true, since, ..plan };
+    let begin = Goal::begin(&host, &owner, Ready::new(&host, plan)?, Start::Afresh, Box::new(|_| {}));
     block_on(Deadline::keep(Some(call.deadline), begin))?;
     earlier.iter().for_each(store::GoalDir::discard);
     let Some(goal) = site.state.current()? else { return Ok(()) };

@@ -181,7 +181,7 @@ impl Call {
 fn attach<'a>(host: &'a Host, owner: &Owner, folder: GoalDir) -> Result<Goal<'a>> {
     let ready = Plan::load(host, &folder).and_then(|plan| Ready::new(host, plan));
     ready.and_then(|ready| Goal::attach(host, owner, folder, ready, Box::new(|_| {}))).inspect_err(|error| {
-        let reason = host.secrets.mask(&crate::hint::explain(error)).into_owned();
+        let reason = host.site.masked(&crate::hint::explain(error));
         let _ = owner.end_current(Ending::new(Outcome::Error, reason), |_| false);
     })
 }

@@ -47,7 +47,7 @@ pub fn hear(call: &Call, site: &Site) -> Result<Heard> {
     let read = |from| call.input.transcript_path.as_deref().map(|path| Stretch::read(path, from)).transpose();
     let read_from = binding.read_to;
     let stretch = read(read_from).or_else(|error| {
-        let text = format!("Only the worker's last message is known of this turn: {}", explain(&error));
+        let text = format!("Only the worker's last message is known of this turn: {}", site.masked(&explain(&error)));
         owner.record(Event::Notice { text }).map(|()| None)
     })?;
     binding.read_to = stretch.as_ref().map(|stretch| stretch.end);

@@ -1,11 +1,11 @@
 //! One invocation's surroundings.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
+use super::own_files;
 use super::packs::Packs;
 use super::plugins::Plugins;
 use crate::checks::{Check, CheckPlan, Checks};
@@ -26,14 +26,37 @@ pub struct Site {
     pub root: PathBuf,
     pub state: State,
     pub environment: Environment,
+    /// Found on first use.
+    secrets: Arc<OnceLock<Arc<Secrets>>>,
 }
 
 impl Site {
     pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
         let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
         // A worker that deletes or stashes the config must not put its goal out of reach.
-        let root = find_root(folder, |folder| state_of(folder).has_open_goal())?;
-        Ok(Self { state: state_of(&root), root, environment })
+        let root = find_root(folder, |folder| state_of(folder).unmet_goal().is_some())?;
+        Ok(Self { state: state_of(&root), root, environment, secrets: Arc::default() })
+    }
+
+    /// The same workspace, with the goal of one conversation under `hook --checks-only`.
+    pub fn of_conversation(&self, session: &str) -> Self {
+        Self { state: self.state.of_conversation(session), ..self.clone() }
+    }
+
+    pub fn secrets(&self) -> Arc<Secrets> {
+        Arc::clone(self.secrets.get_or_init(|| {
+            // The error about a config that cannot be read must itself be masked.
+            let model_keys =
+                UserConfig::read(&self.environment).map(|user| user.model_keys(&self.environment)).unwrap_or_default();
+            Arc::new(Secrets::new(&self.root, &self.environment.variables, &model_keys))
+        }))
+    }
+
+    /// For text that is about to be shown.
+    pub fn masked(&self, text: &str) -> String {
+        let secrets = self.secrets();
+        secrets.refresh();
+        secrets.mask(text).into_owned()
     }
 
     /// The goal whose worker, or whose check command, is running this process.
@@ -84,7 +107,6 @@ pub struct Host {
     pub site: Site,
     pub user: UserConfig,
     pub workspace: Arc<Workspace>,
-    pub secrets: Arc<Secrets>,
     /// The machine's rules, and the user's.
     pub sharing: [Sharing; 2],
     pub plugins: Plugins,
@@ -98,15 +120,13 @@ impl Host {
         let _ = rayon::ThreadPoolBuilder::new().stack_size(crate::sandbox::THREAD_STACK_BYTES).build_global();
         let environment = &site.environment;
         let user = UserConfig::read(environment)?;
-        let secrets = Arc::new(Secrets::new(&site.root, &environment.variables, &user.model_keys(environment)));
         let cache = Cache::new(environment.cache_folder.clone());
         let workspace = Workspace::new(&site.root, cache.clone());
-        workspace.disregard(own_files(environment));
+        workspace.disregard(own_files::direct(environment));
         Ok(Self {
             sharing: [Sharing::of_machine(environment)?, user.sharing(environment)?],
             packs: Packs::default(),
             user,
-            secrets,
             workspace: Arc::new(workspace),
             plugins: Plugins::new(cache),
             reaper: Arc::new(Reaper::new()),
@@ -122,11 +142,25 @@ impl Host {
         Launcher {
             folder: self.site.root.clone(),
             goal: goal.map(|goal| goal.id.clone()),
-            secrets: Arc::clone(&self.secrets),
+            secrets: self.site.secrets(),
             reaper: Arc::clone(&self.reaper),
             model_keys: self.user.model_keys(&self.site.environment),
             confinement: None,
         }
+    }
+
+    /// Leaves out of snapshots the files that goalpost's output is piped into, as by `| tee run.log`.
+    pub fn disregard_piped_output(&self) {
+        self.workspace.disregard(own_files::piped());
+    }
+
+    /// Suspends whatever workers and commands have left running, until it is released or killed.
+    pub fn suspend_children(&self) {
+        self.reaper.suspend();
+    }
+
+    pub fn release_children(&self) {
+        self.reaper.release();
     }
 
     /// Kills whatever workers and commands have left running.
@@ -161,14 +195,4 @@ impl Drop for Host {
     fn drop(&mut self) {
         self.reap();
     }
-}
-
-fn own_files(environment: &Environment) -> Vec<(u64, u64)> {
-    let folders = [&environment.state_folder, &environment.cache_folder];
-    for folder in folders {
-        // They must exist to be recognised. Where they cannot be made, nothing will be put in them.
-        let _ = crate::store::create_private_dir(folder);
-    }
-    let paths = folders.into_iter().map(PathBuf::as_path).chain(["/dev/stdout", "/dev/stderr"].map(Path::new));
-    paths.filter_map(|path| path.metadata().ok()).map(|metadata| (metadata.dev(), metadata.ino())).collect()
 }

@@ -5,6 +5,7 @@ mod detect;
 mod host;
 mod layers;
 mod manifest;
+mod own_files;
 mod packs;
 mod plugins;
 mod sources;
@@ -26,7 +27,7 @@ pub use trust::Grant;
 
 use crate::checks::{CheckPlan, Checks};
 use crate::config::{Choices, WorkerSpec};
-use crate::goal::{Condition, LimitChoices, Limits};
+use crate::goal::{Condition, LimitChoices, Limits, PlannedCheck};
 use crate::store::{self, Document, GoalDir, PLAN_FILE};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +39,9 @@ pub struct Plan {
     /// The required checks that passed before any work was done, and so cannot show that it is.
     pub passed_at_baseline: Vec<String>,
     pub skip_if_met: bool,
+    /// As the user wrote it.
+    #[serde(default)]
+    pub since: Option<String>,
     /// For `hook --checks-only`, where one broken check must not turn the others off.
     pub checks_only: bool,
     /// Present for a `loop`.
@@ -55,12 +59,9 @@ pub struct Repeat {
     pub until_says: Option<String>,
 }
 
-/// A plan with its secrets masked. They are put back from the environment when it is loaded.
-#[derive(Serialize, Deserialize)]
-struct Frozen(serde_json::Value);
-
-impl Document for Frozen {
-    const VERSION: u32 = 1;
+/// Version 1 had secrets masked, to be put back from the environment.
+impl Document for Plan {
+    const VERSION: u32 = 2;
 }
 
 impl Plan {
@@ -75,6 +76,7 @@ impl Plan {
             checks: draft.checks.clone(),
             passed_at_baseline: Vec::new(),
             skip_if_met: false,
+            since: None,
             checks_only: false,
             repeat: None,
             choices: Choices { worker: Some(worker), evaluator: Some(evaluator), ..choices },
@@ -82,15 +84,18 @@ impl Plan {
         })
     }
 
+    /// The checks of `other` that this plan lacks, or defines in another way. A rebuilt plugin is the same check.
+    pub fn differing<'a>(&self, other: &'a [CheckPlan]) -> impl Iterator<Item = &'a CheckPlan> {
+        other.iter().filter(|check| !self.checks.iter().any(|own| own.is_defined_as(check)))
+    }
+
     /// Takes up a corrected config. The condition stays.
     pub fn reload(&mut self, host: &Host, draft: &Draft) {
-        let unchanged = |name: &String| {
-            let described = |checks: &[CheckPlan]| {
-                checks.iter().find(|check| check.name == *name).map(|check| format!("{check:?}"))
-            };
-            described(&self.checks) == described(&draft.checks)
+        let is_unchanged = |name: &String| {
+            let check = self.checks.iter().find(|check| check.name == *name);
+            check.is_some_and(|check| draft.checks.contains(check))
         };
-        self.passed_at_baseline = self.passed_at_baseline.iter().filter(|name| unchanged(name)).cloned().collect();
+        self.passed_at_baseline = self.passed_at_baseline.iter().filter(|name| is_unchanged(name)).cloned().collect();
         self.selection = draft.selection.clone();
         self.checks.clone_from(&draft.checks);
         self.configured_limits = draft.limits.or(host.user.limits());
@@ -124,16 +129,22 @@ impl Plan {
     pub fn freeze(&self, host: &Host, goal: &GoalDir) -> Result<()> {
         host.plugins.keep(&host.site.state)?;
         host.packs.keep(&host.site.state)?;
-        let mut value = serde_json::to_value(self)?;
-        host.secrets.mask_json(&mut value);
-        store::save(&goal.file(PLAN_FILE), &Frozen(value))
+        store::save(&goal.file(PLAN_FILE), self)
     }
 
     pub fn load(host: &Host, goal: &GoalDir) -> Result<Self> {
-        let Frozen(mut value) =
-            store::load(&goal.file(PLAN_FILE))?.with_context(|| format!("the plan of goal {} is missing", goal.id))?;
-        host.secrets.unmask_json(&mut value)?;
-        serde_json::from_value(value).with_context(|| format!("the plan of goal {} is damaged", goal.id))
+        let migrate = |_, plan: &mut serde_json::Value| host.site.secrets().unmask_json(plan);
+        store::load_migrated(&goal.file(PLAN_FILE), migrate)?
+            .with_context(|| format!("the plan of goal {} is missing", goal.id))
+    }
+
+    /// What the rules must have a result for.
+    pub fn planned_checks(&self) -> Vec<PlannedCheck> {
+        self.checks
+            .iter()
+            .filter(|check| !self.selection.waived.contains(&check.name))
+            .map(CheckPlan::planned)
+            .collect()
     }
 
     pub fn load_checks(&self, host: &Host, goal: &GoalDir) -> Result<Checks> {

@@ -8,12 +8,15 @@ use std::io::{BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
 /// Not "goalpost", or `pkill -9 goalpost` would kill it before it could stop the workers.
 const PROCESS_NAME: &str = "gp-reaper";
+/// Only a process that waits on a device, or on a suspended child of `vfork`, takes so long to stop.
+const SUSPEND_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Reaper {
     /// The name of a variable that every descendant inherits.
@@ -25,6 +28,8 @@ pub struct Reaper {
 struct Watched {
     groups: Vec<Pid>,
     process: Option<Child>,
+    /// The processes that are suspended, besides the groups. `None` while everything may run.
+    suspended: Option<Vec<Pid>>,
 }
 
 impl Reaper {
@@ -71,7 +76,7 @@ impl Reaper {
     }
 
     fn update(&self, change: impl FnOnce(&mut Vec<Pid>)) {
-        let Watched { groups, process } = &mut *self.watched();
+        let Watched { groups, process, .. } = &mut *self.watched();
         change(groups);
         let ids: Vec<String> = groups.iter().map(|group| group.as_raw_nonzero().to_string()).collect();
         if let Some(pipe) = process.as_mut().and_then(|process| process.stdin.as_mut()) {
@@ -79,9 +84,48 @@ impl Reaper {
         }
     }
 
+    /// Suspends all that is still running, and returns when none of it can write any more.
+    pub fn suspend(&self) {
+        let mut watched = self.watched();
+        if watched.process.is_none() {
+            return;
+        }
+        for group in &watched.groups {
+            let _ = kill_process_group(*group, Signal::STOP);
+        }
+        let suspended = watched.suspended.get_or_insert_default();
+        let started = Instant::now();
+        // A process may fork between the look and the signal, and takes a moment to stop, so look again.
+        while started.elapsed() < SUSPEND_TIMEOUT {
+            let marked = marked_processes(&self.marker);
+            let running: Vec<Pid> =
+                marked.into_iter().filter(|id| !suspended.contains(id) || !is_stopped(*id)).collect();
+            if running.is_empty() {
+                break;
+            }
+            for id in running {
+                let _ = kill_process(id, Signal::STOP);
+                suspended.extend((!suspended.contains(&id)).then_some(id));
+            }
+        }
+    }
+
+    /// Lets all that was suspended run again.
+    pub fn release(&self) {
+        let mut watched = self.watched();
+        if let Some(suspended) = watched.suspended.take() {
+            for group in &watched.groups {
+                let _ = kill_process_group(*group, Signal::CONT);
+            }
+            for id in suspended {
+                let _ = kill_process(id, Signal::CONT);
+            }
+        }
+    }
+
     /// Kills all that is still running, and returns when that is done.
     pub fn reap(&self) {
-        let Watched { groups, process } = std::mem::take(&mut *self.watched());
+        let Watched { groups, process, .. } = std::mem::take(&mut *self.watched());
         if let Some(mut process) = process {
             kill_all(&groups, &self.marker);
             let _ = process.kill();
@@ -96,7 +140,7 @@ pub fn serve_as_reaper(marker: &str) {
     let groups: Vec<Pid> = last.split(' ').filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect();
     kill_all(&groups, marker);
     // A child that was just being started showed no variables yet.
-    std::thread::sleep(std::time::Duration::from_millis(100));
+    std::thread::sleep(Duration::from_millis(100));
     kill_all(&[], marker);
 }
 
@@ -114,6 +158,12 @@ fn kill_all(groups: &[Pid], marker: &str) {
             let _ = kill_process(stray, Signal::KILL);
         }
     }
+}
+
+/// One that has ended counts as stopped.
+fn is_stopped(id: Pid) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", id.as_raw_nonzero())).unwrap_or_default();
+    stat.rsplit_once(") ").is_none_or(|(_, fields)| fields.starts_with(['T', 't', 'Z', 'X']))
 }
 
 fn marked_processes(marker: &str) -> Vec<Pid> {

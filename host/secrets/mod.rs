@@ -1,6 +1,7 @@
 //! Masks the values of secret-looking variables.
 
 mod dotenv;
+mod exits;
 mod legacy;
 
 use std::borrow::Cow;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Cache;
 use crate::goal::Progress;
 
-const KIND: &str = "checkpoint-1";
+const KIND: &str = "checkpoint-2";
 /// Another release may fold the same events in another way.
 const KEY: &[&[u8]] = &[env!("CARGO_PKG_VERSION").as_bytes()];
 const ENDING_BYTES: usize = 128;

@@ -98,11 +98,24 @@ pub fn save<T: Document>(path: &Path, content: &T) -> Result<()> {
 }
 
 pub fn load<T: Document>(path: &Path) -> Result<Option<T>> {
+    load_migrated(path, |_, _| Ok(()))
+}
+
+/// `migrate` brings the content of an older version, whose number it is given, up to date.
+pub fn load_migrated<T: Document>(
+    path: &Path,
+    migrate: impl FnOnce(u32, &mut serde_json::Value) -> Result<()>,
+) -> Result<Option<T>> {
     let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
     let damaged = || format!("{} is damaged", path.display());
     let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&bytes).with_context(damaged)?;
     refuse_newer(path, stored.version, T::VERSION)?;
-    serde_json::from_str(stored.content.get()).with_context(damaged)
+    if stored.version == T::VERSION {
+        return serde_json::from_str(stored.content.get()).with_context(damaged);
+    }
+    let mut content = serde_json::from_str(stored.content.get()).with_context(damaged)?;
+    migrate(stored.version, &mut content)?;
+    serde_json::from_value(content).with_context(damaged)
 }
 
 /// For a document too large for JSON: its version, itself, and a checksum.

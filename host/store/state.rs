@@ -22,6 +22,7 @@ use crate::goal::{Ending, Outcome, Progress};
 use crate::hint::hinted;
 
 pub const PLAN_FILE: &str = "plan.json";
+const DELIVERED: &str = "delivered";
 
 /// One workspace's part of the state folder.
 #[derive(Clone, Debug)]
@@ -43,7 +44,8 @@ impl Stop {
         match self {
             Self::Pause => Ending::new(Outcome::Paused, "Paused by the user."),
             Self::Clear => Ending::new(Outcome::Cleared, "Cleared by the user."),
-            Self::Replace => Ending::new(Outcome::Cleared, "Replaced by another goal."),
+            // It is cleared only once the other goal has been set.
+            Self::Replace => Ending::new(Outcome::Paused, "Stopped to make way for another goal."),
         }
     }
 }
@@ -60,8 +62,9 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn discard(self) -> Result<()> {
-        Ok(fs_err::remove_file(self.file)?)
+    /// The journal has it masked, so it is kept as typed for any later prompt.
+    pub fn mark_delivered(self) -> Result<()> {
+        Ok(fs_err::rename(&self.file, self.file.with_extension(DELIVERED))?)
     }
 }
 
@@ -90,11 +93,20 @@ impl GoalDir {
         replace_file(&self.file(&name), text.as_bytes(), Durability::Synced)
     }
 
-    /// Oldest first.
+    /// Those that wait for a turn, oldest first.
     pub fn messages(&self) -> Vec<Message> {
+        self.inbox("txt")
+    }
+
+    /// Oldest first.
+    pub fn delivered_messages(&self) -> Vec<Message> {
+        self.inbox(DELIVERED)
+    }
+
+    fn inbox(&self, kind: &str) -> Vec<Message> {
         let files = std::fs::read_dir(self.file("inbox")).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut files: Vec<PathBuf> =
-            files.filter(|file| file.extension().is_some_and(|extension| extension == "txt")).collect();
+            files.filter(|file| file.extension().is_some_and(|extension| extension == kind)).collect();
         files.sort();
         files
             .into_iter()
@@ -111,6 +123,17 @@ impl GoalDir {
         let answer = std::fs::read_to_string(&file).ok()?;
         let _ = std::fs::remove_file(file);
         answer.parse().ok()
+    }
+
+    /// Adds a hard link to each of the files of `other` whose name is `wanted`.
+    pub fn link_files_of(&self, other: &Self, wanted: impl Fn(&str) -> bool) -> Result<()> {
+        for file in fs_err::read_dir(&other.folder)? {
+            let name = file?.file_name().to_string_lossy().into_owned();
+            if wanted(&name) {
+                fs_err::hard_link(other.file(&name), self.file(&name))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn discard(&self) {
@@ -258,6 +281,13 @@ impl State {
     pub fn has_open_goal(&self) -> bool {
         let goal = self.current().ok().flatten().and_then(|goal| self.observe(&goal).ok());
         goal.is_some_and(|goal| goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused))
+    }
+
+    /// The workspace's goal, unless it was met or the user has cleared it. For onlookers only.
+    pub fn unmet_goal(&self) -> Option<(GoalDir, Progress)> {
+        let folder = self.current().ok()??;
+        let progress = self.observe(&folder).ok()?;
+        progress.is_unmet().then_some((folder, progress))
     }
 
     /// Deletes the frozen plugins and packs that no goal of any workspace names.

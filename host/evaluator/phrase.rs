@@ -1,0 +1,14 @@
+//! The judgement of a `loop`, which asks no model.
+
+use crate::goal::{Judgement, Part, Verdict};
+
+/// The phrase must be the whole last line, so that mentioning it ends nothing.
+pub fn by_phrase(phrase: Option<&str>, reply: &str) -> Judgement {
+    let last_line = reply.trim_end().lines().last().unwrap_or_default().trim();
+    let Some(phrase) = phrase.filter(|phrase| *phrase == last_line) else {
+        return Judgement { parts: Vec::new(), reason: "The loop goes on.".to_owned(), verdict: Verdict::NotMet };
+    };
+    let part =
+        Part { requirement: "The reply ends with the phrase.".to_owned(), evidence: phrase.to_owned(), met: true };
+    Judgement { parts: vec![part], reason: format!("The worker said \"{phrase}\"."), verdict: Verdict::Met }
+}

@@ -1,0 +1,76 @@
+//! The files that check commands wrote, as opposed to those that are somebody's work.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Mark;
+use super::round::{ContentHash, FileChange, Files, Observation, Round};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Byproducts(BTreeMap<String, Byproduct>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Byproduct {
+    /// What a command last left in the file, or removed. Any other content is somebody's work.
+    id: ContentHash,
+    /// False for a file that was there before, such as a source file that a formatter tidied.
+    created: bool,
+    /// The checks whose command that was.
+    #[serde(default)]
+    checks: Vec<String>,
+}
+
+impl Byproducts {
+    pub fn learn_round<F: Files>(&mut self, round: &Round<F>) {
+        let mut latest = &round.start;
+        for observation in &round.observations {
+            match observation {
+                Observation::Files(files) => latest = files,
+                Observation::Command { checks, files } => {
+                    for change in files.differences_from(latest) {
+                        self.learn(checks, &change);
+                    }
+                    latest = files;
+                }
+                Observation::Result(_) => {}
+            }
+        }
+    }
+
+    /// Notes that the command of `checks` made this change.
+    pub(super) fn learn(&mut self, checks: &[String], change: &FileChange) {
+        let created = self.0.get(&*change.path).map_or(change.before.is_none(), |known| known.created);
+        let id = change.after.or(change.before).unwrap_or_default();
+        self.0.insert(change.path.to_string(), Byproduct { id, created, checks: checks.to_vec() });
+    }
+
+    fn with_content(&self, path: &str, content: Option<ContentHash>) -> Option<&Byproduct> {
+        self.0.get(path).filter(|known| Some(known.id) == content)
+    }
+
+    fn left_by_command(&self, change: &FileChange) -> Option<&Byproduct> {
+        self.with_content(&change.path, change.after.or(change.before))
+    }
+
+    /// Whether a command created the file, and nobody has touched it since.
+    pub fn is_output(&self, change: &FileChange) -> bool {
+        self.left_by_command(change).is_some_and(|known| known.created)
+    }
+
+    /// Whether the command of `checks`, by this change, only replaces a file that it created itself.
+    pub(super) fn replaces_own_output(&self, checks: &[String], change: &FileChange) -> bool {
+        self.with_content(&change.path, change.before)
+            .is_some_and(|known| known.created && checks.iter().all(|check| known.checks.contains(check)))
+    }
+
+    /// Stands for `changes` since the baseline, less those that commands made. With none left it is the default.
+    pub(super) fn mark_of_work(&self, changes: &[FileChange]) -> Mark {
+        let work: Vec<Vec<u8>> = changes
+            .iter()
+            .filter(|change| self.left_by_command(change).is_none())
+            .map(|change| [change.path.as_bytes(), &[change.mode], &change.after.unwrap_or_default()].concat())
+            .collect();
+        if work.is_empty() { Mark::default() } else { Mark::of(work) }
+    }
+}

@@ -1,0 +1,71 @@
+//! What happened while some checks were measured, in order.
+
+use std::sync::Arc;
+
+use super::CheckResult;
+
+pub type ContentHash = [u8; 20];
+
+/// The workspace's files at one moment. The rules only ever compare two of them.
+pub trait Files: Clone {
+    /// Sorted by path.
+    fn differences_from(&self, older: &Self) -> Vec<FileChange>;
+}
+
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    pub path: Arc<str>,
+    /// `None` for a file that was added.
+    pub before: Option<ContentHash>,
+    /// `None` for a file that was removed.
+    pub after: Option<ContentHash>,
+    /// Tells a plain file from an executable one or a link.
+    pub mode: u8,
+}
+
+impl FileChange {
+    pub fn verb(&self) -> &'static str {
+        match (self.before, self.after) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "modified",
+        }
+    }
+}
+
+pub enum Observation<F> {
+    /// The files, when no command has run since they were last seen.
+    Files(F),
+    /// A command that these checks share has run, and has left these files.
+    Command { checks: Vec<String>, files: F },
+    /// What a plugin made of its commands' output, and of the files as they were last seen.
+    Result(CheckResult),
+}
+
+pub struct Round<F> {
+    /// The files before any command ran.
+    pub start: F,
+    pub observations: Vec<Observation<F>>,
+}
+
+impl<F> Round<F> {
+    pub fn new(start: F) -> Self {
+        Self { start, observations: Vec::new() }
+    }
+
+    /// The files as they were last seen.
+    pub fn files(&self) -> &F {
+        let newest = self.observations.iter().rev().find_map(|observation| match observation {
+            Observation::Files(files) | Observation::Command { files, .. } => Some(files),
+            Observation::Result(_) => None,
+        });
+        newest.unwrap_or(&self.start)
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &CheckResult> {
+        self.observations.iter().filter_map(|observation| match observation {
+            Observation::Result(result) => Some(result),
+            _ => None,
+        })
+    }
+}
