@@ -36,7 +36,7 @@ fn it_reads_writes_edits_and_runs_with_either_provider() {
         let run = project.run_with(worker, &[&DONE[..], &["--auto"]].concat()).ends("met", 1).says("\"tokens\":880");
         assert_eq!(project.read("new folder/-a"), "1\r\n$2\r\n");
         for (output, part) in
-            outputs(&run).iter().zip(["Wrote", "2 times", "Wrote", "$2\n", "holds secrets", "no tool", "key=.\ny"])
+            outputs(&run).iter().zip(["Wrote", "2 times", "Wrote", "$2\r\n", "holds secrets", "no tool", "key=.\ny"])
         {
             assert_has(output, part);
         }

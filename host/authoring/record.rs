@@ -1,9 +1,11 @@
 //! `plugin test --record`: a case from what one check sees in a real workspace.
 
+use std::borrow::Cow;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde_json::json;
 
 use super::case::{self, Settings};
@@ -14,6 +16,7 @@ use crate::cli::terminal::{print, print_json};
 use crate::cli::wording::short;
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision};
+use crate::secrets::{Secrets, is_env_file};
 use crate::store::Blob;
 use crate::workspace::{Kind, is_secret};
 
@@ -36,19 +39,25 @@ pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8
     // Under another name until it is whole.
     fs_err::create_dir_all(&cases)?;
     let draft = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o777)).tempdir_in(&cases)?;
-    write_inputs(draft.path(), &inputs)?;
+    let mut writer = CaseWriter { case: draft.path(), secrets: &measuring.host.secrets, masked: Vec::new() };
+    write_inputs(&mut writer, &inputs)?;
     let settings = Settings { files: Some(plan.files.clone()), with: toml::Table::try_from(&plan.options)? };
-    let secrets = &measuring.host.secrets;
-    kit::write(&draft.path().join(case::SETTINGS), &*secrets.mask(&toml::to_string(&settings)?))?;
+    writer.write(Path::new(case::SETTINGS), toml::to_string(&settings)?.as_bytes())?;
+    let masked = writer.masked;
+    // The plugin runs on the masked copy, so that the case passes as it is committed.
     let expected = case::run(draft.path(), &loaded)?;
     kit::write(&draft.path().join(case::EXPECTED), expected.to_toml())?;
     fs_err::rename(draft.path(), &folder)?;
 
     if json {
-        print_json(&json!({"path": folder.to_string_lossy(), "expected": expected}));
+        print_json(&json!({"path": folder.to_string_lossy(), "expected": expected, "masked": masked}));
     } else {
         print(&short(&format!("Recorded {}", folder.display()), 2000));
         print(&format!("  {} {}", expected.status, short(&expected.summary.unwrap_or_default(), 2000)));
+        if !masked.is_empty() {
+            print(&short(&format!("Secrets were masked in {}.", masked.join(", ")), 2000));
+            print("The result is that of the masked copy, and may differ from the workspace's.");
+        }
         print("It holds copies of the granted files and of the command's output. Read them, and then add them with");
         print("`git add --force`, so that no ignore rule drops one.");
     }
@@ -66,50 +75,99 @@ fn new_folder(cases: &Path, names: &[String], check: &str) -> Result<PathBuf> {
     free.ok_or_else(|| hinted(format!("the case `{name}` exists already"), "choose another name, or delete it first"))
 }
 
-fn write_inputs(case: &Path, inputs: &impl Inputs) -> Result<()> {
+/// Writes the files of a case with their secrets masked, since a case is made to be committed.
+struct CaseWriter<'a> {
+    case: &'a Path,
+    secrets: &'a Secrets,
+    /// The files that differ from their originals.
+    masked: Vec<String>,
+}
+
+impl CaseWriter<'_> {
+    /// `path` starts at the case's folder.
+    fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let name = path.to_string_lossy();
+        let refusal = |why: &str| {
+            hinted(
+                format!("{} {why}", self.secrets.mask(&name)),
+                "leave it out of the check's `files`, or write this case by hand with made-up values",
+            )
+        };
+        if self.secrets.mask(&name) != name {
+            return Err(refusal("has a secret in its name"));
+        }
+        let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+        let Cow::Owned(masked) = self.secrets.mask_file(&name, &text) else {
+            return kit::write(&self.case.join(path), bytes);
+        };
+        if is_malformed || text.contains('\0') {
+            return Err(refusal("holds a secret, and cannot be masked because it is not text"));
+        }
+        let has_byte_order_mark = Encoding::for_bom(bytes).is_some();
+        let masked = if has_byte_order_mark { format!("\u{feff}{masked}") } else { masked };
+        self.masked.push(name.into_owned());
+        kit::write(&self.case.join(path), encode(masked, encoding))
+    }
+}
+
+fn encode(text: String, encoding: &'static Encoding) -> Vec<u8> {
+    if encoding == UTF_16LE {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == UTF_16BE {
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        text.into_bytes()
+    }
+}
+
+fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()> {
     let current = inputs.files(Revision::Current)?;
+    writer.secrets.notice_files(current.iter().map(|entry| &*entry.path));
+    writer.secrets.refresh();
     if current.len() > MAX_FILES || current.iter().map(|entry| entry.size).sum::<u64>() > MAX_BYTES {
         return Err(hinted(
             format!("the check is granted more than a case may hold: {MAX_FILES} files, or 100 MiB"),
             "narrow its `files`, or record it in a smaller workspace",
         ));
     }
-    if let Some(secret) = current.iter().chain(&inputs.files(Revision::Baseline)?).find(|entry| is_secret(&entry.path))
-    {
+    let baseline = inputs.files(Revision::Baseline)?;
+    let holds_secrets = |path: &str| is_secret(path) || is_env_file(path);
+    if let Some(secret) = current.iter().chain(&baseline).find(|entry| holds_secrets(&entry.path)) {
         return Err(hinted(
             format!("the check is granted {}, which may hold secrets", secret.path),
             "write this case by hand, with a file of made-up values",
         ));
     }
-    write_files(&case.join(case::CURRENT), inputs, Revision::Current)?;
+    write_files(writer, case::CURRENT, inputs, Revision::Current)?;
     if !inputs.changes()?.is_empty() {
-        kit::write(&case.join(case::BASELINE).join(case::PLACEHOLDER), "")?;
-        write_files(&case.join(case::BASELINE), inputs, Revision::Baseline)?;
+        writer.write(&Path::new(case::BASELINE).join(case::PLACEHOLDER), b"")?;
+        write_files(writer, case::BASELINE, inputs, Revision::Baseline)?;
     }
     for (kind, at) in [(case::OUTPUT, Revision::Current), (case::BASELINE_OUTPUT, Revision::Baseline)] {
-        inputs.outputs(at).into_iter().flatten().try_for_each(|output| write_output(case, kind, output))?;
+        inputs.outputs(at).into_iter().flatten().try_for_each(|output| write_output(writer, kind, output))?;
     }
     Ok(())
 }
 
-fn write_files(folder: &Path, inputs: &impl Inputs, at: Revision) -> Result<()> {
+fn write_files(writer: &mut CaseWriter<'_>, folder: &str, inputs: &impl Inputs, at: Revision) -> Result<()> {
     for entry in inputs.files(at)? {
-        let path = folder.join(&*entry.path);
-        kit::write(&path, inputs.read(at, &entry.path)?.unwrap_or_default())?;
+        let path = Path::new(folder).join(&*entry.path);
+        writer.write(&path, &inputs.read(at, &entry.path)?.unwrap_or_default())?;
         if entry.kind == Kind::Executable {
-            fs_err::set_permissions(path, PermissionsExt::from_mode(0o755))?;
+            fs_err::set_permissions(writer.case.join(path), PermissionsExt::from_mode(0o755))?;
         }
     }
     Ok(())
 }
 
-fn write_output(case: &Path, kind: &str, output: &Output) -> Result<()> {
+fn write_output(writer: &mut CaseWriter<'_>, kind: &str, output: &Output) -> Result<()> {
     ensure!(!output.name.contains('/'), "the command's name `{}` cannot be a folder's: rename it", output.name);
-    let folder = case.join(if output.name.is_empty() { kind.to_owned() } else { format!("{kind}.{}", output.name) });
-    kit::write(&folder.join(case::EXIT_CODE), format!("{}\n", output.exit_code))?;
-    let write = |path: PathBuf, blob: &Blob| {
+    let folder =
+        PathBuf::from(if output.name.is_empty() { kind.to_owned() } else { format!("{kind}.{}", output.name) });
+    writer.write(&folder.join(case::EXIT_CODE), format!("{}\n", output.exit_code).as_bytes())?;
+    let mut write = |path: PathBuf, blob: &Blob| {
         ensure!(blob.size() <= MAX_BYTES, "the command's output is more than a case may hold, 100 MiB");
-        kit::write(&path, blob.read(0, usize::MAX)?)
+        writer.write(&path, &blob.read(0, usize::MAX)?)
     };
     for (name, blob) in [(case::STDOUT, &output.stdout), (case::STDERR, &output.stderr)] {
         if blob.size() > 0 {

@@ -52,6 +52,7 @@ impl Recorder {
 
     pub fn record(&self, event: Event) -> Result<()> {
         // Masking comes first, since half of a secret could no longer be recognised.
+        self.secrets.refresh();
         let mut value = serde_json::to_value(event)?;
         self.secrets.mask_json(&mut value);
         let record = Record { event: bounded(serde_json::from_value(value)?), time: Timestamp::now() };

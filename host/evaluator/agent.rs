@@ -11,6 +11,7 @@ use crate::config::Agent;
 use crate::goal::format_duration;
 use crate::model::{Cause, ModelError, Reply, Request};
 use crate::process::{Launcher, Leftovers};
+use crate::transcript::decode;
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 
@@ -23,8 +24,9 @@ pub struct AgentJudge {
 
 pub struct Printed {
     pub exit_code: i32,
+    /// Exact, since the verdict is read from it.
     pub stdout: String,
-    /// Only its start and its end.
+    /// Masked, and only its start and its end.
     pub stderr: String,
 }
 
@@ -54,7 +56,21 @@ impl AgentJudge {
         let late =
             |_| ModelError::new(Cause::Timeout, format!("it did not answer within {}", format_duration(self.timeout)));
         let captured = captured.map_err(late)?.map_err(broken)?;
-        let (stdout, stderr) = (captured.stdout.excerpt(MAX_OUTPUT_BYTES), captured.stderr.excerpt(1000));
-        Ok(Printed { exit_code: captured.exit_code, stdout: stdout.map_err(broken)?, stderr: stderr.map_err(broken)? })
+        if captured.stdout.size() > MAX_OUTPUT_BYTES as u64 {
+            return Err(ModelError::new(Cause::Unreadable, "it printed more than 4 MiB"));
+        }
+        let stdout = decode(&captured.stdout.read(0, MAX_OUTPUT_BYTES).map_err(broken)?).into_owned();
+        let stderr = self.launcher.secrets.excerpt(&captured.stderr, 1000).map_err(broken)?;
+        Ok(Printed { exit_code: captured.exit_code, stdout, stderr })
+    }
+
+    /// What the agent said, masked and short enough for an error.
+    pub fn excerpt(&self, said: &str) -> String {
+        self.launcher.secrets.one_line(said, 600)
+    }
+
+    /// How the agent ended, for an error.
+    pub fn describe_exit(&self, Printed { exit_code, stdout, stderr }: &Printed) -> String {
+        format!("exited with code {exit_code}: {}", self.excerpt(&format!("{stderr} {stdout}")))
     }
 }

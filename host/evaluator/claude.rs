@@ -4,10 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::agent::{AgentJudge, Printed};
+use super::agent::AgentJudge;
 use crate::goal::Usage;
 use crate::model::{CLAUDE_PLAIN_PROMPTS, Cause, Finish, ModelError, Reply, Request, claude_cause, claude_tokens};
-use crate::transcript::one_line;
 
 pub async fn ask(judge: &AgentJudge, request: &Request<'_>, empty_folder: &Path) -> Result<Reply, ModelError> {
     let mut claude = judge.command(empty_folder);
@@ -17,26 +16,24 @@ pub async fn ask(judge: &AgentJudge, request: &Request<'_>, empty_folder: &Path)
     claude.args(["--output-format", "json", "--json-schema", &request.schema.to_string()]);
     // Its own ten retries would outlast the timeout, and hide the cause.
     claude.env("CLAUDE_CODE_MAX_RETRIES", "1").env(CLAUDE_PLAIN_PROMPTS, "1");
-    let Printed { exit_code, stdout, stderr } = judge.run(claude, request.prompt).await?;
+    let output = judge.run(claude, request.prompt).await?;
 
     // With `verbose` in the user's settings it prints every event, in an array.
-    let printed = stdout.lines().rev().find_map(|line| serde_json::from_str::<Value>(line).ok()).unwrap_or_default();
+    let printed =
+        output.stdout.lines().rev().find_map(|line| serde_json::from_str::<Value>(line).ok()).unwrap_or_default();
     let result = printed
         .as_array()
         .and_then(|events| events.iter().rfind(|event| event["type"] == "result"))
         .unwrap_or(&printed);
     let said = result["result"].as_str().unwrap_or_default();
     if result["type"] != "result" {
-        return Err(ModelError::new(
-            Cause::Unreadable,
-            format!("it exited with code {exit_code}: {}", one_line(&format!("{stderr} {stdout}"), 600)),
-        ));
+        return Err(ModelError::new(Cause::Unreadable, format!("it {}", judge.describe_exit(&output))));
     } else if result["is_error"] == true && result["subtype"] == "success" {
         let cause = match result["api_error_status"].as_u64().and_then(|status| status.try_into().ok()) {
             Some(status) => Cause::of(status, said, None),
             None => claude_cause(result["terminal_reason"].as_str().unwrap_or_default(), said),
         };
-        return Err(ModelError::new(cause, one_line(said, 600)));
+        return Err(ModelError::new(cause, judge.excerpt(said)));
     }
     Ok(Reply {
         text: result

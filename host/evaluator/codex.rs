@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::agent::{AgentJudge, Printed, broken};
 use crate::goal::Usage;
 use crate::model::{Cause, ModelError, Reply, Request};
-use crate::transcript::one_line;
 
 const FEATURES_OFF: [&str; 11] = [
     "apps",
@@ -47,7 +46,7 @@ pub async fn ask(judge: &AgentJudge, request: &Request<'_>, empty_folder: &Path)
         let printed = judge.run(codex(arguments), "").await?;
         let asked = arguments.join(" ");
         serde_json::from_str::<Value>(&printed.stdout)
-            .map_err(|_| ModelError::new(Cause::Rejected, format!("`codex {asked}` {}", exited(&printed))))
+            .map_err(|_| ModelError::new(Cause::Rejected, format!("`codex {asked}` {}", judge.describe_exit(&printed))))
     };
     let (catalog, servers) = tokio::try_join!(look_up(&["debug", "models"]), look_up(&["mcp", "list", "--json"]))?;
 
@@ -67,7 +66,7 @@ pub async fn ask(judge: &AgentJudge, request: &Request<'_>, empty_folder: &Path)
     }
     exec.arg("--output-schema").arg(file("schema.json", &request.schema.to_string())?);
     exec.args(judge.model.iter().flat_map(|model| ["--model", model])).arg("-");
-    read(&judge.run(exec, request.prompt).await?)
+    read(judge, &judge.run(exec, request.prompt).await?)
 }
 
 /// A model's entry in the catalog grants tools that no setting takes away.
@@ -89,11 +88,7 @@ fn turned_off(servers: &Value) -> toml::Value {
     toml::Value::Table(names.map(|name| (name.to_owned(), toml::toml!(enabled = false).into())).collect())
 }
 
-fn exited(Printed { exit_code, stdout, stderr }: &Printed) -> String {
-    format!("exited with code {exit_code}: {}", one_line(&format!("{stderr} {stdout}"), 600))
-}
-
-fn read(printed: &Printed) -> Result<Reply, ModelError> {
+fn read(judge: &AgentJudge, printed: &Printed) -> Result<Reply, ModelError> {
     let mut text = String::new();
     for event in printed.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         match (event["type"].as_str(), event["item"]["type"].as_str()) {
@@ -105,7 +100,7 @@ fn read(printed: &Printed) -> Result<Reply, ModelError> {
             }
             (Some("turn.failed"), _) => {
                 let said = event["error"]["message"].as_str().unwrap_or_default();
-                return Err(ModelError::new(Cause::of_words(said), one_line(said, 600)));
+                return Err(ModelError::new(Cause::of_words(said), judge.excerpt(said)));
             }
             (Some("turn.completed"), _) => {
                 let counts =
@@ -119,5 +114,5 @@ fn read(printed: &Printed) -> Result<Reply, ModelError> {
             _ => {}
         }
     }
-    Err(ModelError::new(Cause::Unreadable, format!("it {}", exited(printed))))
+    Err(ModelError::new(Cause::Unreadable, format!("it {}", judge.describe_exit(printed))))
 }

@@ -52,6 +52,13 @@ enum Reader {
 }
 
 impl Reader {
+    fn secrets(&self) -> &crate::secrets::Secrets {
+        match self {
+            Self::Api(model) => model.secrets(),
+            Self::Agent(agent) => &agent.launcher.secrets,
+        }
+    }
+
     fn size(&self, request: &Request<'_>) -> usize {
         match self {
             Self::Api(model) => model.body(request).len(),
@@ -78,8 +85,12 @@ impl Evaluator {
                 (Judge::Model(Box::new(Reader::Agent(agent))), text.to_owned())
             }
             EvaluatorSpec::Model { provider, model } => {
-                let model =
-                    Model::new(Provider::find(providers, provider, &["claude", "codex", "none"])?, model, timeout)?;
+                let model = Model::new(
+                    Provider::find(providers, provider, &["claude", "codex", "none"])?,
+                    model,
+                    timeout,
+                    &launcher.secrets,
+                )?;
                 let label = format!("{provider}:{}", model.name());
                 (Judge::Model(Box::new(Reader::Api(model))), label)
             }
@@ -142,7 +153,8 @@ impl Evaluator {
                 other => other?,
             };
             report(Event::Usage(reply.usage));
-            reply::read(&reply).map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
+            reply::read(&reply, model.secrets())
+                .map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
         };
         let notify = |text| report(Event::Notice { text: format!("evaluator: {text}") });
         with_retries(self.patience, ask, notify).await.map_err(|error| {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::goal::Judgement;
 use crate::model::{Finish, Reply};
-use crate::transcript::one_line;
+use crate::secrets::Secrets;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -33,14 +33,15 @@ pub fn schema() -> Value {
     }))
 }
 
-pub fn read(reply: &Reply) -> Result<Judgement, Unreadable> {
+/// The verdict is read from the reply's true bytes. Only an error's excerpt is masked.
+pub fn read(reply: &Reply, secrets: &Secrets) -> Result<Judgement, Unreadable> {
     let text = reply.text.trim();
     match reply.finish {
-        Finish::Refused => Err(Unreadable::Refused(one_line(text, 200))),
+        Finish::Refused => Err(Unreadable::Refused(secrets.one_line(text, 200))),
         Finish::CutOff => Err(Unreadable::CutOff),
         Finish::Complete if text.is_empty() => Err(Unreadable::Empty),
         Finish::Complete => serde_json::from_str(unfenced(text))
-            .map_err(|cause| Unreadable::Malformed { cause, excerpt: one_line(text, 200) }),
+            .map_err(|cause| Unreadable::Malformed { cause, excerpt: secrets.one_line(text, 200) }),
     }
 }
 

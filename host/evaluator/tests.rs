@@ -105,6 +105,8 @@ proptest! {
 #[test]
 fn only_a_whole_verdict_is_read() {
     let met = r#"{"parts": [], "reason": "a ``` b", "verdict": "met"}"#;
+    let root = tempfile::tempdir().unwrap();
+    let secrets = crate::secrets::Secrets::new(root.path(), &std::collections::BTreeMap::new(), &[]);
     for (text, finish, readable) in [
         (met.to_owned(), Finish::Complete, true),
         (format!("```json\n{met}\n```"), Finish::Complete, true),
@@ -116,6 +118,10 @@ fn only_a_whole_verdict_is_read() {
         (met.to_owned(), Finish::CutOff, false),
         (met.to_owned(), Finish::Refused, false),
     ] {
-        assert_eq!(reply::read(&Reply { text: text.clone(), finish, ..Reply::default() }).is_ok(), readable, "{text}");
+        assert_eq!(
+            reply::read(&Reply { text: text.clone(), finish, ..Reply::default() }, &secrets).is_ok(),
+            readable,
+            "{text}"
+        );
     }
 }

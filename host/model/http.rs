@@ -1,5 +1,6 @@
 //! One POST to a provider, with every failure put into words.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,8 @@ use serde_json::Value;
 use super::{Api, Cause, ModelError, Provider};
 use crate::goal::format_duration;
 use crate::hint::hinted;
-use crate::transcript::{decode, one_line};
+use crate::secrets::Secrets;
+use crate::transcript::decode;
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 
@@ -21,24 +23,18 @@ pub struct Endpoint {
     shown: String,
     key_variable: Option<String>,
     timeout: Duration,
+    /// A service may repeat a key or a part of the request in its error, which is masked before it is cut.
+    secrets: Arc<Secrets>,
 }
 
 impl Endpoint {
-    pub fn new(provider: &Provider, timeout: Duration) -> Result<Self> {
-        let url = Url::parse(&provider.url()).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(
-            || {
-                hinted(
-                    format!("the base URL of `{}` is not an HTTP address", provider.name),
-                    "write it like http://localhost:11434/v1",
-                )
-            },
-        )?;
-        if let (None, None, Some(variable)) = (&provider.key, &provider.base_url, &provider.key_variable) {
-            return Err(hinted(
-                format!("`{}` needs a key, and {variable} is not set", provider.name),
-                format!("set {variable}"),
-            ));
-        }
+    pub fn ensure_usable(provider: &Provider) -> Result<()> {
+        checked_url(provider)?;
+        headers(provider).map(drop)
+    }
+
+    pub fn new(provider: &Provider, timeout: Duration, secrets: &Arc<Secrets>) -> Result<Self> {
+        let url = checked_url(provider)?;
         let mut client = Client::builder()
             .default_headers(headers(provider)?)
             .user_agent(concat!("goalpost/", env!("CARGO_PKG_VERSION")))
@@ -53,7 +49,18 @@ impl Endpoint {
             client = client.no_proxy();
         }
         let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
-        Ok(Self { client: client.build()?, url, shown, key_variable: provider.key_variable.clone(), timeout })
+        Ok(Self {
+            client: client.build()?,
+            url,
+            shown,
+            key_variable: provider.key_variable.clone(),
+            timeout,
+            secrets: Arc::clone(secrets),
+        })
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     pub fn is_local(&self) -> bool {
@@ -79,7 +86,8 @@ impl Endpoint {
 
     /// A proxy's page, or a gateway's error with a success status. Either may pass.
     pub fn not_a_reply(&self, text: &str) -> ModelError {
-        let message = format!("{} sent something other than a model's reply: {}", self.shown, one_line(text, 200));
+        let excerpt = self.secrets.one_line(text, 200);
+        let message = format!("{} sent something other than a model's reply: {excerpt}", self.shown);
         ModelError::new(Cause::Outage { retry_after: None }, message)
     }
 
@@ -112,8 +120,29 @@ impl Endpoint {
             Cause::Outage { .. } => "is unavailable".to_owned(),
             _ => "rejected the request".to_owned(),
         };
-        ModelError::new(cause, format!("{} {meaning} (HTTP {status}: {})", self.shown, one_line(said, 600)))
+        ModelError::new(
+            cause,
+            format!("{} {meaning} (HTTP {status}: {})", self.shown, self.secrets.one_line(said, 600)),
+        )
     }
+}
+
+/// The provider's address, if it is one and has the key that it needs.
+fn checked_url(provider: &Provider) -> Result<Url> {
+    let url = Url::parse(&provider.url()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| {
+        hinted(
+            format!("the base URL of `{}` is not an HTTP address", provider.name),
+            "write it like http://localhost:11434/v1",
+        )
+    })?;
+    if let (None, None, Some(variable)) = (&provider.key, &provider.base_url, &provider.key_variable) {
+        return Err(hinted(
+            format!("`{}` needs a key, and {variable} is not set", provider.name),
+            format!("set {variable}"),
+        ));
+    }
+    Ok(url)
 }
 
 fn headers(provider: &Provider) -> Result<HeaderMap> {

@@ -9,10 +9,12 @@ mod openai;
 mod provider;
 mod retry;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::secrets::Secrets;
 pub use anthropic::tokens as claude_tokens;
 pub use chat::{Chat, Message, Tool, ToolCall};
 pub use claude_code::{PLAIN_PROMPTS as CLAUDE_PLAIN_PROMPTS, activity as claude_activity, cause as claude_cause};
@@ -59,11 +61,22 @@ pub struct Model {
 }
 
 impl Model {
+    /// Fails where [`Self::new`] would, and sets up no client.
+    pub fn ensure_usable(provider: &Provider, name: Option<&str>) -> anyhow::Result<()> {
+        provider.model(name)?;
+        http::Endpoint::ensure_usable(provider)
+    }
+
     /// `timeout` is for one call, from connecting to the last byte.
-    pub fn new(provider: &Provider, name: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
+    pub fn new(
+        provider: &Provider,
+        name: Option<&str>,
+        timeout: Duration,
+        secrets: &Arc<Secrets>,
+    ) -> anyhow::Result<Self> {
         let name = provider.model(name)?.to_owned();
         let context_tokens = provider.context_tokens.unwrap_or(USUAL_CONTEXT_TOKENS);
-        let endpoint = http::Endpoint::new(provider, timeout)?;
+        let endpoint = http::Endpoint::new(provider, timeout, secrets)?;
         Ok(Self {
             api: provider.api,
             name,
@@ -75,6 +88,10 @@ impl Model {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.endpoint.secrets()
     }
 
     pub fn context_tokens(&self) -> usize {

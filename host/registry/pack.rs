@@ -12,6 +12,7 @@ use tar::EntryType;
 
 use super::MAX_ARTIFACT_BYTES;
 use crate::hint::hinted;
+use crate::secrets::{Secrets, is_env_file, is_private_key_file};
 use crate::store;
 use crate::transcript::decode;
 use crate::workspace::{CONFIG_FILE, is_generated, is_secret};
@@ -172,16 +173,28 @@ impl PackFiles {
         store::digest(&self.listing(None))
     }
 
-    pub fn ensure_no_secrets(&self) -> Result<()> {
-        let is_key = |bytes: &[u8]| bytes.starts_with(b"-----BEGIN") && decode(bytes).contains("PRIVATE KEY-----");
-        let is_certificate = |path: &str| path.to_lowercase().ends_with(".pem");
-        match self.files().find(|(path, bytes)| is_key(bytes) || (is_secret(path) && !is_certificate(path))) {
-            Some((path, _)) => Err(hinted(
-                format!("the pack holds `{path}`, which looks like a secret"),
-                "move it out, or add it to the pack's .gitignore",
-            )),
-            None => Ok(()),
+    /// Shapes count only in the config, because a pack's test cases may hold made-up secrets on purpose.
+    pub fn ensure_no_secrets(&self, secrets: &Secrets) -> Result<()> {
+        for (path, bytes) in self.files() {
+            let is_certificate = path.to_lowercase().ends_with(".pem");
+            if is_private_key_file(bytes) || is_env_file(path) || (is_secret(path) && !is_certificate) {
+                return Err(hinted(
+                    format!("the pack holds `{path}`, which looks like a secret"),
+                    "move it out, or add it to the pack's .gitignore",
+                ));
+            }
+            let text = decode(bytes);
+            let what = match secrets.variable_in(&text) {
+                Some(variable) => format!("the value of {variable}"),
+                None if path == CONFIG_FILE && secrets.mask_file(path, &text) != text => "a password or a token".into(),
+                None => continue,
+            };
+            return Err(hinted(
+                format!("the pack's `{path}` holds {what}"),
+                "take it out, and have the command read it from the environment",
+            ));
         }
+        Ok(())
     }
 
     /// The same files always give the same bytes.

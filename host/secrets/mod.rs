@@ -1,249 +1,254 @@
-//! Masks the values of secret-looking variables.
+//! Finds secrets in text that is about to leave goalpost, and masks them.
+//!
+//! A secret is known by its value, from the environment and the workspace's env files, or by its shape.
 
 mod dotenv;
+mod env_files;
+mod known;
 mod legacy;
+mod names;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod values;
+mod variables;
+mod visible;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
+use crate::store::Blob;
+use crate::transcript::{cut, cut_mark, decode, one_line};
+use env_files::EnvFiles;
+pub use env_files::is_env_file;
+use known::KnownValues;
+use shapes::Syntax;
+pub use shapes::is_private_key_file;
+use visible::Visible;
+
 const MASK_OPENING: &str = "[masked:";
+/// How much text beyond a cut is masked with the rest, so that a secret across the cut is seen whole.
+pub const CUT_MARGIN_BYTES: usize = 16 << 10;
+/// A mask can make a word boundary that uncovers another secret, so masked text is searched again.
+const MAX_PASSES: usize = 8;
 
 pub struct Secrets {
-    root: std::path::PathBuf,
-    variables: BTreeMap<String, String>,
+    root: PathBuf,
+    environment: BTreeMap<String, String>,
     model_keys: Vec<String>,
-    files: std::sync::Mutex<std::collections::BTreeSet<(String, String)>>,
-    known: std::sync::RwLock<Known>,
+    env_files: Mutex<EnvFiles>,
+    /// Filled on first use, because many commands never mask anything.
+    known: OnceLock<RwLock<KnownValues>>,
+}
+
+/// Where a secret stands in a text, and the variable or the shape that its mask names.
+struct Found<'a> {
+    range: Range<usize>,
+    label: &'a str,
 }
 
 impl Secrets {
-    pub fn new(root: &std::path::Path, variables: &BTreeMap<String, String>, model_keys: &[String]) -> Self {
-        let secrets = Self {
+    /// `model_keys` names the variables that are secret whatever their names suggest.
+    pub fn new(root: &Path, variables: &BTreeMap<String, String>, model_keys: &[String]) -> Self {
+        Self {
             root: root.to_owned(),
-            variables: variables.clone(),
+            environment: variables.clone(),
             model_keys: model_keys.to_vec(),
-            files: std::sync::Mutex::default(),
-            known: Known::find(variables.clone(), model_keys).into(),
-        };
-        secrets.refresh();
-        secrets
-    }
-
-    fn known(&self) -> std::sync::RwLockReadGuard<'_, Known> {
-        self.known.read().unwrap()
-    }
-
-    fn learn(&self, found: Vec<(String, String)>) {
-        let mut files = self.files.lock().unwrap();
-        if !found.iter().all(|variable| files.contains(variable)) {
-            files.extend(found);
-            *self.known.write().unwrap() =
-                Known::find(self.variables.clone().into_iter().chain(files.clone()), &self.model_keys);
+            env_files: Mutex::new(EnvFiles::new(root)),
+            known: OnceLock::new(),
         }
     }
 
+    /// Learns what is new in the workspace's env files. A value once known stays known.
     pub fn refresh(&self) {
-        self.learn(dotenv::variables(&self.root));
-    }
-
-    pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
-        for path in paths.filter(|path| path.ends_with("/.env")) {
-            self.learn(dotenv::variables(self.root.join(path).parent().unwrap_or(&self.root)));
+        // The lock is held while learning, so that no other caller returns before the values are known.
+        let mut env_files = self.env_files();
+        let mut sources: Vec<_> = env_files.read_changed().iter().map(|text| dotenv::parse(text)).collect();
+        match self.known.get() {
+            Some(_) if sources.is_empty() => {}
+            Some(known) => self.learn(&mut known.write().unwrap_or_else(PoisonError::into_inner), &sources),
+            None => {
+                sources.insert(0, self.environment.clone().into_iter().collect());
+                let mut known = KnownValues::default();
+                self.learn(&mut known, &sources);
+                self.known.get_or_init(|| RwLock::new(known));
+            }
         }
     }
 
+    /// Learns from the env files among and beside `paths`, which start at the workspace's root.
+    pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
+        self.env_files().notice(paths);
+        // Otherwise the files are read with the others, on first use.
+        if self.known.get().is_some() {
+            self.refresh();
+        }
+    }
+
+    /// How many values are known. It only grows.
     pub fn count(&self) -> usize {
-        self.known().values.len()
+        self.known().count()
     }
 
+    /// Masks free text. Text that holds a secret also loses its terminal escapes, and any other is unchanged.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.known().mask(text)
+        self.mask_as(Syntax::Unknown, text)
     }
 
-    pub fn mask_file<'a>(&self, _path: &str, text: &'a str) -> Cow<'a, str> {
-        self.mask(text)
+    /// Masks a whole file, whose name tells config from code. The number of lines stays the same.
+    pub fn mask_file<'a>(&self, path: &str, text: &'a str) -> Cow<'a, str> {
+        self.mask_as(Syntax::of_file(path), text)
     }
 
-    pub fn excerpt(&self, blob: &crate::store::Blob, bytes: usize) -> std::io::Result<String> {
-        Ok(self.mask(&blob.excerpt(bytes)?).into_owned())
-    }
-
-    pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
-        self.known().mask_bytes(bytes)
-    }
-
-    pub fn mask_front(&self, stream: &mut Vec<u8>) -> Vec<u8> {
-        self.known().mask_front(stream)
-    }
-
+    /// Masks every string in `value`.
     pub fn mask_json(&self, value: &mut Value) {
-        self.known().mask_json(value);
-    }
-
-    pub fn unmask_json(&self, value: &mut Value) -> anyhow::Result<()> {
-        legacy::unmask(value, &self.root, &self.variables)
-    }
-}
-
-#[derive(Debug, Default)]
-struct Known {
-    values: Vec<String>,
-    masks: Vec<String>,
-    finder: Option<AhoCorasick>,
-}
-
-impl Known {
-    /// `keys` names variables that are secret whatever they look like.
-    pub fn find(variables: impl IntoIterator<Item = (String, String)>, keys: &[String]) -> Self {
-        let mut found = BTreeMap::new();
-        for (name, value) in variables {
-            let value = value.trim();
-            let secret = if keys.contains(&name) || is_secret_name(&name) {
-                url_password(value).or(Some(value))
-            } else {
-                url_password(value)
-            };
-            if let Some(secret) = secret.filter(|secret| is_distinctive(secret)) {
-                found.entry(secret.to_owned()).or_insert(format!("{MASK_OPENING}{name}]"));
-                let in_json = Value::from(secret).to_string();
-                found.entry(in_json[1..in_json.len() - 1].to_owned()).or_insert(format!("{MASK_OPENING}{name}:json]"));
-                // A key of several lines is also printed with other line ends, or indented in a diff.
-                for (index, line) in
-                    secret.lines().enumerate().filter(|(_, line)| line.len() >= 32 && !line.starts_with('-'))
-                {
-                    found.entry(line.to_owned()).or_insert(format!("{MASK_OPENING}{name}:{index}]"));
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(masked) = self.mask(text) {
+                    *text = masked;
                 }
             }
-        }
-        // In UTF-16 of either byte order, ASCII has a NUL between each two letters.
-        let widened = |text: &str| text.chars().map(String::from).collect::<Vec<_>>().join("\0");
-        let wide: Vec<_> = found
-            .iter()
-            .filter(|(secret, _)| secret.is_ascii())
-            .map(|(secret, mask)| (widened(secret), widened(mask)))
-            .collect();
-        found.extend(wide);
-        let (values, masks): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let finder = (!values.is_empty()).then(|| {
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(&values)
-                .expect("an environment is small")
-        });
-        Self { values, masks, finder }
-    }
-
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match &self.finder {
-            Some(finder) if finder.is_match(text) => Cow::Owned(finder.replace_all(text, &self.masks)),
-            _ => Cow::Borrowed(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            _ => {}
         }
     }
 
-    pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
-        match &self.finder {
-            Some(finder) if finder.is_match(&bytes) => finder.replace_all_bytes(&bytes, &self.masks),
-            _ => bytes,
-        }
+    /// Puts back the values that a version 1 plan has masks for.
+    pub fn unmask_json(&self, value: &mut Value) -> anyhow::Result<()> {
+        legacy::unmask(value, &self.root, &self.environment)
     }
 
-    /// Masks and takes the front of `stream`, and leaves the end that may be the start of a secret.
-    pub fn mask_front(&self, stream: &mut Vec<u8>) -> Vec<u8> {
-        let mut end = stream.len();
-        if let Some(finder) = &self.finder {
-            end = end.saturating_sub(finder.max_pattern_len());
-            if let Some(straddling) = finder.find_iter(stream.as_slice()).find(|found| found.end() > end) {
-                end = end.min(straddling.start());
+    /// The start and the end of `blob` as masked text, in about `bytes`.
+    pub fn excerpt(&self, blob: &Blob, bytes: usize) -> io::Result<String> {
+        if blob.size() == 0 {
+            return Ok(String::new());
+        }
+        // The command that printed this may have written an env file too.
+        self.refresh();
+        let masked = |offset, length| io::Result::Ok(self.mask(&decode(&blob.read(offset, length)?)).into_owned());
+        let half = bytes / 2;
+        let window = half + CUT_MARGIN_BYTES;
+        if blob.size() <= 2 * window as u64 {
+            return Ok(cut(masked(0, 2 * window)?.trim(), bytes).into_owned());
+        }
+        let head = masked(0, window)?;
+        let head = &head[..head.floor_char_boundary(half)];
+        let tail = masked(blob.size() - window as u64, window)?;
+        let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(half))..];
+        let left_out = blob.size() - (head.len() + tail.len()) as u64;
+        Ok(format!("{}{}{}", head.trim_start(), cut_mark(left_out), tail.trim_end()))
+    }
+
+    /// Masks `text`, and then makes one line of about `bytes` of it.
+    pub fn one_line(&self, text: &str, bytes: usize) -> String {
+        one_line(&self.mask(text), bytes)
+    }
+
+    /// The name of a variable whose value stands in `text`.
+    pub fn variable_in(&self, text: &str) -> Option<String> {
+        let visible = Visible::of(text);
+        let text = visible.as_ref().map_or(text, Visible::text);
+        self.known().find(text).first().map(|found| found.label.to_owned())
+    }
+
+    /// The masks in `text` that could have come from [`Self::mask`].
+    pub fn masks_in<'a>(&self, text: &'a str) -> Vec<&'a str> {
+        mask_ranges(&self.known(), text).into_iter().map(|range| &text[range]).collect()
+    }
+
+    fn env_files(&self) -> MutexGuard<'_, EnvFiles> {
+        self.env_files.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn known(&self) -> RwLockReadGuard<'_, KnownValues> {
+        if self.known.get().is_none() {
+            self.refresh();
+        }
+        self.known.wait().read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn learn(&self, known: &mut KnownValues, sources: &[Vec<(String, String)>]) {
+        for variables in sources {
+            for (name, secret) in variables::secrets(variables, &self.model_keys, &self.root) {
+                known.add(name, secret);
             }
         }
-        let rest = stream.split_off(end);
-        self.mask_bytes(std::mem::replace(stream, rest))
     }
 
-    pub fn mask_json(&self, value: &mut Value) {
-        each_string(value, &|text| {
-            if let Cow::Owned(masked) = self.mask(text) {
-                *text = masked;
-            }
-        });
+    fn mask_as<'a>(&self, syntax: Syntax, text: &'a str) -> Cow<'a, str> {
+        let known = self.known();
+        let mut text = Cow::Borrowed(text);
+        for _ in 0..MAX_PASSES {
+            let Some(masked) = mask_once(&known, syntax, &text) else { break };
+            text = Cow::Owned(masked);
+        }
+        text
     }
 }
 
-fn each_string(value: &mut Value, change: &dyn Fn(&mut String)) {
-    match value {
-        Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
-        _ => {}
-    }
-}
-
-fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let words: Vec<&str> = name.split(['_', '-', '.']).collect();
-    let describes_one = matches!(
-        words.last(),
-        Some(&("FILE" | "PATH" | "DIR" | "SOCK" | "TYPE" | "NAME" | "URL" | "URI" | "METHOD" | "PROVIDER"))
-    );
-    let names_one = |word: &&str| {
-        matches!(*word, "KEY" | "KEYS" | "PASS" | "PAT" | "AUTH" | "COOKIE" | "DSN" | "CREDS")
-            || ["TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS"]
-                .iter()
-                .any(|end| word.ends_with(end))
+/// Gives `None` for text that holds no secret.
+fn mask_once(known: &KnownValues, syntax: Syntax, text: &str) -> Option<String> {
+    let found = find(known, syntax, text);
+    let Some(visible) = Visible::of(text) else {
+        return (!found.is_empty()).then(|| replace(text, found));
     };
-    words.contains(&"WEBHOOK") || name.ends_with("_PWD") || (!describes_one && words.iter().any(names_one))
+    // An escape can split a secret, which only the visible text shows, or swallow one, which only the raw text shows.
+    let mut all = find(known, syntax, visible.text());
+    all.extend(found.into_iter().map(|Found { range, label }| Found { range: visible.locate(range), label }));
+    (!all.is_empty()).then(|| replace(visible.text(), all))
 }
 
-fn url_password(value: &str) -> Option<&str> {
-    let authority = value.split_once("://")?.1.split('/').next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
-}
-
-/// Masking `postgres`, `true` or a path wherever it stands would garble the evidence and hide nothing.
-fn is_distinctive(value: &str) -> bool {
-    let plain_word = value.len() <= 11 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-    let path = value.starts_with('/') && std::path::Path::new(value).exists();
-    value.len() >= 8 && !plain_word && !path
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn secrets(variables: &[(&str, &str)]) -> Known {
-        Known::find(variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())), &[])
+fn find<'a>(known: &'a KnownValues, syntax: Syntax, text: &str) -> Vec<Found<'a>> {
+    let mut found = known.find(text);
+    found.extend(shapes::find(text, syntax));
+    if !found.is_empty() {
+        let masks = mask_ranges(known, text);
+        found.retain(|Found { range, .. }| {
+            let next = masks.partition_point(|mask| mask.end <= range.start);
+            !masks.get(next).is_some_and(|mask| mask.start <= range.start && range.end <= mask.end)
+        });
     }
+    found
+}
 
-    #[test]
-    fn tells_secrets_from_settings() {
-        for (name, value, masked) in [
-            ("GITHUB_TOKEN", "ghp_12345678", "[masked:GITHUB_TOKEN]"),
-            ("PGPASSWORD", "hunter2hunter2", "[masked:PGPASSWORD]"),
-            ("DATABASE_URL", "postgres://me:s3cr3t-pw@db/x", "postgres://me:[masked:DATABASE_URL]@db/x"),
-            ("DB_PASSWORD", "postgres", "postgres"),
-            ("GIT_AUTHOR_NAME", "Some Body", "Some Body"),
-            ("TOKENIZERS_MODE", "parallel-2", "parallel-2"),
-            ("API_KEY_FILE", "keys/api.txt", "keys/api.txt"),
-        ] {
-            assert_eq!(secrets(&[(name, value)]).mask(value), masked);
-        }
-    }
+fn mask_ranges(known: &KnownValues, text: &str) -> Vec<Range<usize>> {
+    let mask_at = |start: usize| {
+        let rest = &text[start + MASK_OPENING.len()..];
+        let label = &rest[..rest.find(['[', ']'])?];
+        let is_ours = shapes::LABELS.contains(&label) || known.has_name(label);
+        (is_ours && rest[label.len()..].starts_with(']')).then(|| start..start + MASK_OPENING.len() + label.len() + 1)
+    };
+    memchr::memmem::find_iter(text.as_bytes(), MASK_OPENING).filter_map(mask_at).collect()
+}
 
-    #[test]
-    fn a_secret_is_masked_wherever_the_reads_split_it() {
-        let secrets = secrets(&[("A_TOKEN", "tok-12345"), ("B_TOKEN", "tok-12345-longer")]);
-        let text = b"before tok-12345-longer between tok-12345";
-        for size in 1..text.len() {
-            let (mut stream, mut masked) = (Vec::new(), Vec::new());
-            for chunk in text.chunks(size) {
-                stream.extend_from_slice(chunk);
-                masked.extend(secrets.mask_front(&mut stream));
+/// Secrets that overlap get one mask, which names a variable where one of them has a name.
+fn replace(text: &str, mut found: Vec<Found<'_>>) -> String {
+    found.retain(|found| !found.range.is_empty());
+    found.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end)));
+    found.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+            if shapes::LABELS.contains(&kept.label) && !shapes::LABELS.contains(&next.label) {
+                kept.label = next.label;
             }
-            masked.extend(secrets.mask_bytes(stream));
-            assert_eq!(masked, b"before [masked:B_TOKEN] between [masked:A_TOKEN]", "reads of {size}");
         }
+        overlaps
+    });
+    let mut masked = String::with_capacity(text.len());
+    let mut copied = 0;
+    for Found { range, label } in found {
+        masked.extend([&text[copied..range.start], MASK_OPENING, label, "]"]);
+        // Line breaks stay, so that the line numbers of a diff remain true.
+        masked.extend(text[range.clone()].matches(['\r', '\n']));
+        copied = range.end;
     }
+    masked + &text[copied..]
 }

@@ -114,18 +114,4 @@ impl Blob {
         self.file.read_exact_at(&mut bytes, self.span.offset + offset)?;
         Ok(bytes)
     }
-
-    /// The start and the end as text, in about `bytes`.
-    pub fn excerpt(&self, bytes: usize) -> io::Result<String> {
-        let text =
-            |offset, length| Ok::<_, io::Error>(crate::transcript::decode(&self.read(offset, length)?).into_owned());
-        let half = bytes / 2;
-        let excerpt = match self.size().checked_sub(bytes as u64) {
-            None | Some(0) => text(0, bytes)?,
-            Some(over) => {
-                format!("{} [… {over} bytes cut …] {}", text(0, half)?, text(self.size() - half as u64, half)?)
-            }
-        };
-        Ok(excerpt.trim().to_owned())
-    }
 }

@@ -12,7 +12,12 @@ pub fn cut(text: &str, bytes: usize) -> Cow<'_, str> {
     }
     let half = bytes.saturating_sub(MARK_BYTES) / 2;
     let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
-    Cow::Owned(format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..]))
+    Cow::Owned(format!("{}{}{}", &text[..head], cut_mark((tail - head) as u64), &text[tail..]))
+}
+
+/// What stands in place of `bytes` that were left out.
+pub fn cut_mark(bytes: u64) -> String {
+    format!(" [… {bytes} bytes cut …] ")
 }
 
 /// Divides `bytes` evenly, and passes on what one does not need to the others.

@@ -2,22 +2,25 @@
 
 use super::cut;
 
+pub const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+
 /// Drops terminal escapes and whatever else could move a cursor or reorder the text around it.
 /// Every kind of line break becomes `\n`.
 pub fn printable(text: &str) -> String {
     // Line by line, so that an escape sequence which never ends cannot swallow the rest.
-    let lines = text.lines().flat_map(|line| line.split(['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']));
+    let lines = text.lines().flat_map(|line| line.split(LINE_BREAKS));
     let clean = |line| {
         let mut plain = anstream::adapter::strip_str(line).to_string();
-        plain.retain(|c| c == '\t' || !(c.is_control() || is_invisible(c)));
+        plain.retain(|c| !is_unprintable(c));
         plain
     };
     lines.map(clean).collect::<Vec<_>>().join("\n")
 }
 
-/// Direction overrides, and the tag characters that a model reads and a person cannot see.
-fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+/// Control characters, direction overrides, and the tag characters that a model reads and a person cannot see.
+pub fn is_unprintable(c: char) -> bool {
+    let is_invisible = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
+    is_invisible || (c.is_control() && c != '\t')
 }
 
 /// Outside text for a model, in about `bytes`. Each line starts with `| `, and it can open or

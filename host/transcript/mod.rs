@@ -5,9 +5,9 @@ mod checks;
 mod escape;
 mod template;
 
-pub use budget::{cut, fit_lines, share};
+pub use budget::{cut, cut_mark, fit_lines, share};
 pub use checks::{Abouts, lay_out_checks};
-pub use escape::{one_line, printable, quote};
+pub use escape::{LINE_BREAKS, is_unprintable, one_line, printable, quote};
 pub use template::render;
 
 /// Bytes as text. A byte order mark chooses the encoding, and UTF-8 is the default.

@@ -8,6 +8,7 @@ use super::{Failure, Hiring, Turn, Worker};
 use crate::goal::Activity;
 use crate::hint::hinted;
 use crate::process::{Captured, Group, Leftovers};
+use crate::transcript::decode;
 
 const MAX_REPLY_BYTES: usize = 16_000;
 
@@ -29,11 +30,16 @@ impl Command {
         shell.env("GOALPOST_TURN", turn.number.to_string()).stdin(Stdio::piped());
         let group = self.running.insert(launcher.spawn(shell)?);
         let Captured { exit_code, stdout, stderr } = group.capture(turn.prompt, Leftovers::Keep).await?;
-        let reply = stdout.excerpt(MAX_REPLY_BYTES)?;
+        // A reply that fits stays exact until the journal masks it. One that must be cut is masked first.
+        let reply = if stdout.size() <= MAX_REPLY_BYTES as u64 {
+            decode(&stdout.read(0, MAX_REPLY_BYTES)?).trim().to_owned()
+        } else {
+            launcher.secrets.excerpt(&stdout, MAX_REPLY_BYTES)?
+        };
         if !reply.is_empty() {
             turn.tell(Activity::Message(reply));
         }
-        Ok((exit_code, stderr.excerpt(1000)?))
+        Ok((exit_code, launcher.secrets.excerpt(&stderr, 1000)?))
     }
 }
 

@@ -150,7 +150,7 @@ impl WorkerSpec<'_> {
         match self {
             Self::Claude => crate::process::ensure_installed("claude"),
             Self::Codex => crate::process::ensure_installed("codex"),
-            Self::Builtin { provider, model } => builtin::model(provider, model, choices, providers).map(drop),
+            Self::Builtin { provider, model } => builtin::ensure_fit(provider, model, choices, providers),
             Self::Command(_) | Self::Acp(_) => Ok(()),
         }
     }
@@ -188,7 +188,7 @@ impl WorkerSpec<'_> {
             Self::Codex => Box::new(codex::Codex::new(hiring)),
             Self::Acp(command) => Box::new(acp::Acp::new(command, hiring)),
             Self::Builtin { provider, model } => Box::new(builtin::Builtin::new(
-                builtin::model(provider, model, choices, providers)?,
+                builtin::model(provider, model, providers, &hiring.launcher.secrets)?,
                 choices.patience(),
                 goal,
                 hiring,

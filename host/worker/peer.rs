@@ -10,14 +10,15 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use crate::process::{Group, Launcher};
-use crate::secrets::Secrets;
+use crate::secrets::{CUT_MARGIN_BYTES, Secrets};
 use crate::transcript::decode;
 
 /// Room for a message with an image in it.
 const MAX_LINE_BYTES: u64 = 32 << 20;
 /// More lines of chatter in a row than any start-up banner.
 const MAX_RUBBISH_LINES: u32 = 1000;
-const KEPT_BYTES: usize = 2000;
+const SHOWN_BYTES: usize = 2000;
+const KEPT_BYTES: usize = SHOWN_BYTES + CUT_MARGIN_BYTES;
 /// How long the agent has to save its conversation and leave by itself.
 const FAREWELL: Duration = Duration::from_millis(500);
 
@@ -26,15 +27,19 @@ const FAREWELL: Duration = Duration::from_millis(500);
 struct Tail(Arc<Mutex<Vec<u8>>>);
 
 impl Tail {
-    fn add(&self, masked: &[u8]) {
+    fn add(&self, printed: &[u8]) {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.extend_from_slice(&masked[masked.len().saturating_sub(KEPT_BYTES)..]);
+        kept.extend_from_slice(&printed[printed.len().saturating_sub(KEPT_BYTES)..]);
         let excess = kept.len().saturating_sub(KEPT_BYTES);
         kept.drain(..excess);
     }
 
-    fn text(&self) -> String {
-        decode(&self.0.lock().unwrap_or_else(PoisonError::into_inner)).trim().to_owned()
+    fn masked(&self, secrets: &Secrets) -> String {
+        secrets.refresh();
+        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = decode(&kept);
+        let masked = secrets.mask(&text);
+        masked[masked.ceil_char_boundary(masked.len().saturating_sub(SHOWN_BYTES))..].trim().to_owned()
     }
 }
 
@@ -54,23 +59,18 @@ impl Peer {
         command.stdin(Stdio::piped());
         let mut group = launcher.spawn(command)?;
         let stdout = BufReader::new(group.child.stdout.take().context("stdout is piped")?);
-        let mut pipe = BufReader::new(group.child.stderr.take().context("stderr is piped")?);
-        let (tail, secrets) = (Tail::default(), Arc::clone(&launcher.secrets));
+        let mut pipe = group.child.stderr.take().context("stderr is piped")?;
+        let tail = Tail::default();
         let stderr = tokio::spawn({
-            let (tail, secrets) = (tail.clone(), Arc::clone(&secrets));
+            let tail = tail.clone();
             async move {
-                let mut held = Vec::new();
-                while let Ok(1..) = (&mut pipe).take(1 << 16).read_until(b'\n', &mut held).await {
-                    let is_whole = held.ends_with(b"\n");
-                    tail.add(&if is_whole {
-                        secrets.mask_bytes(std::mem::take(&mut held))
-                    } else {
-                        secrets.mask_front(&mut held)
-                    });
+                let mut buffer = vec![0; KEPT_BYTES];
+                while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+                    tail.add(&buffer[..count]);
                 }
-                tail.add(&secrets.mask_bytes(held));
             }
         });
+        let secrets = Arc::clone(&launcher.secrets);
         Ok(Self { stdin: group.child.stdin.take(), group, stdout, line: Vec::new(), tail, secrets, stderr })
     }
 
@@ -103,7 +103,7 @@ impl Peer {
             }
             match serde_json::from_slice(&line) {
                 Ok(message @ Value::Object(_)) => return Ok(message),
-                _ => self.tail.add(&self.secrets.mask_bytes(line)),
+                _ => self.tail.add(&line),
             }
         }
         Err(self.complaint("it prints something other than its protocol"))
@@ -122,7 +122,7 @@ impl Peer {
 
     /// `what` went wrong, with what the agent last printed.
     pub fn complaint(&self, what: &str) -> anyhow::Error {
-        match self.tail.text().as_str() {
+        match self.tail.masked(&self.secrets).as_str() {
             "" => anyhow!("{what}"),
             printed => anyhow!("{what}: {printed}"),
         }
@@ -133,6 +133,6 @@ impl Peer {
         self.stdin = None;
         let _ = tokio::time::timeout(FAREWELL, self.group.wait()).await;
         self.group.stop().await;
-        self.tail.text()
+        self.tail.masked(&self.secrets)
     }
 }

@@ -10,16 +10,16 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 #[test]
-fn none_reaches_a_plugin_a_model_the_state_or_a_view() {
-    // Only a plugin that saw a secret could count these.
+fn plugins_see_them_and_no_exit_does() {
+    // Only a plugin that sees a secret's true bytes can match these.
     let tails = SECRETS.map(|secret| format!("[{}]{}", &secret[10..11], &secret[11..])).join("|");
     let config = format!(
-        "checks.seen = {{ plugin = 'file-tally', files = '!goalpost.toml', with = {{ pattern = '{tails}', max = 0 }} }}
-        checks.printed = {{ plugin = 'command', required = false, run = 'sh ../leak; cat ../all > $GOALPOST_OUT/report', with = {{ stdout = '{tails}' }} }}
+        "checks.seen = {{ plugin = 'file-tally', required = false, files = 'leaked', with = {{ pattern = '{tails}', max = 0 }} }}
+        checks.printed = {{ plugin = 'command', required = false, run = 'sh ../leak', with = {{ stdout = '{tails}' }} }}
         checks.lines = {{ plugin = 'file-tally', required = false, files = 'leaked*', with = {{ pattern = '.+', max = 0 }} }}"
     );
     let model = Model::saying("not_met met");
-    let project = Project::with_own_cache().judged_by(&model).env("SERVICE_TOKEN", SECRETS[0]);
+    let project = Project::new().judged_by(&model).env("SERVICE_TOKEN", SECRETS[0]);
     let all = SECRETS.join("\n");
     for (path, content) in [
         ("goalpost.toml", config.into_bytes()),
@@ -35,21 +35,25 @@ fn none_reaches_a_plugin_a_model_the_state_or_a_view() {
     ] {
         project.write(path, content);
     }
-    let worker = "cat >> ../prompts; sh ../leak; cp ../all leaked; cp ../little leaked-le; cp ../big leaked-be; rm -f leaked-before; echo >> .env";
+    let worker =
+        "sh ../leak; cp ../all leaked; cp ../little leaked-le; cp ../big leaked-be; rm -f leaked-before; echo >> .env";
     let run = project.run(worker, &[]).ends("met", 2);
-    assert!(run.events("check_result").iter().all(|result| result["name"] != "printed" || result["status"] == "fail"));
+    let results = run.events("check_result");
+    let last = |name: &str| results.iter().rfind(|result| result["name"] == name).unwrap();
+    assert_eq!(last("seen")["findings"].as_array().unwrap().len(), SECRETS.len());
+    assert_eq!(last("printed")["status"], "pass");
     assert_has(&model.prompts()[0], "leaked-le");
 
     let mut places: Vec<Vec<u8>> =
         ["log", "status", "report"].iter().map(|view| project.goalpost(&[view]).stdout.into_bytes()).collect();
-    places.extend([run.stdout.into_bytes(), project.read("../prompts").into_bytes()]);
+    places.extend([run.stdout.into_bytes(), run.stderr.into_bytes(), std::fs::read(project.journal()).unwrap()]);
+    let check = project.goalpost(&["check", "--trust"]);
+    places.extend([check.stdout.into_bytes(), check.stderr.into_bytes()]);
     places.extend(model.requests().into_iter().map(|request| request.body));
-    places
-        .extend(["../home", "../cache"].iter().flat_map(|folder| project.files_under(folder)).map(|(_, bytes)| bytes));
     for mut place in places {
         place.retain(|byte| *byte != 0);
         for secret in SECRETS {
-            assert_lacks(String::from_utf8_lossy(&place), secret);
+            assert_lacks(String::from_utf8_lossy(&place), &secret[secret.len() - 10..]);
         }
     }
 }

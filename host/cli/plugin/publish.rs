@@ -70,7 +70,7 @@ fn make_ready(host: &Host, path: &Path, is_signed: bool) -> Result<()> {
     let found = Verified { digest: artifact.digest(), artifact, signer: None, at: None };
     About::new(host, &path.to_string_lossy(), &found).with_context(|| format!("cannot publish {}", path.display()))?;
     let Artifact::Pack(files) = found.artifact.clone() else { return Ok(()) };
-    files.ensure_no_secrets()?;
+    files.ensure_no_secrets(&host.secrets)?;
     if !files.left_out.is_empty() {
         tell(&short(&format!("Left out, because git ignores them: {}", files.left_out.join(", ")), 1000));
     }

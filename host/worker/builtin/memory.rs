@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Message;
-use crate::secrets::Secrets;
 use crate::store::{self, Document};
 
 /// On the low side for code, which leaves room for the tools and the reply.
@@ -52,13 +51,12 @@ impl Memory {
         memory
     }
 
-    pub fn save(&mut self, file: &Path, secrets: &Secrets) -> Result<()> {
+    /// It is saved unmasked, or a resumed model would write masks into the files that it had read.
+    pub fn save(&mut self, file: &Path) -> Result<()> {
         if !std::mem::take(&mut self.unsaved) {
             return Ok(());
         }
-        let mut value = serde_json::to_value(&*self)?;
-        secrets.mask_json(&mut value);
-        store::save(file, &Stored(value))
+        store::save(file, &Stored(serde_json::to_value(&*self)?))
     }
 
     pub fn messages(&self) -> &[Message] {
@@ -109,7 +107,7 @@ impl Memory {
         self.bytes() < before
     }
 
-    /// Its signature covers all that came before it, which shedding and masking change.
+    /// Its signature covers all that came before it, which shedding changes.
     fn drop_thinking(&mut self) {
         for message in &mut self.messages {
             if let Message::Assistant { thinking, .. } = message {

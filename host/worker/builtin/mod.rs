@@ -4,6 +4,7 @@ mod memory;
 mod tools;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -16,6 +17,7 @@ use crate::config::Choices;
 use crate::goal::{Activity, Event};
 use crate::hint::hinted;
 use crate::model::{Cause, Chat, Finish, Message, Model, Provider, Reply, with_retries};
+use crate::secrets::Secrets;
 use crate::store::GoalDir;
 
 /// After this many requests the turn ends and is judged, so that a model going in circles is noticed.
@@ -23,11 +25,16 @@ const MAX_STEPS: u32 = 50;
 const MAX_REPLY_TOKENS: u32 = 16_000;
 const REPLY_TIMEOUT: Duration = Duration::from_mins(10);
 
-pub fn model(provider: &str, name: &str, choices: &Choices, providers: &[Provider]) -> Result<Model> {
+/// Refuses a provider or a model that could not be used.
+pub fn ensure_fit(provider: &str, name: &str, choices: &Choices, providers: &[Provider]) -> Result<()> {
     if !choices.agent_arguments.is_empty() {
         return Err(hinted("the builtin worker takes no arguments", "leave out `--` and what follows it"));
     }
-    Model::new(Provider::find(providers, provider, &[])?, Some(name), REPLY_TIMEOUT)
+    Model::ensure_usable(Provider::find(providers, provider, &[])?, Some(name))
+}
+
+pub fn model(provider: &str, name: &str, providers: &[Provider], secrets: &Arc<Secrets>) -> Result<Model> {
+    Model::new(Provider::find(providers, provider, &[])?, Some(name), REPLY_TIMEOUT, secrets)
 }
 
 pub struct Builtin {
@@ -99,7 +106,7 @@ impl Builtin {
                 };
                 denied |= result.as_ref().is_err_and(anyhow::Error::is::<tools::Denied>);
                 let (failed, output) = (result.is_err(), result.unwrap_or_else(|error| format!("{error:#}")));
-                turn.tell(Activity::ToolResult { output: output.clone(), failed });
+                turn.tell(Activity::ToolResult { output: self.tools.for_journal(call, &output), failed });
                 self.memory.push(Message::ToolResult { id: call.id.clone(), output, failed });
             }
             // After a denial the model would only look for another way to the same thing.
@@ -121,12 +128,12 @@ impl Worker for Builtin {
         }
         self.memory.begin_turn(turn.prompt);
         self.work(turn).await?;
-        self.memory.save(&self.file, &self.tools.launcher.secrets).map_err(Failure::Fatal)
+        self.memory.save(&self.file).map_err(Failure::Fatal)
     }
 
     async fn stop(&mut self) -> String {
         self.tools.stop().await;
-        let _ = self.memory.save(&self.file, &self.tools.launcher.secrets);
+        let _ = self.memory.save(&self.file);
         String::new()
     }
 }

@@ -1,5 +1,6 @@
 //! The builtin worker's tools. Each runs as a child, so that one confinement holds for all of them.
 
+use std::collections::BTreeSet;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::model::{Tool, ToolCall};
 use crate::process::{Captured, Group, Launcher, Leftovers};
+use crate::secrets::{is_env_file, is_private_key_file};
 use crate::transcript::{cut, decode};
 use crate::worker::{Hiring, Turn};
 use crate::workspace::is_secret;
@@ -72,6 +74,7 @@ impl Tools {
         match call.name.as_str() {
             "shell" => {
                 let command = text("command")?;
+                self.ensure_no_new_mask(command, "")?;
                 permit().await?;
                 self.shell(command).await
             }
@@ -79,14 +82,15 @@ impl Tools {
                 if !self.resolve(text("path")?)?.starts_with(&self.launcher.folder) {
                     permit().await?;
                 }
-                let content = self.launcher.secrets.mask_bytes(self.read(text("path")?)?);
-                Ok(part(
-                    &decode(&content),
-                    call.input["line"].as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1),
-                ))
+                let bytes = self.read(text("path")?)?;
+                // Decoding would drop a byte order mark, which a file that is written back must keep.
+                let content = str::from_utf8(&bytes).map_or_else(|_| decode(&bytes), Into::into);
+                let first_line = call.input["line"].as_u64().and_then(|line| line.try_into().ok());
+                Ok(part(&content, first_line.unwrap_or(1)))
             }
             "write_file" => {
                 let (path, content) = (text("path")?, text("content")?);
+                self.ensure_no_new_mask(content, &decode(&self.read(path).unwrap_or_default()))?;
                 permit().await?;
                 self.write(path, content).await
             }
@@ -94,9 +98,34 @@ impl Tools {
                 let (path, old, new) = (text("path")?, text("old")?, text("new")?);
                 permit().await?;
                 let content = String::from_utf8(self.read(path)?).context("The file is not UTF-8")?;
-                self.write(path, &edited(&content, old, new)?).await
+                self.ensure_no_new_mask(old, &content)?;
+                let edited = edited(&content, old, new)?;
+                self.ensure_no_new_mask(&edited, &content)?;
+                self.write(path, &edited).await
             }
             other => bail!("There is no tool `{other}`."),
+        }
+    }
+
+    /// The model gets a file's true bytes. The journal gets them masked here, where the file's name is still known.
+    pub fn for_journal(&self, call: &ToolCall, output: &str) -> String {
+        match call.input["path"].as_str() {
+            Some(path) => self.launcher.secrets.mask_file(path, output).into_owned(),
+            None => output.to_owned(),
+        }
+    }
+
+    /// A model that copies masked output into a file would replace the user's secret with the mask.
+    fn ensure_no_new_mask(&self, text: &str, original: &str) -> Result<()> {
+        let masks = self.launcher.secrets.masks_in(text);
+        let distinct: BTreeSet<&str> = masks.into_iter().collect();
+        match distinct.into_iter().find(|mask| text.matches(mask).count() > original.matches(mask).count()) {
+            Some(mask) => bail!(
+                "Nothing was done: {mask} is not real text. It stands for a secret that is hidden in command output. \
+                 Get a file's true text with read_file, or use edit_file on a part that leaves the secret as it is. \
+                 In a command, refer to the secret by its variable."
+            ),
+            None => Ok(()),
         }
     }
 
@@ -106,13 +135,16 @@ impl Tools {
 
     fn read(&self, path: &str) -> Result<Vec<u8>> {
         let file = self.resolve(path)?;
-        ensure!(!is_secret(&file.to_string_lossy()), "{path} holds secrets, and is not shown.");
+        let name = file.strip_prefix(&self.launcher.folder).unwrap_or(&file).to_string_lossy();
+        ensure!(!is_secret(&name) && !is_env_file(&name), "{path} holds secrets, and is not shown.");
         let metadata = fs_err::metadata(&file)?;
         ensure!(
             metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
             "{path} is not a plain file of at most 16 MiB."
         );
-        Ok(fs_err::read(file)?)
+        let bytes = fs_err::read(&file)?;
+        ensure!(!is_private_key_file(&bytes), "{path} holds secrets, and is not shown.");
+        Ok(bytes)
     }
 
     async fn execute(&mut self, script: &str, argument: Option<&str>, input: &str) -> Result<Captured> {
@@ -129,14 +161,15 @@ impl Tools {
     async fn shell(&mut self, command: &str) -> Result<String> {
         // On one line with the command, so that the line numbers in the shell's messages stay true.
         let captured = self.execute(&format!("exec 2>&1; {command}"), None, "").await?;
-        let output = captured.stdout.excerpt(OUTPUT_BYTES)? + &captured.stderr.excerpt(1000)?;
+        let secrets = &self.launcher.secrets;
+        let output = secrets.excerpt(&captured.stdout, OUTPUT_BYTES)? + &secrets.excerpt(&captured.stderr, 1000)?;
         ensure!(captured.exit_code == 0, "{output}\n[exit code {}]", captured.exit_code);
         Ok(if output.is_empty() { "[no output]".to_owned() } else { output })
     }
 
     async fn write(&mut self, path: &str, content: &str) -> Result<String> {
         let captured = self.execute(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1""#, Some(path), content).await?;
-        ensure!(captured.exit_code == 0, "{}", captured.stderr.excerpt(1000)?);
+        ensure!(captured.exit_code == 0, "{}", self.launcher.secrets.excerpt(&captured.stderr, 1000)?);
         Ok(format!("Wrote {path}."))
     }
 
@@ -150,17 +183,17 @@ impl Tools {
 /// As many whole lines as fit, from line `first`.
 fn part(text: &str, first: usize) -> String {
     let mut shown = String::new();
-    for (index, line) in text.lines().enumerate().skip(first.saturating_sub(1)) {
+    for (index, line) in text.split_inclusive('\n').enumerate().skip(first.saturating_sub(1)) {
         if !shown.is_empty() && shown.len() + line.len() > OUTPUT_BYTES {
             return format!("{shown}[the file goes on at line {}]", index + 1);
         }
-        shown.extend([&*cut(line, OUTPUT_BYTES), "\n"]);
+        shown.push_str(&cut(line, OUTPUT_BYTES));
     }
     if shown.is_empty() { "[nothing]".to_owned() } else { shown }
 }
 
 fn edited(content: &str, old: &str, new: &str) -> Result<String> {
-    // The model reads and writes LF, whatever the file has.
+    // A model tends to write LF, whatever the file has.
     let as_in_file = |text: &str| {
         if content.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
     };
