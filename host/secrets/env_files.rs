@@ -177,7 +177,8 @@ fn is_manifest(name: &str) -> bool {
 /// Whether the file at `path` holds real values of variables. A template such as `.env.example` does not.
 pub fn is_env_file(path: &str) -> bool {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let is_in_env_folder = folder.ends_with(".env") || folder.ends_with(".envs") || folder.contains(".envs/");
+    let is_in_env_folder = memchr::memchr(b'.', folder.as_bytes()).is_some()
+        && folder.split('/').any(|part| matches!(part, ".env" | ".envs"));
     let mentions = |piece: &[u8; 3]| [b"env", b"var", b"sec"].iter().any(|start| piece.eq_ignore_ascii_case(*start));
     if !is_in_env_folder && !name.as_bytes().array_windows().any(mentions) {
         return false;

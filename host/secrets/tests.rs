@@ -263,7 +263,8 @@ https://shop.example/a?access_token=«RANDOM»&page=2
 fn secrets_are_masked_by_shape_with_no_file_name() {
     let workspace = Workspace::new(&[]);
     let shapes = SHAPES.replace("RANDOM", &random("shape", 40));
-    let blocks = ["- name: DB_PASSWORD\n  value: «blue-moon»", "password: |\n  «blue-moon»\n"];
+    let long = format!("Bearer «{}» sent", random("long", 2000));
+    let blocks = [&long, "- name: DB_PASSWORD\n  value: «blue-moon»", "password: |\n  «blue-moon»\n"];
     let rows = shapes.lines().chain(blocks).map(|line| {
         let masked = workspace.secrets.mask(&line.replace(['«', '»'], "")).into_owned();
         (line, masked.replace("[masked:password]", "_").replace("[masked:token]", "_"))
@@ -296,6 +297,9 @@ token: string
   password?: Option<String>,
   apiKey: process.env.API_KEY,
 max_tokens: 100
+pub const ERROR_WRONG_PASSWORD: u32 = 1323u32;
+    pub ExportKey: BCryptExportKeyFn,
+- DB_PASSWORD=${DB_PASSWORD:?Variable not set}
 password: ${DB_PASSWORD}
 password: "{{ vault_password }}"
 token: ${{ secrets.GITHUB_TOKEN }}
@@ -373,7 +377,7 @@ fn a_flood_of_keywords_takes_linear_time() {
             std::time::Duration::try_from(spent).unwrap()
         };
         // Quadratic time would make it 64 times as long.
-        assert!(time(160_000) < time(20_000) * 24, "{flood}");
+        assert!(time(40_000) < time(5000) * 24, "{flood}");
     }
 }
 

@@ -5,7 +5,7 @@ use super::names::{Kind, is_among, words};
 
 /// A value made of these words alone is a type, a default or a stand-in. Masking it would hide nothing.
 const PLAIN_WORDS: &str = "a access admin an any api app auth bar baz bearer bool boolean bytes change changeit \
-    changeme client confirm confirmation current database db default demo dev development disabled dummy empty \
+    changeme client confirm confirmation credentials current database db default demo dev development disabled dummy empty \
     enabled enter env example fake false foo goes guest here hidden in inherit input insert integer invalid is it \
     key local localhost mariadb masked me minioadmin missing mock mongo my mysql name new nil no none not null number \
     object of old optional pass passphrase passwd password placeholder please postgres postgresql prod production \
@@ -61,7 +61,7 @@ pub fn is_random_part(part: &[u8]) -> bool {
     let words = words(&String::from_utf8_lossy(part));
     let pieces = words.len() + digit_changes.div_ceil(2);
     let without_vowel = words.iter().filter(|word| !word.contains(['a', 'e', 'i', 'o', 'u', 'y'])).count();
-    let is_choppy = pieces >= 4 && (pieces * 3 > part.len() || without_vowel * 5 >= pieces * 2);
+    let is_choppy = pieces >= 4 && (pieces * 3 > part.len() || (without_vowel >= 3 && without_vowel * 5 >= pieces * 2));
     is_choppy || (part.len() >= 12 && has_unpronounceable_run(part))
 }
 
@@ -75,18 +75,23 @@ fn has_unpronounceable_run(part: &[u8]) -> bool {
 /// Whether `value` only stands for a secret, as `${DB_PASSWORD}`, `your-api-key` and `********` do.
 pub fn is_placeholder(value: &str) -> bool {
     let is_reference = REFERENCES.iter().any(|(opening, closing)| match value.split_once(opening) {
-        Some(("", rest)) => rest.ends_with(closing) || (opening.len() > 1 && rest.contains(closing)),
+        Some(("", rest)) => {
+            rest.ends_with(closing) || *opening == "${" || (opening.len() > 1 && rest.contains(closing))
+        }
         Some((_, rest)) => opening.ends_with(['{', '(']) && rest.contains(closing) && !is_random(value),
         None => false,
     });
     let is_variable = value.strip_prefix('$').is_some_and(|name| {
         let is_upper_case = !name.contains(|c: char| c.is_ascii_lowercase());
-        let has_inner_digit = name.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit());
+        let has_inner_digit =
+            name.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit());
         is_identifier(&name.replace("->", ".").replace(':', ".")) && (is_upper_case || !has_inner_digit)
     });
     let is_blanked = ["***", "xxxx", "XXXX", "...", "…"].iter().any(|blank| value.contains(blank)) && !is_random(value);
+    let is_format = value.starts_with("%s") && !is_random(value);
     let is_one_character = value.chars().all(|c| value.starts_with(c));
-    is_reference || is_variable || is_blanked || is_one_character || value.contains(MASK_OPENING) || is_plain(value)
+    let is_stand_in = is_reference || is_variable || is_format || is_blanked || is_one_character;
+    is_stand_in || value.contains(MASK_OPENING) || is_plain(value)
 }
 
 fn is_plain(value: &str) -> bool {

@@ -83,7 +83,7 @@ fn separator<'a>(before: &str, name: &str, after: &'a str) -> Option<(Separator,
         return Some((Separator::Colon, value));
     }
     let (separator, value) = match rest.as_bytes() {
-        [b':', b':', ..] => return None,
+        [b':', b':' | b'?', ..] => return None,
         [b'=' | b'!', b'=', ..] => (Separator::Adjacent, rest[1..].trim_start_matches('=')),
         [b':' | b'?', b'=', ..] | [b'=', b'>', ..] => (Separator::Equals, &rest[2..]),
         // The default in `${NAME:-value}`.
@@ -189,25 +189,42 @@ fn is_bare_literal(value: &str, after: &str, separator: Separator, syntax: Synta
     if (is_call && syntax != Syntax::Config) || (has_sigil && !is_random(value)) || value.contains("::") {
         return false;
     }
+    if is_number(value) && syntax != Syntax::Config {
+        let is_config_line = matches!(separator, Separator::Colon | Separator::Parameter | Separator::Flag);
+        return syntax == Syntax::Unknown && is_config_line && value.len() >= 6 && !after.starts_with([',', ';']);
+    }
     let as_name = value.replace("->", ".").replace(['?', '!'], "");
     let is_name = is_identifier(&as_name) && (as_name.contains('.') || !value.contains('!'));
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
+    let is_generated = has_digit && is_random(value);
     let ends_line = after.is_empty() || after.starts_with(['\n', '\r']) || after.starts_with("\\n");
     match (syntax, separator) {
         (_, Separator::Adjacent) => !is_name || !as_name.contains(['.', '_']),
         (_, Separator::Flag) => !is_name || has_digit || (ends_line && value.contains(char::is_lowercase)),
         (Syntax::Config, _) => true,
         (Syntax::Code, Separator::Parameter) => !is_name || is_random(value) || after.starts_with([';', '&', '"']),
-        (Syntax::Code, _) => is_random(value) && (!is_name || (value.len() >= 20 && !value.contains(['.', '_']))),
+        (Syntax::Code, _) => is_generated && (!is_name || (value.len() >= 20 && !value.contains(['.', '_']))),
         (Syntax::Unknown, Separator::Parameter) => !is_name || has_digit || !after.starts_with([',', ')']),
         (Syntax::Unknown, _) if !is_name => has_digit || ends_line,
-        (Syntax::Unknown, _) if as_name.contains('.') => is_random(value),
+        (Syntax::Unknown, _) if as_name.contains('.') => is_generated && !after.starts_with([',', ';', ')']),
         // A line of config ends with its value, where one of code has a comma, or names a variable in camel or snake case.
         (Syntax::Unknown, _) => {
             let is_one_word = value.len() >= 6 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-            is_random(value) || (has_digit && !after.starts_with([',', ';', ')'])) || (ends_line && is_one_word)
+            let is_listed = after.starts_with([',', ';', ')']);
+            is_generated || (!is_listed && (has_digit || is_random(value))) || (ends_line && is_one_word)
         }
     }
+}
+
+/// A number as a program writes it, such as `0x6B_u32`. One as long as a key is not.
+fn is_number(value: &str) -> bool {
+    let value = value.trim_start_matches('-');
+    let rest = match value.strip_prefix("0x") {
+        Some(hex) => hex.trim_start_matches(|c: char| c.is_ascii_hexdigit() || c == '_'),
+        None => value.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_'),
+    };
+    let is_suffix = rest.is_empty() || (rest.len() <= 5 && rest.starts_with(['u', 'i', 'U', 'L']));
+    value.len() < 32 && rest.len() < value.len() && is_suffix
 }
 
 /// Whether `value` is the name of a field or a variable for the secret, as in `PASSWORD = "db_password"`.

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::{PASSWORD, TOKEN, ahead, found, until};
+use super::{LOOKAHEAD_BYTES, PASSWORD, TOKEN, ahead, found, until};
 use crate::secrets::Found;
 use crate::secrets::names::Kind;
 use crate::secrets::values::{is_placeholder, is_random, is_secret};
-
-const MAX_LOGIN_BYTES: usize = 400;
 
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -35,19 +33,18 @@ pub const KEYWORDS: [(&str, Form); 7] = [
 
 pub fn secret_at(text: &str, keyword: Range<usize>, form: Form) -> Option<Found<'static>> {
     let after = ahead(text, keyword.end);
-    let near = &after[..after.floor_char_boundary(MAX_LOGIN_BYTES)];
     let password = match form {
         Form::Url => {
-            let (user, password) = url_login(word(near))?;
+            let (user, password) = url_login(word(after))?;
             // A token may stand in the user's place, with no password or a dummy one.
             if user.len() >= 12 && is_secret(Kind::Key, user) && password.is_none_or(|word| !is_random(word)) {
                 let login_bytes = user.len() + password.map_or(0, |password| password.len() + 1);
-                return Some(found(text, &near[..login_bytes], TOKEN));
+                return Some(found(text, &after[..login_bytes], TOKEN));
             }
             password?
         }
         Form::GoDsn => {
-            let before = &text[text.ceil_char_boundary(keyword.start.saturating_sub(MAX_LOGIN_BYTES))..keyword.start];
+            let before = &text[text.ceil_char_boundary(keyword.start.saturating_sub(LOOKAHEAD_BYTES))..keyword.start];
             before.rsplit(ends_word).next()?.split_once(':')?.1
         }
         Form::Bearer => {
@@ -55,12 +52,12 @@ pub fn secret_at(text: &str, keyword: Range<usize>, form: Form) -> Option<Found<
             return is_secret(Kind::Token, token).then(|| found(text, token, TOKEN));
         }
         Form::UserFlag => {
-            let (_, password) = word(near.trim_start_matches(['"', '\''])).split_once(':')?;
+            let (_, password) = word(after.trim_start_matches(['"', '\''])).split_once(':')?;
             // `docker run -u` takes a user and a group in the same form.
             Some(password).filter(|password| password.len() >= 6 && !is_group(password))?
         }
         Form::MysqlFlag => {
-            let (_, rest) = until(near, |c| "\n|;&".contains(c)).split_once(" -p")?;
+            let (_, rest) = until(after, |c| "\n|;&".contains(c)).split_once(" -p")?;
             word(rest.trim_start_matches(['"', '\'']))
         }
     };

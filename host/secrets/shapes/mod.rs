@@ -23,7 +23,9 @@ const PRIVATE_KEY: &str = "private-key";
 pub const LABELS: [&str; 3] = [PASSWORD, TOKEN, PRIVATE_KEY];
 
 /// No rule reads further than this from its keyword, which keeps the search linear.
-const MAX_VALUE_BYTES: usize = 4096;
+const LOOKAHEAD_BYTES: usize = 384;
+/// A secret of this length may have run past what its rule read.
+const LONG_SECRET_BYTES: usize = 200;
 
 /// Says whether a word with no quotes is a value, or a name in a program.
 #[derive(Clone, Copy, PartialEq)]
@@ -101,7 +103,7 @@ pub fn find(text: &str, syntax: Syntax) -> Vec<Found<'static>> {
 
 /// The text from `start`, as far as a rule may read.
 fn ahead(text: &str, start: usize) -> &str {
-    &text[start..text.floor_char_boundary(start + MAX_VALUE_BYTES)]
+    &text[start..text.floor_char_boundary(start + LOOKAHEAD_BYTES)]
 }
 
 /// The start of `text`, up to the first character that `is_end` accepts.
@@ -109,10 +111,14 @@ fn until(text: &str, is_end: impl Fn(char) -> bool) -> &str {
     &text[..text.find(is_end).unwrap_or(text.len())]
 }
 
-/// Marks `part`, which must be a slice of `text`.
+/// Marks `part`, which must be a slice of `text`. A long part is followed to the end of its word.
 fn found(text: &str, part: &str, label: &'static str) -> Found<'static> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
-    Found { range: start..start + part.len(), label }
+    let mut end = start + part.len();
+    if part.len() >= LONG_SECRET_BYTES {
+        end += until(&text[end..], |c| !c.is_ascii_alphanumeric() && !"-._~+/=%".contains(c)).len();
+    }
+    Found { range: start..end, label }
 }
 
 /// Whether `before` ends with an escaped line break or tab, as in JSON, whose letter belongs to no word.

@@ -53,7 +53,8 @@ pub fn prefixes() -> impl Iterator<Item = &'static str> {
 pub fn token_at(text: &str, start: usize, prefix: &str) -> Option<Found<'static>> {
     let before = &text[..start];
     let is_percent_encoded = matches!(before.as_bytes(), [.., b'%', _, _]);
-    let is_inside_word = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '+');
+    let is_inside_word =
+        before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '+' || (c == '_' && prefix.len() < 4));
     let follows_diff_sign = matches!(before.as_bytes(), [b'+'] | [.., b'\n' | b' ', b'+']);
     let is_url = prefix.ends_with('/');
     if is_inside_word && !(is_url || is_percent_encoded || follows_diff_sign || ends_with_escape(before)) {
