@@ -1,7 +1,8 @@
 //! `plugin build`: each language's stock toolchain, and then a load in the real sandbox.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -14,12 +15,16 @@ use crate::cli::wording::short;
 use crate::hint::hinted;
 use crate::notice;
 use crate::plan::Host;
+use crate::process::{Timeout, Tool, remove_git_variables};
+use crate::sandbox::COMPILE_TIMEOUT;
 use crate::store;
 use crate::transcript::decode;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
 /// With it the SDK decides whether the check scans, and the project need not say.
 const WORLD: &str = "scanning-plugin";
+const BUILD_TIMEOUT: Timeout =
+    Timeout { default: Duration::from_mins(30), advice: "look for a build step that hangs", ..COMPILE_TIMEOUT };
 
 pub fn build(host: &Host, folder: &Path, json: bool) -> Result<()> {
     let project = PluginProject::find(folder)?;
@@ -81,11 +86,8 @@ impl PluginProject {
         }
         if has_changed {
             // Cargo goes by times, and misses a file that was put back from a backup. If this fails, the build says why.
-            finish(
-                cargo()?
-                    .args(["clean", "--release", "--target", RUST_TARGET, "--package", &self.name])
-                    .stderr(Stdio::null()),
-            )?;
+            let clean = ["clean", "--release", "--target", RUST_TARGET, "--package", &self.name];
+            finish(cargo()?.args(clean), Stderr::Captured)?;
         }
         let mut cargo = cargo()?;
         cargo.args(["build", "--lib", "--release", "--target", RUST_TARGET]);
@@ -131,14 +133,15 @@ impl PluginProject {
         let own = local.and_then(|local| which::which(self.folder.join(local).join(name)).ok());
         let program = own.or_else(|| which::which(name).ok());
         let mut command = Command::new(program.ok_or_else(|| hinted(format!("{name} is not installed"), install))?);
-        command.current_dir(&self.folder).stdin(Stdio::null()).stderr(Stdio::inherit());
+        command.current_dir(&self.folder);
+        remove_git_variables(&mut command);
         Ok(command)
     }
 }
 
 /// Gives stdout. The tool's own progress and messages go straight to the user.
 fn run(command: &mut Command) -> Result<String> {
-    let (name, output) = finish(command)?;
+    let (name, output) = finish(command, Stderr::Shown)?;
     if !output.status.success() {
         return Err(hinted(format!("{name} failed"), "its own message is above"));
     }
@@ -148,14 +151,21 @@ fn run(command: &mut Command) -> Result<String> {
 /// For a tool that shows no progress. `cause` picks the part of a failure's stderr that is worth reading.
 fn run_quietly(command: &mut Command, cause: fn(&str) -> Option<&str>) -> Result<()> {
     let _task = notice::begin("Building the component", true);
-    let (name, output) = finish(command.stderr(Stdio::piped()))?;
+    let (name, output) = finish(command, Stderr::Captured)?;
     let said = decode(&output.stderr);
     ensure!(output.status.success(), "{name} failed:\n{}", cause(&said).unwrap_or(&said).trim());
     Ok(())
 }
 
-fn finish(command: &mut Command) -> Result<(String, Output)> {
+#[derive(Clone, Copy, PartialEq)]
+enum Stderr {
+    Shown,
+    Captured,
+}
+
+fn finish(command: &mut Command, stderr: Stderr) -> Result<(String, Output)> {
     let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let output = command.output().with_context(|| format!("cannot run {name}"))?;
+    let deadline = BUILD_TIMEOUT.for_work(format!("{name} to build the plugin"))?.unannounced();
+    let output = Tool { shows_stderr: stderr == Stderr::Shown, ..Tool::new(deadline) }.run(command, || Ok(()))?;
     Ok((name, output))
 }

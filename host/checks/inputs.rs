@@ -40,15 +40,39 @@ impl Granted {
         result::reported(plan, report, &changes, &self.workspace.root)
     }
 
-    /// The same, for a real workspace.
+    /// The same, for a real workspace, where the check's `files` may take in more than its plugin is shown.
     pub fn measure(self) -> Result<CheckResult> {
         let this = Arc::new(self);
-        let (mut result, plan) = (this.check()?, &this.check.plan);
+        let mut result = this.check()?;
+        let plan = &this.check.plan;
+        if plan.files.is_empty() {
+            return Ok(result);
+        }
         // A plugin that finds no fault in no files passes, which is easily taken for proof.
-        if result.status == Status::Pass && plan.run.is_empty() && !plan.files.is_empty() && this.is_granted_nothing() {
+        if result.status == Status::Pass && plan.run.is_empty() && this.is_granted_nothing() {
             result.summary.push_str("; its `files` match no file");
         }
+        let hidden = this.basis.files.hidden_from(&this.check.files, &this.workspace, &this.current);
+        if !hidden.unmeasurable.is_empty() {
+            result::fail_as_unmeasurable(&mut result, &hidden.unmeasurable);
+        }
+        // The check must pass both ways. A test that moved out of sight is lost, and a TODO that did is still there.
+        if result.status == Status::Pass
+            && let Some(revealed) = hidden.revealed_in(&this.current, &this.workspace)
+        {
+            let in_full = Arc::new(this.with_files(revealed)).check()?;
+            if in_full.status != Status::Pass {
+                result = in_full;
+                result::blame_hidden(&mut result, &hidden.measurable);
+            }
+        }
+        result::name_passed_over(&mut result, &hidden.passed_over);
         Ok(result)
+    }
+
+    fn with_files(&self, current: Arc<Snapshot>) -> Self {
+        let Self { check, workspace, basis, outputs, .. } = self;
+        Self::new(Arc::clone(check), Arc::clone(workspace), Arc::clone(basis), current, outputs.clone())
     }
 
     pub fn is_granted_nothing(&self) -> bool {

@@ -20,6 +20,9 @@ const MAX_FINDINGS: usize = 201;
 const MAX_FINDINGS_BYTES: usize = 64 << 10;
 const MAX_MESSAGE_BYTES: usize = 6000;
 const MAX_SUMMARY_BYTES: usize = 1500;
+/// How many paths the host adds to a summary, and how many findings to a result.
+const MAX_NAMED_PATHS: usize = 3;
+const MAX_HOST_FINDINGS: usize = 20;
 
 fn result(plan: &CheckPlan, status: Status, summary: &str) -> CheckResult {
     CheckResult {
@@ -86,6 +89,40 @@ pub fn reported(plan: &CheckPlan, report: Report, changes: &[Change<'_>], root: 
         result.findings.push(Finding::new(format!("[cut: {more} more findings]")));
     }
     Ok(result)
+}
+
+/// For work that was put where no plugin may read it.
+pub fn fail_as_unmeasurable(result: &mut CheckResult, hidden: &[Finding]) {
+    result.status = Status::Fail;
+    lead_with(result, "cannot measure", hidden);
+}
+
+/// For a result that fails only once the content that was put out of sight is counted.
+pub fn blame_hidden(result: &mut CheckResult, hidden: &[Finding]) {
+    lead_with(result, "counting the content out of sight in", hidden);
+}
+
+fn lead_with(result: &mut CheckResult, words: &str, findings: &[Finding]) {
+    let paths: Vec<String> = findings.iter().filter_map(|finding| finding.path.clone()).collect();
+    result.summary = format!("{}; {words} {}", result.summary, first_few(&paths));
+    let more = findings.len().saturating_sub(MAX_HOST_FINDINGS);
+    let mark = (more > 0).then(|| Finding::new(format!("[cut: {more} more findings]")));
+    result.findings.splice(..0, findings.iter().take(MAX_HOST_FINDINGS).cloned().chain(mark));
+}
+
+/// Keeps a summary from vouching for what the check did not look at.
+pub fn name_passed_over(result: &mut CheckResult, passed_over: &[String]) {
+    if !passed_over.is_empty() {
+        result.summary = format!("{}; not looked at: {}", result.summary, first_few(passed_over));
+    }
+}
+
+fn first_few(names: &[String]) -> String {
+    let shown: Vec<_> = names.iter().take(MAX_NAMED_PATHS).map(|name| cut(name, 200)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 /// A whole number stays whole, so that JSON shows `3` and not `3.0`.

@@ -75,9 +75,9 @@ impl Measuring {
                 (checks.passing_basis(Origin::Commit(checks.workspace.find_commit(revision)?)).await?, revision.clone())
             }
             (None, Some(goal)) => (Arc::new(Basis::load(goal)?), format!("the baseline of goal {}", goal.id)),
-            (None, None) => match checks.workspace.find_commit("HEAD") {
-                Ok(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
-                Err(_) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+            (None, None) => match checks.workspace.head()? {
+                Some(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
+                None => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
             },
         })
     }

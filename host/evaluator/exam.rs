@@ -52,7 +52,8 @@ impl Exam {
                 if diff.lines().all(|line| line.starts_with('+')) { ChangeKind::Added } else { ChangeKind::Modified };
             FileDiff { path: path.clone(), kind, diff: Ok(diff.clone()) }
         };
-        let changes = Changes { total: self.changes.len(), files: self.changes.iter().map(diff).collect() };
+        let changes =
+            Changes { total: self.changes.len(), files: self.changes.iter().map(diff).collect(), ..Changes::default() };
         let evidence =
             Evidence { progress: &progress, elapsed: Duration::from_secs(95), abouts: &abouts, changes: &changes };
         let judgement = evaluator.judge(&evidence, |_| {}).await?;

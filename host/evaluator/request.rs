@@ -9,6 +9,7 @@ use crate::transcript::{Abouts, fit_lines, lay_out_checks, one_line, quote, rend
 use crate::workspace::{Changes, FileDiff};
 
 const ACTIVITY_BYTES: usize = 2500;
+const MAX_IGNORED_NAMES: usize = 20;
 
 pub struct Evidence<'a> {
     pub progress: &'a Progress,
@@ -111,7 +112,9 @@ impl Evidence<'_> {
 
     /// Names come before diffs, since knowing that a file changed matters more than how.
     fn changes(&self, room: usize) -> Vec<String> {
-        let Changes { total, files } = self.changes;
+        let Changes { total, files, .. } = self.changes;
+        let ignored = self.ignored(room / 4);
+        let room = room.saturating_sub(size(&ignored));
         let title = |file: &FileDiff| {
             let verb = file.kind.verb();
             let why_not = file.diff.as_ref().err().map(|why| format!(" ({why})")).unwrap_or_default();
@@ -132,7 +135,25 @@ impl Evidence<'_> {
             if diff.is_empty() { title } else { format!("{title}\n{}", quote(diff, room)) }
         };
         let blocks = titles.into_iter().zip(diffs).zip(rooms).map(block);
-        blocks.chain((unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file")))).collect()
+        let cut = (unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file")));
+        blocks.chain(cut).chain(ignored).collect()
+    }
+
+    /// Only names, since an ignored file may hold secrets.
+    fn ignored(&self, room: usize) -> Vec<String> {
+        let ignored = &self.changes.ignored;
+        let line =
+            |path| format!("written {} (ignored, so not shown and not committed)", one_line(&format!("{path:?}"), 300));
+        let mut used = 0;
+        let fits = |line: &String| {
+            used += line.len() + 1;
+            used <= room
+        };
+        let mut lines: Vec<String> = ignored.iter().take(MAX_IGNORED_NAMES).map(line).take_while(fits).collect();
+        if let unnamed @ 1.. = ignored.len() - lines.len() {
+            lines.push(format!("[cut: {}]", counted(unnamed, "more ignored path")));
+        }
+        lines
     }
 
     fn previous(&self, room: usize) -> Vec<String> {

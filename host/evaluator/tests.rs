@@ -50,7 +50,8 @@ fn goal(condition: &str, count: usize, text: &str) -> (Progress, Changes) {
         kind: ChangeKind::Modified,
         diff: Ok(format!("-old\n+new {text}")),
     };
-    (progress, Changes { total: count, files: (0..count).map(file).collect() })
+    let ignored = (0..count.min(20)).map(|index| format!("lib/tax{index}.py")).collect();
+    (progress, Changes { total: count, files: (0..count).map(file).collect(), ignored })
 }
 
 fn prompt((progress, changes): &(Progress, Changes), limit: usize) -> String {
@@ -83,6 +84,26 @@ fn a_flood_in_every_section_leaves_each_its_share() {
 fn nothing_is_cut_while_there_is_room() {
     let prompt = prompt(&goal("The tests pass.", 25, "short"), 24_000);
     assert!(prompt.contains("cart24.py") && !prompt.contains("cut"), "{prompt}");
+}
+
+#[test]
+fn every_file_is_named_or_counted_and_every_diff_is_whole_or_marked() {
+    let (progress, mut changes) = goal("The tests pass.", 60, &format!("{}end", "word\n".repeat(40)));
+    changes.ignored = (0..60).map(|index| format!("lib/tax{index}.py")).collect();
+    let goal = (progress, changes);
+    for limit in [4500, 6000, 12_000, 24_000, 200_000] {
+        let prompt = prompt(&goal, limit);
+        let section = prompt.split("<changes>").nth(1).unwrap().split("</changes>").next().unwrap();
+        let cut = |noun: &str| {
+            let count = |line: &str| line.strip_prefix("[cut: ")?.split_once(noun)?.0.parse::<usize>().ok();
+            section.lines().find_map(count).unwrap_or(0)
+        };
+        assert_eq!(section.matches("\nmodified ").count() + cut(" more changed"), 60, "{section}");
+        assert_eq!(section.matches("\nwritten ").count() + cut(" more ignored"), 60, "{section}");
+        for block in section.split("\nmodified ").skip(1) {
+            assert!(block.contains("bytes cut") || block.matches("word").count() == 40, "{block}");
+        }
+    }
 }
 
 proptest! {

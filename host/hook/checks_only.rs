@@ -80,7 +80,7 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
     let host = Host::new(site.clone())?;
     let draft = Draft::resolve(&host, Selection::default())?;
     ensure_guarding(&call.site, &draft)?;
-    let head = host.workspace.find_commit("HEAD").ok();
+    let head = host.workspace.head()?;
     let checks = store::digest(format!("{:?}", draft.checks).as_bytes());
     let origin = format!("{checks} {head:?}");
     let earlier = site.state.current()?;

@@ -2,8 +2,11 @@
 
 mod capture;
 mod confine;
+mod deadline;
+mod git;
 mod group;
 mod reaper;
+mod supervised;
 mod tool;
 
 use std::ffi::OsStr;
@@ -15,9 +18,12 @@ use tokio::process::Command;
 
 pub use capture::{Captured, Leftovers};
 pub use confine::ensure_confinable;
+pub use deadline::{Deadline, Timeout};
+pub use git::{GIT_TIMEOUT, remove_git_variables};
 pub use group::{Group, detach};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
-pub use tool::run_tool;
+pub use supervised::Supervised;
+pub use tool::{Tool, run_tool};
 
 use crate::secrets::Secrets;
 
@@ -42,6 +48,7 @@ impl Launcher {
         command.current_dir(&self.folder).env("PWD", &self.folder);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.envs(self.goal.iter().map(|id| (GOAL_VARIABLE, id)));
+        remove_git_variables(command.as_std_mut());
         command
     }
 

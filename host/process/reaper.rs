@@ -41,6 +41,15 @@ impl Reaper {
 
     /// Starts the second process on first use, so that a command which runs nothing pays nothing.
     pub(super) fn mark(&self, command: &mut tokio::process::Command) -> Result<()> {
+        command.env(&self.marker, "1");
+        self.start()
+    }
+
+    pub(super) fn marker(&self) -> &str {
+        &self.marker
+    }
+
+    pub(super) fn start(&self) -> Result<()> {
         let mut watched = self.watched();
         if watched.process.is_none() {
             let mut reaper = Command::new(std::env::current_exe()?);
@@ -53,8 +62,15 @@ impl Reaper {
             reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             watched.process = Some(reaper.spawn().context("cannot start the process that stops children")?);
         }
-        command.env(&self.marker, "1");
         Ok(())
+    }
+
+    /// Ends the second process, and kills nothing else.
+    pub(super) fn dismiss(&self) {
+        if let Some(mut process) = self.watched().process.take() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
     }
 
     pub(super) fn watch(&self, group: Pid) {

@@ -10,7 +10,7 @@ use super::http::TRANSFER_TIME;
 use super::{Artifact, MAX_ARTIFACT_BYTES, PackFiles};
 use crate::hint::hinted;
 use crate::notice;
-use crate::process::run_tool;
+use crate::process::{GIT_TIMEOUT, Timeout, Tool, remove_git_variables};
 use crate::transcript::{decode, one_line};
 use crate::workspace::CONFIG_FILE;
 
@@ -42,16 +42,17 @@ pub fn fetch(url: &Url, reference: &str, path: &str) -> Result<(Artifact, String
 
 impl Scratch<'_> {
     fn fetch(&self, reference: &str) -> Result<String> {
-        let fetch =
-            |more: &[&str]| self.git(&[&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"], more].concat());
+        let fetch = |more: &[&str]| {
+            self.try_git(&[&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"], more].concat())
+        };
         let is_commit = reference.len() >= 7 && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let name = match fetch(&["--depth=1", "--", self.url.as_str(), reference]) {
+        let name = match fetch(&["--depth=1", "--", self.url.as_str(), reference])? {
             Ok(_) => "FETCH_HEAD",
             // Not every server gives a commit by its name, or a shallow history.
             Err(error) if is_commit || error.to_string().contains("shallow") => {
                 let wanted =
                     if is_commit { ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"] } else { [reference; 2] };
-                fetch(&[&["--", self.url.as_str()], &wanted[..]].concat())?;
+                fetch(&[&["--", self.url.as_str()], &wanted[..]].concat())??;
                 if is_commit { reference } else { "FETCH_HEAD" }
             }
             Err(error) => return Err(error),
@@ -62,14 +63,14 @@ impl Scratch<'_> {
                 "if it was rewritten, `goalpost plugin update` takes what the ref names now",
             )
         };
-        let commit = self.git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")]).map_err(gone)?;
+        let commit = self.try_git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")])?.map_err(gone)?;
         Ok(decode(&commit).trim().to_owned())
     }
 
     fn read(&self, object: &str) -> Result<Artifact> {
         let wanted = "end the source with #PATH, where PATH is a .wasm file or a pack's folder";
         let missing = |_| hinted(format!("there is no `{}`", object.split_once(':').unwrap_or_default().1), wanted);
-        if self.git(&["cat-file", "-t", object]).map_err(missing)?.starts_with(b"blob") {
+        if self.try_git(&["cat-file", "-t", object])?.map_err(missing)?.starts_with(b"blob") {
             return Artifact::of_bytes(self.git(&["cat-file", "blob", object])?);
         }
         let listing = self.git(&["ls-tree", "-z", "--name-only", object])?;
@@ -90,19 +91,20 @@ impl Scratch<'_> {
     }
 
     fn git(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.try_git(arguments)?
+    }
+
+    /// The inner error is git's refusal. The outer one is for a git that gave no answer, as after a timeout.
+    fn try_git(&self, arguments: &[&str]) -> Result<Result<Vec<u8>>> {
         let mut git = Command::new("git");
         git.arg("--git-dir").arg(self.folder.path()).current_dir(self.folder.path());
         let plain_http = if self.url.scheme() == "http" { "always" } else { "never" };
         git.args(["-c", &format!("protocol.http.allow={plain_http}"), "-c", "protocol.git.allow=never"]);
         git.args(["-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false", "-c", "gc.auto=0"]);
         git.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"]).args(arguments);
-        // Nobody may be there to answer. The rest are set inside a git hook, and are about another repository.
+        // Nobody may be there to answer.
         git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        for variable in
-            ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH"]
-        {
-            git.env_remove(variable);
-        }
+        remove_git_variables(&mut git);
         let within_bounds = || {
             ensure!(
                 size_of(self.folder.path()) <= MAX_REPOSITORY_BYTES,
@@ -111,13 +113,15 @@ impl Scratch<'_> {
             );
             Ok(())
         };
-        let output = run_tool(&mut git, &[], TRANSFER_TIME, MAX_ARTIFACT_BYTES, within_bounds)?;
+        let timeout = Timeout { default: TRANSFER_TIME, ..GIT_TIMEOUT };
+        let deadline = timeout.for_work(format!("`git {}` of {}", arguments[0], self.url))?;
+        let output = Tool { max_bytes: MAX_ARTIFACT_BYTES, ..Tool::new(deadline) }.run(&mut git, within_bounds)?;
         if !output.status.success() {
             let hint =
                 format!("check the ref, and see whether `git ls-remote {}` works without asking anything", self.url);
-            return Err(hinted(format!("git failed: {}", one_line(&decode(&output.stderr), 600)), hint));
+            return Ok(Err(hinted(format!("git failed: {}", one_line(&decode(&output.stderr), 600)), hint)));
         }
-        Ok(output.stdout)
+        Ok(Ok(output.stdout))
     }
 }
 

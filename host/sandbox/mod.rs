@@ -7,7 +7,8 @@ mod misfit;
 mod wasi;
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
@@ -23,6 +24,7 @@ pub use misfit::ensure_component;
 
 use crate::hint::hinted;
 use crate::notice;
+use crate::process::Timeout;
 use crate::store::Cache;
 
 mod bindings {
@@ -36,6 +38,8 @@ mod bindings {
 const COMPILED_CACHE: &str = "compiled-2";
 /// From about here, compiling takes seconds.
 const LARGE_PLUGIN_BYTES: u64 = 4 << 20;
+pub const COMPILE_TIMEOUT: Timeout =
+    Timeout { variable: "GOALPOST_COMPILE_TIMEOUT", default: Duration::from_mins(10), advice: "use a smaller plugin" };
 
 pub struct Sandbox {
     linker: Linker<Guest>,
@@ -96,12 +100,21 @@ impl Sandbox {
         let size = bytes.as_ref().len() as u64;
         let what = format!("Compiling {name} ({}), which happens only once", notice::size(size));
         let _task = notice::begin(&what, size > LARGE_PLUGIN_BYTES);
-        let component = Component::from_binary(engine(), bytes.as_ref()).map_err(|error| {
+        let component = compile_in_time(name, bytes.as_ref().to_vec())?.map_err(|error| {
             hinted(format!("it is damaged or cut off: {}", error.root_cause()), "build or download it again")
         })?;
         self.cache.write_mappable(COMPILED_CACHE, &key, &component.serialize()?);
         Ok(component)
     }
+}
+
+/// Nothing can interrupt Wasmtime's compiler, so it gets threads of its own, which a timeout leaves behind.
+fn compile_in_time(name: &str, bytes: Vec<u8>) -> Result<wasmtime::Result<Component>> {
+    let deadline = COMPILE_TIMEOUT.for_work(format!("{name} to compile"))?.unannounced();
+    let (done, compiled) = mpsc::channel();
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(THREAD_STACK_BYTES).build()?;
+    threads.spawn(move || drop(done.send(Component::from_binary(engine(), &bytes))));
+    deadline.receive(&compiled, || Ok(()))
 }
 
 /// Its calls block, so keep them off the async runtime's thread.

@@ -1,24 +1,30 @@
 //! The workspace as it was when the goal was set.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::git::{Git, Objects};
-use super::ignores::Rules;
+use super::git::Git;
+use super::git_objects::Objects;
+use super::ignores::{Dialect, Rules, Scope};
 use super::tree::Tree;
-use super::{ContentId, Entry, Globs, Kind, Snapshot, Workspace};
+use super::unseen::text_of;
+use super::{ContentId, Entry, Globs, Kind, Snapshot, Workspace, content};
+use crate::hint::hinted;
 use crate::store::{self, Document, GoalDir, Pack, Span};
 
-/// A larger file that git does not hold is remembered by its hash alone.
+/// A larger file that git does not hold is remembered by its hash alone, unless it is text.
 const MAX_COPY_BYTES: u64 = 64 << 20;
+/// Checks read the old content of text files, such as a bundle of scripts, and seldom that of others.
+const MAX_TEXT_COPY_BYTES: u64 = 256 << 20;
 /// A workspace this small is copied whole, so that its baseline outlives a rewritten history.
 const SMALL_WORKSPACE_BYTES: u64 = 8 << 20;
 /// Past this the smallest files are copied, and the rest remembered by their hashes.
 const MAX_COPIES_BYTES: u64 = 2 << 30;
 const INDEX_FILE: &str = "baseline.index";
+const EXTRAS_FILE: &str = "baseline.extras";
 const PACK_FILE: &str = "baseline.pack";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,9 +34,26 @@ pub(super) struct Index {
     /// Where the pack holds a file, by path. The rest are in git, or were not kept.
     pub copies: BTreeMap<String, Kept>,
     pub in_git: bool,
+    #[serde(skip)]
+    pub extras: Extras,
 }
 
-/// A copy in the pack. Its checksum is not its entry's ID, since it is masked.
+/// What the released format of the index has no room for. It has a file of its own, which older baselines lack.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Extras {
+    /// When the files were as the baseline has them, in nanoseconds since 1970.
+    pub time: Option<i64>,
+    /// The ignored files that were there, less caches and dependencies, and up to a limit.
+    pub ignored: BTreeSet<String>,
+    /// The files that neither the pack nor a commit holds.
+    pub uncopied: BTreeSet<String>,
+}
+
+impl Document for (Scope, Extras) {
+    const VERSION: u32 = 1;
+}
+
+/// A copy in the pack, with its checksum.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Kept(Span, [u8; blake3::OUT_LEN]);
 
@@ -68,15 +91,22 @@ pub(super) fn is_wanted(entry: &Entry, grants: &[&Globs]) -> bool {
     !entry.is_hidden() || grants.iter().any(|globs| globs.grants(entry))
 }
 
+fn is_worth_copying(workspace: &Workspace, entry: &Entry) -> bool {
+    entry.size <= MAX_COPY_BYTES || (entry.size <= MAX_TEXT_COPY_BYTES && content::is_text(&workspace.root, entry))
+}
+
 impl Baseline {
     pub(super) fn assemble(
-        index: Index,
+        mut index: Index,
         pack: Pack,
         goal: Option<&GoalDir>,
         just_seen: Option<Arc<Snapshot>>,
     ) -> Result<Self> {
         if let Some(goal) = goal {
             pack.sync()?;
+            let extras = (index.rules.scope.clone(), std::mem::take(&mut index.extras));
+            store::save_packed(&goal.file(EXTRAS_FILE), &extras)?;
+            index.extras = extras.1;
             store::save_packed(&goal.file(INDEX_FILE), &index)?;
         }
         Ok(Self { index, pack, objects: Mutex::default(), just_seen: just_seen.into() })
@@ -84,20 +114,24 @@ impl Baseline {
 
     /// The files as they are, with no copies: good for as long as they stay so.
     pub fn glance(workspace: &Workspace, grants: &[&Globs]) -> Result<Self> {
-        let git = Git::open(&workspace.root);
+        workspace.refuse_home_by_accident()?;
+        let time = jiff::Timestamp::now().as_nanosecond().try_into()?;
+        let git = Git::open(&workspace.root)?;
         let (mut rules, tracked) = git.as_ref().map(Git::rules_and_tracked).transpose()?.unwrap_or_default();
         let files = Arc::new(workspace.walk_and_learn(&mut rules, &tracked.as_snapshot(), &named_paths(grants))?);
         rules.tracked = tracked.not_in(&files);
-        let index = Index { files: Arc::clone(&files), rules, copies: BTreeMap::new(), in_git: git.is_some() };
+        let extras = Extras { time: Some(time), ..Extras::default() };
+        let index = Index { files: Arc::clone(&files), rules, copies: BTreeMap::new(), in_git: git.is_some(), extras };
         Self::assemble(index, Pack::temporary()?, None, Some(files))
     }
 
     /// The files as they are, with a copy of each that no commit holds.
     pub fn capture(workspace: &Workspace, grants: &[&Globs], goal: &GoalDir) -> Result<Self> {
-        let index = Self::glance(workspace, grants)?.index;
+        let mut index = Self::glance(workspace, grants)?.index;
+        let ignored = workspace.ignored_work(&index.files).flat_map(|(_, files)| files);
+        index.extras.ignored = ignored.map(|file| text_of(&file)).collect();
         let large = index.files.entries().iter().map(|entry| entry.size).sum::<u64>() > SMALL_WORKSPACE_BYTES;
-        let git = Git::open(&workspace.root).filter(|_| large);
-        let head = git.and_then(|git| Some(Tree::of(&git, &git.commit("HEAD")?, &workspace.cache))).transpose()?;
+        let head = if large { Tree::of_head(workspace)? } else { None };
         let committed = head.iter().flat_map(Tree::files).filter_map(|file| ContentId::from_hex(file.object)).collect();
         Self::with_copies(workspace, grants, index, &committed, Some(goal))
     }
@@ -123,35 +157,39 @@ impl Baseline {
     ) -> Result<Self> {
         let mut pack = new_pack(goal)?;
         let is_needed = |entry: &&Entry| {
-            entry.kind != Kind::Unreadable
-                && entry.size <= MAX_COPY_BYTES
-                && !committed.contains(&entry.id)
-                && is_wanted(entry, grants)
+            entry.kind != Kind::Unreadable && !committed.contains(&entry.id) && is_wanted(entry, grants)
         };
         let mut needed: Vec<&Entry> = index.files.entries().iter().filter(is_needed).collect();
         needed.sort_by_key(|entry| entry.size);
         for entry in needed {
-            if pack.size() + entry.size <= MAX_COPIES_BYTES {
-                match workspace.read(entry) {
-                    Ok(bytes) => drop(index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?)),
-                    // A log that is being written must not keep a goal from starting. Only a
-                    // check that asks for its old content is affected, and that check is an error.
-                    Err(error) if error.is::<super::Moved>() => {}
-                    Err(error) => return Err(error),
-                }
+            let fits = pack.size() + entry.size <= MAX_COPIES_BYTES && is_worth_copying(workspace, entry);
+            match fits.then(|| workspace.read(entry)) {
+                Some(Ok(bytes)) => drop(index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?)),
+                Some(Err(error)) if !error.is::<super::Moved>() => return Err(error),
+                // A log that is being written must not keep a goal from starting. Only a
+                // check that asks for its old content is affected, and that check is an error.
+                _ => drop(index.extras.uncopied.insert(entry.path.to_string())),
             }
         }
         Self::assemble(index, pack, goal, None)
     }
 
     pub fn load(goal: &GoalDir) -> Result<Self> {
-        let index = store::load_packed(&goal.file(INDEX_FILE))?
+        let mut index: Index = store::load_packed(&goal.file(INDEX_FILE))?
             .with_context(|| format!("the baseline of goal {} is missing", goal.id))?;
+        match store::load_packed(&goal.file(EXTRAS_FILE))? {
+            Some((scope, extras)) => (index.rules.scope, index.extras) = (scope, extras),
+            None => index.rules.scope.dialect = Dialect::Legacy,
+        }
         Self::assemble(index, Pack::open(&goal.file(PACK_FILE))?, None, None)
     }
 
     pub fn files(&self) -> &Arc<Snapshot> {
         &self.index.files
+    }
+
+    pub(super) fn extras(&self) -> &Extras {
+        &self.index.extras
     }
 
     /// The files as they are now, under this baseline's ignore rules.
@@ -166,16 +204,31 @@ impl Baseline {
     /// The content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
     pub fn read(&self, workspace: &Workspace, entry: &Entry, current: &Snapshot) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
-        if let Some(Kept(span, checksum)) = self.index.copies.get(&*entry.path) {
-            let bytes = self.pack.blob(*span).read(0, usize::MAX).ok().filter(|bytes| blake3::hash(bytes) == *checksum);
-            return bytes.with_context(|| format!("the baseline's copy of {} is damaged", entry.path));
+        let copy = self.copy(entry)?;
+        let has_copy = copy.is_some();
+        // The first release disguised the secrets in its copies. Its baselines are those with no time.
+        if let Some(bytes) = copy.filter(|bytes| self.extras().time.is_some() || ContentId::of(bytes) == entry.id) {
+            return Ok(bytes);
         }
         if let Some(unchanged) = current.get(&entry.path).filter(|now| now.id == entry.id) {
             return workspace.read(unchanged);
         }
-        if !self.index.in_git {
-            bail!("the baseline has no copy of {}, which was too large or was being written", entry.path);
+        let committed = if self.index.in_git { self.read_from_git(workspace, entry) } else { Ok(None) };
+        if !matches!(committed, Ok(Some(_)))
+            && let Some(renamed) = current.entries().iter().find(|now| now.id == entry.id)
+        {
+            return workspace.read(renamed);
         }
+        committed?.ok_or_else(|| self.why_lost(entry, has_copy))
+    }
+
+    fn copy(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
+        let Some(Kept(span, checksum)) = self.index.copies.get(&*entry.path) else { return Ok(None) };
+        let bytes = self.pack.blob(*span).read(0, usize::MAX).ok().filter(|bytes| blake3::hash(bytes) == *checksum);
+        bytes.map(Some).with_context(|| format!("the baseline's copy of {} is damaged", entry.path))
+    }
+
+    fn read_from_git(&self, workspace: &Workspace, entry: &Entry) -> Result<Option<Vec<u8>>> {
         let mut objects = self.objects.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         // One that fails is dropped, so that the next read starts afresh.
         let mut git = objects.take().map_or_else(|| Objects::open(&workspace.root), Ok)?;
@@ -183,7 +236,39 @@ impl Baseline {
             .read(&const_hex::encode(entry.id.0))
             .with_context(|| format!("cannot read {} as it was at the baseline", entry.path))?;
         *objects = Some(git);
-        ensure!(ContentId::of(&bytes) == entry.id, "git's copy of {} is damaged", entry.path);
+        let is_sound = bytes.as_ref().is_none_or(|bytes| ContentId::of(bytes) == entry.id);
+        ensure!(is_sound, "git's copy of {} is damaged", entry.path);
         Ok(bytes)
+    }
+
+    fn why_lost(&self, entry: &Entry, has_disguised_copy: bool) -> anyhow::Error {
+        let path = &entry.path;
+        if has_disguised_copy {
+            return hinted(
+                format!(
+                    "an older goalpost stored the baseline's copy of {path} with its secrets masked, and the file has changed since"
+                ),
+                "put the file back as it was, or set the goal again with --replace",
+            );
+        }
+        let is_uncopied = match self.extras().time {
+            Some(_) => self.extras().uncopied.contains(&**path),
+            None => entry.size > MAX_COPY_BYTES,
+        };
+        if is_uncopied || !self.index.in_git {
+            let cause = if entry.size > MAX_COPY_BYTES {
+                "too large"
+            } else {
+                "being written, or past the limit on all copies"
+            };
+            return hinted(
+                format!("the baseline has no copy of {path} ({}), which was {cause}", crate::notice::size(entry.size)),
+                format!("put the file back as it was, or leave it out with \"!{path}\" in the check's `files`"),
+            );
+        }
+        hinted(
+            format!("git no longer has the object {}, which is {path} at the baseline", const_hex::encode(entry.id.0)),
+            "restore the repository's history, or set the goal again with --replace",
+        )
     }
 }

@@ -47,3 +47,10 @@ pub fn hash(root: &Path, entry: &Entry) -> io::Result<(ContentId, Stamp)> {
     }
     Ok((ContentId::finish(hasher), Stamp::of(&entry.path, &file.metadata()?)))
 }
+
+/// Like git, this takes a file for text when its start has no NUL.
+pub fn is_text(root: &Path, entry: &Entry) -> bool {
+    let mut start = Vec::new();
+    let read = open(&root.join(entry.disk_path())).and_then(|file| file.take(8000).read_to_end(&mut start));
+    read.is_ok() && !start.contains(&0)
+}

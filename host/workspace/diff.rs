@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use similar::TextDiff;
 
-use super::{Baseline, Change, ChangeKind, Snapshot, Workspace};
+use super::{Baseline, Change, ChangeKind, Entry, Kind, Snapshot, Workspace};
 use crate::secrets::Secrets;
 use crate::transcript::decode;
 
@@ -20,6 +20,8 @@ pub struct Changes {
     pub total: usize,
     /// The newest first.
     pub files: Vec<FileDiff>,
+    /// From [`Baseline::unseen_work`].
+    pub ignored: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -55,7 +57,11 @@ impl Baseline {
                 _ => self.diff(workspace, current, &change.entry.path, secrets),
             },
         };
-        Changes { total: changes.len(), files: changes.iter().take(MAX_FILES).enumerate().map(describe).collect() }
+        Changes {
+            total: changes.len(),
+            files: changes.iter().take(MAX_FILES).enumerate().map(describe).collect(),
+            ignored: self.unseen_work(workspace, current),
+        }
     }
 
     fn diff(
@@ -73,8 +79,13 @@ impl Baseline {
             let text = decode(&bytes.transpose().map_err(|_| "unreadable")?.unwrap_or_default()).into_owned();
             if text.contains('\0') { Err("binary") } else { Ok(text) }
         };
-        let before = text(before.map(|entry| self.read(workspace, entry, current)))?;
-        let after = text(after.map(|entry| workspace.read(entry)))?;
+        // A link's content is the name of its target, which a model would take for a line of text.
+        let marked = |entry: &Entry, bytes: Vec<u8>| match entry.kind {
+            Kind::Link => [b"[a symbolic link to ", &bytes[..], b"]\n"].concat(),
+            _ => bytes,
+        };
+        let before = text(before.map(|entry| Ok(marked(entry, self.read(workspace, entry, current)?))))?;
+        let after = text(after.map(|entry| Ok(marked(entry, workspace.read(entry)?))))?;
         if before == after {
             return Err("no lines differ");
         }

@@ -1,18 +1,24 @@
 //! Asks the user's git about a repository, and never changes it.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Command, Output};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
-use super::ignores::{Rules, read_rules};
+use super::root::is_of_home;
 use super::snapshot::escape;
 use super::{Entry, Kind, Snapshot};
 use crate::hint::hinted;
+use crate::process::{GIT_TIMEOUT, Tool, remove_git_variables};
 use crate::transcript::decode;
+
+/// git ran to its end, and refused.
+#[derive(Debug, thiserror::Error)]
+#[error("git failed: {0}")]
+pub struct Refusal(String);
 
 #[derive(Clone)]
 pub struct Git {
@@ -57,6 +63,11 @@ impl Tracked {
         records(&self.0).filter_map(|record| record.get(2..))
     }
 
+    /// With `prefix` before each path.
+    pub fn under(&self, prefix: &[u8]) -> Snapshot {
+        Snapshot::new(self.paths().map(|path| Entry::new(&[prefix, path].concat(), Kind::File, 0, 0)).collect())
+    }
+
     pub fn as_snapshot(&self) -> Snapshot {
         Snapshot::new(self.paths().map(|path| Entry::new(path, Kind::File, 0, 0)).collect())
     }
@@ -76,10 +87,7 @@ impl Tracked {
     /// Those that a sparse checkout leaves off the disk.
     pub fn left_out(&self, root: &Path) -> BTreeSet<String> {
         let skipped = records(&self.0).filter_map(|record| record.strip_prefix(b"S "));
-        skipped
-            .filter(|path| root.join(std::ffi::OsStr::from_bytes(path)).symlink_metadata().is_err())
-            .map(escape)
-            .collect()
+        skipped.filter(|path| root.join(OsStr::from_bytes(path)).symlink_metadata().is_err()).map(escape).collect()
     }
 }
 
@@ -88,21 +96,30 @@ pub fn is_repository(folder: &Path) -> bool {
     folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
 }
 
-fn command(folder: &Path) -> Command {
+pub fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
+    remove_git_variables(&mut git);
     // A repository's own config could otherwise run a program, or have the index rewritten.
     git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false"]);
     git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_REPLACE_OBJECTS", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
-    // Set when goalpost runs in a git hook, and wrong for a subfolder or a submodule.
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    git.current_dir(folder).stdin(Stdio::null());
+    git.current_dir(folder);
     git
 }
 
-fn output(git: &mut Command) -> Result<Vec<u8>> {
-    let output = git.output().context("cannot run git")?;
-    ensure!(output.status.success(), "git failed: {}", decode(&output.stderr).trim());
-    Ok(output.stdout)
+/// Runs `git`, which is from [`command`], under its deadline. The first of `arguments` is the subcommand.
+pub fn run(mut git: Command, arguments: &[impl AsRef<OsStr>], stdin: &[u8]) -> Result<Output> {
+    let subcommand = arguments[0].as_ref().to_string_lossy();
+    let filters = if matches!(&*subcommand, "checkout-index" | "hash-object") { " and its filters" } else { "" };
+    let deadline = GIT_TIMEOUT.for_work(format!("`git {subcommand}`{filters}"))?;
+    Tool { stdin, ..Tool::new(deadline) }.run(git.args(arguments), || Ok(()))
+}
+
+pub fn stdout_of(output: Output) -> Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = decode(output.stderr.trim_ascii());
+    Err(Refusal(if said.is_empty() { output.status.to_string() } else { said.into_owned() }).into())
 }
 
 pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -110,20 +127,19 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr::memchr_iter(0, output).map(move |end| &output[std::mem::replace(&mut start, end + 1)..end])
 }
 
-fn fed(bytes: &[u8]) -> Result<std::fs::File> {
-    let mut input = tempfile::tempfile()?;
-    input.write_all(bytes)?;
-    input.rewind()?;
-    Ok(input)
-}
-
 impl Git {
     /// `None` outside a repository, in a folder that its repository ignores, and where there is no git.
-    pub fn open(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|top| is_repository(top))?;
-        which::which("git").ok()?;
-        let ignored = top != folder && output(command(folder).args(["check-ignore", "-q", "."])).is_ok();
-        (!ignored).then(|| Self { folder: folder.to_owned(), top: top.to_owned() })
+    /// A repository of the whole home folder does not count for the projects in it.
+    pub fn open(folder: &Path) -> Result<Option<Self>> {
+        let top = folder.ancestors().find(|top| is_repository(top)).filter(|top| !is_of_home(top, folder));
+        let Some(top) = top.filter(|_| which::which("git").is_ok()) else { return Ok(None) };
+        let git = Self { folder: folder.to_owned(), top: top.to_owned() };
+        let is_ignored = top != folder && git.look_up(&["check-ignore", "-q", "."])?.is_some();
+        Ok((!is_ignored).then_some(git))
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
     }
 
     pub fn folder(&self) -> &Path {
@@ -136,175 +152,77 @@ impl Git {
     }
 
     pub fn ask_with(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        output(command(&self.folder).args(arguments).stdin(fed(input)?))
+        stdout_of(run(command(&self.folder), arguments, input)?)
     }
 
     /// A file in `.git`. Only git knows where a linked worktree or a submodule keeps it.
     pub fn own_file(&self, name: &str) -> Result<PathBuf> {
         match self.top.join(".git") {
             plain if plain.is_dir() => Ok(plain.join(name)),
-            _ => self.ask_path(&["rev-parse", "--git-path", name]),
+            _ => {
+                let path = self.ask(&["rev-parse", "--git-path", name])?;
+                Ok(self.folder.join(OsStr::from_bytes(path.trim_ascii_end())))
+            }
         }
     }
 
     pub fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        output(command(&self.folder).args(arguments))
+        self.ask_with(arguments, &[])
     }
 
-    fn ask_path(&self, arguments: &[&str]) -> Result<PathBuf> {
-        Ok(self.folder.join(std::ffi::OsStr::from_bytes(self.ask(arguments)?.trim_ascii_end())))
+    /// For a subcommand that says "there is none" with exit code 1. Any other failure is an error.
+    pub fn look_up(&self, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
+        let output = run(command(&self.folder), arguments, &[])?;
+        if output.status.code() == Some(1) { Ok(None) } else { stdout_of(output).map(Some) }
     }
 
-    /// `None` when `revision` names no commit, as `HEAD` in a new repository.
-    pub fn commit(&self, revision: &str) -> Option<String> {
-        let found =
-            self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]);
-        Some(decode(&found.ok()?).trim().to_owned())
+    fn look_up_object(&self, arguments: &[&str]) -> Result<Option<String>> {
+        Ok(self.look_up(arguments)?.map(|found| decode(&found).trim().to_owned()))
     }
 
-    /// The rules that do not come from a `.gitignore` inside the workspace.
-    pub fn rules_and_tracked(&self) -> Result<(Rules, Tracked)> {
-        let (rules, tracked) =
-            rayon::join(|| self.rules(), || self.ask(&["ls-files", "-z", "-t", "--recurse-submodules"]));
-        Ok((rules?, Tracked(tracked?)))
+    /// `None` when `revision` names no commit.
+    pub fn commit(&self, revision: &str) -> Result<Option<String>> {
+        let commit = format!("{revision}^{{commit}}");
+        self.look_up_object(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])
     }
 
-    fn rules(&self) -> Result<Rules> {
-        let from =
-            |folder: &Path| escape(self.folder.strip_prefix(folder).unwrap_or(Path::new("")).as_os_str().as_bytes());
-        let global = self
-            .ask_path(&["config", "--path", "core.excludesFile"])
-            .ok()
-            .or_else(ignore::gitignore::gitconfig_excludes_path);
-        let excludes = global.into_iter().chain([self.own_file("info/exclude")?]);
-        let mut files: Vec<(PathBuf, &Path)> =
-            excludes.filter_map(|file| Some((file.canonicalize().ok()?, &*self.top))).collect();
-        let above: Vec<&Path> =
-            self.folder.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top)).collect();
-        files.extend(above.into_iter().rev().map(|folder| (folder.join(".gitignore"), folder)));
-        let outer = files.into_iter().filter_map(|(file, folder)| Some((from(folder), read_rules(&file)?))).collect();
-        Ok(Rules { outer, ..Rules::default() })
+    /// `None` in a repository with no commit yet.
+    pub fn head(&self) -> Result<Option<String>> {
+        let head = self.commit("HEAD")?;
+        // A branch that names a lost commit must not pass for a new one.
+        if head.is_none() && self.look_up(&["rev-parse", "--verify", "--quiet", "HEAD"])?.is_some() {
+            return Err(hinted("git cannot read the commit at HEAD", "`git fsck` says what is damaged"));
+        }
+        Ok(head)
+    }
+
+    /// The newest commit that `commit` shares with HEAD, and with whatever is being merged into HEAD.
+    pub fn merge_base(&self, commit: &str) -> Result<Option<String>> {
+        let mut arguments = vec!["merge-base", commit, "HEAD"];
+        if self.own_file("MERGE_HEAD")?.exists() {
+            arguments.push("MERGE_HEAD");
+        }
+        self.look_up_object(&arguments)
+    }
+
+    pub fn is_shallow(&self) -> Result<bool> {
+        Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.starts_with(b"true"))
+    }
+
+    /// In seconds since 1970.
+    pub fn commit_time(&self, commit: &str) -> Result<i64> {
+        let listed = self.ask(&["rev-list", "--timestamp", "--max-count=1", commit, "--"])?;
+        let seconds = decode(&listed).split(' ').next().and_then(|seconds| seconds.parse().ok());
+        seconds.context("git gives a commit's time in an unknown form")
+    }
+
+    pub fn tracked(&self) -> Result<Tracked> {
+        self.ask(&["ls-files", "-z", "-t", "--recurse-submodules"]).map(Tracked)
     }
 
     /// Whether the executable bit on disk means anything here.
-    pub fn keeps_modes(&self) -> bool {
-        !self.ask(&["config", "--type=bool", "core.fileMode"]).is_ok_and(|answer| answer.starts_with(b"false"))
-    }
-
-    /// A work tree and an index with only these files, which should take in every `.gitattributes` of their commit.
-    /// No other then has a say, so a later rule cannot change what a baseline file held.
-    pub fn scratch(&self, files: &[TreeEntry<'_>]) -> Result<Scratch> {
-        let folder = tempfile::tempdir()?;
-        let top = folder.path().join("files");
-        let scratch =
-            Scratch { inside: top.join(self.inside_repository()), git_folder: self.top.join(".git"), top, folder };
-        std::fs::create_dir_all(&scratch.inside)?;
-        let inside = self.inside_repository().join("");
-        let record = |file: &TreeEntry<'_>| {
-            [file.mode, b" ", file.object, b"\t", inside.as_os_str().as_bytes(), file.path, b"\0"].concat()
-        };
-        let records: Vec<u8> = files.iter().flat_map(record).collect();
-        output(scratch.command().args(["update-index", "-z", "--index-info"]).stdin(fed(&records)?))?;
-        // A workspace that is a part of its repository has no listing of the folders above it.
-        for above in self.inside_repository().ancestors().skip(1).map(|folder| folder.join(".gitattributes")) {
-            let _ = std::fs::copy(self.top.join(&above), scratch.top.join(&above));
-        }
-        Ok(scratch)
-    }
-}
-
-pub struct Scratch {
-    git_folder: PathBuf,
-    top: PathBuf,
-    /// Stands for the folder that was asked about.
-    inside: PathBuf,
-    folder: tempfile::TempDir,
-}
-
-impl Scratch {
-    fn command(&self) -> Command {
-        let mut git = command(&self.inside);
-        git.env("GIT_DIR", &self.git_folder)
-            .env("GIT_WORK_TREE", &self.top)
-            .env("GIT_INDEX_FILE", self.folder.path().join("index"));
-        git.args(["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false"]);
-        git
-    }
-
-    fn place(&self, path: &[u8]) -> PathBuf {
-        self.inside.join(std::ffi::OsStr::from_bytes(path))
-    }
-
-    /// Writes every file as a checkout would, after CRLF conversion and filters.
-    pub fn check_out(&self) -> Result<()> {
-        output(self.command().args(["checkout-index", "--all"])).map(drop)
-    }
-
-    pub fn read(&self, path: &[u8]) -> std::io::Result<Vec<u8>> {
-        let place = self.place(path);
-        std::fs::read_link(&place)
-            .map(|target| target.as_os_str().as_bytes().to_vec())
-            .or_else(|_| std::fs::read(&place))
-    }
-
-    pub fn replace(&self, path: &[u8], bytes: &[u8]) -> std::io::Result<()> {
-        // Removed first, so that nothing is written through a link.
-        std::fs::remove_file(self.place(path)).and_then(|()| std::fs::write(self.place(path), bytes))
-    }
-
-    /// The name that each file would get if it were added now.
-    pub fn would_store(&self, paths: &[&[u8]]) -> Result<Vec<String>> {
-        let mut objects = Vec::new();
-        for paths in paths.chunks(200) {
-            let paths = paths.iter().map(|path| std::ffi::OsStr::from_bytes(path));
-            objects.extend(
-                decode(&output(self.command().args(["hash-object", "--"]).args(paths))?).lines().map(str::to_owned),
-            );
-        }
-        Ok(objects)
-    }
-}
-
-/// One git process that hands over any number of blobs.
-pub struct Objects {
-    process: Child,
-    requests: ChildStdin,
-    answers: BufReader<ChildStdout>,
-}
-
-impl Objects {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let mut git = command(folder);
-        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process = git.spawn().context("cannot run git")?;
-        let (Some(requests), Some(answers)) = (process.stdin.take(), process.stdout.take()) else {
-            bail!("git has no pipes")
-        };
-        Ok(Self { process, requests, answers: BufReader::new(answers) })
-    }
-
-    pub fn read(&mut self, object: &str) -> Result<Vec<u8>> {
-        let mut header = String::new();
-        let asked = self
-            .requests
-            .write_all(format!("{object}\n").as_bytes())
-            .and_then(|()| self.answers.read_line(&mut header));
-        let Some(size) = asked.ok().and_then(|_| header.split_ascii_whitespace().nth(2)?.parse::<usize>().ok()) else {
-            return Err(hinted(
-                format!("git no longer has the object {object}"),
-                "restore the repository's history, or set the goal again",
-            ));
-        };
-        let mut bytes = vec![0; size + 1];
-        self.answers.read_exact(&mut bytes)?;
-        bytes.pop();
-        Ok(bytes)
-    }
-}
-
-impl Drop for Objects {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+    pub fn keeps_modes(&self) -> Result<bool> {
+        let setting = self.look_up(&["config", "--type=bool", "core.fileMode"])?;
+        Ok(setting.is_none_or(|answer| answer.starts_with(b"true")))
     }
 }

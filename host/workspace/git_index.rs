@@ -18,7 +18,7 @@ struct Indexed<'a> {
 /// nanoseconds, and cannot be told to assume that a file is unchanged.
 pub fn hashes(git: &Git) -> Result<Vec<(Stamp, ContentId)>> {
     // A filter may change a file and keep its size. Git LFS never does.
-    let filters = git.ask(&["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+    let filters = git.look_up(&["config", "--name-only", "--get-regexp", r"^filter\."])?.unwrap_or_default();
     if filters.split(|byte| *byte == b'\n').any(|name| !name.is_empty() && !name.starts_with(b"filter.lfs.")) {
         return Ok(Vec::new());
     }
@@ -76,5 +76,5 @@ fn has_the_hash_of_a_clean_file_and_none_of_a_converted_one() {
     shell.args(["-ec", script]).current_dir(&folder).env("HOME", folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
     assert!(shell.output().unwrap().status.success());
     let stamp = Stamp::of("clean", &folder.path().join("clean").metadata().unwrap());
-    assert_eq!(hashes(&Git::open(folder.path()).unwrap()).unwrap(), [(stamp, ContentId::of(b"a\n"))]);
+    assert_eq!(hashes(&Git::open(folder.path()).unwrap().unwrap()).unwrap(), [(stamp, ContentId::of(b"a\n"))]);
 }

@@ -47,7 +47,8 @@ impl Workspace {
             entries.par_iter_mut().with_min_len(4096).filter_map(|entry| look_up(&known.ids, entry)).collect();
         let (working, before) = (Instant::now(), known.ids.len());
         if unknown.iter().map(|entry| entry.size).sum::<u64>() > GIT_IS_FASTER_BYTES {
-            let indexed = Git::open(&self.root).and_then(|git| git_index::hashes(&git).ok());
+            // Whatever git cannot tell is read from disk, so its failure costs only time.
+            let indexed = Git::open(&self.root).ok().flatten().and_then(|git| git_index::hashes(&git).ok());
             known.ids.extend(indexed.into_iter().flatten().filter(|(stamp, _)| stamp.had_settled_by(started)));
             unknown = unknown.into_iter().filter_map(|entry| look_up(&known.ids, entry)).collect();
         }

@@ -4,15 +4,24 @@
 mod baseline;
 mod content;
 mod diff;
+mod generated;
 mod git;
 mod git_index;
+mod git_objects;
+mod git_scratch;
 mod globs;
 mod hashes;
+mod hidden;
 mod ignores;
+mod likeness;
+mod links;
+mod moves;
 mod revision;
+mod root;
 mod snapshot;
 mod stamp;
 mod tree;
+mod unseen;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -22,9 +31,10 @@ use anyhow::{Context, Result, ensure};
 
 pub use baseline::Baseline;
 pub use diff::{Changes, FileDiff};
+pub use generated::is_generated;
 pub use git::is_repository;
 pub use globs::Globs;
-pub use ignores::is_generated;
+pub use root::find_root;
 pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot, is_secret};
 pub use stamp::Stamp;
 pub use walk::written_files;
@@ -50,17 +60,6 @@ pub struct Workspace {
 #[error("{0} changed while it was being checked")]
 pub struct Moved(pub String);
 
-/// The nearest folder upward with a config, no higher than the git root; else that root; else `start`.
-/// A folder that `has_goal` counts as having a config.
-pub fn find_root(start: &Path, has_goal: impl Fn(&Path) -> bool) -> Result<PathBuf> {
-    let start = fs_err::canonicalize(start)?;
-    ensure!(start.is_dir(), "{} is not a folder", start.display());
-    let marked = start
-        .ancestors()
-        .find(|folder| folder.join(CONFIG_FILE).exists() || git::is_repository(folder) || has_goal(folder));
-    Ok(marked.unwrap_or(&start).to_owned())
-}
-
 impl Workspace {
     pub fn new(root: &Path, cache: Cache) -> Self {
         Self { root: root.to_owned(), cache, own_files: RwLock::default(), hashes: hashes::Hashes::default() }
@@ -69,6 +68,10 @@ impl Workspace {
     /// Leaves goalpost's own `files`, each a device and an inode, out of every later snapshot.
     pub fn disregard(&self, files: impl IntoIterator<Item = (u64, u64)>) {
         self.own_files.write().unwrap_or_else(PoisonError::into_inner).extend(files);
+    }
+
+    fn own_files(&self) -> Vec<(u64, u64)> {
+        self.own_files.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// The bytes that `entry` stands for. It fails with [`Moved`] rather than give others.

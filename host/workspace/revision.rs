@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::baseline::{Index, Kept, is_wanted, named_paths, new_pack};
+use super::baseline::{Extras, Index, Kept, is_wanted, named_paths, new_pack};
 use super::git::{Git, TreeEntry};
 use super::ignores::Rules;
 use super::snapshot::escape;
+use super::stamp::nanoseconds;
 use super::tree::Tree;
 use super::{Baseline, ContentId, Entry, Globs, Kind, Snapshot, Workspace};
 use crate::hint::hinted;
 use crate::store::{GoalDir, Pack};
 use crate::transcript::decode;
+
+const UNSHALLOW: &str = "fetch the history with `git fetch --unshallow`, or `fetch-depth: 0` in GitHub Actions";
 
 /// The workspace's repository or one of its submodules, at one commit.
 struct Repository {
@@ -33,7 +36,9 @@ fn collect(workspace: &Workspace, git: Git, commit: &str, prefix: Vec<u8>, all: 
     for (path, commit) in &tree.submodules {
         let inside = on_disk(&on_disk(&workspace.root, &prefix), path);
         // One that is not checked out has no files on either side.
-        if let Some(git) = super::git::is_repository(&inside).then(|| Git::open(&inside)).flatten() {
+        if super::git::is_repository(&inside)
+            && let Some(git) = Git::open(&inside)?
+        {
             collect(workspace, git, commit, [&prefix[..], path, b"/"].concat(), all)?;
         }
     }
@@ -42,19 +47,46 @@ fn collect(workspace: &Workspace, git: Git, commit: &str, prefix: Vec<u8>, all: 
 }
 
 impl Workspace {
+    /// The commit at HEAD. `None` where there is no repository, or no commit yet.
+    pub fn head(&self) -> Result<Option<String>> {
+        Git::open(&self.root)?.map_or(Ok(None), |git| git.head())
+    }
+
+    /// The commit that `--since REVISION` compares with: the merge base of `revision` and HEAD.
+    /// What `revision` gained after the two parted is then no change of this branch's.
     pub fn find_commit(&self, revision: &str) -> Result<String> {
-        let git = Git::open(&self.root).ok_or_else(|| {
-            hinted("--since needs a git repository, and this workspace is in none", "leave out --since")
+        let git = Git::open(&self.root)?.ok_or_else(|| {
+            hinted("--since needs a git repository, and this workspace is in none of its own", "leave out --since")
         })?;
-        let hint = "check the name; a shallow clone may need `git fetch` first";
-        git.commit(revision).ok_or_else(|| hinted(format!("git knows no commit `{revision}`"), hint))
+        let (commit, head) = rayon::join(|| git.commit(revision), || git.head());
+        let Some(commit) = commit? else {
+            let hint = if git.is_shallow()? { UNSHALLOW } else { "check the name, or `git fetch` it first" };
+            return Err(hinted(format!("git knows no commit `{revision}`"), hint));
+        };
+        let base = match head? {
+            Some(head) if head == commit => Some(head),
+            Some(_) => git.merge_base(&commit)?,
+            None => None,
+        };
+        if let Some(base) = base {
+            return Ok(base);
+        }
+        Err(if git.is_shallow()? {
+            hinted(format!("this shallow clone lacks the commit where HEAD and `{revision}` parted"), UNSHALLOW)
+        } else {
+            hinted(
+                format!("HEAD and `{revision}` have no history in common"),
+                "name a commit or a branch that this one came from",
+            )
+        })
     }
 }
 
 impl Baseline {
-    /// `commit` is from [`Workspace::find_commit`].
+    /// `commit` is from [`Workspace::find_commit`] or [`Workspace::head`].
     pub fn at_commit(workspace: &Workspace, grants: &[&Globs], commit: &str, goal: Option<&GoalDir>) -> Result<Self> {
-        let git = Git::open(&workspace.root).context("the repository has gone")?;
+        workspace.refuse_home_by_accident()?;
+        let git = Git::open(&workspace.root)?.context("the repository has gone")?;
         let mut repositories = Vec::new();
         let (now, committed) = rayon::join(
             || rayon::join(|| git.rules_and_tracked(), || workspace.load_hashes()).0,
@@ -73,16 +105,23 @@ impl Baseline {
         }
         rules.tracked = tracked.not_in(&committed);
         // The commit's own `.gitignore` files hold, so that a later rule hides nothing.
-        for Repository { tree, prefix, .. } in &repositories {
+        for Repository { git, tree, prefix } in &repositories {
             let placed = |folder: &[u8]| escape(&[prefix, folder].concat()).trim_end_matches('/').to_owned();
             rules.inner.extend(tree.ignores.iter().map(|(folder, text)| (placed(folder), text.clone())));
+            if !prefix.is_empty() {
+                let excludes = rules.excludes_of(git.top());
+                rules.scope.nested.insert(placed(b""), excludes);
+            }
         }
         let mut current = workspace.walk(&rules, &committed, &named_paths(grants))?;
         if learn_self_ignoring_folders(workspace, &current, &committed, &mut rules) {
             current = workspace.walk(&rules, &committed, &named_paths(grants))?;
         }
 
-        let (mut index, mut pack) = (Index { rules, in_git: true, ..Index::default() }, new_pack(goal)?);
+        // No commit can say which ignored files there were, so those that are newer than it count as new.
+        let time = repositories.last().map(|outermost| nanoseconds(outermost.tree.time, 0));
+        let mut index = Index { rules, in_git: true, extras: Extras { time, ..Extras::default() }, ..Index::default() };
+        let mut pack = new_pack(goal)?;
         // A submodule's blobs are copied for a goal, because only the outer repository is asked later.
         let is_copied = |entry: &Entry| {
             goal.is_some()
@@ -163,7 +202,7 @@ impl Repository {
         let mut pairs: Vec<_> = files.iter().filter_map(|file| Some((file, entries.remove(file.path)?))).collect();
 
         let has_other_kind = |entry: &Entry| current.get(&entry.path).is_some_and(|now| now.kind != entry.kind);
-        if pairs.iter().any(|(_, entry)| has_other_kind(entry)) && !self.git.keeps_modes() {
+        if pairs.iter().any(|(_, entry)| has_other_kind(entry)) && !self.git.keeps_modes()? {
             for (_, entry) in &mut pairs {
                 entry.kind = current.get(&entry.path).map_or(entry.kind, |now| now.kind);
             }
@@ -213,7 +252,7 @@ fn learn_self_ignoring_folders(
             && !rules.has_tracked_under(folder)
             && workspace.read(entry).is_ok_and(|bytes| decode(&bytes).lines().any(|line| line == "*"))
         {
-            rules.inner.insert(folder.to_owned(), "*".to_owned());
+            rules.inner.insert(folder.to_owned(), b"*".to_vec());
         }
     }
     rules.inner.len() > known

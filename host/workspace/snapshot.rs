@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::sync::{Arc, Mutex, Weak};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use anyhow::Result;
 use aws_lc_rs::digest;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::unseen::{Skipped, UnseenWork};
 use super::{MAX_READ_BYTES, Stamp};
 use crate::hint::hinted;
 
@@ -55,7 +56,7 @@ pub struct Entry {
     /// Relative and `/`-separated. Bytes that are not UTF-8 are written `\xNN`.
     #[serde(deserialize_with = "shared")]
     pub path: Arc<str>,
-    /// The path on disk, where `path` had to be escaped.
+    /// The path on disk, where `path` had to be escaped or the file is shown in another place.
     pub(super) raw_path: Option<Arc<Vec<u8>>>,
     pub kind: Kind,
     pub size: u64,
@@ -149,6 +150,14 @@ pub struct Snapshot {
     entries: Vec<Entry>,
     #[serde(skip)]
     compared: Mutex<Comparison>,
+    /// What the walk passed over, sorted by path.
+    #[serde(skip)]
+    pub(super) skipped: Vec<Skipped>,
+    /// The folders under the root that have a `.git`.
+    #[serde(skip)]
+    pub(super) repositories: Vec<PathBuf>,
+    #[serde(skip)]
+    pub(super) unseen: OnceLock<Vec<UnseenWork>>,
 }
 
 /// How a snapshot differs from the last one that it was compared with. Every check of a round asks that.
@@ -204,7 +213,7 @@ impl Snapshot {
         if !entries.is_sorted_by(|a, b| a.path <= b.path) {
             entries.sort_by(|a, b| a.path.cmp(&b.path));
         }
-        Self { entries, compared: Mutex::default() }
+        Self { entries, ..Self::default() }
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -227,10 +236,15 @@ impl Snapshot {
         self.cursor().seek(path)
     }
 
-    pub(super) fn has_files_under(&self, folder: &str) -> bool {
+    /// The entries in `folder`, at any depth.
+    pub(super) fn under(&self, folder: &str) -> &[Entry] {
         let inside = format!("{folder}/");
         let from = &self.entries[self.entries.partition_point(|entry| *entry.path < *inside)..];
-        from.iter().take_while(|entry| entry.path.starts_with(&inside)).any(|entry| !entry.ignored)
+        &from[..from.partition_point(|entry| entry.path.starts_with(&inside))]
+    }
+
+    pub(super) fn has_files_under(&self, folder: &str) -> bool {
+        self.under(folder).iter().any(|entry| !entry.ignored)
     }
 
     /// What differs from `older`, sorted by path.

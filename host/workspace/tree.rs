@@ -4,13 +4,14 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Context, Result};
 
-use super::Kind;
-use super::git::{Git, Objects, TreeEntry, records};
+use super::git::{Git, TreeEntry, records};
+use super::git_objects::Objects;
+use super::{Kind, Workspace};
 use crate::store::Cache;
 use crate::transcript::decode;
 
 const LISTING_CACHE: &str = "trees-1";
-const EXTRAS_CACHE: &str = "tree-extras-1";
+const EXTRAS_CACHE: &str = "tree-extras-2";
 const SUBMODULE: &[u8] = b"160000";
 
 pub struct Tree {
@@ -19,18 +20,27 @@ pub struct Tree {
     /// Paths, with their commits.
     pub submodules: Vec<(Vec<u8>, String)>,
     /// The text of each `.gitignore`, by its folder.
-    pub ignores: Vec<(Vec<u8>, String)>,
+    pub ignores: Vec<(Vec<u8>, Vec<u8>)>,
+    /// When the commit was made, in seconds since 1970.
+    pub time: i64,
 }
 
 impl Tree {
+    /// `None` where there is no repository, or no commit yet.
+    pub fn of_head(workspace: &Workspace) -> Result<Option<Self>> {
+        let Some(git) = Git::open(&workspace.root)? else { return Ok(None) };
+        git.head()?.map(|head| Self::of(&git, &head, &workspace.cache)).transpose()
+    }
+
     pub fn of(git: &Git, commit: &str, cache: &Cache) -> Result<Self> {
         let key = [git.inside_repository().as_os_str().as_bytes(), commit.as_bytes()];
-        if let Some((listing, (submodules, ignores))) =
+        if let Some((listing, (submodules, ignores, time))) =
             cache.read(LISTING_CACHE, &key).zip(cache.load(EXTRAS_CACHE, &key))
         {
-            return Ok(Self { listing, submodules, ignores });
+            return Ok(Self { listing, submodules, ignores, time });
         }
-        let listing = git.ask(&["ls-tree", "-rz", commit])?;
+        let (listing, time) = rayon::join(|| git.ask(&["ls-tree", "-rz", commit]), || git.commit_time(commit));
+        let (listing, time) = (listing?, time?);
         let (mut submodules, mut ignores, mut objects) = (Vec::new(), Vec::new(), Objects::open(git.folder())?);
         for record in records(&listing) {
             let file = TreeEntry::parse(record).context("git listed a tree in an unknown form")?;
@@ -39,12 +49,14 @@ impl Tree {
             if file.mode == SUBMODULE {
                 submodules.push((file.path.to_vec(), decode(file.object).into_owned()));
             } else if let Some(folder) = folder.filter(|_| file.kind() != Kind::Link) {
-                ignores.push((folder.to_vec(), decode(&objects.read(&decode(file.object))?).into_owned()));
+                let text = objects.read(&decode(file.object))?;
+                let text = text.with_context(|| format!("git lacks {} of commit {commit}", decode(file.path)))?;
+                ignores.push((folder.to_vec(), text));
             }
         }
         cache.write(LISTING_CACHE, &key, &listing);
-        cache.save(EXTRAS_CACHE, &key, &(&submodules, &ignores));
-        Ok(Self { listing, submodules, ignores })
+        cache.save(EXTRAS_CACHE, &key, &(&submodules, &ignores, time));
+        Ok(Self { listing, submodules, ignores, time })
     }
 
     pub fn most_files(&self) -> usize {

@@ -4,6 +4,7 @@
 //! about the rest. The walk meets paths in the order of the known ones, and so finds each without a search.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fs::{DirEntry, Metadata};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -14,20 +15,25 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::ignores::{Matcher, Rules, is_generated, read_rules};
+use super::generated::is_generated;
+use super::git::{Git, Refusal, is_repository};
+use super::ignores::{Matcher, Rules, read_rules};
 use super::snapshot::{escape, is_within};
+use super::unseen::Skipped;
 use super::{Entry, Globs, Kind, Snapshot, Stamp, Workspace};
 use crate::store::if_present;
 
 struct Walk<'a> {
     root: &'a Path,
     rules: &'a Rules,
-    outer: OnceLock<Vec<Matcher<'a>>>,
+    outer: OnceLock<Vec<Matcher>>,
     /// Ignored paths that are wanted all the same.
     named: &'a [String],
     own_files: Vec<(u64, u64)>,
     /// Present when `.gitignore` files are read from disk, and not from `rules`.
-    rules_found: Option<Mutex<BTreeMap<String, String>>>,
+    rules_found: Option<Mutex<Rules>>,
+    skipped: Mutex<Vec<Skipped>>,
+    repositories: Mutex<Vec<PathBuf>>,
 }
 
 /// A folder on the way down.
@@ -40,7 +46,14 @@ struct Folder<'a> {
     known: &'a [Entry],
     /// The length of the innermost ignored path around it.
     hidden: OnceLock<usize>,
-    matcher: OnceLock<Option<Matcher<'static>>>,
+    matchers: OnceLock<Matchers>,
+}
+
+/// The rules that start in one folder.
+struct Matchers {
+    gitignore: Option<Matcher>,
+    /// Present in a repository of its own, which the rules above it do not reach.
+    excludes: Option<Matcher>,
 }
 
 struct Child {
@@ -86,7 +99,7 @@ impl Walk<'_> {
             prefix: String::new(),
             known: known.entries(),
             hidden: 0.into(),
-            matcher: OnceLock::new(),
+            matchers: OnceLock::new(),
         };
         let runs = self.runs_under(&root)?;
         let mut entries = Vec::with_capacity(runs.iter().map(Vec::len).sum());
@@ -94,7 +107,12 @@ impl Walk<'_> {
             entries.append(&mut run);
         }
         workspace.identify(&mut entries, started);
-        Ok(Snapshot::new(entries))
+        let mut snapshot = Snapshot::new(entries);
+        snapshot.skipped = std::mem::take(&mut self.skipped.lock().expect("no holder panics"));
+        snapshot.skipped.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        snapshot.repositories = std::mem::take(&mut self.repositories.lock().expect("no holder panics"));
+        snapshot.repositories.sort_unstable();
+        Ok(snapshot)
     }
 
     /// In order, and in pieces, so that no entry is copied again at each level.
@@ -111,12 +129,14 @@ impl Walk<'_> {
         };
         children.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         self.learn_rules(folder, &children);
+        let tracked_inside = self.enter_repository(folder, &children)?;
 
         // The files before each subfolder, and then those after the last.
-        let (mut parts, mut files, mut known) = (Vec::new(), Vec::with_capacity(children.len()), folder.known);
+        let (mut parts, mut files) = (Vec::new(), Vec::with_capacity(children.len()));
+        let mut known = tracked_inside.as_ref().map_or(folder.known, Snapshot::entries);
         let skip = folder.prefix.len();
         for child in children {
-            if matches!(&*child.name, ".git" | ".git/") || self.is_own(&child.listed) {
+            if matches!(&*child.name, ".git" | ".git/") || is_own(&self.own_files, &child.listed) {
                 continue;
             }
             let is_before = |entry: &Entry| entry.path[skip..] < *child.name;
@@ -155,19 +175,33 @@ impl Walk<'_> {
             prefix,
             known,
             hidden: OnceLock::new(),
-            matcher: OnceLock::new(),
+            matchers: OnceLock::new(),
         };
-        (self.has_seen_files(&folder) || self.is_wanted(folder.path(), self.hidden(&folder))).then_some(folder)
+        if self.has_seen_files(&folder) || self.is_wanted(folder.path(), self.hidden(&folder)) {
+            return Some(folder);
+        }
+        self.skip(folder.raw_path().to_vec(), true);
+        None
     }
 
     fn unknown_file(&self, folder: &Folder<'_>, child: &Child) -> Option<Entry> {
         let path = format!("{}{}", folder.prefix, child.name);
+        let raw_path = child.raw_path(folder);
         let hidden = match () {
             () if self.rules.is_tracked(&path) => 0,
-            () if self.is_ignored(folder, &path, false) => path.len(),
+            () if self.is_ignored(folder, &raw_path, false) => path.len(),
             () => self.hidden(folder),
         };
-        self.is_wanted(&path, hidden).then(|| Entry::new(&child.raw_path(folder), Kind::File, 0, hidden))
+        if self.is_wanted(&path, hidden) {
+            return Some(Entry::new(&raw_path, Kind::File, 0, hidden));
+        }
+        self.skip(raw_path, false);
+        None
+    }
+
+    fn skip(&self, raw_path: Vec<u8>, is_folder: bool) {
+        let skipped = Skipped { path: OsString::from_vec(raw_path).into(), is_folder };
+        self.skipped.lock().expect("no holder panics").push(skipped);
     }
 
     fn is_wanted(&self, path: &str, hidden: usize) -> bool {
@@ -187,7 +221,7 @@ impl Walk<'_> {
             let parent = folder.parent.expect("the root is never hidden");
             // A folder that had files then is never taken for a generated one.
             let is_generated = || !self.has_seen_files(folder) && is_generated(&self.on_disk(folder));
-            if self.is_ignored(parent, folder.path(), true) || is_generated() {
+            if self.is_ignored(parent, folder.raw_path(), true) || is_generated() {
                 folder.path().len()
             } else {
                 self.hidden(parent)
@@ -195,15 +229,29 @@ impl Walk<'_> {
         })
     }
 
-    fn is_ignored(&self, folder: &Folder<'_>, path: &str, is_folder: bool) -> bool {
-        let inner = std::iter::successors(Some(folder), |folder| folder.parent).filter_map(|folder| {
-            folder
-                .matcher
-                .get_or_init(|| self.rules_in(folder.path()).map(|text| Matcher::inner(folder.path(), &text)))
-                .as_ref()
-        });
-        let outer = self.outer.get_or_init(|| self.rules.outer.iter().map(Matcher::outer).collect());
-        inner.chain(outer.iter().rev()).find_map(|matcher| matcher.ignores(path, is_folder)).unwrap_or(false)
+    fn is_ignored(&self, folder: &Folder<'_>, path: &[u8], is_folder: bool) -> bool {
+        let ask = |matcher: &Matcher| matcher.ignores(path, is_folder);
+        for folder in std::iter::successors(Some(folder), |folder| folder.parent) {
+            let Matchers { gitignore, excludes } = folder.matchers.get_or_init(|| self.matchers(folder));
+            if let Some(answer) = gitignore.as_ref().and_then(ask) {
+                return answer;
+            } else if let Some(excludes) = excludes {
+                return ask(excludes).unwrap_or(false);
+            }
+        }
+        let compile = |(way, text): &(Vec<u8>, Vec<u8>)| Matcher::outer(way, text, self.rules.scope.dialect);
+        let outer = self.outer.get_or_init(|| self.rules.outer.iter().map(compile).collect());
+        outer.iter().rev().find_map(ask).unwrap_or(false)
+    }
+
+    fn matchers(&self, folder: &Folder<'_>) -> Matchers {
+        let found = self.rules_found.as_ref().map(|found| found.lock().expect("no holder panics"));
+        let rules = found.as_deref().unwrap_or(self.rules);
+        let compile = |text: &Vec<u8>| Matcher::inner(&folder.raw_prefix, text, self.rules.scope.dialect);
+        Matchers {
+            gitignore: rules.inner.get(folder.path()).map(compile),
+            excludes: rules.scope.nested.get(folder.path()).map(compile),
+        }
     }
 
     fn learn_rules(&self, folder: &Folder<'_>, children: &[Child]) {
@@ -211,25 +259,45 @@ impl Walk<'_> {
             && children.iter().any(|child| child.name.eq_ignore_ascii_case(".gitignore"))
             && let Some(text) = read_rules(&self.on_disk(folder).join(".gitignore"))
         {
-            found.lock().expect("no holder panics").insert(folder.path().to_owned(), text);
+            found.lock().expect("no holder panics").inner.insert(folder.path().to_owned(), text);
         }
     }
 
-    fn rules_in(&self, folder: &str) -> Option<String> {
-        match &self.rules_found {
-            Some(found) => found.lock().expect("no holder panics").get(folder).cloned(),
-            None => self.rules.inner.get(folder).cloned(),
+    /// Takes note of a repository under the root. Gives the files that it tracks, where the outer one does not know them.
+    fn enter_repository(&self, folder: &Folder<'_>, children: &[Child]) -> Result<Option<Snapshot>> {
+        if folder.parent.is_none() || !children.iter().any(|child| matches!(&*child.name, ".git" | ".git/")) {
+            return Ok(None);
         }
+        let top = self.on_disk(folder);
+        if !is_repository(&top) {
+            self.skip([&folder.raw_prefix[..], b".git"].concat(), true);
+            return Ok(None);
+        }
+        self.repositories.lock().expect("no holder panics").push(OsStr::from_bytes(folder.raw_path()).into());
+        let Some(found) = self.rules_found.as_ref().filter(|_| self.hidden(folder) == 0) else { return Ok(None) };
+        let (excludes, tracked) = if folder.known.is_empty() {
+            match Git::open(&top)?.map(|git| git.rules_and_tracked()) {
+                Some(Ok((rules, tracked))) => (rules.excludes_of(&top), Some(tracked.under(&folder.raw_prefix))),
+                Some(Err(error)) if !error.is::<Refusal>() => return Err(error),
+                // What git will not open, such as a test's fixture, is a plain folder.
+                _ => return Ok(None),
+            }
+        } else {
+            (self.rules.excludes_of(&top), None)
+        };
+        found.lock().expect("no holder panics").scope.nested.insert(folder.path().to_owned(), excludes);
+        Ok(tracked)
     }
 
     fn on_disk(&self, folder: &Folder<'_>) -> PathBuf {
-        self.root.join(std::ffi::OsStr::from_bytes(folder.raw_path()))
+        self.root.join(OsStr::from_bytes(folder.raw_path()))
     }
+}
 
-    fn is_own(&self, child: &DirEntry) -> bool {
-        let on = |device| child.metadata().is_ok_and(|metadata| metadata.dev() == device);
-        self.own_files.iter().any(|(device, inode)| *inode == child.ino() && on(*device))
-    }
+/// Whether `child` is one of goalpost's `own_files`, each a device and an inode.
+pub fn is_own(own_files: &[(u64, u64)], child: &DirEntry) -> bool {
+    let on = |device| child.metadata().is_ok_and(|metadata| metadata.dev() == device);
+    own_files.iter().any(|(device, inode)| *inode == child.ino() && on(*device))
 }
 
 /// `entry` with its kind, size and stamp. `None` for a file that has gone, and for a FIFO, a socket or a device.
@@ -248,8 +316,16 @@ fn as_on_disk(entry: Entry, metadata: io::Result<Metadata>) -> Option<Entry> {
 
 impl Workspace {
     fn new_walk<'a>(&'a self, rules: &'a Rules, named: &'a [String]) -> Walk<'a> {
-        let own_files = self.own_files.read().unwrap_or_else(std::sync::PoisonError::into_inner).clone();
-        Walk { root: &self.root, rules, outer: OnceLock::new(), named, own_files, rules_found: None }
+        Walk {
+            root: &self.root,
+            rules,
+            outer: OnceLock::new(),
+            named,
+            own_files: self.own_files(),
+            rules_found: None,
+            skipped: Mutex::default(),
+            repositories: Mutex::default(),
+        }
     }
 
     /// A snapshot under the baseline's rules.
@@ -261,7 +337,9 @@ impl Workspace {
     pub(super) fn walk_and_learn(&self, rules: &mut Rules, known: &Snapshot, named: &[String]) -> Result<Snapshot> {
         let walk = Walk { rules_found: Some(Mutex::default()), ..self.new_walk(rules, named) };
         let snapshot = walk.snapshot(self, known)?;
-        rules.inner = walk.rules_found.and_then(|found| found.into_inner().ok()).unwrap_or_default();
+        let found = walk.rules_found.and_then(|found| found.into_inner().ok()).unwrap_or_default();
+        rules.inner = found.inner;
+        rules.scope.nested = found.scope.nested;
         Ok(snapshot)
     }
 }
