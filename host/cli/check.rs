@@ -105,9 +105,9 @@ impl Measuring {
             (None, Some(goal)) => {
                 (Arc::new(Basis::load(goal, &checks.launcher.secrets)?), format!("the baseline of goal {}", goal.id))
             }
-            (None, None) => match checks.workspace.find_commit("HEAD") {
-                Ok(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
-                Err(_) => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+            (None, None) => match checks.workspace.head()? {
+                Some(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
+                None => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
             },
         })
     }
