@@ -7,7 +7,7 @@ export default [
   { ignores: ["**/.goalpost/", "**/cases/"] },
   js.configs.recommended,
   {
-    languageOptions: { globals: { console: "readonly", TextDecoder: "readonly" } },
+    languageOptions: { globals: { console: "readonly", TextDecoder: "readonly", TextEncoder: "readonly" } },
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
   // The type checker knows the browser's globals.

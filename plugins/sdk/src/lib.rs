@@ -31,6 +31,7 @@ mod check;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod component;
+mod glob;
 mod inputs;
 mod line_scanner;
 mod locator;

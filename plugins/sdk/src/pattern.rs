@@ -6,6 +6,8 @@ use regex::{Regex, RegexBuilder};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+use crate::{Error, Result, ensure, glob::GlobList};
+
 /// A regex, compiled when the options are read. As in grep, `^` and `$` match at every line.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -41,16 +43,47 @@ impl JsonSchema for Pattern {
     }
 }
 
-/// Globs of workspace paths. A folder stands for all that is in it.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct PathGlobs(Vec<String>);
+/// Globs of workspace paths, which mean what they mean in a check's `files`. An empty list matches nothing.
+///
+/// Such an option usually excuses what it matches, so a list of `!` globs alone is refused: it would excuse
+/// everything else without saying so.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct PathGlobs(GlobList);
 
 impl PathGlobs {
+    pub fn is_empty(&self) -> bool {
+        self.0.included.is_empty()
+    }
+
     pub fn matches(&self, path: &str) -> bool {
-        self.0.iter().any(|glob| {
-            let glob = glob.trim_start_matches("./").trim_end_matches('/');
-            fast_glob::glob_match(glob, path) || fast_glob::glob_match(format!("{glob}/**"), path)
-        })
+        self.0.included.iter().any(|glob| glob.matches(path)) && !self.0.excludes(path)
+    }
+}
+
+impl TryFrom<Vec<String>> for PathGlobs {
+    type Error = Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self> {
+        let list = GlobList::new(&patterns)?;
+        ensure!(
+            !list.has_only_exclusions(),
+            "a `!` glob only narrows the others, and there are none; add the paths to match, or `**` for all"
+        );
+        Ok(Self(list))
+    }
+}
+
+impl JsonSchema for PathGlobs {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "PathGlobs".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "array", "items": { "type": "string" } })
     }
 }

@@ -35,6 +35,15 @@ pub fn counted(count: usize, noun: &str) -> String {
     }
 }
 
+/// The first `most` names, and how many more there are: "a, b and 3 more".
+pub fn listed(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 /// Turns rising byte offsets into line numbers, in one pass over the text.
 pub struct LineCounter<'a> {
     text: &'a str,

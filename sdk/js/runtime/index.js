@@ -2,6 +2,7 @@
 
 export { defineCheck } from "./check.js";
 export { BadOption, NoAnswer } from "./errors.js";
+export { PathGlobs } from "./globs.js";
 export { option } from "./options.js";
 export { Finding, Report } from "./report.js";
 export * as text from "./text.js";

@@ -1,6 +1,7 @@
 // From one declaration to a JSON Schema, a parser of the check's `with` table, and types in an editor.
 
 import { BadOption, NoAnswer, expect } from "./errors.js";
+import { PathGlobs } from "./globs.js";
 import { closest } from "./spelling.js";
 
 /** @typedef {Record<string, Option<any, any>>} Declared */
@@ -66,6 +67,17 @@ export const option = {
   regex(description) {
     const source = option.string(description);
     return new Option(source.schema, (written) => new RegExp(source.parse(written), "m"));
+  },
+
+  /**
+   * Globs of workspace paths, which mean what they mean in a check's `files`.
+   *
+   * @param {string} [description]
+   * @returns {Option<PathGlobs, string[]>}
+   */
+  pathGlobs(description) {
+    const patterns = option.list(option.string(), description);
+    return new Option(patterns.schema, (written) => new PathGlobs(patterns.parse(written)));
   },
 
   /**

@@ -15,6 +15,7 @@ were imported while it was built, so import at the top of the file.
 from . import text
 from ._check import check
 from ._errors import BadOption, NoAnswer
+from ._globs import PathGlobs
 from ._inputs import Change, ChangeKind, File, Inputs, Revision
 from ._output import Blob, Output, ReportFile
 from ._report import Finding, Report, Status
@@ -29,6 +30,7 @@ __all__ = [
     "Inputs",
     "NoAnswer",
     "Output",
+    "PathGlobs",
     "Report",
     "ReportFile",
     "Revision",

@@ -14,6 +14,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from ._errors import NoAnswer
+from ._globs import PathGlobs
 
 _SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _NAMES = {bool: "a boolean", int: "an integer", float: "a number", str: "a string", list: "a list", dict: "a table"}
@@ -30,6 +31,9 @@ def shape_of(annotation: Any) -> Shape:
         return Shape({"type": _SCALARS[origin]}, lambda value: _expect(value, origin))
     if origin is re.Pattern:
         return Shape({"type": "string", "format": "regex"}, _pattern)
+    if origin is PathGlobs:
+        strings = shape_of(list[str])
+        return Shape(strings.schema, lambda value: PathGlobs(strings.parse(value)))
     if origin is Literal:
         return _choice(arguments)
     if origin in (Union, UnionType):
@@ -50,8 +54,8 @@ def shape_of(annotation: Any) -> Shape:
     if hasattr(annotation, "__value__"):  # An alias made by a `type` statement.
         return shape_of(annotation.__value__)
     raise TypeError(
-        f"an option cannot be {inspect.formatannotation(annotation)}: use bool, int, float, str, re.Pattern, Literal, "
-        "an Enum, a dataclass, list[X], tuple[X, ...], dict[str, X] or a union of them"
+        f"an option cannot be {inspect.formatannotation(annotation)}: use bool, int, float, str, re.Pattern, PathGlobs, "
+        "Literal, an Enum, a dataclass, list[X], tuple[X, ...], dict[str, X] or a union of them"
     )
 
 
@@ -110,6 +114,8 @@ def _as_written(value: Any) -> Any:
         return value.value
     if isinstance(value, re.Pattern):
         return value.pattern
+    if isinstance(value, PathGlobs):
+        return value.patterns
     table = {key: getattr(value, field.name) for key, field in _fields(value).items()}
     return {key: each for key, each in table.items() if each is not None}
 
