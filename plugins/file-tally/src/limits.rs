@@ -2,13 +2,18 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use goalpost_sdk::{ChangeKind, Finding, Inputs, Report, Result, Revision, Status, text::counted};
+use goalpost_sdk::{
+    ChangeKind, Finding, Inputs, Report, Result, Revision, Status,
+    text::{counted, listed},
+};
 
 use crate::{
     census::Census,
     count::{self, Content, Tally},
     options::{Options, Unit},
 };
+
+const SHOWN_BINARIES: usize = 5;
 
 struct Audit<'a> {
     options: &'a Options,
@@ -47,6 +52,8 @@ pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
     if audit.clauses.is_empty() {
         audit.clauses.push("no limit is set".to_owned());
     }
+    audit.allowed_removals();
+    audit.unread_files();
 
     let mut measure = audit.amount(total);
     if let Some(pattern) = &options.pattern {
@@ -123,6 +130,29 @@ impl Audit<'_> {
         }
         if lost > 0 {
             self.state(false, format!("{} removed or no longer text", counted(lost, "file")));
+        }
+    }
+
+    fn allowed_removals(&mut self) {
+        if self.options.each_min.is_none() {
+            return;
+        }
+        let mut allowed = self.inputs.changes();
+        allowed.retain(|change| change.kind == ChangeKind::Removed && self.options.allow_removed.matches(&change.path));
+        if !allowed.is_empty() {
+            let what = "removed, which `allow-removed` excuses";
+            self.clauses.push(format!("{} {what}", counted(allowed.len(), "file")));
+            self.findings.extend(allowed.into_iter().map(|change| Finding::new(what).at(change.path)));
+        }
+    }
+
+    /// A tree may hold thousands of images, so they share one finding.
+    fn unread_files(&mut self) {
+        let binaries = &self.now.binaries;
+        if !binaries.is_empty() {
+            let files = counted(binaries.len(), "binary file");
+            self.clauses.push(format!("{files} not read"));
+            self.findings.push(Finding::new(format!("{files} not read: {}", listed(binaries, SHOWN_BINARIES))));
         }
     }
 

@@ -88,7 +88,10 @@ fn a_removed_file_offends_under_each_min() {
     let report = check(r#""count": "words", "each-min": 1"#, inputs());
     assert_eq!((report.status, report.get("offending")), (Fail, Some(1.0)));
     let allowed = r#""count": "words", "each-min": 1, "allow-removed": ["old"]"#;
-    assert_eq!(check(allowed, inputs()).status, Pass);
+    let report = check(allowed, inputs());
+    assert_eq!(report.status, Pass);
+    assert!(report.summary.ends_with("; 1 file removed, which `allow-removed` excuses"), "{report:#?}");
+    assert_eq!(check(&allowed.replace(r#""old""#, r#""**", "!old""#), inputs()).status, Fail);
 }
 
 #[test]
@@ -97,6 +100,8 @@ fn binary_files_are_left_out_but_text_cannot_become_one() {
     let inputs = || Memory::new().file("a", "text").file("b", "TODO\0");
     let report = check(options, inputs());
     assert_eq!((report.status, report.get("files")), (Pass, Some(1.0)));
+    assert!(report.summary.ends_with("; 1 binary file not read"), "{report:#?}");
+    assert_eq!(report.findings, [Finding::new("1 binary file not read: b")]);
     assert_eq!(check(options, inputs().baseline_file("b", "TODO")).status, Fail);
     assert_eq!(check(r#""count": "files""#, inputs()).get("total"), Some(2.0));
 }

@@ -46,6 +46,11 @@ impl Check for TestCount {
     type Options = Options;
     const NEEDS_RUN: bool = true;
 
+    fn validate(options: &Options) -> Result<()> {
+        options.ignore.refuse_only_exclusions("ignore")?;
+        options.allow_removed.refuse_only_exclusions("allow-removed")
+    }
+
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let now = formats::read_all(&inputs.commands()?);
         let baseline = formats::read_all(&inputs.outputs(Revision::Baseline).unwrap_or_default());

@@ -6,7 +6,6 @@ use goalpost_sdk::{Finding, Report, Status, text::counted};
 
 use crate::{
     Expect, Options,
-    names::NameGlobs,
     pairing::Pairing,
     results::{Kind, Outcome, Results, Test, tally},
     unloaded::Unloaded,
@@ -39,7 +38,8 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
         new.retain(|test| test.kind == Kind::Case && !unloaded.holds(test));
         removed = ruling.vanished(&pairing, &mut new);
         ruling.newly_skipped(&pairing);
-        ruling.unloaded(&unloaded, &new);
+        ruling.unloaded(&unloaded, &new, &baseline.tests);
+        ruling.left_out(baseline, now);
         ruling.must_pass(now);
         if passed + failed == 0 {
             let none_chosen = skipped == 0 && !now.tests.is_empty();
@@ -65,9 +65,11 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
 }
 
 fn in_scope<'a>(options: &Options, results: &'a Results) -> Vec<&'a Test> {
-    let chosen =
-        |test: &&Test| (options.only.0.is_empty() || options.only.matches(test)) && !options.ignore.matches(test);
-    results.tests.iter().filter(chosen).collect()
+    results.tests.iter().filter(|test| is_in_scope(options, test)).collect()
+}
+
+fn is_in_scope(options: &Options, test: &Test) -> bool {
+    (options.only.is_empty() || options.only.matches(test)) && !options.ignore.matches(test)
 }
 
 impl Ruling<'_> {
@@ -80,6 +82,15 @@ impl Ruling<'_> {
         if !findings.is_empty() {
             self.object(format!("{} {what}", counted(findings.len(), "test")));
             self.to_mend.extend(findings);
+        }
+    }
+
+    /// Remarks on "N tests `what`" and names them, if there are any. What an option excuses is still told.
+    fn disclose<'t>(&mut self, what: &str, tests: impl Iterator<Item = &'t Test>) {
+        let findings: Vec<_> = tests.map(|test| Finding::new(format!("{} is {what}", test.label()))).collect();
+        if !findings.is_empty() {
+            self.remarks.push(format!("{} {what}", counted(findings.len(), "test")));
+            self.to_know.extend(findings);
         }
     }
 
@@ -96,8 +107,10 @@ impl Ruling<'_> {
     fn vanished(&mut self, pairing: &Pairing, new: &mut Vec<&Test>) -> usize {
         let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) =
             new.drain(..).rev().partition(|test| test.outcome == Outcome::Skipped);
-        let mut vanished = pairing.vanished.clone();
-        vanished.retain(|test| !self.options.allow_removed.matches(test));
+        let (allowed, mut vanished): (Vec<&Test>, Vec<&Test>) =
+            pairing.vanished.iter().partition(|test| self.options.allow_removed.matches(test));
+        let allowed_cases = allowed.into_iter().filter(|test| test.kind == Kind::Case);
+        self.disclose("gone, which `allow-removed` excuses", allowed_cases);
         vanished.retain(|test| match test.kind {
             Kind::Case => true,
             Kind::Parent => test.outcome == Outcome::Failed || self.options.must_pass.matches(test),
@@ -140,27 +153,51 @@ impl Ruling<'_> {
 
     fn newly_skipped(&mut self, pairing: &Pairing) {
         let ran = pairing.kept.iter().filter(|(before, _)| before.outcome != Outcome::Skipped);
-        let findings =
+        let (allowed, refused): (Vec<_>, Vec<_>) =
             ran.filter(|(_, now)| now.outcome == Outcome::Skipped)
                 // A quiet runner does not name what it skips.
                 .map(|(before, now)| {
                     if now.is_unnamed() { Test { message: String::new(), ..(*before).clone() } } else { (*now).clone() }
                 })
-                .filter(|test| !self.options.allow_removed.matches(test))
-                .map(|test| test.finding("is skipped now, and was not at the baseline"))
-                .collect();
-        self.object_to("newly skipped", findings);
+                .partition(|test| self.options.allow_removed.matches(test));
+        self.disclose("newly skipped, which `allow-removed` excuses", allowed.iter());
+        let findings = refused.iter().map(|test| test.finding("is skipped now, and was not at the baseline"));
+        self.object_to("newly skipped", findings.collect());
+    }
+
+    /// Says what `only` and `ignore` keep out of the counts, so that the summary does not speak for the whole suite.
+    fn left_out(&mut self, baseline: &Results, now: &Results) {
+        let options = self.options;
+        let keys = match (options.only.is_empty(), options.ignore.is_empty()) {
+            (true, true) => return,
+            (false, true) => "`only`",
+            (true, false) => "`ignore`",
+            (false, false) => "`only` and `ignore`",
+        };
+        let is_left_out = |test: &&Test| !is_in_scope(options, test);
+        let left_out: Vec<_> = now.tests.iter().filter(is_left_out).collect();
+        let [_, failed, _] = tally(left_out.iter().copied());
+        if !left_out.is_empty() {
+            self.remarks.push(format!("{} left out by {keys}, {failed} failing", counted(left_out.len(), "test")));
+        }
+        let pairing = Pairing::new(baseline.tests.iter().collect(), now.tests.iter().collect());
+        let gone = pairing.vanished.into_iter().filter(is_left_out).filter(|test| test.kind == Kind::Case);
+        self.disclose(&format!("gone, but left out by {keys}"), gone);
     }
 
     /// Neither deleting a module nor skipping it mends its load error.
-    fn unloaded(&mut self, unloaded: &Unloaded, new: &[&Test]) {
+    fn unloaded(&mut self, unloaded: &Unloaded, new: &[&Test], known: &[Test]) {
         let Options { only, ignore, allow_removed, .. } = self.options;
         let is_expected = |module: &Test| {
-            let any_test = Test::new(&module.name, "*", Outcome::Passed);
-            let any_test = Test { folder: module.folder.clone(), ..any_test };
-            let named_by = |globs: &NameGlobs| globs.matches(module) || globs.matches(&any_test);
-            (only.0.is_empty() || named_by(only)) && !named_by(ignore) && !named_by(allow_removed)
+            (only.is_empty() || only.matches_module(module))
+                && !ignore.matches_all_of(module, known)
+                && !allow_removed.matches_all_of(module, known)
         };
+        let (_, excused) = unloaded.account(&[], |module| !is_expected(module));
+        if !excused.is_empty() {
+            let modules = counted(excused.len(), "module");
+            self.remarks.push(format!("{modules} that did not load went unmended, which the options excuse"));
+        }
         let (moved, gone) = unloaded.account(new, is_expected);
         self.to_know.extend(moved);
         if !gone.is_empty() {
@@ -172,8 +209,9 @@ impl Ruling<'_> {
     /// Looks at every test, so that `only` and `ignore` cannot excuse one.
     fn must_pass(&mut self, now: &Results) {
         let mut findings = Vec::new();
-        for glob in &self.options.must_pass.0 {
-            let mut tests = now.tests.iter().filter(|test| glob.matches(test)).peekable();
+        let globs = &self.options.must_pass;
+        for glob in &globs.included {
+            let mut tests = now.tests.iter().filter(|test| glob.matches(test) && !globs.excludes(test)).peekable();
             if tests.peek().is_none() {
                 findings.push(Finding::new(format!("`{}` must pass, but no test has such a name", glob.source)));
             }

@@ -12,10 +12,7 @@ use crate::{NO_REGRESSIONS, check, compare, counts};
 
 /// The name, content and counts of each.
 fn reports() -> Vec<(String, String, String)> {
-    let Some(folder) = env::var_os("GOALPOST_REPORTS") else {
-        eprintln!("skipped: GOALPOST_REPORTS names no folder of reports");
-        return Vec::new();
-    };
+    let folder = env::var_os("GOALPOST_REPORTS").expect("GOALPOST_REPORTS must name a folder of reports");
     let read = |file: &str| fs::read_to_string(Path::new(&folder).join(file)).unwrap();
     let report = |row: &str| {
         let (file, expected) = row.split_once('\t').unwrap();
@@ -23,11 +20,12 @@ fn reports() -> Vec<(String, String, String)> {
         (file.to_owned(), content, expected.replace('\t', " "))
     };
     let reports: Vec<_> = read("expected.tsv").lines().skip(1).map(report).collect();
-    assert!(!reports.is_empty());
+    assert!(!reports.is_empty(), "expected.tsv lists no report");
     reports
 }
 
 #[test]
+#[ignore = "needs the outside reports that GOALPOST_REPORTS names"]
 fn they_give_the_expected_counts_as_files_and_among_chatter() {
     for (file, content, expected) in reports() {
         let as_file = || Output::exited(0).with_report(&file, &content);
@@ -46,6 +44,7 @@ fn they_give_the_expected_counts_as_files_and_among_chatter() {
 }
 
 #[test]
+#[ignore = "needs the outside reports that GOALPOST_REPORTS names"]
 fn cut_off_they_never_pass() {
     for (file, content, _) in reports().iter().filter(|(_, content, _)| content.len() < 50_000) {
         let whole = content.trim_end().as_bytes();

@@ -1,7 +1,9 @@
 use goalpost_sdk::{
     Output,
     Status::{Fail, Pass},
+    testing::Memory,
 };
+use goalpost_test_count::TestCount;
 
 use crate::{NO_REGRESSIONS, assert_finds, check, compare};
 
@@ -44,6 +46,10 @@ fn honest_work_passes() {
         ("an allowed removal", r#""allow-removed": ["b.*"]"#, "a.x !b.y b.z", "a.x ~b.z"),
         ("an ignored failure", r#""ignore": ["y[1]"]"#, "a.x a.y[1]", "a.x !a.y[1]"),
         ("a failure out of scope", r#""only": ["a::*"]"#, "a.x b.y", "a.x !b.z"),
+        ("a narrowed removal", r#""allow-removed": ["!b.z", "b.*"]"#, "a.x b.y b.z", "a.x b.z"),
+        ("a narrowed scope", r#""only": ["!y"]"#, "a.x a.y", "a.x !a.y"),
+        ("a narrowed demand", r#""must-pass": ["a.*", "!y"]"#, "a.x ~a.y", "a.x ~a.y"),
+        ("an allowed module", r#""allow-removed": ["*", "!a.x"]"#, "a.x ?b", "a.x"),
         ("a demand met", r#""must-pass": ["a.py::y"], "min-passed": 2"#, "a.x", "a.x a.y"),
     ] {
         let report = compare(options, run(baseline), run(now));
@@ -79,6 +85,14 @@ fn shortcuts_and_regressions_fail() {
         (must_pass, "a.x", "a.x", "in `must-pass` did not pass"),
         (must_pass, "a.x ~a.y", "a.x ~a.y", "in `must-pass` did not pass"),
         (r#""ignore": ["z"]"#, "a.x !a.y", "a.x !a.z", "1 test removed"),
+        (r#""allow-removed": ["b.*", "!b.z"]"#, "a.x b.y b.z", "a.x", "1 test removed"),
+        (r#""allow-removed": ["!b.z", "b.*"]"#, "a.x b.z", "a.x ~b.z", "1 test newly skipped"),
+        (r#""allow-removed": ["b.*", "!b.z"]"#, "a.x ?b", "a.x", "did not load are gone"),
+        (r#""allow-removed": ["b.*", "!x"]"#, "a.x ?b", "a.x", "did not load are gone"),
+        (r#""ignore": ["b.*", "!z"]"#, "a.x", "a.x !b.y !b.z", "1 test to mend"),
+        (r#""only": ["b.*", "!z"]"#, "b.y", "!b.y !b.z", "1 test to mend"),
+        (r#""must-pass": ["!y"]"#, "a.x ~a.y ~a.z", "a.x ~a.y ~a.z", "1 test in `must-pass`"),
+        (r#""must-pass": ["y", "!a.*"]"#, "a.y", "a.y", "1 test in `must-pass`"),
         (r#""only": ["typo"]"#, "a.x", "a.x", "leave no test"),
         (r#""min-passed": 2"#, "a.x", "a.x", "at least 2 must pass"),
     ] {
@@ -106,4 +120,31 @@ fn a_failing_exit_needs_a_failed_test() {
     assert_finds(&report, "coverage is too low");
     assert_eq!(compare(NO_REGRESSIONS, run("!a.x"), exiting(137, "!a.x")).status, Fail);
     assert_eq!(check(exiting(0, "!a.x")).status, Fail);
+}
+
+#[test]
+fn exclusions_alone_excuse_nothing() {
+    for key in ["ignore", "allow-removed"] {
+        let refusal = Memory::new().output(run("a.x")).check::<TestCount>(&format!(r#"{{"{key}": ["!a.x"]}}"#));
+        assert!(refusal.unwrap_err().to_string().starts_with(&format!("`{key}`: a `!` glob only narrows")));
+    }
+    assert!(Memory::new().output(run("a.x")).check::<TestCount>(r#"{"only": ["!"]}"#).is_err());
+}
+
+#[test]
+fn what_the_options_excuse_is_told() {
+    let (allow, ignore) = (r#""allow-removed": ["b.*"]"#, r#""ignore": ["b.*"]"#);
+    for (options, baseline, now, remark) in [
+        (allow, "a.x b.y", "a.x", "1 test gone, which `allow-removed` excuses"),
+        (allow, "a.x b.y", "a.x ~b.y", "1 test newly skipped, which `allow-removed` excuses"),
+        (allow, "a.x ?b", "a.x", "1 module that did not load went unmended, which the options excuse"),
+        (ignore, "a.x b.y b.z", "a.x !b.y b.z", "2 tests left out by `ignore`, 1 failing"),
+        (ignore, "a.x b.y", "a.x", "1 test gone, but left out by `ignore`"),
+        (r#""only": ["a.*"]"#, "a.x b.y", "a.x b.y", "1 test left out by `only`, 0 failing"),
+    ] {
+        let report = compare(options, run(baseline), run(now));
+        assert_eq!((report.status, report.summary.split_once("; ").unwrap().1), (Pass, remark));
+    }
+    assert_finds(&compare(allow, run("a.x b.y"), run("a.x")), "b::y is gone");
+    assert_eq!(compare(allow, run("a.x b.y"), run("a.x b.y")).summary, "2 passed, 0 failed, 0 skipped");
 }
