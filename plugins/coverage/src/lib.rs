@@ -1,9 +1,13 @@
 //! Reads coverage reports, and holds the covered share of lines to limits.
 
+mod config;
 mod formats;
 mod measure;
 mod merge;
+mod placement;
 mod rules;
+mod scope;
+mod unmeasured;
 
 use goalpost_sdk::{Check, Inputs, Report, Result, ensure, export};
 use schemars::JsonSchema;
@@ -22,7 +26,6 @@ pub struct Options {
 
 impl Check for Coverage {
     type Options = Options;
-    // Only their names are used, to tell which file a report means.
     const FILES: &[&str] = &["**"];
     const NEEDS_RUN: bool = true;
 

@@ -5,11 +5,18 @@ use std::{collections::BTreeMap, fmt, iter::Sum};
 /// By path.
 pub type Files = BTreeMap<String, File>;
 
+/// The last part of a path.
+pub fn name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 /// A line and a column.
 pub type Position = (u32, u32);
 
 #[derive(Clone, Default)]
 pub struct File {
+    /// The package and the name, in a report that knows a file by those and not by its path.
+    pub qualified_name: Option<String>,
     lines: BTreeMap<u32, bool>,
     /// Go measures blocks of statements: the key is a block's start, end and number of statements.
     blocks: BTreeMap<(Position, Position, u32), bool>,
@@ -25,6 +32,7 @@ impl File {
     }
 
     pub fn merge(&mut self, other: Self) {
+        self.qualified_name = other.qualified_name;
         for (line, covered) in other.lines {
             self.add_line(line, covered);
         }

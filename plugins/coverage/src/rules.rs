@@ -2,27 +2,36 @@
 
 use std::{cmp::Reverse, collections::HashSet};
 
-use goalpost_sdk::{Finding, Inputs, Locator, Output, Report, Result, Revision, Status};
+use goalpost_sdk::{
+    Finding, Inputs, Report, Result, Revision, Status,
+    text::{counted, listed},
+};
 
 use crate::{
-    Options,
+    Options, config,
     formats::read_all,
-    measure::{File, Files, Share},
+    measure::{File, Files, Share, name},
+    scope::Scope,
+    unmeasured,
 };
 
 const SHOWN_FILES: usize = 30;
 const SHOWN_GAPS: usize = 25;
+const SHOWN_NAMES: usize = 10;
 
 pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-    let read =
-        |outputs: &[Output], at| read_all(outputs, &Locator::new(inputs.files(at).iter().map(|file| &*file.path)));
     let (outputs, earlier) = (inputs.commands()?, inputs.outputs(Revision::Baseline).unwrap_or_default());
-    let now = read(&outputs, Revision::Current);
+    let is_whole_report = config::has_default_files(inputs);
+    let now = read_all(&outputs, &Scope::new(inputs, Revision::Current, is_whole_report));
     if !now.faults.is_empty() {
         let report = Report::new(Status::Fail, "no whole coverage report");
         return Ok(with_metrics(report, Share::default()).findings(now.faults));
     }
-    let baseline = Some(read(&earlier, Revision::Baseline)).filter(|run| run.faults.is_empty() && !earlier.is_empty());
+    if Share::of(&now.files).all == 0 {
+        return Ok(nothing_in_scope(&now.left_out, inputs));
+    }
+    let baseline = read_all(&earlier, &Scope::new(inputs, Revision::Baseline, is_whole_report));
+    let baseline = Some(baseline).filter(|run| run.faults.is_empty() && !earlier.is_empty());
     let baseline = baseline.map(|run| run.files);
 
     let (mut files, mut findings, mut misses) = (now.files, Vec::new(), Vec::new());
@@ -55,9 +64,34 @@ pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
 
     let unit = if files.values().all(File::has_statements) { "statements" } else { "lines" };
     let status = Status::pass_if(misses.is_empty());
-    misses.insert(0, format!("{share} of {unit} covered ({} of {})", share.covered, share.all));
+    let mut summary = vec![format!("{share} of {unit} covered ({} of {})", share.covered, share.all)];
+    summary.extend(misses);
+    if !now.left_out.is_empty() {
+        summary.push(format!("{} outside `files` left out", counted(now.left_out.len(), "file")));
+    }
     findings.extend(least_covered(&files));
-    Ok(with_metrics(Report::new(status, misses.join("; ")), share).findings(findings))
+
+    let unmeasured = unmeasured::sources(inputs, &files);
+    if !unmeasured.is_empty() {
+        // A whole project has scripts and config that nobody expects in a report.
+        if !is_whole_report {
+            summary.push(format!("{} not in the report", counted(unmeasured.len(), "source file")));
+        }
+        let names = listed(&unmeasured, SHOWN_NAMES);
+        findings.push(Finding::new(format!("not in the report, so not measured: {names}")));
+    }
+    Ok(with_metrics(Report::new(status, summary.join("; ")), share).findings(findings))
+}
+
+fn nothing_in_scope(reported: &[String], inputs: &dyn Inputs) -> Report {
+    let granted: Vec<_> = inputs.paths().collect();
+    let granted = if granted.is_empty() { "no file".to_owned() } else { listed(&granted, SHOWN_NAMES) };
+    let message = format!(
+        "`files` grants {granted}, and the report has {}. Have the command measure the granted files, or correct `files`.",
+        listed(reported, SHOWN_NAMES)
+    );
+    let report = Report::new(Status::Fail, "the report measures nothing in `files`");
+    with_metrics(report, Share::default()).findings([Finding::new(message)])
 }
 
 fn with_metrics(report: Report, share: Share) -> Report {
@@ -68,12 +102,11 @@ fn with_metrics(report: Report, share: Share) -> Report {
 fn restore_dropped(files: &mut Files, baseline: &Files, inputs: &dyn Inputs) -> Vec<Finding> {
     let changed: HashSet<_> = inputs.changes().into_iter().map(|change| change.path).collect();
     // A path that a new file has made ambiguous may still be this one.
-    let name = |path: &str| path.rsplit('/').next().map(str::to_owned);
     let is_newly_unplaced = |path: &&String| !inputs.is_listed(path) && !baseline.contains_key(*path);
-    let unplaced: HashSet<_> = files.keys().filter(is_newly_unplaced).map(|path| name(path)).collect();
+    let unplaced: HashSet<_> = files.keys().filter(is_newly_unplaced).map(|path| name(path).to_owned()).collect();
     let mut findings = Vec::new();
     for (path, file) in baseline {
-        let is_measured = files.get(path).is_some_and(|now| now.share().all > 0) || unplaced.contains(&name(path));
+        let is_measured = files.get(path).is_some_and(|now| now.share().all > 0) || unplaced.contains(name(path));
         if !is_measured && file.share().missed() > 0 && inputs.is_listed(path) && !changed.contains(path) {
             files.insert(path.clone(), file.clone());
             findings.push(Finding::new("unchanged but no longer measured, so it counts as at the baseline").at(path));

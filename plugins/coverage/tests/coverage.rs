@@ -44,12 +44,17 @@ fn measured(covered: u32, lines: u32) -> Output {
     Output::exited(0).with_report("lcov.info", lcov(&[("a.py", covered, lines)]))
 }
 
+/// What the default `files` grants has the config in it.
+fn project() -> Memory {
+    Memory::new().baseline_file("goalpost.toml", "").file("goalpost.toml", "")
+}
+
 fn check(options: &str, now: Output) -> Report {
-    Memory::new().output(now).check::<Coverage>(options).unwrap()
+    project().output(now).check::<Coverage>(options).unwrap()
 }
 
 fn compare(baseline: Output, now: Output) -> Report {
-    Memory::new().baseline_output(baseline).output(now).check::<Coverage>(NO_DECREASE).unwrap()
+    project().baseline_output(baseline).output(now).check::<Coverage>(NO_DECREASE).unwrap()
 }
 
 fn share(report: &Report) -> String {
@@ -77,7 +82,7 @@ fn reports_merge_by_file_and_line() {
         (&["go.out", "go.out", "jacoco.xml"], "6/9"),
     ] {
         assert_eq!(share(&check("{}", wrote(names))), expected, "{names:?}");
-        let granted = Memory::new().file("shop/cart.py", "").file("shop/tax.py", "").file("cart.js", "");
+        let granted = project().file("shop/cart.py", "").file("shop/tax.py", "").file("cart.js", "");
         assert_eq!(share(&granted.output(wrote(names)).check::<Coverage>("{}").unwrap()), expected, "{names:?}");
     }
     assert_eq!(share(&check("{}", wrote(&["c8.lcov"]).with_stdout(fixture("go.out")))), "5/7");
@@ -88,19 +93,19 @@ fn files_of_one_name_stay_apart() {
     let packages = Output::exited(0)
         .with_report("a/coverage/lcov.info", lcov(&[("src/index.js", 2, 2)]))
         .with_report("b/coverage/lcov.info", lcov(&[("src/index.js", 0, 2)]));
-    let inputs = Memory::new().file("a/src/index.js", "").file("b/src/index.js", "").output(packages);
+    let inputs = project().file("a/src/index.js", "").file("b/src/index.js", "").output(packages);
     assert_eq!(share(&inputs.check::<Coverage>("{}").unwrap()), "2/4");
 
     let unplaced = Output::exited(0)
         .with_report("1.info", lcov(&[("src/index.js", 2, 2)]))
         .with_report("2.info", lcov(&[("src/index.js", 0, 3)]));
-    let inputs = Memory::new().file("a/src/index.js", "").file("b/src/index.js", "").output(unplaced);
+    let inputs = project().file("a/src/index.js", "").file("b/src/index.js", "").output(unplaced);
     assert_eq!(share(&inputs.check::<Coverage>("{}").unwrap()), "2/5");
 
     for paths in [["/p/index.js", "/p/gen/index.js"], ["index.js", "gen/index.js"]] {
         let output = || Output::exited(0).with_stdout(lcov(&[(paths[0], 2, 2), (paths[1], 0, 2)]));
         assert_eq!(share(&check("{}", output())), "2/4");
-        assert_eq!(share(&Memory::new().file("index.js", "").output(output()).check::<Coverage>("{}").unwrap()), "2/4");
+        assert_eq!(share(&project().file("index.js", "").output(output()).check::<Coverage>("{}").unwrap()), "2/4");
     }
 }
 
@@ -135,7 +140,7 @@ fn rounding_decides_nothing() {
     assert_eq!(check(r#"{"min": 80.1}"#, measured(801, 1000)).status, Pass);
     assert_eq!(compare(measured(1, 3), measured(2, 6)).status, Pass);
     assert_eq!(compare(measured(1, 3), measured(33_333, 100_000)).status, Fail);
-    assert!(Memory::new().output(measured(1, 1)).check::<Coverage>(r#"{"min": 101}"#).is_err());
+    assert!(project().output(measured(1, 1)).check::<Coverage>(r#"{"min": 101}"#).is_err());
 }
 
 #[test]
@@ -158,7 +163,7 @@ fn a_failing_exit_needs_an_explanation() {
 fn a_file_may_be_deleted_but_not_left_out() {
     let inputs = || {
         let before = Output::exited(0).with_stdout(lcov(&[("a.py", 2, 2), ("b.py", 0, 2)]));
-        Memory::new().baseline_file("b.py", "code").baseline_output(before).output(measured(2, 2))
+        project().baseline_file("b.py", "code").baseline_output(before).output(measured(2, 2))
     };
     assert_eq!(inputs().check::<Coverage>(r#"{"min": 90}"#).unwrap().status, Pass);
     assert_eq!(inputs().file("b.py", "code").check::<Coverage>(r#"{"min": 90}"#).unwrap().status, Fail);
@@ -166,7 +171,7 @@ fn a_file_may_be_deleted_but_not_left_out() {
 
 #[test]
 fn findings_name_the_uncovered_lines() {
-    let inputs = Memory::new().file("shop/cart.py", "").file("src/main/java/shop/Cart.java", "");
+    let inputs = project().file("shop/cart.py", "").file("src/main/java/shop/Cart.java", "");
     let report = inputs.output(wrote(&["jacoco.xml", "python.xml"])).check::<Coverage>("{}").unwrap();
     let shown = report.findings.iter().map(|it| (it.path.as_deref().unwrap(), it.line.unwrap(), it.message.as_str()));
     assert_eq!(

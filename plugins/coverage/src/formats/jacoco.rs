@@ -31,8 +31,9 @@ pub fn read(input: impl BufRead, files: &mut Files) -> Result<bool> {
             },
             Node::End(name @ ("group" | "package" | "sourcefile"), _) => {
                 if name == "sourcefile" {
-                    let path = Locator::tidy(path.join("/").trim_start_matches('/'));
-                    files.entry(path).or_default().merge(mem::take(&mut file));
+                    let join = |parts: &[String]| Locator::tidy(parts.join("/").trim_start_matches('/'));
+                    file.qualified_name = Some(join(&path[path.len().saturating_sub(2)..]));
+                    files.entry(join(&path)).or_default().merge(mem::take(&mut file));
                 }
                 path.pop();
             }

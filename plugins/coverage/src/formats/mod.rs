@@ -7,11 +7,12 @@ mod lcov;
 
 use std::{io::BufRead, path::Path};
 
-use goalpost_sdk::{Blob, Context, Finding, LineScanner, Locator, Output, Result, ensure, xml};
+use goalpost_sdk::{Blob, Context, Finding, LineScanner, Output, Result, ensure, xml};
 
 use crate::{
     measure::{Files, Share},
     merge::{Part, merge},
+    scope::Scope,
 };
 
 const HOW: &str = "Have the command write lcov, Cobertura, JaCoCo or a Go profile into $GOALPOST_OUT, as `coverage xml \
@@ -24,14 +25,16 @@ const FIRST_ABNORMAL_EXIT: i32 = 124;
 #[derive(Default)]
 pub struct Run {
     pub files: Files,
+    /// The entries that are outside the check's `files`, as the reports spell them.
+    pub left_out: Vec<String>,
     /// Why the files cannot be trusted to be all of them.
     pub faults: Vec<Finding>,
 }
 
-pub fn read_all(outputs: &[Output], workspace: &Locator) -> Run {
+pub fn read_all(outputs: &[Output], scope: &Scope) -> Run {
     let (mut parts, mut faults) = (Vec::new(), Vec::new());
     for output in outputs {
-        match read_command(output, workspace) {
+        match read_command(output, scope) {
             Ok(found) => parts.extend(found),
             Err(error) => {
                 faults.push(Finding::new(format!("{error:#}. {HOW}")));
@@ -39,12 +42,13 @@ pub fn read_all(outputs: &[Output], workspace: &Locator) -> Run {
             }
         }
     }
-    Run { files: merge(parts, workspace), faults }
+    let (parts, left_out) = scope.narrow(parts);
+    Run { files: merge(parts, &scope.locator), left_out, faults }
 }
 
-fn read_command(output: &Output, workspace: &Locator) -> Result<Vec<Part>> {
+fn read_command(output: &Output, scope: &Scope) -> Result<Vec<Part>> {
     let read = |label: &str, content| -> Result<_> {
-        let files = read_source(content, workspace).with_context(|| format!("{label} is not a whole report"))?;
+        let files = read_source(content, scope).with_context(|| format!("{label} is not a whole report"))?;
         Ok(files.map(|files| Part { label: label.to_owned(), files }))
     };
     let mut parts = Vec::new();
@@ -64,13 +68,13 @@ fn read_command(output: &Output, workspace: &Locator) -> Result<Vec<Part>> {
 }
 
 /// `None` when the source is in no known format: one command may write reports for other checks too.
-fn read_source(content: &Blob, workspace: &Locator) -> Result<Option<Files>> {
+fn read_source(content: &Blob, scope: &Scope) -> Result<Option<Files>> {
     let mut input = LineScanner::new(content);
     let (mut files, mut found) = (Files::new(), false);
     while let Some(line) = input.peek() {
         if let Some(start) = xml::find_root(&line, "coverage") {
             input.consume(start);
-            found |= cobertura::read(&mut input, workspace, &mut files)?;
+            found |= cobertura::read(&mut input, scope, &mut files)?;
         } else if let Some(start) = xml::find_root(&line, "report") {
             input.consume(start);
             found |= jacoco::read(&mut input, &mut files)?;
