@@ -53,7 +53,7 @@ pub fn missing<'a>(before: &'a [Entry<'a>], now: &'a [Entry<'a>]) -> Vec<&'a Ent
     let (mut missing, mut spare): (Vec<_>, Vec<_>) = (before.iter().collect(), now.iter().collect());
     // Longer items choose first, since a shorter one may be within them. Of two alike the done one
     // does, so that it cannot stand in for an open one that was deleted.
-    missing.sort_by_key(|entry| (Reverse(entry.words.len()), !entry.item.done));
+    missing.sort_by_key(|entry| (Reverse(entry.words.len()), !entry.item.is_done()));
     pair_equal(&mut missing, &mut spare, |entry| (entry.path, &entry.words));
     pair_equal(&mut missing, &mut spare, |entry| &entry.words);
     pair_annotated(&mut missing, &spare);
