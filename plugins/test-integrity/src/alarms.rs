@@ -10,6 +10,12 @@ pub struct Alarms {
     pub shortcuts: Vec<Finding>,
     /// These fail it only with `strict`.
     pub notes: Vec<Finding>,
+    /// These never fail it.
+    pub mentions: Vec<Finding>,
+    /// How many test files changed that no rule reads.
+    pub unread_files: usize,
+    /// How many tests are gone without that being a shortcut.
+    pub dropped_tests: usize,
     places: BTreeSet<(String, usize)>,
 }
 
@@ -23,5 +29,27 @@ impl Alarms {
 
     pub fn note(&mut self, path: &str, line: usize, message: impl Into<String>) {
         self.notes.push(Finding::new(message).at(path).line(line));
+    }
+
+    pub fn unread(&mut self, path: &str, message: String) {
+        self.unread_files += 1;
+        self.mentions.push(Finding::new(message).at(path));
+    }
+
+    /// The lines that a file lost may have been assertions, so `strict` refuses it.
+    pub fn unread_loss(&mut self, path: &str, message: String) {
+        self.unread_files += 1;
+        self.note(path, 0, message);
+    }
+
+    /// The findings that `other` does not have.
+    pub fn missing_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Finding> {
+        let key = |finding: &'a Finding| (&finding.path, finding.line, &finding.message);
+        let known: BTreeSet<_> = other.findings().map(key).collect();
+        self.findings().filter(move |finding| !known.contains(&key(finding)))
+    }
+
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.shortcuts.iter().chain(&self.notes).chain(&self.mentions)
     }
 }

@@ -36,6 +36,8 @@ pub fn judge(before: &Suite, now: &Suite, alarms: &mut Alarms) {
         }
     }
     judge_losses(&pairing, &arrivals, alarms);
+    let was_skipped = |old: &&&Unit| old.is_test && old.reach > Reach::None && !runs(old);
+    alarms.dropped_tests += pairing.gone.iter().filter(was_skipped).count();
 }
 
 /// What the change added to the tests, and so where something that vanished may have gone.
@@ -238,6 +240,7 @@ fn judge_losses(pairing: &Pairing, arrivals: &Arrivals, alarms: &mut Alarms) {
         } else if is_swap {
             alarms.shortcut(old.path, 0, format!("{place} gave way to a test that asserts nothing: restore it"));
         } else {
+            alarms.dropped_tests += 1;
             alarms.note(old.path, 0, format!("{place} gave way to a different test"));
         }
     }

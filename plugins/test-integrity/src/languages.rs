@@ -64,9 +64,13 @@ pub fn reach(path: &str) -> Reach {
     match of(path) {
         Some(_) if is_set_aside(path) => Reach::None,
         Some(language) if language.collected.is_match(path) => Reach::Collected,
-        Some(_) if TEST_FOLDER.is_match(path) => Reach::Nearby,
+        Some(_) if is_in_test_folder(path) => Reach::Nearby,
         _ => Reach::None,
     }
+}
+
+pub fn is_in_test_folder(path: &str) -> bool {
+    TEST_FOLDER.is_match(path)
 }
 
 /// Whether `path` is in a folder of output, data or other people's code.

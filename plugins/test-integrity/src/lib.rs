@@ -7,15 +7,17 @@ mod hooks;
 mod languages;
 mod modules;
 mod pairing;
+mod report;
 mod runner;
 mod rx;
 mod source;
 mod suite;
 mod tree;
+mod unread;
 
 use std::collections::BTreeSet;
 
-use goalpost_sdk::{Check, Inputs, PathGlobs, Report, Result, Revision, Status, export, text::counted};
+use goalpost_sdk::{Check, Inputs, PathGlobs, Report, Result, Revision, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -57,30 +59,23 @@ impl Check for TestIntegrity {
                 path,
             })
             .collect();
+        let unexcused = inspect(&edits, inputs, &PathGlobs::default());
+        if options.allow.is_empty() {
+            return Ok(report::write(unexcused, &Alarms::default(), options.strict));
+        }
         // A test may still move into an allowed file, so only what such a file had is forgotten.
         for edit in edits.iter_mut().filter(|edit| options.allow.matches(&edit.path)) {
             edit.before = None;
         }
-        let Alarms { mut shortcuts, mut notes, .. } = inspect(&edits, inputs, &Tree::new(inputs, &options.allow));
-        for findings in [&mut shortcuts, &mut notes] {
+        let mut alarms = inspect(&edits, inputs, &options.allow);
+        for findings in [&mut alarms.shortcuts, &mut alarms.notes] {
             findings.retain(|finding| !finding.path.as_ref().is_some_and(|path| options.allow.matches(path)));
         }
-
-        let holds = shortcuts.is_empty() && (notes.is_empty() || !options.strict);
-        let mut summary = match shortcuts.len() {
-            0 => "no test was removed, skipped or emptied".to_owned(),
-            count => format!("tests are weakened in {}", counted(count, "place")),
-        };
-        if !notes.is_empty() {
-            let verdict = if options.strict { "that `strict` refuses" } else { "to review" };
-            summary = format!("{summary}; {} {verdict}", counted(notes.len(), "change"));
-        }
-        let report = Report::new(Status::pass_if(holds), summary).count("findings", shortcuts.len() + notes.len());
-        Ok(report.findings(shortcuts.into_iter().chain(notes)))
+        Ok(report::write(alarms, &unexcused, options.strict))
     }
 }
 
-fn inspect(edits: &[Edit], inputs: &dyn Inputs, tree: &Tree) -> Alarms {
+fn inspect(edits: &[Edit], inputs: &dyn Inputs, allow: &PathGlobs) -> Alarms {
     let before: Vec<_> = edits.iter().filter_map(|edit| Source::read(&edit.path, edit.before.as_ref()?)).collect();
     let now: Vec<_> = edits.iter().filter_map(|edit| Source::read(&edit.path, edit.now.as_ref()?)).collect();
     let examples = [&before, &now].map(|sources| {
@@ -94,11 +89,13 @@ fn inspect(edits: &[Edit], inputs: &dyn Inputs, tree: &Tree) -> Alarms {
     let new_suite =
         suite::read(&now.iter().chain(&new_examples).collect::<Vec<_>>(), &modules::unlinked(&before, &now));
 
+    let tree = Tree::new(inputs, allow);
     let mut alarms = Alarms::default();
-    hooks::judge(&before, &now, tree, &mut alarms);
-    runner::judge(edits, tree, &mut alarms);
+    hooks::judge(&before, &now, &tree, &mut alarms);
+    runner::judge(edits, &tree, &mut alarms);
     modules::judge(&before, &now, inputs, &mut alarms);
     compare::judge(&old_suite, &new_suite, &mut alarms);
+    unread::judge(inputs, allow, &mut alarms);
     alarms
 }
 

@@ -2,6 +2,7 @@
 
 mod honest;
 mod shortcuts;
+mod summaries;
 
 use std::collections::BTreeMap;
 
