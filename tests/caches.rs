@@ -132,7 +132,7 @@ fn a_long_goal_looks_the_same_with_a_checkpoint_a_damaged_one_and_none() {
     let project = Project::new();
     let worker = "yes $GOALPOST_TURN | head -c 9000 | tee turn";
     project.run(worker, &crate::support::with(&["--max-turns", "30"])).ends("limit", 30);
-    let (status, folder) = (project.status(), project.journal().with_file_name("checkpoint-1"));
+    let (status, folder) = (project.status(), project.journal().with_file_name("checkpoint-2"));
     let checkpoint = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
     let (saved, journal) = (std::fs::read(&checkpoint).unwrap(), std::fs::read(project.journal()).unwrap());
 

@@ -1,6 +1,5 @@
 //! Turns what a plugin said, or failed to say, into a bounded check result.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -25,20 +24,7 @@ const MAX_NAMED_PATHS: usize = 3;
 const MAX_HOST_FINDINGS: usize = 20;
 
 fn result(plan: &CheckPlan, status: Status, summary: &str) -> CheckResult {
-    CheckResult {
-        name: plan.name.clone(),
-        plugin: plan.plugin.clone(),
-        required: plan.required,
-        details: plan.details,
-        status,
-        summary: cut(summary, MAX_SUMMARY_BYTES).into_owned(),
-        metrics: BTreeMap::new(),
-        findings: Vec::new(),
-    }
-}
-
-pub fn skipped(plan: &CheckPlan) -> CheckResult {
-    result(plan, Status::Skipped, "runs when everything else says met")
+    plan.planned().result(status, &cut(summary, MAX_SUMMARY_BYTES))
 }
 
 pub fn failed(plan: &CheckPlan, error: &anyhow::Error) -> CheckResult {

@@ -75,7 +75,7 @@ pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
 }
 
 pub fn ignored(paths: &[String]) -> String {
-    format!("New, but under an ignore rule, so that no check sees it: {}", paths.join(", "))
+    format!("New or changed under an ignore rule, and so left out of the changes: {}", paths.join(", "))
 }
 
 pub fn outcome_style(outcome: Outcome) -> Style {

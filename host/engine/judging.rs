@@ -17,6 +17,7 @@ use crate::process::blocking;
 use crate::workspace::Snapshot;
 
 const MAX_LISTED_FILES: usize = 200;
+const MAX_IGNORED_PATHS: usize = 20;
 
 type Judge = crate::goal::Judge<Arc<Snapshot>>;
 
@@ -156,10 +157,14 @@ impl Goal<'_> {
         changes.retain(|change| !self.byproducts.is_output(change));
         let file =
             |change: &FileChange| ChangedFile { path: change.path.to_string(), change: change.verb().to_owned() };
+        let mut ignored = self.basis.files.unseen_work(&self.host.workspace, files);
+        if let more @ 1.. = ignored.len().saturating_sub(MAX_IGNORED_PATHS) {
+            ignored.splice(MAX_IGNORED_PATHS.., [format!("[cut: {more} more]")]);
+        }
         let listed = Changed {
             total: changes.len(),
             files: changes.iter().take(MAX_LISTED_FILES).map(file).collect(),
-            ignored: Vec::new(),
+            ignored,
         };
         let is_news = listed != self.recorder.progress().changed;
         if is_news { self.recorder.record(Event::FilesChanged(listed)) } else { Ok(()) }
