@@ -62,7 +62,7 @@ fn a_config_that_the_worker_emptied_does_not_free_the_next_run_but_the_users_edi
     let project = after_limit(&model, &format!("{DAMAGE}; echo > goalpost.toml"));
     project.goalpost(&["check", "--trust"]).exits(1).says("as that goal froze them");
     project.run("true", &ONE_TURN).ends("limit", 1).says("as they were frozen then: prices");
-    project.write("goalpost.toml", "checks.other = { plugin = 'command', run = 'true' }");
+    project.write("goalpost.toml", format!("{}required = false }}", CONFIG.replace('}', ", ")));
     project.goalpost(&["check", "--trust"]).exits(0);
     project.run("true", &ONE_TURN).ends("met", 1);
 }
@@ -116,4 +116,58 @@ fn a_running_goal_is_only_paused_for_a_replacement_that_is_refused() {
     first.finish().ends("paused", 1);
     assert_eq!(project.status()["state"], "paused");
     project.goalpost(&["resume", "--json"]).ends("met", 1);
+}
+
+#[test]
+fn a_later_edit_of_a_damaged_file_forgives_nothing_unless_it_undoes_the_damage() {
+    let model = Model::saying("met");
+    after_limit_then(&model, "echo 2 >> prices").ends("limit", 1);
+    after_limit_then(&model, "git checkout -q prices; echo 2 >> prices").ends("met", 1);
+}
+
+fn after_limit_then(model: &Model, edit: &str) -> crate::support::Finished {
+    let project = after_limit(model, DAMAGE);
+    project.sh(edit);
+    project.run("true", &ONE_TURN)
+}
+
+#[test]
+fn an_edit_elsewhere_in_the_config_does_not_adopt_the_workers() {
+    let model = Model::saying("met");
+    let project = after_limit(&model, &format!("{DAMAGE}; echo > goalpost.toml"));
+    project.write("goalpost.toml", "checks.other = { plugin = 'command', run = 'true' }");
+    project.run("true", &ONE_TURN).ends("limit", 1).says("as they were frozen then: prices");
+}
+
+#[test]
+fn the_config_of_a_paused_hook_goal_can_be_corrected() {
+    let project = Project::with_config("checks.c = { plugin = 'command', run = 'false' }");
+    project.goalpost(&["set", "x", "--trust", "--evaluator", "none"]).exits(0);
+    project.goalpost(&["pause"]).exits(0);
+    project.write("goalpost.toml", "checks.c = { plugin = 'command', run = 'true' }");
+    project.goalpost(&["check", "--trust"]).exits(0);
+}
+
+#[test]
+fn a_goal_that_was_paused_in_mid_turn_and_then_replaced_is_not_forgotten() {
+    let model = Model::saying("met");
+    let project = Project::with_config(CONFIG).judged_by(&model);
+    project.write("prices", "12\n");
+    let running = project.start(&format!("{DAMAGE}; touch ../ready; sleep 600"), &[]);
+    project.wait_for("../ready");
+    project.goalpost(&["pause"]).exits(0);
+    running.finish().ends("paused", 1);
+    let other = [CONDITION, "something else", "--check", "false", "--max-turns", "1"];
+    project.run("true", &other).ends("limit", 1).says("Its last turn was never checked");
+    project.run("true", &ONE_TURN).ends("limit", 1).says("was replaced");
+}
+
+#[test]
+fn a_check_that_is_new_to_the_goal_that_goes_on_gets_a_baseline() {
+    let model = Model::saying("met");
+    let project = after_limit(&model, DAMAGE);
+    project.write("results", "TAP version 13\nok 1 - a\nok 2 - b\n1..2\n");
+    project.write("goalpost.toml", "checks.tests = { plugin = 'test-count', run = 'cat results' }");
+    let worker = r"printf 'TAP version 13\nok 1 - a\n1..1\n' > results";
+    project.run(worker, &ONE_TURN).ends("limit", 1).says("goes on from").says(r#""removed":1"#);
 }

@@ -183,3 +183,49 @@ fn the_report_gives_no_baseline_for_a_check_that_came_or_changed_later() {
     assert_eq!(Value::Object(baselines), json!({"kept": "pass", "changed": null, "check": "fail", "check-2": null}));
     project.goalpost(&["report"]).says("| check-2 | not run | **pass** |");
 }
+
+#[test]
+fn a_write_in_the_background_is_not_taken_for_a_checks_own() {
+    // It adds a file during each run of the check, and the second is one that the check forbids.
+    let background = "for file in harmless bad; do until rm ../running; do sleep 0.02; done; touch $file; done";
+    let check = "test -f done && test ! -f bad && touch ../running && sleep 0.5";
+    let project = Project::new();
+    project
+        .run(&format!("touch done; ({background}) >/dev/null 2>&1 &"), &["--evaluator", "none", "--check", check])
+        .ends("met", 1);
+    assert!(!project.path("bad").exists());
+    project.goalpost(&["report"]).says("added harmless");
+}
+
+#[test]
+fn a_check_that_writes_and_needs_the_workers_server_is_met() {
+    let project = Project::new();
+    project.write("log", "");
+    let server = "trap '' PIPE; mkfifo ../requests; while :; do echo up > ../requests; done >/dev/null 2>&1 &";
+    let check = "test -p ../requests && head -n 1 ../requests && echo $$ > log";
+    project.run(server, &["--evaluator", "none", "--check", check]).ends("met", 1);
+}
+
+#[test]
+fn the_output_file_is_passed_over_by_check_too_but_only_in_its_own_place() {
+    let config = "checks.todos = { plugin = 'file-tally', files = '!*.toml', with = { pattern = 'TODO', max = 0 } }";
+    let run = |worker: &str| {
+        let project = Project::with_config(config);
+        project.write("a", "TODO");
+        project.write("b", "fine");
+        project.sh(&format!(
+            "goalpost run x --trust --evaluator none --max-turns 1 --worker 'cmd:{worker}' > run.log || true"
+        ));
+        project
+    };
+    assert_eq!(run("echo > a; goalpost check").status()["state"], "met");
+    if cfg!(target_os = "linux") {
+        assert_eq!(run("ln -f run.log a").status()["state"], "limit");
+        assert_eq!(run("mv run.log a").status()["state"], "limit");
+    }
+}
+
+#[test]
+fn check_runs_a_command_once_although_it_adds_files() {
+    Project::new().goalpost(&["check", "--check", "mkdir out && touch out/report"]).exits(0);
+}

@@ -59,13 +59,13 @@ impl Basis {
         Ok(Self { files: Baseline::load(goal)?, outputs: outputs.collect::<Result<_>>()? })
     }
 
-    /// Gives `goal` the baseline of an `earlier` one. The files never change, so the two can share them.
+    /// The baseline of an `earlier` goal. Its files never change, so `goal` can share them.
     pub fn inherit(earlier: &GoalDir, goal: &GoalDir, secrets: &Secrets) -> Result<Self> {
-        goal.link_files_of(earlier, |name| name.starts_with("baseline.") || [INDEX_FILE, PACK_FILE].contains(&name))?;
-        Self::load(goal, secrets)
+        goal.link_files_of(earlier, |name| name.starts_with("baseline."))?;
+        Self::load(earlier, secrets)
     }
 
-    fn keep_outputs(&self, goal: &GoalDir) -> Result<()> {
+    pub fn keep_outputs(&self, goal: &GoalDir) -> Result<()> {
         let mut pack = Pack::create(&goal.file(PACK_FILE))?;
         let mut stored = BTreeMap::new();
         for (name, outputs) in &self.outputs {
@@ -130,6 +130,15 @@ impl Checks {
         };
         basis.keep_outputs(goal)?;
         Ok((basis, round))
+    }
+
+    /// A check that is new to an inherited baseline starts from what its commands print now.
+    pub async fn add_missing_outputs(&self, basis: &mut Basis) {
+        let new: Vec<_> = self.all.iter().filter(|check| basis.outputs(&check.plan).is_none()).cloned().collect();
+        let executions = commands::run(self, &new).await;
+        basis
+            .outputs
+            .extend(new.iter().filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?))));
     }
 
     /// The files are taken as the commands leave them, so that what those write is not a change.

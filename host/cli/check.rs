@@ -83,6 +83,7 @@ impl Measuring {
             Some(goal) => Chosen::for_worker(&host, goal, args)?,
             None => Chosen::for_user(&host, args)?,
         };
+        goal.as_ref().inspect(|goal| host.recall_own_output(goal));
         if plans.is_empty() {
             return Err(hinted(
                 "there are no checks to run",
@@ -165,7 +166,7 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
 async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, Ruled, String)> {
     let Measuring { host, checks, goal, .. } = measuring;
     if checks.all.iter().any(|check| !check.plan.run.is_empty()) {
-        host.disregard_piped_output();
+        host.disregard_own_output(None);
     }
     let (basis, compared_with) = measuring.basis().await?;
     let mut planned: Vec<PlannedCheck> = checks.all.iter().map(|check| check.plan.planned()).collect();
@@ -194,14 +195,12 @@ fn lines(measuring: &Measuring, results: &[CheckResult], unsettled: Option<&str>
         let names = hanging(&measuring.restored.join(", "), 0);
         lines.push(format!("These ran as that goal froze them, and not as the config now has them: {names}."));
     }
-    if measuring.goal.is_some()
-        && measuring.since.is_none()
-        && !measuring.is_for_worker
-        && !measuring.host.site.state.has_open_goal()
-    {
-        lines.push(
-            "That goal was not met. `goalpost resume` goes on with it, and `goalpost clear` sets it aside.".to_owned(),
-        );
+    let has_ended =
+        || measuring.since.is_none() && !measuring.is_for_worker && !measuring.host.site.state.has_open_goal();
+    if let Some(GoalDir { id, .. }) = measuring.goal.as_ref().filter(|_| has_ended()) {
+        lines.push(format!(
+            "That goal was not met. `goalpost resume {id}` goes on with it, and `goalpost clear` sets it aside."
+        ));
     }
     lines
 }

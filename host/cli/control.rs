@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::terminal::{print, print_json};
 use super::views::status_json;
 use super::wording::short;
-use crate::engine::Owner;
+use crate::engine::{Owner, note_leftovers};
 use crate::goal::{MAX_CHARACTERS, Outcome, Progress};
 use crate::hint::hinted;
-use crate::plan::Site;
+use crate::plan::{Host, Site};
 use crate::store::Stop;
 
 /// What came of `clear` or `pause`.
@@ -70,6 +70,12 @@ fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<St
     let mut after = before.clone();
     if was_running || before.as_ref().is_some_and(|goal| outcome_of(goal).is_none_or(&applies)) {
         after = Owner::take(&site.state, stop)?.end_current(stop.ending(), |outcome| !being_set && applies(outcome))?;
+    }
+    if let Some(goal) =
+        site.state.current()?.filter(|_| stop == Stop::Pause && before.as_ref().is_some_and(Progress::awaits_hook))
+    {
+        // Without this record every later change counts as the agent's, which is the safe side.
+        let _ = Host::new(site.clone()).and_then(|host| note_leftovers(&host, &goal));
     }
     let changed =
         after.as_ref().filter(|after| before.as_ref().is_none_or(|before| outcome_of(before) != outcome_of(after)));

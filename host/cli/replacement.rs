@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use super::check::unless_stopped;
 use crate::engine::{Observer, Owner};
 use crate::goal::{Event, Outcome, Record};
 use crate::store::{GoalDir, State, Stop};
@@ -44,7 +45,10 @@ impl Replacement {
         let Some(mut record) = self.withheld.take() else { return outcome };
         let Event::GoalEnded { ending, .. } = &mut record.event else { return outcome };
         if let Some(goal) = goal {
-            self.wait_for_decision(&goal);
+            let _ = unless_stopped(async {
+                self.wait_for_decision(&goal).await;
+                Ok(())
+            });
             *ending = goal.progress().ok().and_then(|progress| progress.ending).unwrap_or_else(|| ending.clone());
         }
         let outcome = ending.outcome;
@@ -52,14 +56,14 @@ impl Replacement {
         outcome
     }
 
-    fn wait_for_decision(&self, goal: &GoalDir) {
+    async fn wait_for_decision(&self, goal: &GoalDir) {
         let is_paused = || goal.progress().is_ok_and(|progress| progress.ending == Some(Stop::Replace.ending()));
         let mut last_sign_of_life = Instant::now();
         while is_paused() && last_sign_of_life.elapsed() < HANDOVER_TIMEOUT {
             if self.state.is_running(goal).unwrap_or(false) {
                 last_sign_of_life = Instant::now();
             }
-            std::thread::sleep(POLL);
+            tokio::time::sleep(POLL).await;
         }
     }
 }

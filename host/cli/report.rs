@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::terminal::{print, print_json};
 use super::views::{find_goal, state};
 use super::wording::{self, short};
-use crate::goal::{ChangedFile, FrozenPlugin, History, Part, Progress, Status, Usage, trend};
+use crate::goal::{ChangedFile, FreeText, FrozenPlugin, History, Part, Progress, Status, Usage, trend};
 use crate::plan::Site;
 use crate::store::Follower;
 use crate::transcript::{printable, render};
@@ -53,7 +53,13 @@ struct Row {
 
 pub fn report(site: &Site, id: Option<&str>, json: bool) -> Result<()> {
     let mut follower = Follower::open(find_goal(site, id)?)?;
-    let goal = follower.catch_up(&site.state)?;
+    let mut goal = follower.catch_up(&site.state)?;
+    // A report gets published, so it also hides what became known as a secret after it was logged.
+    let secrets = site.secrets();
+    let mask = |text: &mut String| secrets.mask_in_place(text);
+    goal.edit_text(&mask);
+    goal.terms.edit_text(&mask);
+    goal.ending.iter_mut().for_each(|ending| mask(&mut ending.reason));
     if json {
         print_json(&Report::new(&goal, &follower.history, &|text| text.to_owned()))
     } else {

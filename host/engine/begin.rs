@@ -51,10 +51,10 @@ impl Inheritance {
             return Ok(Self::default());
         }
         let mut recent = UnmetGoal::recent(host)?;
+        recent.first().inspect(|last| host.recall_own_output(&last.folder));
         let is_same = |goal: &UnmetGoal| goal.plan.condition == plan.condition && goal.plan.since == plan.since;
         if let Some(place) = recent.iter().position(is_same)
             && start == Start::FromUnfinishedGoal
-            && recent[place].progress.is_unmet()
             && recent[place].has_left_work(host).map_err(|error| unreadable(&recent[place], &error))?
         {
             let earlier = recent.remove(place);
@@ -62,7 +62,7 @@ impl Inheritance {
             let restored = if has_same_checks { earlier.restore_checks(host, &mut plan.checks) } else { Vec::new() };
             return Ok(Self { notice: Some(earlier.continuation_notice(&restored)), continued: Some(earlier) });
         }
-        let last = recent.first().filter(|last| last.progress.is_unmet());
+        let last = recent.first();
         let notice = last.and_then(|last| last.failure_notice().filter(|_| last.has_left_work(host).unwrap_or(true)));
         Ok(Self { continued: None, notice })
     }
@@ -75,8 +75,12 @@ impl Inheritance {
         goal: &GoalDir,
     ) -> Result<(Arc<Basis>, Byproducts, Round)> {
         if let Some(earlier) = &self.continued {
-            let basis = Basis::inherit(&earlier.folder, goal, &checks.launcher.secrets)
-                .map_err(|error| unreadable(earlier, &error))?;
+            let basis = Basis::inherit(&earlier.folder, goal, &checks.launcher.secrets);
+            let mut basis = basis.map_err(|error| unreadable(earlier, &error))?;
+            if since.is_none() {
+                checks.add_missing_outputs(&mut basis).await;
+            }
+            basis.keep_outputs(goal)?;
             let basis = Arc::new(basis);
             let round = checks.round(&basis, &checks.names()).await?;
             return Ok((basis, load_byproducts(&earlier.folder)?, round));
@@ -110,13 +114,13 @@ impl<'a> Goal<'a> {
         start: Start,
         observer: Observer,
     ) -> Result<Self> {
-        host.disregard_piped_output();
         let inheritance = Inheritance::find(host, &mut ready.plan, start)?;
         let folder = host.site.state.new_goal(owner.lock())?;
         let mut discard = DiscardOnDrop(Some(folder.clone()));
+        host.disregard_own_output(Some(&folder));
         let checks = ready.plan.load_checks(host, &folder)?;
         let (basis, mut byproducts, round) = inheritance.measure(&checks, ready.plan.since.as_deref(), &folder).await?;
-        byproducts.learn_round(&round);
+        byproducts.learn_baseline(&round);
         let result_of = |name: &String| round.results().find(|result| result.name == *name).cloned();
         let results: Vec<CheckResult> =
             checks.names().iter().map(result_of).collect::<Option<_>>().context("a check gave no result")?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use tokio::sync::Notify;
 
 use super::asking::{People, Terminal};
+use super::leftovers::Leftovers;
 use super::{Goal, Stops, prompt};
 use crate::config::WorkerSpec;
 use crate::goal::{Decision, Ending, Event, Outcome, Progress, TurnEnd, counted, decide, format_duration};
@@ -51,7 +52,10 @@ impl Goal<'_> {
     /// Gives the ending as it may be shown.
     pub(super) fn end(&self, ending: Ending) -> Ending {
         self.host.reap();
-        super::unmet::note_config(self.host, &self.folder);
+        if ending.outcome != Outcome::Met && !self.plan.checks_only {
+            // Without this record every later change counts as the worker's, which is the safe side.
+            let _ = Leftovers::record(self.host, &self.folder, &self.basis.files, &self.byproducts);
+        }
         if let unread @ 1.. = self.folder.messages().len() {
             let text = format!("{} from `goalpost say` came too late for a turn.", counted(unread, "message"));
             self.recorder.report(Event::Notice { text });

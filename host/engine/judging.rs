@@ -6,18 +6,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::Goal;
-use crate::checks::{Basis, Checks, save_byproducts};
+use crate::checks::{Basis, Checks, Round, save_byproducts};
 use crate::config::WorkerSpec;
 use crate::evaluator::Evidence;
 use crate::goal::{
-    Arbiter, Byproducts, Changed, ChangedFile, CheckResult, Decision, EarlierTurns, Event, FileChange, Files, Input,
-    JudgePlan, Judgement, Mark, PlannedCheck, Purpose, Ruled, Step,
+    Arbiter, Byproducts, Changed, ChangedFile, CheckResult, Decision, EarlierTurns, Event, FileChange, Files,
+    HOOK_WORKER, Input, JudgePlan, Judgement, Mark, PlannedCheck, Purpose, Ruled, Step, Verdict,
 };
-use crate::process::blocking;
+use crate::process::{blocking, within};
 use crate::workspace::Snapshot;
 
 const MAX_LISTED_FILES: usize = 200;
 const MAX_IGNORED_PATHS: usize = 20;
+const SUSPENSION_MARGIN: Duration = Duration::from_secs(2);
 
 type Judge = crate::goal::Judge<Arc<Snapshot>>;
 
@@ -49,10 +50,10 @@ pub async fn check_once(
         let input = match step {
             Step::Measure { checks: names, purpose, .. } => {
                 let _task = match purpose {
-                    Purpose::Recheck(paths) => Some(crate::notice::begin(&rechecking(&paths), true)),
+                    Purpose::Recheck { paths, .. } => Some(crate::notice::begin(&rechecking(&paths), true)),
                     _ => None,
                 };
-                Input::Measured(checks.round(basis, &names).await?)
+                Input::Measured(Round { is_alone: true, ..checks.round(basis, &names).await? })
             }
             Step::LastLook { delay } => {
                 wait(delay).await;
@@ -72,26 +73,34 @@ fn rechecking(paths: &str) -> String {
 impl Goal<'_> {
     /// When the verdict is `met`, all that the worker started is left suspended, so the files stay as they were judged.
     pub async fn judge(&mut self) -> Result<Decision> {
-        self.host.disregard_piped_output();
+        self.host.disregard_own_output(Some(&self.folder));
         let turn = self.recorder.progress().turn;
         let started = Instant::now();
         let baseline = Arc::clone(self.basis.files.files());
         let (mut judge, mut step) = Judge::start(self.judge_plan(), baseline, self.byproducts.clone());
         let mut is_waiting = false;
+        let mut longest_round = Duration::ZERO;
         // A turn's first results are all recorded, and later ones only if they say something new.
         let mut records_all = turn > 0;
         let ruled = loop {
             let input = match step {
                 Step::Measure { checks, delay, purpose } => {
-                    self.host.release_children();
                     match purpose {
                         Purpose::Poll if !is_waiting => self.notice(format!("Waiting for {}.", checks.join(", ")))?,
-                        Purpose::Recheck(ref paths) => self.notice(rechecking(paths))?,
+                        Purpose::Recheck { ref paths, .. } => self.notice(rechecking(paths))?,
                         _ => {}
                     }
                     is_waiting |= purpose == Purpose::Poll;
-                    wait(delay).await;
-                    Input::Measured(self.checks.round(&self.basis, &checks).await?)
+                    if matches!(purpose, Purpose::Recheck { suspend: true, .. }) {
+                        Input::Measured(self.round_alone(&checks, longest_round).await?)
+                    } else {
+                        self.host.release_children();
+                        wait(delay).await;
+                        let round_started = Instant::now();
+                        let round = self.checks.round(&self.basis, &checks).await?;
+                        longest_round = longest_round.max(round_started.elapsed());
+                        Input::Measured(round)
+                    }
                 }
                 Step::Evaluate => Input::Judged(self.ask(judge.files()).await?),
                 Step::LastLook { delay } => {
@@ -105,13 +114,26 @@ impl Goal<'_> {
             self.keep_byproducts(judge.byproducts())?;
             self.record_results(turn, judge.results(), std::mem::take(&mut records_all))?;
         };
-        if ruled.verdict != crate::goal::Verdict::Met {
+        if ruled.verdict != Verdict::Met {
             self.host.release_children();
         }
         self.last_seen = Some(Arc::clone(judge.files()));
         self.record_changes(judge.files())?;
         self.recorder.record(Event::Verdict { turn, ruled })?;
         Ok(self.decision())
+    }
+
+    /// Measures with the worker suspended. A round that takes far longer than `usual` may be waiting for one of the
+    /// worker's processes, so they are then let go on.
+    async fn round_alone(&self, checks: &[String], usual: Duration) -> Result<Round> {
+        let had_suspended = self.host.suspend_children();
+        let mut round = std::pin::pin!(self.checks.round(&self.basis, checks));
+        if let Some(round) = within(had_suspended.then_some(2 * usual + SUSPENSION_MARGIN), &mut round).await {
+            // The agent that calls a hook is not goalpost's to suspend.
+            return Ok(Round { is_alone: self.plan.worker() != HOOK_WORKER, had_suspended, ..round? });
+        }
+        self.host.release_children();
+        Ok(Round { had_suspended, ..round.await? })
     }
 
     fn judge_plan(&self) -> JudgePlan {
@@ -161,11 +183,8 @@ impl Goal<'_> {
         if let more @ 1.. = ignored.len().saturating_sub(MAX_IGNORED_PATHS) {
             ignored.splice(MAX_IGNORED_PATHS.., [format!("[cut: {more} more]")]);
         }
-        let listed = Changed {
-            total: changes.len(),
-            files: changes.iter().take(MAX_LISTED_FILES).map(file).collect(),
-            ignored,
-        };
+        let listed =
+            Changed { total: changes.len(), files: changes.iter().take(MAX_LISTED_FILES).map(file).collect(), ignored };
         let is_news = listed != self.recorder.progress().changed;
         if is_news { self.recorder.record(Event::FilesChanged(listed)) } else { Ok(()) }
     }

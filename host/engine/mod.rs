@@ -5,6 +5,7 @@ mod begin;
 mod drive;
 mod hosted;
 mod judging;
+mod leftovers;
 mod ownership;
 mod prompt;
 mod ready;
@@ -24,7 +25,7 @@ pub use ready::Ready;
 pub use recorder::Observer;
 use recorder::Recorder;
 pub use stop::Stops;
-pub use unmet::UnmetGoal;
+pub use unmet::{UnmetGoal, note_leftovers};
 
 use crate::checks::{Basis, Checks, load_byproducts};
 use crate::evaluator::Evaluator;
@@ -66,7 +67,7 @@ impl<'a> Goal<'a> {
         let redefined = ready.plan.differing(&earlier_checks).map(|check| check.name.clone()).collect();
         let mut goal = Self::attach(host, owner, folder, ready, observer)?;
         goal.plan.freeze(host, &goal.folder)?;
-        unmet::forget_config(&goal.folder)?;
+        leftovers::Leftovers::forget(&goal.folder)?;
         let resumed = Event::GoalResumed { id: goal.folder.id.clone(), condition, reloaded, redefined, terms };
         owner.hand_over(&goal.folder, || goal.recorder.record(resumed))?;
         goal.last_results.clone_from(&goal.recorder.progress().checks);
@@ -77,6 +78,7 @@ impl<'a> Goal<'a> {
     /// Takes a goal up as it stands, and records nothing.
     pub fn attach(host: &'a Host, owner: &Owner, folder: GoalDir, ready: Ready, observer: Observer) -> Result<Self> {
         let Ready { plan, evaluator } = ready;
+        host.recall_own_output(&folder);
         let recorder = Recorder::open(&folder, owner, &host.site.secrets(), observer)?;
         let last_results = recorder.progress().checks.clone();
         Ok(Self {

@@ -91,9 +91,8 @@ impl Owner {
         let opened = open();
         match (&opened, replaced) {
             (Ok(()), Some(replaced)) => {
-                let ending = Ending::new(Outcome::Cleared, "Replaced by another goal.");
                 // An outcome such as `limit` is worth more in the list of past goals than `cleared`.
-                let _ = self.amend(&replaced, ending_record(ending, |outcome| outcome == Outcome::Paused));
+                let _ = self.amend(&replaced, ending_record(Ending::replaced(), |outcome| outcome == Outcome::Paused));
             }
             (Err(_), Some(replaced)) => drop(self.state.set_current(&replaced, &self.lock)),
             (_, None) => {}

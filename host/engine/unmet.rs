@@ -2,30 +2,20 @@
 
 use anyhow::Result;
 
-use crate::checks::CheckPlan;
-use crate::goal::{Files, HOOK_WORKER, Outcome, Progress};
+use super::leftovers::{self, Leftovers};
+use crate::checks::{CheckPlan, load_byproducts};
+use crate::goal::{Ending, Outcome, Progress, Status};
 use crate::plan::{Host, Plan};
-use crate::store::{self, Durability, GoalDir};
+use crate::store::GoalDir;
 use crate::transcript::one_line;
-use crate::workspace::{Baseline, CONFIG_FILE};
+use crate::workspace::Baseline;
 
-/// Holds the digest of the workspace's config as the goal's last run left it.
-const CONFIG_DIGEST_FILE: &str = "config-at-end";
 /// How many past goals are searched for one with the same condition.
 const MAX_EARLIER_GOALS: usize = 20;
 
-fn config_digest(host: &Host) -> String {
-    std::fs::read(host.site.root.join(CONFIG_FILE)).map_or_else(|_| "none".to_owned(), |bytes| store::digest(&bytes))
-}
-
-/// Call it when nothing of the worker's runs any more. Whoever changes the config after that is the user.
-pub(super) fn note_config(host: &Host, goal: &GoalDir) {
-    // Without this file the frozen checks stand, which is the safe side.
-    let _ = store::replace_file(&goal.file(CONFIG_DIGEST_FILE), config_digest(host).as_bytes(), Durability::Unsynced);
-}
-
-pub(super) fn forget_config(goal: &GoalDir) -> Result<()> {
-    Ok(store::if_present(fs_err::remove_file(goal.file(CONFIG_DIGEST_FILE))).map(drop)?)
+/// For a goal that was stopped while no process ran it, as one inside an agent is.
+pub fn note_leftovers(host: &Host, goal: &GoalDir) -> Result<()> {
+    Leftovers::record(host, goal, &Baseline::load(goal)?, &load_byproducts(goal)?)
 }
 
 pub struct UnmetGoal {
@@ -35,10 +25,11 @@ pub struct UnmetGoal {
 }
 
 impl UnmetGoal {
-    /// The workspace's goal. For onlookers only.
+    /// The workspace's goal, unless it is a loop that measures nothing. For onlookers only.
     pub fn current(host: &Host) -> Result<Option<Self>> {
         let Some((folder, progress)) = host.site.state.unmet_goal() else { return Ok(None) };
-        Ok(Some(Self { plan: Plan::load(host, &folder)?, folder, progress }))
+        let plan = Plan::load(host, &folder)?;
+        Ok((plan.repeat.is_none() || !plan.checks.is_empty()).then_some(Self { folder, progress, plan }))
     }
 
     /// Those since the last goal that was met, newest first. One that cannot be read must not keep a goal from being set.
@@ -59,32 +50,30 @@ impl UnmetGoal {
         Ok(goals.take_while(|(progress, _)| !is_met(progress)).filter_map(open).collect())
     }
 
-    /// Whether any file that this goal changed still differs from its baseline.
+    /// Whether it was left unmet, and any of its work is still in the files. Being replaced excuses nothing.
     pub(super) fn has_left_work(&self, host: &Host) -> Result<bool> {
-        let listed = &self.progress.changed;
-        // A hook hears of a turn only when it ends, so one may have begun unknown to the journal.
-        let may_have_more = self.progress.has_unjudged_turn() || self.plan.worker() == HOOK_WORKER;
-        let is_list_whole = listed.total == listed.files.len() && !may_have_more;
-        if is_list_whole && listed.total == 0 {
+        if !self.progress.is_unmet() && self.progress.ending != Some(Ending::replaced()) {
             return Ok(false);
         }
-        let baseline = Baseline::load(&self.folder)?;
-        let changes = baseline.snapshot(&host.workspace, &[])?.differences_from(baseline.files());
-        Ok(changes.iter().any(|change| !is_list_whole || listed.files.iter().any(|file| *file.path == *change.path)))
+        match Leftovers::load(&self.folder) {
+            Some(leftovers) => leftovers.are_still_there(host, &self.folder),
+            // Nobody knows what it did, so any change may be its own.
+            None => Ok(!leftovers::changes(host, &Baseline::load(&self.folder)?)?.1.is_empty()),
+        }
     }
 
     /// Puts back the frozen checks that `checks` lacks or defines in another way, and gives their names. The worker
     /// may have edited the config, or removed what a default check is detected by. The user's own later edit stands.
     pub fn restore_checks(&self, host: &Host, checks: &mut Vec<CheckPlan>) -> Vec<String> {
-        let at_end = std::fs::read_to_string(self.folder.file(CONFIG_DIGEST_FILE));
-        if at_end.is_ok_and(|digest| digest != config_digest(host)) {
-            return Vec::new();
-        }
+        let leftovers = Leftovers::load(&self.folder);
         let Plan { checks: frozen, selection, .. } = &self.plan;
         // The checks of `--check` come last. Like policies, they are not the worker's to change.
         let configured = frozen[..frozen.len().saturating_sub(selection.commands.len())].iter();
         let mut restored = Vec::new();
-        for (place, check) in configured.enumerate().filter(|(_, check)| check.policy.is_none()) {
+        let is_edited = |check: &CheckPlan| {
+            leftovers.as_ref().is_some_and(|left| left.user_has_edited(host, &check.name, selection.goal.as_deref()))
+        };
+        for (place, check) in configured.enumerate().filter(|(_, check)| check.policy.is_none() && !is_edited(check)) {
             match checks.iter_mut().find(|now| now.name == check.name) {
                 Some(now) if now.is_defined_as(check) => continue,
                 Some(now) => now.clone_from(check),
@@ -96,10 +85,11 @@ impl UnmetGoal {
     }
 
     fn state(&self) -> String {
-        self.progress
-            .ending
-            .as_ref()
-            .map_or_else(|| "was active".to_owned(), |ending| format!("ended as {}", ending.outcome))
+        match &self.progress.ending {
+            None => "was active".to_owned(),
+            Some(ending) if *ending == Ending::replaced() => "was replaced".to_owned(),
+            Some(ending) => format!("ended as {}", ending.outcome),
+        }
     }
 
     /// For a goal with the same condition.
@@ -117,18 +107,22 @@ impl UnmetGoal {
         )
     }
 
-    /// For a goal that takes a baseline of its own. `None` if nothing was left failing.
+    /// For a goal that takes a baseline of its own. `None` if all that was left is known to pass.
     pub(super) fn failure_notice(&self) -> Option<String> {
-        let failing =
-            self.progress.checks.iter().filter(|check| check.blocks() && check.status != crate::goal::Status::Skipped);
-        let lines: Vec<String> =
+        let failing = self.progress.checks.iter().filter(|check| check.blocks() && check.status != Status::Skipped);
+        let mut lines: Vec<String> =
             failing.map(|check| format!("{}: {}", check.name, one_line(&check.summary, 300))).collect();
         let id = &self.folder.id;
+        let left = if lines.is_empty() { "." } else { ", and left these checks failing:" };
+        lines.extend(
+            self.progress
+                .has_unjudged_turn()
+                .then(|| "Its last turn was never checked, and may have done damage.".to_owned()),
+        );
         (!lines.is_empty()).then(|| {
             format!(
-                "The unfinished goal {id} {}, and left these checks failing:\n{}\n\
-                 This goal takes the files as they are for its baseline, so it does not ask for that to be mended. \
-                 `goalpost resume {id}` does.",
+                "The unfinished goal {id} {}{left}\n{}\n\
+                 This goal takes the files as they are for its baseline. `goalpost resume {id}` keeps the old one.",
                 self.state(),
                 lines.join("\n")
             )

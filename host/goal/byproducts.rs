@@ -16,13 +16,14 @@ struct Byproduct {
     id: ContentHash,
     /// False for a file that was there before, such as a source file that a formatter tidied.
     created: bool,
-    /// The checks whose command that was.
+    /// The checks whose command that was. Empty while the worker may as well have written it.
     #[serde(default)]
     checks: Vec<String>,
 }
 
 impl Byproducts {
-    pub fn learn_round<F: Files>(&mut self, round: &Round<F>) {
+    /// For the round that sets a goal, when there is no worker yet.
+    pub fn learn_baseline<F: Files>(&mut self, round: &Round<F>) {
         let mut latest = &round.start;
         for observation in &round.observations {
             match observation {
@@ -38,7 +39,7 @@ impl Byproducts {
         }
     }
 
-    /// Notes that the command of `checks` made this change.
+    /// Notes a change that was made while a command ran, with its `checks` if it is surely theirs.
     pub(super) fn learn(&mut self, checks: &[String], change: &FileChange) {
         let created = self.0.get(&*change.path).map_or(change.before.is_none(), |known| known.created);
         let id = change.after.or(change.before).unwrap_or_default();
@@ -53,9 +54,9 @@ impl Byproducts {
         self.with_content(&change.path, change.after.or(change.before))
     }
 
-    /// Whether a command created the file, and nobody has touched it since.
+    /// Whether a command surely created the file, and nobody has touched it since.
     pub fn is_output(&self, change: &FileChange) -> bool {
-        self.left_by_command(change).is_some_and(|known| known.created)
+        self.left_by_command(change).is_some_and(|known| known.created && !known.checks.is_empty())
     }
 
     /// Whether the command of `checks`, by this change, only replaces a file that it created itself.

@@ -1,8 +1,8 @@
 //! Tracks which results still describe the files as they now are.
 //!
-//! A result is out of date once a file changes after its check began. A change while a command runs may be that
-//! command's or anyone's, so it is put down to the command only when it happens again in a later run, and never
-//! happens while no command runs. Even then it is excused for that command's own checks alone.
+//! A result is out of date once a file changes after its check began. Only the check's own output is excused, and
+//! only for that check. A change while its command runs may as well be the worker's, so it calls for another run,
+//! and is put down to the command when it happens again there.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -105,8 +105,8 @@ impl<F: Files> Freshness<F> {
                 Observation::Files(files) => self.see_files(files),
                 Observation::Command { files, .. } => {
                     for change in files.differences_from(&self.latest) {
-                        self.see_write(checks, &change, byproducts);
-                        byproducts.learn(checks, &change);
+                        let is_surely_theirs = self.see_write(checks, &change, round.is_alone, byproducts);
+                        byproducts.learn(if is_surely_theirs { checks } else { &[] }, &change);
                         for check in checks {
                             written.entry(check).or_default().insert(change.path.clone());
                         }
@@ -121,23 +121,28 @@ impl<F: Files> Freshness<F> {
         }
     }
 
-    fn see_write(&mut self, writers: &[String], change: &FileChange, byproducts: &Byproducts) {
+    /// True if the write is put down to the command of `writers`.
+    fn see_write(&mut self, writers: &[String], change: &FileChange, is_alone: bool, byproducts: &Byproducts) -> bool {
         let is_added = change.before.is_none();
         // An added file counts, since a command may give its output a new name on each run.
         let wrote_before =
             |check| self.written.get(check).is_some_and(|paths| is_added || paths.contains(&change.path));
         let recurs = writers.iter().all(wrote_before) && !self.ever_disturbed.contains(&change.path);
         let is_own_output = byproducts.replaces_own_output(writers, change);
-        self.must_settle |= recurs && !is_own_output;
-        self.work_has_changed |= !(recurs || is_own_output || is_added);
+        let is_repeated = recurs || is_own_output;
+        let is_new_output = is_added && is_alone;
+        self.must_settle |= recurs && !is_own_output && !is_alone;
+        self.work_has_changed |= !(is_repeated || is_new_output);
         self.writers.insert(writers.to_vec());
         for (check, outdated) in &mut self.outdated {
-            if !(recurs || is_own_output) {
-                outdated.other.insert(change.path.clone());
-            } else if !writers.contains(check) {
-                outdated.rewritten.insert(change.path.clone());
+            match (writers.contains(check), is_repeated) {
+                (true, true) => {}
+                (true, false) if is_new_output => {}
+                (false, true) => drop(outdated.rewritten.insert(change.path.clone())),
+                (_, false) => drop(outdated.other.insert(change.path.clone())),
             }
         }
+        is_repeated || is_alone
     }
 
     /// A command is about to run on its own account, so what it writes has yet to reach the other checks.
@@ -153,7 +158,9 @@ impl<F: Files> Freshness<F> {
         let mut checks = Vec::new();
         let mut paths = self.disturbed.clone();
         for (check, Outdated { rewritten, other }) in &self.outdated {
-            let mut relevant = other.iter().chain(rewritten.iter().filter(|_| !has_converged)).cloned().peekable();
+            // A check that writes nothing outdates no other, so it can always have the last word.
+            let is_excused = has_converged && self.writers.iter().flatten().any(|writer| writer == check);
+            let mut relevant = other.iter().chain(rewritten.iter().filter(|_| !is_excused)).cloned().peekable();
             if relevant.peek().is_some() {
                 checks.push(check.clone());
                 paths.extend(relevant);

@@ -74,8 +74,11 @@ pub enum Purpose {
     First,
     /// They were pending.
     Poll,
-    /// These files changed under them.
-    Recheck(String),
+    /// These `paths` changed under them. If `suspend`, the worker is to be held still meanwhile, so that a write can
+    /// only be a command's.
+    Recheck { paths: String, suspend: bool },
+    /// They did not pass while the worker was suspended, and may need something that it runs.
+    Retry,
     /// To tell progress from noise. What they give is not among the [`Judge::results`].
     Repeat,
 }
@@ -94,6 +97,8 @@ pub struct Judge<F> {
     results: Vec<CheckResult>,
     /// The checks whose results the next round must bring.
     awaited: Vec<String>,
+    /// False once a check has turned out to need the worker running.
+    may_suspend: bool,
     /// Absent until the first round.
     freshness: Option<Freshness<F>>,
     /// Stands for the files as the worker left them.
@@ -115,6 +120,7 @@ impl<F: Files> Judge<F> {
         let regular = regular.collect();
         let mut judge = Self {
             results: plan.checks.iter().map(unmeasured).collect(),
+            may_suspend: plan.has_worker,
             plan,
             baseline,
             byproducts,
@@ -158,7 +164,14 @@ impl<F: Files> Judge<F> {
                 if let Some(ruled) = self.concluded.take() {
                     return Step::Done(Ruled { results: self.progress_confirmed_by(&round), ..ruled });
                 }
+                let measured = self.awaited.clone();
+                let passed = self.names(|result| result.status == Status::Pass);
                 self.take_results(&round);
+                let broke = |result: &CheckResult| result.status != Status::Pass && passed.contains(&result.name);
+                if round.had_suspended && self.results.iter().any(broke) {
+                    self.may_suspend = false;
+                    return self.measure(measured, Duration::ZERO, Purpose::Retry);
+                }
             }
             Input::Judged(judgement) => {
                 self.reply = Some((judgement, self.results.iter().map(|result| result.status).collect()));
@@ -243,7 +256,7 @@ impl<F: Files> Judge<F> {
             result.status != Status::Skipped && (outdated.contains(&check.name) || !check.has_commands)
         };
         let due = self.plan.checks.iter().zip(&self.results).filter(is_due).map(|(check, _)| check.name.clone());
-        self.measure(due.collect(), Duration::ZERO, Purpose::Recheck(paths))
+        self.measure(due.collect(), Duration::ZERO, Purpose::Recheck { paths, suspend: self.may_suspend })
     }
 
     fn poll(&mut self, judgement: Judgement) -> Step {

@@ -31,6 +31,7 @@ impl Files for Tree {
 ///
 /// - `need:F` fails if the file holds "bad"; `fail`, `error` and `lost` (no result) do so always
 /// - `copy:F>G`, `spoil:F`, and `stamp:F` and `new`, which write something else on each run
+/// - `server` fails while the worker is suspended, and in `background:F,G` the worker spoils one file during each run
 /// - `pending:N` is pending on its first N runs
 /// - `says:X` and `noise` put a fixed or a new text in the summary, and `left:N` is a metric
 #[derive(Clone, Debug, Default)]
@@ -44,6 +45,9 @@ struct World {
     earlier: Option<Vec<CheckResult>>,
     byproducts: Byproducts,
     is_single_check: bool,
+    /// The worker cannot be suspended.
+    is_hook: bool,
+    is_suspended: bool,
     runs: BTreeMap<String, usize>,
     clock: usize,
     /// One word a step.
@@ -91,6 +95,10 @@ impl World {
             self.clock += 1;
             match word.split_once(':').unwrap_or((word, "")) {
                 ("need", path) if self.files.get(path).is_some_and(|content| content == "bad") => result.status = Fail,
+                ("server", _) if self.is_suspended => result.status = Fail,
+                ("background", paths) if !self.is_suspended => {
+                    paths.split(',').nth(runs - 1).inspect(|path| self.write(path, "bad".to_owned()));
+                }
                 ("fail", _) => result.status = Fail,
                 ("error", _) => result.status = Error,
                 ("lost", _) => return None,
@@ -151,9 +159,14 @@ impl World {
                 self.write(&path, content);
             }
             let (word, input) = match step {
-                Step::Measure { checks, delay, .. } => {
+                Step::Measure { checks, delay, purpose } => {
                     now += delay;
-                    (format!("[{}]", checks.join(" ")), Input::Measured(self.measure(&checks)))
+                    self.is_suspended = matches!(purpose, Purpose::Recheck { suspend: true, .. }) && !self.is_hook;
+                    let is_alone = self.is_suspended || self.is_single_check;
+                    let had_suspended =
+                        self.is_suspended && self.checks.iter().any(|(_, words)| words.contains("server"));
+                    let round = Round { is_alone, had_suspended, ..self.measure(&checks) };
+                    (format!("[{}]", checks.join(" ")), Input::Measured(round))
                 }
                 Step::Evaluate => {
                     let verdict = if self.replies.len() > 1 { self.replies.remove(0) } else { self.replies[0] };
@@ -204,18 +217,37 @@ fn steps_and_verdicts() {
         // A check's own write is excused once it has recurred.
         ("a: need:x spoil:x", "x=good", "[a] ask [a] not_met"),
         ("a: stamp:log", "", "[a] ask [a] look met"),
-        ("a: stamp:log", "log=old", "[a] ask [a] settle met"),
-        ("a: new", "", "[a] ask [a] settle met"),
+        ("a: stamp:log", "log=old", "[a] ask [a] look met"),
+        ("a: new", "", "[a] ask [a] look met"),
+        // The worker is suspended for that second run, unless the check needs it.
+        ("a: need:y background:x,y", "", "[a] ask [a] look met"),
+        ("a: need:x background:x", "", "[a] ask [a] not_met"),
+        ("a: server stamp:log", "log=old", "[a] ask [a] [a] settle met"),
         // It is excused for no other check.
         ("a: need:gen; b: copy:schema>gen", "gen=good schema=bad", "[a b] ask [a b] not_met"),
         ("a: need:gen; b: final copy:schema>gen", "gen=good schema=bad", "[a] ask [b] [a b] not_met"),
         ("a: files need:gen; b: final copy:schema>gen", "gen=good schema=bad", "[a] ask [b] [a b] not_met"),
         ("a: need:z; b: copy:y>z; c: copy:x>y", "x=bad y=good z=good", "[a b c] ask [a b c] [a b] not_met"),
         ("a: need:gen; b: copy:schema>gen", "gen=old schema=new", "[a b] ask [a b] look met"),
+        ("a: pass; b: stamp:log", "log=old", "[a b] ask [a b] [a] look met"),
         ("a: stamp:x; b: stamp:y", "", "[a b] ask [a b] [a] look met"),
     ] {
         assert_eq!(World::new(checks, files, MET).account(), expected, "{checks} on {files}");
     }
+}
+
+#[test]
+fn a_single_check_runs_once_although_it_adds_files() {
+    let mut single = World { is_single_check: true, ..World::new("a: new stamp:log", "", &[]) };
+    assert_eq!(single.account(), "[a] met");
+}
+
+#[test]
+fn a_write_is_excused_under_a_hook_only_if_the_files_then_stay_still() {
+    let hooked =
+        |meddling| World { is_hook: true, meddling, ..World::new("a: need:x stamp:log", "log=old", MET) }.account();
+    assert_eq!(hooked(Vec::new()), "[a] ask [a] settle met");
+    assert_eq!(hooked(vec![(3, "x".to_owned(), "bad".to_owned())]), "[a] ask [a] settle [a] not_met");
 }
 
 #[test]
@@ -241,6 +273,8 @@ fn output_that_is_known_from_an_earlier_turn_costs_its_own_check_nothing() {
 #[test]
 fn a_generated_file_that_is_known_output_still_outdates_its_readers() {
     let mut world = World::new("a: need:gen; b: copy:schema>gen", "schema=good", MET);
+    world.judge();
+    world.write("schema", "better".to_owned());
     world.judge();
     world.write("schema", "bad".to_owned());
     assert_eq!(world.account(), "[a b] ask [a] not_met");
@@ -311,7 +345,9 @@ proptest! {
         replies in prop::collection::vec(prop::sample::select(vec![Verdict::Met, Verdict::Met, Verdict::Met, Verdict::NotMet, Verdict::Blocked]), 1..4),
         meddling in prop::collection::vec((0..12_usize, "f[0-5]|extra", "bad|other"), 0..3),
         is_second_turn in any::<bool>(),
+        is_hook in any::<bool>(),
     ) {
+        world.is_hook = is_hook;
         if is_second_turn {
             world.judge();
             world.write("f0", "bad".to_owned());

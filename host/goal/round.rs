@@ -46,11 +46,15 @@ pub struct Round<F> {
     /// The files before any command ran.
     pub start: F,
     pub observations: Vec<Observation<F>>,
+    /// No process of a worker could run, so each write during a command is surely that command's.
+    pub is_alone: bool,
+    /// Processes of the worker were suspended, and a command may have needed one, such as a server.
+    pub had_suspended: bool,
 }
 
 impl<F> Round<F> {
     pub fn new(start: F) -> Self {
-        Self { start, observations: Vec::new() }
+        Self { start, observations: Vec::new(), is_alone: false, had_suspended: false }
     }
 
     /// The files as they were last seen.

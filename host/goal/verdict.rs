@@ -86,4 +86,8 @@ impl Ending {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reason: reason.into() }
     }
+
+    pub fn replaced() -> Self {
+        Self::new(Outcome::Cleared, "Replaced by another goal.")
+    }
 }

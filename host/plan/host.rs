@@ -1,21 +1,21 @@
 //! One invocation's surroundings.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::own_files;
+use super::own_files::OwnFiles;
 use super::packs::Packs;
 use super::plugins::Plugins;
 use crate::checks::{Check, CheckPlan, Checks};
 use crate::config::{Environment, Sharing, UserConfig};
-use crate::goal::{Binding, HOOK_WORKER, Progress};
+use crate::goal::{Binding, HOOK_WORKER, Outcome, Progress};
 use crate::model::Provider;
 use crate::process::{GOAL_VARIABLE, Launcher, Reaper, is_descendant_of};
 use crate::secrets::Secrets;
 use crate::store::{Cache, GoalDir, State};
-use crate::workspace::{Workspace, find_root};
+use crate::workspace::{CONFIG_FILE, Workspace, find_root};
 
 /// Where each agent tells its shell which conversation it belongs to.
 const SESSION_VARIABLES: [(&str, &str); 2] = [("codex", "CODEX_THREAD_ID"), ("claude", "CLAUDE_CODE_SESSION_ID")];
@@ -34,7 +34,11 @@ impl Site {
     pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
         let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
         // A worker that deletes or stashes the config must not put its goal out of reach.
-        let root = find_root(folder, |folder| state_of(folder).unmet_goal().is_some())?;
+        let holds_on = |(_, goal): (GoalDir, Progress)| {
+            goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused)
+                || goal.changed.files.iter().any(|file| file.path == CONFIG_FILE)
+        };
+        let root = find_root(folder, |folder| state_of(folder).unmet_goal().is_some_and(holds_on))?;
         Ok(Self { state: state_of(&root), root, environment, secrets: Arc::default() })
     }
 
@@ -111,6 +115,7 @@ pub struct Host {
     pub sharing: [Sharing; 2],
     pub plugins: Plugins,
     pub(super) packs: Packs,
+    own_files: Mutex<OwnFiles>,
     reaper: Arc<Reaper>,
 }
 
@@ -122,13 +127,15 @@ impl Host {
         let user = UserConfig::read(environment)?;
         let cache = Cache::new(environment.cache_folder.clone());
         let workspace = Workspace::new(&site.root, cache.clone());
-        workspace.disregard(own_files::direct(environment));
+        let own_files = OwnFiles::find(environment);
+        workspace.disregard(own_files.ids());
         Ok(Self {
             sharing: [Sharing::of_machine(environment)?, user.sharing(environment)?],
             packs: Packs::default(),
             user,
             workspace: Arc::new(workspace),
             plugins: Plugins::new(cache),
+            own_files: own_files.into(),
             reaper: Arc::new(Reaper::new()),
             site,
         })
@@ -149,14 +156,28 @@ impl Host {
         }
     }
 
-    /// Leaves out of snapshots the files that goalpost's output is piped into, as by `| tee run.log`.
-    pub fn disregard_piped_output(&self) {
-        self.workspace.disregard(own_files::piped());
+    /// Looks again for the files that take goalpost's output, leaves them out of snapshots, and notes them in `goal`.
+    pub fn disregard_own_output(&self, goal: Option<&GoalDir>) {
+        self.update_own_files(|own_files| {
+            own_files.add_piped();
+            goal.inspect(|goal| own_files.keep(goal, &self.site.root));
+        });
     }
 
-    /// Suspends whatever workers and commands have left running, until it is released or killed.
-    pub fn suspend_children(&self) {
-        self.reaper.suspend();
+    /// Leaves out of snapshots the files that took the output of `goal`.
+    pub fn recall_own_output(&self, goal: &GoalDir) {
+        self.update_own_files(|own_files| own_files.recall(goal));
+    }
+
+    fn update_own_files(&self, update: impl FnOnce(&mut OwnFiles)) {
+        let mut own_files = self.own_files.lock().unwrap_or_else(PoisonError::into_inner);
+        update(&mut own_files);
+        self.workspace.disregard(own_files.ids());
+    }
+
+    /// Suspends whatever workers and commands have left running, until it is released or killed. False if there was nothing.
+    pub fn suspend_children(&self) -> bool {
+        self.reaper.suspend()
     }
 
     pub fn release_children(&self) {

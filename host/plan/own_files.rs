@@ -4,30 +4,107 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::Environment;
+use crate::store::{self, Document, GoalDir};
 
 /// A device and an inode.
 type FileId = (u64, u64);
 
 const STREAMS: [&str; 2] = ["/dev/stdout", "/dev/stderr"];
+const OUTPUT_FILE: &str = "own-output.json";
 
 fn id(metadata: &Metadata) -> FileId {
     (metadata.dev(), metadata.ino())
 }
 
-/// The state, the cache, and the file of `goalpost run > run.log`.
-pub fn direct(environment: &Environment) -> Vec<FileId> {
-    let folders = [&environment.state_folder, &environment.cache_folder];
-    for folder in folders {
-        // They must exist to be recognised. Where they cannot be made, nothing will be put in them.
-        let _ = crate::store::create_private_dir(folder);
-    }
-    let paths = folders.into_iter().map(PathBuf::as_path).chain(STREAMS.map(Path::new));
-    paths.filter_map(|path| path.metadata().ok()).map(|metadata| id(&metadata)).collect()
+/// A file that takes goalpost's output.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Output {
+    id: FileId,
+    path: PathBuf,
 }
 
-/// The files that the rest of goalpost's pipeline writes, as in `goalpost run | ts | tee run.log`. It takes a `/proc`.
-pub fn piped() -> Vec<FileId> {
+impl Output {
+    /// `link` is an open file's name in `/dev` or `/proc`.
+    fn behind(link: &Path) -> Option<Self> {
+        let metadata = link.metadata().ok().filter(Metadata::is_file)?;
+        Some(Self { id: id(&metadata), path: link.canonicalize().ok()? })
+    }
+
+    /// Renamed or linked, it could take the place of a file that a check must see.
+    fn is_in_place(&self) -> bool {
+        self.path.metadata().is_ok_and(|now| id(&now) == self.id && now.nlink() == 1)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Outputs(Vec<Output>);
+
+impl Document for Outputs {
+    const VERSION: u32 = 1;
+}
+
+pub struct OwnFiles {
+    folders: Vec<FileId>,
+    outputs: Vec<Output>,
+    /// How many of the outputs have been stored with a goal.
+    saved: usize,
+}
+
+impl OwnFiles {
+    /// The state, the cache, and the file of `goalpost run > run.log`.
+    pub fn find(environment: &Environment) -> Self {
+        let folders = [&environment.state_folder, &environment.cache_folder];
+        for folder in folders {
+            // They must exist to be recognised. Where they cannot be made, nothing will be put in them.
+            let _ = store::create_private_dir(folder);
+        }
+        Self {
+            folders: folders.iter().filter_map(|folder| folder.metadata().ok()).map(|folder| id(&folder)).collect(),
+            outputs: STREAMS.iter().filter_map(|stream| Output::behind(Path::new(stream))).collect(),
+            saved: 0,
+        }
+    }
+
+    pub fn ids(&self) -> Vec<FileId> {
+        let outputs = self.outputs.iter().filter(|output| output.is_in_place());
+        outputs.map(|output| output.id).chain(self.folders.iter().copied()).collect()
+    }
+
+    fn add(&mut self, outputs: Vec<Output>) {
+        for output in outputs {
+            if !self.outputs.contains(&output) {
+                self.outputs.push(output);
+            }
+        }
+    }
+
+    /// Adds those that the rest of the pipeline writes, as in `goalpost run | ts | tee run.log`.
+    pub fn add_piped(&mut self) {
+        self.add(piped());
+    }
+
+    /// Adds those of the runs of `goal`, so that a later command sees the files as they did.
+    pub fn recall(&mut self, goal: &GoalDir) {
+        let Outputs(stored) = store::load(&goal.file(OUTPUT_FILE)).ok().flatten().unwrap_or_default();
+        self.add(stored);
+    }
+
+    /// A failure only lets a later command see a log file.
+    pub fn keep(&mut self, goal: &GoalDir, workspace: &Path) {
+        let inside: Vec<Output> =
+            self.outputs.iter().filter(|output| output.path.starts_with(workspace)).cloned().collect();
+        if inside.len() > self.saved {
+            self.saved = inside.len();
+            let _ = store::save(&goal.file(OUTPUT_FILE), &Outputs(inside));
+        }
+    }
+}
+
+/// It takes a `/proc` to find the other end of a pipe.
+fn piped() -> Vec<Output> {
     let streams = STREAMS.iter().filter_map(|stream| std::fs::metadata(stream).ok());
     let mut pipes: Vec<FileId> = streams.filter(|stream| stream.file_type().is_fifo()).map(|pipe| id(&pipe)).collect();
     if pipes.is_empty() {
@@ -37,12 +114,9 @@ pub fn piped() -> Vec<FileId> {
     let mut files = Vec::new();
     while let Some(pipe) = pipes.pop() {
         for (_, process) in readers.extract_if(.., |(stdin, _)| *stdin == pipe) {
-            for output in open_for_writing(&process) {
-                if output.is_file() {
-                    files.push(id(&output));
-                } else if output.file_type().is_fifo() {
-                    pipes.push(id(&output));
-                }
+            for link in open_for_writing(&process) {
+                files.extend(Output::behind(&link));
+                pipes.extend(link.metadata().ok().filter(|output| output.file_type().is_fifo()).map(|pipe| id(&pipe)));
             }
         }
     }
@@ -59,9 +133,9 @@ fn processes_by_stdin() -> Vec<(FileId, PathBuf)> {
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_stdin).collect()
 }
 
-fn open_for_writing(process: &Path) -> impl Iterator<Item = Metadata> {
+fn open_for_writing(process: &Path) -> impl Iterator<Item = PathBuf> {
     let descriptors = std::fs::read_dir(process.join("fd")).into_iter().flatten().flatten();
     // The link's own permissions are those that the file was opened with.
     let is_written = |link: &std::fs::DirEntry| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
-    descriptors.filter(is_written).filter_map(|link| link.path().metadata().ok())
+    descriptors.filter(is_written).map(|link| link.path())
 }

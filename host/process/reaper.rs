@@ -100,15 +100,14 @@ impl Reaper {
         }
     }
 
-    /// Suspends all that is still running, and returns when none of it can write any more.
-    pub fn suspend(&self) {
+    /// Suspends all that is still running, and returns when none of it can write any more. False if there was nothing.
+    pub fn suspend(&self) -> bool {
         let mut watched = self.watched();
         if watched.process.is_none() {
-            return;
+            return false;
         }
-        for group in &watched.groups {
-            let _ = kill_process_group(*group, Signal::STOP);
-        }
+        let stopped_groups =
+            watched.groups.iter().filter(|group| kill_process_group(**group, Signal::STOP).is_ok()).count();
         let suspended = watched.suspended.get_or_insert_default();
         let started = Instant::now();
         // A process may fork between the look and the signal, and takes a moment to stop, so look again.
@@ -124,6 +123,7 @@ impl Reaper {
                 suspended.extend((!suspended.contains(&id)).then_some(id));
             }
         }
+        stopped_groups > 0 || !suspended.is_empty()
     }
 
     /// Lets all that was suspended run again.

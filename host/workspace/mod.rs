@@ -65,9 +65,9 @@ impl Workspace {
         Self { root: root.to_owned(), cache, own_files: RwLock::default(), hashes: hashes::Hashes::default() }
     }
 
-    /// Leaves goalpost's own `files`, each a device and an inode, out of every later snapshot.
-    pub fn disregard(&self, files: impl IntoIterator<Item = (u64, u64)>) {
-        self.own_files.write().unwrap_or_else(PoisonError::into_inner).extend(files);
+    /// Leaves goalpost's own `files`, each a device and an inode, out of later snapshots.
+    pub fn disregard(&self, files: Vec<(u64, u64)>) {
+        *self.own_files.write().unwrap_or_else(PoisonError::into_inner) = files;
     }
 
     fn own_files(&self) -> Vec<(u64, u64)> {
