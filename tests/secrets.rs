@@ -161,5 +161,5 @@ fn a_pack_that_holds_a_known_value_is_not_published() {
     let project = Project::new().env("SHOP_KEY", &token());
     project.write("pack/goalpost.toml", "checks.a = { plugin = 'command', run = 'true' }");
     project.write("pack/notes", token());
-    project.goalpost(&["plugin", "publish", "pack", "--out", "pack.tar.gz"]).exits(2).says("the value of SHOP_KEY");
+    project.goalpost(&["plugin", "push", "pack", "../pack.tar.gz"]).exits(2).says("the value of SHOP_KEY");
 }

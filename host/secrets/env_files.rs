@@ -65,7 +65,7 @@ impl EnvFiles {
     /// Takes up the env files among `paths`, and the folders where a manifest suggests an ignored one.
     pub fn notice<'a>(&mut self, paths: impl Iterator<Item = &'a str>) {
         for path in paths {
-            let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+            let (folder, name) = split_path(path);
             if is_env_file(path) {
                 self.add_file(self.root.join(path));
             } else if is_manifest(name) && self.packages.len() < MAX_PROBED_FOLDERS {
@@ -166,6 +166,11 @@ fn changed(path: &Path, stamp: Option<Stamp>) -> Option<Metadata> {
     path.metadata().ok().filter(|metadata| stamp != Some(Stamp::of(metadata)))
 }
 
+/// The folder and the name. It runs for every file of a snapshot, so the search is vectorised.
+fn split_path(path: &str) -> (&str, &str) {
+    memchr::memrchr(b'/', path.as_bytes()).map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
+}
+
 fn is_manifest(name: &str) -> bool {
     matches!(
         name,
@@ -176,7 +181,7 @@ fn is_manifest(name: &str) -> bool {
 
 /// Whether the file at `path` holds real values of variables. A template such as `.env.example` does not.
 pub fn is_env_file(path: &str) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let (folder, name) = split_path(path);
     let is_in_env_folder = memchr::memchr(b'.', folder.as_bytes()).is_some()
         && folder.split('/').any(|part| matches!(part, ".env" | ".envs"));
     let mentions = |piece: &[u8; 3]| [b"env", b"var", b"sec"].iter().any(|start| piece.eq_ignore_ascii_case(*start));

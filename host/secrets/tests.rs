@@ -56,6 +56,7 @@ fn these_variables_hold_secrets() {
         ("DB_PASSWORD", "sunflower"),
         ("DB_PASSWORD_PROD", "correct-horse-battery"),
         ("SMTP_PASS", "abcd efgh ijkl mnop"),
+        ("DB_PASSWORD", "שומשום"),
         ("MYSQL_PWD", "83920174"),
         ("ADMIN_PASSWORD", "$ecr3t-Pa55"),
         ("JWT_SECRET", "keyboard cat"),
@@ -235,6 +236,11 @@ password = «blue-moon»
 {"content":"db:\n  password: «hunter2»\n{\"apiKey\": \"«RANDOM»\"}"}
 client_secret = "«correct horse battery»"
 <password>«blue moon»</password>
+<Pass encoding="plain">«hunter22»</Pass>
+machine a.example login me password «hunter22»
+define('AUTH_SALT', '«a (RANDOM»');
+"apiKey": "«+RANDOM»"
+root:«$6$RANDOM»:0
 <add key="ApiKey" value="«RANDOM»"/>
 const API_KEY: &str = "«RANDOM»";
 connect(user="me", password="«blue-moon»")

@@ -47,8 +47,8 @@ fn secret_parts<'a>(name: &str, value: &'a str, is_model_key: bool) -> Vec<&'a s
         let segments = value.split(['/', '?', '&', '=']).skip(3);
         parts.extend(segments.filter(|segment| is_private && segment.len() >= 16 && is_random(segment)));
     } else if let Some(kind) = kind.filter(|_| !value.contains("-----BEGIN") && !is_placeholder(value)) {
-        // A password is whatever was typed, even a sentence.
-        let is_passphrase = kind == Kind::Password && value.contains([' ', '\n']);
+        // A password is whatever was typed, even a sentence in any script.
+        let is_passphrase = kind == Kind::Password && (value.contains([' ', '\n']) || !value.is_ascii());
         if is_passphrase || is_secret(kind, value) {
             parts.push(value);
         }

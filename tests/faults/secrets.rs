@@ -47,13 +47,22 @@ fn plugins_see_them_and_no_exit_does() {
     let mut places: Vec<Vec<u8>> =
         ["log", "status", "report"].iter().map(|view| project.goalpost(&[view]).stdout.into_bytes()).collect();
     places.extend([run.stdout.into_bytes(), run.stderr.into_bytes(), std::fs::read(project.journal()).unwrap()]);
-    let check = project.goalpost(&["check", "--trust"]);
-    places.extend([check.stdout.into_bytes(), check.stderr.into_bytes()]);
     places.extend(model.requests().into_iter().map(|request| request.body));
     for mut place in places {
         place.retain(|byte| *byte != 0);
         for secret in SECRETS {
             assert_lacks(String::from_utf8_lossy(&place), &secret[secret.len() - 10..]);
         }
+    }
+}
+
+#[test]
+fn check_masks_the_findings_that_it_prints() {
+    let config = "checks.lines = { plugin = 'file-tally', files = 'leaked', with = { pattern = '.+', max = 0 } }";
+    let project = Project::with_config(config).env("SERVICE_TOKEN", SECRETS[0]);
+    project.write("leaked", SECRETS[0]);
+    for arguments in [&["check", "--trust"][..], &["check", "--trust", "--json"]] {
+        let check = project.goalpost(arguments).exits(1).says("[masked:SERVICE_TOKEN]");
+        assert_lacks(check.stdout + &check.stderr, SECRETS[0]);
     }
 }

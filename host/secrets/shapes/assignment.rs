@@ -54,15 +54,19 @@ pub fn secret_after(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Fo
     if value.len() < 4 || before.ends_with(MASK_OPENING) {
         return None;
     }
-    let kind = kind_of(name)?;
+    let is_mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
+    // `pass` alone is more often a test's status, but a status has no digit.
+    let kind = if name.eq_ignore_ascii_case("pass") && is_mixed { Kind::Password } else { kind_of(name)? };
     if name.to_ascii_lowercase().ends_with("authorization") {
         return credentials(if is_quoted { value } else { rest }).map(|token| found(text, token, TOKEN));
     }
     let is_secret = match (kind, separator) {
         // Maps, caches and lists have a `key` too, and often a random one.
         (Kind::Key, _) if name == "key" && separator != Separator::Parameter => false,
-        (Kind::Key, Separator::Adjacent) => false,
+        // The generator of WordPress's keys puts spaces in them.
+        (Kind::Key, Separator::Adjacent) => before.ends_with("define('") && value.len() >= 32,
         (Kind::Key, _) => value.len() >= 16 && is_random(value) && is_secret(kind, value),
+        (Kind::Password, Separator::Adjacent) if is_mixed && !value.contains([' ', '_']) => is_secret(kind, value),
         (_, Separator::Adjacent) => is_random(value) && is_secret(Kind::Key, value),
         _ => is_secret(kind, value) && !repeats_name(name, value),
     };
@@ -73,8 +77,7 @@ pub fn secret_after(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Fo
 
 /// The separator after `name`, and the text from where the value starts.
 fn separator<'a>(before: &str, name: &str, after: &'a str) -> Option<(Separator, &'a str)> {
-    if let Some(content) = after.strip_prefix('>').filter(|_| before.ends_with(['<', ':'])) {
-        let content = content.trim_start();
+    if let Some(content) = element_content(before, after) {
         return Some((Separator::Element, content.strip_prefix("<![CDATA[").unwrap_or(content)));
     }
     let closed = after.trim_start_matches('\\').strip_prefix(QUOTES).map(|rest| rest.strip_prefix(']').unwrap_or(rest));
@@ -103,6 +106,14 @@ fn separator<'a>(before: &str, name: &str, after: &'a str) -> Option<(Separator,
     };
     let value = value.trim_start_matches(BLANKS);
     Some((separator, block_scalar(value).unwrap_or(value)))
+}
+
+/// What follows the XML tag whose name stands between `before` and `after`.
+fn element_content<'a>(before: &str, after: &'a str) -> Option<&'a str> {
+    let has_attributes = before.ends_with('<') && after.starts_with(' ');
+    let is_plain_tag = before.ends_with(['<', ':']) && after.starts_with('>');
+    let (_, content) = (has_attributes || is_plain_tag).then(|| after.split_once('>'))??;
+    Some(content.trim_start())
 }
 
 fn is_parameter(before: &str, name: &str) -> bool {
@@ -141,7 +152,8 @@ fn literal(rest: &str) -> Option<&str> {
         if c == quote {
             // In `"password: " + input + "."` the quote closed a string, and what follows it is code.
             let value = content[..at].trim_end_matches('\\');
-            return Some(if value.starts_with([' ', ',', ')', '+', ';']) { "" } else { value });
+            let is_code = value.starts_with(' ') || (value.starts_with([',', ')', '+', ';']) && !is_random(value));
+            return Some(if is_code { "" } else { value });
         } else if c.is_control() {
             break;
         } else if c == '\\' && !is_escaped {

@@ -11,7 +11,7 @@ use crate::secrets::values::{is_placeholder, is_random, is_secret};
 pub enum Form {
     /// `scheme://user:password@host`
     Url,
-    /// `user:password@tcp(host)`, as Go's MySQL driver takes it.
+    /// `user:password@tcp(host)`, as Go's `mysql` driver takes it.
     GoDsn,
     /// `Bearer token`
     Bearer,

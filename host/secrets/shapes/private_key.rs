@@ -36,16 +36,13 @@ pub fn body_lines(text: &str, markers: &[usize], may_be_cut: bool) -> Vec<Range<
             continue;
         }
         let line = &text[text.ceil_char_boundary(marker.saturating_sub(24))..marker];
-        match line.rfind("END ").filter(|end| !line[*end..].contains("BEGIN")) {
-            Some(end) => {
-                let end = marker - line.len() + end;
-                let start = searched.max(end.saturating_sub(MAX_KEY_BYTES)).min(end);
-                lines.extend(lines_before(text, start..end));
-            }
-            None => {
-                let end = markers.get(index + 1).copied().unwrap_or(text.len());
-                lines.extend(lines_after(text, marker + KEYWORD.len()..end));
-            }
+        if let Some(end) = line.rfind("END ").filter(|end| !line[*end..].contains("BEGIN")) {
+            let end = marker - line.len() + end;
+            let start = searched.max(end.saturating_sub(MAX_KEY_BYTES)).min(end);
+            lines.extend(lines_before(text, start..end));
+        } else {
+            let end = markers.get(index + 1).copied().unwrap_or(text.len());
+            lines.extend(lines_after(text, marker + KEYWORD.len()..end));
         }
         searched = marker + KEYWORD.len();
     }
@@ -171,6 +168,9 @@ fn is_full_line(text: &str, run: &Range<usize>) -> bool {
     let count = |test: fn(&u8) -> bool| line.bytes().filter(test).count();
     let is_mixed = count(u8::is_ascii_uppercase) >= 14 && count(u8::is_ascii_lowercase) >= 14;
     // A hash in a lock file follows its algorithm, as in `sha384-`, and a URL's path follows its host.
-    let is_part = text[..run.start].ends_with(['.', '_']) || text[..run.start].ends_with("sha384-");
-    LINE_WIDTHS.iter().any(is_full) && is_mixed && !is_part
+    let before = &text[..run.start];
+    let follows_word = matches!(before.as_bytes(), [.., b'.' | b'_'] | [.., b'a'..=b'z', b'-']);
+    let is_part = follows_word || before.ends_with("sha384-");
+    let is_alphabet = line.contains("abcdefgh");
+    LINE_WIDTHS.iter().any(is_full) && is_mixed && !is_part && !is_alphabet
 }

@@ -1,4 +1,4 @@
-//! Tokens that their vendor marks with a prefix, and JSON Web Tokens.
+//! Secrets that a prefix marks: vendors' tokens, password hashes and JSON Web Tokens.
 
 use super::{TOKEN, ahead, ends_with_escape, found, until};
 use crate::secrets::Found;
@@ -8,7 +8,7 @@ use crate::secrets::values::is_random;
 ///
 /// A prefix that also starts ordinary words asks for the token's real length. One that does not asks for less, so that
 /// a token whose end was cut off is still found.
-const FAMILIES: [(&str, usize, &str); 17] = [
+const FAMILIES: [(&str, usize, &str); 18] = [
     // GitHub and GitLab.
     ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt-", 8, "_-."),
     // OpenAI, Anthropic, Stripe and others.
@@ -41,6 +41,8 @@ const FAMILIES: [(&str, usize, &str); 17] = [
     ("ATATT lin_api_ ntn_ figd_ PMAK-", 20, "_-="),
     // Brevo.
     ("xkeysib-", 20, "-"),
+    // Password hashes, which can be cracked at leisure.
+    ("$2a$ $2b$ $2y$ $5$ $6$ $y$ $apr1$ $argon2", 30, "$./+=,"),
     (JWT_PREFIX, 20, "_-."),
 ];
 /// How base64 writes `{"` and a letter.
