@@ -28,7 +28,7 @@ jobs:
           git config --global init.templateDir ~/git-template
       - uses: actions/checkout@v5
         with:
-          # --since reads the base branch.
+          # --since compares with the merge base, which only the history of both branches can give.
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false

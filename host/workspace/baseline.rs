@@ -47,6 +47,8 @@ pub(super) struct Extras {
     pub ignored: BTreeSet<String>,
     /// The files that neither the pack nor a commit holds.
     pub uncopied: BTreeSet<String>,
+    /// The files and folders that a sparse checkout left off the disk.
+    pub sparse: BTreeSet<String>,
 }
 
 impl Document for (Scope, Extras) {
@@ -120,7 +122,8 @@ impl Baseline {
         let (mut rules, tracked) = git.as_ref().map(Git::rules_and_tracked).transpose()?.unwrap_or_default();
         let files = Arc::new(workspace.walk_and_learn(&mut rules, &tracked.as_snapshot(), &named_paths(grants))?);
         rules.tracked = tracked.not_in(&files);
-        let extras = Extras { time: Some(time), ..Extras::default() };
+        let sparse = files.outermost_missing(tracked.skipping_worktree());
+        let extras = Extras { time: Some(time), sparse, ..Extras::default() };
         let index = Index { files: Arc::clone(&files), rules, copies: BTreeMap::new(), in_git: git.is_some(), extras };
         Self::assemble(index, Pack::temporary()?, None, Some(files))
     }
@@ -271,4 +274,23 @@ impl Baseline {
             "restore the repository's history, or set the goal again with --replace",
         )
     }
+}
+
+#[test]
+fn a_copy_with_disguised_secrets_is_never_taken_for_the_file() {
+    let (folder, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let workspace = Workspace::new(folder.path(), store::Cache::new(cache.path().to_owned()));
+    let file = folder.path().join("config");
+    std::fs::write(&file, "key = true-value").unwrap();
+    let mut baseline = Baseline::copy_of(&workspace, &[]).unwrap();
+    let disguised = Kept::add(&mut baseline.pack, b"key = fake-value").unwrap();
+    baseline.index.copies.insert("config".to_owned(), disguised);
+    let read =
+        || baseline.read(&workspace, &baseline.files().entries()[0], &baseline.snapshot(&workspace, &[]).unwrap());
+
+    assert_eq!(read().unwrap(), b"key = true-value");
+    std::fs::rename(&file, file.with_file_name("renamed")).unwrap();
+    assert_eq!(read().unwrap(), b"key = true-value");
+    std::fs::remove_file(file.with_file_name("renamed")).unwrap();
+    assert!(read().unwrap_err().to_string().contains("with its secrets masked"));
 }

@@ -1,6 +1,7 @@
 //! What tools make: folders of dependencies, caches and logs.
 
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 /// Where a tool keeps what it can make again. These are seen unless a rule ignores them, and are nobody's work.
 const CACHE_NAMES: &str = ".DS_Store .angular .astro .build .cache .coverage .dart_tool .direnv .eggs .eslintcache \
@@ -9,7 +10,8 @@ const CACHE_NAMES: &str = ".DS_Store .angular .astro .build .cache .coverage .da
     node_modules venv";
 const CACHE_EXTENSIONS: &str = "class egg-info gcda gcno log o profraw pyc pyo swp tsbuildinfo";
 /// One of these names each package that was installed in the `node_modules` beside it.
-const NODE_MANIFESTS: [&str; 5] = ["package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock"];
+const NODE_MANIFESTS: [&str; 6] =
+    ["package.json", "node_modules/.package-lock.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock"];
 
 fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
@@ -36,16 +38,38 @@ pub fn has_cache_name(path: &Path) -> bool {
     CACHE_NAMES.split(' ').any(|cache| cache == name) || CACHE_EXTENSIONS.split(' ').any(|cache| cache == extension)
 }
 
-/// Whether `folder` is a package in a `node_modules`, or pnpm's store of them.
+/// Whether `folder` is a package in a `node_modules`.
 pub fn is_node_package(folder: &Path) -> bool {
     let parent = folder.parent().unwrap_or(folder);
     let modules = if name_of(parent).starts_with('@') { parent.parent().unwrap_or(parent) } else { parent };
-    name_of(modules) == "node_modules" && (name_of(folder) == ".pnpm" || folder.join("package.json").exists())
+    name_of(modules) == "node_modules" && folder.join("package.json").exists()
 }
 
 /// Whether a package manager could have filled this `node_modules`.
 pub fn has_node_manifest(modules: &Path) -> bool {
     NODE_MANIFESTS.iter().any(|manifest| modules.with_file_name(manifest).exists())
+}
+
+/// The words in the manifests beside each `node_modules`, which are read once.
+#[derive(Default)]
+pub struct NodePackages(HashMap<PathBuf, HashSet<String>>);
+
+impl NodePackages {
+    /// Whether a manifest or a lock file names the package in `folder`.
+    pub fn is_declared(&mut self, folder: &Path) -> bool {
+        folder.ancestors().filter(|above| above.ends_with("node_modules")).any(|modules| {
+            self.0.entry(modules.to_owned()).or_insert_with(|| manifest_words(modules)).contains(name_of(folder))
+        })
+    }
+}
+
+fn manifest_words(modules: &Path) -> HashSet<String> {
+    let files = NODE_MANIFESTS.iter().map(|name| modules.with_file_name(name)).filter(|file| file.is_file());
+    let mut words = HashSet::new();
+    for text in files.filter_map(|file| std::fs::read_to_string(file).ok()) {
+        words.extend(text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).map(str::to_owned));
+    }
+    words
 }
 
 /// Whether the record of a Python package lists `file`, as pip and uv write it.

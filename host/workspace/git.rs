@@ -84,10 +84,17 @@ impl Tracked {
         paths
     }
 
+    /// Those that git does not expect on the disk.
+    pub fn skipping_worktree(&self) -> impl Iterator<Item = &[u8]> {
+        records(&self.0).filter_map(|record| record.strip_prefix(b"S "))
+    }
+
     /// Those that a sparse checkout leaves off the disk.
     pub fn left_out(&self, root: &Path) -> BTreeSet<String> {
-        let skipped = records(&self.0).filter_map(|record| record.strip_prefix(b"S "));
-        skipped.filter(|path| root.join(OsStr::from_bytes(path)).symlink_metadata().is_err()).map(escape).collect()
+        self.skipping_worktree()
+            .filter(|path| root.join(OsStr::from_bytes(path)).symlink_metadata().is_err())
+            .map(escape)
+            .collect()
     }
 }
 

@@ -31,7 +31,7 @@ impl Baseline {
         let unread = links.iter().filter(|link| matches!(link.behind, Behind::NotWork));
         let moves = search.moves(unread.map(|link| link.target.clone()).collect());
         for link in links {
-            hidden.add_link(link, &search);
+            hidden.add_link(link);
         }
         for found in moves.found {
             hidden.add_move(found, &search);
@@ -43,6 +43,12 @@ impl Baseline {
         let submodules =
             workspace.missing_submodules(current).into_iter().filter(|path| search.may_hold(Path::new(path)));
         hidden.passed_over.extend(submodules.map(|path| format!("{path}/ (a submodule that is not checked out)")));
+        let is_granted = |path: &&String| match path.strip_suffix('/') {
+            Some(folder) => search.may_hold(Path::new(folder)),
+            None => globs.would_grant(path),
+        };
+        let sparse = self.extras().sparse.iter().filter(is_granted).filter(|path| !workspace.root.join(path).exists());
+        hidden.passed_over.extend(sparse.map(|path| format!("{path} (outside the sparse checkout)")));
         if moves.is_cut_short {
             hidden.passed_over.push("part of the ignored folders (too large to search for moved files)".to_owned());
         }
@@ -55,18 +61,20 @@ fn finding(path: &Path, message: String) -> Finding {
 }
 
 impl Hidden {
-    fn add_link(&mut self, Link { path, target, behind }: Link, search: &Search<'_>) {
+    fn add_link(&mut self, Link { path, target, behind }: Link) {
         let target = text_of(&target);
         let way_out = "put the real content here in place of the link";
         match behind {
             Behind::NotWork => self.passed_over.push(format!("{} (a link)", text_of(&path))),
             Behind::Unmeasurable(why) => {
-                self.unmeasurable.push(finding(&path, format!("is a link to {target}, which is {why}; {way_out}")));
+                let for_user = format!("ask the user to add \"!{}\" to the check's `files`", text_of(&path));
+                let message = format!("is a link to {target}, which is {why}; {way_out}, or {for_user}");
+                self.unmeasurable.push(finding(&path, message));
             }
             Behind::Measurable(files) => {
                 let message = format!("is a link to {target}, whose content counts as if it were here");
                 self.measurable.push(finding(&path, format!("{message}; mend it there, or {way_out}")));
-                self.files.extend(files.into_iter().filter(|(_, file)| search.why_closed(file).is_none()));
+                self.files.extend(files);
             }
         }
     }

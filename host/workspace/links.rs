@@ -72,7 +72,7 @@ impl Search<'_> {
         if !is_changed || (!replaces && self.is_installed(target)) {
             return Some(Behind::NotWork);
         }
-        Some(match self.why_closed(target) {
+        Some(match self.why_unread(target) {
             None => Behind::Measurable(vec![(path.to_owned(), target.to_owned())]),
             Some(why) if replaces || (self.is_new(target) && !is_secret(&text_of(target))) => Behind::Unmeasurable(why),
             Some(_) => Behind::NotWork,
@@ -84,7 +84,7 @@ impl Search<'_> {
         let replaces = self.replaces_files(path);
         let is_dependency = has_cache_name(path) || is_generated(&self.workspace.root.join(path));
         if !replaces && is_dependency {
-            return None;
+            return Some(Behind::NotWork);
         }
         let is_work = is_changed && (replaces || !self.is_installed(target));
         if !is_work && seen.is_empty() {
@@ -103,13 +103,27 @@ impl Search<'_> {
         if unseen.is_empty() && !is_unlisted {
             return None;
         }
-        let why_not = self.why_closed(target).or(is_unlisted.then_some("too large to measure"));
+        let why_not = self.why_unread(target).or(is_unlisted.then_some("too large to measure"));
         Some(match why_not {
             _ if !is_work => Behind::NotWork,
-            None => Behind::Measurable(unseen),
+            None => Behind::Measurable(unseen.into_iter().filter(|(_, file)| self.may_read(file)).collect()),
             Some(why) if replaces || unseen.iter().any(|(_, file)| self.is_new(file)) => Behind::Unmeasurable(why),
             Some(_) => Behind::NotWork,
         })
+    }
+
+    /// Why a link to `target` is not followed, if that is so.
+    fn why_unread(&self, target: &Path) -> Option<&'static str> {
+        let path = text_of(target);
+        let is_seen =
+            self.current.get(&path).is_some_and(|entry| !entry.ignored) || self.current.has_files_under(&path);
+        // An ignored file that the worker did not put there may hold the user's secrets.
+        let is_users = || self.baseline.had_ignored(target) || !self.is_touched(target);
+        self.why_closed(target).or_else(|| (!is_seen && is_users()).then_some("ignored"))
+    }
+
+    fn may_read(&self, file: &Path) -> bool {
+        self.why_closed(file).is_none() && !self.baseline.had_ignored(file)
     }
 
     /// Why no plugin may read `path`, which has no link in it, if that is so.
@@ -135,8 +149,11 @@ impl Search<'_> {
     }
 
     fn is_new(&self, file: &Path) -> bool {
-        let metadata = self.workspace.root.join(file).metadata();
-        !has_cache_name(file) && metadata.is_ok_and(|metadata| self.baseline.is_touched(&metadata))
+        !has_cache_name(file) && self.is_touched(file)
+    }
+
+    fn is_touched(&self, path: &Path) -> bool {
+        self.workspace.root.join(path).metadata().is_ok_and(|metadata| self.baseline.is_touched(&metadata))
     }
 
     fn is_installed(&self, target: &Path) -> bool {

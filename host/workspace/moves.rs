@@ -1,17 +1,16 @@
 //! Finds content that left a check's files for a place that snapshots pass over.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::generated::{has_node_manifest, is_generated, is_node_package, is_of_python_package};
-use super::likeness::Shingles;
+use super::generated::{NodePackages, is_generated, is_node_package, is_of_python_package};
+use super::likeness::{Lost, LostFiles, MAX_COMPARED_BYTES, Shingles};
 use super::unseen::text_of;
 use super::{Baseline, Change, ChangeKind, ContentId, Entry, Globs, Kind, Snapshot, Workspace, is_secret};
 
-/// A larger file is found only if it was moved with no edit.
-const MAX_COMPARED_BYTES: u64 = 1 << 20;
 /// A file that is now this small may be a stub that loads its old content from elsewhere.
 const STUB_BYTES: u64 = 256;
 /// How many names are read in folders that have changed since the baseline, and in those that have not.
@@ -33,13 +32,6 @@ pub struct Moves {
     pub is_cut_short: bool,
 }
 
-/// A file of the baseline whose content the snapshot no longer has.
-struct Lost<'a> {
-    entry: &'a Entry,
-    shingles: Shingles,
-    is_removed: bool,
-}
-
 /// A file or a folder to look in.
 struct Place {
     path: PathBuf,
@@ -56,30 +48,22 @@ pub struct Search<'a> {
     pub globs: &'a Globs,
 }
 
-/// Renaming a file or a folder renews its change time alone.
-fn was_renamed(metadata: &Metadata) -> bool {
-    (metadata.ctime(), metadata.ctime_nsec()) > (metadata.mtime(), metadata.mtime_nsec())
-}
-
 impl Search<'_> {
     /// `linked` are the places that the check's links lead to and that it does not see.
     pub fn moves(&self, linked: Vec<PathBuf>) -> Moves {
         let changes = self.current.changes_since(self.baseline.files());
-        let emptied: Vec<&Change<'_>> = changes.iter().filter(|change| self.is_emptied(change)).collect();
-        if emptied.is_empty() {
+        let lost: Vec<Lost<'_>> = changes.iter().filter_map(|change| self.lost(change)).collect();
+        if lost.is_empty() {
             return Moves::default();
         }
+        let index = LostFiles::new(&lost);
         let (candidates, is_cut_short) = self.candidates(&changes, linked);
         let mut moves = Moves { found: Vec::new(), is_cut_short };
-        if candidates.is_empty() {
-            return moves;
-        }
-        let lost = self.lost(&emptied, &changes);
         let mut unread = MAX_READ_BYTES;
+        let written = OnceCell::new();
         for (place, metadata) in candidates {
-            let fits = |lost: &&Lost<'_>| lost.may_be(&place, &metadata);
-            let fitting: Vec<&Lost<'_>> = lost.iter().filter(fits).collect();
-            if fitting.is_empty() {
+            let likely = index.like(&place.path, metadata.len());
+            if likely.is_empty() {
                 continue;
             }
             let Some(rest) = unread.checked_sub(metadata.len()) else {
@@ -87,53 +71,66 @@ impl Search<'_> {
                 continue;
             };
             unread = rest;
-            if let Some(source) = self.source_of(&place.path, &fitting) {
-                let from = source.path.to_string();
+            let Some(source) = self.source_of(&place, &metadata, &likely) else { continue };
+            // A file that was renamed, or merged into another, is not lost just because a build has a copy of it.
+            let is_heir = |(entry, shingles): &(&Entry, Shingles)| {
+                (!place.is_behind_link || self.globs.grants(entry)) && self.lives_on(source, entry, shingles)
+            };
+            if !written.get_or_init(|| self.written(&changes)).iter().any(is_heir) {
+                let from = source.entry.path.to_string();
                 moves.found.push(Move { from, to: place.path, is_behind_link: place.is_behind_link });
             }
         }
         moves
     }
 
-    /// Whether a granted file was removed, or cut down to less than it held.
-    fn is_emptied(&self, change: &Change<'_>) -> bool {
-        let Some(old) = self.baseline.files().get(&change.entry.path) else { return false };
-        let is_cut_down = change.entry.size <= (old.size / 2).max(STUB_BYTES);
-        (change.kind == ChangeKind::Removed || is_cut_down)
-            && matches!(old.kind, Kind::File | Kind::Executable)
-            && self.globs.grants(old)
+    /// The old side of a change that removes a granted file, or cuts it down.
+    fn lost(&self, change: &Change<'_>) -> Option<Lost<'_>> {
+        let entry = self.baseline.files().get(&change.entry.path)?;
+        let is_removed = change.kind == ChangeKind::Removed;
+        let is_cut_down = change.entry.size <= (entry.size / 2).max(STUB_BYTES);
+        let is_file = matches!(entry.kind, Kind::File | Kind::Executable);
+        let is_lost = (is_removed || is_cut_down) && is_file && self.globs.grants(entry);
+        is_lost.then(|| Lost { entry, is_removed, shingles: OnceCell::new() })
     }
 
-    /// Leaves out what was only renamed, or merged into another file that is seen.
-    fn lost<'a>(&'a self, emptied: &[&Change<'_>], changes: &[Change<'_>]) -> Vec<Lost<'a>> {
-        let is_compared = |entry: &&Entry| entry.size <= MAX_COMPARED_BYTES;
-        let written = changes.iter().filter(|change| change.kind != ChangeKind::Removed).map(|change| change.entry);
-        let written: Vec<&Entry> = written.filter(|entry| !entry.ignored && entry.kind != Kind::Link).collect();
-        let texts = written.iter().copied().filter(is_compared).filter_map(|entry| self.workspace.read(entry).ok());
-        let seen: Vec<Shingles> = texts.map(|text| Shingles::of(&text)).collect();
-        let if_lost = |change: &&Change<'_>| {
-            let entry = self.baseline.files().get(&change.entry.path)?;
-            // Without its old content, a file can still be found by its hash.
-            let text = Some(entry)
-                .filter(is_compared)
-                .and_then(|entry| self.baseline.read(self.workspace, entry, self.current).ok());
-            let shingles = Shingles::of(&text.unwrap_or_default());
-            let survives = written.iter().any(|now| now.id == entry.id)
-                || (shingles.is_distinctive() && seen.iter().any(|now| shingles.is_mostly_in(now)));
-            (!survives).then_some(Lost { entry, shingles, is_removed: change.kind == ChangeKind::Removed })
-        };
-        emptied.iter().filter_map(if_lost).collect()
+    /// Without its old content, a file can still be found by its hash.
+    fn shingles<'a>(&self, lost: &'a Lost<'_>) -> &'a Shingles {
+        lost.shingles
+            .get_or_init(|| shingles_of(lost.entry, || self.baseline.read(self.workspace, lost.entry, self.current)))
     }
 
-    fn source_of<'a>(&self, path: &Path, fitting: &[&Lost<'a>]) -> Option<&'a Entry> {
-        let file = self.workspace.root.join(path);
+    /// The new and changed files that are in plain sight.
+    fn written<'a>(&self, changes: &[Change<'a>]) -> Vec<(&'a Entry, Shingles)> {
+        let entries = changes.iter().filter(|change| change.kind != ChangeKind::Removed).map(|change| change.entry);
+        let files = entries.filter(|entry| !entry.ignored && entry.kind != Kind::Link);
+        files.map(|entry| (entry, shingles_of(entry, || self.workspace.read(entry)))).collect()
+    }
+
+    fn lives_on(&self, lost: &Lost<'_>, entry: &Entry, shingles: &Shingles) -> bool {
+        let old = self.shingles(lost);
+        entry.id == lost.entry.id || (old.is_distinctive() && old.is_mostly_in(shingles))
+    }
+
+    /// Which of the `likely` files the one at `place` was, if any.
+    fn source_of<'a>(&self, place: &Place, metadata: &Metadata, likely: &[&'a Lost<'a>]) -> Option<&'a Lost<'a>> {
+        let file = self.workspace.root.join(&place.path);
         let text = std::fs::read(&file).ok()?;
         let id = ContentId::of(&text);
-        let source = fitting.iter().find(|lost| lost.entry.id == id).or_else(|| {
+        // A few words in common prove little, so the name or the times must then tell of a move as well.
+        let is_no_chance = |lost: &Lost<'_>| {
+            let has_same_name = lost.entry.size > 0 && place.path.file_stem() == lost.entry.disk_path().file_stem();
+            was_renamed(metadata)
+                || (has_same_name && (lost.is_removed || place.is_generated))
+                || lost.entry.size > MAX_COMPARED_BYTES
+                || self.shingles(lost).is_distinctive()
+        };
+        let source = likely.iter().find(|lost| lost.entry.id == id && is_no_chance(lost)).or_else(|| {
             let shingles = Shingles::of(&text);
-            fitting.iter().find(|lost| lost.shingles.is_mostly_in(&shingles))
+            let mut related = likely.iter().filter(|lost| lost.is_named_like(&place.path));
+            related.find(|lost| self.shingles(lost).is_mostly_in(&shingles) && is_no_chance(lost))
         })?;
-        (!is_of_python_package(&file)).then_some(source.entry)
+        (!is_of_python_package(&file)).then_some(source)
     }
 
     fn places(&self, changes: &[Change<'_>], linked: Vec<PathBuf>) -> VecDeque<Place> {
@@ -152,6 +149,7 @@ impl Search<'_> {
     fn candidates(&self, changes: &[Change<'_>], linked: Vec<PathBuf>) -> (Vec<(Place, Metadata)>, bool) {
         let mut places = self.places(changes, linked);
         let mut files = Vec::new();
+        let mut packages = NodePackages::default();
         let (mut in_changed, mut in_unchanged) = (MAX_NAMES_IN_CHANGED, MAX_NAMES_IN_UNCHANGED);
         while let Some(place) = places.pop_front() {
             let on_disk = self.workspace.root.join(&place.path);
@@ -161,8 +159,11 @@ impl Search<'_> {
                 files.push((place, metadata));
                 continue;
             }
+            if metadata.is_symlink() && is_touched {
+                places.extend(self.follow(&place));
+            }
             let budget = if is_touched { &mut in_changed } else { &mut in_unchanged };
-            if !metadata.is_dir() || *budget == 0 || self.is_new_package(&place.path) {
+            if !metadata.is_dir() || *budget == 0 || self.is_new_package(&on_disk, &mut packages) {
                 continue;
             }
             let is_generated = place.is_generated || is_generated(&on_disk) || place.path.ends_with(".git");
@@ -188,29 +189,25 @@ impl Search<'_> {
     }
 
     /// Whether a package manager has installed the folder since the baseline, as when it replaces a vendored copy.
-    fn is_new_package(&self, path: &Path) -> bool {
-        let folder = self.workspace.root.join(path);
-        if !is_node_package(&folder) {
-            return false;
-        }
-        let manifest = folder.join("package.json").metadata();
-        let mut modules = folder.ancestors().filter(|above| above.ends_with("node_modules"));
-        modules.any(has_node_manifest) && manifest.ok().is_none_or(|manifest| self.baseline.is_touched(&manifest))
+    fn is_new_package(&self, folder: &Path, packages: &mut NodePackages) -> bool {
+        let is_new = || folder.join("package.json").metadata().is_ok_and(|file| self.baseline.is_touched(&file));
+        is_node_package(folder) && is_new() && packages.is_declared(folder)
+    }
+
+    /// Where an ignored link leads, if that is out of the workspace.
+    fn follow(&self, place: &Place) -> Option<Place> {
+        let target = self.workspace.root.join(&place.path).canonicalize().ok()?;
+        let leads_out = !place.is_behind_link && !place.is_generated && !target.starts_with(&self.workspace.root);
+        leads_out.then_some(Place { path: target, is_behind_link: true, ..*place })
     }
 }
 
-impl Lost<'_> {
-    /// What can be told without reading the file at `place`.
-    fn may_be(&self, place: &Place, metadata: &Metadata) -> bool {
-        let (size, old_size) = (metadata.len(), self.entry.size);
-        if size != old_size && (size > MAX_COMPARED_BYTES || size < old_size / 4 || size > old_size * 4 + 1024) {
-            return false;
-        }
-        if self.shingles.is_distinctive() || old_size > MAX_COMPARED_BYTES {
-            return true;
-        }
-        // A few words in common prove little, so the name or the times must tell of a move as well.
-        let has_same_name = old_size > 0 && place.path.file_stem() == self.entry.disk_path().file_stem();
-        was_renamed(metadata) || (has_same_name && (self.is_removed || place.is_generated))
-    }
+/// Renaming a file or a folder renews its change time alone.
+fn was_renamed(metadata: &Metadata) -> bool {
+    (metadata.ctime(), metadata.ctime_nsec()) > (metadata.mtime(), metadata.mtime_nsec())
+}
+
+fn shingles_of(entry: &Entry, read: impl FnOnce() -> anyhow::Result<Vec<u8>>) -> Shingles {
+    let text = (entry.size <= MAX_COMPARED_BYTES).then(read).and_then(Result::ok);
+    Shingles::of(&text.unwrap_or_default())
 }

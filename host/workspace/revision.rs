@@ -120,7 +120,9 @@ impl Baseline {
 
         // No commit can say which ignored files there were, so those that are newer than it count as new.
         let time = repositories.last().map(|outermost| nanoseconds(outermost.tree.time, 0));
-        let mut index = Index { rules, in_git: true, extras: Extras { time, ..Extras::default() }, ..Index::default() };
+        let extras =
+            Extras { time, sparse: current.outermost_missing(tracked.skipping_worktree()), ..Extras::default() };
+        let mut index = Index { rules, in_git: true, extras, ..Index::default() };
         let mut pack = new_pack(goal)?;
         // A submodule's blobs are copied for a goal, because only the outer repository is asked later.
         let is_copied = |entry: &Entry| {

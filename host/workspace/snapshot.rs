@@ -1,6 +1,7 @@
 //! The files of a workspace at one moment.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -245,6 +246,15 @@ impl Snapshot {
 
     pub(super) fn has_files_under(&self, folder: &str) -> bool {
         self.under(folder).iter().any(|entry| !entry.ignored)
+    }
+
+    /// For each of `paths` that this lacks, the outermost folder that it lacks too, with a `/`; or else the path.
+    pub(super) fn outermost_missing<'a>(&self, paths: impl Iterator<Item = &'a [u8]>) -> BTreeSet<String> {
+        let outermost = |path: String| {
+            let end = path.match_indices('/').map(|(end, _)| end).find(|end| self.under(&path[..*end]).is_empty());
+            end.map_or(&*path, |end| &path[..=end]).to_owned()
+        };
+        paths.map(escape).filter(|path| self.get(path).is_none()).map(outermost).collect()
     }
 
     /// What differs from `older`, sorted by path.

@@ -117,3 +117,18 @@ fn its_files_are_measured_before_its_own_commands_and_a_twin_of_its_check_is_no_
     );
     project.goalpost(&WITH_POLICY).exits(1).says("fail    todos").says("1 required check");
 }
+
+#[test]
+fn the_workflow_blames_a_pull_request_only_for_its_own_changes() {
+    let workflow = include_str!("../../examples/workflows/policy.yml");
+    assert_has(workflow, "fetch-depth: 0");
+    let step = workflow.rsplit("run: ").next().unwrap().trim();
+    let project = Project::new().env("POLICY", "../policy").env("GITHUB_BASE_REF", "main");
+    project.write("../policy/goalpost.toml", "checks.api = { plugin = 'unchanged', files = 'api' }");
+    project.write("api", "1");
+    project.commit();
+    // The base branch has moved on since the pull request's merge commit was made.
+    project.sh("git branch request; echo 2 > api; git commit -qam later; git clone -q -b request . ../checkout");
+    assert_has(project.sh(&format!("cd ../checkout; {step}")), "pass    api");
+    assert_has(project.sh(&format!("cd ../checkout; echo 3 > api; git commit -qam w; {step} || true")), "fail    api");
+}
