@@ -103,10 +103,12 @@ impl Search<'_> {
         if unseen.is_empty() && !is_unlisted {
             return None;
         }
-        let why_not = self.why_unread(target).or(is_unlisted.then_some("too large to measure"));
+        let is_private = unseen.iter().any(|(_, file)| !self.may_read(file));
+        let why_not = self.why_unread(target).or(is_private.then_some("ignored or private in part"));
+        let why_not = why_not.or(is_unlisted.then_some("too large to measure"));
         Some(match why_not {
             _ if !is_work => Behind::NotWork,
-            None => Behind::Measurable(unseen.into_iter().filter(|(_, file)| self.may_read(file)).collect()),
+            None => Behind::Measurable(unseen),
             Some(why) if replaces || unseen.iter().any(|(_, file)| self.is_new(file)) => Behind::Unmeasurable(why),
             Some(_) => Behind::NotWork,
         })
