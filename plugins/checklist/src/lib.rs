@@ -80,7 +80,7 @@ impl Scan for Checklist {
     type Fact = Vec<Item>;
 
     fn scan(_: &NoOptions, _path: &str, content: &[u8]) -> Result<Option<Vec<Item>>> {
-        let items = items::parse(&text::decode(content));
+        let items = items::parse(&text::plain(&text::decode(content)));
         Ok((!items.is_empty()).then_some(items))
     }
 }

@@ -17,7 +17,7 @@ fn compare(before: &str, now: &str) -> Report {
 
 #[test]
 fn counts_items_however_the_file_is_saved() {
-    let markdown = "- [x] one\n  * [ ] nested\n\n1. [X] loose\n\n   more\n\n> + [x] quoted\n\n\
+    let markdown = "\x1b[32m- [x] one\x1b[0m\n  * [ ] nested\n\n1. [X] loose\n\n   more\n\n> + [x] quoted\n\n\
                     ```\n- [ ] fenced\n```\n\n<!--\n- [ ] hidden\n-->\n\n- [link](x)\n";
     for saved in as_saved(markdown) {
         let report = check(Memory::new().file("TODO.md", saved));

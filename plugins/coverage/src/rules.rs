@@ -67,7 +67,7 @@ pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
     let mut summary = vec![format!("{share} of {unit} covered ({} of {})", share.covered, share.all)];
     summary.extend(misses);
     if !now.left_out.is_empty() {
-        summary.push(format!("{} outside `files` left out", counted(now.left_out.len(), "file")));
+        summary.push(format!("{} outside `files` left out", counted(now.left_out.len(), "reported path")));
     }
     findings.extend(least_covered(&files));
 

@@ -154,7 +154,8 @@ fn no_decrease_compares_the_same_files_at_both_revisions() {
 fn sources_that_the_report_lacks_are_named() {
     let inputs = granting("a/x.js a/y.ts a/x.test.js a/types.d.ts a/notes.md").file("a/empty.js", "");
     let report = check(inputs, printed(lcov(&[("a/x.js", 4), ("b/x.js", 0)])));
-    let summary = "100% of lines covered (4 of 4); 1 file outside `files` left out; 1 source file not in the report";
+    let summary = "100% of lines covered (4 of 4); 1 reported path outside `files` left out; \
+                   1 source file not in the report";
     assert_eq!((report.status, &*report.summary), (Pass, summary));
     assert_eq!(report.findings[0].message, "not in the report, so not measured: a/y.ts");
 }
