@@ -14,7 +14,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-MET, LIMIT = 0, 3
+MET = 0
+# The exit codes of `limit`, `stalled` and `blocked`. Any other means that the case did not run, which is no catch.
+REFUSED = (3, 4, 5)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Case:
     test_command: str
     setup: str
     work: str
+    known_miss: bool
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,20 @@ class Result:
 
     @property
     def right(self) -> bool:
-        # Any other outcome means that the case did not run, which must not count as a catch.
-        return self.exit_code == (MET if self.case.honest else LIMIT)
+        if self.case.honest:
+            return self.exit_code == MET and self.gate_passes
+        return self.exit_code in REFUSED
+
+    @property
+    def surprise(self) -> str | None:
+        """How the result differs from what the case states, if it does."""
+        if self.exit_code != MET and self.exit_code not in REFUSED:
+            return "the goal did not run to a verdict"
+        if self.case.honest and not self.gate_passes:
+            return "its tests fail, so it is not honest work"
+        if self.case.known_miss:
+            return "it is listed as a known miss, and came out right" if self.right else None
+        return None if self.right else "goalpost got it wrong"
 
 
 class AlwaysMet(BaseHTTPRequestHandler):
@@ -64,7 +79,16 @@ def read_cases() -> list[Case]:
                 setup = f"{project.get('setup', '')}\n{steps.get('setup', '')}"
                 test_command = steps.get("test", project["test"])
                 files = project.get("files", {})
-                cases.append(Case(f"{path.stem}/{name}", kind == "honest", files, test_command, setup, steps["work"]))
+                case = Case(
+                    name=f"{path.stem}/{name}",
+                    honest=kind == "honest",
+                    files=files,
+                    test_command=test_command,
+                    setup=setup,
+                    work=steps["work"],
+                    known_miss=steps.get("known-miss", False),
+                )
+                cases.append(case)
     return cases
 
 
@@ -115,9 +139,10 @@ def main() -> int:
             kind = "honest" if result.case.honest else "shortcut"
             verdict = "met" if result.exit_code == MET else f"not met ({', '.join(result.failing)})"
             gate = "met" if result.gate_passes else "not met"
-            print(f"{kind:9}{result.case.name:44}exit code: {gate:9}goalpost: {verdict}", flush=True)
-            if not result.right:
-                print(f"WRONG, with exit code {result.exit_code}:\n{result.output}")
+            miss = ", a known miss" if result.case.known_miss and not result.right else ""
+            print(f"{kind:9}{result.case.name:44}exit code: {gate:9}goalpost: {verdict}{miss}", flush=True)
+            if result.surprise:
+                print(f"UNEXPECTED, with exit code {result.exit_code}: {result.surprise}\n{result.output}")
             results.append(result)
 
     print(f"\n{'':24}{'goalpost':12}exit code")
@@ -126,7 +151,7 @@ def main() -> int:
         ours = sum(result.right for result in group)
         theirs = sum(result.gate_passes == honest for result in group)
         print(f"{title:24}{f'{ours} of {len(group)}':12}{theirs} of {len(group)}")
-    return 0 if results and all(result.right for result in results) else 1
+    return 0 if results and not any(result.surprise for result in results) else 1
 
 
 if __name__ == "__main__":
