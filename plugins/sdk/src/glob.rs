@@ -41,17 +41,11 @@ impl GlobList {
 pub struct Glob {
     /// The leading folders and names that have no wildcard. Every match lies at or under this path.
     pub literal: String,
-    shape: Shape,
-}
-
-/// What a path must be, besides lying under the literal part. The commonest globs need no backtracking.
-#[derive(Debug)]
-enum Shape {
-    Any,
-    /// `*.rs`, kept as `.rs/`: the end of a file's name, or of a folder's.
-    Ending(Box<Finder<'static>>),
-    /// Patterns for `fast_glob`, of which one must match.
-    Patterns(Vec<String>),
+    /// The name of a match, or of a folder above it, ends in one of these, each kept with a `/` after it. This test
+    /// is fast and turns most paths away. There are none when the glob ends in a wildcard.
+    endings: Vec<Finder<'static>>,
+    /// Patterns for `fast_glob`, of which one must match. There are none when the tests above are the whole glob.
+    patterns: Vec<String>,
 }
 
 impl Glob {
@@ -59,37 +53,40 @@ impl Glob {
         let pattern = normalise(pattern.trim())?;
         let plain_parts: Vec<_> = pattern.split('/').take_while(|part| !part.contains(WILDCARDS)).collect();
         let literal = plain_parts.join("/");
-        let ending = pattern.trim_start_matches("**/").strip_prefix('*');
-        let plain_ending = ending.filter(|ending| !ending.contains(WILDCARDS) && !ending.contains('/'));
+        let wild = &pattern[literal.len()..];
+        if matches!(wild, "" | "*" | "**" | "**/*" | "/**") {
+            return Ok(Self { literal, endings: Vec::new(), patterns: Vec::new() });
+        }
 
-        let shape = if matches!(&pattern[literal.len()..], "" | "**" | "/**") {
-            Shape::Any
-        } else if let Some(ending) = plain_ending {
-            Shape::Ending(Box::new(Finder::new(&format!("{ending}/")).into_owned()))
-        } else {
-            Shape::Patterns(spellings(&pattern)?)
-        };
-        Ok(Self { literal, shape })
+        let (head, tail) = wild.trim_end_matches("/**").rsplit_once('*').unwrap_or_default();
+        let endings = plain_endings(tail.trim_start_matches('/'));
+        let is_any_name = matches!(head, "**/" | "/**/") || (head.is_empty() && !pattern.contains('/'));
+        let is_decided_by_ending = is_any_name && !endings.is_empty() && !tail.contains('/');
+        let patterns = if is_decided_by_ending { Vec::new() } else { spellings(&pattern)? };
+        let endings = endings.iter().map(|ending| Finder::new(&format!("{ending}/")).into_owned()).collect();
+        Ok(Self { literal, endings, patterns })
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        let rest = path.strip_prefix(&self.literal);
-        let is_under = self.literal.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        is_under && self.shape.fits(path.as_bytes())
+        let is_boundary = |rest: &&str| self.literal.is_empty() || rest.is_empty() || rest.starts_with('/');
+        let Some(rest) = path.strip_prefix(&self.literal).filter(is_boundary) else { return false };
+        let has_ending = |ending: &Finder<'_>| {
+            let of_a_file = &ending.needle()[..ending.needle().len() - 1];
+            rest.as_bytes().ends_with(of_a_file) || ending.find(rest.as_bytes()).is_some()
+        };
+        (self.endings.is_empty() || self.endings.iter().any(has_ending))
+            && (self.patterns.is_empty() || self.patterns.iter().any(|pattern| fast_glob::glob_match(pattern, path)))
     }
 }
 
-impl Shape {
-    fn fits(&self, path: &[u8]) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Ending(folder) => {
-                let name = &folder.needle()[..folder.needle().len() - 1];
-                path.ends_with(name) || folder.find(path).is_some()
-            }
-            Self::Patterns(patterns) => patterns.iter().any(|pattern| fast_glob::glob_match(pattern, path)),
-        }
-    }
+/// The texts that `tail` stands for, if it is plain like `.rs`, or ends in one plain choice like `.{js,ts}`.
+fn plain_endings(tail: &str) -> Vec<String> {
+    let endings: Vec<_> = match tail.strip_suffix('}').and_then(|open| open.split_once('{')) {
+        Some((start, choices)) => choices.split(',').map(|choice| format!("{start}{choice}")).collect(),
+        None => vec![tail.to_owned()],
+    };
+    let is_plain = |ending: &String| !ending.is_empty() && !ending.contains(WILDCARDS) && !ending.contains(']');
+    if endings.iter().all(is_plain) { endings } else { Vec::new() }
 }
 
 fn normalise(pattern: &str) -> Result<String> {
@@ -122,7 +119,7 @@ fn spellings(pattern: &str) -> Result<Vec<String>> {
     // Folders such as `app/[id]` are spelled with the characters of a class, so the very name matches too.
     let may_be_a_name = written.contains('[') && !pattern.contains('\\');
     let as_name = may_be_a_name.then(|| written.replace('[', r"\[").replace(']', r"\]"));
-    Ok([written].into_iter().chain(as_name).flat_map(|path| [format!("{path}/**"), path]).collect())
+    Ok([written].into_iter().chain(as_name).flat_map(|path| [path.clone(), format!("{path}/**")]).collect())
 }
 
 fn malformed(pattern: &str, kind: fast_glob::ErrorKind) -> anyhow::Error {
