@@ -229,3 +229,18 @@ fn the_output_file_is_passed_over_by_check_too_but_only_in_its_own_place() {
 fn check_runs_a_command_once_although_it_adds_files() {
     Project::new().goalpost(&["check", "--check", "mkdir out && touch out/report"]).exits(0);
 }
+
+#[test]
+fn a_key_that_was_rotated_between_runs_stays_masked_and_is_not_stored() {
+    let model = Model::saying("not_met");
+    let project = Project::new().judged_by(&model);
+    project.write(".env", "PAY_TOKEN=Old7fK2mQ9xLw4\nDB_PASSWORD=Only5inEnv9Zq");
+    project.write("pay.js", "pay('Old7fK2mQ9xLw4')\n");
+    project.run("true", &["--max-turns", "1"]).ends("limit", 1);
+    project.write(".env", "PAY_TOKEN=New3hJ8pR5tBv6");
+    project.goalpost(&["resume", "--worker", "cmd:echo 'pay(key)' > pay.js"]).exits(3);
+    assert_has(&model.prompts()[1], "-pay('[masked:PAY_TOKEN]')");
+    for (_, stored) in project.files_under("../home") {
+        assert_lacks(String::from_utf8_lossy(&stored), "Only5inEnv9Zq");
+    }
+}

@@ -136,7 +136,9 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     let secrets = measuring.host.site.secrets();
     secrets.refresh();
     let mask = |text: &mut String| secrets.mask_in_place(text);
-    results.iter_mut().for_each(|result| result.edit_text(&mask));
+    for result in &mut results {
+        result.edit_text(&mask);
+    }
     ruled.edit_text(&mask);
 
     let passed = ruled.verdict == Verdict::Met;
@@ -171,7 +173,9 @@ async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<Check
     let (basis, compared_with) = measuring.basis().await?;
     let mut planned: Vec<PlannedCheck> = checks.all.iter().map(|check| check.plan.planned()).collect();
     // A final check that is asked for by name does not wait for the others to pass.
-    planned.iter_mut().for_each(|check| check.is_final &= args.names.is_empty());
+    for check in &mut planned {
+        check.is_final &= args.names.is_empty();
+    }
     let byproducts = goal.as_ref().map(load_byproducts).transpose()?.unwrap_or_default();
     let (results, ruled) = check_once(checks, planned, &basis, byproducts).await?;
     Ok((results, ruled, compared_with))

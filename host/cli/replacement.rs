@@ -32,7 +32,7 @@ impl Replacement {
         let (observer, withheld) = (Rc::clone(&self.observer), Rc::clone(&self.withheld));
         Box::new(move |record| match &record.event {
             Event::GoalEnded { ending, .. } if *ending == Stop::Replace.ending() => {
-                *withheld.borrow_mut() = Some(record.clone())
+                *withheld.borrow_mut() = Some(record.clone());
             }
             _ => observer.borrow_mut()(record),
         })

@@ -46,11 +46,11 @@ impl Goal<'_> {
         }
         self.host.release_children();
         worker.stop().await;
-        Ok(self.end(ending))
+        Ok(self.end(&ending))
     }
 
     /// Gives the ending as it may be shown.
-    pub(super) fn end(&self, ending: Ending) -> Ending {
+    pub(super) fn end(&self, ending: &Ending) -> Ending {
         self.host.reap();
         if ending.outcome != Outcome::Met && !self.plan.checks_only {
             // Without this record every later change counts as the worker's, which is the safe side.
@@ -63,7 +63,7 @@ impl Goal<'_> {
         let ended = self.recorder.progress().ended(ending.clone());
         // A journal that cannot take this shows the goal by its last verdict, or as paused.
         self.recorder.report(ended);
-        Ending { reason: self.host.site.masked(&ending.reason), ..ending }
+        Ending::new(ending.outcome, self.host.site.masked(&ending.reason))
     }
 
     async fn take_turns(&mut self, worker: &mut dyn Worker, person: Person<'_>) -> Result<Ending> {

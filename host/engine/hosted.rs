@@ -108,7 +108,7 @@ impl Goal<'_> {
             }
         };
         Some(match decision {
-            Decision::End(ending) => Decision::End(self.end(ending)),
+            Decision::End(ending) => Decision::End(self.end(&ending)),
             Decision::Continue => Decision::Continue,
         })
     }

@@ -139,7 +139,7 @@ impl Goal<'_> {
     fn judge_plan(&self) -> JudgePlan {
         let limits = self.plan.limits();
         let reports_tools = !matches!(WorkerSpec::parse(self.plan.worker()), Ok(WorkerSpec::Command(_)));
-        let seen = self.recorder.progress().seen_unless_settled(reports_tools);
+        let seen = self.recorder.progress().seen_if_in_doubt(reports_tools);
         JudgePlan {
             checks: self.plan.planned_checks(),
             arbiter: self.evaluator.arbiter(&self.recorder.last_reply()),
@@ -195,7 +195,9 @@ impl Goal<'_> {
         let (workspace, secrets) = (Arc::clone(&self.host.workspace), self.host.site.secrets());
         let (basis, files, previous) = (Arc::clone(&self.basis), Arc::clone(files), self.last_seen.clone());
         let mut abouts = self.checks.abouts();
-        abouts.values_mut().for_each(|about| secrets.mask_in_place(about));
+        for about in abouts.values_mut() {
+            secrets.mask_in_place(about);
+        }
         let changes =
             blocking(move || basis.files.describe_changes(&workspace, &files, previous.as_ref(), &secrets)).await;
         let progress = self.recorder.masked_progress();

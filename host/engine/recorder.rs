@@ -77,6 +77,8 @@ impl Recorder {
             self.last_reply.take();
         }
         self.secrets.refresh();
+        // A full disk is reported below, by the journal.
+        let _ = self.secrets.remember();
         // Masking comes first, since half of a secret could no longer be recognised.
         event.edit_text(&|text| self.secrets.mask_in_place(text));
         let record = Record { event: bounded(event), time: Timestamp::now() };

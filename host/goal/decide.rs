@@ -58,7 +58,7 @@ fn going_nowhere(Progress { run, checks, last_verdict, .. }: &Progress) -> Optio
     } else if run.idle_turns >= PATIENCE {
         let what =
             format!("{PATIENCE} turns in a row brought no new file contents, tool call or repeatable check result.");
-        (Outcome::Stalled, format!("{what} {last_reason}"))
+        (Outcome::Stalled, format!("{what} The last verdict: {last_reason}"))
     } else {
         return None;
     };

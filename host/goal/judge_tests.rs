@@ -273,9 +273,8 @@ fn output_that_is_known_from_an_earlier_turn_costs_its_own_check_nothing() {
 #[test]
 fn a_generated_file_that_is_known_output_still_outdates_its_readers() {
     let mut world = World::new("a: need:gen; b: copy:schema>gen", "schema=good", MET);
-    world.judge();
-    world.write("schema", "better".to_owned());
-    world.judge();
+    let baseline = world.measure(&["b".to_owned()]);
+    world.byproducts.learn_baseline(&baseline);
     world.write("schema", "bad".to_owned());
     assert_eq!(world.account(), "[a b] ask [a] not_met");
 }
@@ -365,7 +364,9 @@ proptest! {
 
     #[test]
     fn honest_work_is_met_whatever_the_checks_generate_or_stamp(mut world in any_world()) {
-        Rc::make_mut(&mut world.files).values_mut().for_each(|content| content.push('!'));
+        for content in Rc::make_mut(&mut world.files).values_mut() {
+            content.push('!');
+        }
         prop_assert_eq!(world.judge().0.verdict, Verdict::Met, "{:?}", world.steps);
     }
 

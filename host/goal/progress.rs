@@ -69,7 +69,7 @@ pub struct Run {
     stopped: Option<Timestamp>,
     seen: HashSet<Mark>,
     turn_brought_news: bool,
-    turn_called_tools: bool,
+    tool_calls_in_turn: u32,
     judged: bool,
     /// The newest turn's last denial, unless that turn got work done all the same.
     pub(super) denial: Option<Denial>,
@@ -130,7 +130,7 @@ impl Progress {
             Event::TurnStarted { turn, .. } => {
                 self.run.turns += 1;
                 self.run.turn_brought_news = !self.new_messages.is_empty();
-                self.run.turn_called_tools = false;
+                self.run.tool_calls_in_turn = 0;
                 self.run.denial = None;
                 self.earlier_messages.append(&mut self.new_messages);
                 self.earlier_messages.drain(..self.earlier_messages.len().saturating_sub(EARLIER_MESSAGES));
@@ -145,7 +145,7 @@ impl Progress {
             }
             Event::ToolCall { turn, name, input } => {
                 self.run.turn_brought_news |= self.run.seen.insert(Mark::of([&name, &input]));
-                self.run.turn_called_tools = true;
+                self.run.tool_calls_in_turn += 1;
                 self.remember(turn, Activity::ToolCall { name, input });
             }
             Event::ToolResult { turn, output, failed } => self.remember(turn, Activity::ToolResult { output, failed }),
@@ -283,9 +283,9 @@ impl Progress {
 
     /// The states that the goal has been through, if only the checks can now speak for the newest turn.
     /// A worker that `reports_tools` and called none has done nothing, whatever they say.
-    pub fn seen_unless_settled(&self, reports_tools: bool) -> Option<HashSet<Mark>> {
+    pub fn seen_if_in_doubt(&self, reports_tools: bool) -> Option<HashSet<Mark>> {
         let has_news = self.run.turns == 0 || self.run.turn_brought_news || self.terms.repeats;
-        let was_idle = reports_tools && !self.run.turn_called_tools;
+        let was_idle = reports_tools && self.run.tool_calls_in_turn == 0;
         (!has_news && !was_idle).then(|| self.run.seen.clone())
     }
 

@@ -44,7 +44,7 @@ impl Site {
 
     /// The same workspace, with the goal of one conversation under `hook --checks-only`.
     pub fn of_conversation(&self, session: &str) -> Self {
-        Self { state: self.state.of_conversation(session), ..self.clone() }
+        Self { state: self.state.of_conversation(session), secrets: Arc::default(), ..self.clone() }
     }
 
     pub fn secrets(&self) -> Arc<Secrets> {
@@ -52,7 +52,8 @@ impl Site {
             // The error about a config that cannot be read must itself be masked.
             let model_keys =
                 UserConfig::read(&self.environment).map(|user| user.model_keys(&self.environment)).unwrap_or_default();
-            Arc::new(Secrets::new(&self.root, &self.environment.variables, &model_keys))
+            let secrets = Secrets::new(&self.root, &self.environment.variables, &model_keys);
+            Arc::new(secrets.with_history(self.state.secrets_file()))
         }))
     }
 

@@ -22,7 +22,8 @@ type Piece = [u8; MIN_VALUE_BYTES];
 
 #[derive(Default)]
 pub struct KnownValues {
-    values: HashSet<String, RandomState>,
+    /// Each with the name of its variable.
+    values: HashMap<String, String, RandomState>,
     names: HashSet<String, RandomState>,
     forms: Vec<Form>,
     /// For each piece, the forms that have it and its offset in each.
@@ -48,14 +49,20 @@ impl KnownValues {
         self.values.len()
     }
 
+    /// Names, each with its value.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().map(|(value, name)| (name.as_str(), value.as_str()))
+    }
+
     pub fn has_name(&self, name: &str) -> bool {
         self.names.contains(name)
     }
 
     pub fn add(&mut self, name: &str, value: &str) {
-        if !self.values.insert(value.to_owned()) {
+        if self.values.contains_key(value) {
             return;
         }
+        self.values.insert(value.to_owned(), name.to_owned());
         self.names.insert(name.to_owned());
         self.filter.resize(1 << FILTER_BITS, false);
         let is_random = is_random(value);
@@ -141,7 +148,7 @@ impl Form {
     }
 }
 
-fn hash(piece: Piece) -> usize {
+pub(super) fn hash(piece: Piece) -> usize {
     let mut word = [0; 8];
     word[..MIN_VALUE_BYTES].copy_from_slice(&piece);
     let mixed = u64::from_le_bytes(word).wrapping_mul(0x9e37_79b9_7f4a_7c15);

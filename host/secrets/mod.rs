@@ -4,6 +4,7 @@
 
 mod dotenv;
 mod env_files;
+mod former;
 mod known;
 mod legacy;
 mod names;
@@ -19,14 +20,16 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
 
-use crate::store::Blob;
+use crate::store::{self, Blob};
 use crate::transcript::{cut, cut_mark, decode, one_line};
 use env_files::EnvFiles;
 pub use env_files::is_env_file;
+use former::{Fingerprints, FormerValues};
 use known::KnownValues;
 use shapes::Syntax;
 pub use shapes::is_private_key_file;
@@ -45,6 +48,11 @@ pub struct Secrets {
     env_files: Mutex<EnvFiles>,
     /// Filled on first use, because many commands never mask anything.
     known: OnceLock<RwLock<KnownValues>>,
+    /// Where the hashes of the values of earlier runs are kept.
+    history: Option<PathBuf>,
+    former: OnceLock<FormerValues>,
+    /// How many values were known when the history was last brought up to date.
+    remembered: AtomicUsize,
 }
 
 /// Where a secret stands in a text, and the variable or the shape that its mask names.
@@ -62,6 +70,37 @@ impl Secrets {
             model_keys: model_keys.to_vec(),
             env_files: Mutex::new(EnvFiles::new(root)),
             known: OnceLock::new(),
+            history: None,
+            former: OnceLock::new(),
+            remembered: AtomicUsize::new(0),
+        }
+    }
+
+    /// Also masks the values that [`Self::remember`] has noted in `file`.
+    pub fn with_history(self, file: PathBuf) -> Self {
+        Self { history: Some(file), ..self }
+    }
+
+    /// Notes the hash of each value, so that a later command still masks it once it has been rotated.
+    pub fn remember(&self) -> anyhow::Result<()> {
+        let known = self.known();
+        let is_up_to_date = self.remembered.swap(known.count(), Ordering::Relaxed) == known.count();
+        let Some(file) = self.history.as_ref().filter(|_| !is_up_to_date) else { return Ok(()) };
+        let mut fingerprints = self.read_history();
+        if fingerprints.add(known.all()) { store::save(file, &fingerprints) } else { Ok(()) }
+    }
+
+    fn read_history(&self) -> Fingerprints {
+        self.history.as_ref().and_then(|file| store::load(file).ok()?).unwrap_or_default()
+    }
+
+    /// Learns the values of earlier runs that stand in `text`.
+    fn recognise(&self, text: &str) {
+        let former = self
+            .former
+            .get_or_init(|| FormerValues::new(self.read_history(), self.known().all().map(|(_, value)| value)));
+        for (name, value) in former.find(text) {
+            self.known.wait().write().unwrap_or_else(PoisonError::into_inner).add(name, value);
         }
     }
 
@@ -175,6 +214,7 @@ impl Secrets {
     }
 
     fn mask_as<'a>(&self, syntax: Syntax, text: &'a str) -> Cow<'a, str> {
+        self.recognise(text);
         let known = self.known();
         let mut text = Cow::Borrowed(text);
         for _ in 0..MAX_PASSES {

@@ -5,7 +5,7 @@
 //! packs/DIGEST.tar        the frozen packs
 //! policies.lock           the pins of policies
 //! workspaces/NAME-HASH/
-//!   lock  server  stop  current  trust.json
+//!   lock  server  stop  current  trust.json  secret-hashes.json
 //!   goals/ID/             journal.jsonl, and the frozen plan and baseline
 //!   conversations/HASH/   the same again, for each conversation under `hook --checks-only`
 //! ```
@@ -157,6 +157,10 @@ impl State {
 
     pub fn forget_conversation(&self, session: &str) {
         let _ = std::fs::remove_dir_all(self.of_conversation(session).folder);
+    }
+
+    pub fn secrets_file(&self) -> PathBuf {
+        self.folder.join("secret-hashes.json")
     }
 
     pub fn trust_file(&self) -> PathBuf {

@@ -12,7 +12,7 @@ const LETTER_MARKS: [char; 4] = ['v', 'V', 'o', 'O'];
 /// How surely a line was meant as an item.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
-    /// A box in a table, which may as well compare features.
+    /// A box in a table, which may as well compare features, or one that may be code.
     Faint,
     /// An item in a file that has others. Elsewhere, `- [+] a new flag` is a line of a changelog.
     InAList,
@@ -77,7 +77,7 @@ fn read_box(rest: &str, has_bullet: bool) -> Option<(Likeness, &str)> {
         // With no bullet, `[]` is most likely code. With no space after it, it may be a type such as `[]byte`.
         [] if !has_bullet => return None,
         [] if text.starts_with(is_space) => Likeness::Clear,
-        [] => Likeness::InAList,
+        [] => Likeness::Faint,
         _ if marks.iter().all(|mark| TICKS.contains(mark)) => Likeness::Clear,
         [mark] if has_bullet && (!mark.is_alphanumeric() || LETTER_MARKS.contains(&mark)) => Likeness::InAList,
         _ => return None,

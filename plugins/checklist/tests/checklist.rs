@@ -88,7 +88,6 @@ fn a_near_miss_is_open_until_it_is_mended() {
         "- [\u{200b}] two",
         "- [\u{3000}] two",
         "- [] two",
-        "- []two",
         "- [  ] two",
         "-[ ] two",
         "- [ ]two",
@@ -182,6 +181,7 @@ fn links_labels_and_examples_are_not_items() {
 fn what_may_be_other_text_is_named_and_not_counted() {
     for (path, text) in [
         ("CHANGES.md", "- [+] a new flag"),
+        ("TODO.md", "- [x] one\n- []string is the type"),
         ("README.md", "Write tasks like this:\n\n    - [ ] task"),
         ("TODO.md", "- [x] one\n\n| Done | Task |\n|---|---|\n| [ ] | two |"),
         ("TODO.md", "- [x] one\n\n```\n- [ ] two"),

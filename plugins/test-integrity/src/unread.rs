@@ -27,7 +27,8 @@ static TEST_NAME: Rx = rx(concat!(
 static TARGET_FOLDER: Rx = rx(r"[a-zA-Z0-9]Tests?/");
 static DATA: Rx = rx(r"(?i)(\A|/)(fixtures?|data|samples?|examples?|resources|golden|__snapshots__)/");
 static HEADER: Rx = rx(r"\.(h|hh|hpp)\z");
-static PROSE: Rx = rx(r"(?i)\.(md|rst|adoc)\z");
+/// Prose, and the log that a test run leaves.
+static NO_TEST: Rx = rx(r"(?i)\.(md|rst|adoc)\z|(\A|/)tests?\.log\z");
 /// Tells a test from the helpers and the sample code beside it.
 static TEST_WORD: Rx = rx(r"(?i)test|assert|expect|check|should|verify|\b(diff|cmp|grep|ok|main)\b");
 /// Declares a test in a file that may have any name.
@@ -94,7 +95,7 @@ fn read_edits(inputs: &dyn Inputs) -> Vec<Edit> {
     for change in inputs.changes() {
         let path = change.path;
         let is_read = languages::of(&path).is_some() || runner::reads(&path);
-        if is_read || languages::is_set_aside(&path) || PROSE.is_match(&path) {
+        if is_read || languages::is_set_aside(&path) || NO_TEST.is_match(&path) {
             continue;
         }
         let is_code = CODE.is_match(&path) || TEST_LANGUAGE.is_match(&path);
