@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use regex::bytes::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use super::{CheckPlan, Checks, Round, grants};
 use crate::goal::Observation;
 use crate::process::blocking;
 use crate::sandbox::Output;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, hints_at_env_file};
 use crate::store::{self, Blob, Document, GoalDir, Pack, Span};
 use crate::workspace::Baseline;
 
@@ -56,7 +57,9 @@ impl Basis {
         };
         let outputs =
             stored.into_iter().map(|(name, outputs)| Ok((name, outputs.iter().map(open).collect::<Result<_>>()?)));
-        Ok(Self { files: Baseline::load(goal)?, outputs: outputs.collect::<Result<_>>()? })
+        let files = Baseline::load(goal)?;
+        notice_env_files(&files, secrets);
+        Ok(Self { files, outputs: outputs.collect::<Result<_>>()? })
     }
 
     /// The baseline of an `earlier` goal. Its files never change, so `goal` can share them.
@@ -79,6 +82,12 @@ impl Basis {
     pub(super) fn outputs(&self, plan: &CheckPlan) -> Option<&[Output]> {
         if plan.run.is_empty() { Some(&[]) } else { self.outputs.get(&plan.name).map(Vec::as_slice) }
     }
+}
+
+fn notice_env_files(baseline: &Baseline, secrets: &Secrets) {
+    let paths = baseline.files().entries().par_iter().with_min_len(4096).map(|entry| &*entry.path);
+    let telling: Vec<&str> = paths.filter(|path| hints_at_env_file(path)).collect();
+    secrets.notice_files(telling.into_iter());
 }
 
 /// With a mask left in its name, a test would seem to have been removed. A mask whose variable is gone stays.
@@ -104,11 +113,13 @@ impl Checks {
         let checks = self.clone();
         blocking(move || {
             let (workspace, grants) = (&checks.workspace, grants(&checks.all));
-            match (origin, goal) {
+            let files = match (origin, goal) {
                 (Origin::Commit(commit), goal) => Baseline::at_commit(workspace, &grants, &commit, goal.as_ref()),
                 (Origin::AsTheyAre, Some(goal)) => Baseline::capture(workspace, &grants, &goal),
                 (Origin::AsTheyAre, None) => Baseline::glance(workspace, &grants),
-            }
+            }?;
+            notice_env_files(&files, &checks.launcher.secrets);
+            Ok(files)
         })
         .await
     }
@@ -155,7 +166,6 @@ impl Checks {
             }
         }
         let files = self.files_of(Origin::AsTheyAre, Some(goal.clone())).await?;
-        self.launcher.secrets.notice_files(files.files().entries().iter().map(|entry| &*entry.path));
         seen.push(Arc::clone(files.files()));
 
         let mut round = Round::new(seen.remove(0));

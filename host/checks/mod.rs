@@ -44,12 +44,13 @@ impl Checks {
         self.all.iter().map(|check| check.plan.name.clone()).collect()
     }
 
-    /// Any env file in it is read for secrets too, before a result or a diff can show them.
+    /// Any new env file in it is read for secrets too, before a result or a diff can show them.
     pub async fn snapshot(&self, basis: &Arc<Basis>) -> Result<Arc<Snapshot>> {
         let (checks, basis) = (self.clone(), Arc::clone(basis));
         blocking(move || {
             let files = basis.files.snapshot(&checks.workspace, &grants(&checks.all))?;
-            checks.launcher.secrets.notice_files(files.entries().iter().map(|entry| &*entry.path));
+            let changes = files.changes_since(basis.files.files());
+            checks.launcher.secrets.notice_files(changes.iter().map(|change| &*change.entry.path));
             Ok(files)
         })
         .await

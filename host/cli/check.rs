@@ -126,6 +126,9 @@ pub fn unless_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<Option
 }
 
 pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
+    // The search for env files goes on while the checks are loaded and run.
+    let secrets = site.secrets();
+    std::thread::spawn(move || secrets.refresh());
     let measuring = Measuring::prepare(site, args)?;
     let Some((mut results, mut ruled, compared_with)) = unless_stopped(measure(&measuring, args))? else {
         return Ok(Outcome::Paused.exit_code());

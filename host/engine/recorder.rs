@@ -54,7 +54,6 @@ impl Recorder {
 
     /// With the secrets masked that have become known since its events were recorded.
     pub fn masked_progress(&self) -> Progress {
-        self.secrets.refresh();
         let known = Some(self.secrets.count());
         if self.masked_with.replace(known) != known {
             self.progress.borrow_mut().edit_text(&|text| self.secrets.mask_in_place(text));
@@ -76,7 +75,9 @@ impl Recorder {
         } else if matches!(event, Event::TurnStarted { .. }) {
             self.last_reply.take();
         }
-        self.secrets.refresh();
+        if may_hold_new_secret(&event) {
+            self.secrets.refresh();
+        }
         // A full disk is reported below, by the journal.
         let _ = self.secrets.remember();
         // Masking comes first, since half of a secret could no longer be recognised.
@@ -111,6 +112,20 @@ impl Recorder {
             }
         }
     }
+}
+
+/// The other events have no text, or come after a snapshot, for which the env files have just been read.
+fn may_hold_new_secret(event: &Event) -> bool {
+    !matches!(
+        event,
+        Event::TurnStarted { .. }
+            | Event::TurnEnded { .. }
+            | Event::Conversation(_)
+            | Event::Usage(_)
+            | Event::CheckResult { .. }
+            | Event::FilesChanged(_)
+            | Event::Verdict { .. }
+    )
 }
 
 fn bounded(mut event: Event) -> Event {

@@ -14,6 +14,8 @@ type FileId = (u64, u64);
 
 const STREAMS: [&str; 2] = ["/dev/stdout", "/dev/stderr"];
 const OUTPUT_FILE: &str = "own-output.json";
+/// The first search may come before the rest of the pipeline has opened its files.
+const MAX_SEARCHES: u32 = 3;
 
 fn id(metadata: &Metadata) -> FileId {
     (metadata.dev(), metadata.ino())
@@ -51,6 +53,7 @@ pub struct OwnFiles {
     outputs: Vec<Output>,
     /// How many of the outputs have been stored with a goal.
     saved: usize,
+    searches: u32,
 }
 
 impl OwnFiles {
@@ -65,6 +68,7 @@ impl OwnFiles {
             folders: folders.iter().filter_map(|folder| folder.metadata().ok()).map(|folder| id(&folder)).collect(),
             outputs: STREAMS.iter().filter_map(|stream| Output::behind(Path::new(stream))).collect(),
             saved: 0,
+            searches: 0,
         }
     }
 
@@ -83,7 +87,10 @@ impl OwnFiles {
 
     /// Adds those that the rest of the pipeline writes, as in `goalpost run | ts | tee run.log`.
     pub fn add_piped(&mut self) {
-        self.add(piped());
+        if self.searches < MAX_SEARCHES {
+            self.searches += 1;
+            self.add(piped());
+        }
     }
 
     /// Adds those of the runs of `goal`, so that a later command sees the files as they did.

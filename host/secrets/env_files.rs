@@ -171,6 +171,11 @@ fn split_path(path: &str) -> (&str, &str) {
     memchr::memrchr(b'/', path.as_bytes()).map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
 }
 
+/// Whether [`EnvFiles::notice`] has any use for `path`.
+pub fn hints_at_env_file(path: &str) -> bool {
+    is_env_file(path) || is_manifest(split_path(path).1)
+}
+
 fn is_manifest(name: &str) -> bool {
     matches!(
         name,

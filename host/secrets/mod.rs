@@ -28,7 +28,7 @@ use serde_json::Value;
 use crate::store::{self, Blob};
 use crate::transcript::{cut, cut_mark, decode, one_line};
 use env_files::EnvFiles;
-pub use env_files::is_env_file;
+pub use env_files::{hints_at_env_file, is_env_file};
 use former::{Fingerprints, FormerValues};
 use known::KnownValues;
 use shapes::Syntax;
