@@ -24,7 +24,7 @@ fn the_same_condition_goes_on_from_its_baseline_until_it_is_replaced() {
     assert_eq!(second.events("goal_started")[0]["continues"], first);
     project.goalpost(&["prune", "--yes"]).exits(0);
     project.run("true", &ONE_TURN).ends("limit", 1);
-    project.goalpost(&["report"]).says("that of the unfinished goal");
+    project.goalpost(&["report"]).says("that of the unfinished goal").says("| prices | see its goal |");
     project.run("true", &["--replace"]).ends("met", 1).says("left these checks failing");
 }
 

@@ -89,7 +89,7 @@ impl Account {
                 let earlier = self.so_far.checks.iter().find(|check| check.name == result.name);
                 let first = *turn == 0 && self.so_far.checks.is_empty();
                 first
-                    .then(|| heading("baseline"))
+                    .then(|| heading(if self.so_far.continues.is_some() { "start" } else { "baseline" }))
                     .into_iter()
                     .chain([wording::check(result, earlier.zip(self.history.checks.get(&result.name)), detail)])
                     .collect()
