@@ -105,6 +105,7 @@ impl Server {
         ));
         let config =
             "daemon off; master_process off; pid pid; events {} http { access_log off; client_body_temp_path body;
+            proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
             server { listen 127.0.0.1:PORT ssl; ssl_certificate server.pem; ssl_certificate_key server.key; root store;
                      dav_methods PUT; auth_basic test; auth_basic_user_file users; } }";
         Self::start(home, &format!("echo '{config}' > nginx.conf; exec nginx -p \"$PWD\" -c nginx.conf -e log"))
