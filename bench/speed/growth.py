@@ -76,7 +76,7 @@ class Workspace:
 
     def _goal(self, turns: int, memory: bool) -> Finished:
         worker = 'cmd:for file; do echo "# Turn $GOALPOST_TURN" >> "$file"; done; echo Edited.'
-        flags = ["--json", "--max-turns", str(turns), "--evaluator", "none", "--worker", worker]
+        flags = ["--json", "--replace", "--max-turns", str(turns), "--evaluator", "none", "--worker", worker]
         files = map(str, self.edited)
         return self.shell.run("goalpost", "run", CONDITION, *flags, "--", *files, exits=LIMIT, memory=memory)
 

@@ -94,7 +94,9 @@ def turn(bench: Bench) -> list[Comparison]:
         names = files_to_edit(shell)
 
         def goal(judged: bool) -> float:
-            flags = ["--json", "--max-turns", str(turns), *(EVALUATOR if judged else ("--evaluator", "none"))]
+            # Each goal starts afresh, or it would go on from the last one's baseline with ever more changes.
+            flags = ["--json", "--replace", "--max-turns", str(turns)]
+            flags += EVALUATOR if judged else ("--evaluator", "none")
             flags += ["--worker", worker, "--", *islice(names, turns * EDITS_A_TURN)]
             script = Script()
             with serving(script, shell):
