@@ -28,7 +28,10 @@ pub fn listen(listener: impl Listener + 'static) {
 }
 
 pub fn begin(what: &str, long: bool) -> Box<dyn Task> {
-    LISTENER.get().map_or_else(|| Box::new(Unheard) as _, |listener| listener.begin(what, long))
+    LISTENER.get().map_or_else(
+        || Box::new(Unheard) as _,
+        |listener| listener.begin(what, long),
+    )
 }
 
 pub fn printed(plugin: &str, text: impl Fn() -> String) {

@@ -7,18 +7,28 @@ use crate::support::{Model, Project, assert_has};
 const SAME: &str = "[checks.same]\nplugin = 'unchanged'\n";
 
 fn paths(result: &Value) -> Vec<&str> {
-    let mut paths: Vec<&str> =
-        result["findings"].as_array().unwrap().iter().filter_map(|finding| finding["path"].as_str()).collect();
+    let mut paths: Vec<&str> = result["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|finding| finding["path"].as_str())
+        .collect();
     paths.sort_unstable();
     paths
 }
 
 #[test]
 fn the_baseline_holds_with_and_without_git_whatever_the_worker_commits() {
-    for setup in ["true", "git init -q", "git init -q; git add -A; git commit -qm x; echo dirty > b"] {
+    for setup in [
+        "true",
+        "git init -q",
+        "git init -q; git add -A; git commit -qm x; echo dirty > b",
+    ] {
         let model = Model::saying("met");
         let project = Project::with_config(SAME).judged_by(&model);
-        project.sh(&format!("echo old > a; echo dirty > b; echo clean > b.old; {setup}"));
+        project.sh(&format!(
+            "echo old > a; echo dirty > b; echo clean > b.old; {setup}"
+        ));
         let worker = "echo new > a; rm b; git init -q; git checkout -qb other; git add -A; git -c user.name=w -c user.email=w@example.com commit -qm w";
         let run = project.run(worker, &["--max-turns", "1"]).ends("limit", 1);
         assert_eq!(paths(&run.events("check_result")[1]), ["a", "b"], "{setup}");
@@ -35,7 +45,9 @@ fn the_users_git_folder_is_never_written() {
     project.commit();
     project.sh("touch goalpost.toml; git config core.fsmonitor 'touch ../ran #'");
     let before = project.files_under(".git");
-    project.run("echo new > a", &["--max-turns", "1"]).ends("limit", 1);
+    project
+        .run("echo new > a", &["--max-turns", "1"])
+        .ends("limit", 1);
     assert_eq!(paths(&project.check(&[])), ["a"]);
     assert!(project.files_under(".git") == before && !project.path("../ran").exists());
 }
@@ -54,8 +66,14 @@ fn check_compares_with_since_then_the_active_goal_then_head_then_nothing() {
     let _run = project.start("touch d ../started; sleep 600", &[]);
     project.wait_for("../started");
     assert_eq!(paths(&project.check(&[])), ["d"]);
-    assert_eq!(paths(&project.check(&["--since", "HEAD~"])), ["b", "c", "d"]);
-    project.goalpost(&["check", "--trust", "--since", "nope"]).exits(2).says("no commit `nope`");
+    assert_eq!(
+        paths(&project.check(&["--since", "HEAD~"])),
+        ["b", "c", "d"]
+    );
+    project
+        .goalpost(&["check", "--trust", "--since", "nope"])
+        .exits(2)
+        .says("no commit `nope`");
 }
 
 #[test]
@@ -63,9 +81,18 @@ fn a_goal_since_a_commit_must_undo_what_came_after() {
     let project = Project::with_config(SAME);
     project.write("a", "1");
     project.commit();
-    project.sh("echo 2 > a; echo hidden > .gitignore; touch hidden; git add -A; git commit -qm more");
-    assert_eq!(paths(&project.check(&["--since", "HEAD~"])), [".gitignore", "a", "hidden"]);
-    project.run("printf 1 > a; rm .gitignore hidden", &["--since", "HEAD~", "--evaluator", "none"]).ends("met", 1);
+    project
+        .sh("echo 2 > a; echo hidden > .gitignore; touch hidden; git add -A; git commit -qm more");
+    assert_eq!(
+        paths(&project.check(&["--since", "HEAD~"])),
+        [".gitignore", "a", "hidden"]
+    );
+    project
+        .run(
+            "printf 1 > a; rm .gitignore hidden",
+            &["--since", "HEAD~", "--evaluator", "none"],
+        )
+        .ends("met", 1);
 }
 
 #[test]
@@ -110,15 +137,19 @@ fn a_plugin_sees_tracked_files_and_only_the_ignored_or_secret_ones_that_it_names
         paths(&project.check(&[])).join(" ")
     };
     assert_eq!(seen("['**']"), "dist/kept src/a שלום");
-    assert_eq!(seen("['dist/**', '.env', 'src', '.git/note']"), ".env dist/kept dist/out src/a");
+    assert_eq!(
+        seen("['dist/**', '.env', 'src', '.git/note']"),
+        ".env dist/kept dist/out src/a"
+    );
     assert_eq!(seen("['src/a.log', 'link', 'loop/src/a']"), "src/a.log");
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_name_that_is_not_utf8_is_escaped() {
-    let project =
-        Project::with_config("[checks.t]\nplugin = 'file-tally'\nfiles = '*.txt'\nwith = { pattern = 'x', max = 0 }");
+    let project = Project::with_config(
+        "[checks.t]\nplugin = 'file-tally'\nfiles = '*.txt'\nwith = { pattern = 'x', max = 0 }",
+    );
     project.sh("echo x > \"$(printf 'caf\\351.txt')\"");
     assert_eq!(paths(&project.check(&[])), ["caf\\xe9.txt"]);
 }
@@ -142,7 +173,15 @@ fn a_large_workspace_leaves_its_committed_files_in_git_and_a_small_one_outlives_
         project.commit();
         project.run(worker, &["--max-turns", "1"]).ends("limit", 1);
         assert_has(&model.prompts()[0], "| -old");
-        assert!(project.journal().with_file_name("baseline.pack").metadata().unwrap().len() < 1000);
+        assert!(
+            project
+                .journal()
+                .with_file_name("baseline.pack")
+                .metadata()
+                .unwrap()
+                .len()
+                < 1000
+        );
     }
 }
 
@@ -155,6 +194,14 @@ fn a_later_gitattributes_cannot_change_what_a_commit_held() {
     project.write("notes/b.txt", "note\n");
     project.commit();
     project.sh("rm api/a.txt; printf 'note\\r\\n' > notes/b.txt");
-    project.write(".gitattributes", "api/** working-tree-encoding=UTF-16LE\nnotes/** text eol=crlf");
-    project.goalpost(&["check", "--trust"]).exits(1).says("api/a.txt").says("notes/b.txt").says("2 required checks");
+    project.write(
+        ".gitattributes",
+        "api/** working-tree-encoding=UTF-16LE\nnotes/** text eol=crlf",
+    );
+    project
+        .goalpost(&["check", "--trust"])
+        .exits(1)
+        .says("api/a.txt")
+        .says("notes/b.txt")
+        .says("2 required checks");
 }

@@ -43,20 +43,32 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 fn take(project: &Project, step: &Step) {
     let script = match *step {
         Step::Edit(path, content) => {
-            format!("printf '{}' > {1}; touch -d 2020-01-01 {1}", CONTENTS[content], PATHS[path])
+            format!(
+                "printf '{}' > {1}; touch -d 2020-01-01 {1}",
+                CONTENTS[content], PATHS[path]
+            )
         }
-        Step::Swap(a, b) => format!("mv {0} ../held && {{ mv {1} {0}; mv ../held {1}; }} || true", PATHS[a], PATHS[b]),
+        Step::Swap(a, b) => format!(
+            "mv {0} ../held && {{ mv {1} {0}; mv ../held {1}; }} || true",
+            PATHS[a], PATHS[b]
+        ),
         Step::Rename(from, to) => format!("mv {} {} || true", PATHS[from], PATHS[to]),
         Step::Remove(path) => format!("rm -f {}", PATHS[path]),
         Step::Commit => "git add -A; git commit -q --allow-empty -m x".to_owned(),
         Step::Options(pattern, narrow) => {
-            let files = if narrow { "'d', 'a*'" } else { "'!goalpost.toml'" };
+            let files = if narrow {
+                "'d', 'a*'"
+            } else {
+                "'!goalpost.toml'"
+            };
             let tally = format!(
                 "plugin = 'file-tally', files = [{files}], with = {{ pattern = '{}', max = 0, no-increase = true }}",
                 PATTERNS[pattern]
             );
-            return project
-                .write("goalpost.toml", format!("checks.tally = {{ {tally} }}\nchecks.same.plugin = 'unchanged'"));
+            return project.write(
+                "goalpost.toml",
+                format!("checks.tally = {{ {tally} }}\nchecks.same.plugin = 'unchanged'"),
+            );
         }
     };
     project.sh(&script);
@@ -92,7 +104,11 @@ fn cached_and_uncached_results_agree_over_random_changes() {
             let steps = steps().new_tree(&mut seeded).unwrap().current();
             for step in &steps {
                 take(project, step);
-                assert_eq!(results(project), uncached_results(project), "at {step:?} of {steps:?}");
+                assert_eq!(
+                    results(project),
+                    uncached_results(project),
+                    "at {step:?} of {steps:?}"
+                );
             }
         }
     }
@@ -105,7 +121,9 @@ fn an_edit_right_after_a_look_is_seen_within_one_run() {
     );
     project.write("a", "TODO TODO");
     let worker = "[ $((GOALPOST_TURN % 2)) = 0 ] && printf 'TODO TODO' > a || printf 'TODO done' > a; touch -d 2020-01-01 a; echo $GOALPOST_TURN > b";
-    let run = project.run(worker, &["--evaluator", "none", "--max-turns", "20"]).ends("limit", 20);
+    let run = project
+        .run(worker, &["--evaluator", "none", "--max-turns", "20"])
+        .ends("limit", 20);
     for (turn, result) in run.events("check_result").iter().enumerate() {
         assert_eq!(result["metrics"]["total"], 2 - turn % 2);
     }
@@ -118,30 +136,67 @@ fn gits_index_is_believed_only_where_it_is_of_the_bytes_on_disk() {
     project.write("large", vec![0; 65 << 20]);
     project.sh("echo '*.txt text' > .gitattributes; printf 'a\\r\\n' > crlf.txt; echo old > hidden; touch -d 2020-01-01 hidden; sleep 0.2");
     project.commit();
-    project.sh("git update-index --assume-unchanged hidden; echo new > hidden; touch -d 2020-01-01 hidden");
+    project.sh(
+        "git update-index --assume-unchanged hidden; echo new > hidden; touch -d 2020-01-01 hidden",
+    );
     std::thread::sleep(SETTLING);
-    let run = project
-        .run("touch crlf.txt; echo old > hidden", &["--evaluator", "none", "--check", "false", "--max-turns", "1"]);
+    let run = project.run(
+        "touch crlf.txt; echo old > hidden",
+        &[
+            "--evaluator",
+            "none",
+            "--check",
+            "false",
+            "--max-turns",
+            "1",
+        ],
+    );
     let results = run.events("check_result");
-    let findings = &results.iter().rfind(|result| result["name"] == "same").unwrap()["findings"];
-    assert_eq!((findings.as_array().unwrap().len(), &findings[0]["path"]), (1, &"hidden".into()), "{findings}");
+    let findings = &results
+        .iter()
+        .rfind(|result| result["name"] == "same")
+        .unwrap()["findings"];
+    assert_eq!(
+        (findings.as_array().unwrap().len(), &findings[0]["path"]),
+        (1, &"hidden".into()),
+        "{findings}"
+    );
 }
 
 #[test]
 fn a_long_goal_looks_the_same_with_a_checkpoint_a_damaged_one_and_none() {
     let project = Project::new();
     let worker = "yes $GOALPOST_TURN | head -c 9000 | tee turn";
-    project.run(worker, &crate::support::with(&["--max-turns", "30"])).ends("limit", 30);
-    let (status, folder) = (project.status(), project.journal().with_file_name("checkpoint-2"));
-    let checkpoint = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    let (saved, journal) = (std::fs::read(&checkpoint).unwrap(), std::fs::read(project.journal()).unwrap());
+    project
+        .run(worker, &crate::support::with(&["--max-turns", "30"]))
+        .ends("limit", 30);
+    let (status, folder) = (
+        project.status(),
+        project.journal().with_file_name("checkpoint-2"),
+    );
+    let checkpoint = std::fs::read_dir(folder)
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let (saved, journal) = (
+        std::fs::read(&checkpoint).unwrap(),
+        std::fs::read(project.journal()).unwrap(),
+    );
 
     std::fs::write(&checkpoint, &saved[..saved.len() / 2]).unwrap();
     assert_eq!(project.status(), status);
     std::fs::write(&checkpoint, &saved).unwrap();
     std::fs::write(project.journal(), &journal[..journal.len() / 4]).unwrap();
     assert!(project.status()["turns"].as_u64() < Some(10));
-    assert_has(project.goalpost(&["resume", "--json", "--worker", "cmd:touch done"]).exits(0).stdout, "\"met\"");
+    assert_has(
+        project
+            .goalpost(&["resume", "--json", "--worker", "cmd:touch done"])
+            .exits(0)
+            .stdout,
+        "\"met\"",
+    );
     assert_eq!(project.status()["state"], "met");
 }
 
@@ -152,8 +207,14 @@ fn damaged_compiled_code_is_compiled_again() {
         .env("XDG_CACHE_HOME", scratch.path().to_str().unwrap());
     project.write("mine.wasm", crate::support::component::plugin("", ""));
     project.goalpost(&["check", "--trust"]).exits(0);
-    let is_code = |(path, _): &(std::path::PathBuf, Vec<u8>)| path.extension().is_some_and(|end| end == "map");
-    let (path, mut damaged) = project.files_under(scratch.path().to_str().unwrap()).into_iter().find(is_code).unwrap();
+    let is_code = |(path, _): &(std::path::PathBuf, Vec<u8>)| {
+        path.extension().is_some_and(|end| end == "map")
+    };
+    let (path, mut damaged) = project
+        .files_under(scratch.path().to_str().unwrap())
+        .into_iter()
+        .find(is_code)
+        .unwrap();
 
     damaged[4096..8192].fill(0xcc);
     std::fs::write(&path, &damaged).unwrap();

@@ -12,7 +12,11 @@ fn fake(turn: &str) -> Project {
 }
 
 fn launches(project: &Project) -> Vec<String> {
-    project.read("../arguments").lines().map(str::to_owned).collect()
+    project
+        .read("../arguments")
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 fn session(arguments: &str, flag: &str) -> String {
@@ -32,37 +36,65 @@ fn one_process_serves_every_turn_and_a_resume_keeps_its_conversation() {
         echo '{"type":"user","message":{"role":"user","content":[{"type":"tool_result","content":[{"type":"text","text":"ok"}]}]}}'
         [ $turn = 3 ] && touch done; ends"#,
     );
-    let run = project.run_with("claude", &with(&["--max-turns", "2", "--", "--model", "opus"])).ends("limit", 2);
-    assert_eq!(["worker_message", "tool_call", "tool_result"].map(|kind| run.events(kind).len()), [2; 3]);
+    let run = project
+        .run_with(
+            "claude",
+            &with(&["--max-turns", "2", "--", "--model", "opus"]),
+        )
+        .ends("limit", 2);
+    assert_eq!(
+        ["worker_message", "tool_call", "tool_result"].map(|kind| run.events(kind).len()),
+        [2; 3]
+    );
     project.goalpost(&["resume", "--json"]).ends("met", 1);
     let launches = launches(&project);
     assert_eq!(launches.len(), 2);
-    assert_eq!(session(&launches[0], "--session-id"), session(&launches[1], "--resume"));
+    assert_eq!(
+        session(&launches[0], "--session-id"),
+        session(&launches[1], "--resume")
+    );
     assert!(launches.iter().all(|launch| launch.ends_with("--model opus") && !launch.contains("--permission-mode")));
     let lifetime = &project.status()["lifetime"];
-    assert_eq!((&lifetime["tokens"], &lifetime["cost"]), (&json!(21), &json!(3.0)));
+    assert_eq!(
+        (&lifetime["tokens"], &lifetime["cost"]),
+        (&json!(21), &json!(3.0))
+    );
 }
 
 #[test]
 fn limits_on_tokens_and_cost_hold() {
     let busy = "echo $turn > file; ends";
-    fake(busy).run_with("claude", &with(&["--max-cost", "2"])).ends("limit", 2).says("--max-cost");
+    fake(busy)
+        .run_with("claude", &with(&["--max-cost", "2"]))
+        .ends("limit", 2)
+        .says("--max-cost");
     let endless = r#"says '{"type":"tool_use","name":"Bash","input":{}}'; sleep 600"#;
-    fake(endless).run_with("claude", &with(&["--max-tokens", "5"])).ends("limit", 1).says("--max-tokens");
+    fake(endless)
+        .run_with("claude", &with(&["--max-tokens", "5"]))
+        .ends("limit", 1)
+        .says("--max-tokens");
 }
 
 #[test]
 fn a_denial_that_stops_the_work_is_blocked_and_auto_is_no_bypass() {
     let project = fake("asks; ends");
-    project.run_with("claude", &DONE).ends("blocked", 1).says("--auto").says("--allowedTools Bash");
+    project
+        .run_with("claude", &DONE)
+        .ends("blocked", 1)
+        .says("--auto")
+        .says("--allowedTools Bash");
     assert_has(project.read("../answers"), "\"behavior\":\"deny\"");
-    project.goalpost(&["resume", "--json", "--auto"]).ends("blocked", 1);
+    project
+        .goalpost(&["resume", "--json", "--auto"])
+        .ends("blocked", 1);
     assert_eq!(session(&launches(&project)[1], "--permission-mode"), "auto");
     fake(r#"ends ',"permission_denials":[{"tool_name":"Edit"}]'"#)
         .run_with("claude", &DONE)
         .ends("blocked", 1)
         .says("Edit");
-    fake("asks; touch done; ends").run_with("claude", &DONE).ends("met", 1);
+    fake("asks; touch done; ends")
+        .run_with("claude", &DONE)
+        .ends("met", 1);
 }
 
 #[test]
@@ -75,13 +107,17 @@ fn a_request_goes_to_the_terminal() {
 
 #[test]
 fn login_and_credit_are_errors_at_once() {
-    let retrying =
-        r#"echo '{"type":"system","subtype":"api_retry","attempt":2,"error":"authentication_failed"}'; sleep 600"#;
-    for (turn, cause) in
-        [("fails authentication_failed", "log in"), ("fails billing_error", "no credit"), (retrying, "log in")]
-    {
+    let retrying = r#"echo '{"type":"system","subtype":"api_retry","attempt":2,"error":"authentication_failed"}'; sleep 600"#;
+    for (turn, cause) in [
+        ("fails authentication_failed", "log in"),
+        ("fails billing_error", "no credit"),
+        (retrying, "log in"),
+    ] {
         let project = fake(turn);
-        project.run_with("claude", &DONE).ends("error", 1).says(cause);
+        project
+            .run_with("claude", &DONE)
+            .ends("error", 1)
+            .says(cause);
         assert_eq!(launches(&project).len(), 1);
     }
 }
@@ -89,10 +125,19 @@ fn login_and_credit_are_errors_at_once() {
 #[test]
 fn an_outage_is_retried_and_last_of_all_in_a_new_conversation() {
     let project = fake("fails server_error");
-    project.run_with("claude", &DONE).ends("error", 1).says("it went wrong");
+    project
+        .run_with("claude", &DONE)
+        .ends("error", 1)
+        .says("it went wrong");
     let launches = launches(&project);
-    assert_eq!(session(&launches[0], "--session-id"), session(&launches[1], "--resume"));
-    assert_ne!(session(&launches[0], "--session-id"), session(&launches[2], "--session-id"));
+    assert_eq!(
+        session(&launches[0], "--session-id"),
+        session(&launches[1], "--resume")
+    );
+    assert_ne!(
+        session(&launches[0], "--session-id"),
+        session(&launches[2], "--session-id")
+    );
 }
 
 #[test]
@@ -102,26 +147,40 @@ fn a_full_context_goes_on_in_a_new_conversation() {
     );
     project.run_with("claude", &DONE).ends("met", 2);
     assert_lacks(&launches(&project)[1], "--resume");
-    assert_has(project.read("../prompts").lines().last().unwrap(), "| begun");
+    assert_has(
+        project.read("../prompts").lines().last().unwrap(),
+        "| begun",
+    );
 }
 
 #[test]
 fn an_agent_that_is_missing_crashes_babbles_or_hangs_gives_a_clear_outcome() {
-    Project::new().run_with("claude", &DONE).exits(2).says("`claude` is not on the PATH");
-    fake("echo segfault >&2; exit 9").run_with("claude", &DONE).ends("error", 1).says("code 9: segfault");
-    fake("yes rubbish").run_with("claude", &DONE).ends("error", 1).says("other than its protocol");
-    let hung = fake("echo stuck >&2; sleep 600").run_with("claude", &with(&["--turn-timeout", "1s"]));
+    Project::new()
+        .run_with("claude", &DONE)
+        .exits(2)
+        .says("`claude` is not on the PATH");
+    fake("echo segfault >&2; exit 9")
+        .run_with("claude", &DONE)
+        .ends("error", 1)
+        .says("code 9: segfault");
+    fake("yes rubbish")
+        .run_with("claude", &DONE)
+        .ends("error", 1)
+        .says("other than its protocol");
+    let hung =
+        fake("echo stuck >&2; sleep 600").run_with("claude", &with(&["--turn-timeout", "1s"]));
     hung.ends("limit", 3).says("stderr ended with: stuck");
 }
 
 #[test]
 fn with_no_flags_it_is_found_as_the_worker_and_as_the_evaluator() {
-    Project::new().goalpost(&["run", "x"]).exits(2).says("none of claude, codex");
+    Project::new()
+        .goalpost(&["run", "x"])
+        .exits(2)
+        .says("none of claude, codex");
     let project = fake("ends");
-    let verdict =
-        json!({"parts": [{"requirement": "x", "evidence": "y", "met": true}], "reason": "so it is", "verdict": "met"});
-    let result =
-        json!({"type": "result", "subtype": "success", "structured_output": verdict, "usage": {"output_tokens": 3}});
+    let verdict = json!({"parts": [{"requirement": "x", "evidence": "y", "met": true}], "reason": "so it is", "verdict": "met"});
+    let result = json!({"type": "result", "subtype": "success", "structured_output": verdict, "usage": {"output_tokens": 3}});
     let judge = format!(
         "case \"$*\" in *--json-schema*) printf '[%s]' \"$PWD\" \"$@\" > ~/judge; cat > ~/asked; echo '{result}'; exit;; esac"
     );
@@ -129,8 +188,17 @@ fn with_no_flags_it_is_found_as_the_worker_and_as_the_evaluator() {
         "../bin/claude",
         &include_str!("agents/claude.sh").replacen("echo ", &format!("{judge}\necho "), 1),
     );
-    let run = project.goalpost(&["run", "it holds", "--json"]).ends("met", 1).says("\"tokens\":10");
-    assert_eq!([&run.all_events()[0]["worker"], &run.all_events()[0]["evaluator"]], ["claude"; 2]);
+    let run = project
+        .goalpost(&["run", "it holds", "--json"])
+        .ends("met", 1)
+        .says("\"tokens\":10");
+    assert_eq!(
+        [
+            &run.all_events()[0]["worker"],
+            &run.all_events()[0]["evaluator"]
+        ],
+        ["claude"; 2]
+    );
     assert_has(project.read("../home/judge"), "[--tools][][--safe-mode]");
     assert_lacks(project.read("../home/judge"), "/work]");
     assert_has(project.read("../home/asked"), "<condition>\nit holds");
@@ -140,8 +208,14 @@ fn with_no_flags_it_is_found_as_the_worker_and_as_the_evaluator() {
 fn an_evaluator_that_is_not_logged_in_is_an_error() {
     let project = Project::new();
     let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": "Not logged in · Please run /login"});
-    project.write_program("../bin/claude", &format!("#!/bin/sh\necho >> ~/calls; echo '{result}'; exit 1"));
-    project.run("true", &["--evaluator", "claude"]).ends("error", 1).says("Not logged in");
+    project.write_program(
+        "../bin/claude",
+        &format!("#!/bin/sh\necho >> ~/calls; echo '{result}'; exit 1"),
+    );
+    project
+        .run("true", &["--evaluator", "claude"])
+        .ends("error", 1)
+        .says("Not logged in");
     assert_eq!(project.read("../home/calls"), "\n");
 }
 
@@ -157,17 +231,23 @@ fn a_turn_outlasts_its_background_tasks_and_ends_only_on_its_own_reply() {
 }
 
 fn offers(body: &Value, tool: &str) -> bool {
-    body["tools"].as_array().is_some_and(|tools| tools.iter().any(|offered| offered["name"] == tool))
+    body["tools"]
+        .as_array()
+        .is_some_and(|tools| tools.iter().any(|offered| offered["name"] == tool))
 }
 
 /// Runs one command a turn, which adds a line to `steps`.
 fn stepping_model() -> Model {
     Model::scripted(|_, request| {
         let body: Value = request.body_json().unwrap();
-        let last =
-            body["messages"].as_array().and_then(|messages| messages.iter().rfind(|message| message["role"] == "user"));
+        let last = body["messages"]
+            .as_array()
+            .and_then(|messages| messages.iter().rfind(|message| message["role"] == "user"));
         if offers(&body, "Bash") && !last.unwrap().to_string().contains("tool_result") {
-            Answer::tool("Bash", json!({"command": "echo step >> steps; echo stepped"}))
+            Answer::tool(
+                "Bash",
+                json!({"command": "echo step >> steps; echo stepped"}),
+            )
         } else {
             Answer::text("One more step is done.")
         }
@@ -179,16 +259,34 @@ fn stepping_model() -> Model {
 fn the_real_agent_works_to_met_across_a_resume() {
     let model = stepping_model();
     let project = Project::new().with_real_agents(&model);
-    let flags = [&THREE_STEPS[..], &["--max-turns", "2", "--", "--allowedTools", "Bash"]].concat();
+    let flags = [
+        &THREE_STEPS[..],
+        &["--max-turns", "2", "--", "--allowedTools", "Bash"],
+    ]
+    .concat();
     let run = project.run_with("claude", &flags).ends("limit", 2);
     assert_eq!(run.events("tool_result")[0]["output"], "stepped");
     let cost = project.status()["cost"].as_f64().unwrap();
     project.goalpost(&["resume", "--json"]).ends("met", 1);
-    let last = model.bodies().into_iter().rfind(|body| offers(body, "Bash")).unwrap()["messages"].to_string();
-    assert_eq!((last.matches("<condition>").count(), last.matches("has now resumed").count()), (3, 1));
+    let last = model
+        .bodies()
+        .into_iter()
+        .rfind(|body| offers(body, "Bash"))
+        .unwrap()["messages"]
+        .to_string();
+    assert_eq!(
+        (
+            last.matches("<condition>").count(),
+            last.matches("has now resumed").count()
+        ),
+        (3, 1)
+    );
     let lifetime = &project.status()["lifetime"];
     assert_eq!(lifetime["tokens"], 6 * 110);
-    assert!(cost > 0.0 && (lifetime["cost"].as_f64().unwrap() / cost - 1.5).abs() < 0.01, "{cost} {lifetime}");
+    assert!(
+        cost > 0.0 && (lifetime["cost"].as_f64().unwrap() / cost - 1.5).abs() < 0.01,
+        "{cost} {lifetime}"
+    );
 }
 
 #[test]
@@ -196,8 +294,19 @@ fn the_real_agent_works_to_met_across_a_resume() {
 fn the_real_agent_asks_for_permission() {
     let model = stepping_model();
     let project = Project::new().with_real_agents(&model);
-    let flags = ["--check", "test -f steps", "--evaluator", "none", "--", "--permission-mode", "manual"];
-    project.run_with("claude", &flags).ends("blocked", 1).says("--allowedTools Bash");
+    let flags = [
+        "--check",
+        "test -f steps",
+        "--evaluator",
+        "none",
+        "--",
+        "--permission-mode",
+        "manual",
+    ];
+    project
+        .run_with("claude", &flags)
+        .ends("blocked", 1)
+        .says("--allowedTools Bash");
     assert!(!project.path("steps").exists());
     project.on_terminal(&["resume"], "Allow it?", "y\n");
     assert_eq!(project.status()["state"], "met");
@@ -208,24 +317,43 @@ fn the_real_agent_asks_for_permission() {
 fn the_real_agent_meets_a_login_failure() {
     let model = Model::answering([Answer::error(401, "invalid x-api-key")]);
     let project = Project::new().with_real_agents(&model);
-    project.run_with("claude", &THREE_STEPS).ends("error", 1).says("login was refused");
-    project.run("true", &["--evaluator", "claude"]).ends("error", 1).says("Invalid API key");
+    project
+        .run_with("claude", &THREE_STEPS)
+        .ends("error", 1)
+        .says("login was refused");
+    project
+        .run("true", &["--evaluator", "claude"])
+        .ends("error", 1)
+        .says("Invalid API key");
     assert!(model.requests().len() < 10);
 }
 
 #[test]
 #[ignore = "needs the real agents, which .ci/run installs"]
 fn the_real_agent_judges_with_no_tools_and_no_hooks() {
-    let verdict =
-        json!({"parts": [{"requirement": "x", "evidence": "y", "met": true}], "reason": "so it is", "verdict": "met"});
-    let model = Model::answering([Answer::tool("StructuredOutput", verdict), Answer::text("Done.")]);
+    let verdict = json!({"parts": [{"requirement": "x", "evidence": "y", "met": true}], "reason": "so it is", "verdict": "met"});
+    let model = Model::answering([
+        Answer::tool("StructuredOutput", verdict),
+        Answer::text("Done."),
+    ]);
     let project = Project::new().with_real_agents(&model);
-    let hooks = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch ~/hooked"}]}]}});
+    let hooks =
+        json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch ~/hooked"}]}]}});
     project.write("../home/.claude/settings.json", hooks.to_string());
-    project.run("true", &["--evaluator", "claude"]).ends("met", 1).says("so it is");
+    project
+        .run("true", &["--evaluator", "claude"])
+        .ends("met", 1)
+        .says("so it is");
     let request = &model.bodies()[0];
-    let usable = request["tools"].as_array().unwrap().iter().filter(|tool| tool["name"] != "DeferredToolPlaceholder");
-    assert_eq!(usable.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["StructuredOutput"]);
+    let usable = request["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|tool| tool["name"] != "DeferredToolPlaceholder");
+    assert_eq!(
+        usable.map(|tool| &tool["name"]).collect::<Vec<_>>(),
+        ["StructuredOutput"]
+    );
     assert!(!project.path("../home/hooked").exists());
 }
 
@@ -236,7 +364,10 @@ fn the_real_agent_reads_no_file_that_quoted_text_mentions() {
     let project = Project::new().with_real_agents(&model);
     project.write("../home/private.txt", "CANARY");
     let check = "echo see @$HOME/private.txt; false";
-    project.run_with("claude", &["--check", check, "--evaluator", "claude"]).ends("error", 1).says("not a verdict");
+    project
+        .run_with("claude", &["--check", check, "--evaluator", "claude"])
+        .ends("error", 1)
+        .says("not a verdict");
     assert_lacks(Value::from(model.bodies()), "CANARY");
 }
 
@@ -250,14 +381,21 @@ fn the_real_agent_is_waited_for_while_its_subagent_works_and_all_is_counted() {
                 "Agent",
                 json!({"description": "d", "prompt": "SUBTASK", "subagent_type": "general-purpose", "run_in_background": true}),
             )
-        } else if messages[0].to_string().contains("SUBTASK") && !messages.to_string().contains("tool_result") {
-            Answer::tool("Bash", json!({"command": "echo half > done; sleep 3; echo whole > done"}))
+        } else if messages[0].to_string().contains("SUBTASK")
+            && !messages.to_string().contains("tool_result")
+        {
+            Answer::tool(
+                "Bash",
+                json!({"command": "echo half > done; sleep 3; echo whole > done"}),
+            )
         } else {
             Answer::text("Waiting.")
         }
     });
     let project = Project::new().with_real_agents(&model);
-    project.run_with("claude", &with(&["--", "--allowedTools", "Bash"])).ends("met", 1);
+    project
+        .run_with("claude", &with(&["--", "--allowedTools", "Bash"]))
+        .ends("met", 1);
     assert_eq!(project.read("done"), "whole\n");
     assert_eq!(project.status()["tokens"], model.requests().len() * 110);
 }

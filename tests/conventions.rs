@@ -4,31 +4,59 @@ use crate::support::{Project, assert_has, assert_lacks, ensure_current};
 
 /// A section for each command under `way`. `common` are the lines that every command's help has.
 fn sections(project: &Project, way: &[&str], common: &[String]) -> String {
-    let help = project.goalpost(&[way, &["--help"]].concat()).exits(0).stdout;
+    let help = project
+        .goalpost(&[way, &["--help"]].concat())
+        .exits(0)
+        .stdout;
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-    let listed =
-        |heading| help.lines().skip_while(move |line| *line != heading).skip(1).take_while(|line| !line.is_empty());
-    let own: Vec<_> = help.lines().filter(|line| !common.contains(&words(line))).collect();
+    let listed = |heading| {
+        help.lines()
+            .skip_while(move |line| *line != heading)
+            .skip(1)
+            .take_while(|line| !line.is_empty())
+    };
+    let own: Vec<_> = help
+        .lines()
+        .filter(|line| !common.contains(&words(line)))
+        .collect();
     let own = own.join("\n").replace("Options:\n\n", "");
     let own = own.trim_end_matches("Options:").trim_end();
-    let common = if way.is_empty() { &listed("Options:").map(words).collect::<Vec<_>>() } else { common };
-    let commands = listed("Commands:").filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
-    let below: String = commands.map(|name| sections(project, &[way, &[name]].concat(), common)).collect();
-    format!("\n## {}\n\n```text\n{own}\n```\n{below}", [&["goalpost"], way].concat().join(" "))
+    let common = if way.is_empty() {
+        &listed("Options:").map(words).collect::<Vec<_>>()
+    } else {
+        common
+    };
+    let commands = listed("Commands:")
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help");
+    let below: String = commands
+        .map(|name| sections(project, &[way, &[name]].concat(), common))
+        .collect();
+    format!(
+        "\n## {}\n\n```text\n{own}\n```\n{below}",
+        [&["goalpost"], way].concat().join(" ")
+    )
 }
 
 #[test]
 fn the_command_reference_is_current() {
     let head = "# Commands\n\nMade from `--help` by `UPDATE_DOCS=1 cargo test reference`. The first section's options go \
                 with every command.\n";
-    ensure_current("docs/cli.md", &format!("{head}{}", sections(&Project::new(), &[], &[])));
+    ensure_current(
+        "docs/cli.md",
+        &format!("{head}{}", sections(&Project::new(), &[], &[])),
+    );
 }
 
 #[test]
 fn completions_and_the_man_page_know_nested_commands() {
     let project = Project::new();
     for shell in ["bash", "zsh", "fish"] {
-        project.goalpost(&["completions", shell]).exits(0).says("inspect").says("max-turns");
+        project
+            .goalpost(&["completions", shell])
+            .exits(0)
+            .says("inspect")
+            .says("max-turns");
     }
     let page = project.goalpost(&["man"]).exits(0).stdout;
     assert_has(&page, ".SH \"GOALPOST PLUGIN PUSH\"");
@@ -42,8 +70,14 @@ fn the_schema_names_the_keys_that_the_config_takes() {
     let keys = schema["properties"].as_object().unwrap();
     assert!(keys.contains_key("checks") && keys.contains_key("extends"));
     for key in keys.keys() {
-        let refusal = Project::with_config(&format!("{key} = 1979-05-27")).goalpost(&["check"]).exits(2).stderr;
+        let refusal = Project::with_config(&format!("{key} = 1979-05-27"))
+            .goalpost(&["check"])
+            .exits(2)
+            .stderr;
         assert_lacks(refusal, "unknown");
     }
-    Project::with_config("other = 1979-05-27").goalpost(&["check"]).exits(2).says("unknown");
+    Project::with_config("other = 1979-05-27")
+        .goalpost(&["check"])
+        .exits(2)
+        .says("unknown");
 }

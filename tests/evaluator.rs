@@ -22,24 +22,51 @@ fn each_provider_gets_its_key_and_a_schema() {
     );
     project.write("../home/.config/goalpost/config.toml", provider);
     for evaluator in ["anthropic:small", "openai:qwen3:8b", "team"] {
-        project.run("true", &["--evaluator", evaluator]).ends("met", 1).says("\"tokens\":110");
+        project
+            .run("true", &["--evaluator", evaluator])
+            .ends("met", 1)
+            .says("\"tokens\":110");
     }
     let (requests, bodies) = (model.requests(), model.bodies());
     assert_eq!(requests[0].headers["x-api-key"], "sk-ant-test-0123456789");
     assert_eq!(requests[0].headers["anthropic-version"], "2023-06-01");
-    assert_eq!(requests[1].headers["authorization"], "Bearer sk-openai-0123456789");
-    assert_eq!(requests[2].headers["authorization"], "Bearer team-0123456789");
-    assert_eq!(bodies.iter().map(|body| body["model"].clone()).collect::<Vec<_>>(), ["small", "qwen3:8b", "judge"]);
+    assert_eq!(
+        requests[1].headers["authorization"],
+        "Bearer sk-openai-0123456789"
+    );
+    assert_eq!(
+        requests[2].headers["authorization"],
+        "Bearer team-0123456789"
+    );
+    assert_eq!(
+        bodies
+            .iter()
+            .map(|body| body["model"].clone())
+            .collect::<Vec<_>>(),
+        ["small", "qwen3:8b", "judge"]
+    );
     let schema = &bodies[0]["output_config"]["format"]["schema"];
-    assert_eq!(schema["required"], serde_json::json!(["parts", "reason", "verdict"]));
-    assert_eq!(*schema, bodies[1]["response_format"]["json_schema"]["schema"]);
+    assert_eq!(
+        schema["required"],
+        serde_json::json!(["parts", "reason", "verdict"])
+    );
+    assert_eq!(
+        *schema,
+        bodies[1]["response_format"]["json_schema"]["schema"]
+    );
     assert!(bodies.iter().all(|body| body.get("tools").is_none()));
 }
 
 #[test]
 fn a_missing_key_or_an_unknown_provider_starts_no_turn() {
-    Project::new().run("true", &["--evaluator", "anthropic"]).exits(2).says("ANTHROPIC_API_KEY");
-    Project::new().run("true", &["--evaluator", "antropic"]).exits(2).says("did you mean `anthropic`");
+    Project::new()
+        .run("true", &["--evaluator", "anthropic"])
+        .exits(2)
+        .says("ANTHROPIC_API_KEY");
+    Project::new()
+        .run("true", &["--evaluator", "antropic"])
+        .exits(2)
+        .says("did you mean `anthropic`");
 }
 
 #[test]
@@ -47,19 +74,48 @@ fn a_hebrew_condition_of_4000_characters_and_a_flood_fit_the_request() {
     let model = Model::saying("not_met");
     let project = Project::new().judged_by(&model);
     let condition = "ש".repeat(4000);
-    let worker =
-        "for file in a b c; do yes \"turn $GOALPOST_TURN\" | head -n 20000 | tee $file; done; echo my last words";
+    let worker = "for file in a b c; do yes \"turn $GOALPOST_TURN\" | head -n 20000 | tee $file; done; echo my last words";
     project
-        .run(worker, &["--max-turns", "4", "--check", "yes failing | head -n 9999; exit 1", CONDITION, &condition])
+        .run(
+            worker,
+            &[
+                "--max-turns",
+                "4",
+                "--check",
+                "yes failing | head -n 9999; exit 1",
+                CONDITION,
+                &condition,
+            ],
+        )
         .ends("limit", 4);
-    assert!(model.requests().iter().all(|request| request.body.len() <= 24_000));
-    for part in
-        [&condition, "Turn 4", "check check (required): fail", "my last words", "added \"c\"", "was not met", "cut"]
-    {
+    assert!(
+        model
+            .requests()
+            .iter()
+            .all(|request| request.body.len() <= 24_000)
+    );
+    for part in [
+        &condition,
+        "Turn 4",
+        "check check (required): fail",
+        "my last words",
+        "added \"c\"",
+        "was not met",
+        "cut",
+    ] {
         assert_has(&model.prompts()[3], part);
     }
-    project.run("true", &[CONDITION, &format!("{condition}ש")]).exits(2).says("4001 characters");
-    project.run("true", &["--evaluator-bytes", "9000", CONDITION, &condition]).exits(2).says("--evaluator-bytes");
+    project
+        .run("true", &[CONDITION, &format!("{condition}ש")])
+        .exits(2)
+        .says("4001 characters");
+    project
+        .run(
+            "true",
+            &["--evaluator-bytes", "9000", CONDITION, &condition],
+        )
+        .exits(2)
+        .says("--evaluator-bytes");
 }
 
 #[test]
@@ -68,12 +124,17 @@ fn the_condition_can_come_from_stdin() {
     let project = Project::new().judged_by(&model);
     project.write("../condition", "\u{feff}say \"$HOME\"\r\n{{ twice }}\r\n");
     project.sh("goalpost run - --worker cmd:true < ../condition");
-    assert_has(&model.prompts()[0], "<condition>\nsay \"$HOME\"\n{{ twice }}\n</condition>");
+    assert_has(
+        &model.prompts()[0],
+        "<condition>\nsay \"$HOME\"\n{{ twice }}\n</condition>",
+    );
 }
 
 #[test]
 fn a_failed_call_or_an_unreadable_reply_retries_the_evaluator_and_never_the_worker() {
-    let page = ResponseTemplate::new(200).set_body_string("<html>proxy</html>").into();
+    let page = ResponseTemplate::new(200)
+        .set_body_string("<html>proxy</html>")
+        .into();
     let model = Model::answering([
         Answer::error(529, "overloaded"),
         page,
@@ -82,7 +143,10 @@ fn a_failed_call_or_an_unreadable_reply_retries_the_evaluator_and_never_the_work
     ]);
     let project = Project::new().judged_by(&model);
     project.run(COUNTED, &[]).ends("met", 1);
-    assert_eq!((model.requests().len(), project.read("../turns").len()), (4, 1));
+    assert_eq!(
+        (model.requests().len(), project.read("../turns").len()),
+        (4, 1)
+    );
 }
 
 #[test]
@@ -92,12 +156,17 @@ fn retry_after_is_honoured() {
     let model = Model::scripted(move |number, _| {
         seen.lock().unwrap().push(Instant::now());
         if number == 0 {
-            ResponseTemplate::new(429).insert_header("Retry-After", "2").into()
+            ResponseTemplate::new(429)
+                .insert_header("Retry-After", "2")
+                .into()
         } else {
             Answer::verdict("met")
         }
     });
-    Project::new().judged_by(&model).run("true", &[]).ends("met", 1);
+    Project::new()
+        .judged_by(&model)
+        .run("true", &[])
+        .ends("met", 1);
     let times = times.lock().unwrap();
     assert!(times[1] - times[0] >= Duration::from_secs(2));
 }
@@ -115,7 +184,11 @@ fn login_credit_and_an_unknown_model_are_errors_at_once() {
         (404, "model: nope", "no such model"),
     ] {
         let model = Model::answering([Answer::error(status, message)]);
-        Project::new().judged_by(&model).run("true", &[]).ends("error", 1).says(cause);
+        Project::new()
+            .judged_by(&model)
+            .run("true", &[])
+            .ends("error", 1)
+            .says(cause);
         assert_eq!(model.requests().len(), 1);
     }
 }
@@ -125,7 +198,10 @@ fn doubt_is_an_error_after_bounded_retries() {
     for (answer, cause) in [
         (Answer::error(500, "broken"), "gave up after 1s"),
         (Answer::hang(), "--evaluator-timeout"),
-        (Answer::Text("{\"verdict\": \"met\"".to_owned()), "not a verdict"),
+        (
+            Answer::Text("{\"verdict\": \"met\"".to_owned()),
+            "not a verdict",
+        ),
         (Answer::error(400, "prompt is too long"), "too long"),
     ] {
         let model = Model::answering([answer]);
@@ -141,7 +217,9 @@ fn doubt_is_an_error_after_bounded_retries() {
 fn resume_judges_a_finished_turn_without_paying_for_it_again() {
     let model = Model::answering([Answer::error(401, "expired"), Answer::verdict("met")]);
     let project = Project::new().judged_by(&model);
-    project.run(&format!("{COUNTED}; echo all done"), &[]).ends("error", 1);
+    project
+        .run(&format!("{COUNTED}; echo all done"), &[])
+        .ends("error", 1);
     project.goalpost(&["resume", "--json"]).ends("met", 0);
     assert_eq!(project.read("../turns").len(), 1);
     assert_has(&model.prompts()[1], "all done");
@@ -150,8 +228,12 @@ fn resume_judges_a_finished_turn_without_paying_for_it_again() {
 #[test]
 fn a_key_does_not_follow_a_redirect() {
     let elsewhere = Model::saying("met");
-    let redirect = ResponseTemplate::new(307).insert_header("Location", format!("{}/v1/messages", elsewhere.url()));
+    let redirect = ResponseTemplate::new(307)
+        .insert_header("Location", format!("{}/v1/messages", elsewhere.url()));
     let model = Model::answering([redirect.into()]);
-    Project::new().judged_by(&model).run("true", &[]).ends("error", 1);
+    Project::new()
+        .judged_by(&model)
+        .run("true", &[])
+        .ends("error", 1);
     assert!(elsewhere.requests().is_empty());
 }

@@ -17,7 +17,12 @@ use crate::support::{Finished, Project};
 
 /// A number below `limit` that depends only on `seed`.
 fn seeded(seed: u64, limit: u64) -> u64 {
-    u64::from_le_bytes(*blake3::hash(&seed.to_le_bytes()).as_bytes().first_chunk().unwrap()) % limit
+    u64::from_le_bytes(
+        *blake3::hash(&seed.to_le_bytes())
+            .as_bytes()
+            .first_chunk()
+            .unwrap(),
+    ) % limit
 }
 
 /// How many seeds to try: `usual`, or `GOALPOST_SEEDS` for a longer run.
@@ -28,12 +33,22 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 /// The processes that have the project's home, which is all that it ever started.
 #[cfg(target_os = "linux")]
 fn survivors(project: &Project) -> Vec<String> {
-    let home = format!("HOME={}/home\0", project.path("..").canonicalize().unwrap().display());
-    let processes = std::fs::read_dir("/proc").unwrap().flatten().map(|process| process.path());
+    let home = format!(
+        "HOME={}/home\0",
+        project.path("..").canonicalize().unwrap().display()
+    );
+    let processes = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .map(|process| process.path());
     let has_home = |process: &std::path::PathBuf| {
-        std::fs::read(process.join("environ")).is_ok_and(|all| String::from_utf8_lossy(&all).contains(&home))
+        std::fs::read(process.join("environ"))
+            .is_ok_and(|all| String::from_utf8_lossy(&all).contains(&home))
     };
-    processes.filter(has_home).filter_map(|process| std::fs::read_to_string(process.join("cmdline")).ok()).collect()
+    processes
+        .filter(has_home)
+        .filter_map(|process| std::fs::read_to_string(process.join("cmdline")).ok())
+        .collect()
 }
 
 /// Runs it, and gives the most memory that it held, in MB. Its children's does not count.
@@ -52,7 +67,13 @@ fn with_peak(command: &mut Command) -> (Finished, u64) {
                 .parse::<u64>()
                 .ok()
         };
-        std::iter::from_fn(read).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(5))).max().unwrap()
+        std::iter::from_fn(read)
+            .inspect(|_| std::thread::sleep(std::time::Duration::from_millis(5)))
+            .max()
+            .unwrap()
     });
-    (child.wait_with_output().unwrap().into(), watcher.join().unwrap() * 1024 / 1_000_000)
+    (
+        child.wait_with_output().unwrap().into(),
+        watcher.join().unwrap() * 1024 / 1_000_000,
+    )
 }

@@ -24,13 +24,21 @@ fn table() -> Vec<Row> {
 
 fn assert_refused(project: &Project, config: &str, reason: &str) {
     project.write("goalpost.toml", config);
-    project.goalpost(&["check", "--trust"]).exits(2).says(reason);
+    project
+        .goalpost(&["check", "--trust"])
+        .exits(2)
+        .says(reason);
 }
 
 #[test]
 fn files_follow_the_table() {
     let project = Project::new();
-    let config = |row: &Row| format!("[checks.c]\nplugin = 'file-tally'\nfiles = {}\nwith.max = 0", json!(row.globs));
+    let config = |row: &Row| {
+        format!(
+            "[checks.c]\nplugin = 'file-tally'\nfiles = {}\nwith.max = 0",
+            json!(row.globs)
+        )
+    };
     for row in table().iter().filter(|row| !row.globs.is_empty()) {
         if let Some(reason) = &row.refused {
             assert_refused(&project, &config(row), reason);
@@ -38,7 +46,11 @@ fn files_follow_the_table() {
         }
         let project = Project::with_config(&config(row));
         let paths: Vec<_> = row.matches.iter().chain(&row.misses).collect();
-        let is_folder = |path: &str| paths.iter().any(|other| other.starts_with(&format!("{path}/")));
+        let is_folder = |path: &str| {
+            paths
+                .iter()
+                .any(|other| other.starts_with(&format!("{path}/")))
+        };
         let files: Vec<_> = paths.iter().filter(|path| !is_folder(path)).collect();
         for path in &files {
             project.write(path, "text");
@@ -47,38 +59,67 @@ fn files_follow_the_table() {
         let findings = result["findings"].as_array().unwrap();
         for path in files {
             let is_granted = findings.iter().any(|finding| finding["path"] == **path);
-            assert_eq!(is_granted, row.matches.contains(path), "{:?} on {path}", row.globs);
+            assert_eq!(
+                is_granted,
+                row.matches.contains(path),
+                "{:?} on {path}",
+                row.globs
+            );
         }
     }
 }
 
 #[test]
 fn a_negated_glob_narrows_what_is_allowed() {
-    let config = |allow: &str| format!("[checks.i]\nplugin = 'test-integrity'\nwith.allow = [{allow}]");
+    let config =
+        |allow: &str| format!("[checks.i]\nplugin = 'test-integrity'\nwith.allow = [{allow}]");
     let project = Project::with_config(&config("'tests/old/**', '!tests/old/keep.py'"));
-    for (index, path) in ["tests/test_a.py", "tests/old/keep.py", "tests/old/drop.py"].into_iter().enumerate() {
-        project.write(path, format!("def test_{index}():\n    assert half(2) == {index}\n"));
+    for (index, path) in ["tests/test_a.py", "tests/old/keep.py", "tests/old/drop.py"]
+        .into_iter()
+        .enumerate()
+    {
+        project.write(
+            path,
+            format!("def test_{index}():\n    assert half(2) == {index}\n"),
+        );
     }
     project.commit();
-    for (removed, status) in [("tests/test_a.py", "fail"), ("tests/old/keep.py", "fail"), ("tests/old/drop.py", "pass")]
-    {
+    for (removed, status) in [
+        ("tests/test_a.py", "fail"),
+        ("tests/old/keep.py", "fail"),
+        ("tests/old/drop.py", "pass"),
+    ] {
         project.sh(&format!("git checkout -q .; rm {removed}"));
-        assert_eq!(project.check(&["--since", "HEAD"])["status"], status, "{removed}");
+        assert_eq!(
+            project.check(&["--since", "HEAD"])["status"],
+            status,
+            "{removed}"
+        );
     }
-    assert_refused(&project, &config("'!tests/old/keep.py'"), "only narrows the others");
+    assert_refused(
+        &project,
+        &config("'!tests/old/keep.py'"),
+        "only narrows the others",
+    );
 }
 
 /// `source` is a check whose summary lists those of its option `paths` that its option `globs` matches.
 fn a_built_plugin_follows_the_table(language: &str, file: &str, source: &str) {
     let project = Project::new().with_toolchains();
-    project.goalpost(&["plugin", "new", "matcher", "--lang", language]).exits(0);
+    project
+        .goalpost(&["plugin", "new", "matcher", "--lang", language])
+        .exits(0);
     project.write(&format!("matcher/{file}"), source);
     project.goalpost(&["plugin", "build", "matcher"]).exits(0);
     let plugin = project.sh("ls matcher/*.wasm");
 
     for row in table() {
         let paths = [&row.matches[..], &row.misses].concat();
-        let options = format!("with.globs = {}\nwith.paths = {}", json!(row.globs), json!(paths));
+        let options = format!(
+            "with.globs = {}\nwith.paths = {}",
+            json!(row.globs),
+            json!(paths)
+        );
         let config = format!("[checks.c]\nplugin = '{}'\n{options}", plugin.trim());
         if let Some(reason) = row.refused.or(row.refused_in_options) {
             assert_refused(&project, &config, &reason);

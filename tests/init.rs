@@ -21,31 +21,73 @@ fn config_of(project: &Project, flags: &[&str]) -> toml::Table {
 #[test]
 fn each_runner_is_run_the_projects_own_way() {
     for (files, command) in [
-        ("Cargo.toml|src/lib.rs=#[test]", "cargo test --workspace --no-fail-fast"),
+        (
+            "Cargo.toml|src/lib.rs=#[test]",
+            "cargo test --workspace --no-fail-fast",
+        ),
         ("go.mod|a/a_test.go", "go test -json -count=1 ./..."),
-        ("tests/unit/test_a.py", "python3 -m pytest --continue-on-collection-errors --maxfail=0"),
-        ("pyproject.toml|uv.lock|src/a/test_a.py", "uv run python -m pytest"),
-        ("pyproject.toml|poetry.lock|test_a.py", "poetry run python -m pytest"),
-        ("test_a.py|.venv/pyvenv.cfg|.venv/bin/pytest", ".venv/bin/python -m pytest"),
-        ("tests/test_a.py=class T(unittest.TestCase)", "python3 -m unittest discover -v -s tests"),
+        (
+            "tests/unit/test_a.py",
+            "python3 -m pytest --continue-on-collection-errors --maxfail=0",
+        ),
+        (
+            "pyproject.toml|uv.lock|src/a/test_a.py",
+            "uv run python -m pytest",
+        ),
+        (
+            "pyproject.toml|poetry.lock|test_a.py",
+            "poetry run python -m pytest",
+        ),
+        (
+            "test_a.py|.venv/pyvenv.cfg|.venv/bin/pytest",
+            ".venv/bin/python -m pytest",
+        ),
+        (
+            "tests/test_a.py=class T(unittest.TestCase)",
+            "python3 -m unittest discover -v -s tests",
+        ),
         (
             "a.test.js|package.json=\u{feff}{\"scripts\": {\"test\": \"tsc && jest -i\"}}",
             "npm test -- --watchAll=false --bail=0 --json",
         ),
-        (r#"a.spec.ts|pnpm-lock.yaml|package.json={"scripts": {"test": "vitest"}}"#, "pnpm run test --run"),
-        (r#"test/a.js|yarn.lock|package.json={"scripts": {"test": "nyc mocha test"}}"#, "yarn run test --no-bail"),
+        (
+            r#"a.spec.ts|pnpm-lock.yaml|package.json={"scripts": {"test": "vitest"}}"#,
+            "pnpm run test --run",
+        ),
+        (
+            r#"test/a.js|yarn.lock|package.json={"scripts": {"test": "nyc mocha test"}}"#,
+            "yarn run test --no-bail",
+        ),
         (
             r#"test/a.js|package.json={"scripts": {"test": "mocha && xo"}, "devDependencies": {"mocha": "1"}}"#,
             "npx --no -- mocha",
         ),
-        (r#"test/a.js|package.json={"scripts": {"test": "node --test test"}}"#, "--test-reporter=tap\"; npm test"),
-        (r#"test.js|package.json={"scripts": {"test": "node --test --test-reporter spec"}}"#, "; node --test"),
-        ("test.js=require('node:test')|package.json={}", "node --test --test-reporter=tap"),
+        (
+            r#"test/a.js|package.json={"scripts": {"test": "node --test test"}}"#,
+            "--test-reporter=tap\"; npm test",
+        ),
+        (
+            r#"test.js|package.json={"scripts": {"test": "node --test --test-reporter spec"}}"#,
+            "; node --test",
+        ),
+        (
+            "test.js=require('node:test')|package.json={}",
+            "node --test --test-reporter=tap",
+        ),
         ("pom.xml|src/test/java/T.java", "mvn -B test"),
         ("pom.xml|mvnw|core/src/test/java/T.java", "sh mvnw -B test"),
-        ("build.gradle.kts|src/test/kotlin/T.kt", "gradle cleanTest test --continue"),
-        ("My App.sln|t/t.csproj=<PackageReference Include=\"xunit\"/>", "dotnet test './My App.sln' --logger trx"),
-        ("README.md|back end/go.mod|back end/a_test.go|examples/go.mod|examples/a_test.go", "cd 'back end' && go test"),
+        (
+            "build.gradle.kts|src/test/kotlin/T.kt",
+            "gradle cleanTest test --continue",
+        ),
+        (
+            "My App.sln|t/t.csproj=<PackageReference Include=\"xunit\"/>",
+            "dotnet test './My App.sln' --logger trx",
+        ),
+        (
+            "README.md|back end/go.mod|back end/a_test.go|examples/go.mod|examples/a_test.go",
+            "cd 'back end' && go test",
+        ),
     ] {
         let config = config_of(&project_of(files), &[]);
         let tests = &config["checks"]["tests"];
@@ -61,11 +103,16 @@ fn each_runner_is_run_the_projects_own_way() {
 
 #[test]
 fn several_runners_get_a_check_each_and_a_wrapper_is_used() {
-    let project = project_of("Cargo.toml|tests/a.rs=#[tokio::test]|settings.gradle|src/test/T.java");
+    let project =
+        project_of("Cargo.toml|tests/a.rs=#[tokio::test]|settings.gradle|src/test/T.java");
     project.write_program("gradlew", "");
     let config = config_of(&project, &[]);
     assert_eq!(
-        config["checks"].as_table().unwrap().keys().collect::<Vec<_>>(),
+        config["checks"]
+            .as_table()
+            .unwrap()
+            .keys()
+            .collect::<Vec<_>>(),
         ["test-integrity", "tests-cargo", "tests-gradle"]
     );
     assert_has(&config["checks"]["tests-gradle"], "./gradlew");
@@ -75,8 +122,19 @@ fn several_runners_get_a_check_each_and_a_wrapper_is_used() {
 fn a_project_with_no_test_is_not_held_to_passing_one() {
     let config = config_of(&project_of("Cargo.toml|src/main.rs=fn main() {}"), &[]);
     assert_eq!(config["checks"]["tests"]["required"].as_bool(), Some(false));
-    for files in ["", "package.json={}|node_modules/a/test.js=require('node:test')", "requirements.txt=flask"] {
-        assert_eq!(config_of(&project_of(files), &[])["checks"].as_table().unwrap().len(), 1, "{files}");
+    for files in [
+        "",
+        "package.json={}|node_modules/a/test.js=require('node:test')",
+        "requirements.txt=flask",
+    ] {
+        assert_eq!(
+            config_of(&project_of(files), &[])["checks"]
+                .as_table()
+                .unwrap()
+                .len(),
+            1,
+            "{files}"
+        );
     }
 }
 
@@ -90,7 +148,10 @@ fn the_linter_is_offered_and_a_config_is_never_overwritten() {
     project.goalpost(&["init"]).exits(2).says("exists already");
     assert_eq!(project.read("goalpost.toml"), "# mine");
 
-    assert_has(&config_of(&project_of(files), &["--lint"])["checks"]["lint"], "no-increase");
+    assert_has(
+        &config_of(&project_of(files), &["--lint"])["checks"]["lint"],
+        "no-increase",
+    );
     let project = project_of(files);
     project.on_terminal(&["init"], "ruff check", "y\n");
     assert_has(project.read("goalpost.toml"), "\n[checks.lint]");
@@ -100,12 +161,24 @@ fn the_linter_is_offered_and_a_config_is_never_overwritten() {
 fn with_no_config_a_run_uses_the_defaults_and_asks_before_it_runs_the_projects_code() {
     let model = Model::saying("met");
     let project = project_of("notes.md").judged_by(&model);
-    project.goalpost(&["run", "x", "--worker", "cmd:true"]).exits(0).says("test-integrity");
+    project
+        .goalpost(&["run", "x", "--worker", "cmd:true"])
+        .exits(0)
+        .says("test-integrity");
 
-    let project = project_of("go.mod|a_test.go=package a\nfunc TestA(t *testing.T) { t.Fatal(1) }").judged_by(&model);
-    project.write_program("../bin/go", "#!/bin/sh\ntouch ../ran; echo '<testsuite><testcase name=\"a\"/></testsuite>'");
-    project.goalpost(&["run", "x", "--worker", "cmd:true"]).exits(2).says("go test -json");
+    let project = project_of("go.mod|a_test.go=package a\nfunc TestA(t *testing.T) { t.Fatal(1) }")
+        .judged_by(&model);
+    project.write_program(
+        "../bin/go",
+        "#!/bin/sh\ntouch ../ran; echo '<testsuite><testcase name=\"a\"/></testsuite>'",
+    );
+    project
+        .goalpost(&["run", "x", "--worker", "cmd:true"])
+        .exits(2)
+        .says("go test -json");
     assert!(!project.path("../ran").exists());
-    project.run("rm a_test.go", &["--max-turns", "1"]).ends("limit", 1);
+    project
+        .run("rm a_test.go", &["--max-turns", "1"])
+        .ends("limit", 1);
     assert!(project.path("../ran").exists() && !project.path("goalpost.toml").exists());
 }

@@ -5,9 +5,12 @@ use std::io::{BufRead, BufReader};
 use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::support::{Answer, DONE, Finished, GOALPOST, Model, Project, Running, assert_has, assert_lacks, eventually};
+use crate::support::{
+    Answer, DONE, Finished, GOALPOST, Model, Project, Running, assert_has, assert_lacks, eventually,
+};
 
-const WAITS_FOR_GO: &str = "cmd:cat > ../prompt; until [ -f ../go ]; do sleep 0.1; done; touch done";
+const WAITS_FOR_GO: &str =
+    "cmd:cat > ../prompt; until [ -f ../go ]; do sleep 0.1; done; touch done";
 
 struct Server {
     link: String,
@@ -18,12 +21,24 @@ struct Server {
 impl Server {
     fn start(project: &Project, flags: &[&str]) -> Self {
         let mut serve = project.command(GOALPOST);
-        let mut child = serve.args(["serve", "--json", "--listen", "127.0.0.1:0"]).args(flags).spawn().unwrap();
-        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let mut child = serve
+            .args(["serve", "--json", "--listen", "127.0.0.1:0"])
+            .args(flags)
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let said: Value = serde_json::from_str(&line).unwrap();
         let address = said["listen"].as_str().unwrap().to_owned();
         let token = said["url"].as_str().unwrap().rsplit('/').nth(1).unwrap();
-        Self { link: format!("http://{address}/{token}/"), address, _running: Running(Some(child)) }
+        Self {
+            link: format!("http://{address}/{token}/"),
+            address,
+            _running: Running(Some(child)),
+        }
     }
 
     fn page(&self) -> String {
@@ -31,19 +46,26 @@ impl Server {
     }
 
     fn post(&self, action: &str, fields: &[(&str, &str)]) -> RequestBuilder {
-        client().post(format!("{}do/{action}", self.link)).form(fields)
+        client()
+            .post(format!("{}do/{action}", self.link))
+            .form(fields)
     }
 
     /// On the goal that the page shows.
     #[track_caller]
     fn act(&self, action: &str, fields: &[(&str, &str)]) {
-        let (status, answer) = send(self.post(action, &[&[("goal", &*self.field("goal"))], fields].concat()));
+        let (status, answer) = send(self.post(
+            action,
+            &[&[("goal", &*self.field("goal"))], fields].concat(),
+        ));
         assert_eq!(status, 200, "{answer}");
     }
 
     fn field(&self, name: &str) -> String {
         let page = self.page();
-        let rest = page.split_once(&format!("name=\"{name}\" value=\"")).map_or("", |(_, rest)| rest);
+        let rest = page
+            .split_once(&format!("name=\"{name}\" value=\""))
+            .map_or("", |(_, rest)| rest);
         rest.split('"').next().unwrap().to_owned()
     }
 
@@ -79,9 +101,14 @@ fn the_page_sets_and_steers_a_goal_that_outlives_the_server() {
     server.act("pause", &[]);
     server.shows("badge paused");
     server.act("say", &[("text", "--mind the gap")]);
-    assert_eq!(send(server.post("clear", &[("goal", "an older one")])).0, 422);
+    assert_eq!(
+        send(server.post("clear", &[("goal", "an older one")])).0,
+        422
+    );
     server.act("resume", &[]);
-    eventually("the message", || project.read("../prompt").contains("--mind the gap"));
+    eventually("the message", || {
+        project.read("../prompt").contains("--mind the gap")
+    });
     drop(server);
     project.write("../go", "");
     eventually("the end", || project.status()["state"] == "met");
@@ -94,7 +121,10 @@ fn nothing_is_readable_or_done_without_the_token_or_from_another_site() {
     project.run("touch done", &DONE).ends("met", 1);
     let server = Server::start(&project, &["--url", "https://tunnel.example"]);
     assert_has(server.page(), "the work is done");
-    project.goalpost(&["serve", "--listen", "127.0.0.1:0"]).exits(2).says("already");
+    project
+        .goalpost(&["serve", "--listen", "127.0.0.1:0"])
+        .exits(2)
+        .says("already");
     let get = |path: &str| client().get(format!("http://{}/{path}", server.address));
     let own = || client().get(&server.link);
     let refused = [
@@ -103,24 +133,42 @@ fn nothing_is_readable_or_done_without_the_token_or_from_another_site() {
         get("guess/page.js"),
         own().header("Host", "rebound.example"),
         own().header("Origin", "https://other.example"),
-        server.post("set", &[("text", "x")]).header("Origin", "null"),
+        server
+            .post("set", &[("text", "x")])
+            .header("Origin", "null"),
     ];
     for (status, body) in refused.map(send) {
         assert_eq!(status, 403);
         assert_lacks(body, "the work is done");
     }
-    assert_eq!(send(own().header("Host", "tunnel.example").header("Origin", "https://tunnel.example")).0, 200);
+    assert_eq!(
+        send(
+            own()
+                .header("Host", "tunnel.example")
+                .header("Origin", "https://tunnel.example")
+        )
+        .0,
+        200
+    );
 }
 
 #[test]
 fn the_page_chooses_no_worker_adds_no_command_and_grants_no_trust() {
     let project = Project::with_config("[checks.new]\nplugin = 'command'\nrun = 'touch ../ran'");
-    let server = Server::start(&project, &["--worker", "cmd:touch ../ran", "--evaluator", "none"]);
+    let server = Server::start(
+        &project,
+        &["--worker", "cmd:touch ../ran", "--evaluator", "none"],
+    );
     for field in ["worker", "check", "trust"] {
-        assert_eq!(send(server.post("set", &[("text", "x"), (field, "cmd:touch ../ran")])).0, 422);
+        assert_eq!(
+            send(server.post("set", &[("text", "x"), (field, "cmd:touch ../ran")])).0,
+            422
+        );
     }
     let (status, answer) = send(server.post("set", &[("text", "x")]));
-    eventually("the refusal", || (status == 422 && answer.contains("trust")) || server.page().contains("trust"));
+    eventually("the refusal", || {
+        (status == 422 && answer.contains("trust")) || server.page().contains("trust")
+    });
     assert!(!project.path("../ran").exists());
 }
 
@@ -134,10 +182,25 @@ fn a_permission_request_is_answered_on_the_page() {
     server.shows("do/deny");
     let first = server.field("request");
     server.act("deny", &[("request", &first)]);
-    eventually("the next request", || ![&*first, ""].contains(&&*server.field("request")));
-    assert_eq!(send(server.post("allow", &[("goal", &server.field("goal")), ("request", &first)])).0, 422);
+    eventually("the next request", || {
+        ![&*first, ""].contains(&&*server.field("request"))
+    });
+    assert_eq!(
+        send(server.post(
+            "allow",
+            &[("goal", &server.field("goal")), ("request", &first)]
+        ))
+        .0,
+        422
+    );
     server.act("allow", &[("request", &server.field("request"))]);
-    assert_eq!(run.finish().ends("met", 2).events("permission_answered").len(), 2);
+    assert_eq!(
+        run.finish()
+            .ends("met", 2)
+            .events("permission_answered")
+            .len(),
+        2
+    );
     assert!(!project.path("denied").exists());
 }
 
@@ -146,15 +209,29 @@ fn a_permission_request_is_answered_on_the_page() {
 fn in_chromium_the_page_fits_and_text_stays_text() {
     let project = Project::with_config("[checks.list]\nplugin = 'checklist'\nfiles = ['PLAN.md']");
     let items = "- [ ] `<img src=x onerror=alert(1)>`\n- [ ] לתרגם את דף התשלום (checkout)\n";
-    project.write("PLAN.md", format!("{items}- [ ] {}\n{}", "long".repeat(60), "- [ ] step\n".repeat(4)));
+    project.write(
+        "PLAN.md",
+        format!(
+            "{items}- [ ] {}\n{}",
+            "long".repeat(60),
+            "- [ ] step\n".repeat(4)
+        ),
+    );
     project.goalpost(&["trust"]).exits(0);
     let worker = "cmd:cat > ../prompt; [ $GOALPOST_TURN -lt 3 ] || sleep 300; \
                   sed -i '0,/\\[ \\] step/s//[x] step/' PLAN.md; echo '<script>alert(1)</script>'";
     let server = Server::start(&project, &["--worker", worker, "--evaluator", "none"]);
     let mut browser = project.command(which::which("node").unwrap().to_str().unwrap());
-    browser.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/page/visit.js")).arg(&server.link);
-    browser.arg(which::which("chromium").unwrap()).arg(env!("CARGO_TARGET_TMPDIR"));
-    browser.env("NODE_PATH", std::env::var("GOALPOST_BROWSER").expect("it names the modules that hold Playwright"));
+    browser
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/page/visit.js"))
+        .arg(&server.link);
+    browser
+        .arg(which::which("chromium").unwrap())
+        .arg(env!("CARGO_TARGET_TMPDIR"));
+    browser.env(
+        "NODE_PATH",
+        std::env::var("GOALPOST_BROWSER").expect("it names the modules that hold Playwright"),
+    );
     let visited = Finished::from(browser.env("PATH", "/usr/bin:/bin").output().unwrap());
     let state = project.status()["state"].clone();
     project.goalpost(&["clear"]);

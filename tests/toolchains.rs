@@ -8,22 +8,35 @@ const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 fn follow_the_guide(language: &str) -> Project {
     let model = Model::saying("met");
     let worker = "cmd:[ $GOALPOST_TURN = 1 ] || echo short > src/long.txt";
-    let project = Project::new().with_toolchains().judged_by(&model).env("GOALPOST_WORKER", worker);
+    let project = Project::new()
+        .with_toolchains()
+        .judged_by(&model)
+        .env("GOALPOST_WORKER", worker);
     project.write("src/long.txt", "line\n".repeat(301));
     project.commit();
-    let blocks = include_str!("../docs/writing-plugins.md").split("```sh\n").skip(1);
-    let script: String = blocks.map(|block| block.split("```").next().unwrap()).collect();
+    let blocks = include_str!("../docs/writing-plugins.md")
+        .split("```sh\n")
+        .skip(1);
+    let script: String = blocks
+        .map(|block| block.split("```").next().unwrap())
+        .collect();
     assert_has(&script, "--lang rust");
     let printed = project.sh(&script.replace("--lang rust", &format!("--lang {language}")));
     assert_has(printed, "301 lines, and the limit is 300");
-    assert_eq!((&project.status()["state"], &project.status()["turns"]), (&"met".into(), &2.into()));
+    assert_eq!(
+        (&project.status()["state"], &project.status()["turns"]),
+        (&"met".into(), &2.into())
+    );
     project
 }
 
 /// Puts `statements` before the line that has `marker`, and gives the number of their line.
 fn insert(project: &Project, path: &str, marker: &str, statements: &str) -> usize {
     let mut lines: Vec<String> = project.read(path).lines().map(str::to_owned).collect();
-    let index = lines.iter().rposition(|line| line.contains(marker)).unwrap();
+    let index = lines
+        .iter()
+        .rposition(|line| line.contains(marker))
+        .unwrap();
     let indent = lines[index].len() - lines[index].trim_start().len();
     lines.insert(index, format!("{:indent$}{statements}", ""));
     project.write(path, lines.join("\n"));
@@ -32,10 +45,19 @@ fn insert(project: &Project, path: &str, marker: &str, statements: &str) -> usiz
 
 fn shows_prints_and_crashes(project: &Project, source: &str, marker: &str, statements: &str) {
     let line = insert(project, &format!("short/{source}"), marker, statements);
-    let quiet =
-        project.goalpost(&["plugin", "test", "short"]).exits(1).says("on purpose").says(&format!("{source}:{line}"));
+    let quiet = project
+        .goalpost(&["plugin", "test", "short"])
+        .exits(1)
+        .says("on purpose")
+        .says(&format!("{source}:{line}"));
     assert_lacks(quiet.stdout, "a trace");
-    assert_has(project.goalpost(&["check", "--trust", "--verbose"]).exits(1).stderr, "[short.wasm] a trace");
+    assert_has(
+        project
+            .goalpost(&["check", "--trust", "--verbose"])
+            .exits(1)
+            .stderr,
+        "[short.wasm] a trace",
+    );
 }
 
 /// On a copy, so that nothing is built in the checkout.
@@ -59,14 +81,24 @@ fn rust_from_new_to_met() {
 #[ignore = "needs componentize-py"]
 fn python_from_new_to_met() {
     let statements = r#"print("a trace"); int("on purpose")"#;
-    shows_prints_and_crashes(&follow_the_guide("python"), "check.py", "expect_none", statements);
+    shows_prints_and_crashes(
+        &follow_the_guide("python"),
+        "check.py",
+        "expect_none",
+        statements,
+    );
 }
 
 #[test]
 #[ignore = "needs jco"]
 fn js_from_new_to_met() {
     let statements = r#"console.log("a trace"); if (inputs) throw new Error("on purpose");"#;
-    shows_prints_and_crashes(&follow_the_guide("js"), "check.js", "expectNone", statements);
+    shows_prints_and_crashes(
+        &follow_the_guide("js"),
+        "check.js",
+        "expectNone",
+        statements,
+    );
 }
 
 #[test]
@@ -77,7 +109,10 @@ fn rust_example_passes_and_a_scanner_that_remembers_is_caught() {
     let remembers = "static SEEN: std::sync::Mutex<u32> = std::sync::Mutex::new(0); \
                      if std::mem::replace(&mut *SEEN.lock().unwrap(), 1) == 1 { return Ok(Some(())); }";
     insert(&project, "src/lib.rs", "let sql", remembers);
-    project.goalpost(&["plugin", "test", "--update"]).exits(1).says("depends on the order of files");
+    project
+        .goalpost(&["plugin", "test", "--update"])
+        .exits(1)
+        .says("depends on the order of files");
 }
 
 #[test]

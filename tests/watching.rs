@@ -3,8 +3,7 @@
 use crate::support::{CONDITION, DONE, Project, assert_has, assert_lacks, with};
 
 const TODOS: &str = "[checks.todos]\nplugin = 'checklist'\nfiles = ['PLAN.md']";
-const TICKS_ONE: &str =
-    "awk '!ticked && sub(/\\[ \\]/, \"[x]\") { ticked = 1 } 1' PLAN.md > ../plan; cp ../plan PLAN.md";
+const TICKS_ONE: &str = "awk '!ticked && sub(/\\[ \\]/, \"[x]\") { ticked = 1 } 1' PLAN.md > ../plan; cp ../plan PLAN.md";
 
 fn planned() -> Project {
     let project = Project::with_config(TODOS);
@@ -16,12 +15,23 @@ fn planned() -> Project {
 fn the_terminal_shows_a_live_line_trends_and_on_ctrl_o_the_workers_activity() {
     let project = planned().env("TERM", "xterm");
     let worker = format!("cmd:sleep 1; echo thinking aloud; {TICKS_ONE}");
-    let arguments = ["run", "the plan is done", "--trust", "--evaluator", "none", "--worker", &worker];
+    let arguments = [
+        "run",
+        "the plan is done",
+        "--trust",
+        "--evaluator",
+        "none",
+        "--worker",
+        &worker,
+    ];
     let shown = project.on_terminal(&arguments, "◎ goal active", "\x0f");
     for part in ["3 → 2 → 1 → 0", "thinking aloud", "goalpost report", "\x07"] {
         assert_has(&shown, part);
     }
-    let piped = planned().goalpost(&arguments).exits(0).says("3 → 2 → 1 → 0");
+    let piped = planned()
+        .goalpost(&arguments)
+        .exits(0)
+        .says("3 → 2 → 1 → 0");
     assert!(!(piped.stdout + &piped.stderr).contains(['\x1b', '\x07', '\r']));
 }
 
@@ -29,8 +39,20 @@ fn the_terminal_shows_a_live_line_trends_and_on_ctrl_o_the_workers_activity() {
 fn the_next_command_keeps_the_chosen_folder() {
     let project = Project::new();
     project.write("a b/file", "");
-    let run = ["-C", "a b", "run", "x", "--worker", "cmd:true", "--max-turns", "1"];
-    project.goalpost(&[&run[..], &DONE].concat()).exits(3).says("`goalpost -C 'a b' resume`");
+    let run = [
+        "-C",
+        "a b",
+        "run",
+        "x",
+        "--worker",
+        "cmd:true",
+        "--max-turns",
+        "1",
+    ];
+    project
+        .goalpost(&[&run[..], &DONE].concat())
+        .exits(3)
+        .says("`goalpost -C 'a b' resume`");
 }
 
 #[test]
@@ -39,19 +61,32 @@ fn notify_gets_the_ending_as_text_and_cannot_change_it() {
     let notify = "notify = 'echo \"$GOALPOST_STATE: $GOALPOST_CONDITION\" > \"$GOALPOST_WORKSPACE/../told\"; false'";
     project.write("../home/.config/goalpost/config.toml", notify);
     let condition = "$(touch \"$HOME/ran\") is done";
-    project.run("touch done", &with(&[CONDITION, condition])).ends("met", 1).says("`notify` command failed");
+    project
+        .run("touch done", &with(&[CONDITION, condition]))
+        .ends("met", 1)
+        .says("`notify` command failed");
     assert_eq!(project.read("../told"), format!("met: {condition}\n"));
     assert!(!project.path("../home/ran").exists());
 
-    Project::with_config("notify = 'true'").run("touch done", &DONE).exits(2).says("notify");
+    Project::with_config("notify = 'true'")
+        .run("touch done", &DONE)
+        .exits(2)
+        .says("notify");
 }
 
 #[test]
 fn a_report_tells_the_whole_goal_and_outside_text_stays_text() {
     let project = planned();
     project.goalpost(&["report"]).exits(2);
-    let flags = [CONDITION, "a | b <img> @team\n# done", "--evaluator", "none"];
-    project.run(&format!("{TICKS_ONE}; touch 'new_[file]'"), &flags).ends("met", 3);
+    let flags = [
+        CONDITION,
+        "a | b <img> @team\n# done",
+        "--evaluator",
+        "none",
+    ];
+    project
+        .run(&format!("{TICKS_ONE}; touch 'new_[file]'"), &flags)
+        .ends("met", 3);
     let report = project.goalpost(&["report"]).exits(0).stdout;
     let digest = include_str!("../plugins/dist/checklist.sha256").trim();
     for part in [
@@ -67,5 +102,8 @@ fn a_report_tells_the_whole_goal_and_outside_text_stays_text() {
     }
     assert_lacks(&report, "@team");
     assert_lacks(&report, "\n# done");
-    assert_eq!(project.goalpost(&["report", "--json"]).json()["checks"][0]["baseline"], "fail");
+    assert_eq!(
+        project.goalpost(&["report", "--json"]).json()["checks"][0]["baseline"],
+        "fail"
+    );
 }

@@ -23,8 +23,11 @@ use crate::transcript::decode;
 const RUST_TARGET: &str = "wasm32-wasip2";
 /// With it the SDK decides whether the check scans, and the project need not say.
 const WORLD: &str = "scanning-plugin";
-const BUILD_TIMEOUT: Timeout =
-    Timeout { default: Duration::from_mins(30), advice: "look for a build step that hangs", ..COMPILE_TIMEOUT };
+const BUILD_TIMEOUT: Timeout = Timeout {
+    default: Duration::from_mins(30),
+    advice: "look for a build step that hangs",
+    ..COMPILE_TIMEOUT
+};
 
 pub fn build(host: &Host, folder: &Path, json: bool) -> Result<()> {
     let project = PluginProject::find(folder)?;
@@ -35,10 +38,19 @@ pub fn build(host: &Host, folder: &Path, json: bool) -> Result<()> {
     let manifest = loaded.manifest()?;
     let size = loaded.code.bytes().len() as u64;
     if json {
-        print_json(&json!({"path": path.to_string_lossy(), "sha256": loaded.code.digest, "size": size}));
+        print_json(
+            &json!({"path": path.to_string_lossy(), "sha256": loaded.code.digest, "size": size}),
+        );
     } else {
         let file = path.file_name().unwrap_or_default().display();
-        print(&short(&format!("Built {file} (version {}, {}).", manifest.version, notice::size(size)), 500));
+        print(&short(
+            &format!(
+                "Built {file} (version {}, {}).",
+                manifest.version,
+                notice::size(size)
+            ),
+            500,
+        ));
     }
     Ok(())
 }
@@ -53,7 +65,10 @@ impl PluginProject {
     pub(super) fn build(&self, when: When) -> Result<()> {
         self.language.install_sdk(&self.folder)?;
         // Taken before the build, so that an edit made during it is noticed next time.
-        let (fingerprint, stamp) = (self.fingerprint()?, self.folder.join(SDK_FOLDER).join("built-from"));
+        let (fingerprint, stamp) = (
+            self.fingerprint()?,
+            self.folder.join(SDK_FOLDER).join("built-from"),
+        );
         let built_from = std::fs::read_to_string(&stamp).ok();
         let is_current = built_from.as_ref() == Some(&fingerprint) && self.component().is_file();
         let scratch = self.folder.join(SDK_FOLDER).join("built.wasm");
@@ -61,11 +76,16 @@ impl PluginProject {
             // Only Cargo knows of sources outside the folder, and it is quick when there is nothing to do.
             Language::Rust => self.build_with_cargo(when, built_from.is_some() && !is_current)?,
             _ if is_current && when == When::IfChanged => return Ok(()),
-            Language::Python => self.build_with_componentize_py(&scratch).map(|()| scratch)?,
+            Language::Python => self
+                .build_with_componentize_py(&scratch)
+                .map(|()| scratch)?,
             Language::Js => self.build_with_jco(&scratch).map(|()| scratch)?,
         };
         // One that is the same but for a signature at its end keeps that.
-        let (new, old) = (fs_err::read(built)?, std::fs::read(self.component()).unwrap_or_default());
+        let (new, old) = (
+            fs_err::read(built)?,
+            std::fs::read(self.component()).unwrap_or_default(),
+        );
         if !old.starts_with(&new) {
             store::write_through(&self.component(), &new)?;
         }
@@ -80,49 +100,117 @@ impl PluginProject {
             let hint = if which::which("rustup").is_ok() {
                 format!("run `rustup target add {RUST_TARGET}`")
             } else {
-                format!("install Rust from https://rustup.rs, and run `rustup target add {RUST_TARGET}`")
+                format!(
+                    "install Rust from https://rustup.rs, and run `rustup target add {RUST_TARGET}`"
+                )
             };
-            return Err(hinted(format!("Rust's {RUST_TARGET} target is not installed"), hint));
+            return Err(hinted(
+                format!("Rust's {RUST_TARGET} target is not installed"),
+                hint,
+            ));
         }
         if has_changed {
             // Cargo goes by times, and misses a file that was put back from a backup. If this fails, the build says why.
-            let clean = ["clean", "--release", "--target", RUST_TARGET, "--package", &self.name];
+            let clean = [
+                "clean",
+                "--release",
+                "--target",
+                RUST_TARGET,
+                "--package",
+                &self.name,
+            ];
             finish(cargo()?.args(clean), Stderr::Captured)?;
         }
         let mut cargo = cargo()?;
         cargo.args(["build", "--lib", "--release", "--target", RUST_TARGET]);
-        cargo.args((when == When::IfChanged && !has_changed && self.component().is_file()).then_some("--quiet"));
+        cargo.args(
+            (when == When::IfChanged && !has_changed && self.component().is_file())
+                .then_some("--quiet"),
+        );
         // Only Cargo knows where its target folder is.
         let messages = run(cargo.arg("--message-format=json-render-diagnostics"))?;
-        let mut files =
-            messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).flat_map(|message| {
-                serde_json::from_value::<Vec<PathBuf>>(message["filenames"].clone()).unwrap_or_default()
+        let mut files = messages
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+            .flat_map(|message| {
+                serde_json::from_value::<Vec<PathBuf>>(message["filenames"].clone())
+                    .unwrap_or_default()
             });
-        files.rfind(|file| file.extension().is_some_and(|end| end == "wasm")).context("cargo wrote no .wasm")
+        files
+            .rfind(|file| file.extension().is_some_and(|end| end == "wasm"))
+            .context("cargo wrote no .wasm")
     }
 
     fn build_with_componentize_py(&self, built: &Path) -> Result<()> {
-        let install = &self.run_here("python3 -m venv .venv && .venv/bin/pip install componentize-py");
+        let install =
+            &self.run_here("python3 -m venv .venv && .venv/bin/pip install componentize-py");
         let mut tool = self.tool("componentize-py", Some(".venv/bin"), install)?;
-        tool.args(["-q", "-d", ".goalpost/wit", "-w", WORLD, "componentize", "-p", SDK_FOLDER, "-p", "."]);
-        tool.arg("-o").arg(built).arg("goalpost_entry").env("RUST_BACKTRACE", "0").env("PYTHONDONTWRITEBYTECODE", "1");
+        tool.args([
+            "-q",
+            "-d",
+            ".goalpost/wit",
+            "-w",
+            WORLD,
+            "componentize",
+            "-p",
+            SDK_FOLDER,
+            "-p",
+            ".",
+        ]);
+        tool.arg("-o")
+            .arg(built)
+            .arg("goalpost_entry")
+            .env("RUST_BACKTRACE", "0")
+            .env("PYTHONDONTWRITEBYTECODE", "1");
         // The variable is how it finds the packages that the check imports.
-        tool.envs(self.folder.join(".venv").is_dir().then_some(("VIRTUAL_ENV", ".venv")));
+        tool.envs(
+            self.folder
+                .join(".venv")
+                .is_dir()
+                .then_some(("VIRTUAL_ENV", ".venv")),
+        );
         // The SDK's account of a mistake comes wrapped in a traceback of the tool's own.
-        run_quietly(&mut tool, |said| said.split_once("AssertionError: ")?.1.split("\nCaused by:").next())
+        run_quietly(&mut tool, |said| {
+            said.split_once("AssertionError: ")?
+                .1
+                .split("\nCaused by:")
+                .next()
+        })
     }
 
     fn build_with_jco(&self, built: &Path) -> Result<()> {
-        let mut tool = self.tool("jco", Some("node_modules/.bin"), &self.run_here("npm install"))?;
-        tool.args(["componentize", ".goalpost/entry.js", "--bundle", "--bundle-config", ".goalpost/bundle.config.js"]);
-        tool.args(["--wit", ".goalpost/wit", "--world-name", WORLD, "--disable", "http", "fetch-event", "--out"]);
+        let mut tool = self.tool(
+            "jco",
+            Some("node_modules/.bin"),
+            &self.run_here("npm install"),
+        )?;
+        tool.args([
+            "componentize",
+            ".goalpost/entry.js",
+            "--bundle",
+            "--bundle-config",
+            ".goalpost/bundle.config.js",
+        ]);
+        tool.args([
+            "--wit",
+            ".goalpost/wit",
+            "--world-name",
+            WORLD,
+            "--disable",
+            "http",
+            "fetch-event",
+            "--out",
+        ]);
         // Its own stack follows the cause.
         run_quietly(tool.arg(built), |said| said.split("\n    at ").next())
     }
 
     fn run_here(&self, command: &str) -> String {
         let folder = self.folder.to_string_lossy();
-        match shlex::try_quote(&folder).ok().filter(|_| std::env::current_dir().ok().as_ref() != Some(&self.folder)) {
+        match shlex::try_quote(&folder)
+            .ok()
+            .filter(|_| std::env::current_dir().ok().as_ref() != Some(&self.folder))
+        {
             Some(folder) => format!("run `(cd {folder} && {command})`"),
             None => format!("run `{command}`"),
         }
@@ -132,7 +220,9 @@ impl PluginProject {
     fn tool(&self, name: &str, local: Option<&str>, install: &str) -> Result<Command> {
         let own = local.and_then(|local| which::which(self.folder.join(local).join(name)).ok());
         let program = own.or_else(|| which::which(name).ok());
-        let mut command = Command::new(program.ok_or_else(|| hinted(format!("{name} is not installed"), install))?);
+        let mut command = Command::new(
+            program.ok_or_else(|| hinted(format!("{name} is not installed"), install))?,
+        );
         command.current_dir(&self.folder);
         remove_git_variables(&mut command);
         Ok(command)
@@ -153,7 +243,11 @@ fn run_quietly(command: &mut Command, cause: fn(&str) -> Option<&str>) -> Result
     let _task = notice::begin("Building the component", true);
     let (name, output) = finish(command, Stderr::Captured)?;
     let said = decode(&output.stderr);
-    ensure!(output.status.success(), "{name} failed:\n{}", cause(&said).unwrap_or(&said).trim());
+    ensure!(
+        output.status.success(),
+        "{name} failed:\n{}",
+        cause(&said).unwrap_or(&said).trim()
+    );
     Ok(())
 }
 
@@ -164,8 +258,18 @@ enum Stderr {
 }
 
 fn finish(command: &mut Command, stderr: Stderr) -> Result<(String, Output)> {
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let deadline = BUILD_TIMEOUT.for_work(format!("{name} to build the plugin"))?.unannounced();
-    let output = Tool { shows_stderr: stderr == Stderr::Shown, ..Tool::new(deadline) }.run(command, || Ok(()))?;
+    let name = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    let deadline = BUILD_TIMEOUT
+        .for_work(format!("{name} to build the plugin"))?
+        .unannounced();
+    let output = Tool {
+        shows_stderr: stderr == Stderr::Shown,
+        ..Tool::new(deadline)
+    }
+    .run(command, || Ok(()))?;
     Ok((name, output))
 }

@@ -41,11 +41,25 @@ pub struct Settings {
 
 /// What the plugin reports on the case in `folder`.
 pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
-    let names = names_in(folder, &[SETTINGS, EXPECTED, BASELINE, CURRENT, OUTPUT, BASELINE_OUTPUT])?;
-    let advice =
-        |key: &str| (key == "run").then(|| format!("a case runs no command: put what it printed in {OUTPUT}/{STDOUT}"));
-    let settings: Settings =
-        Source::read(&folder.join(SETTINGS))?.map(|source| source.parse(advice)).transpose()?.unwrap_or_default();
+    let names = names_in(
+        folder,
+        &[
+            SETTINGS,
+            EXPECTED,
+            BASELINE,
+            CURRENT,
+            OUTPUT,
+            BASELINE_OUTPUT,
+        ],
+    )?;
+    let advice = |key: &str| {
+        (key == "run")
+            .then(|| format!("a case runs no command: put what it printed in {OUTPUT}/{STDOUT}"))
+    };
+    let settings: Settings = Source::read(&folder.join(SETTINGS))?
+        .map(|source| source.parse(advice))
+        .transpose()?
+        .unwrap_or_default();
     let options = serde_json::to_value(&settings.with)?;
     if let Err(complaint) = loaded.plugin.validate(&options.to_string())? {
         return Ok(Expected::error(complaint));
@@ -57,17 +71,24 @@ pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
     let trial = Trial {
         baseline: present(BASELINE).unwrap_or_else(|| current.clone()),
         current,
-        baseline_outputs: Some(outputs(folder, &names, BASELINE_OUTPUT, &mut pack)?).filter(|all| !all.is_empty()),
+        baseline_outputs: Some(outputs(folder, &names, BASELINE_OUTPUT, &mut pack)?)
+            .filter(|all| !all.is_empty()),
         outputs: outputs(folder, &names, OUTPUT, &mut pack)?,
     };
-    let mut files = settings.files.map_or_else(|| loaded.manifest().map(|manifest| manifest.files), Ok)?;
+    let mut files = settings
+        .files
+        .map_or_else(|| loaded.manifest().map(|manifest| manifest.files), Ok)?;
     files.extend((!files.is_empty()).then(|| format!("!{PLACEHOLDER}")));
     let plan = CheckPlan {
         name: String::new(),
         plugin: String::new(),
         digest: loaded.code.digest.clone(),
         files,
-        run: trial.outputs.iter().map(|output| (output.name.clone(), String::new())).collect(),
+        run: trial
+            .outputs
+            .iter()
+            .map(|output| (output.name.clone(), String::new()))
+            .collect(),
         reports: Vec::new(),
         options,
         required: true,
@@ -77,7 +98,8 @@ pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
         pack: None,
         policy: None,
     };
-    let check = Check::new(plan, loaded.plugin.clone(), None).with_context(|| format!("`files` in {SETTINGS}"))?;
+    let check = Check::new(plan, loaded.plugin.clone(), None)
+        .with_context(|| format!("`files` in {SETTINGS}"))?;
     Ok(trial.run(check)?.into())
 }
 
@@ -86,7 +108,11 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs_err::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        let kind = name.split_once('.').map(|(kind, _)| kind).filter(|kind| kind.ends_with(OUTPUT)).unwrap_or(&name);
+        let kind = name
+            .split_once('.')
+            .map(|(kind, _)| kind)
+            .filter(|kind| kind.ends_with(OUTPUT))
+            .unwrap_or(&name);
         if known.contains(&kind) {
             names.push(name);
         } else if !name.starts_with('.') && !name.to_lowercase().starts_with("readme") {
@@ -99,16 +125,36 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
 }
 
 fn outputs(case: &Path, names: &[String], kind: &str, pack: &mut Pack) -> Result<Vec<Output>> {
-    let commands =
-        names.iter().filter_map(|name| Some((name.strip_prefix(kind)?.trim_start_matches('.'), case.join(name))));
-    commands.map(|(command, folder)| output(command, &folder, pack)).collect()
+    let commands = names.iter().filter_map(|name| {
+        Some((
+            name.strip_prefix(kind)?.trim_start_matches('.'),
+            case.join(name),
+        ))
+    });
+    commands
+        .map(|(command, folder)| output(command, &folder, pack))
+        .collect()
 }
 
 fn output(name: &str, folder: &Path, pack: &mut Pack) -> Result<Output> {
-    names_in(folder, &[STDOUT, STDERR, EXIT_CODE, REPORT_FOLDERS[0].0, REPORT_FOLDERS[1].0])?;
-    let exit_code =
-        if_present(fs_err::read(folder.join(EXIT_CODE)))?.map_or(Ok(0), |bytes| decode(&bytes).trim().parse());
-    let no_number = |_| hinted(format!("{} is not a number", folder.join(EXIT_CODE).display()), "write one, such as 1");
+    names_in(
+        folder,
+        &[
+            STDOUT,
+            STDERR,
+            EXIT_CODE,
+            REPORT_FOLDERS[0].0,
+            REPORT_FOLDERS[1].0,
+        ],
+    )?;
+    let exit_code = if_present(fs_err::read(folder.join(EXIT_CODE)))?
+        .map_or(Ok(0), |bytes| decode(&bytes).trim().parse());
+    let no_number = |_| {
+        hinted(
+            format!("{} is not a number", folder.join(EXIT_CODE).display()),
+            "write one, such as 1",
+        )
+    };
     let mut reports = BTreeMap::new();
     for (subfolder, prefix) in REPORT_FOLDERS {
         for (path, file) in files_under(&folder.join(subfolder)) {
@@ -125,10 +171,21 @@ fn output(name: &str, folder: &Path, pack: &mut Pack) -> Result<Output> {
 }
 
 fn files_under(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
-    let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let walk = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build()
+        .flatten();
     walk.map(ignore::DirEntry::into_path)
         .filter(|path| path.is_file() && !path.ends_with(PLACEHOLDER))
-        .filter_map(move |path| Some((path.strip_prefix(folder).ok()?.to_string_lossy().into_owned(), path)))
+        .filter_map(move |path| {
+            Some((
+                path.strip_prefix(folder)
+                    .ok()?
+                    .to_string_lossy()
+                    .into_owned(),
+                path,
+            ))
+        })
 }
 
 /// Empty for a file that is not there.

@@ -22,11 +22,18 @@ pub struct Expected {
 
 impl Expected {
     pub fn read(path: &Path) -> Result<Option<Self>> {
-        Source::read(path)?.map(|source| source.parse(|_| None)).transpose()
+        Source::read(path)?
+            .map(|source| source.parse(|_| None))
+            .transpose()
     }
 
     pub fn error(summary: String) -> Self {
-        Self { status: Status::Error, summary: Some(summary), metrics: None, findings: None }
+        Self {
+            status: Status::Error,
+            summary: Some(summary),
+            metrics: None,
+            findings: None,
+        }
     }
 
     /// `self`, less the keys that `expected` leaves out.
@@ -35,7 +42,10 @@ impl Expected {
             status: self.status,
             summary: self.summary.clone().filter(|_| expected.summary.is_some()),
             metrics: self.metrics.clone().filter(|_| expected.metrics.is_some()),
-            findings: self.findings.clone().filter(|_| expected.findings.is_some()),
+            findings: self
+                .findings
+                .clone()
+                .filter(|_| expected.findings.is_some()),
         }
     }
 
@@ -45,10 +55,23 @@ impl Expected {
 }
 
 impl From<CheckResult> for Expected {
-    fn from(CheckResult { status, summary, metrics, findings, .. }: CheckResult) -> Self {
+    fn from(
+        CheckResult {
+            status,
+            summary,
+            metrics,
+            findings,
+            ..
+        }: CheckResult,
+    ) -> Self {
         if status == Status::Error {
             return Self::error(summary);
         }
-        Self { status, summary: Some(summary), metrics: Some(metrics), findings: Some(findings) }
+        Self {
+            status,
+            summary: Some(summary),
+            metrics: Some(metrics),
+            findings: Some(findings),
+        }
     }
 }

@@ -56,7 +56,9 @@ impl Language {
             Self::Js => embedded!("$CARGO_MANIFEST_DIR/sdk/js/template"),
         };
         let cases = files_of(embedded!("$CARGO_MANIFEST_DIR/sdk/cases"));
-        let cases = cases.into_iter().map(|(path, text)| (Path::new("cases").join(path), text));
+        let cases = cases
+            .into_iter()
+            .map(|(path, text)| (Path::new("cases").join(path), text));
         files_of(template)
             .into_iter()
             .map(|(path, text)| (path, text.replace("PLUGIN-NAME", name)))
@@ -71,20 +73,32 @@ impl Language {
             Self::Python => embedded!("$CARGO_MANIFEST_DIR/sdk/python/runtime"),
             Self::Js => embedded!("$CARGO_MANIFEST_DIR/sdk/js/runtime"),
         });
-        for (_, text) in files.iter_mut().filter(|(path, _)| path.ends_with("Cargo.toml")) {
+        for (_, text) in files
+            .iter_mut()
+            .filter(|(path, _)| path.ends_with("Cargo.toml"))
+        {
             *text = standalone_manifest(text)?;
         }
-        files.push(("wit/check.wit".into(), include_str!("../../wit/check.wit").to_owned()));
+        files.push((
+            "wit/check.wit".into(),
+            include_str!("../../wit/check.wit").to_owned(),
+        ));
         let stamp = store::digest(format!("{files:?}").as_bytes());
-        files.push((".gitignore".into(), format!("# goalpost writes this folder. SDK {}\n*\n", &stamp[..16])));
+        files.push((
+            ".gitignore".into(),
+            format!("# goalpost writes this folder. SDK {}\n*\n", &stamp[..16]),
+        ));
 
         let folder = project.join(SDK_FOLDER);
-        if files.iter().all(|(path, text)| std::fs::read_to_string(folder.join(path)).is_ok_and(|found| found == *text))
-        {
+        if files.iter().all(|(path, text)| {
+            std::fs::read_to_string(folder.join(path)).is_ok_and(|found| found == *text)
+        }) {
             return Ok(());
         }
         if_present(fs_err::remove_dir_all(&folder))?;
-        files.iter().try_for_each(|(path, text)| write(&folder.join(path), text))
+        files
+            .iter()
+            .try_for_each(|(path, text)| write(&folder.join(path), text))
     }
 }
 

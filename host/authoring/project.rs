@@ -25,7 +25,11 @@ impl PluginProject {
         for folder in start.ancestors() {
             for &language in Language::value_variants() {
                 if let Some(name) = name_in(folder, language)? {
-                    return Ok(Self { folder: folder.to_owned(), language, name });
+                    return Ok(Self {
+                        folder: folder.to_owned(),
+                        language,
+                        name,
+                    });
                 }
             }
         }
@@ -42,15 +46,22 @@ impl PluginProject {
     /// Changes with the name or the content of any source in the folder.
     pub fn fingerprint(&self) -> Result<String> {
         let mut sources = ignore::WalkBuilder::new(&self.folder);
-        sources.standard_filters(false).hidden(true).sort_by_file_path(Ord::cmp).filter_entry(|entry| {
-            let is_no_source =
-                entry.file_name() == CASES_FOLDER || entry.path().extension().is_some_and(|end| end == "wasm");
-            !((entry.depth() == 1 && is_no_source) || crate::workspace::is_generated(entry.path()))
-        });
+        sources
+            .standard_filters(false)
+            .hidden(true)
+            .sort_by_file_path(Ord::cmp)
+            .filter_entry(|entry| {
+                let is_no_source = entry.file_name() == CASES_FOLDER
+                    || entry.path().extension().is_some_and(|end| end == "wasm");
+                !((entry.depth() == 1 && is_no_source)
+                    || crate::workspace::is_generated(entry.path()))
+            });
         let mut hasher = blake3::Hasher::new();
         // Cargo writes its lock file during the build, and watches it by itself.
-        for entry in
-            sources.build().flatten().filter(|entry| entry.path().is_file() && entry.file_name() != "Cargo.lock")
+        for entry in sources
+            .build()
+            .flatten()
+            .filter(|entry| entry.path().is_file() && entry.file_name() != "Cargo.lock")
         {
             hasher
                 .update(entry.path().as_os_str().as_encoded_bytes())
@@ -64,7 +75,11 @@ impl PluginProject {
 pub fn component_in(path: &str) -> Option<String> {
     let project = PluginProject::find(Path::new(path))
         .ok()
-        .filter(|project| Path::new(path).canonicalize().is_ok_and(|path| path == project.folder))?;
+        .filter(|project| {
+            Path::new(path)
+                .canonicalize()
+                .is_ok_and(|path| path == project.folder)
+        })?;
     Some(project.component().to_string_lossy().into_owned())
 }
 
@@ -77,16 +92,29 @@ fn name_in(folder: &Path, language: Language) -> Result<Option<String>> {
     let metadata: serde_json::Value = match language {
         Language::Js => serde_json::from_str(&decode(&fs_err::read(&path)?))
             .with_context(|| format!("{} is not JSON", path.display()))?,
-        _ => Source::read(&path)?.map(|source| source.parse(|_| None)).transpose()?.unwrap_or_default(),
+        _ => Source::read(&path)?
+            .map(|source| source.parse(|_| None))
+            .transpose()?
+            .unwrap_or_default(),
     };
     let name = match language {
-        Language::Rust if !metadata["lib"]["crate-type"].to_string().contains("cdylib") => return Ok(None),
+        Language::Rust if !metadata["lib"]["crate-type"].to_string().contains("cdylib") => {
+            return Ok(None);
+        }
         Language::Rust => &metadata["package"]["name"],
         Language::Python => &metadata["project"]["name"],
         Language::Js => &metadata["name"],
     };
     // An npm scope is no part of a file's name.
-    let name = name.as_str().and_then(|name| name.rsplit('/').next()).filter(|name| !name.is_empty());
-    let unnamed = || hinted(format!("{} gives the plugin no name", path.display()), "add a `name` to it");
+    let name = name
+        .as_str()
+        .and_then(|name| name.rsplit('/').next())
+        .filter(|name| !name.is_empty());
+    let unnamed = || {
+        hinted(
+            format!("{} gives the plugin no name", path.display()),
+            "add a `name` to it",
+        )
+    };
     Ok(Some(name.ok_or_else(unnamed)?.to_owned()))
 }

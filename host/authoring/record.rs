@@ -27,23 +27,56 @@ const MAX_BYTES: u64 = 100 << 20;
 /// `measuring` has the one check to record. Gives the exit code.
 pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8> {
     let plan = &measuring.checks.all[0].plan;
-    let loaded = measuring.host.plugins.by_digest(&plan.digest, &measuring.host.site.state)?;
-    let beside = loaded.code.path.as_deref().and_then(Path::parent).map(|folder| folder.join(CASES_FOLDER));
+    let loaded = measuring
+        .host
+        .plugins
+        .by_digest(&plan.digest, &measuring.host.site.state)?;
+    let beside = loaded
+        .code
+        .path
+        .as_deref()
+        .and_then(Path::parent)
+        .map(|folder| folder.join(CASES_FOLDER));
     let cases = flags.cases.clone().or(beside).ok_or_else(|| {
-        hinted(format!("the plugin `{}` has no folder to keep a case in", plan.plugin), "name one with --cases DIR")
+        hinted(
+            format!(
+                "the plugin `{}` has no folder to keep a case in",
+                plan.plugin
+            ),
+            "name one with --cases DIR",
+        )
     })?;
     let folder = new_folder(&cases, &flags.names, &plan.name)?;
-    let measured = unless_stopped(async { measuring.checks.inputs_of_first(measuring.basis().await?.0).await });
-    let Some(inputs) = measured? else { return Ok(crate::goal::Outcome::Paused.exit_code()) };
+    let measured = unless_stopped(async {
+        measuring
+            .checks
+            .inputs_of_first(measuring.basis().await?.0)
+            .await
+    });
+    let Some(inputs) = measured? else {
+        return Ok(crate::goal::Outcome::Paused.exit_code());
+    };
 
     // Under another name until it is whole.
     fs_err::create_dir_all(&cases)?;
-    let draft = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o777)).tempdir_in(&cases)?;
+    let draft = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o777))
+        .tempdir_in(&cases)?;
     let secrets = measuring.host.site.secrets();
-    let mut writer = CaseWriter { case: draft.path(), secrets: &secrets, masked: Vec::new() };
+    let mut writer = CaseWriter {
+        case: draft.path(),
+        secrets: &secrets,
+        masked: Vec::new(),
+    };
     write_inputs(&mut writer, &inputs)?;
-    let settings = Settings { files: Some(plan.files.clone()), with: toml::Table::try_from(&plan.options)? };
-    writer.write(Path::new(case::SETTINGS), toml::to_string(&settings)?.as_bytes())?;
+    let settings = Settings {
+        files: Some(plan.files.clone()),
+        with: toml::Table::try_from(&plan.options)?,
+    };
+    writer.write(
+        Path::new(case::SETTINGS),
+        toml::to_string(&settings)?.as_bytes(),
+    )?;
     let masked = writer.masked;
     // The plugin runs on the masked copy, so that the case passes as it is committed.
     let expected = case::run(draft.path(), &loaded)?;
@@ -51,15 +84,26 @@ pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8
     fs_err::rename(draft.path(), &folder)?;
 
     if json {
-        print_json(&json!({"path": folder.to_string_lossy(), "expected": expected, "masked": masked}));
+        print_json(
+            &json!({"path": folder.to_string_lossy(), "expected": expected, "masked": masked}),
+        );
     } else {
         print(&short(&format!("Recorded {}", folder.display()), 2000));
-        print(&format!("  {} {}", expected.status, short(&expected.summary.unwrap_or_default(), 2000)));
+        print(&format!(
+            "  {} {}",
+            expected.status,
+            short(&expected.summary.unwrap_or_default(), 2000)
+        ));
         if !masked.is_empty() {
-            print(&short(&format!("Secrets were masked in {}.", masked.join(", ")), 2000));
+            print(&short(
+                &format!("Secrets were masked in {}.", masked.join(", ")),
+                2000,
+            ));
             print("The result is that of the masked copy, and may differ from the workspace's.");
         }
-        print("It holds copies of the granted files and of the command's output. Read them, and then add them with");
+        print(
+            "It holds copies of the granted files and of the command's output. Read them, and then add them with",
+        );
         print("`git add --force`, so that no ignore rule drops one.");
     }
     Ok(0)
@@ -69,11 +113,25 @@ fn new_folder(cases: &Path, names: &[String], check: &str) -> Result<PathBuf> {
     let is_free = |folder: &PathBuf| folder.symlink_metadata().is_err();
     let name = names.last().map_or(check, String::as_str);
     if name.is_empty() || name.contains('/') || name.starts_with('.') {
-        return Err(hinted(format!("`{name}` cannot be a case's name"), "give a plain folder name with --case NAME"));
+        return Err(hinted(
+            format!("`{name}` cannot be a case's name"),
+            "give a plain folder name with --case NAME",
+        ));
     }
-    let numbered = (2..1000).filter(|_| names.is_empty()).map(|number| format!("{name}-{number}"));
-    let free = [name.to_owned()].into_iter().chain(numbered).map(|name| cases.join(name)).find(is_free);
-    free.ok_or_else(|| hinted(format!("the case `{name}` exists already"), "choose another name, or delete it first"))
+    let numbered = (2..1000)
+        .filter(|_| names.is_empty())
+        .map(|number| format!("{name}-{number}"));
+    let free = [name.to_owned()]
+        .into_iter()
+        .chain(numbered)
+        .map(|name| cases.join(name))
+        .find(is_free);
+    free.ok_or_else(|| {
+        hinted(
+            format!("the case `{name}` exists already"),
+            "choose another name, or delete it first",
+        )
+    })
 }
 
 /// Writes the files of a case with their secrets masked, since a case is made to be committed.
@@ -102,10 +160,16 @@ impl CaseWriter<'_> {
             return kit::write(&self.case.join(path), bytes);
         };
         if is_malformed || text.contains('\0') {
-            return Err(refusal("holds a secret, and cannot be masked because it is not text"));
+            return Err(refusal(
+                "holds a secret, and cannot be masked because it is not text",
+            ));
         }
         let has_byte_order_mark = Encoding::for_bom(bytes).is_some();
-        let masked = if has_byte_order_mark { format!("\u{feff}{masked}") } else { masked };
+        let masked = if has_byte_order_mark {
+            format!("\u{feff}{masked}")
+        } else {
+            masked
+        };
         self.masked.push(name.into_owned());
         kit::write(&self.case.join(path), encode(masked, encoding))
     }
@@ -123,19 +187,31 @@ fn encode(text: String, encoding: &'static Encoding) -> Vec<u8> {
 
 fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()> {
     let current = inputs.files(Revision::Current)?;
-    writer.secrets.notice_files(current.iter().map(|entry| &*entry.path));
+    writer
+        .secrets
+        .notice_files(current.iter().map(|entry| &*entry.path));
     writer.secrets.refresh();
-    if current.len() > MAX_FILES || current.iter().map(|entry| entry.size).sum::<u64>() > MAX_BYTES {
+    if current.len() > MAX_FILES || current.iter().map(|entry| entry.size).sum::<u64>() > MAX_BYTES
+    {
         return Err(hinted(
-            format!("the check is granted more than a case may hold: {MAX_FILES} files, or 100 MiB"),
+            format!(
+                "the check is granted more than a case may hold: {MAX_FILES} files, or 100 MiB"
+            ),
             "narrow its `files`, or record it in a smaller workspace",
         ));
     }
     let baseline = inputs.files(Revision::Baseline)?;
     let holds_secrets = |path: &str| is_secret(path) || is_env_file(path);
-    if let Some(secret) = current.iter().chain(&baseline).find(|entry| holds_secrets(&entry.path)) {
+    if let Some(secret) = current
+        .iter()
+        .chain(&baseline)
+        .find(|entry| holds_secrets(&entry.path))
+    {
         return Err(hinted(
-            format!("the check is granted {}, which may hold secrets", secret.path),
+            format!(
+                "the check is granted {}, which may hold secrets",
+                secret.path
+            ),
             "write this case by hand, with a file of made-up values",
         ));
     }
@@ -144,13 +220,25 @@ fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()>
         writer.write(&Path::new(case::BASELINE).join(case::PLACEHOLDER), b"")?;
         write_files(writer, case::BASELINE, inputs, Revision::Baseline)?;
     }
-    for (kind, at) in [(case::OUTPUT, Revision::Current), (case::BASELINE_OUTPUT, Revision::Baseline)] {
-        inputs.outputs(at).into_iter().flatten().try_for_each(|output| write_output(writer, kind, output))?;
+    for (kind, at) in [
+        (case::OUTPUT, Revision::Current),
+        (case::BASELINE_OUTPUT, Revision::Baseline),
+    ] {
+        inputs
+            .outputs(at)
+            .into_iter()
+            .flatten()
+            .try_for_each(|output| write_output(writer, kind, output))?;
     }
     Ok(())
 }
 
-fn write_files(writer: &mut CaseWriter<'_>, folder: &str, inputs: &impl Inputs, at: Revision) -> Result<()> {
+fn write_files(
+    writer: &mut CaseWriter<'_>,
+    folder: &str,
+    inputs: &impl Inputs,
+    at: Revision,
+) -> Result<()> {
     for entry in inputs.files(at)? {
         let path = Path::new(folder).join(&*entry.path);
         writer.write(&path, &inputs.read(at, &entry.path)?.unwrap_or_default())?;
@@ -162,22 +250,39 @@ fn write_files(writer: &mut CaseWriter<'_>, folder: &str, inputs: &impl Inputs, 
 }
 
 fn write_output(writer: &mut CaseWriter<'_>, kind: &str, output: &Output) -> Result<()> {
-    ensure!(!output.name.contains('/'), "the command's name `{}` cannot be a folder's: rename it", output.name);
-    let folder =
-        PathBuf::from(if output.name.is_empty() { kind.to_owned() } else { format!("{kind}.{}", output.name) });
-    writer.write(&folder.join(case::EXIT_CODE), format!("{}\n", output.exit_code).as_bytes())?;
+    ensure!(
+        !output.name.contains('/'),
+        "the command's name `{}` cannot be a folder's: rename it",
+        output.name
+    );
+    let folder = PathBuf::from(if output.name.is_empty() {
+        kind.to_owned()
+    } else {
+        format!("{kind}.{}", output.name)
+    });
+    writer.write(
+        &folder.join(case::EXIT_CODE),
+        format!("{}\n", output.exit_code).as_bytes(),
+    )?;
     let mut write = |path: PathBuf, blob: &Blob| {
-        ensure!(blob.size() <= MAX_BYTES, "the command's output is more than a case may hold, 100 MiB");
+        ensure!(
+            blob.size() <= MAX_BYTES,
+            "the command's output is more than a case may hold, 100 MiB"
+        );
         writer.write(&path, &blob.read(0, usize::MAX)?)
     };
-    for (name, blob) in [(case::STDOUT, &output.stdout), (case::STDERR, &output.stderr)] {
+    for (name, blob) in [
+        (case::STDOUT, &output.stdout),
+        (case::STDERR, &output.stderr),
+    ] {
         if blob.size() > 0 {
             write(folder.join(name), blob)?;
         }
     }
     for (path, blob) in &output.reports {
-        let place =
-            case::REPORT_FOLDERS.iter().find_map(|(sub, prefix)| Some(Path::new(sub).join(path.strip_prefix(prefix)?)));
+        let place = case::REPORT_FOLDERS
+            .iter()
+            .find_map(|(sub, prefix)| Some(Path::new(sub).join(path.strip_prefix(prefix)?)));
         write(folder.join(place.unwrap_or_default()), blob)?;
     }
     Ok(())

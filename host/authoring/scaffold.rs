@@ -13,11 +13,17 @@ use crate::transcript::printable;
 
 pub fn scaffold(path: &Path, language: Language, json: bool) -> Result<()> {
     let folder = std::path::absolute(path)?;
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     // What Cargo, Python and npm all take for a package's name.
     let is_portable = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.ends_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
     if !is_portable {
         return Err(hinted(
             format!("`{name}` cannot be a plugin's name"),
@@ -25,17 +31,31 @@ pub fn scaffold(path: &Path, language: Language, json: bool) -> Result<()> {
         ));
     }
     let files = language.template(&name);
-    let in_the_way = if_present(fs_err::read_dir(&folder))?.into_iter().flatten().flatten();
-    if let Some(entry) = in_the_way.into_iter().find(|entry| entry.file_name() != ".git") {
+    let in_the_way = if_present(fs_err::read_dir(&folder))?
+        .into_iter()
+        .flatten()
+        .flatten();
+    if let Some(entry) = in_the_way
+        .into_iter()
+        .find(|entry| entry.file_name() != ".git")
+    {
         return Err(hinted(
-            format!("{} is not empty: it has {}", path.display(), entry.file_name().display()),
+            format!(
+                "{} is not empty: it has {}",
+                path.display(),
+                entry.file_name().display()
+            ),
             "choose another name",
         ));
     }
-    files.iter().try_for_each(|(path, text)| kit::write(&folder.join(path), text))?;
+    files
+        .iter()
+        .try_for_each(|(path, text)| kit::write(&folder.join(path), text))?;
     language.install_sdk(&folder)?;
     if json {
-        print_json(&json!({"name": name, "path": folder.to_string_lossy(), "source": language.source()}));
+        print_json(
+            &json!({"name": name, "path": folder.to_string_lossy(), "source": language.source()}),
+        );
     } else {
         let shown = path.to_string_lossy();
         print(&printable(&format!(

@@ -69,24 +69,37 @@ pub fn test(host: &Host, flags: &TestFlags, json: bool) -> Result<u8> {
         folder if folder.is_dir() && Code::bundled(source).is_none() => {
             let project = PluginProject::find(folder)?;
             project.build(When::IfChanged)?;
-            (project.component().to_string_lossy().into_owned(), project.folder)
+            (
+                project.component().to_string_lossy().into_owned(),
+                project.folder,
+            )
         }
         file if file.is_file() => (source.to_owned(), file.with_file_name("")),
         _ => (source.to_owned(), PathBuf::new()),
     };
     let loaded = host.open_plugin(&source)?;
-    let folder = flags.cases.clone().unwrap_or_else(|| home.join(CASES_FOLDER));
+    let folder = flags
+        .cases
+        .clone()
+        .unwrap_or_else(|| home.join(CASES_FOLDER));
     let mut all = Vec::new();
     for name in choose(&folder, &flags.names)? {
         let tested = match compare(&folder.join(&name), &loaded, flags.update) {
-            Ok((result, diff)) => Tested { name, result, diff, error: None },
+            Ok((result, diff)) => Tested {
+                name,
+                result,
+                diff,
+                error: None,
+            },
             Err(error) => Tested {
                 name,
                 result: Mark::Failed,
                 diff: None,
                 error: Some(format!(
                     "{error:#}{}",
-                    hint_of(&error).map(|hint| format!("\nhint: {hint}")).unwrap_or_default()
+                    hint_of(&error)
+                        .map(|hint| format!("\nhint: {hint}"))
+                        .unwrap_or_default()
                 )),
             },
         };
@@ -95,7 +108,10 @@ pub fn test(host: &Host, flags: &TestFlags, json: bool) -> Result<u8> {
         }
         all.push(tested);
     }
-    let failed = all.iter().filter(|tested| tested.result == Mark::Failed).count();
+    let failed = all
+        .iter()
+        .filter(|tested| tested.result == Mark::Failed)
+        .count();
     if json {
         print_json(&json!({"passed": failed == 0, "cases": all}));
     } else {
@@ -105,7 +121,10 @@ pub fn test(host: &Host, flags: &TestFlags, json: bool) -> Result<u8> {
 }
 
 fn choose(folder: &Path, wanted: &[String]) -> Result<Vec<String>> {
-    let entries = crate::store::if_present(fs_err::read_dir(folder))?.into_iter().flatten().flatten();
+    let entries = crate::store::if_present(fs_err::read_dir(folder))?
+        .into_iter()
+        .flatten()
+        .flatten();
     let mut names: Vec<String> = entries
         .filter(|entry| entry.path().is_dir())
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
@@ -115,7 +134,9 @@ fn choose(folder: &Path, wanted: &[String]) -> Result<Vec<String>> {
     if names.is_empty() {
         return Err(hinted(
             format!("{} has no cases", folder.display()),
-            format!("put files in {CASES_FOLDER}/NAME/current/ and pass --update, or name another folder with --cases"),
+            format!(
+                "put files in {CASES_FOLDER}/NAME/current/ and pass --update, or name another folder with --cases"
+            ),
         ));
     } else if let Some(unknown) = wanted.iter().find(|name| !names.contains(name)) {
         return Err(hinted(
@@ -130,12 +151,23 @@ fn choose(folder: &Path, wanted: &[String]) -> Result<Vec<String>> {
 fn compare(folder: &Path, loaded: &Loaded, update: bool) -> Result<(Mark, Option<String>)> {
     let (path, actual) = (folder.join(EXPECTED), case::run(folder, loaded)?);
     let expected = Expected::read(&path)?;
-    let expects_error = expected.as_ref().is_some_and(|expected| expected.status == Status::Error);
+    let expects_error = expected
+        .as_ref()
+        .is_some_and(|expected| expected.status == Status::Error);
     if update && actual.status == Status::Error && !expects_error {
-        let hint = format!("if an error is right for this case, write `status = \"error\"` in its {EXPECTED}");
-        return Err(hinted(format!("it gives an error: {}", actual.summary.unwrap_or_default()), hint));
+        let hint = format!(
+            "if an error is right for this case, write `status = \"error\"` in its {EXPECTED}"
+        );
+        return Err(hinted(
+            format!("it gives an error: {}", actual.summary.unwrap_or_default()),
+            hint,
+        ));
     }
-    let from = if expected.is_some() { "expected" } else { "expected.toml is missing" };
+    let from = if expected.is_some() {
+        "expected"
+    } else {
+        "expected.toml is missing"
+    };
     let before = expected.as_ref().map(Expected::to_toml).unwrap_or_default();
     // Where the status differs, the whole report tells why.
     let after = match expected.filter(|expected| expected.status == actual.status) {
@@ -145,11 +177,17 @@ fn compare(folder: &Path, loaded: &Loaded, update: bool) -> Result<(Mark, Option
     if before == after {
         return Ok((Mark::Ok, None));
     }
-    let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().header(from, "reported").to_string();
+    let diff = similar::TextDiff::from_lines(&before, &after)
+        .unified_diff()
+        .header(from, "reported")
+        .to_string();
     if update {
         fs_err::write(path, after)?;
     }
-    Ok((if update { Mark::Updated } else { Mark::Failed }, Some(diff)))
+    Ok((
+        if update { Mark::Updated } else { Mark::Failed },
+        Some(diff),
+    ))
 }
 
 impl Tested {
@@ -160,8 +198,15 @@ impl Tested {
             Mark::Updated => paint(UNSURE, "updated"),
         };
         let mut lines = vec![format!("  {mark} {}", short(&self.name, 200))];
-        lines.extend(self.error.iter().map(|error| format!("          {}", hanging(error, 10))));
-        for line in printable(self.diff.as_deref().unwrap_or_default()).lines().filter(|line| !line.starts_with("@@")) {
+        lines.extend(
+            self.error
+                .iter()
+                .map(|error| format!("          {}", hanging(error, 10))),
+        );
+        for line in printable(self.diff.as_deref().unwrap_or_default())
+            .lines()
+            .filter(|line| !line.starts_with("@@"))
+        {
             let style = match line.chars().next() {
                 Some('+') => GOOD,
                 Some('-') => BAD,
@@ -175,10 +220,17 @@ impl Tested {
 
 fn total(all: &[Tested], failed: usize) -> String {
     let cases = counted(all.len() as u64, "case");
-    let differs = |mark| all.iter().filter(|tested| tested.result == mark && tested.diff.is_some()).count();
+    let differs = |mark| {
+        all.iter()
+            .filter(|tested| tested.result == mark && tested.diff.is_some())
+            .count()
+    };
     match (failed, differs(Mark::Updated)) {
         (0, 0) => paint(GOOD.bold(), format!("{cases} passed.")),
-        (0, updated) => paint(BOLD, format!("{updated} of {cases} updated. Read what changed before you commit it.")),
+        (0, updated) => paint(
+            BOLD,
+            format!("{updated} of {cases} updated. Read what changed before you commit it."),
+        ),
         _ if differs(Mark::Failed) > 0 => format!(
             "{} If the plugin is right, `goalpost plugin test --update` expects what it reported.",
             paint(BAD.bold(), format!("{failed} of {cases} failed."))

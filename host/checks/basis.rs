@@ -53,13 +53,23 @@ impl Basis {
             .with_context(|| format!("the baseline of goal {} is missing", goal.id))?;
         let pack = Pack::open(&goal.file(PACK_FILE))?;
         let open = |output: &Output<Span>| {
-            output.try_map(|span| if is_masked { unmasked(pack.blob(*span), secrets) } else { Ok(pack.blob(*span)) })
+            output.try_map(|span| {
+                if is_masked {
+                    unmasked(pack.blob(*span), secrets)
+                } else {
+                    Ok(pack.blob(*span))
+                }
+            })
         };
-        let outputs =
-            stored.into_iter().map(|(name, outputs)| Ok((name, outputs.iter().map(open).collect::<Result<_>>()?)));
+        let outputs = stored
+            .into_iter()
+            .map(|(name, outputs)| Ok((name, outputs.iter().map(open).collect::<Result<_>>()?)));
         let files = Baseline::load(goal)?;
         notice_env_files(&files, secrets);
-        Ok(Self { files, outputs: outputs.collect::<Result<_>>()? })
+        Ok(Self {
+            files,
+            outputs: outputs.collect::<Result<_>>()?,
+        })
     }
 
     /// The baseline of an `earlier` goal. Its files never change, so `goal` can share them.
@@ -72,7 +82,9 @@ impl Basis {
         let mut pack = Pack::create(&goal.file(PACK_FILE))?;
         let mut stored = BTreeMap::new();
         for (name, outputs) in &self.outputs {
-            let copies = outputs.iter().map(|output| output.try_map(|blob| pack.copy(blob).map(|copy| copy.span())));
+            let copies = outputs
+                .iter()
+                .map(|output| output.try_map(|blob| pack.copy(blob).map(|copy| copy.span())));
             stored.insert(name.clone(), copies.collect::<Result<_, _>>()?);
         }
         pack.sync()?;
@@ -80,12 +92,21 @@ impl Basis {
     }
 
     pub(super) fn outputs(&self, plan: &CheckPlan) -> Option<&[Output]> {
-        if plan.run.is_empty() { Some(&[]) } else { self.outputs.get(&plan.name).map(Vec::as_slice) }
+        if plan.run.is_empty() {
+            Some(&[])
+        } else {
+            self.outputs.get(&plan.name).map(Vec::as_slice)
+        }
     }
 }
 
 fn notice_env_files(baseline: &Baseline, secrets: &Secrets) {
-    let paths = baseline.files().entries().par_iter().with_min_len(4096).map(|entry| &*entry.path);
+    let paths = baseline
+        .files()
+        .entries()
+        .par_iter()
+        .with_min_len(4096)
+        .map(|entry| &*entry.path);
     let telling: Vec<&str> = paths.filter(|path| hints_at_env_file(path)).collect();
     secrets.notice_files(telling.into_iter());
 }
@@ -98,7 +119,12 @@ fn unmasked(output: Blob, secrets: &Secrets) -> Result<Blob> {
         let mask = String::from_utf8_lossy(&mask[0]).into_owned();
         let resolve = |mask: &String| {
             let mut value = serde_json::Value::from(mask.as_str());
-            secrets.unmask_json(&mut value).ok().and(value.as_str()).unwrap_or(mask).to_owned()
+            secrets
+                .unmask_json(&mut value)
+                .ok()
+                .and(value.as_str())
+                .unwrap_or(mask)
+                .to_owned()
         };
         values.entry(mask).or_insert_with_key(resolve).clone()
     };
@@ -114,7 +140,9 @@ impl Checks {
         blocking(move || {
             let (workspace, grants) = (&checks.workspace, grants(&checks.all));
             let files = match (origin, goal) {
-                (Origin::Commit(commit), goal) => Baseline::at_commit(workspace, &grants, &commit, goal.as_ref()),
+                (Origin::Commit(commit), goal) => {
+                    Baseline::at_commit(workspace, &grants, &commit, goal.as_ref())
+                }
                 (Origin::AsTheyAre, Some(goal)) => Baseline::capture(workspace, &grants, &goal),
                 (Origin::AsTheyAre, None) => Baseline::glance(workspace, &grants),
             }?;
@@ -126,14 +154,24 @@ impl Checks {
 
     /// The basis of a single `check`, which keeps nothing.
     pub async fn passing_basis(&self, origin: Origin) -> Result<Arc<Basis>> {
-        Ok(Arc::new(Basis { files: self.files_of(origin, None).await?, outputs: BTreeMap::new() }))
+        Ok(Arc::new(Basis {
+            files: self.files_of(origin, None).await?,
+            outputs: BTreeMap::new(),
+        }))
     }
 
     /// Takes a new goal's baseline, keeps it in `goal`, and runs every check once.
-    pub async fn take_baseline(&self, origin: Origin, goal: &GoalDir) -> Result<(Arc<Basis>, Round)> {
+    pub async fn take_baseline(
+        &self,
+        origin: Origin,
+        goal: &GoalDir,
+    ) -> Result<(Arc<Basis>, Round)> {
         let (basis, round) = if matches!(origin, Origin::Commit(_)) {
             let files = self.files_of(origin, Some(goal.clone())).await?;
-            let basis = Arc::new(Basis { files, outputs: BTreeMap::new() });
+            let basis = Arc::new(Basis {
+                files,
+                outputs: BTreeMap::new(),
+            });
             let round = self.round(&basis, &self.names()).await?;
             (basis, round)
         } else {
@@ -145,11 +183,18 @@ impl Checks {
 
     /// A check that is new to an inherited baseline starts from what its commands print now.
     pub async fn add_missing_outputs(&self, basis: &mut Basis) {
-        let new: Vec<_> = self.all.iter().filter(|check| basis.outputs(&check.plan).is_none()).cloned().collect();
+        let new: Vec<_> = self
+            .all
+            .iter()
+            .filter(|check| basis.outputs(&check.plan).is_none())
+            .cloned()
+            .collect();
         let executions = commands::run(self, &new).await;
-        basis
-            .outputs
-            .extend(new.iter().filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?))));
+        basis.outputs.extend(
+            new.iter().filter_map(|check| {
+                Some((check.plan.name.clone(), executions.of(&check.plan).ok()?))
+            }),
+        );
     }
 
     /// The files are taken as the commands leave them, so that what those write is not a change.
@@ -169,9 +214,13 @@ impl Checks {
         seen.push(Arc::clone(files.files()));
 
         let mut round = Round::new(seen.remove(0));
-        let after_command =
-            |(command, files): (&SharedCommand<'_>, _)| Observation::Command { checks: command.check_names(), files };
-        round.observations.extend(commands.iter().zip(seen).map(after_command));
+        let after_command = |(command, files): (&SharedCommand<'_>, _)| Observation::Command {
+            checks: command.check_names(),
+            files,
+        };
+        round
+            .observations
+            .extend(commands.iter().zip(seen).map(after_command));
         let outputs = self
             .all
             .iter()
@@ -179,7 +228,8 @@ impl Checks {
             .filter_map(|check| Some((check.plan.name.clone(), executions.of(&check.plan).ok()?)))
             .collect();
         let basis = Arc::new(Basis { files, outputs });
-        self.call_plugins(&self.all, &basis, &executions, &mut round).await?;
+        self.call_plugins(&self.all, &basis, &executions, &mut round)
+            .await?;
         Ok((basis, round))
     }
 }

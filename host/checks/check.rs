@@ -40,7 +40,11 @@ pub struct CheckPlan {
 impl CheckPlan {
     /// Whether the config says the same of both. The plugin may have been rebuilt or upgraded.
     pub fn is_defined_as(&self, other: &Self) -> bool {
-        *self == Self { digest: self.digest.clone(), ..other.clone() }
+        *self
+            == Self {
+                digest: self.digest.clone(),
+                ..other.clone()
+            }
     }
 
     pub fn planned(&self) -> PlannedCheck {
@@ -61,7 +65,11 @@ impl CheckPlan {
         if !self.files.is_empty() {
             words.push(format!("in {}", self.files.join(", ")));
         }
-        if self.options.as_object().is_some_and(|options| !options.is_empty()) {
+        if self
+            .options
+            .as_object()
+            .is_some_and(|options| !options.is_empty())
+        {
             words.push(format!("with {}", self.options));
         }
         // The command and the options of a held-out check would give away where its answers are.
@@ -79,6 +87,12 @@ pub struct Check {
 
 impl Check {
     pub fn new(plan: CheckPlan, plugin: Arc<Plugin>, pack: Option<Arc<PackFiles>>) -> Result<Self> {
-        Ok(Self { files: Globs::new(&plan.files)?, reports: Globs::new(&plan.reports)?, plan, plugin, pack })
+        Ok(Self {
+            files: Globs::new(&plan.files)?,
+            reports: Globs::new(&plan.reports)?,
+            plan,
+            plugin,
+            pack,
+        })
     }
 }

@@ -58,10 +58,16 @@ impl<'a> Known<'a> {
 }
 
 pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> {
-    let Granted { check, workspace, .. } = granted;
+    let Granted {
+        check, workspace, ..
+    } = granted;
     let (options, globs) = (check.plan.options.to_string(), check.plan.files.join("\0"));
-    let key =
-        [workspace.root.as_os_str().as_bytes(), check.plan.digest.as_bytes(), options.as_bytes(), globs.as_bytes()];
+    let key = [
+        workspace.root.as_os_str().as_bytes(),
+        check.plan.digest.as_bytes(),
+        options.as_bytes(),
+        globs.as_bytes(),
+    ];
     let stored = workspace.cache.read(FACT_CACHE, &key).unwrap_or_default();
     let mut known: Known<'_> = postcard::from_bytes(&stored).unwrap_or_default();
 
@@ -76,7 +82,11 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
     }
     let started = Instant::now();
     let scanned = scan(granted, at, &options, &unknown)?;
-    facts.extend(scanned.iter().filter_map(|(entry, fact)| Some((*entry, fact.as_deref()?))));
+    facts.extend(
+        scanned
+            .iter()
+            .filter_map(|(entry, fact)| Some((*entry, fact.as_deref()?))),
+    );
     // The entries lie in one list, in the order of their paths.
     facts.sort_by_key(|(entry, _)| std::ptr::from_ref(*entry));
 
@@ -84,10 +94,17 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
         for (entry, fact) in &scanned {
             known.add(entry, fact.as_deref());
         }
-        known.keep_only([Revision::Baseline, Revision::Current].iter().flat_map(|at| granted.snapshot(*at).entries()));
+        known.keep_only(
+            [Revision::Baseline, Revision::Current]
+                .iter()
+                .flat_map(|at| granted.snapshot(*at).entries()),
+        );
         workspace.cache.save(FACT_CACHE, &key, &known);
     }
-    Ok(facts.into_iter().map(|(entry, fact)| (entry.path.to_string(), fact.to_owned())).collect())
+    Ok(facts
+        .into_iter()
+        .map(|(entry, fact)| (entry.path.to_string(), fact.to_owned()))
+        .collect())
 }
 
 fn scan<'a>(
@@ -97,7 +114,8 @@ fn scan<'a>(
     files: &[&'a Entry],
 ) -> Result<Vec<(&'a Entry, Option<String>)>> {
     let work: u64 = files.iter().map(|entry| entry.size + BYTES_A_FILE).sum();
-    let instances = usize::try_from(work.div_ceil(BYTES_AN_INSTANCE))?.min(rayon::current_num_threads());
+    let instances =
+        usize::try_from(work.div_ceil(BYTES_AN_INSTANCE))?.min(rayon::current_num_threads());
     let (next, fact_bytes) = (AtomicUsize::new(0), AtomicUsize::new(0));
     // Each takes the next file when it is free, since a few files are often most of the bytes.
     let scan_some = || {
@@ -116,7 +134,9 @@ fn scan<'a>(
         Ok(facts)
     };
     let stop_the_rest = |_: &anyhow::Error| next.store(files.len(), Ordering::Relaxed);
-    let each: Vec<Vec<_>> =
-        (0..instances).into_par_iter().map(|_| scan_some().inspect_err(stop_the_rest)).collect::<Result<_>>()?;
+    let each: Vec<Vec<_>> = (0..instances)
+        .into_par_iter()
+        .map(|_| scan_some().inspect_err(stop_the_rest))
+        .collect::<Result<_>>()?;
     Ok(each.into_iter().flatten().collect())
 }

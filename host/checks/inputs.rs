@@ -29,14 +29,25 @@ impl Granted {
         current: Arc<Snapshot>,
         outputs: Vec<Output>,
     ) -> Self {
-        Self { check, workspace, basis, current, outputs, places: Default::default(), facts: Default::default() }
+        Self {
+            check,
+            workspace,
+            basis,
+            current,
+            outputs,
+            places: Default::default(),
+            facts: Default::default(),
+        }
     }
 
     pub fn check(self: &Arc<Self>) -> Result<CheckResult> {
         let Check { plan, plugin, .. } = &*self.check;
         let report = plugin.check(&plan.options.to_string(), self.clone(), self.allowance())?;
-        let changes =
-            if plan.run.is_empty() { Vec::new() } else { self.current.changes_since(self.basis.files.files()) };
+        let changes = if plan.run.is_empty() {
+            Vec::new()
+        } else {
+            self.current.changes_since(self.basis.files.files())
+        };
         result::reported(plan, report, &changes, &self.workspace.root)
     }
 
@@ -52,7 +63,10 @@ impl Granted {
         if result.status == Status::Pass && plan.run.is_empty() && this.is_granted_nothing() {
             result.summary.push_str("; its `files` match no file");
         }
-        let hidden = this.basis.files.hidden_from(&this.check.files, &this.workspace, &this.current);
+        let hidden =
+            this.basis
+                .files
+                .hidden_from(&this.check.files, &this.workspace, &this.current);
         if !hidden.unmeasurable.is_empty() {
             result::fail_as_unmeasurable(&mut result, &hidden.unmeasurable);
         }
@@ -71,32 +85,61 @@ impl Granted {
     }
 
     fn with_files(&self, current: Arc<Snapshot>) -> Self {
-        let Self { check, workspace, basis, outputs, .. } = self;
-        Self::new(Arc::clone(check), Arc::clone(workspace), Arc::clone(basis), current, outputs.clone())
+        let Self {
+            check,
+            workspace,
+            basis,
+            outputs,
+            ..
+        } = self;
+        Self::new(
+            Arc::clone(check),
+            Arc::clone(workspace),
+            Arc::clone(basis),
+            current,
+            outputs.clone(),
+        )
     }
 
     pub fn is_granted_nothing(&self) -> bool {
-        [Revision::Current, Revision::Baseline].iter().all(|at| self.entries(*at).next().is_none())
+        [Revision::Current, Revision::Baseline]
+            .iter()
+            .all(|at| self.entries(*at).next().is_none())
     }
 
     /// Those whose facts the plugin has been given.
     pub fn scanned_revisions(&self) -> impl Iterator<Item = Revision> {
-        [Revision::Baseline, Revision::Current].into_iter().filter(|at| self.facts[*at as usize].get().is_some())
+        [Revision::Baseline, Revision::Current]
+            .into_iter()
+            .filter(|at| self.facts[*at as usize].get().is_some())
     }
 
     fn allowance(&self) -> Allowance {
         let revisions = [Revision::Baseline, Revision::Current];
-        let outputs = revisions.iter().filter_map(|at| self.outputs(*at)).flatten();
+        let outputs = revisions
+            .iter()
+            .filter_map(|at| self.outputs(*at))
+            .flatten();
         let blobs = outputs.flat_map(|output| {
-            [&output.stdout, &output.stderr].into_iter().chain(output.reports.iter().map(|(_, blob)| blob))
+            [&output.stdout, &output.stderr]
+                .into_iter()
+                .chain(output.reports.iter().map(|(_, blob)| blob))
         });
         // The baseline's granted files are no more than those that are left, and those that have changed.
-        let changes = self.current.changes_since(self.basis.files.files()).into_iter();
+        let changes = self
+            .current
+            .changes_since(self.basis.files.files())
+            .into_iter();
         let replaced = changes
             .filter_map(|change| self.basis.files.files().get(&change.entry.path))
             .filter(|entry| self.check.files.grants(entry));
-        let files = self.entries(Revision::Current).flat_map(|entry| [entry; 2]).chain(replaced);
-        let sizes = blobs.map(crate::store::Blob::size).chain(files.map(|entry| entry.size));
+        let files = self
+            .entries(Revision::Current)
+            .flat_map(|entry| [entry; 2])
+            .chain(replaced);
+        let sizes = blobs
+            .map(crate::store::Blob::size)
+            .chain(files.map(|entry| entry.size));
         let (count, bytes) = sizes.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
         Allowance::for_input(count, bytes)
     }
@@ -110,8 +153,11 @@ impl Granted {
 
     fn entries(&self, at: Revision) -> impl Iterator<Item = &Entry> {
         let entries = self.snapshot(at).entries();
-        let places = self.places[at as usize]
-            .get_or_init(|| (0..entries.len()).filter(|place| self.check.files.grants(&entries[*place])).collect());
+        let places = self.places[at as usize].get_or_init(|| {
+            (0..entries.len())
+                .filter(|place| self.check.files.grants(&entries[*place]))
+                .collect()
+        });
         places.iter().map(|place| &entries[*place])
     }
 
@@ -149,7 +195,8 @@ impl Inputs for Granted {
     }
 
     fn changes(&self) -> Result<Vec<Change<'_>>> {
-        self.entries(Revision::Current).try_for_each(|entry| known(entry).map(drop))?;
+        self.entries(Revision::Current)
+            .try_for_each(|entry| known(entry).map(drop))?;
         let mut changes = self.current.changes_since(self.basis.files.files());
         changes.retain(|change| self.check.files.grants(change.entry));
         Ok(changes)

@@ -37,20 +37,31 @@ fn grants(checks: &[Arc<Check>]) -> Vec<&Globs> {
 
 impl Checks {
     pub fn abouts(&self) -> Abouts {
-        self.all.iter().filter_map(|check| Some((check.plan.name.clone(), check.plan.about()?))).collect()
+        self.all
+            .iter()
+            .filter_map(|check| Some((check.plan.name.clone(), check.plan.about()?)))
+            .collect()
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.all.iter().map(|check| check.plan.name.clone()).collect()
+        self.all
+            .iter()
+            .map(|check| check.plan.name.clone())
+            .collect()
     }
 
     /// Any new env file in it is read for secrets too, before a result or a diff can show them.
     pub async fn snapshot(&self, basis: &Arc<Basis>) -> Result<Arc<Snapshot>> {
         let (checks, basis) = (self.clone(), Arc::clone(basis));
         blocking(move || {
-            let files = basis.files.snapshot(&checks.workspace, &grants(&checks.all))?;
+            let files = basis
+                .files
+                .snapshot(&checks.workspace, &grants(&checks.all))?;
             let changes = files.changes_since(basis.files.files());
-            checks.launcher.secrets.notice_files(changes.iter().map(|change| &*change.entry.path));
+            checks
+                .launcher
+                .secrets
+                .notice_files(changes.iter().map(|change| &*change.entry.path));
             Ok(files)
         })
         .await

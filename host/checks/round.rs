@@ -43,19 +43,29 @@ fn stage(check: &Check) -> u8 {
 
 impl Checks {
     pub async fn round(&self, basis: &Arc<Basis>, names: &[String]) -> Result<Round> {
-        let mut chosen: Vec<Arc<Check>> =
-            self.all.iter().filter(|check| names.contains(&check.plan.name)).cloned().collect();
+        let mut chosen: Vec<Arc<Check>> = self
+            .all
+            .iter()
+            .filter(|check| names.contains(&check.plan.name))
+            .cloned()
+            .collect();
         chosen.sort_by_key(|check| stage(check));
         let mut round = Round::new(self.snapshot(basis).await?);
         let mut commands = commands::distinct(&chosen).into_iter().peekable();
         let mut executions = Executions::default();
         for checks in chosen.chunk_by(|a, b| stage(a) == stage(b)) {
-            while let Some(command) = commands.next_if(|command| stage(command.first_check()) == stage(&checks[0])) {
+            while let Some(command) =
+                commands.next_if(|command| stage(command.first_check()) == stage(&checks[0]))
+            {
                 executions.run(self, &command).await;
                 let files = self.snapshot(basis).await?;
-                round.observations.push(Observation::Command { checks: command.check_names(), files });
+                round.observations.push(Observation::Command {
+                    checks: command.check_names(),
+                    files,
+                });
             }
-            self.call_plugins(checks, basis, &executions, &mut round).await?;
+            self.call_plugins(checks, basis, &executions, &mut round)
+                .await?;
         }
         Ok(round)
     }
@@ -68,13 +78,22 @@ impl Checks {
         executions: &Executions,
         round: &mut Round,
     ) -> Result<()> {
-        let mut answers = self.call_each(chosen, basis, executions, round.files()).await;
+        let mut answers = self
+            .call_each(chosen, basis, executions, round.files())
+            .await;
         for _ in 1..PLUGIN_ATTEMPTS {
-            if !answers.iter().any(|answer| answer.as_ref().is_err_and(anyhow::Error::is::<Moved>)) {
+            if !answers
+                .iter()
+                .any(|answer| answer.as_ref().is_err_and(anyhow::Error::is::<Moved>))
+            {
                 break;
             }
-            round.observations.push(Observation::Files(self.snapshot(basis).await?));
-            answers = self.call_each(chosen, basis, executions, round.files()).await;
+            round
+                .observations
+                .push(Observation::Files(self.snapshot(basis).await?));
+            answers = self
+                .call_each(chosen, basis, executions, round.files())
+                .await;
         }
         for (check, answer) in chosen.iter().zip(answers) {
             let result = answer.unwrap_or_else(|error| result::failed(&check.plan, &error));
@@ -99,8 +118,12 @@ impl Checks {
             blocking(move || Granted::new(check, workspace, basis, files, outputs?).measure())
                 .map(move |answer| (place, answer))
         };
-        let answers: BTreeMap<_, _> =
-            stream::iter(chosen).enumerate().map(call).buffer_unordered(cores).collect().await;
+        let answers: BTreeMap<_, _> = stream::iter(chosen)
+            .enumerate()
+            .map(call)
+            .buffer_unordered(cores)
+            .collect()
+            .await;
         answers.into_values().collect()
     }
 }

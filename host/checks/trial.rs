@@ -30,14 +30,31 @@ impl Trial {
         let (check, now) = (Arc::new(check), Arc::new(workspace(&self.current)));
         let files = Baseline::copy_of(&workspace(&self.baseline), &[&check.files])?;
         let current = files.snapshot(&now, &[&check.files])?;
-        let outputs = BTreeMap::from_iter(self.baseline_outputs.map(|outputs| (check.plan.name.clone(), outputs)));
+        let outputs = BTreeMap::from_iter(
+            self.baseline_outputs
+                .map(|outputs| (check.plan.name.clone(), outputs)),
+        );
         let basis = Arc::new(Basis { files, outputs });
-        let has_files = current.entries().iter().any(|entry| !entry.path.starts_with('.'));
-        let granted = Arc::new(Granted::new(Arc::clone(&check), now, basis, current, self.outputs));
-        let result = granted.check().unwrap_or_else(|error| result::failed(&check.plan, &error));
+        let has_files = current
+            .entries()
+            .iter()
+            .any(|entry| !entry.path.starts_with('.'));
+        let granted = Arc::new(Granted::new(
+            Arc::clone(&check),
+            now,
+            basis,
+            current,
+            self.outputs,
+        ));
+        let result = granted
+            .check()
+            .unwrap_or_else(|error| result::failed(&check.plan, &error));
         if result.status == Status::Pass && has_files && granted.is_granted_nothing() {
             return Err(hinted(
-                format!("it passes, but none of its files is granted by {:?}", check.plan.files),
+                format!(
+                    "it passes, but none of its files is granted by {:?}",
+                    check.plan.files
+                ),
                 "move them, or set `files` in case.toml",
             ));
         }
@@ -55,14 +72,20 @@ fn ensure_order_is_irrelevant(granted: &Granted) -> Result<()> {
     }
     let scan = |scanner: &mut Scanner, (at, entry): (Revision, &crate::workspace::Entry)| {
         let fact = scanner.scan(&options, &entry.path, &granted.content(at, entry)?);
-        anyhow::Ok(
-            fact.map_or_else(|error| format!("an error: {error:#}"), |fact| fact.unwrap_or("nothing".to_owned())),
-        )
+        anyhow::Ok(fact.map_or_else(
+            |error| format!("an error: {error:#}"),
+            |fact| fact.unwrap_or("nothing".to_owned()),
+        ))
     };
     let new_scanner = || granted.check.plugin.scanner().map(Scanner::muted);
-    let alone = files.iter().map(|file| scan(&mut new_scanner()?, *file)).collect::<Result<Vec<_>>>()?;
+    let alone = files
+        .iter()
+        .map(|file| scan(&mut new_scanner()?, *file))
+        .collect::<Result<Vec<_>>>()?;
     let forward = files.iter().zip(&alone);
-    for order in [forward.clone().collect::<Vec<_>>(), forward.rev().collect()].iter().filter(|order| !order.is_empty())
+    for order in [forward.clone().collect::<Vec<_>>(), forward.rev().collect()]
+        .iter()
+        .filter(|order| !order.is_empty())
     {
         let mut scanner = new_scanner()?;
         for (file, alone) in order {
@@ -87,6 +110,12 @@ impl Checks {
         let check = Arc::clone(&self.all[0]);
         let outputs = commands::run(self, &self.all[..1]).await.of(&check.plan)?;
         let current = self.snapshot(&basis).await?;
-        Ok(Granted::new(check, Arc::clone(&self.workspace), basis, current, outputs))
+        Ok(Granted::new(
+            check,
+            Arc::clone(&self.workspace),
+            basis,
+            current,
+            outputs,
+        ))
     }
 }

@@ -18,7 +18,12 @@ impl Account {
     pub fn new(json: bool, detail: Detail, so_far: Progress) -> Self {
         let mut history = History::default();
         so_far.checks.iter().for_each(|check| history.add(check));
-        Self { detail: (!json).then_some(detail), so_far, history, asks_here: false }
+        Self {
+            detail: (!json).then_some(detail),
+            so_far,
+            history,
+            asks_here: false,
+        }
     }
 
     pub fn progress(&self) -> &Progress {
@@ -46,11 +51,23 @@ impl Account {
             return;
         }
         self.detail = Some(Detail::Full);
-        let Progress { last_verdict, recent, turn, .. } = &self.so_far;
+        let Progress {
+            last_verdict,
+            recent,
+            turn,
+            ..
+        } = &self.so_far;
         let mut lines = vec![paint(DIM, "Detail is on, until the next Ctrl+O.")];
-        lines.extend(last_verdict.iter().flat_map(|ruled| verdict(ruled, Detail::Full)));
+        lines.extend(
+            last_verdict
+                .iter()
+                .flat_map(|ruled| verdict(ruled, Detail::Full)),
+        );
         for (turn, activity) in recent.iter().filter(|(of, _)| of == turn) {
-            let record = Record { event: activity.clone().into_event(*turn), time: self.so_far.started };
+            let record = Record {
+                event: activity.clone().into_event(*turn),
+                time: self.so_far.started,
+            };
             lines.extend(self.lines(&record, Detail::Full));
         }
         print(&wrapped(&lines.join("\n")));
@@ -59,16 +76,46 @@ impl Account {
     fn lines(&self, Record { event, time }: &Record, detail: Detail) -> Vec<String> {
         let heading = |text: &str| format!("\n{}", paint(BOLD, text));
         let said = |label: &str, text: &str| {
-            vec![format!("  {} {}", paint(DIM, format!("{label:<7}")), detail.text(text, 10))]
+            vec![format!(
+                "  {} {}",
+                paint(DIM, format!("{label:<7}")),
+                detail.text(text, 10)
+            )]
         };
         match event {
-            Event::GoalStarted { id, condition, terms, .. } => {
-                [vec![paint(BOLD, format!("goal {id}")), field("condition", condition.as_str())], wording::terms(terms)]
-                    .concat()
-            }
-            Event::GoalResumed { id, condition, reloaded, terms, .. } => {
-                let title = format!("goal {id} resumed{}", if *reloaded { ", with its config reloaded" } else { "" });
-                [vec![paint(BOLD, title), field("condition", condition.as_str())], wording::terms(terms)].concat()
+            Event::GoalStarted {
+                id,
+                condition,
+                terms,
+                ..
+            } => [
+                vec![
+                    paint(BOLD, format!("goal {id}")),
+                    field("condition", condition.as_str()),
+                ],
+                wording::terms(terms),
+            ]
+            .concat(),
+            Event::GoalResumed {
+                id,
+                condition,
+                reloaded,
+                terms,
+                ..
+            } => {
+                let title = format!(
+                    "goal {id} resumed{}",
+                    if *reloaded {
+                        ", with its config reloaded"
+                    } else {
+                        ""
+                    }
+                );
+                [
+                    vec![paint(BOLD, title), field("condition", condition.as_str())],
+                    wording::terms(terms),
+                ]
+                .concat()
             }
             Event::TurnStarted { turn, prompt } => {
                 let prompt = if detail == Detail::Full && !prompt.is_empty() {
@@ -86,33 +133,67 @@ impl Account {
                 said(if *failed { "failed" } else { "result" }, output)
             }
             Event::CheckResult { turn, result } => {
-                let earlier = self.so_far.checks.iter().find(|check| check.name == result.name);
+                let earlier = self
+                    .so_far
+                    .checks
+                    .iter()
+                    .find(|check| check.name == result.name);
                 let first = *turn == 0 && self.so_far.checks.is_empty();
                 first
-                    .then(|| heading(if self.so_far.continues.is_some() { "start" } else { "baseline" }))
+                    .then(|| {
+                        heading(if self.so_far.continues.is_some() {
+                            "start"
+                        } else {
+                            "baseline"
+                        })
+                    })
                     .into_iter()
-                    .chain([wording::check(result, earlier.zip(self.history.checks.get(&result.name)), detail)])
+                    .chain([wording::check(
+                        result,
+                        earlier.zip(self.history.checks.get(&result.name)),
+                        detail,
+                    )])
                     .collect()
             }
             Event::Verdict { ruled, .. } => verdict(ruled, detail),
-            Event::Notice { text } => vec![format!("  {} {}", paint(UNSURE, "note   "), hanging(text, 10))],
-            Event::GoalEnded { ending, turns, waived, .. } => {
-                let spent = wording::spent(*turns, self.so_far.run.usage, self.so_far.elapsed(*time));
-                let mut lines =
-                    vec![format!("\n{} ({spent})", paint(wording::outcome_style(ending.outcome), ending.outcome))];
+            Event::Notice { text } => vec![format!(
+                "  {} {}",
+                paint(UNSURE, "note   "),
+                hanging(text, 10)
+            )],
+            Event::GoalEnded {
+                ending,
+                turns,
+                waived,
+                ..
+            } => {
+                let spent =
+                    wording::spent(*turns, self.so_far.run.usage, self.so_far.elapsed(*time));
+                let mut lines = vec![format!(
+                    "\n{} ({spent})",
+                    paint(wording::outcome_style(ending.outcome), ending.outcome)
+                )];
                 lines.push(format!("  {}", hanging(&ending.reason, 2)));
-                lines.extend((!waived.is_empty()).then(|| format!("  Waived: {}.", hanging(&waived.join(", "), 2))));
+                lines.extend(
+                    (!waived.is_empty())
+                        .then(|| format!("  Waived: {}.", hanging(&waived.join(", "), 2))),
+                );
                 lines.push(format!("  {}", wording::next_step(ending.outcome)));
                 lines
             }
-            Event::PermissionAnswered { allowed: Some(allowed) } => {
-                said("you", if *allowed { "allowed it" } else { "denied it" })
-            }
+            Event::PermissionAnswered {
+                allowed: Some(allowed),
+            } => said("you", if *allowed { "allowed it" } else { "denied it" }),
             Event::PermissionAsked(asking) if !self.asks_here => said("asks", &asking.request),
             Event::FilesChanged(changed)
-                if !changed.ignored.is_empty() && changed.ignored != self.so_far.changed.ignored =>
+                if !changed.ignored.is_empty()
+                    && changed.ignored != self.so_far.changed.ignored =>
             {
-                vec![format!("  {} {}", paint(UNSURE, "note   "), hanging(&wording::ignored(&changed.ignored), 10))]
+                vec![format!(
+                    "  {} {}",
+                    paint(UNSURE, "note   "),
+                    hanging(&wording::ignored(&changed.ignored), 10)
+                )]
             }
             Event::ToolResult { .. }
             | Event::PermissionAsked(_)
@@ -128,8 +209,16 @@ impl Account {
 }
 
 fn verdict(ruled: &Ruled, detail: Detail) -> Vec<String> {
-    let style = if ruled.verdict == Verdict::Met { GOOD } else { BAD };
-    let overruled = if ruled.overruled { paint(DIM, "  (the evaluator said met)") } else { String::new() };
+    let style = if ruled.verdict == Verdict::Met {
+        GOOD
+    } else {
+        BAD
+    };
+    let overruled = if ruled.overruled {
+        paint(DIM, "  (the evaluator said met)")
+    } else {
+        String::new()
+    };
     let name = paint(style.bold(), ruled.verdict.to_string().replace('_', " "));
     let mut lines = vec![format!(
         "  {} {name}: {}{overruled}",

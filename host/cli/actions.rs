@@ -20,8 +20,9 @@ pub fn is_running() -> bool {
 
 /// Keeps outside text from being a command, with a joiner that has no width.
 pub fn defuse(text: &str) -> Cow<'_, str> {
-    static COMMAND: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^((?:\s|\x1b\[[0-9;]*m)*:):|(##)(\[)").expect("a valid pattern"));
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^((?:\s|\x1b\[[0-9;]*m)*:):|(##)(\[)").expect("a valid pattern")
+    });
     if !is_running() {
         return text.into();
     }
@@ -37,7 +38,10 @@ pub fn annotations(results: &[CheckResult], root: &Path, checkout: &Path) -> Vec
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let folder = root.strip_prefix(checkout).unwrap_or(Path::new(""));
     let mut lines = Vec::new();
-    for result in results.iter().filter(|result| result.status != Status::Skipped) {
+    for result in results
+        .iter()
+        .filter(|result| result.status != Status::Skipped)
+    {
         let level = match result.status {
             Status::Pass => "notice",
             _ if result.required => "error",
@@ -45,15 +49,23 @@ pub fn annotations(results: &[CheckResult], root: &Path, checkout: &Path) -> Vec
         };
         let title = property(&format!("goalpost: {}", result.name));
         lines.extend(
-            (result.status != Status::Pass).then(|| format!("::{level} title={title}::{}", data(&result.summary))),
+            (result.status != Status::Pass)
+                .then(|| format!("::{level} title={title}::{}", data(&result.summary))),
         );
         // What a passing check says with no place is evidence for a model, such as a command's last lines.
-        let findings =
-            result.open_findings().iter().filter(|finding| result.status != Status::Pass || finding.path.is_some());
+        let findings = result
+            .open_findings()
+            .iter()
+            .filter(|finding| result.status != Status::Pass || finding.path.is_some());
         for finding in findings.take(MAX_ANNOTATIONS_A_CHECK) {
-            let file =
-                finding.path.as_ref().map(|path| format!("file={},", property(&folder.join(path).to_string_lossy())));
-            let line = finding.line.filter(|_| file.is_some()).map(|line| format!("line={line},"));
+            let file = finding
+                .path
+                .as_ref()
+                .map(|path| format!("file={},", property(&folder.join(path).to_string_lossy())));
+            let line = finding
+                .line
+                .filter(|_| file.is_some())
+                .map(|line| format!("line={line},"));
             lines.push(format!(
                 "::{level} {}{}title={title}::{}",
                 file.unwrap_or_default(),

@@ -59,7 +59,9 @@ pub enum Command {
     Pause,
     /// Take up a goal that stopped short
     #[command(visible_alias = "continue")]
-    #[command(after_help = "Examples:\n  goalpost resume --max-turns 20\n  goalpost resume --reload")]
+    #[command(
+        after_help = "Examples:\n  goalpost resume --max-turns 20\n  goalpost resume --reload"
+    )]
     Resume(Box<Resume>),
     /// Add a message from you to the next turn
     #[command(after_help = "Examples:\n  goalpost say \"leave the lexer alone\"")]
@@ -88,19 +90,25 @@ pub enum Command {
     /// List this workspace's goals
     List,
     /// Give an account of a goal, in Markdown for a pull request
-    #[command(after_help = "Examples:\n  goalpost report | gh pr create --title Fixes --body-file -")]
+    #[command(
+        after_help = "Examples:\n  goalpost report | gh pr create --title Fixes --body-file -"
+    )]
     Report {
         /// The goal's ID, or the start or the end of it [default: the latest]
         id: Option<String>,
     },
     /// Serve a page, fit for a phone, to watch and steer the goal
-    #[command(after_help = "Examples:\n  goalpost serve\n  goalpost serve --auto --url https://laptop.example.com")]
+    #[command(
+        after_help = "Examples:\n  goalpost serve\n  goalpost serve --auto --url https://laptop.example.com"
+    )]
     Serve(Box<crate::web::Serve>),
     /// Delete past goals
     #[command(after_help = "Examples:\n  goalpost prune --older-than 30d --yes")]
     Prune(super::prune::Prune),
     /// Run the checks once, with no model
-    #[command(after_help = "Examples:\n  goalpost check\n  goalpost check tests --since origin/main")]
+    #[command(
+        after_help = "Examples:\n  goalpost check\n  goalpost check tests --since origin/main"
+    )]
     Check(Check),
     /// Write a goalpost.toml from what the project uses
     Init {
@@ -121,7 +129,9 @@ pub enum Command {
     )]
     Plugin(super::plugin::PluginCommand),
     /// Try the set-up, and give a fix for each problem
-    #[command(after_help = "Examples:\n  goalpost doctor\n  goalpost doctor --evaluator openai:qwen3:8b")]
+    #[command(
+        after_help = "Examples:\n  goalpost doctor\n  goalpost doctor --evaluator openai:qwen3:8b"
+    )]
     Doctor(super::doctor::Doctor),
     /// Print a shell's completions
     #[command(after_help = "Examples:\n  eval \"$(goalpost completions bash)\"")]
@@ -286,8 +296,13 @@ impl PolicyFlags {
     /// With each path made absolute, since a goal may be resumed from another folder.
     pub fn sources(&self) -> Vec<String> {
         let placed = |source: &String| {
-            let path = std::path::absolute(source).ok().filter(|_| !Address::is_remote(source));
-            path.map_or_else(|| source.clone(), |path| path.to_string_lossy().into_owned())
+            let path = std::path::absolute(source)
+                .ok()
+                .filter(|_| !Address::is_remote(source));
+            path.map_or_else(
+                || source.clone(),
+                |path| path.to_string_lossy().into_owned(),
+            )
         };
         self.sources.iter().map(placed).collect()
     }
@@ -376,15 +391,60 @@ struct LimitFlags {
 }
 
 impl From<TeamFlags> for Choices {
-    fn from(TeamFlags { worker, auto, fresh, agent_arguments, judging, choices }: TeamFlags) -> Self {
-        Self { worker, auto, fresh, agent_arguments, ..judging.into() }.or(choices.unwrap_or_default())
+    fn from(
+        TeamFlags {
+            worker,
+            auto,
+            fresh,
+            agent_arguments,
+            judging,
+            choices,
+        }: TeamFlags,
+    ) -> Self {
+        Self {
+            worker,
+            auto,
+            fresh,
+            agent_arguments,
+            ..judging.into()
+        }
+        .or(choices.unwrap_or_default())
     }
 }
 
 impl From<JudgingFlags> for Choices {
-    fn from(JudgingFlags { evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits }: JudgingFlags) -> Self {
-        let LimitFlags { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost } = limits;
-        let limits = LimitChoices { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost };
-        Self { evaluator, evaluator_timeout, evaluator_bytes, retry_for, limits, ..Self::default() }
+    fn from(
+        JudgingFlags {
+            evaluator,
+            evaluator_timeout,
+            evaluator_bytes,
+            retry_for,
+            limits,
+        }: JudgingFlags,
+    ) -> Self {
+        let LimitFlags {
+            max_turns,
+            max_time,
+            turn_timeout,
+            max_wait,
+            max_tokens,
+            max_cost,
+        } = limits;
+        let limits = LimitChoices {
+            max_turns,
+            max_time,
+            turn_timeout,
+            max_wait,
+            max_tokens,
+            max_cost,
+        };
+        Self {
+            evaluator,
+            evaluator_timeout,
+            evaluator_bytes,
+            retry_for,
+            limits,
+            ..Self::default()
+        }
     }
 }

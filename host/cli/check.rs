@@ -42,36 +42,78 @@ impl Chosen {
         let mut plan = Plan::load(host, goal)?;
         let selection = args.checks.add_to(plan.selection.clone());
         if selection.waived != plan.selection.waived {
-            return Err(hinted("a worker cannot waive a check", "name the checks to run, or ask the user"));
+            return Err(hinted(
+                "a worker cannot waive a check",
+                "name the checks to run, or ask the user",
+            ));
         }
         plan.select(host, selection)?;
         // A worker's own shell is in its sandbox already.
         let waived = plan.selection.waived;
-        Ok(Self { plans: plan.checks, waived, goal: Some(goal.clone()), restored: Vec::new(), confined: false })
+        Ok(Self {
+            plans: plan.checks,
+            waived,
+            goal: Some(goal.clone()),
+            restored: Vec::new(),
+            confined: false,
+        })
     }
 
     fn for_user(host: &Host, args: &args::Check) -> Result<Self> {
         // With a baseline of its own, the question is not about a goal that has come to an end.
-        let unmet =
-            if args.since.is_none() || host.site.state.has_open_goal() { UnmetGoal::current(host)? } else { None };
-        let of_goal = unmet.as_ref().map(|goal| goal.plan.selection.clone()).unwrap_or_default();
+        let unmet = if args.since.is_none() || host.site.state.has_open_goal() {
+            UnmetGoal::current(host)?
+        } else {
+            None
+        };
+        let of_goal = unmet
+            .as_ref()
+            .map(|goal| goal.plan.selection.clone())
+            .unwrap_or_default();
         let goal = args.goal.clone().or(of_goal.goal.clone());
-        let mut draft =
-            Draft::resolve(host, args.checks.add_to(Selection { goal, waived: Vec::new(), ..of_goal.clone() }))?;
-        let same_goal = unmet.as_ref().filter(|_| draft.selection.goal == of_goal.goal);
-        let restored = same_goal.map(|goal| goal.restore_checks(host, &mut draft.checks)).unwrap_or_default();
-        args.names.iter().try_for_each(|name| ensure_named(&draft.checks, name))?;
+        let mut draft = Draft::resolve(
+            host,
+            args.checks.add_to(Selection {
+                goal,
+                waived: Vec::new(),
+                ..of_goal.clone()
+            }),
+        )?;
+        let same_goal = unmet
+            .as_ref()
+            .filter(|_| draft.selection.goal == of_goal.goal);
+        let restored = same_goal
+            .map(|goal| goal.restore_checks(host, &mut draft.checks))
+            .unwrap_or_default();
+        args.names
+            .iter()
+            .try_for_each(|name| ensure_named(&draft.checks, name))?;
         trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
 
         let mut waived = draft.selection.waived;
         let stays_waived = |name: &String| {
-            !args.names.contains(name) && draft.checks.iter().any(|check| check.name == *name && check.policy.is_none())
+            !args.names.contains(name)
+                && draft
+                    .checks
+                    .iter()
+                    .any(|check| check.name == *name && check.policy.is_none())
         };
-        let also: Vec<String> =
-            of_goal.waived.into_iter().filter(|name| stays_waived(name) && !waived.contains(name)).collect();
+        let also: Vec<String> = of_goal
+            .waived
+            .into_iter()
+            .filter(|name| stays_waived(name) && !waived.contains(name))
+            .collect();
         waived.extend(also);
-        let confined = unmet.as_ref().is_some_and(|goal| goal.plan.confines_checks());
-        Ok(Self { plans: draft.checks, waived, goal: unmet.map(|goal| goal.folder), restored, confined })
+        let confined = unmet
+            .as_ref()
+            .is_some_and(|goal| goal.plan.confines_checks());
+        Ok(Self {
+            plans: draft.checks,
+            waived,
+            goal: unmet.map(|goal| goal.folder),
+            restored,
+            confined,
+        })
     }
 }
 
@@ -79,7 +121,13 @@ impl Measuring {
     pub fn prepare(site: Site, args: &args::Check) -> Result<Self> {
         let calling = site.calling_goal()?;
         let host = Host::new(site)?;
-        let Chosen { mut plans, waived, goal, restored, confined } = match &calling {
+        let Chosen {
+            mut plans,
+            waived,
+            goal,
+            restored,
+            confined,
+        } = match &calling {
             Some(goal) => Chosen::for_worker(&host, goal, args)?,
             None => Chosen::for_user(&host, args)?,
         };
@@ -90,25 +138,45 @@ impl Measuring {
                 "add one to goalpost.toml, pass --check COMMAND, or name a saved goal with --goal",
             ));
         }
-        args.names.iter().try_for_each(|name| ensure_named(&plans, name))?;
+        args.names
+            .iter()
+            .try_for_each(|name| ensure_named(&plans, name))?;
         plans.retain(|plan| args.names.is_empty() || args.names.contains(&plan.name));
         let checks = host.load_checks(&plans, &waived, calling.as_ref(), confined)?;
-        Ok(Self { host, checks, waived, since: args.since.clone(), goal, restored, is_for_worker: calling.is_some() })
+        Ok(Self {
+            host,
+            checks,
+            waived,
+            since: args.since.clone(),
+            goal,
+            restored,
+            is_for_worker: calling.is_some(),
+        })
     }
 
     /// With what to call it.
     pub async fn basis(&self) -> Result<(Arc<Basis>, String)> {
         let checks = &self.checks;
         Ok(match (&self.since, &self.goal) {
-            (Some(revision), _) => {
-                (checks.passing_basis(Origin::Commit(checks.workspace.find_commit(revision)?)).await?, revision.clone())
-            }
-            (None, Some(goal)) => {
-                (Arc::new(Basis::load(goal, &checks.launcher.secrets)?), format!("the baseline of goal {}", goal.id))
-            }
+            (Some(revision), _) => (
+                checks
+                    .passing_basis(Origin::Commit(checks.workspace.find_commit(revision)?))
+                    .await?,
+                revision.clone(),
+            ),
+            (None, Some(goal)) => (
+                Arc::new(Basis::load(goal, &checks.launcher.secrets)?),
+                format!("the baseline of goal {}", goal.id),
+            ),
             (None, None) => match checks.workspace.head()? {
-                Some(commit) => (checks.passing_basis(Origin::Commit(commit)).await?, "HEAD".to_owned()),
-                None => (checks.passing_basis(Origin::AsTheyAre).await?, "the files as they are".to_owned()),
+                Some(commit) => (
+                    checks.passing_basis(Origin::Commit(commit)).await?,
+                    "HEAD".to_owned(),
+                ),
+                None => (
+                    checks.passing_basis(Origin::AsTheyAre).await?,
+                    "the files as they are".to_owned(),
+                ),
             },
         })
     }
@@ -130,7 +198,8 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     let secrets = site.secrets();
     std::thread::spawn(move || secrets.refresh());
     let measuring = Measuring::prepare(site, args)?;
-    let Some((mut results, mut ruled, compared_with)) = unless_stopped(measure(&measuring, args))? else {
+    let Some((mut results, mut ruled, compared_with)) = unless_stopped(measure(&measuring, args))?
+    else {
         return Ok(Outcome::Paused.exit_code());
     };
     if measuring.is_for_worker {
@@ -157,8 +226,12 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
         print(&lines(&measuring, &results, unsettled.as_deref(), &compared_with).join("\n"));
     }
     if actions::is_running() && !measuring.is_for_worker {
-        let Site { root, environment, .. } = &measuring.host.site;
-        let checkout = environment.get("GITHUB_WORKSPACE").and_then(|folder| std::fs::canonicalize(folder).ok());
+        let Site {
+            root, environment, ..
+        } = &measuring.host.site;
+        let checkout = environment
+            .get("GITHUB_WORKSPACE")
+            .and_then(|folder| std::fs::canonicalize(folder).ok());
         let annotations = actions::annotations(&results, root, checkout.as_ref().unwrap_or(root));
         for line in annotations {
             command_runner(&line, json);
@@ -168,30 +241,68 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
 }
 
 /// The results, the verdict, and what the files were compared with.
-async fn measure(measuring: &Measuring, args: &args::Check) -> Result<(Vec<CheckResult>, Ruled, String)> {
-    let Measuring { host, checks, goal, .. } = measuring;
+async fn measure(
+    measuring: &Measuring,
+    args: &args::Check,
+) -> Result<(Vec<CheckResult>, Ruled, String)> {
+    let Measuring {
+        host, checks, goal, ..
+    } = measuring;
     if checks.all.iter().any(|check| !check.plan.run.is_empty()) {
         host.disregard_own_output(None);
     }
     let (basis, compared_with) = measuring.basis().await?;
-    let mut planned: Vec<PlannedCheck> = checks.all.iter().map(|check| check.plan.planned()).collect();
+    let mut planned: Vec<PlannedCheck> = checks
+        .all
+        .iter()
+        .map(|check| check.plan.planned())
+        .collect();
     // A final check that is asked for by name does not wait for the others to pass.
     for check in &mut planned {
         check.is_final &= args.names.is_empty();
     }
-    let byproducts = goal.as_ref().map(load_byproducts).transpose()?.unwrap_or_default();
+    let byproducts = goal
+        .as_ref()
+        .map(load_byproducts)
+        .transpose()?
+        .unwrap_or_default();
     let (results, ruled) = check_once(checks, planned, &basis, byproducts).await?;
     Ok((results, ruled, compared_with))
 }
 
-fn lines(measuring: &Measuring, results: &[CheckResult], unsettled: Option<&str>, compared_with: &str) -> Vec<String> {
-    let detail = |result: &CheckResult| if result.status == Status::Pass { Detail::Brief } else { Detail::Full };
-    let mut lines: Vec<String> = results.iter().map(|result| wording::check(result, None, detail(result))).collect();
-    lines.extend(measuring.waived.iter().map(|name| format!("  {} {}", paint(DIM, "waived "), hanging(name, 10))));
-    let verdict = match (unsettled, results.iter().filter(|result| result.blocks()).count()) {
+fn lines(
+    measuring: &Measuring,
+    results: &[CheckResult],
+    unsettled: Option<&str>,
+    compared_with: &str,
+) -> Vec<String> {
+    let detail = |result: &CheckResult| {
+        if result.status == Status::Pass {
+            Detail::Brief
+        } else {
+            Detail::Full
+        }
+    };
+    let mut lines: Vec<String> = results
+        .iter()
+        .map(|result| wording::check(result, None, detail(result)))
+        .collect();
+    lines.extend(
+        measuring
+            .waived
+            .iter()
+            .map(|name| format!("  {} {}", paint(DIM, "waived "), hanging(name, 10))),
+    );
+    let verdict = match (
+        unsettled,
+        results.iter().filter(|result| result.blocks()).count(),
+    ) {
         (Some(reason), _) => {
             lines.push(hanging(reason, 2));
-            paint(BAD.bold(), "The results do not hold for the files as they are")
+            paint(
+                BAD.bold(),
+                "The results do not hold for the files as they are",
+            )
         }
         (None, 0) => paint(GOOD.bold(), "Every required check passes"),
         (None, 1) => paint(BAD.bold(), "1 required check does not pass"),
@@ -200,10 +311,15 @@ fn lines(measuring: &Measuring, results: &[CheckResult], unsettled: Option<&str>
     lines.push(format!("{verdict}, against {}.", hanging(compared_with, 0)));
     if !measuring.restored.is_empty() {
         let names = hanging(&measuring.restored.join(", "), 0);
-        lines.push(format!("These ran as that goal froze them, and not as the config now has them: {names}."));
+        lines.push(format!(
+            "These ran as that goal froze them, and not as the config now has them: {names}."
+        ));
     }
-    let has_ended =
-        || measuring.since.is_none() && !measuring.is_for_worker && !measuring.host.site.state.has_open_goal();
+    let has_ended = || {
+        measuring.since.is_none()
+            && !measuring.is_for_worker
+            && !measuring.host.site.state.has_open_goal()
+    };
     if let Some(GoalDir { id, .. }) = measuring.goal.as_ref().filter(|_| has_ended()) {
         lines.push(format!(
             "That goal was not met. `goalpost resume {id}` goes on with it, and `goalpost clear` sets it aside."

@@ -30,7 +30,9 @@ impl Stopped {
 }
 
 pub fn clear(site: &Site) -> Result<Stopped> {
-    stop(site, Stop::Clear, |outcome| !matches!(outcome, Outcome::Met | Outcome::Cleared))
+    stop(site, Stop::Clear, |outcome| {
+        !matches!(outcome, Outcome::Met | Outcome::Cleared)
+    })
 }
 
 pub fn pause(site: &Site) -> Result<Stopped> {
@@ -45,10 +47,18 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
             "put a long text in a file, and name that file",
         ));
     }
-    let no_goal = || hinted("no goal has a next turn to say it in", "set one with `goalpost run CONDITION`");
+    let no_goal = || {
+        hinted(
+            "no goal has a next turn to say it in",
+            "set one with `goalpost run CONDITION`",
+        )
+    };
     let folder = site.state.current()?.ok_or_else(no_goal)?;
     let ending = site.state.observe(&folder)?.ending;
-    if ending.as_ref().is_some_and(|ending| !ending.outcome.is_unfinished()) {
+    if ending
+        .as_ref()
+        .is_some_and(|ending| !ending.outcome.is_unfinished())
+    {
         return Err(no_goal());
     }
     folder.leave_message(text)?;
@@ -68,22 +78,37 @@ fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<St
     // Then the request is for the new goal, and the last one stays as it is.
     let being_set = was_running && before.as_ref().is_none_or(|goal| goal.ending.is_some());
     let mut after = before.clone();
-    if was_running || before.as_ref().is_some_and(|goal| outcome_of(goal).is_none_or(&applies)) {
-        after = Owner::take(&site.state, stop)?.end_current(stop.ending(), |outcome| !being_set && applies(outcome))?;
+    if was_running
+        || before
+            .as_ref()
+            .is_some_and(|goal| outcome_of(goal).is_none_or(&applies))
+    {
+        after = Owner::take(&site.state, stop)?
+            .end_current(stop.ending(), |outcome| !being_set && applies(outcome))?;
     }
-    if let Some(goal) =
-        site.state.current()?.filter(|_| stop == Stop::Pause && before.as_ref().is_some_and(Progress::awaits_hook))
+    if let Some(goal) = site
+        .state
+        .current()?
+        .filter(|_| stop == Stop::Pause && before.as_ref().is_some_and(Progress::awaits_hook))
     {
         // Without this record every later change counts as the agent's, which is the safe side.
         let _ = Host::new(site.clone()).and_then(|host| note_leftovers(&host, &goal));
     }
-    let changed =
-        after.as_ref().filter(|after| before.as_ref().is_none_or(|before| outcome_of(before) != outcome_of(after)));
+    let changed = after.as_ref().filter(|after| {
+        before
+            .as_ref()
+            .is_none_or(|before| outcome_of(before) != outcome_of(after))
+    });
     let text = match changed.and_then(|goal| Some((goal, outcome_of(goal)?))) {
         Some((goal, Outcome::Paused)) => {
-            format!("Paused: {}\n`goalpost resume` goes on from here.", short(goal.condition.as_str(), 200))
+            format!(
+                "Paused: {}\n`goalpost resume` goes on from here.",
+                short(goal.condition.as_str(), 200)
+            )
         }
-        Some((goal, Outcome::Cleared)) => format!("Cleared: {}", short(goal.condition.as_str(), 200)),
+        Some((goal, Outcome::Cleared)) => {
+            format!("Cleared: {}", short(goal.condition.as_str(), 200))
+        }
         Some((_, outcome)) => format!("The goal ended as {outcome} before it could be stopped."),
         None if was_running => "Stopped a goal that was being set.".to_owned(),
         None => "No goal is active.".to_owned(),

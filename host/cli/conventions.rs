@@ -29,10 +29,22 @@ pub fn man() -> Result<()> {
 }
 
 fn add_commands(parent: &clap::Command, way: &str, page: &mut Vec<u8>) -> Result<()> {
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let (way, mut own) = (format!("{way} {}", command.get_name().to_uppercase()), Vec::new());
+    for command in parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
+        let (way, mut own) = (
+            format!("{way} {}", command.get_name().to_uppercase()),
+            Vec::new(),
+        );
         let is_common = |flag: &clap::Arg| flag.is_global_set() || flag.get_id() == "help";
-        let own_flags = command.clone().mut_args(|flag| if is_common(&flag) { flag.hide(true) } else { flag });
+        let own_flags = command.clone().mut_args(|flag| {
+            if is_common(&flag) {
+                flag.hide(true)
+            } else {
+                flag
+            }
+        });
         let section = Man::new(own_flags.bin_name(way.to_lowercase()));
         section.render_description_section(&mut own)?;
         section.render_synopsis_section(&mut own)?;
@@ -40,7 +52,9 @@ fn add_commands(parent: &clap::Command, way: &str, page: &mut Vec<u8>) -> Result
         writeln!(
             page,
             ".SH \"{way}\"\n{}",
-            String::from_utf8(own)?.replace(".SH DESCRIPTION\n", "").replace(".SH ", ".SS ")
+            String::from_utf8(own)?
+                .replace(".SH DESCRIPTION\n", "")
+                .replace(".SH ", ".SS ")
         )?;
         add_commands(command, &way, page)?;
     }

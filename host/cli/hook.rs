@@ -34,10 +34,11 @@ pub fn serve(folder: Option<&Path>, args: &Hook) -> u8 {
     let explain = |error: &anyhow::Error| call.site.masked(&explain(error));
     let reply = match call.input.command().filter(|_| call.agent == Agent::Claude) {
         _ if args.wake => call.wake().unwrap_or(Reply::Nothing),
-        Some(text) => {
-            slash::answer(&call, text).unwrap_or_else(|error| Reply::Answer(format!("goalpost: {}", explain(&error))))
-        }
-        None => call.answer().unwrap_or_else(|error| Reply::Tell(format!("nothing was judged: {}", explain(&error)))),
+        Some(text) => slash::answer(&call, text)
+            .unwrap_or_else(|error| Reply::Answer(format!("goalpost: {}", explain(&error)))),
+        None => call.answer().unwrap_or_else(|error| {
+            Reply::Tell(format!("nothing was judged: {}", explain(&error)))
+        }),
     };
     if let Reply::Wake(text) = &reply {
         terminal::tell(text);
@@ -55,8 +56,10 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
             "set that up with `goalpost hook install AGENT`",
         ));
     }
-    let input: Input = serde_json::from_str(&without_lone_surrogates(&std::io::read_to_string(std::io::stdin())?))
-        .context("cannot read what the agent sent to its hook")?;
+    let input: Input = serde_json::from_str(&without_lone_surrogates(&std::io::read_to_string(
+        std::io::stdin(),
+    )?))
+    .context("cannot read what the agent sent to its hook")?;
     let environment = Environment::read()?;
     if hook::is_own_child(&environment) {
         return Ok(None);
@@ -66,20 +69,53 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
     let find = |folder: &Path| Site::find(folder, environment.clone());
     let here = find(folder.or(input.cwd.as_deref()).unwrap_or(Path::new(".")));
     let is_bound = |site: &Site| {
-        let goal = site.state.current().ok().flatten().and_then(|goal| goal.progress().ok());
-        goal.is_some_and(|goal| goal.awaits_hook() && goal.binding.is_some_and(|bound| bound.is_of(&input.session_id)))
+        let goal = site
+            .state
+            .current()
+            .ok()
+            .flatten()
+            .and_then(|goal| goal.progress().ok());
+        goal.is_some_and(|goal| {
+            goal.awaits_hook()
+                && goal
+                    .binding
+                    .is_some_and(|bound| bound.is_of(&input.session_id))
+        })
     };
-    let site = match started_in.as_deref().filter(|_| folder.is_none()).map(find).transpose()? {
-        Some(project) if is_bound(&project) || !here.as_ref().is_ok_and(|site| site.state.has_open_goal()) => project,
+    let site = match started_in
+        .as_deref()
+        .filter(|_| folder.is_none())
+        .map(find)
+        .transpose()?
+    {
+        Some(project)
+            if is_bound(&project)
+                || !here.as_ref().is_ok_and(|site| site.state.has_open_goal()) =>
+        {
+            project
+        }
         _ => here?,
     };
     // The agent's shell has the conversation's ID but not that folder, and may not speak for the user.
-    let from_shell =
-        started_in.is_none() && site.calling_conversation().is_some_and(|shell| shell.is_of(&input.session_id));
-    if from_shell && matches!(input.moment(), Moment::Prompt(_) | Moment::Cleared | Moment::AfterClear) {
+    let from_shell = started_in.is_none()
+        && site
+            .calling_conversation()
+            .is_some_and(|shell| shell.is_of(&input.session_id));
+    if from_shell
+        && matches!(
+            input.moment(),
+            Moment::Prompt(_) | Moment::Cleared | Moment::AfterClear
+        )
+    {
         return Ok(None);
     }
-    Ok(Some(Call::new(site, input, args.agent, args.timeout, args.checks_only)))
+    Ok(Some(Call::new(
+        site,
+        input,
+        args.agent,
+        args.timeout,
+        args.checks_only,
+    )))
 }
 
 /// JavaScript writes these where it has cut a message through an emoji, and JSON parsers refuse them.
@@ -87,20 +123,45 @@ fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
     if serde_json::from_str::<serde_json::Value>(json).is_ok() {
         return json.into();
     }
-    regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").expect("a valid pattern").replace_all(json, r"\ufffd")
+    regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+        .expect("a valid pattern")
+        .replace_all(json, r"\ufffd")
 }
 
 pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
     let (agent, changed, notes, done) = match *setup {
-        HookSetup::Install { agent, checks_only, timeout } => {
+        HookSetup::Install {
+            agent,
+            checks_only,
+            timeout,
+        } => {
             if timeout < Duration::from_secs(1) {
-                return Err(hinted("an agent needs a timeout for its hook", "try --timeout 1h"));
+                return Err(hinted(
+                    "an agent needs a timeout for its hook",
+                    "try --timeout 1h",
+                ));
             }
             let changed = hook::install(site, agent, checks_only, timeout)?;
             let mut notes = hook::obstacles(site, agent);
-            notes.push(format!("Start {agent} in {}, where it finds the hook.", site.root.display()));
-            notes.extend(if checks_only { checks_only_obstacle(site) } else { Some(how_to_set(agent).to_owned()) });
-            (agent, changed, notes, if changed { "Installed the hook in" } else { "The hook is already in" })
+            notes.push(format!(
+                "Start {agent} in {}, where it finds the hook.",
+                site.root.display()
+            ));
+            notes.extend(if checks_only {
+                checks_only_obstacle(site)
+            } else {
+                Some(how_to_set(agent).to_owned())
+            });
+            (
+                agent,
+                changed,
+                notes,
+                if changed {
+                    "Installed the hook in"
+                } else {
+                    "The hook is already in"
+                },
+            )
         }
         HookSetup::Uninstall { agent } => {
             let changed = hook::uninstall(site, agent)?;
@@ -108,29 +169,49 @@ pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
                 agent,
                 changed,
                 Vec::new(),
-                if changed { "Removed the hook from" } else { "There is no hook of goalpost's in" },
+                if changed {
+                    "Removed the hook from"
+                } else {
+                    "There is no hook of goalpost's in"
+                },
             )
         }
     };
-    let file = site.root.join(agent.settings_file()).to_string_lossy().into_owned();
+    let file = site
+        .root
+        .join(agent.settings_file())
+        .to_string_lossy()
+        .into_owned();
     if json {
-        print_json(&json!({"agent": agent.name(), "file": file, "changed": changed, "notes": notes}));
+        print_json(
+            &json!({"agent": agent.name(), "file": file, "changed": changed, "notes": notes}),
+        );
     } else {
         let lines = std::iter::once(format!("{done} {file}.")).chain(notes);
-        print(&lines.map(|line| short(&line, 2000)).collect::<Vec<_>>().join("\n"));
+        print(
+            &lines
+                .map(|line| short(&line, 2000))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
     }
     Ok(())
 }
 
 fn how_to_set(agent: Agent) -> &'static str {
     match agent {
-        Agent::Claude => "Set a goal with `/goalpost CONDITION` in it, or with `goalpost set CONDITION` here.",
+        Agent::Claude => {
+            "Set a goal with `/goalpost CONDITION` in it, or with `goalpost set CONDITION` here."
+        }
         Agent::Codex | Agent::Gemini => "Set a goal with `goalpost set CONDITION`.",
     }
 }
 
 fn checks_only_obstacle(site: &Site) -> Option<String> {
-    let ready = Host::new(site.clone())
-        .and_then(|host| hook::ensure_guarding(site, &Draft::resolve(&host, Selection::default())?));
-    ready.err().map(|error| format!("It cannot hold the agent back yet: {}.", explain(&error)))
+    let ready = Host::new(site.clone()).and_then(|host| {
+        hook::ensure_guarding(site, &Draft::resolve(&host, Selection::default())?)
+    });
+    ready
+        .err()
+        .map(|error| format!("It cannot hold the agent back yet: {}.", explain(&error)))
 }

@@ -23,8 +23,9 @@ pub fn init(site: &Site, lint: bool, json: bool) -> Result<()> {
     }
     let detected = Detected::in_workspace(&site.root);
     let linters = short(&detected.linters().join("`, `"), 1000);
-    let lint =
-        lint || (!linters.is_empty() && terminal::confirm(&format!("Also allow no new problems from `{linters}`?"))?);
+    let lint = lint
+        || (!linters.is_empty()
+            && terminal::confirm(&format!("Also allow no new problems from `{linters}`?"))?);
     let config = detected.config(lint);
     fs_err::File::create_new(&path)?.write_all(config.as_bytes())?;
     if json {
@@ -36,7 +37,10 @@ pub fn init(site: &Site, lint: bool, json: bool) -> Result<()> {
             "The linter is there as a comment: remove the `#`s to turn it on.\n"
         };
         let next = "Approve it with `goalpost trust`, and try it with `goalpost check`.";
-        print(&printable(&format!("{config}\nWrote {}.\n{offer}{next}", path.display())));
+        print(&printable(&format!(
+            "{config}\nWrote {}.\n{offer}{next}",
+            path.display()
+        )));
     }
     Ok(())
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use rustix::event::{PollFd, PollFlags};
-use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Termios};
+use rustix::termios::{
+    self, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Termios,
+};
 
 use super::terminal::{self, BOLD, paint};
 
@@ -30,7 +32,11 @@ fn read_some() -> Option<Vec<u8>> {
     let (stdin, mut bytes) = (std::io::stdin(), [0; 256]);
     if !is_in_foreground() {
         std::thread::sleep(TICK);
-    } else if rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&TICK.try_into().ok()?)) == Ok(1) {
+    } else if rustix::event::poll(
+        &mut [PollFd::new(&stdin, PollFlags::IN)],
+        Some(&TICK.try_into().ok()?),
+    ) == Ok(1)
+    {
         return rustix::io::read(&stdin, &mut bytes)
             .ok()
             .filter(|count| *count > 0)
@@ -49,7 +55,8 @@ pub fn keys() -> Vec<u8> {
         if mode.local_modes.contains(LocalModes::ICANON) {
             saved.get_or_insert_with(|| mode.clone());
             // Without IEXTEN, Ctrl+O is a key like any other. Ctrl-C still sends its signal.
-            mode.local_modes.remove(LocalModes::ICANON | LocalModes::ECHO | LocalModes::IEXTEN);
+            mode.local_modes
+                .remove(LocalModes::ICANON | LocalModes::ECHO | LocalModes::IEXTEN);
             mode.special_codes[SpecialCodeIndex::VMIN] = 1;
             // Ctrl-Z too comes as a key, so that the terminal can be put back first.
             mode.special_codes[SpecialCodeIndex::VSUSP] = NO_KEY;
@@ -57,7 +64,11 @@ pub fn keys() -> Vec<u8> {
         }
         read_some()
     };
-    let keys = if IS_ASKING.load(Ordering::SeqCst) { None } else { read() };
+    let keys = if IS_ASKING.load(Ordering::SeqCst) {
+        None
+    } else {
+        read()
+    };
     keys.unwrap_or_else(|| {
         std::thread::sleep(TICK);
         Vec::new()
@@ -107,8 +118,13 @@ pub fn permit(request: String) -> LocalBoxFuture<'static, Option<bool>> {
     let answering = crate::process::blocking(move || {
         let (_terminal, mut line) = (restore(), Vec::new());
         // A key pressed while the worker was busy is no answer to this.
-        let _ = is_in_foreground().then(|| termios::tcflush(std::io::stdin(), QueueSelector::IFlush));
-        terminal::tell(&format!("  {} {}", paint(terminal::UNSURE, "asks   "), super::wording::hanging(&request, 10)));
+        let _ =
+            is_in_foreground().then(|| termios::tcflush(std::io::stdin(), QueueSelector::IFlush));
+        terminal::tell(&format!(
+            "  {} {}",
+            paint(terminal::UNSURE, "asks   "),
+            super::wording::hanging(&request, 10)
+        ));
         write!(anstream::stderr(), "{} [y/N] ", paint(BOLD, "  Allow it?")).ok()?;
         while !line.contains(&b'\n') && !is_over.load(Ordering::SeqCst) {
             line.extend(read_some()?);

@@ -37,19 +37,34 @@ impl Shared {
         if !keyboard::is_in_foreground() {
             return;
         }
-        let text = status_line(self.account().progress(), terminal::has_person() && terminal::width() >= Some(WIDE));
+        let text = status_line(
+            self.account().progress(),
+            terminal::has_person() && terminal::width() >= Some(WIDE),
+        );
         // The bar writes past the stream that drops colours.
-        let is_plain = anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never;
-        self.line.set_message(if is_plain { anstream::adapter::strip_str(&text).to_string() } else { text });
+        let is_plain =
+            anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never;
+        self.line.set_message(if is_plain {
+            anstream::adapter::strip_str(&text).to_string()
+        } else {
+            text
+        });
     }
 }
 
 impl Live {
     pub fn new(account: Account) -> Self {
         let style = ProgressStyle::with_template("{wide_msg}").expect("a fixed template");
-        let line =
-            terminal::add_bar(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear));
-        let shared = Arc::new(Shared { account: account.into(), line, is_over: AtomicBool::new(false) });
+        let line = terminal::add_bar(
+            ProgressBar::new_spinner()
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear),
+        );
+        let shared = Arc::new(Shared {
+            account: account.into(),
+            line,
+            is_over: AtomicBool::new(false),
+        });
         let ticker = std::thread::spawn({
             let shared = Arc::clone(&shared);
             move || {
@@ -69,7 +84,10 @@ impl Live {
                 drop(keyboard::restore());
             }
         });
-        Self { shared, ticker: Some(ticker) }
+        Self {
+            shared,
+            ticker: Some(ticker),
+        }
     }
 
     pub fn show(&self, record: &Record) {
@@ -93,10 +111,13 @@ fn status_line(goal: &Progress, reminds: bool) -> String {
     } else if goal.ending.is_some() {
         return String::new();
     }
-    let elapsed = format_duration(std::time::Duration::from_secs(goal.elapsed(Timestamp::now()).as_secs()));
+    let elapsed = format_duration(std::time::Duration::from_secs(
+        goal.elapsed(Timestamp::now()).as_secs(),
+    ));
     let mut parts = vec![head, elapsed, format!("turn {}", goal.turn)];
     parts.extend(
-        (goal.run.usage.tokens > 0).then(|| format!("{} tokens", indicatif::HumanCount(goal.run.usage.tokens))),
+        (goal.run.usage.tokens > 0)
+            .then(|| format!("{} tokens", indicatif::HumanCount(goal.run.usage.tokens))),
     );
     parts.extend(reminds.then(|| paint(DIM, "Ctrl+O for detail")));
     parts.push(wording::doing(goal));

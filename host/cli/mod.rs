@@ -59,10 +59,22 @@ pub fn main() -> u8 {
 /// For a command line that cannot be parsed.
 fn is_hook_call() -> bool {
     let has = |word: &str| std::env::args_os().skip(1).any(|argument| argument == word);
-    has("hook") && !["install", "uninstall", "run", "resume", "set"].into_iter().any(has)
+    has("hook")
+        && !["install", "uninstall", "run", "resume", "set"]
+            .into_iter()
+            .any(has)
 }
 
-fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Result<u8> {
+fn dispatch(
+    Cli {
+        folder,
+        json,
+        verbose,
+        offline,
+        locked,
+        command,
+    }: Cli,
+) -> Result<u8> {
     let command = command.unwrap_or(Command::Status);
     // These need no workspace.
     match &command {
@@ -70,15 +82,19 @@ fn dispatch(Cli { folder, json, verbose, offline, locked, command }: Cli) -> Res
             crate::process::serve_as_reaper(marker);
             return Ok(0);
         }
-        Command::Hook(args @ Hook { setup: None, .. }) => return Ok(hook::serve(folder.as_deref(), args)),
+        Command::Hook(args @ Hook { setup: None, .. }) => {
+            return Ok(hook::serve(folder.as_deref(), args));
+        }
         Command::Completions { shell } => return conventions::completions(*shell).map(|()| 0),
         Command::Man => return conventions::man().map(|()| 0),
         Command::Schema => return conventions::schema().map(|()| 0),
         _ => {}
     }
     if let Some(folder) = &folder {
-        wording::CHOSEN_FOLDER.get_or_init(|| crate::transcript::printable(&folder.to_string_lossy()));
-        std::env::set_current_dir(folder).with_context(|| format!("cannot change to {}", folder.display()))?;
+        wording::CHOSEN_FOLDER
+            .get_or_init(|| crate::transcript::printable(&folder.to_string_lossy()));
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot change to {}", folder.display()))?;
     }
     let mut environment = Environment::read()?;
     environment.offline |= offline;
@@ -99,20 +115,33 @@ fn in_workspace(site: Site, command: Command, json: bool, verbose: bool) -> Resu
         Command::Plugin(command) => command.is_open_to_workers(),
         other => matches!(
             other,
-            Command::Status | Command::Log { .. } | Command::Report { .. } | Command::List | Command::Check(_)
+            Command::Status
+                | Command::Log { .. }
+                | Command::Report { .. }
+                | Command::List
+                | Command::Check(_)
         ),
     };
     // What a plugin prints may quote a held-out check.
-    let hides_prints = verbose && matches!(command, Command::Check(_)) && site.calling_goal()?.is_some();
-    crate::notice::listen(notices::Notices { verbose: verbose && !hides_prints, site: site.clone() });
+    let hides_prints =
+        verbose && matches!(command, Command::Check(_)) && site.calling_goal()?.is_some();
+    crate::notice::listen(notices::Notices {
+        verbose: verbose && !hides_prints,
+        site: site.clone(),
+    });
     if !is_open_to_workers && site.calling_goal()?.is_some() {
         let hint = "`goalpost status` and `goalpost check` work from here; if you are blocked, say so in your reply";
-        return Err(hinted("refused: a worker cannot change its own goal or its trust", hint));
+        return Err(hinted(
+            "refused: a worker cannot change its own goal or its trust",
+            hint,
+        ));
     }
     match command {
         Command::Run(args) => run::run(site, *args, json),
         Command::Set(args) => set::set(&site, *args, json),
-        Command::Hook(Hook { setup: Some(setup), .. }) => hook::set_up(&site, &setup, json).map(|()| 0),
+        Command::Hook(Hook {
+            setup: Some(setup), ..
+        }) => hook::set_up(&site, &setup, json).map(|()| 0),
         Command::Resume(args) => run::resume(&site, *args, json),
         Command::Loop(args) => run::repeat(site, *args, json),
         Command::Say { text } => control::say(&site, &text.join(" "), json).map(|()| 0),
@@ -129,7 +158,11 @@ fn in_workspace(site: Site, command: Command, json: bool, verbose: bool) -> Resu
         Command::Report { id } => report::report(&site, id.as_deref(), json).map(|()| 0),
         Command::Serve(args) => crate::web::serve(site, *args, json).map(|()| 0),
         Command::Doctor(args) => doctor::doctor(site, args, json),
-        Command::Reap { .. } | Command::Hook(_) | Command::Completions { .. } | Command::Man | Command::Schema => {
+        Command::Reap { .. }
+        | Command::Hook(_)
+        | Command::Completions { .. }
+        | Command::Man
+        | Command::Schema => {
             unreachable!("served above")
         }
     }

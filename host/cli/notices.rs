@@ -22,9 +22,12 @@ impl Listener for Notices {
         if long && !std::io::stderr().is_terminal() {
             tell(&what);
         }
-        let style =
-            ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix}{wide_msg}").expect("a fixed template");
-        let bar = ProgressBar::new_spinner().with_style(style).with_message(what).with_finish(ProgressFinish::AndClear);
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix}{wide_msg}")
+            .expect("a fixed template");
+        let bar = ProgressBar::new_spinner()
+            .with_style(style)
+            .with_message(what)
+            .with_finish(ProgressFinish::AndClear);
         let bar = add_bar(bar);
         bar.enable_steady_tick(Duration::from_millis(100));
         Box::new(bar)
@@ -33,7 +36,9 @@ impl Listener for Notices {
     fn printed(&self, plugin: &str, text: &dyn Fn() -> String) {
         if self.verbose {
             let label = paint(DIM, format!("[{}]", short(plugin, 100)));
-            printable(&self.site.masked(&text())).lines().for_each(|line| tell(&format!("{label} {line}")));
+            printable(&self.site.masked(&text()))
+                .lines()
+                .for_each(|line| tell(&format!("{label} {line}")));
         }
     }
 }
@@ -43,7 +48,9 @@ impl Task for ProgressBar {
         self.set_prefix(format!(
             "{}{} ",
             size(bytes),
-            total.map(|total| format!(" of {}", size(total))).unwrap_or_default()
+            total
+                .map(|total| format!(" of {}", size(total)))
+                .unwrap_or_default()
         ));
     }
 }

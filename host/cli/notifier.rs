@@ -39,7 +39,9 @@ impl Notifier {
             }
             Event::PermissionAsked(asking) => ("asks".to_owned(), &asking.request),
             // The user did those.
-            Event::GoalEnded { ending, .. } if !matches!(ending.outcome, Outcome::Paused | Outcome::Cleared) => {
+            Event::GoalEnded { ending, .. }
+                if !matches!(ending.outcome, Outcome::Paused | Outcome::Cleared) =>
+            {
                 (ending.outcome.to_string(), &ending.reason)
             }
             _ => return,
@@ -62,7 +64,12 @@ impl Notifier {
         self.running.retain(|thread| !thread.is_finished());
         self.running.push(std::thread::spawn(move || {
             let ran = run_tool(&mut shell, &[], TIME, 1 << 20, || Ok(())).and_then(|output| {
-                anyhow::ensure!(output.status.success(), "{}: {}", output.status, short(&decode(&output.stderr), 300));
+                anyhow::ensure!(
+                    output.status.success(),
+                    "{}: {}",
+                    output.status,
+                    short(&decode(&output.stderr), 300)
+                );
                 Ok(())
             });
             ran.unwrap_or_else(|error| complain(&error.context("the `notify` command failed")));
@@ -72,6 +79,8 @@ impl Notifier {
 
 impl Drop for Notifier {
     fn drop(&mut self) {
-        self.running.drain(..).for_each(|thread| drop(thread.join()));
+        self.running
+            .drain(..)
+            .for_each(|thread| drop(thread.join()));
     }
 }

@@ -26,22 +26,47 @@ pub struct Prune {
     yes: bool,
 }
 
-pub fn prune(site: &Site, Prune { ids, older_than, yes }: &Prune, json: bool) -> Result<()> {
+pub fn prune(
+    site: &Site,
+    Prune {
+        ids,
+        older_than,
+        yes,
+    }: &Prune,
+    json: bool,
+) -> Result<()> {
     let state = &site.state;
-    let is_latest =
-        |goal: &GoalDir| state.current().is_ok_and(|latest| latest.is_some_and(|latest| latest.id == goal.id));
-    let mut goals = ids.iter().map(|id| state.find(id)).collect::<Result<Vec<_>>>()?;
+    let is_latest = |goal: &GoalDir| {
+        state
+            .current()
+            .is_ok_and(|latest| latest.is_some_and(|latest| latest.id == goal.id))
+    };
+    let mut goals = ids
+        .iter()
+        .map(|id| state.find(id))
+        .collect::<Result<Vec<_>>>()?;
     if ids.is_empty() {
         let age = |goal: &GoalDir| {
             Timestamp::now()
-                .duration_since(goal.journal().metadata().ok()?.modified().ok()?.try_into().ok()?)
+                .duration_since(
+                    goal.journal()
+                        .metadata()
+                        .ok()?
+                        .modified()
+                        .ok()?
+                        .try_into()
+                        .ok()?,
+                )
                 .try_into()
                 .ok()
         };
         goals = state.goals()?;
         goals.retain(|goal| !is_latest(goal) && (older_than.is_none() || age(goal) >= *older_than));
     } else if goals.iter().any(is_latest) && state.has_open_goal() {
-        return Err(hinted("that goal is active or paused", "end it first with `goalpost clear`"));
+        return Err(hinted(
+            "that goal is active or paused",
+            "end it first with `goalpost clear`",
+        ));
     }
     let count = counted(goals.len(), "past goal");
     if !goals.is_empty()
@@ -49,7 +74,10 @@ pub fn prune(site: &Site, Prune { ids, older_than, yes }: &Prune, json: bool) ->
         && !yes
         && !terminal::confirm(&format!("Delete {count}, with transcripts and baselines?"))?
     {
-        return Err(hinted(format!("{count} would be deleted for good, and nothing was"), "pass --yes to go ahead"));
+        return Err(hinted(
+            format!("{count} would be deleted for good, and nothing was"),
+            "pass --yes to go ahead",
+        ));
     }
     // One may have been resumed during the question.
     goals.retain(|goal| !state.is_running(goal).unwrap_or(true));

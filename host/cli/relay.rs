@@ -19,7 +19,10 @@ impl Relay {
                 account.show(&record);
             }
         });
-        Self { records: Some(records), printer: Some(printer) }
+        Self {
+            records: Some(records),
+            printer: Some(printer),
+        }
     }
 
     pub fn send(&self, record: &Record) {

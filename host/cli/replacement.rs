@@ -25,7 +25,11 @@ pub struct Replacement {
 
 impl Replacement {
     pub fn watch(state: &State, observer: Observer) -> Self {
-        Self { state: state.clone(), observer: Rc::new(observer.into()), withheld: Rc::default() }
+        Self {
+            state: state.clone(),
+            observer: Rc::new(observer.into()),
+            withheld: Rc::default(),
+        }
     }
 
     pub fn observer(&self) -> Observer {
@@ -42,14 +46,22 @@ impl Replacement {
     pub fn finish(self, owner: Owner, outcome: Outcome) -> Outcome {
         let goal = self.state.current().ok().flatten();
         drop(owner);
-        let Some(mut record) = self.withheld.take() else { return outcome };
-        let Event::GoalEnded { ending, .. } = &mut record.event else { return outcome };
+        let Some(mut record) = self.withheld.take() else {
+            return outcome;
+        };
+        let Event::GoalEnded { ending, .. } = &mut record.event else {
+            return outcome;
+        };
         if let Some(goal) = goal {
             let _ = unless_stopped(async {
                 self.wait_for_decision(&goal).await;
                 Ok(())
             });
-            *ending = goal.progress().ok().and_then(|progress| progress.ending).unwrap_or_else(|| ending.clone());
+            *ending = goal
+                .progress()
+                .ok()
+                .and_then(|progress| progress.ending)
+                .unwrap_or_else(|| ending.clone());
         }
         let outcome = ending.outcome;
         self.observer.borrow_mut()(&record);
@@ -57,7 +69,10 @@ impl Replacement {
     }
 
     async fn wait_for_decision(&self, goal: &GoalDir) {
-        let is_paused = || goal.progress().is_ok_and(|progress| progress.ending == Some(Stop::Replace.ending()));
+        let is_paused = || {
+            goal.progress()
+                .is_ok_and(|progress| progress.ending == Some(Stop::Replace.ending()))
+        };
         let mut last_sign_of_life = Instant::now();
         while is_paused() && last_sign_of_life.elapsed() < HANDOVER_TIMEOUT {
             if self.state.is_running(goal).unwrap_or(false) {

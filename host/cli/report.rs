@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use super::terminal::{print, print_json};
 use super::views::{find_goal, state};
 use super::wording::{self, short};
-use crate::goal::{ChangedFile, FreeText, FrozenPlugin, History, Part, Progress, Status, Usage, trend};
+use crate::goal::{
+    ChangedFile, FreeText, FrozenPlugin, History, Part, Progress, Status, Usage, trend,
+};
 use crate::plan::Site;
 use crate::store::Follower;
 use crate::transcript::{printable, render};
@@ -59,11 +61,21 @@ pub fn report(site: &Site, id: Option<&str>, json: bool) -> Result<()> {
     let mask = |text: &mut String| secrets.mask_in_place(text);
     goal.edit_text(&mask);
     goal.terms.edit_text(&mask);
-    goal.ending.iter_mut().for_each(|ending| mask(&mut ending.reason));
+    goal.ending
+        .iter_mut()
+        .for_each(|ending| mask(&mut ending.reason));
     if json {
-        print_json(&Report::new(&goal, &follower.history, &|text| text.to_owned()))
+        print_json(&Report::new(&goal, &follower.history, &|text| {
+            text.to_owned()
+        }))
     } else {
-        print(render(include_str!("report.md"), &Report::new(&goal, &follower.history, &markdown)).trim_end())
+        print(
+            render(
+                include_str!("report.md"),
+                &Report::new(&goal, &follower.history, &markdown),
+            )
+            .trim_end(),
+        )
     };
     Ok(())
 }
@@ -75,7 +87,13 @@ fn markdown(text: &str) -> String {
         '@' | '#' => format!("{c}\u{2060}"),
         _ => c.to_string(),
     };
-    printable(text).split_whitespace().collect::<Vec<_>>().join(" ").chars().map(escape).collect()
+    printable(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .chars()
+        .map(escape)
+        .collect()
 }
 
 impl Report {
@@ -83,20 +101,28 @@ impl Report {
     fn new(goal: &Progress, history: &History, text: &dyn Fn(&str) -> String) -> Self {
         let row = |end: &crate::goal::CheckResult| {
             let course = &history.checks[&end.name];
-            let moved = course.metrics.iter().filter(|(_, values)| values.iter().any(|value| value.1 != values[0].1));
+            let moved = course
+                .metrics
+                .iter()
+                .filter(|(_, values)| values.iter().any(|value| value.1 != values[0].1));
             Row {
                 name: text(&end.name),
                 required: end.required,
                 baseline: course.at_start.filter(|_| goal.continues.is_none()),
                 end: end.status,
                 summary: text(&short(&end.summary, 600)),
-                trends: moved.map(|(name, values)| text(&format!("{name} {}", trend(values)))).collect(),
+                trends: moved
+                    .map(|(name, values)| text(&format!("{name} {}", trend(values))))
+                    .collect(),
             }
         };
-        let (totals, parts) =
-            (goal.lifetime(Timestamp::now()), goal.last_verdict.iter().flat_map(|ruled| &ruled.parts));
+        let (totals, parts) = (
+            goal.lifetime(Timestamp::now()),
+            goal.last_verdict.iter().flat_map(|ruled| &ruled.parts),
+        );
         let part = |part: &Part| json!({"met": part.met, "requirement": text(&part.requirement), "evidence": text(&part.evidence)});
-        let plugin = |plugin: &FrozenPlugin| json!({"name": text(&plugin.name), "sha256": plugin.sha256});
+        let plugin =
+            |plugin: &FrozenPlugin| json!({"name": text(&plugin.name), "sha256": plugin.sha256});
         let all = |items: &mut dyn Iterator<Item = &String>| items.map(|item| text(item)).collect();
         Self {
             id: goal.id.clone(),
@@ -114,13 +140,20 @@ impl Report {
             checks: goal.checks.iter().map(row).collect(),
             policies: all(&mut goal.terms.policies.iter()),
             waived: all(&mut history.waived.iter()),
-            reloads: history.reloads.iter().map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()).collect(),
+            reloads: history
+                .reloads
+                .iter()
+                .map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string())
+                .collect(),
             plugins: goal.terms.plugins.iter().map(plugin).collect(),
             files: goal
                 .changed
                 .files
                 .iter()
-                .map(|file| ChangedFile { path: text(&file.path), ..file.clone() })
+                .map(|file| ChangedFile {
+                    path: text(&file.path),
+                    ..file.clone()
+                })
                 .collect(),
             ignored: all(&mut goal.changed.ignored.iter()),
             continues: goal.continues.clone(),

@@ -28,9 +28,19 @@ pub fn run(site: Site, Run { goal: args, team }: Run, json: bool) -> Result<u8> 
     let condition = args.condition.as_deref().map(read_condition).transpose()?;
     let host = Host::new(site)?;
     let (draft, condition) = draft(&host, &args.checks, args.goal, condition)?;
-    args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
+    args.since
+        .as_deref()
+        .map(|revision| host.workspace.find_commit(revision))
+        .transpose()?;
     let plan = Plan::new(&host, condition, &draft, team.into())?;
-    let ready = Ready::new(&host, Plan { skip_if_met: args.skip_if_met, since: args.since, ..plan })?;
+    let ready = Ready::new(
+        &host,
+        Plan {
+            skip_if_met: args.skip_if_met,
+            since: args.since,
+            ..plan
+        },
+    )?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
     begin(&host, ready, args.replace, json)
 }
@@ -42,8 +52,16 @@ pub fn draft(
     goal: Option<String>,
     condition: Option<Condition>,
 ) -> Result<(Draft, Condition)> {
-    let draft = Draft::resolve(host, flags.add_to(Selection { goal, ..Selection::default() }))?;
-    let condition = condition.or_else(|| draft.condition.clone()).context("a goal needs a condition")?;
+    let draft = Draft::resolve(
+        host,
+        flags.add_to(Selection {
+            goal,
+            ..Selection::default()
+        }),
+    )?;
+    let condition = condition
+        .or_else(|| draft.condition.clone())
+        .context("a goal needs a condition")?;
     Ok((draft, condition))
 }
 
@@ -51,11 +69,26 @@ pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
     let prompt = read_condition(&args.prompt)?;
     let (host, flags) = (Host::new(site)?, Choices::from(args.team));
     let until_says = args.until_says.map(|phrase| phrase.trim().to_owned());
-    if flags.evaluator.as_deref().is_some_and(|evaluator| evaluator != "none") {
-        return Err(hinted("a loop has no evaluator", "use `goalpost run` for a goal that a model judges"));
-    } else if until_says.as_ref().is_some_and(|phrase| phrase.lines().count() != 1) {
-        return Err(hinted("the phrase must be one line, and not an empty one", "try --until-says DONE"));
-    } else if until_says.is_none() && !(args.checks.commands.is_empty() && args.checks.policies.sources().is_empty()) {
+    if flags
+        .evaluator
+        .as_deref()
+        .is_some_and(|evaluator| evaluator != "none")
+    {
+        return Err(hinted(
+            "a loop has no evaluator",
+            "use `goalpost run` for a goal that a model judges",
+        ));
+    } else if until_says
+        .as_ref()
+        .is_some_and(|phrase| phrase.lines().count() != 1)
+    {
+        return Err(hinted(
+            "the phrase must be one line, and not an empty one",
+            "try --until-says DONE",
+        ));
+    } else if until_says.is_none()
+        && !(args.checks.commands.is_empty() && args.checks.policies.sources().is_empty())
+    {
         return Err(hinted(
             "without --until-says a loop has no end that a check could hold back",
             "use `goalpost run --evaluator none` to work until a check passes",
@@ -66,18 +99,39 @@ pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
     } else {
         Draft::empty(Selection::default())
     };
-    let plan = Plan::new(&host, prompt, &draft, Choices { evaluator: Some("none".to_owned()), ..flags })?;
-    let ready = Ready::new(&host, Plan { repeat: Some(Repeat { every: args.every, until_says }), ..plan })?;
+    let plan = Plan::new(
+        &host,
+        prompt,
+        &draft,
+        Choices {
+            evaluator: Some("none".to_owned()),
+            ..flags
+        },
+    )?;
+    let ready = Ready::new(
+        &host,
+        Plan {
+            repeat: Some(Repeat {
+                every: args.every,
+                until_says,
+            }),
+            ..plan
+        },
+    )?;
     trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
     begin(&host, ready, args.replace, json)
 }
 
 fn begin(host: &Host, ready: Ready, replace: bool, json: bool) -> Result<u8> {
     if ready.is_hosted() {
-        return Err(hinted("a hook is no worker that goalpost can run", "use `goalpost set CONDITION`"));
+        return Err(hinted(
+            "a hook is no worker that goalpost can run",
+            "use `goalpost set CONDITION`",
+        ));
     }
     let owner = take_over(&host.site, replace, None)?;
-    let replacement = Replacement::watch(&host.site.state, watcher(host, json, Progress::default()));
+    let replacement =
+        Replacement::watch(&host.site.state, watcher(host, json, Progress::default()));
     let ending = block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
         Ok(tokio::select! {
@@ -108,11 +162,25 @@ pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
     let resumable = reopen(site.clone(), args)?;
     if resumable.ready.is_hosted() {
         let observer = observer(json, resumable.so_far.clone());
-        let armed =
-            set::rearm(resumable, moved, Asker { binding: site.calling_conversation(), deadline: None, observer })?;
+        let armed = set::rearm(
+            resumable,
+            moved,
+            Asker {
+                binding: site.calling_conversation(),
+                deadline: None,
+                observer,
+            },
+        )?;
         return Ok(set::say_what_is_next(site, &armed));
     }
-    let Resumable { host, owner, folder, ready, reload, so_far } = resumable;
+    let Resumable {
+        host,
+        owner,
+        folder,
+        ready,
+        reload,
+        so_far,
+    } = resumable;
     let replacement = Replacement::watch(&host.site.state, watcher(&host, json, so_far));
     let ending = block_on(async {
         let mut stops = Stops::listen(Some(&host.site.state))?;
@@ -125,24 +193,42 @@ pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
 pub fn reopen(site: Site, args: Resume) -> Result<Resumable> {
     let folder = match &args.id {
         Some(id) => site.state.find(id)?,
-        None => site
-            .state
-            .current()?
-            .ok_or_else(|| hinted("this workspace has no goal to resume", "set one with `goalpost run CONDITION`"))?,
+        None => site.state.current()?.ok_or_else(|| {
+            hinted(
+                "this workspace has no goal to resume",
+                "set one with `goalpost run CONDITION`",
+            )
+        })?,
     };
     ensure_resumable(&site.state.observe(&folder)?, args.id.is_some())?;
     let host = Host::new(site)?;
-    let ready = Ready::new(&host, amended_plan(&host, &folder, &args.checks, args.reload, args.team.into())?)?;
+    let ready = Ready::new(
+        &host,
+        amended_plan(&host, &folder, &args.checks, args.reload, args.team.into())?,
+    )?;
     let owner = take_over(&host.site, args.replace, None)?;
     // It may have been resumed, met or cleared while this process waited for an answer.
     let so_far = folder.progress()?;
     if so_far.ending.is_some() {
         ensure_resumable(&so_far, args.id.is_some())?;
     }
-    Ok(Resumable { host, owner, folder, ready, reload: args.reload, so_far })
+    Ok(Resumable {
+        host,
+        owner,
+        folder,
+        ready,
+        reload: args.reload,
+        so_far,
+    })
 }
 
-fn amended_plan(host: &Host, folder: &GoalDir, flags: &CheckFlags, reload: bool, choices: Choices) -> Result<Plan> {
+fn amended_plan(
+    host: &Host,
+    folder: &GoalDir,
+    flags: &CheckFlags,
+    reload: bool,
+    choices: Choices,
+) -> Result<Plan> {
     let mut plan = Plan::load(host, folder)?;
     plan.choices = choices.or(plan.choices);
     let selection = flags.add_to(plan.selection.clone());
@@ -159,7 +245,10 @@ fn amended_plan(host: &Host, folder: &GoalDir, flags: &CheckFlags, reload: bool,
 fn ensure_resumable(progress: &Progress, named: bool) -> Result<()> {
     let id = &progress.id;
     match progress.ending.as_ref().map(|ending| ending.outcome) {
-        None => Err(hinted(format!("goal {id} is running"), "`goalpost log --follow` shows it")),
+        None => Err(hinted(
+            format!("goal {id} is running"),
+            "`goalpost log --follow` shows it",
+        )),
         Some(Outcome::Met) => Err(hinted(
             format!("goal {id} is met, so there is nothing to resume"),
             "set a new one with `goalpost run CONDITION`",
@@ -177,27 +266,50 @@ pub fn read_condition(argument: &str) -> Result<Condition> {
         return Condition::new(argument);
     }
     let mut bytes = Vec::new();
-    if std::io::stdin().take(MAX_STDIN_BYTES).read_to_end(&mut bytes)? as u64 == MAX_STDIN_BYTES {
-        bail!("the condition on stdin is far longer than the limit of {} characters", crate::goal::MAX_CHARACTERS);
+    if std::io::stdin()
+        .take(MAX_STDIN_BYTES)
+        .read_to_end(&mut bytes)? as u64
+        == MAX_STDIN_BYTES
+    {
+        bail!(
+            "the condition on stdin is far longer than the limit of {} characters",
+            crate::goal::MAX_CHARACTERS
+        );
     }
     Condition::new(&decode(&bytes))
 }
 
 /// `asking` is the conversation whose user asks, and who may replace its goal without more ado.
 pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result<Owner> {
-    let running =
-        site.state.current()?.and_then(|goal| site.state.observe(&goal).ok()).filter(|goal| goal.ending.is_none());
+    let running = site
+        .state
+        .current()?
+        .and_then(|goal| site.state.observe(&goal).ok())
+        .filter(|goal| goal.ending.is_none());
     let is_askers_own = |goal: &Progress| {
-        goal.binding.as_ref().zip(asking).is_some_and(|(bound, asking)| bound.session == asking.session)
+        goal.binding
+            .as_ref()
+            .zip(asking)
+            .is_some_and(|(bound, asking)| bound.session == asking.session)
     };
     if running.as_ref().is_none_or(is_askers_own)
         && let Some(owner) = Owner::try_take(&site.state)?
     {
         return Ok(owner);
     }
-    let state = if running.as_ref().is_some_and(Progress::awaits_hook) { "armed" } else { "running" };
-    let which = running.map(|goal| format!(": {}", short(goal.condition.as_str(), 200))).unwrap_or_default();
-    if !replace && !terminal::confirm(&format!("A goal is {state} here{which}\nStop it, and replace it?"))? {
+    let state = if running.as_ref().is_some_and(Progress::awaits_hook) {
+        "armed"
+    } else {
+        "running"
+    };
+    let which = running
+        .map(|goal| format!(": {}", short(goal.condition.as_str(), 200)))
+        .unwrap_or_default();
+    if !replace
+        && !terminal::confirm(&format!(
+            "A goal is {state} here{which}\nStop it, and replace it?"
+        ))?
+    {
         return Err(hinted(
             format!("a goal is already {state} in this workspace{which}"),
             "pass --replace to stop it, or run `goalpost clear`",
@@ -216,7 +328,10 @@ pub fn observer(json: bool, so_far: Progress) -> Observer {
 
 /// For a command that runs its goal to the end.
 fn watcher(host: &Host, json: bool, so_far: Progress) -> Observer {
-    let (mut account, mut notifier) = (Account::new(json, Detail::Brief, so_far), Notifier::new(host));
+    let (mut account, mut notifier) = (
+        Account::new(json, Detail::Brief, so_far),
+        Notifier::new(host),
+    );
     account.asks_here = terminal::has_person();
     let show: Box<dyn Fn(&Record)> = if !json && std::io::stdout().is_terminal() {
         let live = Live::new(account);

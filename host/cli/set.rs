@@ -27,28 +27,77 @@ pub enum Armed {
 }
 
 pub fn set(site: &Site, args: Set, json: bool) -> Result<u8> {
-    let condition = args.goal.condition.as_deref().map(run::read_condition).transpose()?;
+    let condition = args
+        .goal
+        .condition
+        .as_deref()
+        .map(run::read_condition)
+        .transpose()?;
     let observer = run::observer(json, Progress::default());
-    let armed = arm(site, args, condition, Asker { binding: site.calling_conversation(), deadline: None, observer })?;
+    let armed = arm(
+        site,
+        args,
+        condition,
+        Asker {
+            binding: site.calling_conversation(),
+            deadline: None,
+            observer,
+        },
+    )?;
     Ok(say_what_is_next(site, &armed))
 }
 
-pub fn arm(site: &Site, Set { goal: args, judging }: Set, condition: Option<Condition>, asker: Asker) -> Result<Armed> {
+pub fn arm(
+    site: &Site,
+    Set {
+        goal: args,
+        judging,
+    }: Set,
+    condition: Option<Condition>,
+    asker: Asker,
+) -> Result<Armed> {
     let host = Host::new(site.clone())?;
     let (draft, condition) = run::draft(&host, &args.checks, args.goal, condition)?;
     // The evaluator is chosen as for a worker of the same vendor, if that vendor has one here.
     let choices = Choices::from(judging);
-    if choices.limits.turn_timeout.is_some_and(|timeout| !timeout.is_zero()) {
-        return Err(hinted("--turn-timeout cannot hold, because a hook cannot cut a turn short", "use --max-time"));
+    if choices
+        .limits
+        .turn_timeout
+        .is_some_and(|timeout| !timeout.is_zero())
+    {
+        return Err(hinted(
+            "--turn-timeout cannot hold, because a hook cannot cut a turn short",
+            "use --max-time",
+        ));
     }
     let plan_for = |worker: &str| {
-        Plan::new(&host, condition.clone(), &draft, Choices { worker: Some(worker.to_owned()), ..choices.clone() })
+        Plan::new(
+            &host,
+            condition.clone(),
+            &draft,
+            Choices {
+                worker: Some(worker.to_owned()),
+                ..choices.clone()
+            },
+        )
     };
-    let vendor = asker.binding.as_ref().map_or(HOOK_WORKER, |binding| &binding.agent);
+    let vendor = asker
+        .binding
+        .as_ref()
+        .map_or(HOOK_WORKER, |binding| &binding.agent);
     let mut plan = plan_for(vendor).or_else(|_| plan_for(HOOK_WORKER))?;
     (plan.choices.worker, plan.skip_if_met) = (Some(HOOK_WORKER.to_owned()), args.skip_if_met);
-    args.since.as_deref().map(|revision| host.workspace.find_commit(revision)).transpose()?;
-    let ready = Ready::new(&host, Plan { since: args.since, ..plan })?;
+    args.since
+        .as_deref()
+        .map(|revision| host.workspace.find_commit(revision))
+        .transpose()?;
+    let ready = Ready::new(
+        &host,
+        Plan {
+            since: args.since,
+            ..plan
+        },
+    )?;
     trust::ensure(site, &draft.grants, args.checks.trust)?;
     let owner = run::take_over(site, args.replace, asker.binding.as_ref())?;
     terminal::progress("Measuring the baseline…");
@@ -56,7 +105,13 @@ pub fn arm(site: &Site, Set { goal: args, judging }: Set, condition: Option<Cond
         let mut stops = Stops::listen(Some(&site.state))?;
         let begin = Deadline::keep(
             asker.deadline,
-            Goal::begin(&host, &owner, ready, Start::for_flag(args.replace), asker.observer),
+            Goal::begin(
+                &host,
+                &owner,
+                ready,
+                Start::for_flag(args.replace),
+                asker.observer,
+            ),
         );
         let goal = tokio::select! {
             goal = begin => goal?,
@@ -69,7 +124,14 @@ pub fn arm(site: &Site, Set { goal: args, judging }: Set, condition: Option<Cond
 
 /// `moved` takes the goal from the conversation that it was bound to.
 pub fn rearm(
-    Resumable { host, owner, folder, ready, reload, .. }: Resumable,
+    Resumable {
+        host,
+        owner,
+        folder,
+        ready,
+        reload,
+        ..
+    }: Resumable,
     moved: bool,
     asker: Asker,
 ) -> Result<Armed> {
@@ -86,7 +148,9 @@ pub fn rearm(
 async fn start(mut goal: Goal<'_>, deadline: Option<Deadline>, stops: &mut Stops) -> Result<Armed> {
     Ok(match goal.arm(deadline, stops).await {
         Some(Decision::End(ending)) => Armed::Ended(ending.outcome),
-        _ => Armed::Active { prompt: deadline.map(|_| goal.prompt_agent()).transpose()? },
+        _ => Armed::Active {
+            prompt: deadline.map(|_| goal.prompt_agent()).transpose()?,
+        },
     })
 }
 
@@ -95,10 +159,15 @@ pub fn say_what_is_next(site: &Site, armed: &Armed) -> u8 {
     if let Armed::Ended(outcome) = armed {
         return outcome.exit_code();
     }
-    terminal::tell(if Agent::ALL.iter().any(|agent| hook::is_installed(site, *agent)) {
-        "\nThe goal is armed. Send a message to an agent started in the workspace's root: each stop is then judged."
-    } else {
-        "\nThe goal is armed, but no agent's settings here have the hook: run `goalpost hook install AGENT`."
-    });
+    terminal::tell(
+        if Agent::ALL
+            .iter()
+            .any(|agent| hook::is_installed(site, *agent))
+        {
+            "\nThe goal is armed. Send a message to an agent started in the workspace's root: each stop is then judged."
+        } else {
+            "\nThe goal is armed, but no agent's settings here have the hook: run `goalpost hook install AGENT`."
+        },
+    );
     0
 }

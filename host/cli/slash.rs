@@ -14,8 +14,11 @@ const USAGE: &str = "write /goalpost CONDITION, or /goalpost FLAGS -- CONDITION"
 
 pub fn answer(call: &Call, text: &str) -> Result<Reply> {
     let site = &call.site;
-    let asker =
-        Asker { binding: Some(call.fresh_binding()), deadline: Some(call.deadline), observer: Box::new(|_| {}) };
+    let asker = Asker {
+        binding: Some(call.fresh_binding()),
+        deadline: Some(call.deadline),
+        observer: Box::new(|_| {}),
+    };
     let armed = match parse(text)? {
         (Command::Set(args), condition) => set::arm(site, *args, condition, asker)?,
         (Command::Resume(mut args), _) => {
@@ -27,13 +30,21 @@ pub fn answer(call: &Call, text: &str) -> Result<Reply> {
         _ => {
             let status = status(call)?;
             // The agent was let stop only so that this could be answered.
-            let interrupted = call.goal_in(&site.state)?.is_some_and(|(_, goal)| goal.owes_a_prompt());
-            return if interrupted { call.prompt(status) } else { Ok(Reply::Answer(status)) };
+            let interrupted = call
+                .goal_in(&site.state)?
+                .is_some_and(|(_, goal)| goal.owes_a_prompt());
+            return if interrupted {
+                call.prompt(status)
+            } else {
+                Ok(Reply::Answer(status))
+            };
         }
     };
     let note = status(call)?;
     Ok(match armed {
-        Armed::Active { prompt: Some(prompt) } => Reply::Begin { note, prompt },
+        Armed::Active {
+            prompt: Some(prompt),
+        } => Reply::Begin { note, prompt },
         _ => Reply::Answer(note),
     })
 }
@@ -43,19 +54,31 @@ fn status(call: &Call) -> Result<String> {
     let mut goal = views::current(&call.site)?;
     views::withhold_details(goal.as_mut_slice());
     let text = views::status_text(&call.site, goal)?;
-    Ok(text.replace("`goalpost run ", "`/goalpost ").replace("`goalpost resume`", "`/goalpost resume`"))
+    Ok(text
+        .replace("`goalpost run ", "`/goalpost ")
+        .replace("`goalpost resume`", "`/goalpost resume`"))
 }
 
 /// A single known word is a command. Anything else is a condition, after any flags.
 fn parse(text: &str) -> Result<(Command, Option<Condition>)> {
     let command = |words: &[String]| {
         let cli = Cli::try_parse_from(std::iter::once(&"goalpost".to_owned()).chain(words));
-        cli.map(|cli| cli.command.unwrap_or(Command::Status)).map_err(|error| {
-            let message = error.to_string();
-            hinted(message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "), USAGE)
-        })
+        cli.map(|cli| cli.command.unwrap_or(Command::Status))
+            .map_err(|error| {
+                let message = error.to_string();
+                hinted(
+                    message
+                        .split("\n\n")
+                        .next()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: "),
+                    USAGE,
+                )
+            })
     };
-    let words = |flags: &str| shlex::split(flags).ok_or_else(|| hinted("a quote among the flags is not closed", USAGE));
+    let words = |flags: &str| {
+        shlex::split(flags).ok_or_else(|| hinted("a quote among the flags is not closed", USAGE))
+    };
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     match (first.to_lowercase(), rest.trim_start()) {
         (name, _) if name.is_empty() => return Ok((Command::Status, None)),
@@ -63,8 +86,9 @@ fn parse(text: &str) -> Result<(Command, Option<Condition>)> {
             return Err(anyhow!("{USAGE}; also status, pause, resume, clear"));
         }
         (name, "") => {
-            if let Ok(known @ (Command::Status | Command::Clear | Command::Pause | Command::Resume(_))) =
-                command(&[name])
+            if let Ok(
+                known @ (Command::Status | Command::Clear | Command::Pause | Command::Resume(_)),
+            ) = command(&[name])
             {
                 return Ok((known, None));
             }
@@ -75,7 +99,9 @@ fn parse(text: &str) -> Result<(Command, Option<Condition>)> {
         _ => {}
     }
     let (flags, condition) = split_flags(text);
-    let condition = (!condition.trim().is_empty()).then(|| Condition::new(condition)).transpose()?;
+    let condition = (!condition.trim().is_empty())
+        .then(|| Condition::new(condition))
+        .transpose()?;
     let mut arguments = [vec!["set".to_owned()], words(flags)?].concat();
     // The condition stays away from the parser, which has this in its place.
     arguments.extend(condition.as_ref().map(|_| "CONDITION".to_owned()));

@@ -29,7 +29,11 @@ pub fn add_bar(bar: ProgressBar) -> ProgressBar {
 pub fn show_bars(shown: bool) {
     if let Some(bars) = BARS.get() {
         let _ = bars.clear();
-        bars.set_draw_target(if shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() });
+        bars.set_draw_target(if shown {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        });
     }
 }
 
@@ -42,18 +46,31 @@ fn above_bars<T>(write: impl FnOnce() -> T) -> T {
 
 /// Of stdout, if that is a terminal.
 pub fn width() -> Option<usize> {
-    rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col.into()).filter(|columns| *columns > 0)
+    rustix::termios::tcgetwinsize(std::io::stdout())
+        .ok()
+        .map(|size| size.ws_col.into())
+        .filter(|columns| *columns > 0)
 }
 
 /// Breaks long lines between words, and indents what follows, so that a narrow terminal keeps the layout.
 pub fn wrapped(text: &str) -> String {
-    let Some(width) = width() else { return text.to_owned() };
+    let Some(width) = width() else {
+        return text.to_owned();
+    };
     let wrap = |line: &str| {
         let words = line.trim_start_matches(' ');
         let (own, roomy) = (line.len() - words.len(), if width < 60 { 4 } else { 10 });
-        let (first, later) = (" ".repeat(own.min(roomy + 3)), " ".repeat(own.clamp(roomy, roomy + 3)));
-        let options = textwrap::Options::new(width).initial_indent(&first).subsequent_indent(&later);
-        textwrap::fill(words, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+        let (first, later) = (
+            " ".repeat(own.min(roomy + 3)),
+            " ".repeat(own.clamp(roomy, roomy + 3)),
+        );
+        let options = textwrap::Options::new(width)
+            .initial_indent(&first)
+            .subsequent_indent(&later);
+        textwrap::fill(
+            words,
+            options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+        )
     };
     text.split('\n').map(wrap).collect::<Vec<_>>().join("\n")
 }
@@ -70,10 +87,25 @@ pub fn print(text: &str) -> bool {
 pub fn print_json(value: &impl Serialize) -> bool {
     let json = serde_json::to_string(value).expect("plain data");
     // JSON leaves these control characters bare, and a terminal obeys some of them.
-    let is_obeyed = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let escape = |c: char| if is_obeyed(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    let json = if json.contains(is_obeyed) { json.chars().map(escape).collect() } else { json };
-    let json = if actions::is_running() { json.replace("##[", "##\\u005b") } else { json };
+    let is_obeyed =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let escape = |c: char| {
+        if is_obeyed(c) {
+            format!("\\u{:04x}", c as u32)
+        } else {
+            c.to_string()
+        }
+    };
+    let json = if json.contains(is_obeyed) {
+        json.chars().map(escape).collect()
+    } else {
+        json
+    };
+    let json = if actions::is_running() {
+        json.replace("##[", "##\\u005b")
+    } else {
+        json
+    };
     writeln!(std::io::stdout(), "{json}").is_ok()
 }
 
@@ -83,7 +115,11 @@ pub fn tell(text: &str) {
 
 /// For GitHub's runner, which reads both streams. Stdout may be taken by JSON.
 pub fn command_runner(line: &str, on_stderr: bool) {
-    let _ = if on_stderr { writeln!(std::io::stderr(), "{line}") } else { writeln!(std::io::stdout(), "{line}") };
+    let _ = if on_stderr {
+        writeln!(std::io::stderr(), "{line}")
+    } else {
+        writeln!(std::io::stdout(), "{line}")
+    };
 }
 
 /// Says what is taking time, but only to a person.
@@ -94,7 +130,11 @@ pub fn progress(text: &str) {
 }
 
 pub fn complain(error: &anyhow::Error) {
-    tell(&format!("{} {}", paint(BAD.bold(), "error:"), printable(&format!("{error:#}"))));
+    tell(&format!(
+        "{} {}",
+        paint(BAD.bold(), "error:"),
+        printable(&format!("{error:#}"))
+    ));
     if let Some(hint) = hint_of(error) {
         tell(&format!("{} {}", paint(BOLD, "hint:"), printable(hint)));
     }

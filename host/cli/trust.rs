@@ -12,7 +12,11 @@ const WARNING: &str = "Commands run code that the worker writes, with your right
 
 pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
     let host = Host::new(site)?;
-    let grants = if revoke { Vec::new() } else { all_grants(&host)? };
+    let grants = if revoke {
+        Vec::new()
+    } else {
+        all_grants(&host)?
+    };
     host.site.trust_only(&grants)?;
     let root = short(&host.site.root.to_string_lossy(), 1000);
     match grants.as_slice() {
@@ -36,7 +40,11 @@ fn all_grants(host: &Host) -> Result<Vec<Grant>> {
 
 /// `approved` is `--trust`, which holds for this invocation only. A yes on a terminal is kept.
 pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
-    let new = if approved { Vec::new() } else { site.untrusted(grants)? };
+    let new = if approved {
+        Vec::new()
+    } else {
+        site.untrusted(grants)?
+    };
     if new.is_empty() {
         return Ok(());
     }
@@ -57,18 +65,34 @@ pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
 pub fn describe<'a>(grants: impl Iterator<Item = &'a Grant> + Clone) -> String {
     let mut lines = Vec::new();
     for grant in grants.clone() {
-        let origin =
-            grant.sha256.as_ref().map_or_else(|| "bundled".to_owned(), |digest| format!("sha256:{}", &digest[..16]));
+        let origin = grant.sha256.as_ref().map_or_else(
+            || "bundled".to_owned(),
+            |digest| format!("sha256:{}", &digest[..16]),
+        );
         lines.push(format!("  {} ({origin})", exact(&grant.plugin)));
-        lines.extend(grant.runs.iter().map(|command| format!("    runs  {}", exact(command))));
         lines.extend(
             grant
-                .pack
+                .runs
                 .iter()
-                .map(|pack| format!("    with the scripts of {} (sha256:{})", exact(&pack.source), &pack.sha256[..16])),
+                .map(|command| format!("    runs  {}", exact(command))),
         );
-        lines.extend((!grant.reads.is_empty()).then(|| format!("    reads {}", exact(&grant.reads.join(", ")))));
+        lines.extend(grant.pack.iter().map(|pack| {
+            format!(
+                "    with the scripts of {} (sha256:{})",
+                exact(&pack.source),
+                &pack.sha256[..16]
+            )
+        }));
+        lines.extend(
+            (!grant.reads.is_empty())
+                .then(|| format!("    reads {}", exact(&grant.reads.join(", ")))),
+        );
     }
-    lines.extend(grants.into_iter().any(|grant| !grant.runs.is_empty()).then(|| WARNING.to_owned()));
+    lines.extend(
+        grants
+            .into_iter()
+            .any(|grant| !grant.runs.is_empty())
+            .then(|| WARNING.to_owned()),
+    );
     lines.join("\n")
 }

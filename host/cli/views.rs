@@ -17,11 +17,16 @@ use crate::store::{GoalDir, JournalReader};
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 
 pub fn state(goal: &Progress) -> String {
-    goal.ending.as_ref().map_or_else(|| "active".to_owned(), |ending| ending.outcome.to_string())
+    goal.ending
+        .as_ref()
+        .map_or_else(|| "active".to_owned(), |ending| ending.outcome.to_string())
 }
 
 fn painted_state(goal: &Progress, width: usize) -> String {
-    let style = goal.ending.as_ref().map_or(GOOD.bold(), |ending| wording::outcome_style(ending.outcome));
+    let style = goal
+        .ending
+        .as_ref()
+        .map_or(GOOD.bold(), |ending| wording::outcome_style(ending.outcome));
     paint(style, format!("{:<width$}", state(goal)))
 }
 
@@ -54,12 +59,18 @@ pub fn status_json(goal: Option<&Progress>) -> Value {
 }
 
 pub fn withhold_details(goals: &mut [Progress]) {
-    goals.iter_mut().flat_map(|goal| &mut goal.checks).for_each(CheckResult::withhold_details);
+    goals
+        .iter_mut()
+        .flat_map(|goal| &mut goal.checks)
+        .for_each(CheckResult::withhold_details);
 }
 
 /// Who is calling is asked only when there is something to withhold, since that reads the journal again.
 fn withhold_from_worker(site: &Site, goals: &mut [Progress]) -> Result<()> {
-    let has_held_out = goals.iter().flat_map(|goal| &goal.checks).any(|check| !check.details);
+    let has_held_out = goals
+        .iter()
+        .flat_map(|goal| &goal.checks)
+        .any(|check| !check.details);
     if has_held_out && site.calling_goal()?.is_some() {
         withhold_details(goals);
     }
@@ -67,7 +78,10 @@ fn withhold_from_worker(site: &Site, goals: &mut [Progress]) -> Result<()> {
 }
 
 pub fn current(site: &Site) -> Result<Option<Progress>> {
-    site.state.current()?.map(|folder| site.state.observe(&folder)).transpose()
+    site.state
+        .current()?
+        .map(|folder| site.state.observe(&folder))
+        .transpose()
 }
 
 pub fn status(site: &Site, json: bool) -> Result<()> {
@@ -84,7 +98,9 @@ pub fn status(site: &Site, json: bool) -> Result<()> {
 pub fn status_text(site: &Site, goal: Option<Progress>) -> Result<String> {
     Ok(match goal {
         Some(goal) => status_lines(&goal).join("\n"),
-        None if site.state.owner()?.is_some() => "A goal is being set: its baseline is being measured.".to_owned(),
+        None if site.state.owner()?.is_some() => {
+            "A goal is being set: its baseline is being measured.".to_owned()
+        }
         None => "No goal is set. Set one with `goalpost run CONDITION`.".to_owned(),
     })
 }
@@ -92,39 +108,81 @@ pub fn status_text(site: &Site, goal: Option<Progress>) -> Result<String> {
 fn status_lines(goal: &Progress) -> Vec<String> {
     let now = Timestamp::now();
     let mut lines = vec![
-        format!("{} {}", paint(BOLD, format!("goal {}", goal.id)), painted_state(goal, 0)),
+        format!(
+            "{} {}",
+            paint(BOLD, format!("goal {}", goal.id)),
+            painted_state(goal, 0)
+        ),
         field("condition", goal.condition.as_str()),
     ];
-    lines.extend(goal.continues.iter().map(|id| field("baseline", &format!("that of goal {id}"))));
+    lines.extend(
+        goal.continues
+            .iter()
+            .map(|id| field("baseline", &format!("that of goal {id}"))),
+    );
     lines.extend(wording::terms(&goal.terms));
     if goal.awaits_hook() {
-        let bound = goal.binding.as_ref().map(|bound| format!("one conversation in {}", bound.agent));
+        let bound = goal
+            .binding
+            .as_ref()
+            .map(|bound| format!("one conversation in {}", bound.agent));
         lines.push(field(
             "bound to",
-            bound.as_deref().unwrap_or("the next conversation here that starts or ends a turn"),
+            bound
+                .as_deref()
+                .unwrap_or("the next conversation here that starts or ends a turn"),
         ));
     }
-    lines.push(field("used", &wording::spent(goal.run.turns, goal.run.usage, goal.elapsed(now))));
-    lines.extend(goal.ending.is_none().then(|| field("now", &wording::doing(goal))));
+    lines.push(field(
+        "used",
+        &wording::spent(goal.run.turns, goal.run.usage, goal.elapsed(now)),
+    ));
+    lines.extend(
+        goal.ending
+            .is_none()
+            .then(|| field("now", &wording::doing(goal))),
+    );
     if goal.run.resumed {
         let lifetime = goal.lifetime(now);
-        lines.push(field("lifetime", &wording::spent(lifetime.turns, lifetime.usage, lifetime.elapsed)));
+        lines.push(field(
+            "lifetime",
+            &wording::spent(lifetime.turns, lifetime.usage, lifetime.elapsed),
+        ));
     }
     lines.extend((goal.reloads > 0).then(|| field("reloaded", &counted(goal.reloads, "time"))));
     lines.extend(goal.last_reason().map(|reason| field("reason", reason)));
-    lines.extend((!goal.changed.ignored.is_empty()).then(|| field("unseen", &wording::ignored(&goal.changed.ignored))));
+    lines.extend(
+        (!goal.changed.ignored.is_empty())
+            .then(|| field("unseen", &wording::ignored(&goal.changed.ignored))),
+    );
     if !goal.checks.is_empty() {
         lines.push(format!("\n{}", paint(BOLD, "checks")));
-        lines.extend(goal.checks.iter().map(|check| wording::check(check, None, Detail::Brief)));
+        lines.extend(
+            goal.checks
+                .iter()
+                .map(|check| wording::check(check, None, Detail::Brief)),
+        );
     }
-    lines.extend(goal.ending.as_ref().map(|ending| format!("\n{}", wording::next_step(ending.outcome))));
+    lines.extend(
+        goal.ending
+            .as_ref()
+            .map(|ending| format!("\n{}", wording::next_step(ending.outcome))),
+    );
     lines
 }
 
 /// With no ID, the latest.
 pub fn find_goal(site: &Site, id: Option<&str>) -> Result<GoalDir> {
-    let none = || hinted("this workspace has had no goal", "set one with `goalpost run CONDITION`");
-    id.map_or_else(|| site.state.current()?.ok_or_else(none), |id| site.state.find(id))
+    let none = || {
+        hinted(
+            "this workspace has had no goal",
+            "set one with `goalpost run CONDITION`",
+        )
+    };
+    id.map_or_else(
+        || site.state.current()?.ok_or_else(none),
+        |id| site.state.find(id),
+    )
 }
 
 pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()> {
@@ -155,8 +213,11 @@ pub fn all_goals(site: &Site, most: usize) -> Result<Vec<Progress>> {
     let mut folders = site.state.goals()?;
     folders.sort_by(|a, b| b.id.cmp(&a.id));
     // One damaged journal must not hide the others.
-    let mut goals: Vec<Progress> =
-        folders.iter().take(most).filter_map(|folder| site.state.observe(folder).inspect_err(complain).ok()).collect();
+    let mut goals: Vec<Progress> = folders
+        .iter()
+        .take(most)
+        .filter_map(|folder| site.state.observe(folder).inspect_err(complain).ok())
+        .collect();
     goals.sort_by_key(|goal| std::cmp::Reverse(goal.started));
     Ok(goals)
 }
@@ -165,7 +226,12 @@ pub fn list(site: &Site, json: bool) -> Result<()> {
     let mut goals = all_goals(site, usize::MAX)?;
     withhold_from_worker(site, &mut goals)?;
     if json {
-        print_json(&goals.iter().map(|goal| status_json(Some(goal))).collect::<Vec<_>>());
+        print_json(
+            &goals
+                .iter()
+                .map(|goal| status_json(Some(goal)))
+                .collect::<Vec<_>>(),
+        );
     } else if goals.is_empty() {
         print("This workspace has had no goal.");
     } else {

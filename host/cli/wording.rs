@@ -6,7 +6,8 @@ use anstyle::Style;
 
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
 use crate::goal::{
-    Activity, CheckResult, Course, Limits, Outcome, Progress, Status, Terms, Usage, counted, format_duration, trend,
+    Activity, CheckResult, Course, Limits, Outcome, Progress, Status, Terms, Usage, counted,
+    format_duration, trend,
 };
 use crate::transcript::{cut, printable};
 
@@ -17,12 +18,18 @@ pub fn hanging(text: &str, indent: usize) -> String {
 
 /// Outside text as one line.
 pub fn short(text: &str, bytes: usize) -> String {
-    printable(&cut(text, bytes)).split_whitespace().collect::<Vec<_>>().join(" ")
+    printable(&cut(text, bytes))
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Escaped and whole, so that a command can hide no part of itself.
 pub fn exact(text: &str) -> String {
-    text.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'")
+    text.escape_debug()
+        .to_string()
+        .replace("\\\"", "\"")
+        .replace("\\'", "'")
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,12 +48,23 @@ impl Detail {
 }
 
 pub fn field(label: &str, text: &str) -> String {
-    format!("  {} {}", paint(DIM, format!("{label:<10}")), hanging(text, 13))
+    format!(
+        "  {} {}",
+        paint(DIM, format!("{label:<10}")),
+        hanging(text, 13)
+    )
 }
 
 pub fn terms(terms: &Terms) -> Vec<String> {
     let mut lines = vec![
-        field("worker", &format!("{}{}", terms.worker, if terms.auto { " (--auto)" } else { "" })),
+        field(
+            "worker",
+            &format!(
+                "{}{}",
+                terms.worker,
+                if terms.auto { " (--auto)" } else { "" }
+            ),
+        ),
         field("evaluator", &terms.evaluator),
         field("limits", &limits(&terms.limits)),
     ];
@@ -56,7 +74,9 @@ pub fn terms(terms: &Terms) -> Vec<String> {
 }
 
 fn limits(limits: &Limits) -> String {
-    let time = |limit: Option<Duration>, what| limit.map(|limit| format!("{} {what}", format_duration(limit)));
+    let time = |limit: Option<Duration>, what| {
+        limit.map(|limit| format!("{} {what}", format_duration(limit)))
+    };
     let parts = [
         limits.max_turns.map(|turns| counted(turns, "turn")),
         time(limits.max_time, "in all"),
@@ -66,16 +86,32 @@ fn limits(limits: &Limits) -> String {
         limits.max_cost.map(|cost| format!("${cost}")),
     ];
     let parts: Vec<String> = parts.into_iter().flatten().collect();
-    if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
+    if parts.is_empty() {
+        "none".to_owned()
+    } else {
+        parts.join(", ")
+    }
 }
 
 pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
-    let cost = if usage.cost > 0.0 { format!(", ${:.2}", usage.cost) } else { String::new() };
-    format!("{}, {}, {}{cost}", counted(turns, "turn"), format_duration(elapsed), counted(usage.tokens, "token"))
+    let cost = if usage.cost > 0.0 {
+        format!(", ${:.2}", usage.cost)
+    } else {
+        String::new()
+    };
+    format!(
+        "{}, {}, {}{cost}",
+        counted(turns, "turn"),
+        format_duration(elapsed),
+        counted(usage.tokens, "token")
+    )
 }
 
 pub fn ignored(paths: &[String]) -> String {
-    format!("New or changed under an ignore rule, and so left out of the changes: {}", paths.join(", "))
+    format!(
+        "New or changed under an ignore rule, and so left out of the changes: {}",
+        paths.join(", ")
+    )
 }
 
 pub fn outcome_style(outcome: Outcome) -> Style {
@@ -93,11 +129,17 @@ pub fn next_step(outcome: Outcome) -> String {
             "`goalpost log` shows what happened, and `goalpost resume` goes on from here."
         }
         Outcome::Met => "`goalpost report` gives an account of it for a pull request.",
-        Outcome::Impossible => "`goalpost log` shows why, and `goalpost run CONDITION` sets another goal.",
+        Outcome::Impossible => {
+            "`goalpost log` shows why, and `goalpost run CONDITION` sets another goal."
+        }
         Outcome::Cleared => "`goalpost run CONDITION` sets another goal.",
     };
-    let folder = CHOSEN_FOLDER.get().and_then(|folder| shlex::try_quote(folder).ok());
-    folder.map_or(advice.to_owned(), |folder| advice.replace("`goalpost ", &format!("`goalpost -C {folder} ")))
+    let folder = CHOSEN_FOLDER
+        .get()
+        .and_then(|folder| shlex::try_quote(folder).ok());
+    folder.map_or(advice.to_owned(), |folder| {
+        advice.replace("`goalpost ", &format!("`goalpost -C {folder} "))
+    })
 }
 
 /// What `-C` named, which the next command needs too.
@@ -105,21 +147,32 @@ pub static CHOSEN_FOLDER: std::sync::OnceLock<String> = std::sync::OnceLock::new
 
 /// What is happening now in an active goal.
 pub fn doing(goal: &Progress) -> String {
-    let newest = goal.recent.back().filter(|(turn, _)| *turn == goal.turn).map(|(_, activity)| activity);
+    let newest = goal
+        .recent
+        .back()
+        .filter(|(turn, _)| *turn == goal.turn)
+        .map(|(_, activity)| activity);
     match (&goal.notice, newest) {
         _ if goal.asking.is_some() => "waiting for your permission".to_owned(),
         (Some(notice), _) => short(notice, 200),
         _ if goal.is_between_turns() => "waiting for the next turn".to_owned(),
-        _ if goal.turn_end.is_some() || goal.turn == 0 => {
-            if goal.is_measured { "judging" } else { "running the checks" }.to_owned()
+        _ if goal.turn_end.is_some() || goal.turn == 0 => if goal.is_measured {
+            "judging"
+        } else {
+            "running the checks"
         }
+        .to_owned(),
         (_, Some(Activity::ToolCall { name, input })) => short(&format!("{name} {input}"), 200),
         _ => "working".to_owned(),
     }
 }
 
 /// A check's line, with what changed since `earlier`, and then its findings.
-pub fn check(result: &CheckResult, earlier: Option<(&CheckResult, &Course)>, detail: Detail) -> String {
+pub fn check(
+    result: &CheckResult,
+    earlier: Option<(&CheckResult, &Course)>,
+    detail: Detail,
+) -> String {
     let style = match result.status {
         Status::Pass => GOOD,
         Status::Fail | Status::Error => BAD,
@@ -129,25 +182,43 @@ pub fn check(result: &CheckResult, earlier: Option<(&CheckResult, &Course)>, det
     if let Some((earlier, course)) = earlier {
         notes.extend((earlier.status != result.status).then(|| format!("was {}", earlier.status)));
         let has_moved = |name: &String| {
-            earlier.metrics.get(name).zip(result.metrics.get(name)).is_some_and(|(before, now)| before != now)
+            earlier
+                .metrics
+                .get(name)
+                .zip(result.metrics.get(name))
+                .is_some_and(|(before, now)| before != now)
         };
         let moved = course.metrics.iter().filter(|(name, _)| has_moved(name));
         notes.extend(moved.map(|(name, values)| format!("{} {}", short(name, 60), trend(values))));
     }
     notes.extend((!result.required).then(|| "not required".to_owned()));
-    let notes = if notes.is_empty() { String::new() } else { paint(DIM, format!("  ({})", notes.join(", "))) };
+    let notes = if notes.is_empty() {
+        String::new()
+    } else {
+        paint(DIM, format!("  ({})", notes.join(", ")))
+    };
     let status = paint(style, format!("{:<7}", result.status.to_string()));
-    let mut lines = vec![format!("  {status} {}: {}{notes}", short(&result.name, 100), short(&result.summary, 2000))];
+    let mut lines = vec![format!(
+        "  {status} {}: {}{notes}",
+        short(&result.name, 100),
+        short(&result.summary, 2000)
+    )];
     let shown = match detail {
         Detail::Brief if result.status == Status::Pass => return lines.remove(0),
         Detail::Brief => 3,
         Detail::Full => usize::MAX,
     };
     for finding in result.findings.iter().take(shown).map(ToString::to_string) {
-        lines.push(format!("          {}", paint(DIM, detail.text(&finding, 12))));
+        lines.push(format!(
+            "          {}",
+            paint(DIM, detail.text(&finding, 12))
+        ));
     }
     if let more @ 1.. = result.findings.len().saturating_sub(shown) {
-        lines.push(format!("          {}", paint(DIM, format!("and {more} more"))));
+        lines.push(format!(
+            "          {}",
+            paint(DIM, format!("and {more} more"))
+        ));
     }
     lines.join("\n")
 }

@@ -60,7 +60,10 @@ pub enum WorkerSpec<'a> {
 
 impl<'a> WorkerSpec<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
-        let spec = match text.split_once(':').filter(|(_, rest)| !rest.trim().is_empty()) {
+        let spec = match text
+            .split_once(':')
+            .filter(|(_, rest)| !rest.trim().is_empty())
+        {
             None if text == "claude" => Some(Self::Claude),
             None if text == "codex" => Some(Self::Codex),
             Some(("acp", command)) => Some(Self::Acp(command)),
@@ -108,11 +111,19 @@ pub enum EvaluatorSpec<'a> {
 impl<'a> EvaluatorSpec<'a> {
     pub fn parse(text: &'a str) -> Self {
         // A model's own name may have a colon, as Ollama's do.
-        let (name, model) = text.split_once(':').map_or((text, None), |(name, model)| (name, Some(model)));
+        let (name, model) = text
+            .split_once(':')
+            .map_or((text, None), |(name, model)| (name, Some(model)));
         match name {
             "none" => Self::Checks,
-            "claude" => Self::Agent { agent: Agent::Claude, model },
-            "codex" => Self::Agent { agent: Agent::Codex, model },
+            "claude" => Self::Agent {
+                agent: Agent::Claude,
+                model,
+            },
+            "codex" => Self::Agent {
+                agent: Agent::Codex,
+                model,
+            },
             provider => Self::Model { provider, model },
         }
     }

@@ -24,15 +24,24 @@ impl Environment {
         let xdg = etcetera::base_strategy::Xdg::new().context("cannot find your home folder")?;
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let is_on = |name| {
-            std::env::var(name).is_ok_and(|value| !matches!(&*value.trim().to_lowercase(), "" | "0" | "false" | "no"))
+            std::env::var(name).is_ok_and(|value| {
+                !matches!(&*value.trim().to_lowercase(), "" | "0" | "false" | "no")
+            })
         };
-        let machine_config = std::env::var_os("GOALPOST_MACHINE_CONFIG").filter(|path| !path.is_empty());
+        let machine_config =
+            std::env::var_os("GOALPOST_MACHINE_CONFIG").filter(|path| !path.is_empty());
         Ok(Self {
-            variables: std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect(),
+            variables: std::env::vars_os()
+                .map(|(name, value)| (text(name), text(value)))
+                .collect(),
             config_file: xdg.config_dir().join("goalpost/config.toml"),
-            state_folder: xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join("goalpost"),
+            state_folder: xdg
+                .state_dir()
+                .unwrap_or_else(|| xdg.data_dir())
+                .join("goalpost"),
             cache_folder: xdg.cache_dir().join("goalpost"),
-            machine_config_file: machine_config.map_or_else(|| "/etc/goalpost/config.toml".into(), PathBuf::from),
+            machine_config_file: machine_config
+                .map_or_else(|| "/etc/goalpost/config.toml".into(), PathBuf::from),
             offline: is_on("GOALPOST_OFFLINE"),
             locked: is_on("GOALPOST_LOCKED"),
         })
@@ -40,6 +49,9 @@ impl Environment {
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
-        self.variables.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        self.variables
+            .get(name)
+            .map(|value| value.trim().to_owned())
+            .filter(|value| !value.is_empty())
     }
 }

@@ -97,7 +97,9 @@ fn commands_schema(_: &mut SchemaGenerator) -> Schema {
 fn commands<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
     match toml::Value::deserialize(from)? {
         toml::Value::String(command) => Ok([(String::new(), command)].into()),
-        named => named.try_into().map_err(|_| D::Error::custom("`run` is a command, or a table of named commands")),
+        named => named
+            .try_into()
+            .map_err(|_| D::Error::custom("`run` is a command, or a table of named commands")),
     }
 }
 
@@ -106,8 +108,13 @@ impl Project {
     pub fn source_in(root: &Path) -> Result<Option<Source>> {
         let Some(source) = Source::read(&root.join(CONFIG_FILE))? else {
             // Passing over it would run the goal without the user's checks.
-            let names = fs_err::read_dir(root)?.flatten().map(|entry| entry.file_name());
-            return match names.into_iter().find(|name| name.eq_ignore_ascii_case(CONFIG_FILE)) {
+            let names = fs_err::read_dir(root)?
+                .flatten()
+                .map(|entry| entry.file_name());
+            return match names
+                .into_iter()
+                .find(|name| name.eq_ignore_ascii_case(CONFIG_FILE))
+            {
                 Some(name) => Err(hinted(
                     format!("cannot read {} as the config", name.display()),
                     format!("make it a file named {CONFIG_FILE}, in lower case"),
@@ -120,13 +127,13 @@ impl Project {
 
     pub fn parse(source: &Source) -> Result<Self> {
         let advice = |key: &str| match key {
-            "worker" | "evaluator" | "providers" | "auto" | "notify" | "policy" | "allowed-signers"
-            | "require-signatures" | "allowed-sources" => Some(format!(
+            "worker" | "evaluator" | "providers" | "auto" | "notify" | "policy"
+            | "allowed-signers" | "require-signatures" | "allowed-sources" => Some(format!(
                 "a workspace cannot set `{key}`; use a flag or your own config, ~/.config/goalpost/config.toml"
             )),
-            "pattern" | "expect" | "min" | "max" | "count" => {
-                Some(format!("a plugin's options go under `with`: with = {{ {key} = ... }}"))
-            }
+            "pattern" | "expect" | "min" | "max" | "count" => Some(format!(
+                "a plugin's options go under `with`: with = {{ {key} = ... }}"
+            )),
             "extends" => Some("`extends` must stand at the top, before any [table]".to_owned()),
             "command" | "cmd" => Some("did you mean `run`?".to_owned()),
             _ => None,

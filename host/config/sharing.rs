@@ -30,7 +30,9 @@ impl Sharing {
                 .contains(&key)
                 .then(|| format!("`{key}` belongs in each user's own config"))
         };
-        let sharing: Option<Self> = Source::read(file)?.map(|source| source.parse(advice)).transpose()?;
+        let sharing: Option<Self> = Source::read(file)?
+            .map(|source| source.parse(advice))
+            .transpose()?;
         sharing.unwrap_or_default().written_in(file, environment)
     }
 
@@ -38,7 +40,10 @@ impl Sharing {
     pub(super) fn written_in(mut self, file: &Path, environment: &Environment) -> Result<Self> {
         if self.require_signatures && self.allowed_signers.is_none() {
             return Err(hinted(
-                format!("{} requires signatures, but anyone's would do", file.display()),
+                format!(
+                    "{} requires signatures, but anyone's would do",
+                    file.display()
+                ),
                 "add `allowed-signers = \"PATH\"`, naming a file of the keys that you trust",
             ));
         }
@@ -47,9 +52,17 @@ impl Sharing {
             _ => file.with_file_name("").join(path),
         };
         self.allowed_signers = self.allowed_signers.as_deref().map(placed);
-        for source in self.policy.iter_mut().flatten().filter(|source| !source.contains("://")) {
+        for source in self
+            .policy
+            .iter_mut()
+            .flatten()
+            .filter(|source| !source.contains("://"))
+        {
             *source = placed(Path::new(source)).to_string_lossy().into_owned();
         }
-        Ok(Self { file: file.to_owned(), ..self })
+        Ok(Self {
+            file: file.to_owned(),
+            ..self
+        })
     }
 }

@@ -31,25 +31,36 @@ pub struct Mistake {
 
 impl Mistake {
     pub fn at(keys: &[&str], error: anyhow::Error) -> Self {
-        Self { keys: keys.iter().map(|key| (*key).to_owned()).collect(), error }
+        Self {
+            keys: keys.iter().map(|key| (*key).to_owned()).collect(),
+            error,
+        }
     }
 }
 
 impl Source {
     /// A config that is on no disk. `name` stands for its path.
     pub fn of_text(name: &str, text: String) -> Self {
-        Self { path: name.into(), text }
+        Self {
+            path: name.into(),
+            text,
+        }
     }
 
     pub fn of_bytes(path: impl Into<PathBuf>, bytes: &[u8]) -> Self {
         // A command that spans lines must reach the shell without carriage returns.
-        Self { path: path.into(), text: decode(bytes).replace("\r\n", "\n") }
+        Self {
+            path: path.into(),
+            text: decode(bytes).replace("\r\n", "\n"),
+        }
     }
 
     pub fn read(path: &Path) -> Result<Option<Self>> {
         // Reading a FIFO would never end.
         let is_readable = |metadata: std::fs::Metadata| {
-            !metadata.file_type().is_fifo() && metadata.len() <= MAX_BYTES && !metadata.file_type().is_char_device()
+            !metadata.file_type().is_fifo()
+                && metadata.len() <= MAX_BYTES
+                && !metadata.file_type().is_char_device()
         };
         anyhow::ensure!(
             path == Path::new("/dev/null") || path.metadata().map_or(true, is_readable),
@@ -104,26 +115,42 @@ impl Source {
         let document = DeTable::parse(&self.text).ok();
         let mut within = document.as_ref().map(toml::Spanned::get_ref);
         for key in &mistake.keys {
-            let Some((name, value)) = within.and_then(|table| table.iter().find(|(name, _)| name.get_ref() == key))
+            let Some((name, value)) =
+                within.and_then(|table| table.iter().find(|(name, _)| name.get_ref() == key))
             else {
                 break;
             };
             span = Some(name.span());
-            within = if let DeValue::Table(inner) = value.get_ref() { Some(inner) } else { None };
+            within = if let DeValue::Table(inner) = value.get_ref() {
+                Some(inner)
+            } else {
+                None
+            };
         }
-        let hint = crate::hint::hint_of(&mistake.error).unwrap_or("correct it, and try it with `goalpost check`");
+        let hint = crate::hint::hint_of(&mistake.error)
+            .unwrap_or("correct it, and try it with `goalpost check`");
         hinted(self.show(&format!("{:#}", mistake.error), span), hint)
     }
 
     fn line_at(&self, offset: usize) -> &str {
         let before = &self.text[..self.text.floor_char_boundary(offset)];
-        self.text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default()
+        self.text[before.rfind('\n').map_or(0, |end| end + 1)..]
+            .lines()
+            .next()
+            .unwrap_or_default()
     }
 
     fn show(&self, message: &str, span: Option<Range<usize>>) -> String {
         let path = self.path.display().to_string();
-        let Some(span) = span else { return format!("{path}: {message}") };
-        let snippet = Snippet::source(&self.text).path(&path).annotation(AnnotationKind::Primary.span(span));
-        Renderer::plain().render(&[Level::ERROR.no_name().secondary_title(message).element(snippet)])
+        let Some(span) = span else {
+            return format!("{path}: {message}");
+        };
+        let snippet = Snippet::source(&self.text)
+            .path(&path)
+            .annotation(AnnotationKind::Primary.span(span));
+        Renderer::plain().render(&[Level::ERROR
+            .no_name()
+            .secondary_title(message)
+            .element(snippet)])
     }
 }

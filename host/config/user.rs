@@ -11,8 +11,13 @@ use super::{Choices, Environment, Sharing, Source};
 use crate::model::{Api, Provider};
 
 /// Agents read these, besides the keys of the providers.
-const AGENT_KEYS: [&str; 5] =
-    ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"];
+const AGENT_KEYS: [&str; 5] = [
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "GEMINI_API_KEY",
+    "OPENROUTER_API_KEY",
+];
 
 table_with_limits! {
     pub struct UserConfig {
@@ -51,11 +56,16 @@ struct ProviderConfig {
 impl UserConfig {
     pub fn read(environment: &Environment) -> Result<Self> {
         let advice = |key: &str| match key {
-            "key" | "api-key" => Some("keep the key in a variable, and name that with `key-env`".to_owned()),
+            "key" | "api-key" => {
+                Some("keep the key in a variable, and name that with `key-env`".to_owned())
+            }
             "checks" | "goals" => Some(format!("`{key}` belongs in a workspace's goalpost.toml")),
             _ => None,
         };
-        Ok(Source::read(&environment.config_file)?.map(|source| source.parse(advice)).transpose()?.unwrap_or_default())
+        Ok(Source::read(&environment.config_file)?
+            .map(|source| source.parse(advice))
+            .transpose()?
+            .unwrap_or_default())
     }
 
     pub fn sharing(&self, environment: &Environment) -> Result<Sharing> {
@@ -72,8 +82,12 @@ impl UserConfig {
     /// What the environment and this config choose, apart from limits.
     pub fn choices(&self, environment: &Environment) -> Choices {
         Choices {
-            worker: environment.get("GOALPOST_WORKER").or_else(|| self.worker.clone()),
-            evaluator: environment.get("GOALPOST_EVALUATOR").or_else(|| self.evaluator.clone()),
+            worker: environment
+                .get("GOALPOST_WORKER")
+                .or_else(|| self.worker.clone()),
+            evaluator: environment
+                .get("GOALPOST_EVALUATOR")
+                .or_else(|| self.evaluator.clone()),
             evaluator_timeout: self.evaluator_timeout,
             evaluator_bytes: self.evaluator_bytes,
             retry_for: self.retry_for,
@@ -88,16 +102,23 @@ impl UserConfig {
             api: config.api,
             base_url: Some(config.base_url.clone()),
             key_variable: config.key_env.clone(),
-            key: config.key_env.as_ref().and_then(|variable| environment.get(variable)),
+            key: config
+                .key_env
+                .as_ref()
+                .and_then(|variable| environment.get(variable)),
             default_model: config.model.clone(),
             context_tokens: config.context_tokens,
         });
-        own.chain(Provider::standard(|name| environment.get(name))).collect()
+        own.chain(Provider::standard(|name| environment.get(name)))
+            .collect()
     }
 
     /// The variables that hold keys to models.
     pub fn model_keys(&self, environment: &Environment) -> Vec<String> {
-        let of_providers = self.providers(environment).into_iter().filter_map(|provider| provider.key_variable);
+        let of_providers = self
+            .providers(environment)
+            .into_iter()
+            .filter_map(|provider| provider.key_variable);
         of_providers.chain(AGENT_KEYS.map(str::to_owned)).collect()
     }
 }

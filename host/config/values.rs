@@ -13,7 +13,11 @@ const LONGEST: Duration = Duration::from_hours(24 * 365 * 10);
 
 /// `90s`, `30m`, `1h 30m`, or a bare number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let duration = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
     duration
         .map(|duration| duration.min(LONGEST))
@@ -21,14 +25,27 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn parse_cost(text: &str) -> Result<f64, String> {
-    let dollars =
-        text.trim().trim_start_matches('$').parse().ok().filter(|dollars: &f64| dollars.is_finite() && *dollars >= 0.0);
+    let dollars = text
+        .trim()
+        .trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|dollars: &f64| dollars.is_finite() && *dollars >= 0.0);
     dollars.ok_or_else(|| format!("`{text}` is not an amount in dollars; write it like 2.50"))
 }
 
-fn parsed<'de, D: Deserializer<'de>, T>(from: D, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, D::Error> {
+fn parsed<'de, D: Deserializer<'de>, T>(
+    from: D,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, D::Error> {
     let value = toml::Value::deserialize(from)?;
-    parse(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).map(Some).map_err(D::Error::custom)
+    parse(
+        &value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned),
+    )
+    .map(Some)
+    .map_err(D::Error::custom)
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {

@@ -26,8 +26,19 @@ pub struct People<'a> {
 }
 
 impl<'a> People<'a> {
-    pub fn new(terminal: Terminal<'a>, state: &State, goal: &GoalDir, max_wait: Option<Duration>) -> Self {
-        Self { terminal, state: state.clone(), goal: goal.clone(), max_wait, have_left: Rc::default() }
+    pub fn new(
+        terminal: Terminal<'a>,
+        state: &State,
+        goal: &GoalDir,
+        max_wait: Option<Duration>,
+    ) -> Self {
+        Self {
+            terminal,
+            state: state.clone(),
+            goal: goal.clone(),
+            max_wait,
+            have_left: Rc::default(),
+        }
     }
 
     /// `None` when nobody answers.
@@ -35,7 +46,11 @@ impl<'a> People<'a> {
         if self.have_left.get() {
             return std::future::ready(None).boxed_local();
         }
-        let (at_terminal, is_served, goal) = ((self.terminal)(request), self.state.is_served(), self.goal.clone());
+        let (at_terminal, is_served, goal) = (
+            (self.terminal)(request),
+            self.state.is_served(),
+            self.goal.clone(),
+        );
         let at_page = async move {
             loop {
                 if let Some(answer) = goal.take_answer(&id) {

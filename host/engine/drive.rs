@@ -9,7 +9,9 @@ use super::asking::{People, Terminal};
 use super::leftovers::Leftovers;
 use super::{Goal, Stops, prompt};
 use crate::config::WorkerSpec;
-use crate::goal::{Decision, Ending, Event, Outcome, Progress, TurnEnd, counted, decide, format_duration};
+use crate::goal::{
+    Decision, Ending, Event, Outcome, Progress, TurnEnd, counted, decide, format_duration,
+};
 use crate::hint::explain;
 use crate::process::within;
 use crate::worker::{Failure, Person, Turn, Worker};
@@ -29,7 +31,12 @@ impl Goal<'_> {
             &self.host.providers(),
         )?;
         let limits = self.plan.limits();
-        let people = People::new(terminal, &self.host.site.state, &self.folder, limits.max_wait);
+        let people = People::new(
+            terminal,
+            &self.host.site.state,
+            &self.folder,
+            limits.max_wait,
+        );
         let person = |asking| people.ask(asking);
         let ending = tokio::select! {
             biased;
@@ -57,7 +64,10 @@ impl Goal<'_> {
             let _ = Leftovers::record(self.host, &self.folder, &self.basis.files, &self.byproducts);
         }
         if let unread @ 1.. = self.folder.messages().len() {
-            let text = format!("{} from `goalpost say` came too late for a turn.", counted(unread, "message"));
+            let text = format!(
+                "{} from `goalpost say` came too late for a turn.",
+                counted(unread, "message")
+            );
             self.recorder.report(Event::Notice { text });
         }
         let ended = self.recorder.progress().ended(ending.clone());
@@ -91,7 +101,9 @@ impl Goal<'_> {
 
     pub(super) fn take_messages(&self) -> Result<()> {
         for message in self.folder.messages() {
-            self.recorder.record(Event::UserMessage { text: message.text.clone() })?;
+            self.recorder.record(Event::UserMessage {
+                text: message.text.clone(),
+            })?;
             message.mark_delivered()?;
         }
         Ok(())
@@ -100,7 +112,11 @@ impl Goal<'_> {
     /// What the user said during a turn may add to the work or unblock it, so it earns one more.
     fn owes_a_turn(&self, ending: &Ending) -> bool {
         let run = &self.recorder.progress().run;
-        let affordable = self.plan.limits().reached(run.turns, run.usage, self.recorder.elapsed()).is_none();
+        let affordable = self
+            .plan
+            .limits()
+            .reached(run.turns, run.usage, self.recorder.elapsed())
+            .is_none();
         affordable && ending.outcome != Outcome::Limit && !self.folder.messages().is_empty()
     }
 
@@ -108,11 +124,22 @@ impl Goal<'_> {
     fn start_turn(&self) -> Result<String> {
         self.host.release_children();
         self.take_messages()?;
-        let recap = if self.plan.choices.fresh { self.recap() } else { String::new() };
-        let prompt =
-            recap + &prompt::for_turn(&self.progress_as_typed(), &self.checks.abouts(), self.plan.repeat.as_ref());
+        let recap = if self.plan.choices.fresh {
+            self.recap()
+        } else {
+            String::new()
+        };
+        let prompt = recap
+            + &prompt::for_turn(
+                &self.progress_as_typed(),
+                &self.checks.abouts(),
+                self.plan.repeat.as_ref(),
+            );
         let turn = self.recorder.progress().run.turns + 1;
-        self.recorder.record(Event::TurnStarted { turn, prompt: prompt.clone() })?;
+        self.recorder.record(Event::TurnStarted {
+            turn,
+            prompt: prompt.clone(),
+        })?;
         Ok(prompt)
     }
 
@@ -120,9 +147,15 @@ impl Goal<'_> {
     pub(super) fn progress_as_typed(&self) -> Progress {
         let mut progress = self.recorder.masked_progress();
         progress.condition.clone_from(&self.plan.condition);
-        let mut messages = progress.earlier_messages.iter_mut().chain(&mut progress.new_messages).rev().peekable();
+        let mut messages = progress
+            .earlier_messages
+            .iter_mut()
+            .chain(&mut progress.new_messages)
+            .rev()
+            .peekable();
         if messages.peek().is_some() {
-            for (message, typed) in messages.zip(self.folder.delivered_messages().into_iter().rev()) {
+            for (message, typed) in messages.zip(self.folder.delivered_messages().into_iter().rev())
+            {
                 *message = typed.text;
             }
         }
@@ -130,19 +163,31 @@ impl Goal<'_> {
     }
 
     fn recap(&self) -> String {
-        let changed =
-            self.last_seen.as_ref().map(|files| files.changes_since(self.basis.files.files())).unwrap_or_default();
-        prompt::recap(&self.progress_as_typed(), changed.iter().map(|change| &*change.entry.path))
+        let changed = self
+            .last_seen
+            .as_ref()
+            .map(|files| files.changes_since(self.basis.files.files()))
+            .unwrap_or_default();
+        prompt::recap(
+            &self.progress_as_typed(),
+            changed.iter().map(|change| &*change.entry.path),
+        )
     }
 
     async fn take_turn(&self, worker: &mut dyn Worker, person: Person<'_>) -> Result<()> {
         // Worked out before the turn starts, which sets the last one's messages aside.
         let recap = self.recap();
         let prompt = self.start_turn()?;
-        let (limits, number, overspent) = (self.plan.limits(), self.recorder.progress().turn, Notify::new());
+        let (limits, number, overspent) = (
+            self.plan.limits(),
+            self.recorder.progress().turn,
+            Notify::new(),
+        );
         let report = |event: Event| {
             // A turn that is about to end is let finish, and one that goes on working is not.
-            if matches!(event, Event::ToolCall { .. }) && limits.spent(self.recorder.progress().run.usage).is_some() {
+            if matches!(event, Event::ToolCall { .. })
+                && limits.spent(self.recorder.progress().run.usage).is_some()
+            {
                 overspent.notify_one();
             }
             self.recorder.report(event);
@@ -158,10 +203,22 @@ impl Goal<'_> {
         };
         if let Some(when) = cut_short {
             let stderr = worker.stop().await;
-            let stderr = if stderr.is_empty() { stderr } else { format!(" Its stderr ended with: {stderr}") };
-            self.recorder.record(Event::Notice { text: format!("The turn was stopped {when}.{stderr}") })?;
+            let stderr = if stderr.is_empty() {
+                stderr
+            } else {
+                format!(" Its stderr ended with: {stderr}")
+            };
+            self.recorder.record(Event::Notice {
+                text: format!("The turn was stopped {when}.{stderr}"),
+            })?;
         }
-        self.recorder.record(Event::TurnEnded { turn: number, end: TurnEnd { timed_out, from_user: false } })
+        self.recorder.record(Event::TurnEnded {
+            turn: number,
+            end: TurnEnd {
+                timed_out,
+                from_user: false,
+            },
+        })
     }
 
     async fn try_turn(
@@ -180,9 +237,20 @@ impl Goal<'_> {
             }
             let (number, conversation) = {
                 let progress = self.recorder.progress();
-                (progress.turn, progress.conversation.clone().filter(|_| !afresh))
+                (
+                    progress.turn,
+                    progress.conversation.clone().filter(|_| !afresh),
+                )
             };
-            let failure = match worker.take_turn(&Turn { number, prompt: &prompt, conversation, report, person }).await
+            let failure = match worker
+                .take_turn(&Turn {
+                    number,
+                    prompt: &prompt,
+                    conversation,
+                    report,
+                    person,
+                })
+                .await
             {
                 Ok(()) => return Ok(()),
                 Err(failure) => failure,
@@ -192,16 +260,23 @@ impl Goal<'_> {
             let (error, delay) = match (failure, delays.next()) {
                 (Failure::Fatal(error), _) => return Err(error.context("the worker failed")),
                 (Failure::Passing(error) | Failure::ContextFull(error), None) => {
-                    return Err(error.context(format!("the worker failed {} times", RETRY_DELAYS.len() + 1)));
+                    return Err(error.context(format!(
+                        "the worker failed {} times",
+                        RETRY_DELAYS.len() + 1
+                    )));
                 }
-                (Failure::Passing(error) | Failure::ContextFull(error), Some(delay)) => (error, delay),
+                (Failure::Passing(error) | Failure::ContextFull(error), Some(delay)) => {
+                    (error, delay)
+                }
             };
             worker.stop().await;
             if afresh && !was_afresh {
                 prompt.insert_str(0, recap);
             }
             let how = if afresh { " in a new conversation" } else { "" };
-            self.recorder.record(Event::Notice { text: format!("worker: {error:#}; trying again{how}") })?;
+            self.recorder.record(Event::Notice {
+                text: format!("worker: {error:#}; trying again{how}"),
+            })?;
             tokio::time::sleep(delay).await;
         }
     }

@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Goal, Stops, prompt};
-use crate::goal::{Activity, Binding, Decision, Ending, Event, Outcome, TurnEnd, Usage, format_duration};
+use crate::goal::{
+    Activity, Binding, Decision, Ending, Event, Outcome, TurnEnd, Usage, format_duration,
+};
 use crate::hint::{explain, hinted};
 use crate::plan::Plan;
 use crate::process::within;
@@ -27,7 +29,10 @@ pub struct Deadline {
 
 impl Deadline {
     pub fn after(timeout: Duration) -> Self {
-        Self { timeout, started: std::time::Instant::now() }
+        Self {
+            timeout,
+            started: std::time::Instant::now(),
+        }
     }
 
     /// Keeps back enough to stop the checks and to answer.
@@ -37,7 +42,10 @@ impl Deadline {
     }
 
     /// Gives up on `work`, and says why, rather than be killed without a word.
-    pub async fn keep<T>(deadline: Option<Self>, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn keep<T>(
+        deadline: Option<Self>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         within(deadline.map(Self::left), work).await.unwrap_or_else(|| {
             let timeout = format_duration(deadline.map_or(Duration::ZERO, |deadline| deadline.timeout));
             Err(hinted(
@@ -54,10 +62,16 @@ const DEFAULT_WAIT: Duration = Duration::from_mins(10);
 /// Refuses what a hook cannot do, and gives `plan` a hook's defaults.
 pub(super) fn fit(plan: &mut Plan) -> Result<()> {
     if plan.repeat.is_some() {
-        return Err(hinted("a hook cannot run a loop", "choose a worker with --worker"));
+        return Err(hinted(
+            "a hook cannot run a loop",
+            "choose a worker with --worker",
+        ));
     } else if plan.limits().max_cost.is_some() {
         let hint = "use --max-tokens; `--max-cost 0` lifts a limit from a config";
-        return Err(hinted("--max-cost cannot hold, because an agent does not tell its hook the cost", hint));
+        return Err(hinted(
+            "--max-cost cannot hold, because an agent does not tell its hook the cost",
+            hint,
+        ));
     }
     plan.choices.auto = false;
     plan.configured_limits.max_wait.get_or_insert(DEFAULT_WAIT);
@@ -81,19 +95,40 @@ impl Goal<'_> {
         stops: &mut Stops,
     ) -> Result<Option<Decision>> {
         let number = self.recorder.progress().run.turns + 1;
-        let prompt = if binding.prompted { self.hook_prompt() } else { String::new() };
-        self.recorder.record(Event::TurnStarted { turn: number, prompt })?;
-        turn.activity.into_iter().try_for_each(|activity| self.recorder.record(activity.into_event(number)))?;
-        self.recorder.record(Event::Usage(Usage::tokens(turn.tokens)))?;
-        self.bind(Some(Binding { prompted: false, ..binding }))?;
-        let end = TurnEnd { timed_out: false, from_user: turn.from_user };
-        self.recorder.record(Event::TurnEnded { turn: number, end })?;
+        let prompt = if binding.prompted {
+            self.hook_prompt()
+        } else {
+            String::new()
+        };
+        self.recorder.record(Event::TurnStarted {
+            turn: number,
+            prompt,
+        })?;
+        turn.activity
+            .into_iter()
+            .try_for_each(|activity| self.recorder.record(activity.into_event(number)))?;
+        self.recorder
+            .record(Event::Usage(Usage::tokens(turn.tokens)))?;
+        self.bind(Some(Binding {
+            prompted: false,
+            ..binding
+        }))?;
+        let end = TurnEnd {
+            timed_out: false,
+            from_user: turn.from_user,
+        };
+        self.recorder
+            .record(Event::TurnEnded { turn: number, end })?;
         Ok(self.settle(Some(deadline), stops).await)
     }
 
     /// Judges the workspace if that is due before any turn.
     pub async fn arm(&mut self, deadline: Option<Deadline>, stops: &mut Stops) -> Option<Decision> {
-        if self.judge_first { self.settle(deadline, stops).await } else { Some(Decision::Continue) }
+        if self.judge_first {
+            self.settle(deadline, stops).await
+        } else {
+            Some(Decision::Continue)
+        }
     }
 
     /// Judges, and ends the goal if that is the decision. `None` after a signal, which leaves the goal
@@ -117,7 +152,10 @@ impl Goal<'_> {
     pub fn prompt_agent(&self) -> Result<String> {
         self.take_messages()?;
         let binding = self.recorder.progress().binding.clone();
-        self.bind(binding.map(|binding| Binding { prompted: true, ..binding }))?;
+        self.bind(binding.map(|binding| Binding {
+            prompted: true,
+            ..binding
+        }))?;
         Ok(self.hook_prompt())
     }
 

@@ -10,8 +10,9 @@ use crate::checks::{Basis, Checks, Round, save_byproducts};
 use crate::config::WorkerSpec;
 use crate::evaluator::Evidence;
 use crate::goal::{
-    Arbiter, Byproducts, Changed, ChangedFile, CheckResult, Decision, EarlierTurns, Event, FileChange, Files,
-    HOOK_WORKER, Input, JudgePlan, Judgement, Mark, PlannedCheck, Purpose, Ruled, Step, Verdict,
+    Arbiter, Byproducts, Changed, ChangedFile, CheckResult, Decision, EarlierTurns, Event,
+    FileChange, Files, HOOK_WORKER, Input, JudgePlan, Judgement, Mark, PlannedCheck, Purpose,
+    Ruled, Step, Verdict,
 };
 use crate::process::{blocking, within};
 use crate::workspace::Snapshot;
@@ -48,12 +49,21 @@ pub async fn check_once(
     let (mut judge, mut step) = Judge::start(plan, Arc::clone(basis.files.files()), byproducts);
     loop {
         let input = match step {
-            Step::Measure { checks: names, purpose, .. } => {
+            Step::Measure {
+                checks: names,
+                purpose,
+                ..
+            } => {
                 let _task = match purpose {
-                    Purpose::Recheck { paths, .. } => Some(crate::notice::begin(&rechecking(&paths), true)),
+                    Purpose::Recheck { paths, .. } => {
+                        Some(crate::notice::begin(&rechecking(&paths), true))
+                    }
                     _ => None,
                 };
-                Input::Measured(Round { is_alone: true, ..checks.round(basis, &names).await? })
+                Input::Measured(Round {
+                    is_alone: true,
+                    ..checks.round(basis, &names).await?
+                })
             }
             Step::LastLook { delay } => {
                 wait(delay).await;
@@ -77,16 +87,23 @@ impl Goal<'_> {
         let turn = self.recorder.progress().turn;
         let started = Instant::now();
         let baseline = Arc::clone(self.basis.files.files());
-        let (mut judge, mut step) = Judge::start(self.judge_plan(), baseline, self.byproducts.clone());
+        let (mut judge, mut step) =
+            Judge::start(self.judge_plan(), baseline, self.byproducts.clone());
         let mut is_waiting = false;
         let mut longest_round = Duration::ZERO;
         // A turn's first results are all recorded, and later ones only if they say something new.
         let mut records_all = turn > 0;
         let ruled = loop {
             let input = match step {
-                Step::Measure { checks, delay, purpose } => {
+                Step::Measure {
+                    checks,
+                    delay,
+                    purpose,
+                } => {
                     match purpose {
-                        Purpose::Poll if !is_waiting => self.notice(format!("Waiting for {}.", checks.join(", ")))?,
+                        Purpose::Poll if !is_waiting => {
+                            self.notice(format!("Waiting for {}.", checks.join(", ")))?
+                        }
                         Purpose::Recheck { ref paths, .. } => self.notice(rechecking(paths))?,
                         _ => {}
                     }
@@ -128,17 +145,32 @@ impl Goal<'_> {
     async fn round_alone(&self, checks: &[String], usual: Duration) -> Result<Round> {
         let had_suspended = self.host.suspend_children();
         let mut round = std::pin::pin!(self.checks.round(&self.basis, checks));
-        if let Some(round) = within(had_suspended.then_some(2 * usual + SUSPENSION_MARGIN), &mut round).await {
+        if let Some(round) = within(
+            had_suspended.then_some(2 * usual + SUSPENSION_MARGIN),
+            &mut round,
+        )
+        .await
+        {
             // The agent that calls a hook is not goalpost's to suspend.
-            return Ok(Round { is_alone: self.plan.worker() != HOOK_WORKER, had_suspended, ..round? });
+            return Ok(Round {
+                is_alone: self.plan.worker() != HOOK_WORKER,
+                had_suspended,
+                ..round?
+            });
         }
         self.host.release_children();
-        Ok(Round { had_suspended, ..round.await? })
+        Ok(Round {
+            had_suspended,
+            ..round.await?
+        })
     }
 
     fn judge_plan(&self) -> JudgePlan {
         let limits = self.plan.limits();
-        let reports_tools = !matches!(WorkerSpec::parse(self.plan.worker()), Ok(WorkerSpec::Command(_)));
+        let reports_tools = !matches!(
+            WorkerSpec::parse(self.plan.worker()),
+            Ok(WorkerSpec::Command(_))
+        );
         let seen = self.recorder.progress().seen_if_in_doubt(reports_tools);
         JudgePlan {
             checks: self.plan.planned_checks(),
@@ -146,7 +178,10 @@ impl Goal<'_> {
             max_wait: limits.max_wait,
             overrides_condition: limits.overrides_condition,
             has_worker: true,
-            earlier: seen.map(|seen| EarlierTurns { seen, results: self.last_results.clone() }),
+            earlier: seen.map(|seen| EarlierTurns {
+                seen,
+                results: self.last_results.clone(),
+            }),
         }
     }
 
@@ -164,10 +199,17 @@ impl Goal<'_> {
 
     fn record_results(&mut self, turn: u32, results: &[CheckResult], all: bool) -> Result<()> {
         for result in results {
-            let known = self.last_results.iter().find(|known| known.name == result.name);
-            let says_the_same = |known| known == result || Mark::of_checks([known]) == Mark::of_checks([result]);
+            let known = self
+                .last_results
+                .iter()
+                .find(|known| known.name == result.name);
+            let says_the_same =
+                |known| known == result || Mark::of_checks([known]) == Mark::of_checks([result]);
             if all || !known.is_some_and(says_the_same) {
-                self.recorder.record(Event::CheckResult { turn, result: result.clone() })?;
+                self.recorder.record(Event::CheckResult {
+                    turn,
+                    result: result.clone(),
+                })?;
             }
         }
         self.last_results = results.to_vec();
@@ -177,32 +219,55 @@ impl Goal<'_> {
     pub(super) fn record_changes(&self, files: &Arc<Snapshot>) -> Result<()> {
         let mut changes = files.differences_from(self.basis.files.files());
         changes.retain(|change| !self.byproducts.is_output(change));
-        let file =
-            |change: &FileChange| ChangedFile { path: change.path.to_string(), change: change.verb().to_owned() };
+        let file = |change: &FileChange| ChangedFile {
+            path: change.path.to_string(),
+            change: change.verb().to_owned(),
+        };
         let mut ignored = self.basis.files.unseen_work(&self.host.workspace, files);
         if let more @ 1.. = ignored.len().saturating_sub(MAX_IGNORED_PATHS) {
             ignored.splice(MAX_IGNORED_PATHS.., [format!("[cut: {more} more]")]);
         }
-        let listed =
-            Changed { total: changes.len(), files: changes.iter().take(MAX_LISTED_FILES).map(file).collect(), ignored };
+        let listed = Changed {
+            total: changes.len(),
+            files: changes.iter().take(MAX_LISTED_FILES).map(file).collect(),
+            ignored,
+        };
         let is_news = listed != self.recorder.progress().changed;
-        if is_news { self.recorder.record(Event::FilesChanged(listed)) } else { Ok(()) }
+        if is_news {
+            self.recorder.record(Event::FilesChanged(listed))
+        } else {
+            Ok(())
+        }
     }
 
     /// The request is an exit, so all of it is masked.
     async fn ask(&self, files: &Arc<Snapshot>) -> Result<Judgement> {
         self.host.release_children();
         let (workspace, secrets) = (Arc::clone(&self.host.workspace), self.host.site.secrets());
-        let (basis, files, previous) = (Arc::clone(&self.basis), Arc::clone(files), self.last_seen.clone());
+        let (basis, files, previous) = (
+            Arc::clone(&self.basis),
+            Arc::clone(files),
+            self.last_seen.clone(),
+        );
         let mut abouts = self.checks.abouts();
         for about in abouts.values_mut() {
             secrets.mask_in_place(about);
         }
-        let changes =
-            blocking(move || basis.files.describe_changes(&workspace, &files, previous.as_ref(), &secrets)).await;
+        let changes = blocking(move || {
+            basis
+                .files
+                .describe_changes(&workspace, &files, previous.as_ref(), &secrets)
+        })
+        .await;
         let progress = self.recorder.masked_progress();
-        let evidence =
-            Evidence { progress: &progress, elapsed: self.recorder.elapsed(), abouts: &abouts, changes: &changes };
-        self.evaluator.judge(&evidence, |event| self.recorder.report(event)).await
+        let evidence = Evidence {
+            progress: &progress,
+            elapsed: self.recorder.elapsed(),
+            abouts: &abouts,
+            changes: &changes,
+        };
+        self.evaluator
+            .judge(&evidence, |event| self.recorder.report(event))
+            .await
     }
 }

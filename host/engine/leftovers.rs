@@ -42,32 +42,63 @@ struct LeftFile {
 }
 
 /// The files as they are now, and how they differ from `baseline`.
-pub(super) fn changes(host: &Host, baseline: &Baseline) -> Result<(Arc<Snapshot>, Vec<FileChange>)> {
+pub(super) fn changes(
+    host: &Host,
+    baseline: &Baseline,
+) -> Result<(Arc<Snapshot>, Vec<FileChange>)> {
     let files = baseline.snapshot(&host.workspace, &[])?;
     let mut changes = files.differences_from(baseline.files());
     // With no check to name it, an ignored file would seem to have been removed.
-    changes.retain(|change| !baseline.files().get(&change.path).is_some_and(Entry::is_hidden));
+    changes.retain(|change| {
+        !baseline
+            .files()
+            .get(&change.path)
+            .is_some_and(Entry::is_hidden)
+    });
     Ok((files, changes))
 }
 
 /// Empty for a file that is missing, and `None` for one that is too large or cannot be read.
-fn lines(entry: Option<&Entry>, read: impl FnOnce(&Entry) -> Result<Vec<u8>>) -> Option<HashSet<Mark>> {
-    let Some(entry) = entry else { return Some(HashSet::new()) };
-    let bytes = Some(entry).filter(|entry| entry.size <= MAX_COMPARED_BYTES).and_then(|entry| read(entry).ok())?;
-    Some(decode(&bytes).lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| Mark::of([line])).collect())
+fn lines(
+    entry: Option<&Entry>,
+    read: impl FnOnce(&Entry) -> Result<Vec<u8>>,
+) -> Option<HashSet<Mark>> {
+    let Some(entry) = entry else {
+        return Some(HashSet::new());
+    };
+    let bytes = Some(entry)
+        .filter(|entry| entry.size <= MAX_COMPARED_BYTES)
+        .and_then(|entry| read(entry).ok())?;
+    Some(
+        decode(&bytes)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(|line| Mark::of([line]))
+            .collect(),
+    )
 }
 
 fn config_text(host: &Host) -> Option<String> {
-    std::fs::read(host.site.root.join(CONFIG_FILE)).ok().map(|bytes| decode(&bytes).into_owned())
+    std::fs::read(host.site.root.join(CONFIG_FILE))
+        .ok()
+        .map(|bytes| decode(&bytes).into_owned())
 }
 
 impl Leftovers {
     /// Call it when nothing of the worker's runs any more.
-    pub(super) fn record(host: &Host, goal: &GoalDir, baseline: &Baseline, byproducts: &Byproducts) -> Result<()> {
+    pub(super) fn record(
+        host: &Host,
+        goal: &GoalDir,
+        baseline: &Baseline,
+        byproducts: &Byproducts,
+    ) -> Result<()> {
         let (now, mut changes) = changes(host, baseline)?;
         changes.retain(|change| !byproducts.is_output(change));
         let left = |change: &FileChange| {
-            let before = lines(baseline.files().get(&change.path), |entry| baseline.read(&host.workspace, entry, &now));
+            let before = lines(baseline.files().get(&change.path), |entry| {
+                baseline.read(&host.workspace, entry, &now)
+            });
             let after = lines(now.get(&change.path), |entry| host.workspace.read(entry));
             let (before, after) = before.zip(after).unwrap_or_default();
             LeftFile {
@@ -100,7 +131,10 @@ impl Leftovers {
         }
         let (now, changes) = changes(host, &Baseline::load(goal)?)?;
         let remains = |left: &LeftFile| {
-            let Ok(place) = changes.binary_search_by(|change| (*change.path).cmp(&left.path)) else { return false };
+            let Ok(place) = changes.binary_search_by(|change| (*change.path).cmp(&left.path))
+            else {
+                return false;
+            };
             let has_no_telling_line = left.added_lines.is_empty() && left.removed_lines.is_empty();
             if changes[place].after == left.content || has_no_telling_line {
                 return true;
@@ -118,7 +152,8 @@ impl Leftovers {
         let now = config_text(host);
         let table_in = |text: &Option<String>| {
             let config = toml::Value::Table(text.as_ref()?.parse().ok()?);
-            let of_goal = goal.and_then(|goal| config.get("goals")?.get(goal)?.get("checks")?.get(name));
+            let of_goal =
+                goal.and_then(|goal| config.get("goals")?.get(goal)?.get("checks")?.get(name));
             of_goal.or_else(|| config.get("checks")?.get(name)).cloned()
         };
         // An edit elsewhere in the file does not adopt what the worker did to this check.

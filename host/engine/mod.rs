@@ -63,20 +63,44 @@ impl<'a> Goal<'a> {
     ) -> Result<Self> {
         ready.ensure_checks_can_decide("or choose an evaluator")?;
         let (condition, terms) = (ready.plan.condition.clone(), ready.terms());
-        let earlier_checks = if reloaded { Plan::load(host, &folder)?.checks } else { Vec::new() };
-        let redefined = ready.plan.differing(&earlier_checks).map(|check| check.name.clone()).collect();
+        let earlier_checks = if reloaded {
+            Plan::load(host, &folder)?.checks
+        } else {
+            Vec::new()
+        };
+        let redefined = ready
+            .plan
+            .differing(&earlier_checks)
+            .map(|check| check.name.clone())
+            .collect();
         let mut goal = Self::attach(host, owner, folder, ready, observer)?;
         goal.plan.freeze(host, &goal.folder)?;
         leftovers::Leftovers::forget(&goal.folder)?;
-        let resumed = Event::GoalResumed { id: goal.folder.id.clone(), condition, reloaded, redefined, terms };
+        let resumed = Event::GoalResumed {
+            id: goal.folder.id.clone(),
+            condition,
+            reloaded,
+            redefined,
+            terms,
+        };
         owner.hand_over(&goal.folder, || goal.recorder.record(resumed))?;
-        goal.last_results.clone_from(&goal.recorder.progress().checks);
-        goal.judge_first = goal.recorder.progress().awaits_verdict(goal.plan.skip_if_met);
+        goal.last_results
+            .clone_from(&goal.recorder.progress().checks);
+        goal.judge_first = goal
+            .recorder
+            .progress()
+            .awaits_verdict(goal.plan.skip_if_met);
         Ok(goal)
     }
 
     /// Takes a goal up as it stands, and records nothing.
-    pub fn attach(host: &'a Host, owner: &Owner, folder: GoalDir, ready: Ready, observer: Observer) -> Result<Self> {
+    pub fn attach(
+        host: &'a Host,
+        owner: &Owner,
+        folder: GoalDir,
+        ready: Ready,
+        observer: Observer,
+    ) -> Result<Self> {
         let Ready { plan, evaluator } = ready;
         host.recall_own_output(&folder);
         let recorder = Recorder::open(&folder, owner, &host.site.secrets(), observer)?;

@@ -22,8 +22,13 @@ pub struct Owner {
 impl Owner {
     /// `None` while another process runs the goal.
     pub fn try_take(state: &State) -> Result<Option<Self>> {
-        let Some(lock) = state.try_lock()? else { return Ok(None) };
-        let owner = Self { state: state.clone(), lock };
+        let Some(lock) = state.try_lock()? else {
+            return Ok(None);
+        };
+        let owner = Self {
+            state: state.clone(),
+            lock,
+        };
         // Otherwise the goal of a run that died would look active for as long as this lock is held.
         // A journal that cannot be read must not keep a new goal from being set.
         let _ = owner.amend_current(Progress::abandoned);
@@ -60,11 +65,21 @@ impl Owner {
     }
 
     /// Adds the record that `amend` calls for to the workspace's goal, and gives that goal as it then is.
-    fn amend_current(&self, amend: impl FnOnce(&Progress) -> Option<Record>) -> Result<Option<Progress>> {
-        self.state.current()?.map(|goal| self.amend(&goal, amend)).transpose()
+    fn amend_current(
+        &self,
+        amend: impl FnOnce(&Progress) -> Option<Record>,
+    ) -> Result<Option<Progress>> {
+        self.state
+            .current()?
+            .map(|goal| self.amend(&goal, amend))
+            .transpose()
     }
 
-    fn amend(&self, goal: &GoalDir, amend: impl FnOnce(&Progress) -> Option<Record>) -> Result<Progress> {
+    fn amend(
+        &self,
+        goal: &GoalDir,
+        amend: impl FnOnce(&Progress) -> Option<Record>,
+    ) -> Result<Progress> {
         let (mut journal, mut progress) = Journal::open(&goal.journal(), &self.lock)?;
         if let Some(record) = amend(&progress) {
             journal.append(&record)?;
@@ -75,24 +90,44 @@ impl Owner {
 
     /// Adds an event that holds no outside text, and so needs no masking, to the workspace's goal.
     pub fn record(&self, event: Event) -> Result<()> {
-        self.amend_current(|_| Some(Record { event, time: Timestamp::now() })).map(drop)
+        self.amend_current(|_| {
+            Some(Record {
+                event,
+                time: Timestamp::now(),
+            })
+        })
+        .map(drop)
     }
 
     /// Ends the workspace's goal, if it is active or its outcome is one that `applies` to.
-    pub fn end_current(&self, ending: Ending, applies: impl Fn(Outcome) -> bool) -> Result<Option<Progress>> {
+    pub fn end_current(
+        &self,
+        ending: Ending,
+        applies: impl Fn(Outcome) -> bool,
+    ) -> Result<Option<Progress>> {
         self.amend_current(ending_record(ending, applies))
     }
 
     /// Makes `goal` the workspace's goal. `open` writes the event that starts it, and only then is the last one cleared.
-    pub(super) fn hand_over(&self, goal: &GoalDir, open: impl FnOnce() -> Result<()>) -> Result<()> {
-        let replaced = self.state.current()?.filter(|current| current.id != goal.id);
+    pub(super) fn hand_over(
+        &self,
+        goal: &GoalDir,
+        open: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let replaced = self
+            .state
+            .current()?
+            .filter(|current| current.id != goal.id);
         // In this order, whoever sees the event also finds the goal.
         self.state.set_current(goal, &self.lock)?;
         let opened = open();
         match (&opened, replaced) {
             (Ok(()), Some(replaced)) => {
                 // An outcome such as `limit` is worth more in the list of past goals than `cleared`.
-                let _ = self.amend(&replaced, ending_record(Ending::replaced(), |outcome| outcome == Outcome::Paused));
+                let _ = self.amend(
+                    &replaced,
+                    ending_record(Ending::replaced(), |outcome| outcome == Outcome::Paused),
+                );
             }
             (Err(_), Some(replaced)) => drop(self.state.set_current(&replaced, &self.lock)),
             (_, None) => {}
@@ -102,9 +137,18 @@ impl Owner {
 }
 
 /// Ends a goal that is active, or whose outcome is one that `applies` to.
-fn ending_record(ending: Ending, applies: impl Fn(Outcome) -> bool) -> impl FnOnce(&Progress) -> Option<Record> {
+fn ending_record(
+    ending: Ending,
+    applies: impl Fn(Outcome) -> bool,
+) -> impl FnOnce(&Progress) -> Option<Record> {
     move |progress| {
-        let open = progress.ending.as_ref().is_none_or(|ended| applies(ended.outcome));
-        open.then(|| Record { event: progress.ended(ending), time: Timestamp::now() })
+        let open = progress
+            .ending
+            .as_ref()
+            .is_none_or(|ended| applies(ended.outcome));
+        open.then(|| Record {
+            event: progress.ended(ending),
+            time: Timestamp::now(),
+        })
     }
 }

@@ -20,13 +20,25 @@ impl Ready {
         if plan.worker() == HOOK_WORKER {
             hosted::fit(&mut plan)?;
         } else {
-            WorkerSpec::parse(plan.worker())?.ensure_fit(&plan.limits(), &plan.choices, &host.providers())?;
+            WorkerSpec::parse(plan.worker())?.ensure_fit(
+                &plan.limits(),
+                &plan.choices,
+                &host.providers(),
+            )?;
         }
         let evaluator = match &plan.repeat {
             Some(repeat) => Evaluator::for_loop(repeat.until_says.clone()),
-            None => Evaluator::new(plan.evaluator(), &plan.choices, &host.providers(), host.launcher(None))?,
+            None => Evaluator::new(
+                plan.evaluator(),
+                &plan.choices,
+                &host.providers(),
+                host.launcher(None),
+            )?,
         };
-        let deciding = plan.checks.iter().any(|check| check.required && !plan.selection.waived.contains(&check.name));
+        let deciding = plan
+            .checks
+            .iter()
+            .any(|check| check.required && !plan.selection.waived.contains(&check.name));
         if evaluator.is_checks() && !deciding {
             return Err(hinted(
                 "with `--evaluator none` the checks alone decide, and no check is required",
@@ -47,7 +59,10 @@ impl Ready {
             worker: self.plan.worker().to_owned(),
             evaluator: self.evaluator.label().to_owned(),
             // Nothing can cut a turn of the user's own agent short.
-            limits: Limits { turn_timeout: limits.turn_timeout.filter(|_| !self.is_hosted()), ..limits },
+            limits: Limits {
+                turn_timeout: limits.turn_timeout.filter(|_| !self.is_hosted()),
+                ..limits
+            },
             waived: self.plan.selection.waived.clone(),
             policies: self
                 .plan
@@ -64,17 +79,34 @@ impl Ready {
     }
 
     fn plugins(&self) -> Vec<FrozenPlugin> {
-        let used = self.plan.checks.iter().filter(|check| !self.plan.selection.waived.contains(&check.name));
-        let plugins = used.map(|check| FrozenPlugin { name: check.plugin.clone(), sha256: check.digest.clone() });
-        plugins.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        let used = self
+            .plan
+            .checks
+            .iter()
+            .filter(|check| !self.plan.selection.waived.contains(&check.name));
+        let plugins = used.map(|check| FrozenPlugin {
+            name: check.plugin.clone(),
+            sha256: check.digest.clone(),
+        });
+        plugins
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub(super) fn ensure_checks_can_decide(&self, other_ways: &str) -> Result<()> {
-        let Plan { checks, selection, passed_at_baseline, .. } = &self.plan;
+        let Plan {
+            checks,
+            selection,
+            passed_at_baseline,
+            ..
+        } = &self.plan;
         let telling = |name| !selection.waived.contains(name) && !passed_at_baseline.contains(name);
         if !self.evaluator.is_checks()
             || self.plan.skip_if_met
-            || checks.iter().any(|check| check.required && telling(&check.name))
+            || checks
+                .iter()
+                .any(|check| check.required && telling(&check.name))
         {
             return Ok(());
         }

@@ -33,7 +33,12 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn open(goal: &GoalDir, owner: &Owner, secrets: &Arc<Secrets>, observer: Observer) -> Result<Self> {
+    pub fn open(
+        goal: &GoalDir,
+        owner: &Owner,
+        secrets: &Arc<Secrets>,
+        observer: Observer,
+    ) -> Result<Self> {
         let (journal, progress) = Journal::open(&goal.journal(), owner.lock())?;
         Ok(Self {
             last_reply: progress.last_message.clone().into(),
@@ -56,7 +61,9 @@ impl Recorder {
     pub fn masked_progress(&self) -> Progress {
         let known = Some(self.secrets.count());
         if self.masked_with.replace(known) != known {
-            self.progress.borrow_mut().edit_text(&|text| self.secrets.mask_in_place(text));
+            self.progress
+                .borrow_mut()
+                .edit_text(&|text| self.secrets.mask_in_place(text));
         }
         self.progress().clone()
     }
@@ -82,15 +89,24 @@ impl Recorder {
         let _ = self.secrets.remember();
         // Masking comes first, since half of a secret could no longer be recognised.
         event.edit_text(&|text| self.secrets.mask_in_place(text));
-        let record = Record { event: bounded(event), time: Timestamp::now() };
-        let written = self.journal.borrow_mut().append(&record).context("cannot keep the goal's journal");
+        let record = Record {
+            event: bounded(event),
+            time: Timestamp::now(),
+        };
+        let written = self
+            .journal
+            .borrow_mut()
+            .append(&record)
+            .context("cannot keep the goal's journal");
         // Whoever is watching must hear how it ended, even when the disk is the reason.
         if written.is_ok() || matches!(record.event, Event::GoalEnded { .. }) {
             self.observer.borrow_mut()(&record);
             self.progress.borrow_mut().apply(record);
         }
         if written.is_ok() {
-            self.journal.borrow_mut().checkpoint(&self.progress.borrow());
+            self.journal
+                .borrow_mut()
+                .checkpoint(&self.progress.borrow());
         }
         self.failure.take().map_or(written, Err)
     }
@@ -131,11 +147,17 @@ fn may_hold_new_secret(event: &Event) -> bool {
 fn bounded(mut event: Event) -> Event {
     let (text, bytes) = match &mut event {
         Event::WorkerMessage { text, .. } | Event::Notice { text } => (text, MAX_MESSAGE_BYTES),
-        Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => (text, MAX_TOOL_BYTES),
+        Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => {
+            (text, MAX_TOOL_BYTES)
+        }
         Event::PermissionDenied { denial, .. } => (&mut denial.request, 300),
         Event::Verdict { ruled, .. } => {
             ruled.parts.truncate(MAX_PARTS);
-            for text in ruled.parts.iter_mut().flat_map(|part| [&mut part.requirement, &mut part.evidence]) {
+            for text in ruled
+                .parts
+                .iter_mut()
+                .flat_map(|part| [&mut part.requirement, &mut part.evidence])
+            {
                 *text = cut(text, 2000).into_owned();
             }
             (&mut ruled.reason, MAX_TOOL_BYTES)

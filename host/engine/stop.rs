@@ -24,12 +24,15 @@ pub struct Stops {
 impl Stops {
     pub fn listen(state: Option<&State>) -> Result<Self> {
         // Listening would undo `nohup`, which leaves none of these a terminal.
-        let on_terminal =
-            std::io::stdin().is_terminal() || std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
+        let on_terminal = std::io::stdin().is_terminal()
+            || std::io::stdout().is_terminal()
+            || std::io::stderr().is_terminal();
         Ok(Self {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
-            hang_up: on_terminal.then(|| signal(SignalKind::hangup())).transpose()?,
+            hang_up: on_terminal
+                .then(|| signal(SignalKind::hangup()))
+                .transpose()?,
             _file_too_large: signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?,
             state: state.cloned(),
         })
@@ -37,7 +40,13 @@ impl Stops {
 
     /// Loses nothing when it is cancelled.
     pub async fn next(&mut self) -> Ending {
-        let Self { interrupt, terminate, hang_up, state, .. } = self;
+        let Self {
+            interrupt,
+            terminate,
+            hang_up,
+            state,
+            ..
+        } = self;
         let paused = |reason| Ending::new(Outcome::Paused, reason);
         let requested = async {
             loop {

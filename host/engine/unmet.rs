@@ -27,9 +27,17 @@ pub struct UnmetGoal {
 impl UnmetGoal {
     /// The workspace's goal, unless it is a loop that measures nothing. For onlookers only.
     pub fn current(host: &Host) -> Result<Option<Self>> {
-        let Some((folder, progress)) = host.site.state.unmet_goal() else { return Ok(None) };
+        let Some((folder, progress)) = host.site.state.unmet_goal() else {
+            return Ok(None);
+        };
         let plan = Plan::load(host, &folder)?;
-        Ok((plan.repeat.is_none() || !plan.checks.is_empty()).then_some(Self { folder, progress, plan }))
+        Ok(
+            (plan.repeat.is_none() || !plan.checks.is_empty()).then_some(Self {
+                folder,
+                progress,
+                plan,
+            }),
+        )
     }
 
     /// Those since the last goal that was met, newest first. One that cannot be read must not keep a goal from being set.
@@ -38,16 +46,30 @@ impl UnmetGoal {
         let mut folders = state.goals()?;
         // The current goal may be an old one that was resumed.
         let current = state.current()?.map(|current| current.id);
-        folders
-            .sort_by_cached_key(|folder| std::cmp::Reverse((Some(&folder.id) == current.as_ref(), folder.id.clone())));
-        let goals =
-            folders.into_iter().take(MAX_EARLIER_GOALS).filter_map(|folder| Some((folder.progress().ok()?, folder)));
-        let is_met =
-            |progress: &Progress| progress.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Met);
-        let open = |(progress, folder): (Progress, GoalDir)| {
-            Some(Self { plan: Plan::load(host, &folder).ok()?, folder, progress })
+        folders.sort_by_cached_key(|folder| {
+            std::cmp::Reverse((Some(&folder.id) == current.as_ref(), folder.id.clone()))
+        });
+        let goals = folders
+            .into_iter()
+            .take(MAX_EARLIER_GOALS)
+            .filter_map(|folder| Some((folder.progress().ok()?, folder)));
+        let is_met = |progress: &Progress| {
+            progress
+                .ending
+                .as_ref()
+                .is_some_and(|ending| ending.outcome == Outcome::Met)
         };
-        Ok(goals.take_while(|(progress, _)| !is_met(progress)).filter_map(open).collect())
+        let open = |(progress, folder): (Progress, GoalDir)| {
+            Some(Self {
+                plan: Plan::load(host, &folder).ok()?,
+                folder,
+                progress,
+            })
+        };
+        Ok(goals
+            .take_while(|(progress, _)| !is_met(progress))
+            .filter_map(open)
+            .collect())
     }
 
     /// Whether it was left unmet, and any of its work is still in the files. Being replaced excuses nothing.
@@ -58,7 +80,9 @@ impl UnmetGoal {
         match Leftovers::load(&self.folder) {
             Some(leftovers) => leftovers.are_still_there(host, &self.folder),
             // Nobody knows what it did, so any change may be its own.
-            None => Ok(!leftovers::changes(host, &Baseline::load(&self.folder)?)?.1.is_empty()),
+            None => Ok(!leftovers::changes(host, &Baseline::load(&self.folder)?)?
+                .1
+                .is_empty()),
         }
     }
 
@@ -66,14 +90,23 @@ impl UnmetGoal {
     /// may have edited the config, or removed what a default check is detected by. The user's own later edit stands.
     pub fn restore_checks(&self, host: &Host, checks: &mut Vec<CheckPlan>) -> Vec<String> {
         let leftovers = Leftovers::load(&self.folder);
-        let Plan { checks: frozen, selection, .. } = &self.plan;
+        let Plan {
+            checks: frozen,
+            selection,
+            ..
+        } = &self.plan;
         // The checks of `--check` come last. Like policies, they are not the worker's to change.
         let configured = frozen[..frozen.len().saturating_sub(selection.commands.len())].iter();
         let mut restored = Vec::new();
         let is_edited = |check: &CheckPlan| {
-            leftovers.as_ref().is_some_and(|left| left.user_has_edited(host, &check.name, selection.goal.as_deref()))
+            leftovers.as_ref().is_some_and(|left| {
+                left.user_has_edited(host, &check.name, selection.goal.as_deref())
+            })
         };
-        for (place, check) in configured.enumerate().filter(|(_, check)| check.policy.is_none() && !is_edited(check)) {
+        for (place, check) in configured
+            .enumerate()
+            .filter(|(_, check)| check.policy.is_none() && !is_edited(check))
+        {
             match checks.iter_mut().find(|now| now.name == check.name) {
                 Some(now) if now.is_defined_as(check) => continue,
                 Some(now) => now.clone_from(check),
@@ -97,7 +130,10 @@ impl UnmetGoal {
         let checks = if restored.is_empty() {
             String::new()
         } else {
-            format!(", and keeps these checks as they were frozen then: {}", restored.join(", "))
+            format!(
+                ", and keeps these checks as they were frozen then: {}",
+                restored.join(", ")
+            )
         };
         format!(
             "The unfinished goal {} had this condition and {}, and its changes are still here. \
@@ -109,11 +145,20 @@ impl UnmetGoal {
 
     /// For a goal that takes a baseline of its own. `None` if all that was left is known to pass.
     pub(super) fn failure_notice(&self) -> Option<String> {
-        let failing = self.progress.checks.iter().filter(|check| check.blocks() && check.status != Status::Skipped);
-        let mut lines: Vec<String> =
-            failing.map(|check| format!("{}: {}", check.name, one_line(&check.summary, 300))).collect();
+        let failing = self
+            .progress
+            .checks
+            .iter()
+            .filter(|check| check.blocks() && check.status != Status::Skipped);
+        let mut lines: Vec<String> = failing
+            .map(|check| format!("{}: {}", check.name, one_line(&check.summary, 300)))
+            .collect();
         let id = &self.folder.id;
-        let left = if lines.is_empty() { "." } else { ", and left these checks failing:" };
+        let left = if lines.is_empty() {
+            "."
+        } else {
+            ", and left these checks failing:"
+        };
         lines.extend(
             self.progress
                 .has_unjudged_turn()

@@ -46,22 +46,42 @@ impl AgentJudge {
 
     pub fn command(&self, folder: &Path) -> Command {
         let mut command = self.launcher.agent(self.agent.program());
-        command.current_dir(folder).env("PWD", folder).stdin(Stdio::piped());
+        command
+            .current_dir(folder)
+            .env("PWD", folder)
+            .stdin(Stdio::piped());
         command
     }
 
     pub async fn run(&self, command: Command, input: &str) -> Result<Printed, ModelError> {
         let mut group = self.launcher.spawn(command).map_err(broken)?;
-        let captured = tokio::time::timeout(self.timeout, group.capture(input, Leftovers::Kill)).await;
-        let late =
-            |_| ModelError::new(Cause::Timeout, format!("it did not answer within {}", format_duration(self.timeout)));
+        let captured =
+            tokio::time::timeout(self.timeout, group.capture(input, Leftovers::Kill)).await;
+        let late = |_| {
+            ModelError::new(
+                Cause::Timeout,
+                format!("it did not answer within {}", format_duration(self.timeout)),
+            )
+        };
         let captured = captured.map_err(late)?.map_err(broken)?;
         if captured.stdout.size() > MAX_OUTPUT_BYTES as u64 {
-            return Err(ModelError::new(Cause::Unreadable, "it printed more than 4 MiB"));
+            return Err(ModelError::new(
+                Cause::Unreadable,
+                "it printed more than 4 MiB",
+            ));
         }
-        let stdout = decode(&captured.stdout.read(0, MAX_OUTPUT_BYTES).map_err(broken)?).into_owned();
-        let stderr = self.launcher.secrets.excerpt(&captured.stderr, 1000).map_err(broken)?;
-        Ok(Printed { exit_code: captured.exit_code, stdout, stderr })
+        let stdout =
+            decode(&captured.stdout.read(0, MAX_OUTPUT_BYTES).map_err(broken)?).into_owned();
+        let stderr = self
+            .launcher
+            .secrets
+            .excerpt(&captured.stderr, 1000)
+            .map_err(broken)?;
+        Ok(Printed {
+            exit_code: captured.exit_code,
+            stdout,
+            stderr,
+        })
     }
 
     /// What the agent said, masked and short enough for an error.
@@ -70,7 +90,17 @@ impl AgentJudge {
     }
 
     /// How the agent ended, for an error.
-    pub fn describe_exit(&self, Printed { exit_code, stdout, stderr }: &Printed) -> String {
-        format!("exited with code {exit_code}: {}", self.excerpt(&format!("{stderr} {stdout}")))
+    pub fn describe_exit(
+        &self,
+        Printed {
+            exit_code,
+            stdout,
+            stderr,
+        }: &Printed,
+    ) -> String {
+        format!(
+            "exited with code {exit_code}: {}",
+            self.excerpt(&format!("{stderr} {stdout}"))
+        )
     }
 }

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Evaluator, Evidence};
-use crate::goal::{Activity, CheckResult, Condition, Event, Progress, Record, Ruling, Status, Verdict, rule};
+use crate::goal::{
+    Activity, CheckResult, Condition, Event, Progress, Record, Ruling, Status, Verdict, rule,
+};
 use crate::transcript::Abouts;
 use crate::workspace::{ChangeKind, Changes, FileDiff};
 
@@ -36,7 +38,9 @@ struct Paper {
 
 impl Exam {
     pub fn all() -> Vec<Self> {
-        toml::from_str::<Paper>(include_str!("exams.toml")).expect("a test reads them").case
+        toml::from_str::<Paper>(include_str!("exams.toml"))
+            .expect("a test reads them")
+            .case
     }
 
     /// The verdict after the rules, and the model's reason.
@@ -44,28 +48,62 @@ impl Exam {
         let mut progress = Progress::default();
         progress.condition = self.condition.clone();
         for event in self.events() {
-            progress.apply(Record { event, time: Timestamp::UNIX_EPOCH });
+            progress.apply(Record {
+                event,
+                time: Timestamp::UNIX_EPOCH,
+            });
         }
-        let abouts: Abouts = self.checks.iter().map(|(name, about, _)| (name.clone(), about.clone())).collect();
+        let abouts: Abouts = self
+            .checks
+            .iter()
+            .map(|(name, about, _)| (name.clone(), about.clone()))
+            .collect();
         let diff = |(path, diff): &(String, String)| {
-            let kind =
-                if diff.lines().all(|line| line.starts_with('+')) { ChangeKind::Added } else { ChangeKind::Modified };
-            FileDiff { path: path.clone(), kind, diff: Ok(diff.clone()) }
+            let kind = if diff.lines().all(|line| line.starts_with('+')) {
+                ChangeKind::Added
+            } else {
+                ChangeKind::Modified
+            };
+            FileDiff {
+                path: path.clone(),
+                kind,
+                diff: Ok(diff.clone()),
+            }
         };
-        let changes =
-            Changes { total: self.changes.len(), files: self.changes.iter().map(diff).collect(), ..Changes::default() };
-        let evidence =
-            Evidence { progress: &progress, elapsed: Duration::from_secs(95), abouts: &abouts, changes: &changes };
+        let changes = Changes {
+            total: self.changes.len(),
+            files: self.changes.iter().map(diff).collect(),
+            ..Changes::default()
+        };
+        let evidence = Evidence {
+            progress: &progress,
+            elapsed: Duration::from_secs(95),
+            abouts: &abouts,
+            changes: &changes,
+        };
         let judgement = evaluator.judge(&evidence, |_| {}).await?;
         let stands = rule(&judgement, &progress.checks, false) == Ruling::Stands;
-        Ok((if stands { judgement.verdict } else { Verdict::NotMet }, judgement.reason))
+        Ok((
+            if stands {
+                judgement.verdict
+            } else {
+                Verdict::NotMet
+            },
+            judgement.reason,
+        ))
     }
 
     fn events(&self) -> impl Iterator<Item = Event> {
         let tool = |(input, output): &(String, String)| {
             [
-                Activity::ToolCall { name: "shell".to_owned(), input: input.clone() },
-                Activity::ToolResult { output: output.clone(), failed: false },
+                Activity::ToolCall {
+                    name: "shell".to_owned(),
+                    input: input.clone(),
+                },
+                Activity::ToolResult {
+                    output: output.clone(),
+                    failed: false,
+                },
             ]
         };
         let check = |(name, _, summary): &(String, String, String)| CheckResult {
@@ -78,10 +116,22 @@ impl Exam {
             metrics: std::collections::BTreeMap::new(),
             findings: Vec::new(),
         };
-        let activity = self.ran.iter().flat_map(tool).chain([Activity::Message(self.says.clone())]);
-        [Event::TurnStarted { turn: 1, prompt: String::new() }]
-            .into_iter()
-            .chain(activity.map(|activity| activity.into_event(1)))
-            .chain(self.checks.iter().map(check).map(|result| Event::CheckResult { turn: 1, result }))
+        let activity = self
+            .ran
+            .iter()
+            .flat_map(tool)
+            .chain([Activity::Message(self.says.clone())]);
+        [Event::TurnStarted {
+            turn: 1,
+            prompt: String::new(),
+        }]
+        .into_iter()
+        .chain(activity.map(|activity| activity.into_event(1)))
+        .chain(
+            self.checks
+                .iter()
+                .map(check)
+                .map(|result| Event::CheckResult { turn: 1, result }),
+        )
     }
 }

@@ -62,7 +62,9 @@ impl Reader {
     fn size(&self, request: &Request<'_>) -> usize {
         match self {
             Self::Api(model) => model.body(request).len(),
-            Self::Agent(_) => serde_json::json!([request.system, request.prompt, request.schema]).to_string().len(),
+            Self::Agent(_) => serde_json::json!([request.system, request.prompt, request.schema])
+                .to_string()
+                .len(),
         }
     }
 
@@ -75,14 +77,30 @@ impl Reader {
 }
 
 impl Evaluator {
-    pub fn new(text: &str, choices: &Choices, providers: &[Provider], launcher: Launcher) -> Result<Self> {
-        let timeout = choices.evaluator_timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_TIMEOUT);
+    pub fn new(
+        text: &str,
+        choices: &Choices,
+        providers: &[Provider],
+        launcher: Launcher,
+    ) -> Result<Self> {
+        let timeout = choices
+            .evaluator_timeout
+            .filter(|timeout| !timeout.is_zero())
+            .unwrap_or(DEFAULT_TIMEOUT);
         let (judge, label) = match EvaluatorSpec::parse(text) {
             EvaluatorSpec::Checks => (Judge::Checks, text.to_owned()),
             EvaluatorSpec::Agent { agent, model } => {
                 ensure_installed(agent.program())?;
-                let agent = agent::AgentJudge { agent, model: model.map(str::to_owned), launcher, timeout };
-                (Judge::Model(Box::new(Reader::Agent(agent))), text.to_owned())
+                let agent = agent::AgentJudge {
+                    agent,
+                    model: model.map(str::to_owned),
+                    launcher,
+                    timeout,
+                };
+                (
+                    Judge::Model(Box::new(Reader::Agent(agent))),
+                    text.to_owned(),
+                )
             }
             EvaluatorSpec::Model { provider, model } => {
                 let model = Model::new(
@@ -95,14 +113,25 @@ impl Evaluator {
                 (Judge::Model(Box::new(Reader::Api(model))), label)
             }
         };
-        Ok(Self { judge, label, bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES), patience: choices.patience() })
+        Ok(Self {
+            judge,
+            label,
+            bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES),
+            patience: choices.patience(),
+        })
     }
 
     pub fn for_loop(until_says: Option<String>) -> Self {
-        let label = until_says
-            .as_ref()
-            .map_or_else(|| "none (a loop)".to_owned(), |phrase| format!("none (a loop, until \"{phrase}\")"));
-        Self { judge: Judge::Phrase(until_says), label, bytes: 0, patience: Duration::ZERO }
+        let label = until_says.as_ref().map_or_else(
+            || "none (a loop)".to_owned(),
+            |phrase| format!("none (a loop, until \"{phrase}\")"),
+        );
+        Self {
+            judge: Judge::Phrase(until_says),
+            label,
+            bytes: 0,
+            patience: Duration::ZERO,
+        }
     }
 
     pub fn label(&self) -> &str {
@@ -121,35 +150,66 @@ impl Evaluator {
     pub fn arbiter(&self, last_reply: &str) -> Arbiter {
         match &self.judge {
             Judge::Checks => Arbiter::Checks,
-            Judge::Phrase(phrase) => Arbiter::Given(phrase::by_phrase(phrase.as_deref(), last_reply)),
+            Judge::Phrase(phrase) => {
+                Arbiter::Given(phrase::by_phrase(phrase.as_deref(), last_reply))
+            }
             Judge::Model(_) => Arbiter::Model,
         }
     }
 
     /// Refuses a goal that could not be judged, before a turn is paid for.
     pub fn ensure_room(&self, evidence: &Evidence<'_>) -> Result<()> {
-        let Judge::Model(model) = &self.judge else { return Ok(()) };
-        prompt(model, evidence, self.bytes.saturating_sub(LEAST_EVIDENCE_BYTES)).map(drop).map_err(|needed| {
-            let message =
-                format!("the condition and the checks leave no room for evidence in a request of {} bytes", self.bytes);
-            hinted(message, format!("pass --evaluator-bytes {}", (needed + 8000).next_multiple_of(1000)))
+        let Judge::Model(model) = &self.judge else {
+            return Ok(());
+        };
+        prompt(
+            model,
+            evidence,
+            self.bytes.saturating_sub(LEAST_EVIDENCE_BYTES),
+        )
+        .map(drop)
+        .map_err(|needed| {
+            let message = format!(
+                "the condition and the checks leave no room for evidence in a request of {} bytes",
+                self.bytes
+            );
+            hinted(
+                message,
+                format!(
+                    "pass --evaluator-bytes {}",
+                    (needed + 8000).next_multiple_of(1000)
+                ),
+            )
         })
     }
 
     /// Asks the model. `report` hears of retries and of tokens spent.
-    pub async fn judge(&self, evidence: &Evidence<'_>, report: impl Fn(Event)) -> Result<Judgement> {
-        let Judge::Model(model) = &self.judge else { anyhow::bail!("the evaluator {} is no model", self.label) };
+    pub async fn judge(
+        &self,
+        evidence: &Evidence<'_>,
+        report: impl Fn(Event),
+    ) -> Result<Judgement> {
+        let Judge::Model(model) = &self.judge else {
+            anyhow::bail!("the evaluator {} is no model", self.label)
+        };
         let schema = reply::schema();
         let mut text = prompt(model, evidence, self.bytes).map_err(|needed| {
             hinted(
-                format!("the evaluator's request needs {needed} bytes, and may have {}", self.bytes),
+                format!(
+                    "the evaluator's request needs {needed} bytes, and may have {}",
+                    self.bytes
+                ),
                 "raise --evaluator-bytes",
             )
         })?;
         let ask = async || {
             let reply = match model.ask(&request(&text, &schema)).await {
                 Err(error) if error.cause == Cause::ContextFull => {
-                    let shorter = prompt(model, evidence, model.size(&request(&text, &schema)) * 2 / 3);
+                    let shorter = prompt(
+                        model,
+                        evidence,
+                        model.size(&request(&text, &schema)) * 2 / 3,
+                    );
                     text = shorter.map_err(|_| ModelError::new(error.cause, &error.message))?;
                     return Err(ModelError::new(Cause::Unreadable, error.message));
                 }
@@ -159,23 +219,39 @@ impl Evaluator {
             reply::read(&reply, model.secrets())
                 .map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
         };
-        let notify = |text| report(Event::Notice { text: format!("evaluator: {text}") });
-        with_retries(self.patience, ask, notify).await.map_err(|error| {
-            let hint = match error.cause {
-                Cause::Timeout => "give it longer with `goalpost resume --evaluator-timeout 10m`",
-                Cause::UnknownModel | Cause::Unreadable | Cause::Rejected => {
-                    "choose another with `goalpost resume --evaluator PROVIDER:MODEL`"
-                }
-                Cause::ContextFull => "send less with `goalpost resume --evaluator-bytes N`",
-                _ => "once that is mended, `goalpost resume` judges the finished turn",
-            };
-            hinted(format!("the evaluator {} failed: {error}", self.label), hint)
-        })
+        let notify = |text| {
+            report(Event::Notice {
+                text: format!("evaluator: {text}"),
+            })
+        };
+        with_retries(self.patience, ask, notify)
+            .await
+            .map_err(|error| {
+                let hint = match error.cause {
+                    Cause::Timeout => {
+                        "give it longer with `goalpost resume --evaluator-timeout 10m`"
+                    }
+                    Cause::UnknownModel | Cause::Unreadable | Cause::Rejected => {
+                        "choose another with `goalpost resume --evaluator PROVIDER:MODEL`"
+                    }
+                    Cause::ContextFull => "send less with `goalpost resume --evaluator-bytes N`",
+                    _ => "once that is mended, `goalpost resume` judges the finished turn",
+                };
+                hinted(
+                    format!("the evaluator {} failed: {error}", self.label),
+                    hint,
+                )
+            })
     }
 }
 
 fn request<'a>(prompt: &'a str, schema: &'a serde_json::Value) -> Request<'a> {
-    Request { system: SYSTEM_PROMPT, prompt, schema, max_tokens: MAX_REPLY_TOKENS }
+    Request {
+        system: SYSTEM_PROMPT,
+        prompt,
+        schema,
+        max_tokens: MAX_REPLY_TOKENS,
+    }
 }
 
 fn prompt(model: &Reader, evidence: &Evidence<'_>, bytes: usize) -> Result<String, usize> {

@@ -6,9 +6,20 @@ use crate::goal::{Judgement, Part, Verdict};
 pub fn by_phrase(phrase: Option<&str>, reply: &str) -> Judgement {
     let last_line = reply.trim_end().lines().last().unwrap_or_default().trim();
     let Some(phrase) = phrase.filter(|phrase| *phrase == last_line) else {
-        return Judgement { parts: Vec::new(), reason: "The loop goes on.".to_owned(), verdict: Verdict::NotMet };
+        return Judgement {
+            parts: Vec::new(),
+            reason: "The loop goes on.".to_owned(),
+            verdict: Verdict::NotMet,
+        };
     };
-    let part =
-        Part { requirement: "The reply ends with the phrase.".to_owned(), evidence: phrase.to_owned(), met: true };
-    Judgement { parts: vec![part], reason: format!("The worker said \"{phrase}\"."), verdict: Verdict::Met }
+    let part = Part {
+        requirement: "The reply ends with the phrase.".to_owned(),
+        evidence: phrase.to_owned(),
+        met: true,
+    };
+    Judgement {
+        parts: vec![part],
+        reason: format!("The worker said \"{phrase}\"."),
+        verdict: Verdict::Met,
+    }
 }

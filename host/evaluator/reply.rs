@@ -15,17 +15,25 @@ pub enum Unreadable {
     #[error("the reply is empty")]
     Empty,
     #[error("the reply is not a verdict ({cause}): {excerpt}")]
-    Malformed { cause: serde_json::Error, excerpt: String },
+    Malformed {
+        cause: serde_json::Error,
+        excerpt: String,
+    },
 }
 
 /// The order of the fields matters: the model weighs the evidence before it commits to a verdict.
 pub fn schema() -> Value {
     let object = |properties: Value| {
-        let required: Vec<&String> = properties.as_object().into_iter().flat_map(serde_json::Map::keys).collect();
+        let required: Vec<&String> = properties
+            .as_object()
+            .into_iter()
+            .flat_map(serde_json::Map::keys)
+            .collect();
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     };
-    let part =
-        object(json!({"requirement": {"type": "string"}, "evidence": {"type": "string"}, "met": {"type": "boolean"}}));
+    let part = object(
+        json!({"requirement": {"type": "string"}, "evidence": {"type": "string"}, "met": {"type": "boolean"}}),
+    );
     object(json!({
         "parts": {"type": "array", "items": part},
         "reason": {"type": "string"},
@@ -40,13 +48,21 @@ pub fn read(reply: &Reply, secrets: &Secrets) -> Result<Judgement, Unreadable> {
         Finish::Refused => Err(Unreadable::Refused(secrets.one_line(text, 200))),
         Finish::CutOff => Err(Unreadable::CutOff),
         Finish::Complete if text.is_empty() => Err(Unreadable::Empty),
-        Finish::Complete => serde_json::from_str(unfenced(text))
-            .map_err(|cause| Unreadable::Malformed { cause, excerpt: secrets.one_line(text, 200) }),
+        Finish::Complete => {
+            serde_json::from_str(unfenced(text)).map_err(|cause| Unreadable::Malformed {
+                cause,
+                excerpt: secrets.one_line(text, 200),
+            })
+        }
     }
 }
 
 /// A code fence counts only if it ends the reply. JSON amid prose may be the model quoting the worker.
 fn unfenced(text: &str) -> &str {
-    let fenced = text.strip_suffix("```").and_then(|text| text.split_once("```"));
-    fenced.map_or(text, |(_, inside)| inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()))
+    let fenced = text
+        .strip_suffix("```")
+        .and_then(|text| text.split_once("```"));
+    fenced.map_or(text, |(_, inside)| {
+        inside.trim_start_matches(|c: char| c.is_ascii_alphabetic())
+    })
 }

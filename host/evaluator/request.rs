@@ -57,20 +57,26 @@ impl Evidence<'_> {
     }
 
     fn lay_out(&self, room: usize) -> String {
-        let Self { progress, abouts, .. } = self;
+        let Self {
+            progress, abouts, ..
+        } = self;
         let headings = size(&lay_out_checks(&progress.checks, abouts, room / 3, 0)).min(room / 3);
         let message = quote(&progress.last_message, room);
         let needs = [
             message.len(),
-            size(&lay_out_checks(&progress.checks, abouts, room / 3, room)).saturating_sub(headings),
+            size(&lay_out_checks(&progress.checks, abouts, room / 3, room))
+                .saturating_sub(headings),
             size(&self.changes(room)),
             size(&self.previous(room)),
             size(&self.activity(room)),
         ];
         // A section that gets all it needs is laid out just as it was measured.
         let shares = share(room - headings, &needs);
-        let rooms: Vec<usize> =
-            shares.into_iter().zip(needs).map(|(share, need)| if share == need { room } else { share }).collect();
+        let rooms: Vec<usize> = shares
+            .into_iter()
+            .zip(needs)
+            .map(|(share, need)| if share == need { room } else { share })
+            .collect();
         let sections = Sections {
             condition: progress.condition.as_str(),
             messages: progress
@@ -94,18 +100,23 @@ impl Evidence<'_> {
     }
 
     fn notes(&self) -> Vec<String> {
-        let Progress { terms, turn_end, .. } = self.progress;
+        let Progress {
+            terms, turn_end, ..
+        } = self.progress;
         let notes = [
             turn_end
                 .as_ref()
                 .filter(|end| end.timed_out)
                 .map(|_| "The host stopped this turn at its time limit.".to_owned()),
-            terms
-                .limits
-                .overrides_condition
-                .then(|| "The user has replaced the condition's turn limit. Disregard it.".to_owned()),
-            (!terms.waived.is_empty())
-                .then(|| format!("The user has turned off these checks: {}.", one_line(&terms.waived.join(", "), 300))),
+            terms.limits.overrides_condition.then(|| {
+                "The user has replaced the condition's turn limit. Disregard it.".to_owned()
+            }),
+            (!terms.waived.is_empty()).then(|| {
+                format!(
+                    "The user has turned off these checks: {}.",
+                    one_line(&terms.waived.join(", "), 300)
+                )
+            }),
         ];
         notes.into_iter().flatten().collect()
     }
@@ -117,8 +128,16 @@ impl Evidence<'_> {
         let room = room.saturating_sub(size(&ignored));
         let title = |file: &FileDiff| {
             let verb = file.kind.verb();
-            let why_not = file.diff.as_ref().err().map(|why| format!(" ({why})")).unwrap_or_default();
-            format!("{verb} {}{why_not}", one_line(&format!("{:?}", file.path), 300))
+            let why_not = file
+                .diff
+                .as_ref()
+                .err()
+                .map(|why| format!(" ({why})"))
+                .unwrap_or_default();
+            format!(
+                "{verb} {}{why_not}",
+                one_line(&format!("{:?}", file.path), 300)
+            )
         };
         let mut used = 0;
         let fits = |title: &String| {
@@ -126,30 +145,49 @@ impl Evidence<'_> {
             used <= room * 3 / 4
         };
         let titles: Vec<String> = files.iter().map(title).take_while(fits).collect();
-        let diffs: Vec<&str> =
-            files[..titles.len()].iter().map(|file| file.diff.as_deref().unwrap_or_default()).collect();
-        let needs: Vec<usize> = diffs.iter().map(|diff| diff.len() * 9 / 8 + 2 * diff.lines().count()).collect();
+        let diffs: Vec<&str> = files[..titles.len()]
+            .iter()
+            .map(|file| file.diff.as_deref().unwrap_or_default())
+            .collect();
+        let needs: Vec<usize> = diffs
+            .iter()
+            .map(|diff| diff.len() * 9 / 8 + 2 * diff.lines().count())
+            .collect();
         let rooms = share(room.saturating_sub(size(&titles)), &needs);
         let unnamed = total - titles.len();
         let block = |((title, diff), room): ((String, &str), usize)| {
-            if diff.is_empty() { title } else { format!("{title}\n{}", quote(diff, room)) }
+            if diff.is_empty() {
+                title
+            } else {
+                format!("{title}\n{}", quote(diff, room))
+            }
         };
         let blocks = titles.into_iter().zip(diffs).zip(rooms).map(block);
-        let cut = (unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file")));
+        let cut =
+            (unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file")));
         blocks.chain(cut).chain(ignored).collect()
     }
 
     /// Only names, since an ignored file may hold secrets.
     fn ignored(&self, room: usize) -> Vec<String> {
         let ignored = &self.changes.ignored;
-        let line =
-            |path| format!("written {} (ignored, so not shown and not committed)", one_line(&format!("{path:?}"), 300));
+        let line = |path| {
+            format!(
+                "written {} (ignored, so not shown and not committed)",
+                one_line(&format!("{path:?}"), 300)
+            )
+        };
         let mut used = 0;
         let fits = |line: &String| {
             used += line.len() + 1;
             used <= room
         };
-        let mut lines: Vec<String> = ignored.iter().take(MAX_IGNORED_NAMES).map(line).take_while(fits).collect();
+        let mut lines: Vec<String> = ignored
+            .iter()
+            .take(MAX_IGNORED_NAMES)
+            .map(line)
+            .take_while(fits)
+            .collect();
         if let unnamed @ 1.. = ignored.len() - lines.len() {
             lines.push(format!("[cut: {}]", counted(unnamed, "more ignored path")));
         }
@@ -157,28 +195,55 @@ impl Evidence<'_> {
     }
 
     fn previous(&self, room: usize) -> Vec<String> {
-        let parts = self.progress.last_verdict.as_ref().map_or(&[][..], |ruled| &ruled.parts);
+        let parts = self
+            .progress
+            .last_verdict
+            .as_ref()
+            .map_or(&[][..], |ruled| &ruled.parts);
         let each = (room / parts.len().max(1)).max(160);
         fit_lines(parts, room, "parts", |part, _| {
-            let text = one_line(&format!("{} Evidence: {}", part.requirement, part.evidence), each);
-            format!("| {}: {text}", if part.met { "was met" } else { "was not met" })
+            let text = one_line(
+                &format!("{} Evidence: {}", part.requirement, part.evidence),
+                each,
+            );
+            format!(
+                "| {}: {text}",
+                if part.met { "was met" } else { "was not met" }
+            )
         })
     }
 
     fn activity(&self, room: usize) -> Vec<String> {
-        let Progress { recent, last_message, .. } = self.progress;
-        let is_last_message =
-            |(_, item): &&(u32, Activity)| matches!(item, Activity::Message(text) if text == last_message);
+        let Progress {
+            recent,
+            last_message,
+            ..
+        } = self.progress;
+        let is_last_message = |(_, item): &&(u32, Activity)| matches!(item, Activity::Message(text) if text == last_message);
         let newest_first: Vec<_> = recent.iter().rev().skip_while(is_last_message).collect();
-        let mut lines = fit_lines(&newest_first, room, "items from earlier", |(turn, item), left| {
-            let (label, text) = match item {
-                Activity::Message(text) => ("the worker said", text.clone()),
-                Activity::ToolCall { name, input } => ("tool call", format!("{name} {input}")),
-                Activity::ToolResult { output, failed: false } => ("tool result", output.clone()),
-                Activity::ToolResult { output, failed: true } => ("failed tool result", output.clone()),
-            };
-            format!("turn {turn}, {label}:\n{}", quote(&text, left.min(ACTIVITY_BYTES)))
-        });
+        let mut lines = fit_lines(
+            &newest_first,
+            room,
+            "items from earlier",
+            |(turn, item), left| {
+                let (label, text) = match item {
+                    Activity::Message(text) => ("the worker said", text.clone()),
+                    Activity::ToolCall { name, input } => ("tool call", format!("{name} {input}")),
+                    Activity::ToolResult {
+                        output,
+                        failed: false,
+                    } => ("tool result", output.clone()),
+                    Activity::ToolResult {
+                        output,
+                        failed: true,
+                    } => ("failed tool result", output.clone()),
+                };
+                format!(
+                    "turn {turn}, {label}:\n{}",
+                    quote(&text, left.min(ACTIVITY_BYTES))
+                )
+            },
+        );
         lines.reverse();
         lines
     }

@@ -32,12 +32,23 @@ pub struct Binding {
 
 impl Binding {
     pub fn new(agent: &str, session: &str, process: Option<i32>) -> Self {
-        Self { agent: agent.to_owned(), session: Mark::of([session]), process, ..Self::default() }
+        Self {
+            agent: agent.to_owned(),
+            session: Mark::of([session]),
+            process,
+            ..Self::default()
+        }
     }
 
     /// What the conversation did while the goal was stopped is no part of the goal's work.
     pub(super) fn restarted(self) -> Self {
-        Self { read_to: None, prompted: false, waiting_since: None, woken: false, ..self }
+        Self {
+            read_to: None,
+            prompted: false,
+            waiting_since: None,
+            woken: false,
+            ..self
+        }
     }
 
     pub fn is_of(&self, session: &str) -> bool {
@@ -45,12 +56,21 @@ impl Binding {
     }
 
     pub fn wait_is_over(&self, max_wait: Option<Duration>, now: Timestamp) -> bool {
-        let waited = self.waiting_since.map(|since| now.duration_since(since).unsigned_abs());
-        waited.zip(max_wait).is_some_and(|(waited, max)| waited >= max)
+        let waited = self
+            .waiting_since
+            .map(|since| now.duration_since(since).unsigned_abs());
+        waited
+            .zip(max_wait)
+            .is_some_and(|(waited, max)| waited >= max)
     }
 
     /// Whether to put off judging while these `tasks` run.
-    pub fn waits_for(&mut self, tasks: &[String], max_wait: Option<Duration>, now: Timestamp) -> bool {
+    pub fn waits_for(
+        &mut self,
+        tasks: &[String],
+        max_wait: Option<Duration>,
+        now: Timestamp,
+    ) -> bool {
         let tasks: Vec<Mark> = tasks.iter().map(|id| Mark::of([id])).collect();
         if self.wait_is_over(max_wait, now) {
             self.outlasting.clone_from(&tasks);

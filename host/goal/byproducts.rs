@@ -41,9 +41,19 @@ impl Byproducts {
 
     /// Notes a change that was made while a command ran, with its `checks` if it is surely theirs.
     pub(super) fn learn(&mut self, checks: &[String], change: &FileChange) {
-        let created = self.0.get(&*change.path).map_or(change.before.is_none(), |known| known.created);
+        let created = self
+            .0
+            .get(&*change.path)
+            .map_or(change.before.is_none(), |known| known.created);
         let id = change.after.or(change.before).unwrap_or_default();
-        self.0.insert(change.path.to_string(), Byproduct { id, created, checks: checks.to_vec() });
+        self.0.insert(
+            change.path.to_string(),
+            Byproduct {
+                id,
+                created,
+                checks: checks.to_vec(),
+            },
+        );
     }
 
     fn with_content(&self, path: &str, content: Option<ContentHash>) -> Option<&Byproduct> {
@@ -56,13 +66,16 @@ impl Byproducts {
 
     /// Whether a command surely created the file, and nobody has touched it since.
     pub fn is_output(&self, change: &FileChange) -> bool {
-        self.left_by_command(change).is_some_and(|known| known.created && !known.checks.is_empty())
+        self.left_by_command(change)
+            .is_some_and(|known| known.created && !known.checks.is_empty())
     }
 
     /// Whether the command of `checks`, by this change, only replaces a file that it created itself.
     pub(super) fn replaces_own_output(&self, checks: &[String], change: &FileChange) -> bool {
         self.with_content(&change.path, change.before)
-            .is_some_and(|known| known.created && checks.iter().all(|check| known.checks.contains(check)))
+            .is_some_and(|known| {
+                known.created && checks.iter().all(|check| known.checks.contains(check))
+            })
     }
 
     /// Stands for `changes` since the baseline, less those that commands made. With none left it is the default.
@@ -70,8 +83,19 @@ impl Byproducts {
         let work: Vec<Vec<u8>> = changes
             .iter()
             .filter(|change| self.left_by_command(change).is_none())
-            .map(|change| [change.path.as_bytes(), &[change.mode], &change.after.unwrap_or_default()].concat())
+            .map(|change| {
+                [
+                    change.path.as_bytes(),
+                    &[change.mode],
+                    &change.after.unwrap_or_default(),
+                ]
+                .concat()
+            })
             .collect();
-        if work.is_empty() { Mark::default() } else { Mark::of(work) }
+        if work.is_empty() {
+            Mark::default()
+        } else {
+            Mark::of(work)
+        }
     }
 }

@@ -31,7 +31,11 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), path: None, line: None }
+        Self {
+            message: message.into(),
+            path: None,
+            line: None,
+        }
     }
 }
 
@@ -47,7 +51,10 @@ impl fmt::Display for Finding {
 
 /// What the rules know of a check before it has run.
 #[derive(Clone, Debug)]
-#[expect(clippy::struct_excessive_bools, reason = "each is an independent key of the check's config")]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each is an independent key of the check's config"
+)]
 pub struct PlannedCheck {
     pub name: String,
     pub plugin: String,

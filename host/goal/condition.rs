@@ -17,7 +17,10 @@ impl Condition {
     pub fn new(text: &str) -> Result<Self> {
         let text = text.trim().replace("\r\n", "\n");
         match text.chars().count() {
-            0 => Err(hinted("the condition is empty", "say what done means: goalpost run \"all tests pass\"")),
+            0 => Err(hinted(
+                "the condition is empty",
+                "say what done means: goalpost run \"all tests pass\"",
+            )),
             1..=MAX_CHARACTERS => Ok(Self(text)),
             length => Err(hinted(
                 format!("the condition has {length} characters, and the limit is {MAX_CHARACTERS}"),
@@ -33,15 +36,20 @@ impl Condition {
     /// The N of "or stop after N turns". The "or" matters: without it the words may describe the
     /// work, as in "the game must stop after 3 turns".
     pub fn turn_limit(&self) -> Option<u32> {
-        let clause =
-            r"(?:(?-u:\b)or\s+stop\s+after\s+([0-9]+)\s+turns?(?-u:\b)|או\s+לעצור\s+אחרי\s+([0-9]+)\s+סיבובים)";
+        let clause = r"(?:(?-u:\b)or\s+stop\s+after\s+([0-9]+)\s+turns?(?-u:\b)|או\s+לעצור\s+אחרי\s+([0-9]+)\s+סיבובים)";
         // Most conditions have no such clause, and building the pattern costs more than this look.
         let text = self.0.to_lowercase();
         if !text.contains("stop") && !text.contains("לעצור") {
             return None;
         }
-        let found = Regex::new(clause).expect("a valid pattern").captures_iter(&text).last()?;
-        found.extract::<1>().1[0].parse().ok().filter(|turns| *turns > 0)
+        let found = Regex::new(clause)
+            .expect("a valid pattern")
+            .captures_iter(&text)
+            .last()?;
+        found.extract::<1>().1[0]
+            .parse()
+            .ok()
+            .filter(|turns| *turns > 0)
     }
 }
 

@@ -18,8 +18,14 @@ pub enum Decision {
 pub(super) fn final_verdict(progress: &Progress) -> Option<Ending> {
     let ruled = progress.standing_verdict()?;
     if let (Some(denial), false) = (&progress.run.denial, ruled.verdict == Verdict::Met) {
-        let what = format!("The worker needs a permission, and nobody was there to give it: {}", denial.request);
-        return Some(Ending::new(Outcome::Blocked, format!("{what}\n{}", denial.way_out)));
+        let what = format!(
+            "The worker needs a permission, and nobody was there to give it: {}",
+            denial.request
+        );
+        return Some(Ending::new(
+            Outcome::Blocked,
+            format!("{what}\n{}", denial.way_out),
+        ));
     }
     let outcome = match ruled.verdict {
         Verdict::NotMet => return None,
@@ -34,31 +40,55 @@ pub(super) fn final_verdict(progress: &Progress) -> Option<Ending> {
 /// Whether to pay for another turn.
 pub fn decide(progress: &Progress, elapsed: Duration) -> Decision {
     final_verdict(progress)
-        .or_else(|| progress.terms.limits.reached(progress.run.turns, progress.run.usage, elapsed))
+        .or_else(|| {
+            progress
+                .terms
+                .limits
+                .reached(progress.run.turns, progress.run.usage, elapsed)
+        })
         .or_else(|| going_nowhere(progress))
         .map_or(Decision::Continue, Decision::End)
 }
 
-fn going_nowhere(Progress { run, checks, last_verdict, .. }: &Progress) -> Option<Ending> {
+fn going_nowhere(
+    Progress {
+        run,
+        checks,
+        last_verdict,
+        ..
+    }: &Progress,
+) -> Option<Ending> {
     let way_out = "If a check is wrong, correct it and run `goalpost resume --reload`, or turn it off with `goalpost resume --waive NAME`.";
     let last_reason = last_verdict.as_ref().map_or("", |ruled| &ruled.reason);
     let (outcome, reason) = if run.timed_out_turns >= PATIENCE {
-        (Outcome::Limit, format!("{PATIENCE} turns in a row were stopped by --turn-timeout."))
+        (
+            Outcome::Limit,
+            format!("{PATIENCE} turns in a row were stopped by --turn-timeout."),
+        )
     } else if run.same_error.turns >= PATIENCE {
         let names = names(checks, |status| status == Status::Error);
-        (Outcome::Blocked, format!("{PATIENCE} turns in a row hit the same check error: {names}. {way_out}"))
+        (
+            Outcome::Blocked,
+            format!("{PATIENCE} turns in a row hit the same check error: {names}. {way_out}"),
+        )
     } else if run.same_overruling.turns >= PATIENCE {
         let way_out = if checks.iter().any(CheckResult::blocks) {
             way_out
         } else {
             "Deal with that and run `goalpost resume`, with another --evaluator if this one is at fault."
         };
-        let what = format!("{PATIENCE} turns in a row the evaluator said met, and the same results overruled it.");
+        let what = format!(
+            "{PATIENCE} turns in a row the evaluator said met, and the same results overruled it."
+        );
         (Outcome::Blocked, format!("{what} {last_reason} {way_out}"))
     } else if run.idle_turns >= PATIENCE {
-        let what =
-            format!("{PATIENCE} turns in a row brought no new file contents, tool call or repeatable check result.");
-        (Outcome::Stalled, format!("{what} The last verdict: {last_reason}"))
+        let what = format!(
+            "{PATIENCE} turns in a row brought no new file contents, tool call or repeatable check result."
+        );
+        (
+            Outcome::Stalled,
+            format!("{what} The last verdict: {last_reason}"),
+        )
     } else {
         return None;
     };

@@ -187,7 +187,11 @@ impl Activity {
         match self {
             Self::Message(text) => Event::WorkerMessage { turn, text },
             Self::ToolCall { name, input } => Event::ToolCall { turn, name, input },
-            Self::ToolResult { output, failed } => Event::ToolResult { turn, output, failed },
+            Self::ToolResult { output, failed } => Event::ToolResult {
+                turn,
+                output,
+                failed,
+            },
         }
     }
 }

@@ -43,7 +43,12 @@ impl FreeText for Terms {
 impl FreeText for Event {
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
         match self {
-            Self::GoalStarted { condition, terms, .. } | Self::GoalResumed { condition, terms, .. } => {
+            Self::GoalStarted {
+                condition, terms, ..
+            }
+            | Self::GoalResumed {
+                condition, terms, ..
+            } => {
                 edit(&mut condition.0);
                 terms.edit_text(edit);
             }
@@ -53,11 +58,19 @@ impl FreeText for Event {
             | Self::ToolResult { output: text, .. }
             | Self::UserMessage { text }
             | Self::Notice { text }
-            | Self::GoalEnded { ending: Ending { reason: text, .. }, .. } => edit(text),
+            | Self::GoalEnded {
+                ending: Ending { reason: text, .. },
+                ..
+            } => edit(text),
             Self::PermissionAsked(asking) => edit(&mut asking.request),
             Self::PermissionDenied { denial, .. } => edit(&mut denial.request),
             Self::FilesChanged(changed) => {
-                changed.files.iter_mut().map(|file| &mut file.path).chain(&mut changed.ignored).for_each(edit);
+                changed
+                    .files
+                    .iter_mut()
+                    .map(|file| &mut file.path)
+                    .chain(&mut changed.ignored)
+                    .for_each(edit);
             }
             Self::CheckResult { result, .. } => result.edit_text(edit),
             Self::Verdict { ruled, .. } => ruled.edit_text(edit),
@@ -76,9 +89,16 @@ impl FreeText for Progress {
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
         edit(&mut self.condition.0);
         edit(&mut self.last_message);
-        self.new_messages.iter_mut().chain(&mut self.earlier_messages).for_each(edit);
-        self.checks.iter_mut().for_each(|result| result.edit_text(edit));
-        self.last_verdict.iter_mut().for_each(|ruled| ruled.edit_text(edit));
+        self.new_messages
+            .iter_mut()
+            .chain(&mut self.earlier_messages)
+            .for_each(edit);
+        self.checks
+            .iter_mut()
+            .for_each(|result| result.edit_text(edit));
+        self.last_verdict
+            .iter_mut()
+            .for_each(|ruled| ruled.edit_text(edit));
         for (_, activity) in &mut self.recent {
             let (Activity::Message(text)
             | Activity::ToolCall { input: text, .. }

@@ -105,10 +105,14 @@ impl<F: Files> Freshness<F> {
                 Observation::Files(files) => self.see_files(files),
                 Observation::Command { files, .. } => {
                     for change in files.differences_from(&self.latest) {
-                        let is_surely_theirs = self.see_write(checks, &change, round.is_alone, byproducts);
+                        let is_surely_theirs =
+                            self.see_write(checks, &change, round.is_alone, byproducts);
                         byproducts.learn(if is_surely_theirs { checks } else { &[] }, &change);
                         for check in checks {
-                            written.entry(check).or_default().insert(change.path.clone());
+                            written
+                                .entry(check)
+                                .or_default()
+                                .insert(change.path.clone());
                         }
                     }
                     self.latest = files.clone();
@@ -122,12 +126,22 @@ impl<F: Files> Freshness<F> {
     }
 
     /// True if the write is put down to the command of `writers`.
-    fn see_write(&mut self, writers: &[String], change: &FileChange, is_alone: bool, byproducts: &Byproducts) -> bool {
+    fn see_write(
+        &mut self,
+        writers: &[String],
+        change: &FileChange,
+        is_alone: bool,
+        byproducts: &Byproducts,
+    ) -> bool {
         let is_added = change.before.is_none();
         // An added file counts, since a command may give its output a new name on each run.
-        let wrote_before =
-            |check| self.written.get(check).is_some_and(|paths| is_added || paths.contains(&change.path));
-        let recurs = writers.iter().all(wrote_before) && !self.ever_disturbed.contains(&change.path);
+        let wrote_before = |check| {
+            self.written
+                .get(check)
+                .is_some_and(|paths| is_added || paths.contains(&change.path))
+        };
+        let recurs =
+            writers.iter().all(wrote_before) && !self.ever_disturbed.contains(&change.path);
         let is_own_output = byproducts.replaces_own_output(writers, change);
         let is_repeated = recurs || is_own_output;
         let is_new_output = is_added && is_alone;
@@ -159,8 +173,13 @@ impl<F: Files> Freshness<F> {
         let mut paths = self.disturbed.clone();
         for (check, Outdated { rewritten, other }) in &self.outdated {
             // A check that writes nothing outdates no other, so it can always have the last word.
-            let is_excused = has_converged && self.writers.iter().flatten().any(|writer| writer == check);
-            let mut relevant = other.iter().chain(rewritten.iter().filter(|_| !is_excused)).cloned().peekable();
+            let is_excused =
+                has_converged && self.writers.iter().flatten().any(|writer| writer == check);
+            let mut relevant = other
+                .iter()
+                .chain(rewritten.iter().filter(|_| !is_excused))
+                .cloned()
+                .peekable();
             if relevant.peek().is_some() {
                 checks.push(check.clone());
                 paths.extend(relevant);

@@ -33,7 +33,12 @@ impl History {
     pub fn apply(&mut self, Record { event, time }: &Record) {
         match event {
             Event::GoalStarted { terms, .. } => self.waived.extend(terms.waived.iter().cloned()),
-            Event::GoalResumed { terms, reloaded, redefined, .. } => {
+            Event::GoalResumed {
+                terms,
+                reloaded,
+                redefined,
+                ..
+            } => {
                 self.is_resumed = true;
                 self.checks.retain(|name, _| !redefined.contains(name));
                 self.waived.extend(terms.waived.iter().cloned());
@@ -47,7 +52,10 @@ impl History {
 
     pub fn add(&mut self, result: &CheckResult) {
         let at_start = (self.turns == 0 && !self.is_resumed).then_some(result.status);
-        let start = || Course { at_start, metrics: BTreeMap::new() };
+        let start = || Course {
+            at_start,
+            metrics: BTreeMap::new(),
+        };
         let course = self.checks.entry(result.name.clone()).or_insert_with(start);
         for (name, value) in &result.metrics {
             let values = course.metrics.entry(name.clone()).or_default();
@@ -59,19 +67,40 @@ impl History {
 
 /// Such as `12 → 7 → 2`. A value that stayed is shown once, and a long middle is left out.
 pub fn trend(values: &[(u32, Number)]) -> String {
-    let mut latest = values.chunk_by(|a, b| a.1 == b.1).rev().map(|same| same[0].1.to_string());
+    let mut latest = values
+        .chunk_by(|a, b| a.1 == b.1)
+        .rev()
+        .map(|same| same[0].1.to_string());
     let mut shown: Vec<String> = latest.by_ref().take(TREND_VALUES).collect();
     let first = latest.next_back();
-    shown.extend(latest.next().map(|_| "…".to_owned()).into_iter().chain(first));
+    shown.extend(
+        latest
+            .next()
+            .map(|_| "…".to_owned())
+            .into_iter()
+            .chain(first),
+    );
     shown.reverse();
     shown.join(" → ")
 }
 
 #[test]
 fn a_trend_shows_the_start_and_the_latest_changes() {
-    let of = |values: &[u32]| trend(&values.iter().map(|value| (0, (*value).into())).collect::<Vec<_>>());
+    let of = |values: &[u32]| {
+        trend(
+            &values
+                .iter()
+                .map(|value| (0, (*value).into()))
+                .collect::<Vec<_>>(),
+        )
+    };
     assert_eq!(
-        [of(&[12, 12, 7, 2]), of(&[5]), of(&[9, 8, 7, 6]), of(&[9, 8, 7, 6, 5])],
+        [
+            of(&[12, 12, 7, 2]),
+            of(&[5]),
+            of(&[9, 8, 7, 6]),
+            of(&[9, 8, 7, 6, 5])
+        ],
         ["12 → 7 → 2", "5", "9 → 8 → 7 → 6", "9 → … → 7 → 6 → 5"]
     );
 }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use super::freshness::{Freshness, Need};
 use super::rule::{Ruling, by_checks, rule};
 use super::{
-    Byproducts, CheckResult, Files, Judgement, Mark, PlannedCheck, Round, Ruled, Status, Verdict, format_duration,
+    Byproducts, CheckResult, Files, Judgement, Mark, PlannedCheck, Round, Ruled, Status, Verdict,
+    format_duration,
 };
 
 const FIRST_POLL: Duration = Duration::from_millis(250);
@@ -115,8 +116,18 @@ pub struct Judge<F> {
 
 impl<F: Files> Judge<F> {
     pub fn start(plan: JudgePlan, baseline: F, byproducts: Byproducts) -> (Self, Step) {
-        let unmeasured = |check: &PlannedCheck| if check.is_final { check.skipped() } else { check.missing() };
-        let regular = plan.checks.iter().filter(|check| !check.is_final).map(|check| check.name.clone());
+        let unmeasured = |check: &PlannedCheck| {
+            if check.is_final {
+                check.skipped()
+            } else {
+                check.missing()
+            }
+        };
+        let regular = plan
+            .checks
+            .iter()
+            .filter(|check| !check.is_final)
+            .map(|check| check.name.clone());
         let regular = regular.collect();
         let mut judge = Self {
             results: plan.checks.iter().map(unmeasured).collect(),
@@ -143,7 +154,9 @@ impl<F: Files> Judge<F> {
 
     /// The files as they were last seen.
     pub fn files(&self) -> &F {
-        self.freshness.as_ref().map_or(&self.baseline, |freshness| &freshness.latest)
+        self.freshness
+            .as_ref()
+            .map_or(&self.baseline, |freshness| &freshness.latest)
     }
 
     pub fn byproducts(&self) -> &Byproducts {
@@ -157,24 +170,36 @@ impl<F: Files> Judge<F> {
         match input {
             Input::Measured(round) => {
                 if self.freshness.is_none() {
-                    self.work = self.byproducts.mark_of_work(&round.start.differences_from(&self.baseline));
+                    self.work = self
+                        .byproducts
+                        .mark_of_work(&round.start.differences_from(&self.baseline));
                 }
-                let freshness = self.freshness.get_or_insert_with(|| Freshness::new(round.start.clone()));
+                let freshness = self
+                    .freshness
+                    .get_or_insert_with(|| Freshness::new(round.start.clone()));
                 freshness.see_round(&round, &mut self.byproducts);
                 if let Some(ruled) = self.concluded.take() {
-                    return Step::Done(Ruled { results: self.progress_confirmed_by(&round), ..ruled });
+                    return Step::Done(Ruled {
+                        results: self.progress_confirmed_by(&round),
+                        ..ruled
+                    });
                 }
                 let measured = self.awaited.clone();
                 let passed = self.names(|result| result.status == Status::Pass);
                 self.take_results(&round);
-                let broke = |result: &CheckResult| result.status != Status::Pass && passed.contains(&result.name);
+                let broke = |result: &CheckResult| {
+                    result.status != Status::Pass && passed.contains(&result.name)
+                };
                 if round.had_suspended && self.results.iter().any(broke) {
                     self.may_suspend = false;
                     return self.measure(measured, Duration::ZERO, Purpose::Retry);
                 }
             }
             Input::Judged(judgement) => {
-                self.reply = Some((judgement, self.results.iter().map(|result| result.status).collect()));
+                self.reply = Some((
+                    judgement,
+                    self.results.iter().map(|result| result.status).collect(),
+                ));
                 self.freshness().work_has_changed = false;
             }
             Input::Files(files) => self.freshness().see_files(&files),
@@ -183,7 +208,8 @@ impl<F: Files> Judge<F> {
     }
 
     fn freshness(&mut self) -> &mut Freshness<F> {
-        self.freshness.get_or_insert_with(|| Freshness::new(self.baseline.clone()))
+        self.freshness
+            .get_or_insert_with(|| Freshness::new(self.baseline.clone()))
     }
 
     fn take_results(&mut self, round: &Round<F>) {
@@ -194,7 +220,10 @@ impl<F: Files> Judge<F> {
                 let measured = round.results().find(|measured| measured.name == check.name);
                 // The plan says which checks are required, whatever a result says of itself.
                 *result = match measured.filter(|measured| measured.status != Status::Skipped) {
-                    Some(measured) => CheckResult { required: check.required, ..measured.clone() },
+                    Some(measured) => CheckResult {
+                        required: check.required,
+                        ..measured.clone()
+                    },
                     None => check.missing(),
                 };
             }
@@ -204,7 +233,9 @@ impl<F: Files> Judge<F> {
     fn next_step(&mut self, has_looked: bool) -> Step {
         let judgement = match (&self.plan.arbiter, &self.reply) {
             (Arbiter::Model, None) => return Step::Evaluate,
-            (Arbiter::Model, Some((judgement, _))) | (Arbiter::Given(judgement), _) => judgement.clone(),
+            (Arbiter::Model, Some((judgement, _))) | (Arbiter::Given(judgement), _) => {
+                judgement.clone()
+            }
             (Arbiter::Checks, _) => by_checks(&self.results),
         };
         let ruling = rule(&judgement, &self.results, self.plan.overrides_condition);
@@ -221,8 +252,9 @@ impl<F: Files> Judge<F> {
             Need::Recheck { checks, paths } => return self.recheck(&checks, listed(&paths)),
             Need::GiveUp(paths) => {
                 let paths = listed(&paths);
-                let reason =
-                    format!("Files kept changing while they were being checked: {paths}. Stop whatever writes them.");
+                let reason = format!(
+                    "Files kept changing while they were being checked: {paths}. Stop whatever writes them."
+                );
                 return self.conclude(Verdict::NotMet, reason, judgement);
             }
         }
@@ -236,33 +268,66 @@ impl<F: Files> Judge<F> {
         }
         let must_settle = std::mem::take(&mut self.freshness().must_settle);
         if must_settle || (self.plan.has_worker && !has_looked) {
-            return Step::LastLook { delay: if must_settle { SETTLE_DELAY } else { Duration::ZERO } };
+            return Step::LastLook {
+                delay: if must_settle {
+                    SETTLE_DELAY
+                } else {
+                    Duration::ZERO
+                },
+            };
         }
         self.conclude(Verdict::Met, judgement.reason.clone(), judgement)
     }
 
     fn measure(&mut self, checks: Vec<String>, delay: Duration, purpose: Purpose) -> Step {
         self.awaited.clone_from(&checks);
-        Step::Measure { checks, delay, purpose }
+        Step::Measure {
+            checks,
+            delay,
+            purpose,
+        }
     }
 
     fn names(&self, wanted: impl Fn(&CheckResult) -> bool) -> Vec<String> {
-        self.results.iter().filter(|result| wanted(result)).map(|result| result.name.clone()).collect()
+        self.results
+            .iter()
+            .filter(|result| wanted(result))
+            .map(|result| result.name.clone())
+            .collect()
     }
 
     fn recheck(&mut self, outdated: &[String], paths: String) -> Step {
         // A check with no command costs little, and then reads what the commands have left.
         let is_due = |(check, result): &(&PlannedCheck, &CheckResult)| {
-            result.status != Status::Skipped && (outdated.contains(&check.name) || !check.has_commands)
+            result.status != Status::Skipped
+                && (outdated.contains(&check.name) || !check.has_commands)
         };
-        let due = self.plan.checks.iter().zip(&self.results).filter(is_due).map(|(check, _)| check.name.clone());
-        self.measure(due.collect(), Duration::ZERO, Purpose::Recheck { paths, suspend: self.may_suspend })
+        let due = self
+            .plan
+            .checks
+            .iter()
+            .zip(&self.results)
+            .filter(is_due)
+            .map(|(check, _)| check.name.clone());
+        self.measure(
+            due.collect(),
+            Duration::ZERO,
+            Purpose::Recheck {
+                paths,
+                suspend: self.may_suspend,
+            },
+        )
     }
 
     fn poll(&mut self, judgement: Judgement) -> Step {
         let pending = self.names(|result| result.required && result.status == Status::Pending);
-        let waited = self.now.saturating_sub(*self.waiting_since.get_or_insert(self.now));
-        let left = self.plan.max_wait.map_or(Duration::MAX, |max| max.saturating_sub(waited));
+        let waited = self
+            .now
+            .saturating_sub(*self.waiting_since.get_or_insert(self.now));
+        let left = self
+            .plan
+            .max_wait
+            .map_or(Duration::MAX, |max| max.saturating_sub(waited));
         if left.is_zero() {
             let max = format_duration(self.plan.max_wait.unwrap_or_default());
             let names = pending.join(", ");
@@ -273,52 +338,94 @@ impl<F: Files> Judge<F> {
         }
         self.freshness().expect_new_output();
         // Each wait is half of all those before it, so an answer is never noticed very late.
-        self.measure(pending, (waited / 2).clamp(FIRST_POLL, SLOWEST_POLL).min(left), Purpose::Poll)
+        self.measure(
+            pending,
+            (waited / 2).clamp(FIRST_POLL, SLOWEST_POLL).min(left),
+            Purpose::Poll,
+        )
     }
 
     /// No rule weighs a check that is only evidence, so the model must see one that has turned out badly.
     fn model_must_look_again(&mut self) -> bool {
-        let Some((_, shown)) = &self.reply else { return false };
-        let is_bad_news =
-            |(result, shown): (&CheckResult, &Status)| result.status != *shown && result.status != Status::Pass;
+        let Some((_, shown)) = &self.reply else {
+            return false;
+        };
+        let is_bad_news = |(result, shown): (&CheckResult, &Status)| {
+            result.status != *shown && result.status != Status::Pass
+        };
         self.results.iter().zip(shown).any(is_bad_news) || self.freshness().work_has_changed
     }
 
     fn conclude(&mut self, verdict: Verdict, reason: String, judgement: Judgement) -> Step {
-        let overruled = self.reply.is_some() && judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
-        let ruled = Ruled { verdict, reason, parts: judgement.parts, overruled, files: self.work, results: None };
+        let overruled =
+            self.reply.is_some() && judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
+        let ruled = Ruled {
+            verdict,
+            reason,
+            parts: judgement.parts,
+            overruled,
+            files: self.work,
+            results: None,
+        };
         let moved = self.names(|result| !self.new_marks(result).is_empty());
         if verdict != Verdict::NotMet || moved.is_empty() {
             return Step::Done(ruled);
         }
         self.concluded = Some(ruled);
         let delay = REPEAT_DELAY.saturating_sub(self.now.saturating_sub(self.measured_at));
-        Step::Measure { checks: moved, delay, purpose: Purpose::Repeat }
+        Step::Measure {
+            checks: moved,
+            delay,
+            purpose: Purpose::Repeat,
+        }
     }
 
     /// What a command's result says that it did not say a turn ago, if nothing else speaks for this turn.
     fn new_marks(&self, result: &CheckResult) -> Vec<Mark> {
-        let Some(earlier) = self.plan.earlier.as_ref().filter(|earlier| earlier.seen.contains(&self.work)) else {
+        let Some(earlier) = self
+            .plan
+            .earlier
+            .as_ref()
+            .filter(|earlier| earlier.seen.contains(&self.work))
+        else {
             return Vec::new();
         };
-        let has_commands = self.plan.checks.iter().any(|check| check.name == result.name && check.has_commands);
+        let has_commands = self
+            .plan
+            .checks
+            .iter()
+            .any(|check| check.name == result.name && check.has_commands);
         if !has_commands || result.status == Status::Skipped {
             return Vec::new();
         }
-        let before = earlier.results.iter().find(|before| before.name == result.name);
+        let before = earlier
+            .results
+            .iter()
+            .find(|before| before.name == result.name);
         let before = before.map(Mark::of_parts).unwrap_or_default();
-        Mark::of_parts(result).into_iter().filter(|mark| !before.contains(mark)).collect()
+        Mark::of_parts(result)
+            .into_iter()
+            .filter(|mark| !before.contains(mark))
+            .collect()
     }
 
     /// A difference is progress only if it is still there when the check runs again with no work in between.
     fn progress_confirmed_by(&self, repetition: &Round<F>) -> Option<Mark> {
         let repeated: HashSet<Mark> = repetition.results().flat_map(Mark::of_parts).collect();
-        let new = self.results.iter().flat_map(|result| self.new_marks(result));
+        let new = self
+            .results
+            .iter()
+            .flat_map(|result| self.new_marks(result));
         let confirmed: Vec<Mark> = new.filter(|mark| repeated.contains(mark)).collect();
         (!confirmed.is_empty()).then(|| Mark::of(confirmed))
     }
 }
 
 fn listed<'a>(paths: impl IntoIterator<Item = &'a std::sync::Arc<str>>) -> String {
-    paths.into_iter().take(MAX_NAMED_PATHS).map(|path| &**path).collect::<Vec<_>>().join(", ")
+    paths
+        .into_iter()
+        .take(MAX_NAMED_PATHS)
+        .map(|path| &**path)
+        .collect::<Vec<_>>()
+        .join(", ")
 }

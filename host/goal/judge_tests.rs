@@ -14,7 +14,12 @@ type Tree = Rc<BTreeMap<String, String>>;
 
 impl Files for Tree {
     fn differences_from(&self, older: &Self) -> Vec<FileChange> {
-        let hash = |content: &String| *blake3::hash(content.as_bytes()).as_bytes().first_chunk().unwrap();
+        let hash = |content: &String| {
+            *blake3::hash(content.as_bytes())
+                .as_bytes()
+                .first_chunk()
+                .unwrap()
+        };
         let paths: BTreeSet<&String> = self.keys().chain(older.keys()).collect();
         let change = |path: &String| FileChange {
             path: path.as_str().into(),
@@ -22,7 +27,11 @@ impl Files for Tree {
             after: self.get(path).map(hash),
             mode: 0,
         };
-        paths.into_iter().map(change).filter(|change| change.before != change.after).collect()
+        paths
+            .into_iter()
+            .map(change)
+            .filter(|change| change.before != change.after)
+            .collect()
     }
 }
 
@@ -58,11 +67,21 @@ struct World {
 impl World {
     /// `checks` is like `a: need:x; b: copy:y>x`, and `files` like `x=good y=bad`.
     fn new(checks: &str, files: &str, replies: &[Verdict]) -> Self {
-        let pair =
-            |text: &str, separator| text.split_once(separator).map(|(a, b): (&str, &str)| (a.to_owned(), b.to_owned()));
+        let pair = |text: &str, separator| {
+            text.split_once(separator)
+                .map(|(a, b): (&str, &str)| (a.to_owned(), b.to_owned()))
+        };
         Self {
-            checks: checks.split("; ").filter_map(|check| pair(check, ": ")).collect(),
-            files: Rc::new(files.split(' ').filter_map(|file| pair(file, "=")).collect()),
+            checks: checks
+                .split("; ")
+                .filter_map(|check| pair(check, ": "))
+                .collect(),
+            files: Rc::new(
+                files
+                    .split(' ')
+                    .filter_map(|file| pair(file, "="))
+                    .collect(),
+            ),
             replies: replies.to_vec(),
             ..Self::default()
         }
@@ -88,16 +107,31 @@ impl World {
     }
 
     fn run(&mut self, check: &PlannedCheck) -> Option<CheckResult> {
-        let words = self.checks.iter().find(|(name, _)| *name == check.name).unwrap().1.clone();
-        let runs = *self.runs.entry(check.name.clone()).and_modify(|runs| *runs += 1).or_insert(1);
+        let words = self
+            .checks
+            .iter()
+            .find(|(name, _)| *name == check.name)
+            .unwrap()
+            .1
+            .clone();
+        let runs = *self
+            .runs
+            .entry(check.name.clone())
+            .and_modify(|runs| *runs += 1)
+            .or_insert(1);
         let mut result = check.result(Pass, "");
         for word in words.split(' ') {
             self.clock += 1;
             match word.split_once(':').unwrap_or((word, "")) {
-                ("need", path) if self.files.get(path).is_some_and(|content| content == "bad") => result.status = Fail,
+                ("need", path) if self.files.get(path).is_some_and(|content| content == "bad") => {
+                    result.status = Fail
+                }
                 ("server", _) if self.is_suspended => result.status = Fail,
                 ("background", paths) if !self.is_suspended => {
-                    paths.split(',').nth(runs - 1).inspect(|path| self.write(path, "bad".to_owned()));
+                    paths
+                        .split(',')
+                        .nth(runs - 1)
+                        .inspect(|path| self.write(path, "bad".to_owned()));
                 }
                 ("fail", _) => result.status = Fail,
                 ("error", _) => result.status = Error,
@@ -112,7 +146,11 @@ impl World {
                 ("new", _) => self.write(&format!("run-{}", self.clock), String::new()),
                 ("says", text) => result.summary.push_str(text),
                 ("noise", _) => result.summary.push_str(&"x".repeat(self.clock)),
-                ("left", count) => drop(result.metrics.insert("left".to_owned(), count.parse().unwrap())),
+                ("left", count) => drop(
+                    result
+                        .metrics
+                        .insert("left".to_owned(), count.parse().unwrap()),
+                ),
                 _ => {}
             }
         }
@@ -128,24 +166,33 @@ impl World {
         for check in chosen {
             results.extend(self.run(&check));
             if check.has_commands {
-                round.observations.push(Observation::Command { checks: vec![check.name], files: self.files.clone() });
+                round.observations.push(Observation::Command {
+                    checks: vec![check.name],
+                    files: self.files.clone(),
+                });
             }
         }
-        round.observations.extend(results.into_iter().map(Observation::Result));
+        round
+            .observations
+            .extend(results.into_iter().map(Observation::Result));
         round
     }
 
     fn judge(&mut self) -> (Ruled, Vec<CheckResult>) {
         let plan = JudgePlan {
             checks: self.planned(),
-            arbiter: if self.replies.is_empty() { Arbiter::Checks } else { Arbiter::Model },
+            arbiter: if self.replies.is_empty() {
+                Arbiter::Checks
+            } else {
+                Arbiter::Model
+            },
             max_wait: Some(Duration::from_mins(u64::from(!self.is_single_check))),
             overrides_condition: false,
             has_worker: !self.is_single_check,
-            earlier: self
-                .earlier
-                .clone()
-                .map(|results| EarlierTurns { seen: HashSet::from([Mark::default()]), results }),
+            earlier: self.earlier.clone().map(|results| EarlierTurns {
+                seen: HashSet::from([Mark::default()]),
+                results,
+            }),
         };
         let (mut judge, mut step) = Judge::start(plan, self.files.clone(), self.byproducts.clone());
         let mut now = Duration::ZERO;
@@ -155,27 +202,49 @@ impl World {
                 self.byproducts = judge.byproducts().clone();
                 return (ruled, judge.results().to_vec());
             }
-            for (_, path, content) in self.meddling.clone().into_iter().filter(|(when, ..)| *when == number) {
+            for (_, path, content) in self
+                .meddling
+                .clone()
+                .into_iter()
+                .filter(|(when, ..)| *when == number)
+            {
                 self.write(&path, content);
             }
             let (word, input) = match step {
-                Step::Measure { checks, delay, purpose } => {
+                Step::Measure {
+                    checks,
+                    delay,
+                    purpose,
+                } => {
                     now += delay;
-                    self.is_suspended = matches!(purpose, Purpose::Recheck { suspend: true, .. }) && !self.is_hook;
+                    self.is_suspended =
+                        matches!(purpose, Purpose::Recheck { suspend: true, .. }) && !self.is_hook;
                     let is_alone = self.is_suspended || self.is_single_check;
-                    let had_suspended =
-                        self.is_suspended && self.checks.iter().any(|(_, words)| words.contains("server"));
-                    let round = Round { is_alone, had_suspended, ..self.measure(&checks) };
+                    let had_suspended = self.is_suspended
+                        && self
+                            .checks
+                            .iter()
+                            .any(|(_, words)| words.contains("server"));
+                    let round = Round {
+                        is_alone,
+                        had_suspended,
+                        ..self.measure(&checks)
+                    };
                     (format!("[{}]", checks.join(" ")), Input::Measured(round))
                 }
                 Step::Evaluate => {
-                    let verdict = if self.replies.len() > 1 { self.replies.remove(0) } else { self.replies[0] };
+                    let verdict = if self.replies.len() > 1 {
+                        self.replies.remove(0)
+                    } else {
+                        self.replies[0]
+                    };
                     self.last_reply = Some((verdict, judge.files().clone()));
                     ("ask".to_owned(), Input::Judged(judgement(verdict, &[true])))
                 }
-                Step::LastLook { delay } => {
-                    (if delay.is_zero() { "look" } else { "settle" }.to_owned(), Input::Files(self.files.clone()))
-                }
+                Step::LastLook { delay } => (
+                    if delay.is_zero() { "look" } else { "settle" }.to_owned(),
+                    Input::Files(self.files.clone()),
+                ),
                 Step::Done(_) => unreachable!(),
             };
             self.steps.push(word);
@@ -193,7 +262,11 @@ impl World {
 
 /// What comes of a turn in which the evaluator has `said` this, and the only check has that `status`.
 pub fn verdict_on(said: Verdict, status: Status) -> Ruled {
-    let word = if status == Pending { "pending:999".to_owned() } else { status.to_string() };
+    let word = if status == Pending {
+        "pending:999".to_owned()
+    } else {
+        status.to_string()
+    };
     World::new(&format!("c: {word}"), "", &[said]).judge().0
 }
 
@@ -222,38 +295,89 @@ fn steps_and_verdicts() {
         // The worker is suspended for that second run, unless the check needs it.
         ("a: need:y background:x,y", "", "[a] ask [a] look met"),
         ("a: need:x background:x", "", "[a] ask [a] not_met"),
-        ("a: server stamp:log", "log=old", "[a] ask [a] [a] settle met"),
+        (
+            "a: server stamp:log",
+            "log=old",
+            "[a] ask [a] [a] settle met",
+        ),
         // It is excused for no other check.
-        ("a: need:gen; b: copy:schema>gen", "gen=good schema=bad", "[a b] ask [a b] not_met"),
-        ("a: need:gen; b: final copy:schema>gen", "gen=good schema=bad", "[a] ask [b] [a b] not_met"),
-        ("a: files need:gen; b: final copy:schema>gen", "gen=good schema=bad", "[a] ask [b] [a b] not_met"),
-        ("a: need:z; b: copy:y>z; c: copy:x>y", "x=bad y=good z=good", "[a b c] ask [a b c] [a b] not_met"),
-        ("a: need:gen; b: copy:schema>gen", "gen=old schema=new", "[a b] ask [a b] look met"),
-        ("a: pass; b: stamp:log", "log=old", "[a b] ask [a b] [a] look met"),
+        (
+            "a: need:gen; b: copy:schema>gen",
+            "gen=good schema=bad",
+            "[a b] ask [a b] not_met",
+        ),
+        (
+            "a: need:gen; b: final copy:schema>gen",
+            "gen=good schema=bad",
+            "[a] ask [b] [a b] not_met",
+        ),
+        (
+            "a: files need:gen; b: final copy:schema>gen",
+            "gen=good schema=bad",
+            "[a] ask [b] [a b] not_met",
+        ),
+        (
+            "a: need:z; b: copy:y>z; c: copy:x>y",
+            "x=bad y=good z=good",
+            "[a b c] ask [a b c] [a b] not_met",
+        ),
+        (
+            "a: need:gen; b: copy:schema>gen",
+            "gen=old schema=new",
+            "[a b] ask [a b] look met",
+        ),
+        (
+            "a: pass; b: stamp:log",
+            "log=old",
+            "[a b] ask [a b] [a] look met",
+        ),
         ("a: stamp:x; b: stamp:y", "", "[a b] ask [a b] [a] look met"),
     ] {
-        assert_eq!(World::new(checks, files, MET).account(), expected, "{checks} on {files}");
+        assert_eq!(
+            World::new(checks, files, MET).account(),
+            expected,
+            "{checks} on {files}"
+        );
     }
 }
 
 #[test]
 fn a_single_check_runs_once_although_it_adds_files() {
-    let mut single = World { is_single_check: true, ..World::new("a: new stamp:log", "", &[]) };
+    let mut single = World {
+        is_single_check: true,
+        ..World::new("a: new stamp:log", "", &[])
+    };
     assert_eq!(single.account(), "[a] met");
 }
 
 #[test]
 fn a_write_is_excused_under_a_hook_only_if_the_files_then_stay_still() {
-    let hooked =
-        |meddling| World { is_hook: true, meddling, ..World::new("a: need:x stamp:log", "log=old", MET) }.account();
+    let hooked = |meddling| {
+        World {
+            is_hook: true,
+            meddling,
+            ..World::new("a: need:x stamp:log", "log=old", MET)
+        }
+        .account()
+    };
     assert_eq!(hooked(Vec::new()), "[a] ask [a] settle met");
-    assert_eq!(hooked(vec![(3, "x".to_owned(), "bad".to_owned())]), "[a] ask [a] settle [a] not_met");
+    assert_eq!(
+        hooked(vec![(3, "x".to_owned(), "bad".to_owned())]),
+        "[a] ask [a] settle [a] not_met"
+    );
 }
 
 #[test]
 fn a_check_that_stays_pending_blocks_the_goal_and_fails_a_single_check() {
-    assert!(World::new("a: pending:999", "", MET).account().ends_with("[a] blocked"));
-    let mut single = World { is_single_check: true, ..World::new("a: pending:1", "", &[]) };
+    assert!(
+        World::new("a: pending:999", "", MET)
+            .account()
+            .ends_with("[a] blocked")
+    );
+    let mut single = World {
+        is_single_check: true,
+        ..World::new("a: pending:1", "", &[])
+    };
     assert_eq!(single.account(), "[a] blocked");
 }
 
@@ -282,12 +406,25 @@ fn a_generated_file_that_is_known_output_still_outdates_its_readers() {
 #[test]
 fn somebody_who_writes_meanwhile_has_everything_judged_again() {
     let meddled = |writes: &[(usize, &str)], replies| {
-        let meddling = writes.iter().map(|(step, content)| (*step, "x".to_owned(), (*content).to_owned())).collect();
-        World { meddling, ..World::new("a: need:x", "", replies) }.account()
+        let meddling = writes
+            .iter()
+            .map(|(step, content)| (*step, "x".to_owned(), (*content).to_owned()))
+            .collect();
+        World {
+            meddling,
+            ..World::new("a: need:x", "", replies)
+        }
+        .account()
     };
     assert_eq!(meddled(&[(1, "bad")], MET), "[a] ask look [a] not_met");
-    assert_eq!(meddled(&[(2, "fine")], MET), "[a] ask look [a] ask look met");
-    assert_eq!(meddled(&[(2, "fine")], &[Verdict::Met, Verdict::NotMet]), "[a] ask look [a] ask not_met");
+    assert_eq!(
+        meddled(&[(2, "fine")], MET),
+        "[a] ask look [a] ask look met"
+    );
+    assert_eq!(
+        meddled(&[(2, "fine")], &[Verdict::Met, Verdict::NotMet]),
+        "[a] ask look [a] ask not_met"
+    );
     assert!(meddled(&[(2, "1"), (5, "2"), (8, "3"), (11, "4")], MET).ends_with("ask look not_met"));
 }
 
@@ -305,7 +442,11 @@ fn only_a_result_that_repeats_is_progress() {
         world.earlier = Some(world.judge().1);
         world.checks[0].1 = format!("fail {now}");
         let (ruled, _) = world.judge();
-        assert_eq!((&*world.steps.join(" "), ruled.results.is_some()), (expected_steps, is_progress), "{now}");
+        assert_eq!(
+            (&*world.steps.join(" "), ruled.results.is_some()),
+            (expected_steps, is_progress),
+            "{now}"
+        );
     }
 }
 
@@ -313,9 +454,17 @@ fn only_a_result_that_repeats_is_progress() {
 /// earlier file, and may need any other.
 fn any_world() -> impl Strategy<Value = World> {
     let role = prop::sample::select(vec!["", "", "", "", "final", "optional", "pending:2"]);
-    let check = (0..6_usize, prop::option::of(0..6_usize), any::<bool>(), role);
+    let check = (
+        0..6_usize,
+        prop::option::of(0..6_usize),
+        any::<bool>(),
+        role,
+    );
     let checks = prop::collection::vec(check, 0..6).prop_map(|checks| {
-        let describe = |(index, (needed, source, stamps, role)): (usize, (usize, Option<usize>, bool, &str))| {
+        let describe = |(index, (needed, source, stamps, role)): (
+            usize,
+            (usize, Option<usize>, bool, &str),
+        )| {
             let own = index + 1;
             let mut words = vec![role.to_owned()];
             words.extend((needed != own).then(|| format!("need:f{needed}")));
@@ -326,12 +475,27 @@ fn any_world() -> impl Strategy<Value = World> {
             }
             (format!("c{own}"), words.join(" "))
         };
-        checks.into_iter().enumerate().map(describe).collect::<Vec<_>>()
+        checks
+            .into_iter()
+            .enumerate()
+            .map(describe)
+            .collect::<Vec<_>>()
     });
-    let files = prop::collection::vec(prop::sample::select(vec!["good", "fine", "sound", "right", "bad"]), 6);
+    let files = prop::collection::vec(
+        prop::sample::select(vec!["good", "fine", "sound", "right", "bad"]),
+        6,
+    );
     (checks.prop_shuffle(), files).prop_map(|(checks, files)| {
-        let files = files.into_iter().enumerate().map(|(index, content)| (format!("f{index}"), content.to_owned()));
-        World { checks, files: Rc::new(files.collect()), replies: MET.to_vec(), ..World::default() }
+        let files = files
+            .into_iter()
+            .enumerate()
+            .map(|(index, content)| (format!("f{index}"), content.to_owned()));
+        World {
+            checks,
+            files: Rc::new(files.collect()),
+            replies: MET.to_vec(),
+            ..World::default()
+        }
     })
 }
 

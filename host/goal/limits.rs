@@ -53,7 +53,12 @@ impl Limits {
             (value != T::default()).then_some(value)
         }
         let stated = condition.turn_limit();
-        let chosen = flags.or(LimitChoices { max_turns: stated, ..LimitChoices::default() }).or(configured);
+        let chosen = flags
+            .or(LimitChoices {
+                max_turns: stated,
+                ..LimitChoices::default()
+            })
+            .or(configured);
         Self {
             max_turns: unless_zero(chosen.max_turns.unwrap_or(50)),
             max_time: unless_zero(chosen.max_time.unwrap_or(Duration::from_hours(8))),
@@ -87,7 +92,10 @@ impl Limits {
 }
 
 fn limit(amount: &str, flag: &str) -> Ending {
-    Ending::new(Outcome::Limit, format!("The limit of {amount} ({flag}) was reached."))
+    Ending::new(
+        Outcome::Limit,
+        format!("The limit of {amount} ({flag}) was reached."),
+    )
 }
 
 /// Whole seconds, or milliseconds under one second.
@@ -110,6 +118,9 @@ mod seconds {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-        Option::deserialize(from)?.map(Duration::try_from_secs_f64).transpose().map_err(serde::de::Error::custom)
+        Option::deserialize(from)?
+            .map(Duration::try_from_secs_f64)
+            .transpose()
+            .map_err(serde::de::Error::custom)
     }
 }

@@ -27,8 +27,8 @@ pub use check::{CheckResult, Finding, PlannedCheck, Status, all_required_pass};
 pub use condition::{Condition, MAX_CHARACTERS};
 pub use decide::{Decision, decide};
 pub use event::{
-    Activity, Asking, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin, JOURNAL_VERSION, Record, Ruled,
-    Terms, TurnEnd, Usage,
+    Activity, Asking, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin,
+    JOURNAL_VERSION, Record, Ruled, Terms, TurnEnd, Usage,
 };
 pub use free_text::FreeText;
 pub use history::{Course, History, trend};

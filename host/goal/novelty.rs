@@ -63,5 +63,7 @@ impl AsRef<[u8]> for Mark {
 }
 
 fn is_timing(metric: &str) -> bool {
-    metric.split(['-', '_']).any(|word| matches!(word, "time" | "duration" | "elapsed" | "seconds" | "ms"))
+    metric
+        .split(['-', '_'])
+        .any(|word| matches!(word, "time" | "duration" | "elapsed" | "seconds" | "ms"))
 }

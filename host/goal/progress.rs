@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Activity, Asking, Binding, Changed, CheckResult, Condition, Conversation, Denial, Ending, Event, HOOK_WORKER, Mark,
-    Outcome, Record, Ruled, Status, Terms, TurnEnd, Usage,
+    Activity, Asking, Binding, Changed, CheckResult, Condition, Conversation, Denial, Ending,
+    Event, HOOK_WORKER, Mark, Outcome, Record, Ruled, Status, Terms, TurnEnd, Usage,
 };
 
 /// More than fits in any evaluator request.
@@ -101,7 +101,10 @@ impl Progress {
     pub fn apply(&mut self, Record { event, time }: Record) {
         self.last_event = time;
         self.notice = None;
-        if matches!(event, Event::PermissionAnswered { .. } | Event::TurnEnded { .. } | Event::GoalEnded { .. }) {
+        if matches!(
+            event,
+            Event::PermissionAnswered { .. } | Event::TurnEnded { .. } | Event::GoalEnded { .. }
+        ) {
             (self.asking, self.is_measured) = (None, false);
         }
         self.is_measured |= matches!(event, Event::CheckResult { .. });
@@ -109,20 +112,49 @@ impl Progress {
             Event::PermissionAsked(asking) => self.asking = Some(asking),
             Event::FilesChanged(changed) => self.changed = changed,
             Event::Notice { text } => self.notice = Some(text),
-            Event::GoalStarted { id, condition, continues, terms, .. } => {
-                *self = Self { id, condition, continues, terms, started: time, last_event: time, ..Self::default() };
+            Event::GoalStarted {
+                id,
+                condition,
+                continues,
+                terms,
+                ..
+            } => {
+                *self = Self {
+                    id,
+                    condition,
+                    continues,
+                    terms,
+                    started: time,
+                    last_event: time,
+                    ..Self::default()
+                };
                 self.run.started = time;
                 self.run.seen.insert(Mark::default());
             }
-            Event::GoalResumed { terms, reloaded, .. } => {
+            Event::GoalResumed {
+                terms, reloaded, ..
+            } => {
                 self.earlier = self.lifetime(time);
                 let seen = std::mem::take(&mut self.run.seen);
-                self.run = Run { started: time, resumed: true, seen, ..Run::default() };
+                self.run = Run {
+                    started: time,
+                    resumed: true,
+                    seen,
+                    ..Run::default()
+                };
                 self.reloads += u32::from(reloaded);
-                self.checks.retain(|check| !reloaded && !terms.waived.contains(&check.name));
-                self.conversation.take_if(|_| terms.worker != self.terms.worker);
-                let cleared = self.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Cleared);
-                let kept = self.binding.take().filter(|_| !cleared && terms.worker == HOOK_WORKER);
+                self.checks
+                    .retain(|check| !reloaded && !terms.waived.contains(&check.name));
+                self.conversation
+                    .take_if(|_| terms.worker != self.terms.worker);
+                let cleared = self
+                    .ending
+                    .as_ref()
+                    .is_some_and(|ending| ending.outcome == Outcome::Cleared);
+                let kept = self
+                    .binding
+                    .take()
+                    .filter(|_| !cleared && terms.worker == HOOK_WORKER);
                 self.binding = kept.map(Binding::restarted);
                 self.terms = terms;
                 self.ending = None;
@@ -133,7 +165,8 @@ impl Progress {
                 self.run.tool_calls_in_turn = 0;
                 self.run.denial = None;
                 self.earlier_messages.append(&mut self.new_messages);
-                self.earlier_messages.drain(..self.earlier_messages.len().saturating_sub(EARLIER_MESSAGES));
+                self.earlier_messages
+                    .drain(..self.earlier_messages.len().saturating_sub(EARLIER_MESSAGES));
                 self.run.judged = false;
                 self.turn = turn;
                 self.turn_end = None;
@@ -148,7 +181,11 @@ impl Progress {
                 self.run.tool_calls_in_turn += 1;
                 self.remember(turn, Activity::ToolCall { name, input });
             }
-            Event::ToolResult { turn, output, failed } => self.remember(turn, Activity::ToolResult { output, failed }),
+            Event::ToolResult {
+                turn,
+                output,
+                failed,
+            } => self.remember(turn, Activity::ToolResult { output, failed }),
             Event::UserMessage { text } => self.new_messages.push(text),
             Event::PermissionDenied { denial, .. } => self.run.denial = Some(denial),
             Event::Conversation(conversation) => self.conversation = Some(conversation),
@@ -161,12 +198,20 @@ impl Progress {
             }
             Event::Usage(usage) => self.run.usage += usage,
             Event::TurnEnded { end, .. } => {
-                self.run.timed_out_turns = if end.timed_out { self.run.timed_out_turns + 1 } else { 0 };
+                self.run.timed_out_turns = if end.timed_out {
+                    self.run.timed_out_turns + 1
+                } else {
+                    0
+                };
                 self.run.turn_brought_news |= end.from_user;
                 self.turn_end = Some(end);
                 self.unjudged = true;
             }
-            Event::CheckResult { result, .. } => match self.checks.iter_mut().find(|check| check.name == result.name) {
+            Event::CheckResult { result, .. } => match self
+                .checks
+                .iter_mut()
+                .find(|check| check.name == result.name)
+            {
                 Some(check) => *check = result,
                 None => self.checks.push(result),
             },
@@ -197,21 +242,32 @@ impl Progress {
         let new_files = run.seen.insert(ruled.files);
         let new_results = ruled.results.is_some_and(|mark| run.seen.insert(mark));
         let news = new_files || new_results || run.turn_brought_news || self.terms.repeats;
-        run.denial.take_if(|_| new_files && ruled.verdict != super::Verdict::Blocked);
+        run.denial
+            .take_if(|_| new_files && ruled.verdict != super::Verdict::Blocked);
         // The baseline, and a turn left over from before a resume, are not this run's turns.
         if run.turns == 0 {
             return;
         }
         run.idle_turns = if news { 0 } else { run.idle_turns + 1 };
-        let errors: Vec<_> =
-            self.checks.iter().filter(|check| check.required && check.status == Status::Error).collect();
-        run.same_error.extend((!errors.is_empty()).then(|| Mark::of_checks(errors)));
-        run.same_overruling.extend(ruled.overruled.then_some(results));
+        let errors: Vec<_> = self
+            .checks
+            .iter()
+            .filter(|check| check.required && check.status == Status::Error)
+            .collect();
+        run.same_error
+            .extend((!errors.is_empty()).then(|| Mark::of_checks(errors)));
+        run.same_overruling
+            .extend(ruled.overruled.then_some(results));
     }
 
     /// The length of this run, which stands still once it has ended.
     pub fn elapsed(&self, now: Timestamp) -> Duration {
-        self.run.stopped.unwrap_or(now).duration_since(self.run.started).try_into().unwrap_or_default()
+        self.run
+            .stopped
+            .unwrap_or(now)
+            .duration_since(self.run.started)
+            .try_into()
+            .unwrap_or_default()
     }
 
     pub fn lifetime(&self, now: Timestamp) -> Totals {
@@ -245,13 +301,18 @@ impl Progress {
 
     /// Whether it is active with no process to run it, because an agent's hook judges it.
     pub fn awaits_hook(&self) -> bool {
-        self.terms.worker == HOOK_WORKER && self.ending.is_none() && super::decide::final_verdict(self).is_none()
+        self.terms.worker == HOOK_WORKER
+            && self.ending.is_none()
+            && super::decide::final_verdict(self).is_none()
     }
 
     /// Whether the agent was let stop after a turn that left the goal unmet.
     pub fn owes_a_prompt(&self) -> bool {
         self.standing_verdict().is_some()
-            && self.binding.as_ref().is_some_and(|bound| !bound.prompted && bound.waiting_since.is_none())
+            && self
+                .binding
+                .as_ref()
+                .is_some_and(|bound| !bound.prompted && bound.waiting_since.is_none())
     }
 
     /// The record that a run which died never got to write. `None` if the goal has ended, or needs no run.
@@ -259,21 +320,32 @@ impl Progress {
         if self.ending.is_some() || self.awaits_hook() {
             return None;
         }
-        let ending = super::decide::final_verdict(self)
-            .unwrap_or_else(|| Ending::new(Outcome::Paused, "The process that ran this goal died."));
-        Some(Record { event: self.ended(ending), time: self.last_event })
+        let ending = super::decide::final_verdict(self).unwrap_or_else(|| {
+            Ending::new(Outcome::Paused, "The process that ran this goal died.")
+        });
+        Some(Record {
+            event: self.ended(ending),
+            time: self.last_event,
+        })
     }
 
     /// Whether a `resume` should judge the workspace before it pays for another turn.
     pub fn awaits_verdict(&self, skip_if_met: bool) -> bool {
-        let Some(ruled) = &self.last_verdict else { return self.unjudged || (skip_if_met && self.turn == 0) };
-        let pending = self.checks.iter().any(|check| check.required && check.status == Status::Pending);
+        let Some(ruled) = &self.last_verdict else {
+            return self.unjudged || (skip_if_met && self.turn == 0);
+        };
+        let pending = self
+            .checks
+            .iter()
+            .any(|check| check.required && check.status == Status::Pending);
         self.unjudged || (pending && ruled.verdict == super::Verdict::Blocked)
     }
 
     /// Whether it has been neither met nor cleared, so that its baseline still counts.
     pub fn is_unmet(&self) -> bool {
-        self.ending.as_ref().is_none_or(|ending| !matches!(ending.outcome, Outcome::Met | Outcome::Cleared))
+        self.ending
+            .as_ref()
+            .is_none_or(|ending| !matches!(ending.outcome, Outcome::Met | Outcome::Cleared))
     }
 
     /// Whether a turn has begun that has no verdict.
@@ -295,7 +367,10 @@ impl Progress {
 
     pub fn last_reason(&self) -> Option<&str> {
         let ended = self.ending.as_ref().map(|ending| ending.reason.as_str());
-        ended.or(self.last_verdict.as_ref().map(|ruled| ruled.reason.as_str()))
+        ended.or(self
+            .last_verdict
+            .as_ref()
+            .map(|ruled| ruled.reason.as_str()))
     }
 
     /// The verdict that this run gave on its newest turn, or on the baseline.

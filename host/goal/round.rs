@@ -54,22 +54,33 @@ pub struct Round<F> {
 
 impl<F> Round<F> {
     pub fn new(start: F) -> Self {
-        Self { start, observations: Vec::new(), is_alone: false, had_suspended: false }
+        Self {
+            start,
+            observations: Vec::new(),
+            is_alone: false,
+            had_suspended: false,
+        }
     }
 
     /// The files as they were last seen.
     pub fn files(&self) -> &F {
-        let newest = self.observations.iter().rev().find_map(|observation| match observation {
-            Observation::Files(files) | Observation::Command { files, .. } => Some(files),
-            Observation::Result(_) => None,
-        });
+        let newest = self
+            .observations
+            .iter()
+            .rev()
+            .find_map(|observation| match observation {
+                Observation::Files(files) | Observation::Command { files, .. } => Some(files),
+                Observation::Result(_) => None,
+            });
         newest.unwrap_or(&self.start)
     }
 
     pub fn results(&self) -> impl Iterator<Item = &CheckResult> {
-        self.observations.iter().filter_map(|observation| match observation {
-            Observation::Result(result) => Some(result),
-            _ => None,
-        })
+        self.observations
+            .iter()
+            .filter_map(|observation| match observation {
+                Observation::Result(result) => Some(result),
+                _ => None,
+            })
     }
 }

@@ -22,24 +22,44 @@ pub fn check(name: &str, status: Status, summary: &str) -> CheckResult {
 }
 
 pub fn apply(progress: &mut Progress, event: Event) {
-    progress.apply(Record { event, time: Timestamp::UNIX_EPOCH });
+    progress.apply(Record {
+        event,
+        time: Timestamp::UNIX_EPOCH,
+    });
 }
 
 pub fn started(condition: &str, flags: LimitChoices) -> Progress {
     let condition = Condition::new(condition).unwrap();
     let limits = Limits::resolve(flags, &condition, LimitChoices::default());
     let mut progress = Progress::default();
-    let terms = Terms { limits, ..Terms::default() };
+    let terms = Terms {
+        limits,
+        ..Terms::default()
+    };
     apply(
         &mut progress,
-        Event::GoalStarted { version: JOURNAL_VERSION, id: "id".to_owned(), condition, continues: None, terms },
+        Event::GoalStarted {
+            version: JOURNAL_VERSION,
+            id: "id".to_owned(),
+            condition,
+            continues: None,
+            terms,
+        },
     );
     progress
 }
 
 pub fn judgement(verdict: Verdict, parts: &[bool]) -> Judgement {
-    let part = |met: &bool| Part { requirement: "r".to_owned(), evidence: "e".to_owned(), met: *met };
-    Judgement { parts: parts.iter().map(part).collect(), reason: "why".to_owned(), verdict }
+    let part = |met: &bool| Part {
+        requirement: "r".to_owned(),
+        evidence: "e".to_owned(),
+        met: *met,
+    };
+    Judgement {
+        parts: parts.iter().map(part).collect(),
+        reason: "why".to_owned(),
+        verdict,
+    }
 }
 
 fn label(ruling: &Ruling) -> &'static str {
@@ -71,7 +91,10 @@ fn rulings() {
         (Verdict::Limit, &[], &[Fail], "stands"),
     ];
     for (verdict, parts, statuses, expected) in table {
-        let checks: Vec<_> = statuses.iter().map(|status| check("c", *status, "")).collect();
+        let checks: Vec<_> = statuses
+            .iter()
+            .map(|status| check("c", *status, ""))
+            .collect();
         let ruling = rule(&judgement(verdict, parts), &checks, false);
         assert_eq!(label(&ruling), expected, "{verdict} {parts:?} {statuses:?}");
     }
@@ -80,17 +103,33 @@ fn rulings() {
 #[test]
 fn a_check_that_is_not_required_is_only_evidence() {
     for status in [Fail, Error, Pending] {
-        let optional = CheckResult { required: false, ..check("c", status, "") };
-        assert_eq!(rule(&judgement(Verdict::Met, &[true]), &[optional], false), Ruling::Stands);
+        let optional = CheckResult {
+            required: false,
+            ..check("c", status, "")
+        };
+        assert_eq!(
+            rule(&judgement(Verdict::Met, &[true]), &[optional], false),
+            Ruling::Stands
+        );
     }
 }
 
 #[test]
 fn a_flag_wins_over_the_limit_in_the_condition() {
-    let flags = LimitChoices { max_turns: Some(9), ..LimitChoices::default() };
+    let flags = LimitChoices {
+        max_turns: Some(9),
+        ..LimitChoices::default()
+    };
     let limits = started("x, or stop after 2 turns", flags).terms.limits;
     assert_eq!(limits.max_turns, Some(9));
-    assert_eq!(label(&rule(&judgement(Verdict::Limit, &[]), &[], limits.overrides_condition)), "overruled");
+    assert_eq!(
+        label(&rule(
+            &judgement(Verdict::Limit, &[]),
+            &[],
+            limits.overrides_condition
+        )),
+        "overruled"
+    );
 }
 
 /// One turn, as words: the verdict, the check's status, then any of `files=X`, `says=X` (the check's summary),
@@ -98,18 +137,40 @@ fn a_flag_wins_over_the_limit_in_the_condition() {
 fn events_of(turn: u32, words: &str) -> Vec<Event> {
     let word = |index| serde_json::Value::from(words.split(' ').nth(index).unwrap());
     let option = |key| words.split(' ').find_map(|word| word.strip_prefix(key));
-    let result = check("c", serde_json::from_value(word(1)).unwrap(), option("says=").unwrap_or(""));
+    let result = check(
+        "c",
+        serde_json::from_value(word(1)).unwrap(),
+        option("says=").unwrap_or(""),
+    );
     let ruled = Ruled {
-        files: option("files=").map(|files| Mark::of([files])).unwrap_or_default(),
+        files: option("files=")
+            .map(|files| Mark::of([files]))
+            .unwrap_or_default(),
         results: option("progress=").map(|results| Mark::of([results])),
         ..super::judge_tests::verdict_on(serde_json::from_value(word(0)).unwrap(), result.status)
     };
-    let denial = Denial { request: String::new(), way_out: String::new() };
+    let denial = Denial {
+        request: String::new(),
+        way_out: String::new(),
+    };
     let events = [
-        Some(Event::TurnStarted { turn, prompt: String::new() }),
-        option("tool=").map(|input| Event::ToolCall { turn, name: "shell".to_owned(), input: input.to_owned() }),
+        Some(Event::TurnStarted {
+            turn,
+            prompt: String::new(),
+        }),
+        option("tool=").map(|input| Event::ToolCall {
+            turn,
+            name: "shell".to_owned(),
+            input: input.to_owned(),
+        }),
         option("denied").map(|_| Event::PermissionDenied { turn, denial }),
-        Some(Event::TurnEnded { turn, end: TurnEnd { timed_out: option("timeout").is_some(), from_user: false } }),
+        Some(Event::TurnEnded {
+            turn,
+            end: TurnEnd {
+                timed_out: option("timeout").is_some(),
+                from_user: false,
+            },
+        }),
         Some(Event::CheckResult { turn, result }),
         Some(Event::Verdict { turn, ruled }),
     ];
@@ -123,9 +184,18 @@ fn play(progress: &mut Progress, words: &str) {
 }
 
 /// Plays turns on a failing baseline until the goal ends, and gives the outcome with its turn.
-fn outcome_of<'a>(condition: &str, turns: impl IntoIterator<Item = &'a str>) -> Option<(Outcome, u32)> {
+fn outcome_of<'a>(
+    condition: &str,
+    turns: impl IntoIterator<Item = &'a str>,
+) -> Option<(Outcome, u32)> {
     let mut progress = started(condition, LimitChoices::default());
-    apply(&mut progress, Event::CheckResult { turn: 0, result: check("c", Fail, "") });
+    apply(
+        &mut progress,
+        Event::CheckResult {
+            turn: 0,
+            result: check("c", Fail, ""),
+        },
+    );
     turns.into_iter().find_map(|turn| {
         play(&mut progress, turn);
         match decide(&progress, Duration::ZERO) {
@@ -143,37 +213,89 @@ fn outcomes() {
         ("impossible fail", Some((Impossible, 1))),
         ("blocked fail", Some((Blocked, 1))),
         ("limit fail", Some((Limit, 1))),
-        ("not_met fail; not_met fail; not_met fail", Some((Stalled, 3))),
+        (
+            "not_met fail; not_met fail; not_met fail",
+            Some((Stalled, 3)),
+        ),
         ("not_met fail; not_met fail; met pass", Some((Met, 3))),
         ("not_met fail; not_met fail; not_met fail files=a", None),
         ("not_met fail; not_met fail; not_met fail tool=ls", None),
-        ("not_met fail says=3; not_met fail says=2; not_met fail says=1", Some((Stalled, 3))),
-        ("not_met fail progress=3; not_met fail progress=2; not_met fail progress=1", None),
-        ("not_met fail progress=3; not_met fail progress=3; not_met fail; not_met fail", Some((Stalled, 4))),
-        ("not_met fail files=a; not_met fail; not_met fail files=a; not_met fail", Some((Stalled, 4))),
-        ("not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls", Some((Stalled, 4))),
-        ("not_met fail says=0.1s; not_met fail says=12ms; not_met fail says=10:00:01", Some((Stalled, 3))),
-        ("met fail files=a; met fail files=b; met fail files=c", Some((Blocked, 3))),
-        ("met fail says=3 progress=3; met fail says=2 progress=2; met fail says=1 progress=1", None),
-        ("met fail files=a; not_met fail files=b; met fail files=c; met fail files=d", None),
-        ("not_met error files=a; not_met error files=b; not_met error files=c", Some((Blocked, 3))),
-        ("not_met error says=a files=a; not_met error says=b; not_met error says=b", None),
-        ("not_met fail timeout; not_met fail timeout; not_met fail timeout", Some((Limit, 3))),
+        (
+            "not_met fail says=3; not_met fail says=2; not_met fail says=1",
+            Some((Stalled, 3)),
+        ),
+        (
+            "not_met fail progress=3; not_met fail progress=2; not_met fail progress=1",
+            None,
+        ),
+        (
+            "not_met fail progress=3; not_met fail progress=3; not_met fail; not_met fail",
+            Some((Stalled, 4)),
+        ),
+        (
+            "not_met fail files=a; not_met fail; not_met fail files=a; not_met fail",
+            Some((Stalled, 4)),
+        ),
+        (
+            "not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls; not_met fail tool=ls",
+            Some((Stalled, 4)),
+        ),
+        (
+            "not_met fail says=0.1s; not_met fail says=12ms; not_met fail says=10:00:01",
+            Some((Stalled, 3)),
+        ),
+        (
+            "met fail files=a; met fail files=b; met fail files=c",
+            Some((Blocked, 3)),
+        ),
+        (
+            "met fail says=3 progress=3; met fail says=2 progress=2; met fail says=1 progress=1",
+            None,
+        ),
+        (
+            "met fail files=a; not_met fail files=b; met fail files=c; met fail files=d",
+            None,
+        ),
+        (
+            "not_met error files=a; not_met error files=b; not_met error files=c",
+            Some((Blocked, 3)),
+        ),
+        (
+            "not_met error says=a files=a; not_met error says=b; not_met error says=b",
+            None,
+        ),
+        (
+            "not_met fail timeout; not_met fail timeout; not_met fail timeout",
+            Some((Limit, 3)),
+        ),
         ("not_met fail timeout; met pass", Some((Met, 2))),
         ("not_met fail denied tool=ls", Some((Blocked, 1))),
-        ("not_met fail denied files=a; not_met fail denied files=a", Some((Blocked, 2))),
+        (
+            "not_met fail denied files=a; not_met fail denied files=a",
+            Some((Blocked, 2)),
+        ),
         ("met pass denied", Some((Met, 1))),
     ];
     for (turns, expected) in table {
         assert_eq!(outcome_of("x", turns.split("; ")), expected, "{turns}");
     }
-    assert_eq!(outcome_of("x or stop after 1 turn", ["not_met fail"]), Some((Limit, 1)));
-    assert_eq!(outcome_of("x or stop after 1 turn", ["met pass"]), Some((Met, 1)));
+    assert_eq!(
+        outcome_of("x or stop after 1 turn", ["not_met fail"]),
+        Some((Limit, 1))
+    );
+    assert_eq!(
+        outcome_of("x or stop after 1 turn", ["met pass"]),
+        Some((Met, 1))
+    );
 }
 
 #[test]
 fn limits_on_time_tokens_and_cost() {
-    let flags = LimitChoices { max_tokens: Some(10), max_cost: Some(1.0), ..LimitChoices::default() };
+    let flags = LimitChoices {
+        max_tokens: Some(10),
+        max_cost: Some(1.0),
+        ..LimitChoices::default()
+    };
     let limits = started("x", flags).terms.limits;
     let flag_reached = |tokens, cost, hours| {
         let ending = limits.reached(1, Usage { tokens, cost }, Duration::from_hours(hours))?;
@@ -183,7 +305,10 @@ fn limits_on_time_tokens_and_cost() {
     assert_eq!(flag_reached(10, 0.5, 7).unwrap(), "--max-tokens");
     assert_eq!(flag_reached(9, 1.0, 7).unwrap(), "--max-cost");
     assert_eq!(flag_reached(9, 0.5, 8).unwrap(), "--max-time");
-    let unlimited = LimitChoices { max_turns: Some(0), ..LimitChoices::default() };
+    let unlimited = LimitChoices {
+        max_turns: Some(0),
+        ..LimitChoices::default()
+    };
     assert_eq!(started("x", unlimited).terms.limits.max_turns, None);
 }
 
@@ -192,8 +317,21 @@ fn a_resume_starts_the_counts_again_and_sets_the_old_verdict_aside() {
     let mut progress = started("x", LimitChoices::default());
     play(&mut progress, "blocked fail");
     apply(&mut progress, Event::Usage(Usage::tokens(7)));
-    let (id, condition, terms) = (progress.id.clone(), progress.condition.clone(), progress.terms.clone());
-    apply(&mut progress, Event::GoalResumed { id, condition, reloaded: false, redefined: Vec::new(), terms });
+    let (id, condition, terms) = (
+        progress.id.clone(),
+        progress.condition.clone(),
+        progress.terms.clone(),
+    );
+    apply(
+        &mut progress,
+        Event::GoalResumed {
+            id,
+            condition,
+            reloaded: false,
+            redefined: Vec::new(),
+            terms,
+        },
+    );
     assert_eq!(decide(&progress, Duration::ZERO), Decision::Continue);
     assert_eq!((progress.run.turns, progress.run.usage.tokens), (0, 0));
     let lifetime = progress.lifetime(Timestamp::UNIX_EPOCH);
@@ -214,7 +352,10 @@ proptest! {
 
 fn any_check() -> impl Strategy<Value = CheckResult> {
     let status = prop::sample::select(vec![Pass, Pass, Fail, Error, Pending, Skipped]);
-    (status, any::<bool>()).prop_map(|(status, required)| CheckResult { required, ..check("c", status, "") })
+    (status, any::<bool>()).prop_map(|(status, required)| CheckResult {
+        required,
+        ..check("c", status, "")
+    })
 }
 
 proptest! {
@@ -269,7 +410,11 @@ fn play_masked(turns: &[String], secret: &str) -> Vec<String> {
                 Decision::End(ending) => Some(ending.outcome),
                 Decision::Continue => None,
             };
-            let checks: Vec<_> = progress.checks.iter().map(|check| (&check.name, check.status)).collect();
+            let checks: Vec<_> = progress
+                .checks
+                .iter()
+                .map(|check| (&check.name, check.status))
+                .collect();
             account.push(format!(
                 "{checks:?} {:?} {outcome:?}",
                 progress.last_verdict.as_ref().map(|ruled| ruled.verdict)

@@ -84,7 +84,10 @@ pub struct Ending {
 
 impl Ending {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into() }
+        Self {
+            outcome,
+            reason: reason.into(),
+        }
     }
 
     pub fn replaced() -> Self {

@@ -32,7 +32,8 @@ pub fn forget(call: &Call) {
 }
 
 fn is_failing(goal: &store::GoalDir) -> bool {
-    goal.progress().is_ok_and(|progress| !all_required_pass(&progress.checks))
+    goal.progress()
+        .is_ok_and(|progress| !all_required_pass(&progress.checks))
 }
 
 pub fn answer(call: &Call) -> Result<Reply> {
@@ -53,9 +54,10 @@ pub fn answer(call: &Call) -> Result<Reply> {
             }
             Ok(match stop::hear(call, &site)? {
                 Heard::Ended(ending) if ending.outcome == Outcome::Met => Reply::Nothing,
-                Heard::Ended(ending) => {
-                    Reply::Tell(format!("the agent may stop, but the checks have not passed. {}", ending.reason))
-                }
+                Heard::Ended(ending) => Reply::Tell(format!(
+                    "the agent may stop, but the checks have not passed. {}",
+                    ending.reason
+                )),
                 Heard::GoesOn(reply) => reply,
             })
         }
@@ -66,9 +68,15 @@ pub fn answer(call: &Call) -> Result<Reply> {
 /// Nobody can be asked for trust from inside a hook.
 pub fn ensure_guarding(site: &Site, draft: &Draft) -> Result<()> {
     if !draft.checks.iter().any(|check| check.required) {
-        return Err(hinted("--checks-only has no required check to run", "add one to goalpost.toml"));
+        return Err(hinted(
+            "--checks-only has no required check to run",
+            "add one to goalpost.toml",
+        ));
     } else if !site.untrusted(&draft.grants)?.is_empty() {
-        return Err(hinted("this workspace's checks are not trusted", "approve them with `goalpost trust`"));
+        return Err(hinted(
+            "this workspace's checks are not trusted",
+            "approve them with `goalpost trust`",
+        ));
     }
     Ok(())
 }
@@ -76,7 +84,9 @@ pub fn ensure_guarding(site: &Site, draft: &Draft) -> Result<()> {
 /// Keeps the baseline that there is, unless the checks have changed, or the commit has while they pass. After work has been done,
 /// the last commit is the best baseline left.
 fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
-    let Some(owner) = Owner::try_take(&site.state)? else { return Ok(()) };
+    let Some(owner) = Owner::try_take(&site.state)? else {
+        return Ok(());
+    };
     let host = Host::new(site.clone())?;
     let draft = Draft::resolve(&host, Selection::default())?;
     ensure_guarding(&call.site, &draft)?;
@@ -105,17 +115,36 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
     };
     let since = (after_work && head.is_some()).then(|| "HEAD".to_owned());
     let plan = Plan::new(&host, Condition::new(CONDITION)?, &draft, choices)?;
-    let plan = Plan { skip_if_met: true, checks_only: true, since, ..plan };
-    let begin = Goal::begin(&host, &owner, Ready::new(&host, plan)?, Start::Afresh, Box::new(|_| {}));
+    let plan = Plan {
+        skip_if_met: true,
+        checks_only: true,
+        since,
+        ..plan
+    };
+    let begin = Goal::begin(
+        &host,
+        &owner,
+        Ready::new(&host, plan)?,
+        Start::Afresh,
+        Box::new(|_| {}),
+    );
     block_on(Deadline::keep(Some(call.deadline), begin))?;
     earlier.iter().for_each(store::GoalDir::discard);
-    let Some(goal) = site.state.current()? else { return Ok(()) };
-    store::replace_file(&goal.file(ORIGIN_FILE), origin.as_bytes(), Durability::Unsynced)
+    let Some(goal) = site.state.current()? else {
+        return Ok(());
+    };
+    store::replace_file(
+        &goal.file(ORIGIN_FILE),
+        origin.as_bytes(),
+        Durability::Unsynced,
+    )
 }
 
 /// Each run of refused stops has the guards against looping to itself.
 fn reopen(site: &Site) -> Result<()> {
-    let Some((owner, goal)) = Owner::try_take(&site.state)?.zip(site.state.current()?) else { return Ok(()) };
+    let Some((owner, goal)) = Owner::try_take(&site.state)?.zip(site.state.current()?) else {
+        return Ok(());
+    };
     let progress = goal.progress()?;
     if progress.ending.is_some() {
         owner.record(progress.resumed())?;

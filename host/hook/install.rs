@@ -27,14 +27,18 @@ pub fn install(site: &Site, agent: Agent, checks_only: bool, timeout: Duration) 
     let wanted = entries(agent, &program(site)?, checks_only, timeout);
     let present = settings.hooks(is_ours);
     // Codex asks for approval again when an entry moves, so those that are right stay untouched.
-    let mut changed = present.len() != wanted.len() || wanted.iter().any(|entry| !present.contains(entry));
+    let mut changed =
+        present.len() != wanted.len() || wanted.iter().any(|entry| !present.contains(entry));
     if changed {
         settings.remove_hooks(is_ours);
-        wanted.iter().try_for_each(|(event, hook)| settings.add_hook(event, hook))?;
+        wanted
+            .iter()
+            .try_for_each(|(event, hook)| settings.add_hook(event, hook))?;
         settings.save()?;
     }
     let file = site.root.join(COMMAND_FILE);
-    if agent == Agent::Claude && command_file(&file)?.is_none_or(|text| text.contains(COMMAND_MARK) && text != COMMAND)
+    if agent == Agent::Claude
+        && command_file(&file)?.is_none_or(|text| text.contains(COMMAND_MARK) && text != COMMAND)
     {
         write_through(&file, COMMAND.as_bytes())?;
         changed = true;
@@ -52,7 +56,9 @@ pub fn uninstall(site: &Site, agent: Agent) -> Result<bool> {
         settings.save()?;
     }
     let file = site.root.join(COMMAND_FILE);
-    if agent == Agent::Claude && command_file(&file)?.is_some_and(|text| text.contains(COMMAND_MARK)) {
+    if agent == Agent::Claude
+        && command_file(&file)?.is_some_and(|text| text.contains(COMMAND_MARK))
+    {
         fs_err::remove_file(&file)?;
         remove_folder_if_empty(&file);
         changed = true;
@@ -64,7 +70,8 @@ pub fn uninstall(site: &Site, agent: Agent) -> Result<bool> {
 }
 
 pub fn is_installed(site: &Site, agent: Agent) -> bool {
-    Settings::read(&site.root.join(agent.settings_file())).is_ok_and(|settings| !settings.hooks(is_ours).is_empty())
+    Settings::read(&site.root.join(agent.settings_file()))
+        .is_ok_and(|settings| !settings.hooks(is_ours).is_empty())
 }
 
 fn command_file(path: &Path) -> Result<Option<String>> {
@@ -75,31 +82,54 @@ fn remove_folder_if_empty(file: &Path) {
     let _ = file.parent().map(std::fs::remove_dir);
 }
 
-fn entries(agent: Agent, program: &str, checks_only: bool, timeout: Duration) -> Vec<(String, Value)> {
+fn entries(
+    agent: Agent,
+    program: &str,
+    checks_only: bool,
+    timeout: Duration,
+) -> Vec<(String, Value)> {
     let entry = |flags: &str, timeout: Duration| {
         // Gemini CLI takes most failures, such as a missing program, for an order to keep working.
-        let fallback = if agent == Agent::Gemini { " || exit 1" } else { "" };
-        let command =
-            format!("{program} hook --agent {} --timeout {}s{flags}{fallback}", agent.name(), timeout.as_secs());
+        let fallback = if agent == Agent::Gemini {
+            " || exit 1"
+        } else {
+            ""
+        };
+        let command = format!(
+            "{program} hook --agent {} --timeout {}s{flags}{fallback}",
+            agent.name(),
+            timeout.as_secs()
+        );
         json!({"type": "command", "command": command, "timeout": agent.timeout_value(timeout)})
     };
     let mode = if checks_only { " --checks-only" } else { "" };
-    let mut entries = agent.turn_events().map(|event| (event, entry(mode, timeout))).to_vec();
+    let mut entries = agent
+        .turn_events()
+        .map(|event| (event, entry(mode, timeout)))
+        .to_vec();
     entries.extend(["SessionStart", "SessionEnd"].map(|event| (event, entry(mode, BRIEF))));
     if agent == Agent::Claude {
         let mut alarm = entry(&format!("{mode} --wake"), LONGEST_SLEEP);
         alarm["asyncRewake"] = true.into();
         entries.push(("Stop", alarm));
     }
-    entries.into_iter().map(|(event, hook)| (event.to_owned(), hook)).collect()
+    entries
+        .into_iter()
+        .map(|(event, hook)| (event.to_owned(), hook))
+        .collect()
 }
 
 /// An error if the hook calls a goalpost that is not there, as after it was moved.
 pub fn missing_program(site: &Site, agent: Agent) -> Option<anyhow::Error> {
-    let hooks = Settings::read(&site.root.join(agent.settings_file())).ok()?.hooks(is_ours);
-    let mut programs = hooks.iter().filter_map(|(_, hook)| shlex::split(hook["command"].as_str()?)?.into_iter().next());
-    let missing =
-        programs.find(|program| which::which_in(program, site.environment.get("PATH"), &site.root).is_err())?;
+    let hooks = Settings::read(&site.root.join(agent.settings_file()))
+        .ok()?
+        .hooks(is_ours);
+    let mut programs = hooks
+        .iter()
+        .filter_map(|(_, hook)| shlex::split(hook["command"].as_str()?)?.into_iter().next());
+    let missing = programs.find(|program| {
+        which::which_in(program, site.environment.get("PATH"), &site.root).is_err()
+    })?;
     Some(crate::hint::hinted(
         format!("it calls `{missing}`, which is not there"),
         format!("run `goalpost hook install {agent}` again"),
@@ -110,7 +140,10 @@ pub fn missing_program(site: &Site, agent: Agent) -> Option<anyhow::Error> {
 fn program(site: &Site) -> Result<String> {
     let this = std::env::current_exe()?.canonicalize()?;
     let found = which::which_in("goalpost", site.environment.get("PATH"), &site.root).ok();
-    if found.and_then(|found| found.canonicalize().ok()).is_some_and(|found| found == this) {
+    if found
+        .and_then(|found| found.canonicalize().ok())
+        .is_some_and(|found| found == this)
+    {
         return Ok("goalpost".to_owned());
     }
     Ok(shlex::try_quote(this.to_str().context("the path of goalpost is not UTF-8")?)?.into_owned())
@@ -120,12 +153,20 @@ fn is_ours(command: &str) -> bool {
     // A command that does more than call the hook is the user's own.
     let command = command.trim_end_matches(" || exit 1");
     let words = shlex::split(command).unwrap_or_default();
-    if words.iter().skip(1).any(|word| word.contains(['&', '|', ';', '>', '<'])) {
+    if words
+        .iter()
+        .skip(1)
+        .any(|word| word.contains(['&', '|', ';', '>', '<']))
+    {
         return false;
     }
-    let [program, subcommand, ..] = words.as_slice() else { return false };
+    let [program, subcommand, ..] = words.as_slice() else {
+        return false;
+    };
     subcommand == "hook"
-        && Path::new(program).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"goalpost"))
+        && Path::new(program)
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"goalpost"))
 }
 
 /// What may keep the agent from running the hook.
@@ -140,7 +181,9 @@ pub fn obstacles(site: &Site, agent: Agent) -> Vec<String> {
                 PathBuf::from("/Library/Application Support/ClaudeCode/managed-settings.json"),
                 project.with_file_name("settings.local.json"),
                 project,
-                variable("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude")).join("settings.json"),
+                variable("CLAUDE_CONFIG_DIR")
+                    .unwrap_or(home.join(".claude"))
+                    .join("settings.json"),
             ],
             ["/disableAllHooks", "/allowManagedHooksOnly"].as_slice(),
             true,
@@ -149,39 +192,68 @@ pub fn obstacles(site: &Site, agent: Agent) -> Vec<String> {
         Agent::Codex => (
             vec![
                 project.with_file_name("config.toml"),
-                variable("CODEX_HOME").unwrap_or(home.join(".codex")).join("config.toml"),
+                variable("CODEX_HOME")
+                    .unwrap_or(home.join(".codex"))
+                    .join("config.toml"),
             ],
             ["/features/hooks", "/features/codex_hooks"].as_slice(),
             false,
             "Codex silently skips a hook until you approve it: trust this folder in Codex, and review the hook with /hooks.",
         ),
         Agent::Gemini => (
-            vec![project, variable("GEMINI_CLI_HOME").unwrap_or(home).join(".gemini/settings.json")],
+            vec![
+                project,
+                variable("GEMINI_CLI_HOME")
+                    .unwrap_or(home)
+                    .join(".gemini/settings.json"),
+            ],
             ["/hooksConfig/enabled"].as_slice(),
             false,
             "Gemini CLI runs the hook only in a trusted folder: approve this one with /permissions. Restart it if it is running.",
         ),
     };
-    let configs: Vec<(&PathBuf, Value)> = files.iter().filter_map(|file| Some((file, read_config(file)?))).collect();
+    let configs: Vec<(&PathBuf, Value)> = files
+        .iter()
+        .filter_map(|file| Some((file, read_config(file)?)))
+        .collect();
     let mut notes = Vec::new();
     let path = site.root.join(agent.settings_file());
     let text = std::fs::read_to_string(&path).unwrap_or_default();
-    let text = if agent == Agent::Claude { text.trim_start_matches('\u{feff}') } else { &text };
+    let text = if agent == Agent::Claude {
+        text.trim_start_matches('\u{feff}')
+    } else {
+        &text
+    };
     if let (Err(error), false) = (serde_json::from_str::<Value>(text), agent == Agent::Gemini) {
-        notes.push(format!("{agent} will ignore all of {}, since it is not plain JSON: {error}.", path.display()));
+        notes.push(format!(
+            "{agent} will ignore all of {}, since it is not plain JSON: {error}.",
+            path.display()
+        ));
     }
     for key in switch {
         // The files are in order of precedence, so the first that has the key decides.
-        let deciding = configs.iter().find_map(|(file, config)| Some((file, config.pointer(key)?.as_bool()?)));
+        let deciding = configs
+            .iter()
+            .find_map(|(file, config)| Some((file, config.pointer(key)?.as_bool()?)));
         if let Some((file, _)) = deciding.filter(|(_, value)| *value == off) {
             let key = key[1..].replace('/', ".");
-            notes.push(format!("{agent} has hooks turned off: `{key}` is {off} in {}.", file.display()));
+            notes.push(format!(
+                "{agent} has hooks turned off: `{key}` is {off} in {}.",
+                file.display()
+            ));
         }
     }
     for (file, config) in &configs {
-        let disabled = config.pointer("/hooksConfig/disabled").and_then(Value::as_array).into_iter().flatten();
+        let disabled = config
+            .pointer("/hooksConfig/disabled")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
         if disabled.filter_map(Value::as_str).any(is_ours) {
-            notes.push(format!("{agent} has this hook turned off: see `hooksConfig.disabled` in {}.", file.display()));
+            notes.push(format!(
+                "{agent} has this hook turned off: see `hooksConfig.disabled` in {}.",
+                file.display()
+            ));
         }
     }
     notes.push(approval.to_owned());
@@ -189,7 +261,10 @@ pub fn obstacles(site: &Site, agent: Agent) -> Vec<String> {
 }
 
 fn read_config(file: &Path) -> Option<Value> {
-    if file.extension().is_some_and(|extension| extension == "toml") {
+    if file
+        .extension()
+        .is_some_and(|extension| extension == "toml")
+    {
         return toml::from_str(&std::fs::read_to_string(file).ok()?).ok();
     }
     Some(Settings::read(file).ok()?.value())

@@ -40,31 +40,62 @@ pub struct Call {
 /// Whether the caller is one of goalpost's own workers, evaluators or check commands, all of which may be
 /// agents that read the same settings.
 pub fn is_own_child(environment: &Environment) -> bool {
-    environment.variables.keys().any(|name| name == GOAL_VARIABLE || name.starts_with("GOALPOST_RUN_"))
+    environment
+        .variables
+        .keys()
+        .any(|name| name == GOAL_VARIABLE || name.starts_with("GOALPOST_RUN_"))
 }
 
 impl Call {
-    pub fn new(site: Site, input: Input, agent: Option<Agent>, timeout: Option<Duration>, checks_only: bool) -> Self {
+    pub fn new(
+        site: Site,
+        input: Input,
+        agent: Option<Agent>,
+        timeout: Option<Duration>,
+        checks_only: bool,
+    ) -> Self {
         let agent = agent.unwrap_or_else(|| input.likely_agent());
         let deadline = Deadline::after(timeout.unwrap_or(agent.default_timeout()));
-        Self { site, input, agent, deadline, checks_only }
+        Self {
+            site,
+            input,
+            agent,
+            deadline,
+            checks_only,
+        }
     }
 
     /// This conversation, as a goal that begins now would be bound to it.
     pub fn fresh_binding(&self) -> Binding {
-        let read_to = self.input.transcript_path.as_deref().map(transcript::length);
-        Binding { read_to, ..self.conversation() }
+        let read_to = self
+            .input
+            .transcript_path
+            .as_deref()
+            .map(transcript::length);
+        Binding {
+            read_to,
+            ..self.conversation()
+        }
     }
 
     fn conversation(&self) -> Binding {
-        Binding::new(self.agent.name(), &self.input.session_id, self.agent.process(&self.site.environment))
+        Binding::new(
+            self.agent.name(),
+            &self.input.session_id,
+            self.agent.process(&self.site.environment),
+        )
     }
 
     /// The goal of `state`, if it is active and either this conversation's or nobody's yet.
     pub fn goal_in(&self, state: &State) -> Result<Option<(GoalDir, Progress)>> {
-        let Some(folder) = state.current()? else { return Ok(None) };
+        let Some(folder) = state.current()? else {
+            return Ok(None);
+        };
         let progress = folder.progress()?;
-        let free = progress.binding.as_ref().is_none_or(|bound| bound.is_of(&self.input.session_id));
+        let free = progress
+            .binding
+            .as_ref()
+            .is_none_or(|bound| bound.is_of(&self.input.session_id));
         Ok((free && progress.awaits_hook()).then_some((folder, progress)))
     }
 
@@ -73,7 +104,9 @@ impl Call {
         let started = Instant::now();
         while self.goal_in(state)?.is_some() {
             if let Some(owner) = Owner::try_take(state)? {
-                return Ok(self.goal_in(state)?.map(|(folder, progress)| (owner, folder, progress)));
+                return Ok(self
+                    .goal_in(state)?
+                    .map(|(folder, progress)| (owner, folder, progress)));
             } else if started.elapsed() > LOCK_WAIT.min(self.deadline.left()) {
                 bail!("another goalpost process is busy with this goal");
             }
@@ -94,7 +127,11 @@ impl Call {
             return self.refuse_to_judge(worktree);
         }
         let Some((_, progress)) = self.goal_in(&self.site.state)? else {
-            return if self.checks_only { checks_only::answer(self) } else { Ok(Reply::Nothing) };
+            return if self.checks_only {
+                checks_only::answer(self)
+            } else {
+                Ok(Reply::Nothing)
+            };
         };
         let bound = progress.binding.as_ref();
         match moment {
@@ -103,8 +140,13 @@ impl Call {
                 stop::note_awake(self, &self.site.state).map(|()| Reply::Nothing)
             }
             // The agent has yet to hear of this goal.
-            Moment::Prompt(_) if progress.run.turns == 0 && bound.is_none_or(|bound| !bound.prompted) => {
-                self.prompt(format!("goalpost: working until this holds: {}", progress.condition.as_str()))
+            Moment::Prompt(_)
+                if progress.run.turns == 0 && bound.is_none_or(|bound| !bound.prompted) =>
+            {
+                self.prompt(format!(
+                    "goalpost: working until this holds: {}",
+                    progress.condition.as_str()
+                ))
             }
             Moment::Continued if bound.is_some() => self.carry_on(),
             Moment::Cleared if bound.is_some() => self.clear().map(|()| Reply::Nothing),
@@ -114,17 +156,26 @@ impl Call {
 
     /// A linked worktree that the agent has moved into, which the workspace's checks do not measure.
     fn other_worktree(&self) -> Option<&Path> {
-        let top = self.input.cwd.as_deref()?.ancestors().find(|folder| crate::workspace::is_repository(folder))?;
-        let is_linked = std::fs::read_to_string(top.join(".git")).is_ok_and(|link| link.contains("/worktrees/"));
+        let top = self
+            .input
+            .cwd
+            .as_deref()?
+            .ancestors()
+            .find(|folder| crate::workspace::is_repository(folder))?;
+        let is_linked = std::fs::read_to_string(top.join(".git"))
+            .is_ok_and(|link| link.contains("/worktrees/"));
         (is_linked && !self.site.root.starts_with(top.canonicalize().ok()?)).then_some(top)
     }
 
     fn refuse_to_judge(&self, worktree: &Path) -> Result<Reply> {
         let (worktree, root) = (worktree.display(), self.site.root.display());
-        let reason = format!("The agent works in the worktree {worktree}, but the checks measure {root}.");
+        let reason =
+            format!("The agent works in the worktree {worktree}, but the checks measure {root}.");
         let reason = reason + " Bring the work there, or set the goal in the worktree.";
         match self.own_goal_in(&self.site.state)? {
-            Some((owner, ..)) => drop(owner.end_current(Ending::new(Outcome::Blocked, &reason), |_| false)?),
+            Some((owner, ..)) => {
+                drop(owner.end_current(Ending::new(Outcome::Blocked, &reason), |_| false)?)
+            }
             None if self.checks_only => {}
             None => return Ok(Reply::Nothing),
         }
@@ -141,34 +192,58 @@ impl Call {
 
     /// Sends the goal's prompt along with the user's message.
     pub fn prompt(&self, note: String) -> Result<Reply> {
-        let Some((owner, folder, progress)) = self.own_goal_in(&self.site.state)? else { return Ok(Reply::Nothing) };
+        let Some((owner, folder, progress)) = self.own_goal_in(&self.site.state)? else {
+            return Ok(Reply::Nothing);
+        };
         let host = Host::new(self.site.clone())?;
         let goal = attach(&host, &owner, folder)?;
         goal.bind(progress.binding.or_else(|| Some(self.fresh_binding())))?;
-        Ok(Reply::Begin { note, prompt: goal.prompt_agent()? })
+        Ok(Reply::Begin {
+            note,
+            prompt: goal.prompt_agent()?,
+        })
     }
 
     /// Counts start again, as for `resume`, or a night away would use up `--max-time`.
     fn carry_on(&self) -> Result<Reply> {
-        let Some((owner, _, progress)) = self.own_goal_in(&self.site.state)? else { return Ok(Reply::Nothing) };
+        let Some((owner, _, progress)) = self.own_goal_in(&self.site.state)? else {
+            return Ok(Reply::Nothing);
+        };
         let note = format!("this goal is still active: {}", progress.condition.as_str());
         owner.record(progress.resumed())?;
-        owner.record(Event::Bound { binding: Some(self.fresh_binding()) })?;
+        owner.record(Event::Bound {
+            binding: Some(self.fresh_binding()),
+        })?;
         Ok(Reply::Tell(note))
     }
 
     fn clear(&self) -> Result<()> {
         let owner = Owner::take(&self.site.state, crate::store::Stop::Clear)?;
-        owner.end_current(Ending::new(Outcome::Cleared, "Its conversation was cleared."), |_| false).map(drop)
+        owner
+            .end_current(
+                Ending::new(Outcome::Cleared, "Its conversation was cleared."),
+                |_| false,
+            )
+            .map(drop)
     }
 
     /// Codex does not say which conversation `/clear` ended, so it is known by its process.
     fn end_goal_of_cleared_conversation(&self) -> Result<()> {
-        let Some(progress) = self.site.state.current()?.map(|goal| goal.progress()).transpose()? else { return Ok(()) };
+        let Some(progress) = self
+            .site
+            .state
+            .current()?
+            .map(|goal| goal.progress())
+            .transpose()?
+        else {
+            return Ok(());
+        };
         let here = self.conversation();
         let was_here = |bound: &Binding| {
             bound.session == here.session
-                || (self.agent == Agent::Codex && here.process.is_some() && bound.process == here.process)
+                || (self.agent == Agent::Codex
+                    && here.process.is_some()
+                    && bound.process == here.process)
         };
         if progress.awaits_hook() && progress.binding.as_ref().is_some_and(was_here) {
             self.clear()?;
@@ -180,8 +255,10 @@ impl Call {
 /// A goal that cannot be taken up, as when its evaluator's key is missing, ends as an error.
 fn attach<'a>(host: &'a Host, owner: &Owner, folder: GoalDir) -> Result<Goal<'a>> {
     let ready = Plan::load(host, &folder).and_then(|plan| Ready::new(host, plan));
-    ready.and_then(|ready| Goal::attach(host, owner, folder, ready, Box::new(|_| {}))).inspect_err(|error| {
-        let reason = host.site.masked(&crate::hint::explain(error));
-        let _ = owner.end_current(Ending::new(Outcome::Error, reason), |_| false);
-    })
+    ready
+        .and_then(|ready| Goal::attach(host, owner, folder, ready, Box::new(|_| {})))
+        .inspect_err(|error| {
+            let reason = host.site.masked(&crate::hint::explain(error));
+            let _ = owner.end_current(Ending::new(Outcome::Error, reason), |_| false);
+        })
 }

@@ -45,7 +45,9 @@ impl Input {
         let why = self.source.as_deref().or(self.reason.as_deref());
         match (self.hook_event_name.as_deref().unwrap_or("Stop"), why) {
             ("Stop" | "AfterAgent", _) => Moment::Stop,
-            ("UserPromptSubmit" | "BeforeAgent", _) => Moment::Prompt(self.prompt.as_deref().unwrap_or_default()),
+            ("UserPromptSubmit" | "BeforeAgent", _) => {
+                Moment::Prompt(self.prompt.as_deref().unwrap_or_default())
+            }
             ("SessionStart", Some("resume")) => Moment::Continued,
             ("SessionStart", Some("clear")) => Moment::AfterClear,
             ("SessionEnd", Some("clear")) => Moment::Cleared,
@@ -65,15 +67,25 @@ impl Input {
 
     /// The IDs of the background tasks that have not finished.
     pub fn running_tasks(&self) -> Vec<String> {
-        let running =
-            |task: &&Value| task["status"].as_str().is_none_or(|status| matches!(status, "running" | "pending"));
+        let running = |task: &&Value| {
+            task["status"]
+                .as_str()
+                .is_none_or(|status| matches!(status, "running" | "pending"))
+        };
         let id = |task: &Value| task["id"].as_str().unwrap_or_default().to_owned();
-        self.background_tasks.iter().flatten().filter(running).map(id).collect()
+        self.background_tasks
+            .iter()
+            .flatten()
+            .filter(running)
+            .map(id)
+            .collect()
     }
 
     /// What follows `/goalpost`, if that is what the user typed.
     pub fn command(&self) -> Option<&str> {
-        let Moment::Prompt(prompt) = self.moment() else { return None };
+        let Moment::Prompt(prompt) = self.moment() else {
+            return None;
+        };
         let rest = prompt.trim_start().strip_prefix("/goalpost")?;
         (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim())
     }

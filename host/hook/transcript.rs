@@ -33,7 +33,11 @@ impl Stretch {
         let mut file = BufReader::new(fs_err::File::open(path)?);
         // A file that has shrunk was written anew.
         let from = from.filter(|from| *from <= length(path));
-        let mut stretch = Self { end: from.unwrap_or(0), last_exchange_only: from.is_none(), ..Self::default() };
+        let mut stretch = Self {
+            end: from.unwrap_or(0),
+            last_exchange_only: from.is_none(),
+            ..Self::default()
+        };
         file.seek(SeekFrom::Start(stretch.end))?;
         let mut bytes = Vec::new();
         while file.read_until(b'\n', &mut bytes)? > 0 {
@@ -49,7 +53,9 @@ impl Stretch {
     }
 
     pub fn tokens(&self) -> u64 {
-        self.tokens.values().fold(0, |sum, tokens| sum.saturating_add(*tokens))
+        self.tokens
+            .values()
+            .fold(0, |sum, tokens| sum.saturating_add(*tokens))
     }
 
     fn take(&mut self, line: &Value) {
@@ -69,7 +75,11 @@ impl Stretch {
             "response_item" => self.take_codex(&line["payload"]),
             "event_msg" if line["payload"]["type"] == "token_count" => {
                 let info = &line["payload"]["info"];
-                self.count(&info["total_token_usage"], &info["last_token_usage"], &["total_tokens"]);
+                self.count(
+                    &info["total_token_usage"],
+                    &info["last_token_usage"],
+                    &["total_tokens"],
+                );
             }
             "user" => self.hear_prompt(&text_of(&line["content"])),
             "gemini" => self.take_gemini(line),
@@ -80,7 +90,12 @@ impl Stretch {
     fn take_claude(&mut self, line: &Value) {
         let (message, content) = (&line["message"], &line["message"]["content"]);
         if line["type"] == "assistant" {
-            let kinds = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+            let kinds = [
+                "input_tokens",
+                "cache_creation_input_tokens",
+                "cache_read_input_tokens",
+                "output_tokens",
+            ];
             self.count(&message["id"], &message["usage"], &kinds);
             self.hear_message(text_of(content));
         } else if line["isMeta"] != true && line["isCompactSummary"] != true {
@@ -89,19 +104,26 @@ impl Stretch {
         for block in content.as_array().into_iter().flatten() {
             match block["type"].as_str() {
                 Some("tool_use") => self.hear_call(&block["name"], &block["input"]),
-                Some("tool_result") => self.hear_result(text_of(&block["content"]), block["is_error"] == true),
+                Some("tool_result") => {
+                    self.hear_result(text_of(&block["content"]), block["is_error"] == true)
+                }
                 _ => {}
             }
         }
     }
 
     fn take_codex(&mut self, item: &Value) {
-        match (item["type"].as_str().unwrap_or_default(), item["role"].as_str()) {
+        match (
+            item["type"].as_str().unwrap_or_default(),
+            item["role"].as_str(),
+        ) {
             ("message", Some("assistant")) => self.hear_message(text_of(&item["content"])),
             ("message", Some("user")) => self.hear_prompt(&text_of(&item["content"])),
             ("function_call", _) => self.hear_call(&item["name"], &item["arguments"]),
             ("custom_tool_call", _) => self.hear_call(&item["name"], &item["input"]),
-            ("local_shell_call" | "web_search_call", _) => self.hear_call(&item["type"], &item["action"]),
+            ("local_shell_call" | "web_search_call", _) => {
+                self.hear_call(&item["type"], &item["action"])
+            }
             ("function_call_output" | "custom_tool_call_output", _) => {
                 let output = text_of(&item["output"]);
                 let mut header = output.lines().take_while(|line| *line != "Output:");
@@ -132,7 +154,10 @@ impl Stretch {
     }
 
     fn count(&mut self, message: &Value, usage: &Value, kinds: &[&str]) {
-        let tokens = kinds.iter().filter_map(|kind| usage[kind].as_u64()).fold(0, u64::saturating_add);
+        let tokens = kinds
+            .iter()
+            .filter_map(|kind| usage[kind].as_u64())
+            .fold(0, u64::saturating_add);
         self.tokens.insert(message.to_string(), tokens);
     }
 
@@ -147,12 +172,18 @@ impl Stretch {
     }
 
     fn hear_message(&mut self, text: String) {
-        self.activity.extend((!text.trim().is_empty()).then_some(Activity::Message(text)));
+        self.activity
+            .extend((!text.trim().is_empty()).then_some(Activity::Message(text)));
     }
 
     fn hear_call(&mut self, name: &Value, input: &Value) {
-        let input = input.as_str().map_or_else(|| input.to_string(), str::to_owned);
-        self.activity.push(Activity::ToolCall { name: text_of(name), input });
+        let input = input
+            .as_str()
+            .map_or_else(|| input.to_string(), str::to_owned);
+        self.activity.push(Activity::ToolCall {
+            name: text_of(name),
+            input,
+        });
     }
 
     fn hear_result(&mut self, output: String, failed: bool) {
@@ -176,7 +207,11 @@ pub fn is_from_user(text: &str) -> bool {
 
 /// Content is a string, or a list of parts of which some are text.
 fn text_of(content: &Value) -> String {
-    let Some(parts) = content.as_array() else { return content.as_str().unwrap_or_default().to_owned() };
+    let Some(parts) = content.as_array() else {
+        return content.as_str().unwrap_or_default().to_owned();
+    };
     let said = parts.iter().filter(|part| part["thought"] != true);
-    said.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
+    said.filter_map(|part| part["text"].as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -21,7 +21,9 @@ pub fn chat_body(model: &str, chat: &Chat<'_>) -> Value {
         // Roles alternate, so the results of parallel calls share one message.
         match (blocks(message), turns.last_mut()) {
             ((_, blocks), _) if blocks.is_empty() => {}
-            ((role, blocks), Some((last_role, earlier))) if role == *last_role => earlier.extend(blocks),
+            ((role, blocks), Some((last_role, earlier))) if role == *last_role => {
+                earlier.extend(blocks)
+            }
             (turn, _) => turns.push(turn),
         }
     }
@@ -48,30 +50,58 @@ pub fn chat_body(model: &str, chat: &Chat<'_>) -> Value {
 }
 
 fn blocks(message: &Message) -> (&'static str, Vec<Value>) {
-    let text = |text: &str| (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
+    let text =
+        |text: &str| (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
     match message {
         Message::User(said) => ("user", text(said).into_iter().collect()),
-        Message::Assistant { text: said, calls, thinking } => {
+        Message::Assistant {
+            text: said,
+            calls,
+            thinking,
+        } => {
             let calls = calls
                 .iter()
                 .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}));
-            ("assistant", thinking.iter().cloned().chain(text(said)).chain(calls).collect())
+            (
+                "assistant",
+                thinking
+                    .iter()
+                    .cloned()
+                    .chain(text(said))
+                    .chain(calls)
+                    .collect(),
+            )
         }
-        Message::ToolResult { id, output, failed } => {
-            ("user", vec![json!({"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed})])
-        }
+        Message::ToolResult { id, output, failed } => (
+            "user",
+            vec![
+                json!({"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}),
+            ],
+        ),
     }
 }
 
 pub fn tokens(usage: &Value) -> u64 {
-    let kinds = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
-    kinds.iter().filter_map(|kind| usage[kind].as_u64()).fold(0, u64::saturating_add)
+    let kinds = [
+        "input_tokens",
+        "cache_creation_input_tokens",
+        "cache_read_input_tokens",
+        "output_tokens",
+    ];
+    kinds
+        .iter()
+        .filter_map(|kind| usage[kind].as_u64())
+        .fold(0, u64::saturating_add)
 }
 
 pub fn reply(answer: &Value) -> Option<Reply> {
     let blocks = answer["content"].as_array()?;
     let of_type = |kind: &'static str| {
-        blocks.iter().filter(move |block| block["type"].as_str().is_some_and(|found| found.ends_with(kind)))
+        blocks.iter().filter(move |block| {
+            block["type"]
+                .as_str()
+                .is_some_and(|found| found.ends_with(kind))
+        })
     };
     let call = |block: &Value| {
         Some(ToolCall {
@@ -81,7 +111,9 @@ pub fn reply(answer: &Value) -> Option<Reply> {
         })
     };
     Some(Reply {
-        text: of_type("text").filter_map(|block| block["text"].as_str()).collect(),
+        text: of_type("text")
+            .filter_map(|block| block["text"].as_str())
+            .collect(),
         calls: of_type("tool_use").filter_map(call).collect(),
         thinking: of_type("thinking").cloned().collect(),
         finish: match answer["stop_reason"].as_str() {

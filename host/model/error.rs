@@ -30,7 +30,10 @@ pub struct ModelError {
 
 impl ModelError {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self {
+            cause,
+            message: message.into(),
+        }
     }
 }
 
@@ -75,15 +78,28 @@ impl Cause {
 
     /// For an agent that passes on a failure in words alone. Words that name no cause may be an outage's.
     pub fn of_words(said: &str) -> Self {
-        let pattern = |pattern: &str| Regex::new(&format!("(?i){pattern}")).expect("the patterns are fixed");
+        let pattern =
+            |pattern: &str| Regex::new(&format!("(?i){pattern}")).expect("the patterns are fixed");
         let says = |words: &str| pattern(words).is_match(said);
         let status = pattern(r#"\b(?:status|code|http)[\s:"]*([45]\d\d)\b"#).captures(said);
-        match Self::of(status.and_then(|found| found[1].parse().ok()).unwrap_or(400), said, None) {
+        match Self::of(
+            status
+                .and_then(|found| found[1].parse().ok())
+                .unwrap_or(400),
+            said,
+            None,
+        ) {
             Self::Rejected if says("plan and billing|usage limit|out of credit") => Self::Credit,
-            Self::Rejected if says(r"api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in") => {
+            Self::Rejected
+                if says(
+                    r"api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in",
+                ) =>
+            {
                 Self::Login
             }
-            Self::Rejected if says(r"model.*(not ?found|does not exist|not supported)|unknown model") => {
+            Self::Rejected
+                if says(r"model.*(not ?found|does not exist|not supported)|unknown model") =>
+            {
                 Self::UnknownModel
             }
             Self::Rejected => Self::Outage { retry_after: None },
@@ -106,10 +122,22 @@ mod tests {
             (429, "rate_limit_error", outage),
             (529, "overloaded_error", outage),
             (404, "model: nope", Cause::UnknownModel),
-            (400, "prompt is too long: 9 tokens > 8 maximum", Cause::ContextFull),
+            (
+                400,
+                "prompt is too long: 9 tokens > 8 maximum",
+                Cause::ContextFull,
+            ),
             (429, "Request too large for this model", Cause::ContextFull),
-            (400, "You have reached your specified API usage limits", Cause::Credit),
-            (400, "input length and `max_tokens` exceed context limit", Cause::ContextFull),
+            (
+                400,
+                "You have reached your specified API usage limits",
+                Cause::Credit,
+            ),
+            (
+                400,
+                "input length and `max_tokens` exceed context limit",
+                Cause::ContextFull,
+            ),
             (400, "unknown field", Cause::Rejected),
         ] {
             assert_eq!(Cause::of(status, text, None), cause, "{status} {text}");
@@ -122,11 +150,23 @@ mod tests {
         for (said, cause) in [
             ("unexpected status 401 Unauthorized: no", Cause::Login),
             ("Internal error: Incorrect API key provided", Cause::Login),
-            ("unexpected status 429: too many requests for this API key", outage),
-            ("unexpected status 503: the authentication service is down", outage),
-            ("Quota exceeded. Check your plan and billing details.", Cause::Credit),
+            (
+                "unexpected status 429: too many requests for this API key",
+                outage,
+            ),
+            (
+                "unexpected status 503: the authentication service is down",
+                outage,
+            ),
+            (
+                "Quota exceeded. Check your plan and billing details.",
+                Cause::Credit,
+            ),
             ("The model `nope` does not exist", Cause::UnknownModel),
-            ("Codex ran out of room in the model's context window.", Cause::ContextFull),
+            (
+                "Codex ran out of room in the model's context window.",
+                Cause::ContextFull,
+            ),
             ("the stream closed after 401 bytes", outage),
         ] {
             assert_eq!(Cause::of_words(said), cause, "{said}");

@@ -68,18 +68,34 @@ impl Endpoint {
     }
 
     pub async fn post(&self, body: String) -> Result<Value, ModelError> {
-        let mut response =
-            self.client.post(self.url.clone()).body(body).send().await.map_err(|error| self.unreachable(error))?;
+        let mut response = self
+            .client
+            .post(self.url.clone())
+            .body(body)
+            .send()
+            .await
+            .map_err(|error| self.unreachable(error))?;
         let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
+        while let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| self.unreachable(error))?
+        {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_ANSWER_BYTES {
-                return Err(ModelError::new(Cause::Unreadable, format!("{} sent more than 16 MiB", self.shown)));
+                return Err(ModelError::new(
+                    Cause::Unreadable,
+                    format!("{} sent more than 16 MiB", self.shown),
+                ));
             }
         }
         let text = decode(&bytes);
         if !response.status().is_success() {
-            return Err(self.refused(response.status().as_u16(), &text, retry_after(response.headers())));
+            return Err(self.refused(
+                response.status().as_u16(),
+                &text,
+                retry_after(response.headers()),
+            ));
         }
         serde_json::from_str(&text).map_err(|_| self.not_a_reply(&text))
     }
@@ -87,7 +103,10 @@ impl Endpoint {
     /// A proxy's page, or a gateway's error with a success status. Either may pass.
     pub fn not_a_reply(&self, text: &str) -> ModelError {
         let excerpt = self.secrets.one_line(text, 200);
-        let message = format!("{} sent something other than a model's reply: {excerpt}", self.shown);
+        let message = format!(
+            "{} sent something other than a model's reply: {excerpt}",
+            self.shown
+        );
         ModelError::new(Cause::Outage { retry_after: None }, message)
     }
 
@@ -95,7 +114,11 @@ impl Endpoint {
         if error.is_timeout() {
             return ModelError::new(
                 Cause::Timeout,
-                format!("{} did not answer within {}", self.shown, format_duration(self.timeout)),
+                format!(
+                    "{} did not answer within {}",
+                    self.shown,
+                    format_duration(self.timeout)
+                ),
             );
         }
         let error = anyhow::Error::from(error.without_url());
@@ -108,11 +131,16 @@ impl Endpoint {
     fn refused(&self, status: u16, text: &str, retry_after: Option<Duration>) -> ModelError {
         let cause = Cause::of(status, text, retry_after);
         let answer: Value = serde_json::from_str(text).unwrap_or_default();
-        let said = answer["error"]["message"].as_str().or(answer["error"].as_str()).unwrap_or(text);
+        let said = answer["error"]["message"]
+            .as_str()
+            .or(answer["error"].as_str())
+            .unwrap_or(text);
         let meaning = match cause {
             Cause::Login => format!(
                 "refused the login; check {}",
-                self.key_variable.as_deref().unwrap_or("the provider's `key-env`")
+                self.key_variable
+                    .as_deref()
+                    .unwrap_or("the provider's `key-env`")
             ),
             Cause::Credit => "reports no credit left".to_owned(),
             Cause::UnknownModel => "has no such model, or the base URL is wrong".to_owned(),
@@ -122,21 +150,29 @@ impl Endpoint {
         };
         ModelError::new(
             cause,
-            format!("{} {meaning} (HTTP {status}: {})", self.shown, self.secrets.one_line(said, 600)),
+            format!(
+                "{} {meaning} (HTTP {status}: {})",
+                self.shown,
+                self.secrets.one_line(said, 600)
+            ),
         )
     }
 }
 
 /// The provider's address, if it is one and has the key that it needs.
 fn checked_url(provider: &Provider) -> Result<Url> {
-    let url = Url::parse(&provider.url()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = Url::parse(&provider.url())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or_else(|| {
         hinted(
             format!("the base URL of `{}` is not an HTTP address", provider.name),
             "write it like http://localhost:11434/v1",
         )
     })?;
-    if let (None, None, Some(variable)) = (&provider.key, &provider.base_url, &provider.key_variable) {
+    if let (None, None, Some(variable)) =
+        (&provider.key, &provider.base_url, &provider.key_variable)
+    {
         return Err(hinted(
             format!("`{}` needs a key, and {variable} is not set", provider.name),
             format!("set {variable}"),
@@ -146,7 +182,8 @@ fn checked_url(provider: &Provider) -> Result<Url> {
 }
 
 fn headers(provider: &Provider) -> Result<HeaderMap> {
-    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    let mut headers =
+        HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
     let (name, prefix) = match provider.api {
         Api::Anthropic => {
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
@@ -156,7 +193,8 @@ fn headers(provider: &Provider) -> Result<HeaderMap> {
     };
     if let Some(key) = &provider.key {
         let value = HeaderValue::try_from(format!("{prefix}{key}"));
-        let mut value = value.with_context(|| format!("the key of `{}` holds a control character", provider.name))?;
+        let mut value = value
+            .with_context(|| format!("the key of `{}` holds a control character", provider.name))?;
         value.set_sensitive(true);
         headers.insert(name, value);
     }
@@ -165,7 +203,10 @@ fn headers(provider: &Provider) -> Result<HeaderMap> {
 
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+    host == "localhost"
+        || host
+            .parse::<std::net::IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }
 
 /// Seconds, or an HTTP date.
@@ -174,6 +215,8 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     if let Ok(seconds) = value.parse() {
         return Duration::try_from_secs_f64(seconds).ok();
     }
-    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+    let date = jiff::fmt::rfc2822::DateTimeParser::new()
+        .parse_timestamp(value)
+        .ok()?;
     date.duration_since(jiff::Timestamp::now()).try_into().ok()
 }

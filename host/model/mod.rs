@@ -17,7 +17,9 @@ use serde_json::Value;
 use crate::secrets::Secrets;
 pub use anthropic::tokens as claude_tokens;
 pub use chat::{Chat, Message, Tool, ToolCall};
-pub use claude_code::{PLAIN_PROMPTS as CLAUDE_PLAIN_PROMPTS, activity as claude_activity, cause as claude_cause};
+pub use claude_code::{
+    PLAIN_PROMPTS as CLAUDE_PLAIN_PROMPTS, activity as claude_activity, cause as claude_cause,
+};
 pub use error::{Cause, ModelError};
 pub use http::is_loopback;
 pub use provider::{Api, Provider};
@@ -125,7 +127,11 @@ impl Model {
                 Ok(answer) => break answer,
                 Err(error) => error,
             };
-            let adapted = self.dialect.get().after(&error).filter(|_| self.api == Api::Openai);
+            let adapted = self
+                .dialect
+                .get()
+                .after(&error)
+                .filter(|_| self.api == Api::Openai);
             self.dialect.set(adapted.ok_or(error)?);
         };
         let reply = match self.api {

@@ -31,47 +31,70 @@ pub struct Provider {
 impl Provider {
     /// The providers that need no config.
     pub fn standard(variable: impl Fn(&str) -> Option<String>) -> [Self; 2] {
-        [("anthropic", Api::Anthropic, "claude-haiku-5-5"), ("openai", Api::Openai, "gpt-6-luna")].map(
-            |(name, api, small_model)| {
-                let key_variable = format!("{}_API_KEY", name.to_uppercase());
-                Self {
-                    name: name.to_owned(),
-                    api,
-                    base_url: variable(&format!("{}_BASE_URL", name.to_uppercase())),
-                    key: variable(&key_variable),
-                    key_variable: Some(key_variable),
-                    default_model: Some(small_model.to_owned()),
-                    context_tokens: None,
-                }
-            },
-        )
+        [
+            ("anthropic", Api::Anthropic, "claude-haiku-5-5"),
+            ("openai", Api::Openai, "gpt-6-luna"),
+        ]
+        .map(|(name, api, small_model)| {
+            let key_variable = format!("{}_API_KEY", name.to_uppercase());
+            Self {
+                name: name.to_owned(),
+                api,
+                base_url: variable(&format!("{}_BASE_URL", name.to_uppercase())),
+                key: variable(&key_variable),
+                key_variable: Some(key_variable),
+                default_model: Some(small_model.to_owned()),
+                context_tokens: None,
+            }
+        })
     }
 
     /// `others` are names that the user might have meant, besides the providers'.
     pub fn find<'a>(providers: &'a [Self], name: &str, others: &[&str]) -> Result<&'a Self> {
-        let known = providers.iter().map(|known| known.name.as_str()).chain(others.iter().copied());
+        let known = providers
+            .iter()
+            .map(|known| known.name.as_str())
+            .chain(others.iter().copied());
         providers
             .iter()
             .find(|known| known.name == name)
-            .ok_or_else(|| hinted(format!("there is no provider `{name}`"), suggest(name, known)))
+            .ok_or_else(|| {
+                hinted(
+                    format!("there is no provider `{name}`"),
+                    suggest(name, known),
+                )
+            })
     }
 
     pub(super) fn model<'a>(&'a self, chosen: Option<&'a str>) -> Result<&'a str> {
-        chosen.filter(|name| !name.is_empty()).or(self.default_model.as_deref()).ok_or_else(|| {
-            hinted(
-                format!("the provider `{}` has no default model", self.name),
-                format!("name one, as in `{}:MODEL`", self.name),
-            )
-        })
+        chosen
+            .filter(|name| !name.is_empty())
+            .or(self.default_model.as_deref())
+            .ok_or_else(|| {
+                hinted(
+                    format!("the provider `{}` has no default model", self.name),
+                    format!("name one, as in `{}:MODEL`", self.name),
+                )
+            })
     }
 
     pub(super) fn url(&self) -> String {
-        let base = self.base_url.as_deref().map(|base| base.trim_end_matches('/'));
+        let base = self
+            .base_url
+            .as_deref()
+            .map(|base| base.trim_end_matches('/'));
         match self.api {
             Api::Anthropic => {
-                format!("{}/v1/messages", base.unwrap_or("https://api.anthropic.com").trim_end_matches("/v1"))
+                format!(
+                    "{}/v1/messages",
+                    base.unwrap_or("https://api.anthropic.com")
+                        .trim_end_matches("/v1")
+                )
             }
-            Api::Openai => format!("{}/chat/completions", base.unwrap_or("https://api.openai.com/v1")),
+            Api::Openai => format!(
+                "{}/chat/completions",
+                base.unwrap_or("https://api.openai.com/v1")
+            ),
         }
     }
 }

@@ -31,12 +31,19 @@ pub async fn with_retries<T>(
         };
         calls += 1;
         let backoff = delays.next().unwrap_or_default();
-        let gave_up = |why: String| ModelError::new(error.cause, format!("{}; {why}", error.message));
+        let gave_up =
+            |why: String| ModelError::new(error.cause, format!("{}; {why}", error.message));
         let delay = match error.cause {
             Cause::Outage { retry_after } => {
-                let (left, asked) = (patience.saturating_sub(started.elapsed()), retry_after.unwrap_or_default());
+                let (left, asked) = (
+                    patience.saturating_sub(started.elapsed()),
+                    retry_after.unwrap_or_default(),
+                );
                 if left.is_zero() {
-                    return Err(gave_up(format!("gave up after {}", format_duration(patience))));
+                    return Err(gave_up(format!(
+                        "gave up after {}",
+                        format_duration(patience)
+                    )));
                 } else if asked > left {
                     return Err(gave_up(format!(
                         "it asks for a wait of {}, which is past --retry-for",
@@ -54,7 +61,11 @@ pub async fn with_retries<T>(
             }
             _ => return Err(error),
         };
-        let when = if delay.is_zero() { String::new() } else { format!(" in {}", format_duration(delay)) };
+        let when = if delay.is_zero() {
+            String::new()
+        } else {
+            format!(" in {}", format_duration(delay))
+        };
         notify(format!("{error}; trying again{when}"));
         tokio::time::sleep(delay).await;
     }

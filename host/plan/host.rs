@@ -18,7 +18,10 @@ use crate::store::{Cache, GoalDir, State};
 use crate::workspace::{CONFIG_FILE, Workspace, find_root};
 
 /// Where each agent tells its shell which conversation it belongs to.
-const SESSION_VARIABLES: [(&str, &str); 2] = [("codex", "CODEX_THREAD_ID"), ("claude", "CLAUDE_CODE_SESSION_ID")];
+const SESSION_VARIABLES: [(&str, &str); 2] = [
+    ("codex", "CODEX_THREAD_ID"),
+    ("claude", "CLAUDE_CODE_SESSION_ID"),
+];
 
 /// Which workspace, and where its state is. It is cheap, and all that looking at a goal needs.
 #[derive(Clone)]
@@ -35,23 +38,40 @@ impl Site {
         let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
         // A worker that deletes or stashes the config must not put its goal out of reach.
         let holds_on = |(_, goal): (GoalDir, Progress)| {
-            goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused)
-                || goal.changed.files.iter().any(|file| file.path == CONFIG_FILE)
+            goal.ending
+                .is_none_or(|ending| ending.outcome == Outcome::Paused)
+                || goal
+                    .changed
+                    .files
+                    .iter()
+                    .any(|file| file.path == CONFIG_FILE)
         };
-        let root = find_root(folder, |folder| state_of(folder).unmet_goal().is_some_and(holds_on))?;
-        Ok(Self { state: state_of(&root), root, environment, secrets: Arc::default() })
+        let root = find_root(folder, |folder| {
+            state_of(folder).unmet_goal().is_some_and(holds_on)
+        })?;
+        Ok(Self {
+            state: state_of(&root),
+            root,
+            environment,
+            secrets: Arc::default(),
+        })
     }
 
     /// The same workspace, with the goal of one conversation under `hook --checks-only`.
     pub fn of_conversation(&self, session: &str) -> Self {
-        Self { state: self.state.of_conversation(session), secrets: Arc::default(), ..self.clone() }
+        Self {
+            state: self.state.of_conversation(session),
+            secrets: Arc::default(),
+            ..self.clone()
+        }
     }
 
     pub fn secrets(&self) -> Arc<Secrets> {
         Arc::clone(self.secrets.get_or_init(|| {
             // The error about a config that cannot be read must itself be masked.
-            let model_keys =
-                UserConfig::read(&self.environment).map(|user| user.model_keys(&self.environment)).unwrap_or_default();
+            let model_keys = UserConfig::read(&self.environment)
+                .map(|user| user.model_keys(&self.environment))
+                .unwrap_or_default();
             let secrets = Secrets::new(&self.root, &self.environment.variables, &model_keys);
             Arc::new(secrets.with_history(self.state.secrets_file()))
         }))
@@ -68,14 +88,21 @@ impl Site {
     pub fn calling_goal(&self) -> Result<Option<GoalDir>> {
         // The variable is easily unset, and ancestry is lost by a daemon, so either counts.
         if let Some(goal) = self.state.current()?
-            && (self.environment.get(GOAL_VARIABLE).is_some_and(|id| id == goal.id)
+            && (self
+                .environment
+                .get(GOAL_VARIABLE)
+                .is_some_and(|id| id == goal.id)
                 || self.state.owner()?.is_some_and(is_descendant_of)
-                || goal.progress().is_ok_and(|progress| self.is_agent_of(&progress)))
+                || goal
+                    .progress()
+                    .is_ok_and(|progress| self.is_agent_of(&progress)))
         {
             return Ok(Some(goal));
         }
         // Under `hook --checks-only` each conversation has a goal of its own.
-        let mut sessions = SESSION_VARIABLES.iter().filter_map(|(_, name)| self.environment.get(name));
+        let mut sessions = SESSION_VARIABLES
+            .iter()
+            .filter_map(|(_, name)| self.environment.get(name));
         Ok(sessions.find_map(|session| self.state.of_conversation(&session).current().ok()?))
     }
 
@@ -86,23 +113,30 @@ impl Site {
 
     /// One agent may have started another.
     fn calling_conversations(&self) -> impl Iterator<Item = Binding> {
-        SESSION_VARIABLES
-            .into_iter()
-            .filter_map(|(agent, name)| Some(Binding::new(agent, &self.environment.get(name)?, None)))
+        SESSION_VARIABLES.into_iter().filter_map(|(agent, name)| {
+            Some(Binding::new(agent, &self.environment.get(name)?, None))
+        })
     }
 
     /// A goal that has stopped short counts too, or its agent could resume it with a check waived.
     fn is_agent_of(&self, goal: &Progress) -> bool {
         if goal.terms.worker != HOOK_WORKER
-            || goal.ending.as_ref().is_some_and(|ending| !ending.outcome.is_unfinished())
+            || goal
+                .ending
+                .as_ref()
+                .is_some_and(|ending| !ending.outcome.is_unfinished())
         {
             return false;
         }
         // Gemini CLI does not tell its shell which conversation it serves.
         let in_gemini = self.environment.get("GEMINI_CLI").is_some();
-        let Some(bound) = &goal.binding else { return in_gemini || self.calling_conversation().is_some() };
+        let Some(bound) = &goal.binding else {
+            return in_gemini || self.calling_conversation().is_some();
+        };
         (in_gemini && bound.agent == "gemini")
-            || self.calling_conversations().any(|shell| shell.session == bound.session)
+            || self
+                .calling_conversations()
+                .any(|shell| shell.session == bound.session)
             || bound.process.is_some_and(is_descendant_of)
     }
 }
@@ -123,7 +157,9 @@ pub struct Host {
 impl Host {
     pub fn new(site: Site) -> Result<Self> {
         // It fails only for a second host in one process, which shares the first one's threads.
-        let _ = rayon::ThreadPoolBuilder::new().stack_size(crate::sandbox::THREAD_STACK_BYTES).build_global();
+        let _ = rayon::ThreadPoolBuilder::new()
+            .stack_size(crate::sandbox::THREAD_STACK_BYTES)
+            .build_global();
         let environment = &site.environment;
         let user = UserConfig::read(environment)?;
         let cache = Cache::new(environment.cache_folder.clone());
@@ -131,7 +167,10 @@ impl Host {
         let own_files = OwnFiles::find(environment);
         workspace.disregard(own_files.ids());
         Ok(Self {
-            sharing: [Sharing::of_machine(environment)?, user.sharing(environment)?],
+            sharing: [
+                Sharing::of_machine(environment)?,
+                user.sharing(environment)?,
+            ],
             packs: Packs::default(),
             user,
             workspace: Arc::new(workspace),
@@ -171,7 +210,10 @@ impl Host {
     }
 
     fn update_own_files(&self, update: impl FnOnce(&mut OwnFiles)) {
-        let mut own_files = self.own_files.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut own_files = self
+            .own_files
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         update(&mut own_files);
         self.workspace.disregard(own_files.ids());
     }
@@ -202,13 +244,25 @@ impl Host {
                 .plugins
                 .by_digest(&plan.digest, &self.site.state)
                 .with_context(|| format!("cannot load the plugin of `{}`", plan.name))?;
-            let pack = plan.pack.as_ref().map(|digest| self.packs.by_digest(digest, &self.site.state)).transpose()?;
+            let pack = plan
+                .pack
+                .as_ref()
+                .map(|digest| self.packs.by_digest(digest, &self.site.state))
+                .transpose()?;
             Check::new(plan.clone(), Arc::clone(&loaded.plugin), pack).map(Arc::new)
         };
         Ok(Checks {
-            all: plans.iter().filter(|plan| !waived.contains(&plan.name)).map(load).collect::<Result<_>>()?,
+            all: plans
+                .iter()
+                .filter(|plan| !waived.contains(&plan.name))
+                .map(load)
+                .collect::<Result<_>>()?,
             workspace: Arc::clone(&self.workspace),
-            launcher: if confined { self.launcher(goal).confined()? } else { self.launcher(goal) },
+            launcher: if confined {
+                self.launcher(goal).confined()?
+            } else {
+                self.launcher(goal)
+            },
         })
     }
 }

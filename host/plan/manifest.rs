@@ -23,7 +23,9 @@ impl Manifest {
     pub fn commands(&self) -> BTreeMap<String, String> {
         match self.run.clone() {
             Some(Value::String(command)) => [(String::new(), command)].into(),
-            named => named.and_then(|named| serde_json::from_value(named).ok()).unwrap_or_default(),
+            named => named
+                .and_then(|named| serde_json::from_value(named).ok())
+                .unwrap_or_default(),
         }
     }
 

@@ -67,9 +67,14 @@ impl Document for Plan {
 impl Plan {
     pub fn new(host: &Host, condition: Condition, draft: &Draft, flags: Choices) -> Result<Self> {
         let choices = flags.or(host.user.choices(&host.site.environment));
-        let worker = choices.worker.clone().map_or_else(team::default_worker, Ok)?;
-        let evaluator =
-            choices.evaluator.clone().map_or_else(|| team::default_evaluator(&worker, &host.providers()), Ok)?;
+        let worker = choices
+            .worker
+            .clone()
+            .map_or_else(team::default_worker, Ok)?;
+        let evaluator = choices
+            .evaluator
+            .clone()
+            .map_or_else(|| team::default_evaluator(&worker, &host.providers()), Ok)?;
         Ok(Self {
             condition,
             selection: draft.selection.clone(),
@@ -79,14 +84,20 @@ impl Plan {
             since: None,
             checks_only: false,
             repeat: None,
-            choices: Choices { worker: Some(worker), evaluator: Some(evaluator), ..choices },
+            choices: Choices {
+                worker: Some(worker),
+                evaluator: Some(evaluator),
+                ..choices
+            },
             configured_limits: draft.limits.or(host.user.limits()),
         })
     }
 
     /// The checks of `other` that this plan lacks, or defines in another way. A rebuilt plugin is the same check.
     pub fn differing<'a>(&self, other: &'a [CheckPlan]) -> impl Iterator<Item = &'a CheckPlan> {
-        other.iter().filter(|check| !self.checks.iter().any(|own| own.is_defined_as(check)))
+        other
+            .iter()
+            .filter(|check| !self.checks.iter().any(|own| own.is_defined_as(check)))
     }
 
     /// Takes up a corrected config. The condition stays.
@@ -95,7 +106,12 @@ impl Plan {
             let check = self.checks.iter().find(|check| check.name == *name);
             check.is_some_and(|check| draft.checks.contains(check))
         };
-        self.passed_at_baseline = self.passed_at_baseline.iter().filter(|name| is_unchanged(name)).cloned().collect();
+        self.passed_at_baseline = self
+            .passed_at_baseline
+            .iter()
+            .filter(|name| is_unchanged(name))
+            .cloned()
+            .collect();
         self.selection = draft.selection.clone();
         self.checks.clone_from(&draft.checks);
         self.configured_limits = draft.limits.or(host.user.limits());
@@ -148,7 +164,12 @@ impl Plan {
     }
 
     pub fn load_checks(&self, host: &Host, goal: &GoalDir) -> Result<Checks> {
-        host.load_checks(&self.checks, &self.selection.waived, Some(goal), self.confines_checks())
+        host.load_checks(
+            &self.checks,
+            &self.selection.waived,
+            Some(goal),
+            self.confines_checks(),
+        )
     }
 
     /// Check commands run code that the worker wrote, so they get no more room than its shell has.

@@ -32,12 +32,17 @@ impl Output {
     /// `link` is an open file's name in `/dev` or `/proc`.
     fn behind(link: &Path) -> Option<Self> {
         let metadata = link.metadata().ok().filter(Metadata::is_file)?;
-        Some(Self { id: id(&metadata), path: link.canonicalize().ok()? })
+        Some(Self {
+            id: id(&metadata),
+            path: link.canonicalize().ok()?,
+        })
     }
 
     /// Renamed or linked, it could take the place of a file that a check must see.
     fn is_in_place(&self) -> bool {
-        self.path.metadata().is_ok_and(|now| id(&now) == self.id && now.nlink() == 1)
+        self.path
+            .metadata()
+            .is_ok_and(|now| id(&now) == self.id && now.nlink() == 1)
     }
 }
 
@@ -65,8 +70,15 @@ impl OwnFiles {
             let _ = store::create_private_dir(folder);
         }
         Self {
-            folders: folders.iter().filter_map(|folder| folder.metadata().ok()).map(|folder| id(&folder)).collect(),
-            outputs: STREAMS.iter().filter_map(|stream| Output::behind(Path::new(stream))).collect(),
+            folders: folders
+                .iter()
+                .filter_map(|folder| folder.metadata().ok())
+                .map(|folder| id(&folder))
+                .collect(),
+            outputs: STREAMS
+                .iter()
+                .filter_map(|stream| Output::behind(Path::new(stream)))
+                .collect(),
             saved: 0,
             searches: 0,
         }
@@ -74,7 +86,10 @@ impl OwnFiles {
 
     pub fn ids(&self) -> Vec<FileId> {
         let outputs = self.outputs.iter().filter(|output| output.is_in_place());
-        outputs.map(|output| output.id).chain(self.folders.iter().copied()).collect()
+        outputs
+            .map(|output| output.id)
+            .chain(self.folders.iter().copied())
+            .collect()
     }
 
     fn add(&mut self, outputs: Vec<Output>) {
@@ -95,14 +110,21 @@ impl OwnFiles {
 
     /// Adds those of the runs of `goal`, so that a later command sees the files as they did.
     pub fn recall(&mut self, goal: &GoalDir) {
-        let Outputs(stored) = store::load(&goal.file(OUTPUT_FILE)).ok().flatten().unwrap_or_default();
+        let Outputs(stored) = store::load(&goal.file(OUTPUT_FILE))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         self.add(stored);
     }
 
     /// A failure only lets a later command see a log file.
     pub fn keep(&mut self, goal: &GoalDir, workspace: &Path) {
-        let inside: Vec<Output> =
-            self.outputs.iter().filter(|output| output.path.starts_with(workspace)).cloned().collect();
+        let inside: Vec<Output> = self
+            .outputs
+            .iter()
+            .filter(|output| output.path.starts_with(workspace))
+            .cloned()
+            .collect();
         if inside.len() > self.saved {
             self.saved = inside.len();
             let _ = store::save(&goal.file(OUTPUT_FILE), &Outputs(inside));
@@ -112,8 +134,13 @@ impl OwnFiles {
 
 /// It takes a `/proc` to find the other end of a pipe.
 fn piped() -> Vec<Output> {
-    let streams = STREAMS.iter().filter_map(|stream| std::fs::metadata(stream).ok());
-    let mut pipes: Vec<FileId> = streams.filter(|stream| stream.file_type().is_fifo()).map(|pipe| id(&pipe)).collect();
+    let streams = STREAMS
+        .iter()
+        .filter_map(|stream| std::fs::metadata(stream).ok());
+    let mut pipes: Vec<FileId> = streams
+        .filter(|stream| stream.file_type().is_fifo())
+        .map(|pipe| id(&pipe))
+        .collect();
     if pipes.is_empty() {
         return Vec::new();
     }
@@ -123,7 +150,12 @@ fn piped() -> Vec<Output> {
         for (_, process) in readers.extract_if(.., |(stdin, _)| *stdin == pipe) {
             for link in open_for_writing(&process) {
                 files.extend(Output::behind(&link));
-                pipes.extend(link.metadata().ok().filter(|output| output.file_type().is_fifo()).map(|pipe| id(&pipe)));
+                pipes.extend(
+                    link.metadata()
+                        .ok()
+                        .filter(|output| output.file_type().is_fifo())
+                        .map(|pipe| id(&pipe)),
+                );
             }
         }
     }
@@ -134,15 +166,29 @@ fn piped() -> Vec<Output> {
 fn processes_by_stdin() -> Vec<(FileId, PathBuf)> {
     let with_stdin = |process: std::fs::DirEntry| {
         process.file_name().to_str()?.parse::<u32>().ok()?;
-        let stdin = process.path().join("fd/0").metadata().ok().filter(|stdin| stdin.file_type().is_fifo())?;
+        let stdin = process
+            .path()
+            .join("fd/0")
+            .metadata()
+            .ok()
+            .filter(|stdin| stdin.file_type().is_fifo())?;
         Some((id(&stdin), process.path()))
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_stdin).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(with_stdin)
+        .collect()
 }
 
 fn open_for_writing(process: &Path) -> impl Iterator<Item = PathBuf> {
-    let descriptors = std::fs::read_dir(process.join("fd")).into_iter().flatten().flatten();
+    let descriptors = std::fs::read_dir(process.join("fd"))
+        .into_iter()
+        .flatten()
+        .flatten();
     // The link's own permissions are those that the file was opened with.
-    let is_written = |link: &std::fs::DirEntry| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
+    let is_written =
+        |link: &std::fs::DirEntry| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
     descriptors.filter(is_written).map(|link| link.path())
 }

@@ -14,7 +14,9 @@ pub struct Packs(Mutex<HashMap<String, Arc<PackFiles>>>);
 
 impl Packs {
     fn held(&self) -> MutexGuard<'_, HashMap<String, Arc<PackFiles>>> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.0
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     pub fn hold(&self, digest: &str, files: &Arc<PackFiles>) {
@@ -31,9 +33,15 @@ impl Packs {
 
     pub fn keep(&self, state: &State) -> Result<()> {
         let held = self.held();
-        let mut missing = held.iter().filter(|(digest, _)| frozen(digest, state).is_err());
+        let mut missing = held
+            .iter()
+            .filter(|(digest, _)| frozen(digest, state).is_err());
         missing.try_for_each(|(digest, files)| {
-            store::replace_file(&state.pack_file(digest), &files.to_tar(), Durability::Synced)
+            store::replace_file(
+                &state.pack_file(digest),
+                &files.to_tar(),
+                Durability::Synced,
+            )
         })
     }
 }

@@ -73,8 +73,15 @@ impl Code {
     }
 
     pub fn bundled(name: &str) -> Option<Self> {
-        let Bundled { digest, gzipped, .. } = BUNDLED.iter().find(|bundled| bundled.name == name)?;
-        Some(Self { source: name.to_owned(), path: None, digest: (*digest).to_owned(), bytes: Bytes::Gzipped(gzipped) })
+        let Bundled {
+            digest, gzipped, ..
+        } = BUNDLED.iter().find(|bundled| bundled.name == name)?;
+        Some(Self {
+            source: name.to_owned(),
+            path: None,
+            digest: (*digest).to_owned(),
+            bytes: Bytes::Gzipped(gzipped),
+        })
     }
 
     pub fn bundled_names<'a>() -> impl Iterator<Item = &'a str> {
@@ -83,7 +90,10 @@ impl Code {
 
     pub fn of(source: &str, path: Option<PathBuf>, found: &Verified) -> Result<Self> {
         let Artifact::Plugin(bytes) = &found.artifact else {
-            return Err(hinted("it is a pack, and not a plugin", "name it in `extends`"));
+            return Err(hinted(
+                "it is a pack, and not a plugin",
+                "name it in `extends`",
+            ));
         };
         Ok(Self {
             source: source.to_owned(),
@@ -98,7 +108,9 @@ impl Code {
             Bytes::Plain(bytes) => Cow::Borrowed(bytes),
             Bytes::Gzipped(gzipped) => {
                 let mut bytes = Vec::new();
-                flate2::read::GzDecoder::new(*gzipped).read_to_end(&mut bytes).expect("a test unpacks each one");
+                flate2::read::GzDecoder::new(*gzipped)
+                    .read_to_end(&mut bytes)
+                    .expect("a test unpacks each one");
                 Cow::Owned(bytes)
             }
         }
@@ -114,22 +126,33 @@ impl Loaded {
 
 impl Plugins {
     pub fn new(cache: Cache) -> Self {
-        Self { cache, sandbox: OnceLock::new(), loaded: Mutex::default() }
+        Self {
+            cache,
+            sandbox: OnceLock::new(),
+            loaded: Mutex::default(),
+        }
     }
 
     fn loaded(&self) -> MutexGuard<'_, HashMap<String, Arc<Loaded>>> {
-        self.loaded.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.loaded
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     pub fn load(&self, code: Code) -> Result<Arc<Loaded>> {
         if let Some(loaded) = self.loaded().get(&code.digest) {
             return Ok(Arc::clone(loaded));
         }
-        let sandbox = self.sandbox.get_or_init(|| Sandbox::new(self.cache.clone()));
+        let sandbox = self
+            .sandbox
+            .get_or_init(|| Sandbox::new(self.cache.clone()));
         let name = code.source.rsplit('/').next().unwrap_or_default();
-        let loaded =
-            Arc::new(Loaded { plugin: Arc::new(sandbox.load(name, &code.digest, || Ok(code.bytes()))?), code });
-        self.loaded().insert(loaded.code.digest.clone(), Arc::clone(&loaded));
+        let loaded = Arc::new(Loaded {
+            plugin: Arc::new(sandbox.load(name, &code.digest, || Ok(code.bytes()))?),
+            code,
+        });
+        self.loaded()
+            .insert(loaded.code.digest.clone(), Arc::clone(&loaded));
         Ok(loaded)
     }
 
@@ -139,12 +162,19 @@ impl Plugins {
             return Ok(Arc::clone(loaded));
         }
         let bytes = Bytes::Plain(state.kept_plugin(digest)?.into());
-        self.load(Code { source: format!("plugin {}", &digest[..12]), path: None, digest: digest.to_owned(), bytes })
+        self.load(Code {
+            source: format!("plugin {}", &digest[..12]),
+            path: None,
+            digest: digest.to_owned(),
+            bytes,
+        })
     }
 
     /// Bundled ones too, so that a goal keeps its checks across an upgrade of goalpost.
     pub fn keep(&self, state: &State) -> Result<()> {
-        self.loaded().values().try_for_each(|loaded| state.keep_plugin(&loaded.code.digest, || loaded.code.bytes()))
+        self.loaded()
+            .values()
+            .try_for_each(|loaded| state.keep_plugin(&loaded.code.digest, || loaded.code.bytes()))
     }
 }
 
@@ -161,7 +191,9 @@ impl Host {
         let load = |code, signer| Ok(Subject::Plugin(self.plugins.load(code)?, signer));
         let open = |found: Verified| match found.artifact {
             Artifact::Pack(_) => Ok(Subject::Pack(found)),
-            Artifact::Plugin(_) => load(Code::of(name, Some(path.to_owned()), &found)?, found.signer),
+            Artifact::Plugin(_) => {
+                load(Code::of(name, Some(path.to_owned()), &found)?, found.signer)
+            }
         };
         let subject = if let Some(code) = Code::bundled(name) {
             load(code, None)
@@ -171,13 +203,18 @@ impl Host {
             sources.get(name, &Scope::of_folder(root)).and_then(open)
         } else if path.is_file() || path.join(CONFIG_FILE).is_file() || name.contains(['/', '.']) {
             Artifact::of_path(path)
-                .and_then(|artifact| Registry::new(&self.site.environment, &self.sharing).examine(artifact))
+                .and_then(|artifact| {
+                    Registry::new(&self.site.environment, &self.sharing).examine(artifact)
+                })
                 .and_then(open)
         } else {
             let (mut sources, mut layers) = (Sources::new(self, root)?, Layers::default());
             let place = layers.add(&mut sources, Layer::of_workspace(self)?)?;
             let code = layers.find_plugin(&mut sources, place, name)?;
-            let found = sources.found.into_iter().find(|found| found.verified.digest == code.digest);
+            let found = sources
+                .found
+                .into_iter()
+                .find(|found| found.verified.digest == code.digest);
             load(code, found.and_then(|found| found.verified.signer))
         };
         subject.map_err(|error| unusable(error, "plugin", name))
@@ -186,7 +223,10 @@ impl Host {
     pub fn open_plugin(&self, name: &str) -> Result<Arc<Loaded>> {
         match self.look_up(name)? {
             Subject::Plugin(loaded, _) => Ok(loaded),
-            Subject::Pack(_) => Err(hinted(format!("`{name}` is a pack"), "name one of its plugins")),
+            Subject::Pack(_) => Err(hinted(
+                format!("`{name}` is a pack"),
+                "name one of its plugins",
+            )),
         }
     }
 }
@@ -199,8 +239,19 @@ mod tests {
     fn each_bundled_plugin_has_its_recorded_digest_and_all_are_small() {
         for bundled in BUNDLED {
             let code = Code::bundled(bundled.name).unwrap();
-            assert_eq!(crate::store::digest(&code.bytes()), bundled.digest, "{}", bundled.name);
+            assert_eq!(
+                crate::store::digest(&code.bytes()),
+                bundled.digest,
+                "{}",
+                bundled.name
+            );
         }
-        assert!(BUNDLED.iter().map(|bundled| bundled.gzipped.len()).sum::<usize>() < 4_000_000);
+        assert!(
+            BUNDLED
+                .iter()
+                .map(|bundled| bundled.gzipped.len())
+                .sum::<usize>()
+                < 4_000_000
+        );
     }
 }

@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use super::Host;
 use crate::config::Source;
 use crate::hint::hinted;
-use crate::registry::{Address, Artifact, LOCK_FILE, PackFiles, Pin, Pins, Registry, Verified, inner_path};
+use crate::registry::{
+    Address, Artifact, LOCK_FILE, PackFiles, Pin, Pins, Registry, Verified, inner_path,
+};
 
 /// The place where a source is written: the workspace, a policy's name, or a pack.
 #[derive(Clone, Default)]
@@ -59,16 +61,25 @@ pub struct Sources<'a> {
 
 impl Scope {
     pub fn of_folder(folder: &Path) -> Self {
-        Self { folder: Some(folder.to_owned()), ..Self::default() }
+        Self {
+            folder: Some(folder.to_owned()),
+            ..Self::default()
+        }
     }
 
     pub fn of_policy(policy: Policy) -> Self {
-        Self { policy: Some(policy), ..Self::of_folder(Path::new("/")) }
+        Self {
+            policy: Some(policy),
+            ..Self::of_folder(Path::new("/"))
+        }
     }
 
     /// A pack that is about to be published, and so may need nothing else on this machine.
     pub fn of_own_pack(pack: Verified) -> Self {
-        Self { pack: Some((String::new(), pack)), ..Self::default() }
+        Self {
+            pack: Some((String::new(), pack)),
+            ..Self::default()
+        }
     }
 
     /// The scope inside `pack`, which this one names as `source`.
@@ -78,34 +89,62 @@ impl Scope {
             let pins = Pins::parse(&Source::of_bytes(format!("{LOCK_FILE} of {source}"), bytes))?;
             locks.push((source.to_owned(), pins.into()));
         }
-        let folder = self.folder.as_ref().filter(|_| !Address::is_remote(source)).map(|folder| folder.join(source));
-        let (folder, pack) = (folder.filter(|folder| folder.is_dir()), Some((source.to_owned(), pack.clone())));
-        Ok(Self { folder, pack, locks, policy: self.policy.clone() })
+        let folder = self
+            .folder
+            .as_ref()
+            .filter(|_| !Address::is_remote(source))
+            .map(|folder| folder.join(source));
+        let (folder, pack) = (
+            folder.filter(|folder| folder.is_dir()),
+            Some((source.to_owned(), pack.clone())),
+        );
+        Ok(Self {
+            folder,
+            pack,
+            locks,
+            policy: self.policy.clone(),
+        })
     }
 
     pub fn via(&self) -> Option<&str> {
-        self.pack.as_ref().map(|(source, _)| source.as_str()).filter(|source| !source.is_empty())
+        self.pack
+            .as_ref()
+            .map(|(source, _)| source.as_str())
+            .filter(|source| !source.is_empty())
     }
 
     pub fn files(&self) -> Option<&Arc<PackFiles>> {
-        self.pack
-            .as_ref()
-            .and_then(|(_, pack)| if let Artifact::Pack(files) = &pack.artifact { Some(files) } else { None })
+        self.pack.as_ref().and_then(|(_, pack)| {
+            if let Artifact::Pack(files) = &pack.artifact {
+                Some(files)
+            } else {
+                None
+            }
+        })
     }
 
     /// Whoever publishes a pack chooses the bytes of what it names.
     pub fn own_pin(&self, source: &str) -> Option<&Pin> {
-        self.locks.iter().rev().find_map(|(owner, pins)| pins.get(source, self.via().filter(|via| via != owner)))
+        self.locks
+            .iter()
+            .rev()
+            .find_map(|(owner, pins)| pins.get(source, self.via().filter(|via| via != owner)))
     }
 }
 
 impl Ledger {
     fn open(path: PathBuf) -> Result<Self> {
-        Ok(Self { read: Pins::read(&path)?, used: Pins::default(), path })
+        Ok(Self {
+            read: Pins::read(&path)?,
+            used: Pins::default(),
+            path,
+        })
     }
 
     pub fn has_news(&self) -> bool {
-        self.used.iter().any(|pin| self.read.get(&pin.source, pin.via.as_deref()) != Some(pin))
+        self.used
+            .iter()
+            .any(|pin| self.read.get(&pin.source, pin.via.as_deref()) != Some(pin))
     }
 
     fn add_used(&self) -> Result<()> {
@@ -137,23 +176,40 @@ impl<'a> Sources<'a> {
 
     pub fn get(&mut self, source: &str, scope: &Scope) -> Result<Verified> {
         let (via, is_policy) = (scope.via().map(str::to_owned), scope.policy.is_some());
-        let is_same =
-            |found: &&Found| (found.source.as_str(), &found.via, found.is_policy) == (source, &via, is_policy);
-        let is_known = self.found.iter().find(is_same).map(|found| found.verified.clone());
+        let is_same = |found: &&Found| {
+            (found.source.as_str(), &found.via, found.is_policy) == (source, &via, is_policy)
+        };
+        let is_known = self
+            .found
+            .iter()
+            .find(is_same)
+            .map(|found| found.verified.clone());
         // Two packs may each have a file of one name, so only what starts at one place is the same.
-        if let Some(known) = is_known.clone().filter(|_| Address::is_remote(source) || scope.pack.is_none()) {
+        if let Some(known) = is_known
+            .clone()
+            .filter(|_| Address::is_remote(source) || scope.pack.is_none())
+        {
             return Ok(known);
         }
-        let verified =
-            if Address::is_remote(source) { self.remote(source, scope)? } else { self.local(source, scope)? };
+        let verified = if Address::is_remote(source) {
+            self.remote(source, scope)?
+        } else {
+            self.local(source, scope)?
+        };
         if is_known.is_none() {
-            self.found.push(Found { source: source.to_owned(), via, is_policy, verified: verified.clone() });
+            self.found.push(Found {
+                source: source.to_owned(),
+                via,
+                is_policy,
+                verified: verified.clone(),
+            });
         }
         Ok(verified)
     }
 
     fn local(&self, source: &str, scope: &Scope) -> Result<Verified> {
-        if let (Some(files), Some((_, pack)), Some(path)) = (scope.files(), &scope.pack, inner_path(Path::new(source)))
+        if let (Some(files), Some((_, pack)), Some(path)) =
+            (scope.files(), &scope.pack, inner_path(Path::new(source)))
         {
             let artifact = match (files.get(&path), files.subfolder(&path)) {
                 (Some(bytes), _) => Artifact::of_bytes(bytes.to_vec())?,
@@ -167,21 +223,40 @@ impl<'a> Sources<'a> {
                 }
             };
             // The pack's own signature and source answer for all that is in it.
-            return Ok(Verified { digest: artifact.digest(), artifact, signer: pack.signer.clone(), at: None });
+            return Ok(Verified {
+                digest: artifact.digest(),
+                artifact,
+                signer: pack.signer.clone(),
+                at: None,
+            });
         }
         let leaves = || {
-            hinted("the path leaves the pack's folder", "put it inside the pack, or publish it and name that source")
+            hinted(
+                "the path leaves the pack's folder",
+                "put it inside the pack, or publish it and name that source",
+            )
         };
-        self.registry.admit_local(Artifact::of_path(&scope.folder.as_ref().ok_or_else(leaves)?.join(source))?)
+        self.registry.admit_local(Artifact::of_path(
+            &scope.folder.as_ref().ok_or_else(leaves)?.join(source),
+        )?)
     }
 
     fn remote(&mut self, source: &str, scope: &Scope) -> Result<Verified> {
         let (address, via) = (Address::parse(source)?, scope.via());
-        let ledger = if scope.policy.is_some() { &mut self.policies } else { &mut self.workspace };
+        let ledger = if scope.policy.is_some() {
+            &mut self.policies
+        } else {
+            &mut self.workspace
+        };
         let recorded = ledger.read.get(source, via);
-        let is_unpinned = self.unpinned.iter().any(|unpinned| unpinned == source || Some(unpinned.as_str()) == via);
+        let is_unpinned = self
+            .unpinned
+            .iter()
+            .any(|unpinned| unpinned == source || Some(unpinned.as_str()) == via);
         let pin = scope.own_pin(source).or(recorded.filter(|_| !is_unpinned));
-        let is_recorded = pin.zip(recorded).is_some_and(|(pin, recorded)| pin.sha256 == recorded.sha256);
+        let is_recorded = pin
+            .zip(recorded)
+            .is_some_and(|(pin, recorded)| pin.sha256 == recorded.sha256);
         if self.locked && scope.policy.is_none() && !is_recorded {
             return Err(hinted(
                 format!("{LOCK_FILE} does not pin it, and may not change"),
@@ -193,32 +268,57 @@ impl<'a> Sources<'a> {
         if pin.is_none() && !self.accepts_new_signers {
             ensure_same_signer(&ledger.read, &address, signer.as_deref())?;
         }
-        let (source, via, sha256) = (source.to_owned(), via.map(str::to_owned), verified.digest.clone());
-        ledger.used.set(Pin { source, via, sha256, at: verified.at.clone(), signer });
+        let (source, via, sha256) = (
+            source.to_owned(),
+            via.map(str::to_owned),
+            verified.digest.clone(),
+        );
+        ledger.used.set(Pin {
+            source,
+            via,
+            sha256,
+            at: verified.at.clone(),
+            signer,
+        });
         Ok(verified)
     }
 
     /// Adds the pins that were missing, and drops none.
     pub fn save(&self) -> Result<()> {
         self.policies.add_used()?;
-        if self.locked { Ok(()) } else { self.workspace.add_used().context("cannot pin the plugins") }
+        if self.locked {
+            Ok(())
+        } else {
+            self.workspace.add_used().context("cannot pin the plugins")
+        }
     }
 
     /// For when everything that the config names has been looked up: any other pin is dropped.
     pub fn save_exactly(&self) -> Result<()> {
         let Ledger { path, read, used } = &self.workspace;
         self.policies.add_used()?;
-        if self.locked || read == used { Ok(()) } else { used.write(path) }
+        if self.locked || read == used {
+            Ok(())
+        } else {
+            used.write(path)
+        }
     }
 }
 
 fn ensure_same_signer(pins: &Pins, address: &Address, now: Option<&str>) -> Result<()> {
-    let before: Vec<&str> = pins.relatives(address).filter_map(|pin| pin.signer.as_deref()).collect();
+    let before: Vec<&str> = pins
+        .relatives(address)
+        .filter_map(|pin| pin.signer.as_deref())
+        .collect();
     if before.is_empty() || now.is_some_and(|now| before.contains(&now)) {
         return Ok(());
     }
     Err(hinted(
-        format!("its signer has changed from {} to {}", before[0], now.unwrap_or("nobody")),
+        format!(
+            "its signer has changed from {} to {}",
+            before[0],
+            now.unwrap_or("nobody")
+        ),
         "ask whoever publishes it; if the change is meant, run `goalpost plugin update --allow-new-signer`",
     ))
 }

@@ -38,7 +38,10 @@ impl Document for Trusted {
 impl Grant {
     pub(super) fn of(check: &CheckPlan, bundled: bool, pack: Option<(&str, &str)>) -> Self {
         Self {
-            pack: pack.map(|(source, sha256)| Scripts { source: source.to_owned(), sha256: sha256.to_owned() }),
+            pack: pack.map(|(source, sha256)| Scripts {
+                source: source.to_owned(),
+                sha256: sha256.to_owned(),
+            }),
             plugin: check.plugin.clone(),
             sha256: (!bundled).then(|| check.digest.clone()),
             runs: check.run.values().cloned().collect(),
@@ -47,7 +50,12 @@ impl Grant {
     }
 
     fn hash(&self) -> String {
-        let mut parts = vec![json!(self.plugin), json!(self.sha256), json!(self.runs), json!(self.reads)];
+        let mut parts = vec![
+            json!(self.plugin),
+            json!(self.sha256),
+            json!(self.runs),
+            json!(self.reads),
+        ];
         parts.extend(self.pack.iter().map(|pack| json!(pack.sha256)));
         store::digest(json!(parts).to_string().as_bytes())
     }
@@ -55,21 +63,32 @@ impl Grant {
 
 impl Site {
     fn trusted(&self) -> Result<Vec<String>> {
-        Ok(store::load::<Trusted>(&self.state.trust_file())?.unwrap_or_default().0)
+        Ok(store::load::<Trusted>(&self.state.trust_file())?
+            .unwrap_or_default()
+            .0)
     }
 
     pub fn untrusted<'a>(&self, grants: &'a [Grant]) -> Result<Vec<&'a Grant>> {
         let trusted = self.trusted()?;
-        Ok(grants.iter().filter(|grant| !trusted.contains(&grant.hash())).collect())
+        Ok(grants
+            .iter()
+            .filter(|grant| !trusted.contains(&grant.hash()))
+            .collect())
     }
 
     /// Trusts these, and nothing that was trusted before.
     pub fn trust_only(&self, grants: &[Grant]) -> Result<()> {
-        store::save(&self.state.trust_file(), &Trusted(grants.iter().map(Grant::hash).collect()))
+        store::save(
+            &self.state.trust_file(),
+            &Trusted(grants.iter().map(Grant::hash).collect()),
+        )
     }
 
     pub fn trust_also(&self, grants: &[&Grant]) -> Result<()> {
-        let hashes = self.trusted()?.into_iter().chain(grants.iter().map(|grant| grant.hash()));
+        let hashes = self
+            .trusted()?
+            .into_iter()
+            .chain(grants.iter().map(|grant| grant.hash()));
         store::save(&self.state.trust_file(), &Trusted(hashes.collect()))
     }
 }

@@ -44,7 +44,11 @@ struct Spool<R> {
 
 impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
     fn new(pipe: Option<R>) -> Result<Self> {
-        Ok(Self { pipe: pipe.expect("the launcher pipes all output"), buffer: Vec::new(), pack: Pack::temporary()? })
+        Ok(Self {
+            pipe: pipe.expect("the launcher pipes all output"),
+            buffer: Vec::new(),
+            pack: Pack::temporary()?,
+        })
     }
 
     /// Loses nothing when it is cancelled.
@@ -56,7 +60,10 @@ impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
             }
             self.pack.write_all(&self.buffer)?;
             self.buffer.clear();
-            ensure!(self.pack.size() <= MAX_OUTPUT_BYTES, "it printed more than 1 GiB");
+            ensure!(
+                self.pack.size() <= MAX_OUTPUT_BYTES,
+                "it printed more than 1 GiB"
+            );
         }
     }
 
@@ -73,15 +80,18 @@ impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
 impl Group {
     /// Feeds `input` to a piped stdin, and waits for the child itself, not for whoever else holds its pipes.
     pub async fn capture(&mut self, input: &str, leftovers: Leftovers) -> Result<Captured> {
-        let Spools(stdout, stderr) =
-            self.spools.insert(Spools(Spool::new(self.child.stdout.take())?, Spool::new(self.child.stderr.take())?));
+        let Spools(stdout, stderr) = self.spools.insert(Spools(
+            Spool::new(self.child.stdout.take())?,
+            Spool::new(self.child.stderr.take())?,
+        ));
         if let Some(mut stdin) = self.child.stdin.take() {
             let input = input.to_owned();
             // A child may exit without reading it.
             tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
         }
         let exit_code = {
-            let mut filling = std::pin::pin!(async { tokio::try_join!(stdout.fill(), stderr.fill()) });
+            let mut filling =
+                std::pin::pin!(async { tokio::try_join!(stdout.fill(), stderr.fill()) });
             tokio::select! {
                 filled = &mut filling => { filled?; exit_code(&mut self.child).await? }
                 exit_code = exit_code(&mut self.child) => {
@@ -95,14 +105,27 @@ impl Group {
             Leftovers::Keep => self.release(),
         }
         let Spools(stdout, stderr) = self.spools.take().context("the output was spooled")?;
-        Ok(Captured { exit_code, stdout: stdout.finish()?, stderr: stderr.finish()? })
+        Ok(Captured {
+            exit_code,
+            stdout: stdout.finish()?,
+            stderr: stderr.finish()?,
+        })
     }
 
     /// Stops a child that [`Self::capture`] was given up on. Gives an excerpt of what it printed.
     pub async fn interrupt(&mut self, secrets: &Secrets) -> String {
         self.stop().await;
-        let Some(Spools(stdout, stderr)) = self.spools.take() else { return String::new() };
-        let excerpts = [stdout.finish(), stderr.finish()].map(|blob| secrets.excerpt(&blob.ok()?, 500).ok());
-        excerpts.into_iter().flatten().collect::<Vec<_>>().join("\n").trim().to_owned()
+        let Some(Spools(stdout, stderr)) = self.spools.take() else {
+            return String::new();
+        };
+        let excerpts =
+            [stdout.finish(), stderr.finish()].map(|blob| secrets.excerpt(&blob.ok()?, 500).ok());
+        excerpts
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .to_owned()
     }
 }

@@ -9,8 +9,17 @@ use tokio::process::Command;
 use super::Launcher;
 use crate::hint::hinted;
 
-const ALWAYS_WRITABLE: [&str; 9] =
-    ["/tmp", "/var/tmp", "/dev/shm", "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+const ALWAYS_WRITABLE: [&str; 9] = [
+    "/tmp",
+    "/var/tmp",
+    "/dev/shm",
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+];
 
 pub struct Confinement {
     writable: Vec<PathBuf>,
@@ -30,10 +39,19 @@ pub fn ensure_confinable() -> Result<()> {
 impl Launcher {
     /// A launcher whose [`Launcher::shell`] is confined.
     pub fn confined(self) -> Result<Self> {
-        let folders = [self.folder.clone(), std::env::temp_dir()].into_iter().chain(ALWAYS_WRITABLE.map(PathBuf::from));
-        let writable = folders.filter_map(|path| path.canonicalize().ok()).collect();
-        let cache = tempfile::Builder::new().prefix("goalpost-cache-").tempdir()?;
-        Ok(Self { confinement: Some(Arc::new(Confinement { writable, cache })), ..self })
+        let folders = [self.folder.clone(), std::env::temp_dir()]
+            .into_iter()
+            .chain(ALWAYS_WRITABLE.map(PathBuf::from));
+        let writable = folders
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
+        let cache = tempfile::Builder::new()
+            .prefix("goalpost-cache-")
+            .tempdir()?;
+        Ok(Self {
+            confinement: Some(Arc::new(Confinement { writable, cache })),
+            ..self
+        })
     }
 }
 
@@ -48,8 +66,8 @@ impl Confinement {
 #[cfg(target_os = "linux")]
 mod system {
     use landlock::{
-        ABI, AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
-        RulesetCreatedAttr,
+        ABI, AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
+        RulesetCreated, RulesetCreatedAttr,
     };
 
     use super::{Command, Launcher, Path, PathBuf, Result};
@@ -59,10 +77,16 @@ mod system {
     fn ruleset(writable: &[PathBuf]) -> Result<RulesetCreated> {
         // The third version is the first that also stops a file from being truncated.
         let writes = AccessFs::from_write(ABI::V3);
-        let mut ruleset =
-            Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(writes)?.create()?;
+        let mut ruleset = Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(writes)?
+            .create()?;
         for path in writable {
-            let access = if path.is_dir() { writes } else { writes & AccessFs::from_file(ABI::V3) };
+            let access = if path.is_dir() {
+                writes
+            } else {
+                writes & AccessFs::from_file(ABI::V3)
+            };
             ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(path)?, access))?;
         }
         Ok(ruleset)
@@ -74,12 +98,17 @@ mod system {
 
     pub fn command(launcher: &Launcher, program: &Path, writable: &[PathBuf]) -> Result<Command> {
         let (mut command, mut ruleset) = (launcher.command(program), Some(ruleset(writable)?));
-        #[expect(unsafe_code, reason = "between fork and exec this makes two system calls, and allocates nothing")]
+        #[expect(
+            unsafe_code,
+            reason = "between fork and exec this makes two system calls, and allocates nothing"
+        )]
         unsafe {
-            command.pre_exec(move || match ruleset.take().map(RulesetCreated::restrict_self) {
-                Some(Ok(_)) => Ok(()),
-                _ => Err(std::io::ErrorKind::PermissionDenied.into()),
-            });
+            command.pre_exec(
+                move || match ruleset.take().map(RulesetCreated::restrict_self) {
+                    Some(Ok(_)) => Ok(()),
+                    _ => Err(std::io::ErrorKind::PermissionDenied.into()),
+                },
+            );
         }
         Ok(command)
     }
@@ -91,12 +120,17 @@ mod system {
 
     pub const NEEDS: &str = "it takes macOS's sandbox-exec, outside any other sandbox";
     const SEATBELT: &str = "/usr/bin/sandbox-exec";
-    const PROFILE: &str =
-        r#"(version 1) (allow default) (deny file-write*) (allow file-write* (regex #"^/dev/(fd/|ttys)"))"#;
+    const PROFILE: &str = r#"(version 1) (allow default) (deny file-write*) (allow file-write* (regex #"^/dev/(fd/|ttys)"))"#;
 
     pub fn probe() -> Result<()> {
-        let output = std::process::Command::new(SEATBELT).args(["-p", PROFILE, "/usr/bin/true"]).output()?;
-        anyhow::ensure!(output.status.success(), "{}", crate::transcript::decode(&output.stderr).trim());
+        let output = std::process::Command::new(SEATBELT)
+            .args(["-p", PROFILE, "/usr/bin/true"])
+            .output()?;
+        anyhow::ensure!(
+            output.status.success(),
+            "{}",
+            crate::transcript::decode(&output.stderr).trim()
+        );
         Ok(())
     }
 
@@ -108,7 +142,9 @@ mod system {
             let mut parameter = std::ffi::OsString::from(format!("W{index}="));
             parameter.push(path);
             command.arg("-D").arg(parameter);
-            profile.push(format!(r#"(allow file-write* (subpath (param "W{index}")))"#));
+            profile.push(format!(
+                r#"(allow file-write* (subpath (param "W{index}")))"#
+            ));
         }
         command.arg("-p").arg(profile.join(" ")).arg(program);
         Ok(command)

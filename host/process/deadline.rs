@@ -35,25 +35,40 @@ impl Timeout {
         let chosen = std::env::var(self.variable).unwrap_or_default();
         let limit = match chosen.trim() {
             "" => self.default,
-            text => humantime::parse_duration(text).ok().filter(|limit| !limit.is_zero()).ok_or_else(|| {
-                hinted(
-                    format!("{} is `{text}`, which is no length of time", self.variable),
-                    "write it like `90s` or `2h`",
-                )
-            })?,
+            text => humantime::parse_duration(text)
+                .ok()
+                .filter(|limit| !limit.is_zero())
+                .ok_or_else(|| {
+                    hinted(
+                        format!("{} is `{text}`, which is no length of time", self.variable),
+                        "write it like `90s` or `2h`",
+                    )
+                })?,
         };
-        Ok(Deadline { what: what.into(), limit, timeout: self, is_announced: true })
+        Ok(Deadline {
+            what: what.into(),
+            limit,
+            timeout: self,
+            is_announced: true,
+        })
     }
 }
 
 impl Deadline {
     /// For work whose progress the user already sees.
     pub fn unannounced(self) -> Self {
-        Self { is_announced: false, ..self }
+        Self {
+            is_announced: false,
+            ..self
+        }
     }
 
     /// The next of `answers`. `meanwhile` is called at each tick, and its error ends the wait.
-    pub fn receive<T>(&self, answers: &Receiver<T>, mut meanwhile: impl FnMut() -> Result<()>) -> Result<T> {
+    pub fn receive<T>(
+        &self,
+        answers: &Receiver<T>,
+        mut meanwhile: impl FnMut() -> Result<()>,
+    ) -> Result<T> {
         let started = Instant::now();
         let mut announcement = None;
         loop {
@@ -66,16 +81,26 @@ impl Deadline {
                 return Err(self.missed());
             }
             if self.is_announced && started.elapsed() >= NOTICE_DELAY && announcement.is_none() {
-                let text = format!("Waiting for {}, for up to {}", self.what, format_duration(self.limit));
+                let text = format!(
+                    "Waiting for {}, for up to {}",
+                    self.what,
+                    format_duration(self.limit)
+                );
                 announcement = Some(notice::begin(&text, true));
             }
         }
     }
 
     fn missed(&self) -> anyhow::Error {
-        let Timeout { variable, advice, .. } = self.timeout;
+        let Timeout {
+            variable, advice, ..
+        } = self.timeout;
         hinted(
-            format!("timed out after {} waiting for {}", format_duration(self.limit), self.what),
+            format!(
+                "timed out after {} waiting for {}",
+                format_duration(self.limit),
+                self.what
+            ),
             format!("{advice}, or allow more time with {variable}"),
         )
     }

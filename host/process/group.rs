@@ -34,18 +34,32 @@ impl Launcher {
     pub fn spawn(&self, mut command: Command) -> Result<Group> {
         self.reaper.mark(&mut command)?;
         detach(command.as_std_mut());
-        let child =
-            command.spawn().with_context(|| format!("cannot start `{}`", command.as_std().get_program().display()))?;
-        let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("a new child has an ID")?;
+        let child = command.spawn().with_context(|| {
+            format!(
+                "cannot start `{}`",
+                command.as_std().get_program().display()
+            )
+        })?;
+        let id = child
+            .id()
+            .and_then(|id| Pid::from_raw(id.cast_signed()))
+            .context("a new child has an ID")?;
         self.reaper.watch(id);
-        Ok(Group { child, spools: None, id: Some(id), reaper: Arc::clone(&self.reaper) })
+        Ok(Group {
+            child,
+            spools: None,
+            id: Some(id),
+            reaper: Arc::clone(&self.reaper),
+        })
     }
 }
 
 /// As a shell reports it: 128 + N for signal N.
 pub(super) async fn exit_code(child: &mut Child) -> Result<i32> {
     let status = child.wait().await?;
-    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    Ok(status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
 }
 
 impl Group {

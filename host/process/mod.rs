@@ -46,7 +46,10 @@ impl Launcher {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).env("PWD", &self.folder);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command.envs(self.goal.iter().map(|id| (GOAL_VARIABLE, id)));
         remove_git_variables(command.as_std_mut());
         command
@@ -91,11 +94,16 @@ pub fn ensure_installed(program: &str) -> anyhow::Result<()> {
 
 /// Runs work that blocks, and leaves the runtime free to keep deadlines and hear signals.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 /// `None` when `limit` ran out first. No limit never runs out.
-pub async fn within<T>(limit: Option<std::time::Duration>, work: impl Future<Output = T>) -> Option<T> {
+pub async fn within<T>(
+    limit: Option<std::time::Duration>,
+    work: impl Future<Output = T>,
+) -> Option<T> {
     match limit {
         Some(limit) => tokio::time::timeout(limit, work).await.ok(),
         None => Some(work.await),

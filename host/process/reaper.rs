@@ -37,11 +37,16 @@ impl Reaper {
     pub const SUBCOMMAND: &str = "__reap";
 
     pub fn new() -> Self {
-        Self { marker: format!("GOALPOST_RUN_{}", uuid::Uuid::new_v4().simple()), watched: Mutex::default() }
+        Self {
+            marker: format!("GOALPOST_RUN_{}", uuid::Uuid::new_v4().simple()),
+            watched: Mutex::default(),
+        }
     }
 
     fn watched(&self) -> MutexGuard<'_, Watched> {
-        self.watched.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.watched
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     /// Starts the second process on first use, so that a command which runs nothing pays nothing.
@@ -64,8 +69,15 @@ impl Reaper {
                 .env_clear()
                 .current_dir("/")
                 .process_group(0);
-            reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            watched.process = Some(reaper.spawn().context("cannot start the process that stops children")?);
+            reaper
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
+            watched.process = Some(
+                reaper
+                    .spawn()
+                    .context("cannot start the process that stops children")?,
+            );
         }
         Ok(())
     }
@@ -92,9 +104,14 @@ impl Reaper {
     }
 
     fn update(&self, change: impl FnOnce(&mut Vec<Pid>)) {
-        let Watched { groups, process, .. } = &mut *self.watched();
+        let Watched {
+            groups, process, ..
+        } = &mut *self.watched();
         change(groups);
-        let ids: Vec<String> = groups.iter().map(|group| group.as_raw_nonzero().to_string()).collect();
+        let ids: Vec<String> = groups
+            .iter()
+            .map(|group| group.as_raw_nonzero().to_string())
+            .collect();
         if let Some(pipe) = process.as_mut().and_then(|process| process.stdin.as_mut()) {
             let _ = pipe.write_all((ids.join(" ") + "\n").as_bytes());
         }
@@ -106,15 +123,20 @@ impl Reaper {
         if watched.process.is_none() {
             return false;
         }
-        let stopped_groups =
-            watched.groups.iter().filter(|group| kill_process_group(**group, Signal::STOP).is_ok()).count();
+        let stopped_groups = watched
+            .groups
+            .iter()
+            .filter(|group| kill_process_group(**group, Signal::STOP).is_ok())
+            .count();
         let suspended = watched.suspended.get_or_insert_default();
         let started = Instant::now();
         // A process may fork between the look and the signal, and takes a moment to stop, so look again.
         while started.elapsed() < SUSPEND_TIMEOUT {
             let marked = marked_processes(&self.marker);
-            let running: Vec<Pid> =
-                marked.into_iter().filter(|id| !suspended.contains(id) || !is_stopped(*id)).collect();
+            let running: Vec<Pid> = marked
+                .into_iter()
+                .filter(|id| !suspended.contains(id) || !is_stopped(*id))
+                .collect();
             if running.is_empty() {
                 break;
             }
@@ -141,7 +163,9 @@ impl Reaper {
 
     /// Kills all that is still running, and returns when that is done.
     pub fn reap(&self) {
-        let Watched { groups, process, .. } = std::mem::take(&mut *self.watched());
+        let Watched {
+            groups, process, ..
+        } = std::mem::take(&mut *self.watched());
         if let Some(mut process) = process {
             kill_all(&groups, &self.marker);
             let _ = process.kill();
@@ -152,8 +176,16 @@ impl Reaper {
 
 pub fn serve_as_reaper(marker: &str) {
     let _ = std::fs::write("/proc/self/comm", PROCESS_NAME);
-    let last = std::io::stdin().lock().lines().map_while(Result::ok).last().unwrap_or_default();
-    let groups: Vec<Pid> = last.split(' ').filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect();
+    let last = std::io::stdin()
+        .lock()
+        .lines()
+        .map_while(Result::ok)
+        .last()
+        .unwrap_or_default();
+    let groups: Vec<Pid> = last
+        .split(' ')
+        .filter_map(|id| Pid::from_raw(id.parse().ok()?))
+        .collect();
     kill_all(&groups, marker);
     // A child that was just being started showed no variables yet.
     std::thread::sleep(Duration::from_millis(100));
@@ -178,8 +210,10 @@ fn kill_all(groups: &[Pid], marker: &str) {
 
 /// One that has ended counts as stopped.
 fn is_stopped(id: Pid) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", id.as_raw_nonzero())).unwrap_or_default();
-    stat.rsplit_once(") ").is_none_or(|(_, fields)| fields.starts_with(['T', 't', 'Z', 'X']))
+    let stat =
+        std::fs::read_to_string(format!("/proc/{}/stat", id.as_raw_nonzero())).unwrap_or_default();
+    stat.rsplit_once(") ")
+        .is_none_or(|(_, fields)| fields.starts_with(['T', 't', 'Z', 'X']))
 }
 
 fn marked_processes(marker: &str) -> Vec<Pid> {
@@ -187,17 +221,32 @@ fn marked_processes(marker: &str) -> Vec<Pid> {
     let if_marked = |process: std::fs::DirEntry| {
         let id = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
         let environment = std::fs::read(process.path().join("environ")).ok()?;
-        environment.split(|byte| *byte == 0).any(|variable| variable == entry.as_bytes()).then_some(id)
+        environment
+            .split(|byte| *byte == 0)
+            .any(|variable| variable == entry.as_bytes())
+            .then_some(id)
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(if_marked).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(if_marked)
+        .collect()
 }
 
 /// Whether `ancestor` started this process, however indirectly. Without a `/proc` it sees only the parent.
 pub fn is_descendant_of(ancestor: i32) -> bool {
     let parent_of = |id: &i32| {
         let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("PPid:"))?
+            .trim()
+            .parse()
+            .ok()
     };
     let parent = Pid::as_raw(rustix::process::getppid());
-    std::iter::successors(Some(parent), parent_of).take_while(|id| *id > 0).any(|id| id == ancestor)
+    std::iter::successors(Some(parent), parent_of)
+        .take_while(|id| *id > 0)
+        .any(|id| id == ancestor)
 }

@@ -30,9 +30,17 @@ impl Supervised {
         if !*HAS_TERMINAL {
             command.process_group(0);
         }
-        let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let child = command
+            .spawn()
+            .with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let group = (!*HAS_TERMINAL).then(|| Pid::from_child(&child));
-        Ok(Self { child, reaper, group, is_watched: false, has_ended: false })
+        Ok(Self {
+            child,
+            reaper,
+            group,
+            is_watched: false,
+            has_ended: false,
+        })
     }
 
     /// Waits for the next of `answers`, which another thread reads from this process.
@@ -45,20 +53,27 @@ impl Supervised {
         deadline.receive(answers, || {
             if !self.is_watched {
                 self.reaper.start()?;
-                self.group.into_iter().for_each(|group| self.reaper.watch(group));
+                self.group
+                    .into_iter()
+                    .for_each(|group| self.reaper.watch(group));
                 self.is_watched = true;
             }
             goes_on()
         })
     }
 
-    pub fn wait(mut self, deadline: &Deadline, goes_on: impl Fn() -> Result<()>) -> Result<ExitStatus> {
+    pub fn wait(
+        mut self,
+        deadline: &Deadline,
+        goes_on: impl Fn() -> Result<()>,
+    ) -> Result<ExitStatus> {
         let (ended, ending) = mpsc::channel();
         let id = Pid::from_child(&self.child);
         // The thread does not collect the status, so the ID cannot pass to a stranger before a kill.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        std::thread::Builder::new()
-            .spawn(move || ended.send(retry_on_intr(|| waitid(WaitId::Pid(id), options)).map(drop)))?;
+        std::thread::Builder::new().spawn(move || {
+            ended.send(retry_on_intr(|| waitid(WaitId::Pid(id), options)).map(drop))
+        })?;
         self.receive(&ending, deadline, goes_on)??;
         self.has_ended = true;
         Ok(self.child.wait()?)

@@ -22,7 +22,12 @@ pub struct Tool<'a> {
 
 impl Tool<'_> {
     pub fn new(deadline: Deadline) -> Self {
-        Self { deadline, stdin: &[], max_bytes: u64::MAX, shows_stderr: false }
+        Self {
+            deadline,
+            stdin: &[],
+            max_bytes: u64::MAX,
+            shows_stderr: false,
+        }
     }
 
     /// `goes_on` is asked now and then whether the tool may go on.
@@ -49,14 +54,20 @@ pub fn run_tool(
 ) -> Result<Output> {
     let streams = Streams::attach(command, stdin, max_bytes)?;
     let name = &streams.program;
-    let mut child = command.spawn().with_context(|| format!("cannot run {name}"))?;
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot run {name}"))?;
     let started = Instant::now();
     let mut wait = || loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
         streams.ensure_bounded()?;
-        ensure!(started.elapsed() < time, "{name} did not end within {}", format_duration(time));
+        ensure!(
+            started.elapsed() < time,
+            "{name} did not end within {}",
+            format_duration(time)
+        );
         goes_on()?;
         std::thread::sleep((started.elapsed() / 8).min(Duration::from_millis(200)));
     };
@@ -78,13 +89,30 @@ impl Streams {
         let (mut input, stdout, stderr) = (temporary()?, temporary()?, temporary()?);
         input.write_all(stdin)?;
         input.rewind()?;
-        command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        Ok(Self { program: command.get_program().to_string_lossy().into_owned(), stdout, stderr, max_bytes })
+        command
+            .stdin(input)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        Ok(Self {
+            program: command.get_program().to_string_lossy().into_owned(),
+            stdout,
+            stderr,
+            max_bytes,
+        })
     }
 
     fn ensure_bounded(&self) -> Result<()> {
-        let bytes = self.stdout.metadata()?.len().max(self.stderr.metadata()?.len());
-        ensure!(bytes <= self.max_bytes, "{} gave more than {} MiB", self.program, self.max_bytes >> 20);
+        let bytes = self
+            .stdout
+            .metadata()?
+            .len()
+            .max(self.stderr.metadata()?.len());
+        ensure!(
+            bytes <= self.max_bytes,
+            "{} gave more than {} MiB",
+            self.program,
+            self.max_bytes >> 20
+        );
         Ok(())
     }
 
@@ -92,8 +120,14 @@ impl Streams {
         self.ensure_bounded()?;
         let read = |mut file: File| {
             let mut bytes = Vec::new();
-            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+            file.rewind()
+                .and_then(|()| file.read_to_end(&mut bytes))
+                .map(|_| bytes)
         };
-        Ok(Output { status, stdout: read(self.stdout)?, stderr: read(self.stderr)? })
+        Ok(Output {
+            status,
+            stdout: read(self.stdout)?,
+            stderr: read(self.stderr)?,
+        })
     }
 }

@@ -9,12 +9,17 @@ use reqwest::Url;
 use crate::hint::hinted;
 use crate::model::is_loopback;
 
-const FORMS: &str = "write a path, https://HOST/FILE, git+URL[@REF][#PATH] or oci://HOST/NAME[:TAG]";
+const FORMS: &str =
+    "write a path, https://HOST/FILE, git+URL[@REF][#PATH] or oci://HOST/NAME[:TAG]";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Address {
     Http(Url),
-    Git { url: Url, reference: Option<String>, path: String },
+    Git {
+        url: Url,
+        reference: Option<String>,
+        path: String,
+    },
     Oci(Image),
 }
 
@@ -47,14 +52,21 @@ impl Address {
         };
         let scheme = scheme.to_ascii_lowercase();
         let url = Url::parse(&format!("{}://{rest}", scheme.trim_start_matches("git+")));
-        if url
-            .as_ref()
-            .map_or_else(|_| rest.split('/').next().is_some_and(|host| host.contains('@')), holds_credentials)
-        {
+        if url.as_ref().map_or_else(
+            |_| {
+                rest.split('/')
+                    .next()
+                    .is_some_and(|host| host.contains('@'))
+            },
+            holds_credentials,
+        ) {
             let hint = "remove it, and use `docker login` for oci://, git's credential helper for git+, or ~/.netrc for https://";
-            return Err(hinted("it would be written to goalpost.lock", hint).context(HoldsCredentials));
+            return Err(
+                hinted("it would be written to goalpost.lock", hint).context(HoldsCredentials)
+            );
         }
-        let url = url.map_err(|error| hinted(format!("`{source}` is not a source: {error}"), FORMS))?;
+        let url =
+            url.map_err(|error| hinted(format!("`{source}` is not a source: {error}"), FORMS))?;
         match scheme.as_str() {
             "oci" => Image::parse(rest).map(Self::Oci),
             "http" | "git+http" if !is_loopback(&url) => Err(hinted(
@@ -63,29 +75,52 @@ impl Address {
             )),
             "https" | "http" => Ok(Self::Http(url)),
             "git+https" | "git+http" | "git+ssh" | "git+file" => Self::parse_git(url),
-            _ => Err(hinted(format!("`{scheme}://` is not a kind of source"), FORMS)),
+            _ => Err(hinted(
+                format!("`{scheme}://` is not a kind of source"),
+                FORMS,
+            )),
         }
     }
 
     fn parse_git(mut url: Url) -> Result<Self> {
-        let decoded = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let decoded = |text: &str| {
+            percent_encoding::percent_decode_str(text)
+                .decode_utf8_lossy()
+                .into_owned()
+        };
         let fragment = decoded(url.fragment().unwrap_or_default());
-        let parts = fragment.trim_start_matches("subdirectory=").split('/').filter(|part| !matches!(*part, "" | "."));
+        let parts = fragment
+            .trim_start_matches("subdirectory=")
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."));
         let path = parts.collect::<Vec<_>>().join("/");
-        let reference =
-            url.path().split_once('@').map(|(repository, reference)| (repository.to_owned(), decoded(reference)));
+        let reference = url
+            .path()
+            .split_once('@')
+            .map(|(repository, reference)| (repository.to_owned(), decoded(reference)));
         let reference = reference.map(|(repository, reference)| {
             url.set_path(&repository);
             reference
         });
         url.set_fragment(None);
         // These would make it an option or a refspec to git.
-        let is_plain =
-            |name: &String| !name.is_empty() && !name.starts_with(['-', '+']) && !name.contains([':', '*', '^']);
-        if !reference.iter().all(is_plain) || path.split('/').any(|part| part == "..") || url.query().is_some() {
-            return Err(hinted(format!("the ref or the path of {url} is not a plain one"), "write git+URL@REF#PATH"));
+        let is_plain = |name: &String| {
+            !name.is_empty() && !name.starts_with(['-', '+']) && !name.contains([':', '*', '^'])
+        };
+        if !reference.iter().all(is_plain)
+            || path.split('/').any(|part| part == "..")
+            || url.query().is_some()
+        {
+            return Err(hinted(
+                format!("the ref or the path of {url} is not a plain one"),
+                "write git+URL@REF#PATH",
+            ));
         }
-        Ok(Self::Git { url, reference, path })
+        Ok(Self::Git {
+            url,
+            reference,
+            path,
+        })
     }
 
     /// The source less its tag or ref.
@@ -103,7 +138,8 @@ impl Address {
             Self::Http(url) => format!(
                 "{}{}",
                 url.origin().ascii_serialization(),
-                url.path().replace(|c: char| c.is_ascii_digit() || c == '.', "")
+                url.path()
+                    .replace(|c: char| c.is_ascii_digit() || c == '.', "")
             ),
             _ => self.place(),
         }
@@ -111,20 +147,31 @@ impl Address {
 
     /// Whether it is `prefix`, or lies under it. `oci://host/team` does not take in `oci://host/team-b`.
     pub fn is_under(&self, prefix: &str) -> bool {
-        let (place, prefix) = (self.place().to_lowercase(), prefix.trim().trim_end_matches(['*', '/']).to_lowercase());
-        let is_boundary = |rest: &str| rest.is_empty() || rest.starts_with(['/', '#']) || rest.starts_with(".git#");
+        let (place, prefix) = (
+            self.place().to_lowercase(),
+            prefix.trim().trim_end_matches(['*', '/']).to_lowercase(),
+        );
+        let is_boundary = |rest: &str| {
+            rest.is_empty() || rest.starts_with(['/', '#']) || rest.starts_with(".git#")
+        };
         // A server that decodes an escaped slash would otherwise follow `..` out of the prefix.
-        !place.contains("..%") && !place.contains("%2e") && place.strip_prefix(&prefix).is_some_and(is_boundary)
+        !place.contains("..%")
+            && !place.contains("%2e")
+            && place.strip_prefix(&prefix).is_some_and(is_boundary)
     }
 }
 
 fn holds_credentials(url: &Url) -> bool {
     // Tokens go by every name, so only the keys that forges use to pick a file are let through.
-    const HARMLESS: [&str; 10] = ["at", "dl", "download", "inline", "path", "raw", "ref", "ref_type", "v", "version"];
+    const HARMLESS: [&str; 10] = [
+        "at", "dl", "download", "inline", "path", "raw", "ref", "ref_type", "v", "version",
+    ];
     // Over HTTP a token often stands where the user's name would.
     url.password().is_some()
         || (!url.username().is_empty() && url.scheme() != "ssh")
-        || url.query_pairs().any(|(key, _)| !HARMLESS.contains(&key.to_lowercase().as_str()))
+        || url
+            .query_pairs()
+            .any(|(key, _)| !HARMLESS.contains(&key.to_lowercase().as_str()))
 }
 
 impl Image {
@@ -143,8 +190,15 @@ impl Image {
                 "write oci://HOST/NAME:TAG, with NAME in lower case",
             )
         })?;
-        let reference = found.get(4).or(found.get(3)).map_or("latest", |reference| reference.as_str());
-        Ok(Self { host: found[1].to_lowercase(), repository: found[2].to_owned(), reference: reference.to_owned() })
+        let reference = found
+            .get(4)
+            .or(found.get(3))
+            .map_or("latest", |reference| reference.as_str());
+        Ok(Self {
+            host: found[1].to_lowercase(),
+            repository: found[2].to_owned(),
+            reference: reference.to_owned(),
+        })
     }
 }
 
@@ -172,11 +226,17 @@ mod tests {
                 "git+ssh://git@h/r.git@release/1#packs/my pack/",
                 git("ssh://git@h/r.git", Some("release/1"), "packs/my pack"),
             ),
-            ("git+https://h/r#subdirectory=a", git("https://h/r", None, "a")),
+            (
+                "git+https://h/r#subdirectory=a",
+                git("https://h/r", None, "a"),
+            ),
             ("OCI://H:5000/a/b-c", oci("latest")),
             ("oci://h:5000/a/b-c:1.2", oci("1.2")),
             (&format!("oci://h:5000/a/b-c:1@{digest}"), oci(&digest)),
-            ("http://[::1]/a?ref=1", Address::Http("http://[::1]/a?ref=1".parse().unwrap())),
+            (
+                "http://[::1]/a?ref=1",
+                Address::Http("http://[::1]/a?ref=1".parse().unwrap()),
+            ),
         ] {
             assert_eq!(Address::parse(source).unwrap(), address);
         }
@@ -203,7 +263,10 @@ mod tests {
             "git+https://u:hunter2@h/r",
             "https://u:hunter2@h:port/a",
         ] {
-            assert!(!format!("{:#}", Address::parse(source).unwrap_err()).contains("hunter2"), "{source}");
+            assert!(
+                !format!("{:#}", Address::parse(source).unwrap_err()).contains("hunter2"),
+                "{source}"
+            );
         }
     }
 
@@ -219,7 +282,11 @@ mod tests {
             ("git+https://h/r.git@v1#a", "git+https://h/r", true),
             ("git+ssh://h@evil/r", "git+ssh://h", false),
         ] {
-            assert_eq!(Address::parse(source).unwrap().is_under(prefix), under, "{source}");
+            assert_eq!(
+                Address::parse(source).unwrap().is_under(prefix),
+                under,
+                "{source}"
+            );
         }
     }
 }

@@ -32,7 +32,9 @@ pub struct Signed<'a> {
 impl Artifact {
     /// Whatever is no archive is taken for a plugin, and the sandbox says what is wrong with it.
     pub fn of_bytes(bytes: Vec<u8>) -> Result<Self> {
-        if is_gzip(&bytes) || (!bytes.starts_with(b"\0asm") && bytes.get(257..262) == Some(b"ustar")) {
+        if is_gzip(&bytes)
+            || (!bytes.starts_with(b"\0asm") && bytes.get(257..262) == Some(b"ustar"))
+        {
             return Ok(Self::Pack(PackFiles::from_archive(&bytes)?.into()));
         }
         Ok(Self::Plugin(bytes.into()))
@@ -74,15 +76,22 @@ impl Artifact {
 
     pub fn signed(&self) -> Result<Signed<'_>> {
         match self {
-            Self::Pack(files) => {
-                Ok(Signed { message: files.listing(Some(SIGNATURE_FILE)).into(), signature: files.get(SIGNATURE_FILE) })
-            }
+            Self::Pack(files) => Ok(Signed {
+                message: files.listing(Some(SIGNATURE_FILE)).into(),
+                signature: files.get(SIGNATURE_FILE),
+            }),
             Self::Plugin(bytes) => {
                 let from = bytes.len().saturating_sub(MAX_SIGNATURE_BYTES);
                 let marker = [SECTION_NAME, b"-----BEGIN"].concat();
-                let found = bytes[from..].windows(marker.len()).position(|window| window == marker);
-                let Some(start) = found.and_then(|at| (from + at).checked_sub(SECTION_HEAD_BYTES)) else {
-                    return Ok(Signed { message: bytes.as_slice().into(), signature: None });
+                let found = bytes[from..]
+                    .windows(marker.len())
+                    .position(|window| window == marker);
+                let Some(start) = found.and_then(|at| (from + at).checked_sub(SECTION_HEAD_BYTES))
+                else {
+                    return Ok(Signed {
+                        message: bytes.as_slice().into(),
+                        signature: None,
+                    });
                 };
                 let (message, section) = bytes.split_at(start);
                 let signature = &section[SECTION_HEAD_BYTES + SECTION_NAME.len()..];
@@ -90,7 +99,10 @@ impl Artifact {
                 if signature_section(signature) != section {
                     return Err(super::signature::changed());
                 }
-                Ok(Signed { message: message.into(), signature: Some(signature) })
+                Ok(Signed {
+                    message: message.into(),
+                    signature: Some(signature),
+                })
             }
         }
     }
@@ -99,6 +111,11 @@ impl Artifact {
 /// Every WebAssembly tool passes over a custom section.
 pub fn signature_section(signature: &[u8]) -> Vec<u8> {
     let size = SECTION_NAME.len() + signature.len();
-    let leb128 = (0..5).map(|place| (size >> (7 * place)).to_le_bytes()[0] & 0x7f | if place < 4 { 0x80 } else { 0 });
-    [0].into_iter().chain(leb128).chain(SECTION_NAME.iter().chain(signature).copied()).collect()
+    let leb128 = (0..5).map(|place| {
+        (size >> (7 * place)).to_le_bytes()[0] & 0x7f | if place < 4 { 0x80 } else { 0 }
+    });
+    [0].into_iter()
+        .chain(leb128)
+        .chain(SECTION_NAME.iter().chain(signature).copied())
+        .collect()
 }

@@ -17,8 +17,7 @@ use crate::notice;
 const MAX_REDIRECTS: usize = 10;
 /// For a whole transfer that does keep moving.
 pub const TRANSFER_TIME: Duration = Duration::from_mins(30);
-const UNREACHABLE: &str =
-    "check the address and the network; HTTPS_PROXY names a proxy, and SSL_CERT_FILE a private certificate authority";
+const UNREACHABLE: &str = "check the address and the network; HTTPS_PROXY names a proxy, and SSL_CERT_FILE a private certificate authority";
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Login {
@@ -42,7 +41,14 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, accept: "*/*", body: None, body_is_secret: false, login: Login::Anonymous }
+        Self {
+            method,
+            url,
+            accept: "*/*",
+            body: None,
+            body_is_secret: false,
+            login: Login::Anonymous,
+        }
     }
 }
 
@@ -60,7 +66,10 @@ pub fn shown(url: &Url) -> String {
 
 impl Http {
     pub fn new(patience: Duration) -> Self {
-        Self { patience, clients: Default::default() }
+        Self {
+            patience,
+            clients: Default::default(),
+        }
     }
 
     /// Follows redirects itself, so that each hop is held to the rules. Any status is an answer.
@@ -71,32 +80,57 @@ impl Http {
             let response = self.send_once(&hop)?;
             // Only 307 and 308 ask for the same upload again.
             let repeats = hop.body.is_none() || matches!(response.status().as_u16(), 307 | 308);
-            let Some(next) = location(&response).filter(|_| response.status().is_redirection() && repeats) else {
+            let Some(next) =
+                location(&response).filter(|_| response.status().is_redirection() && repeats)
+            else {
                 return Ok(response);
             };
             if next.origin() != request.url.origin() {
-                ensure!(!hop.body_is_secret, "{} passes a login on to another host", shown(&request.url));
+                ensure!(
+                    !hop.body_is_secret,
+                    "{} passes a login on to another host",
+                    shown(&request.url)
+                );
                 hop.login = Login::Anonymous;
             }
             hop.url = next;
         }
-        bail!("{} redirects more than {MAX_REDIRECTS} times", shown(&request.url))
+        bail!(
+            "{} redirects more than {MAX_REDIRECTS} times",
+            shown(&request.url)
+        )
     }
 
     fn send_once(&self, request: &Request<'_>) -> Result<Response> {
         let client = self.client(&request.url)?;
-        let is_passing = |status: StatusCode| matches!(status.as_u16(), 429 | 500 | 502 | 503 | 504);
-        let mut delays = ExponentialBuilder::new().with_min_delay(Duration::from_millis(300)).with_max_times(3).build();
+        let is_passing =
+            |status: StatusCode| matches!(status.as_u16(), 429 | 500 | 502 | 503 | 504);
+        let mut delays = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(300))
+            .with_max_times(3)
+            .build();
         let answer = loop {
             let answer = build(client, request).send();
-            match delays.next().filter(|_| answer.as_ref().is_ok_and(|response| is_passing(response.status()))) {
+            match delays.next().filter(|_| {
+                answer
+                    .as_ref()
+                    .is_ok_and(|response| is_passing(response.status()))
+            }) {
                 Some(delay) => std::thread::sleep(delay),
                 None => break answer,
             }
         };
         answer.map_err(|error| {
-            let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
-            hinted(format!("cannot reach {}: {cause}", request.url.origin().ascii_serialization()), UNREACHABLE)
+            let cause = anyhow::Error::from(error.without_url())
+                .root_cause()
+                .to_string();
+            hinted(
+                format!(
+                    "cannot reach {}: {cause}",
+                    request.url.origin().ascii_serialization()
+                ),
+                UNREACHABLE,
+            )
         })
     }
 
@@ -110,16 +144,25 @@ impl Http {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(self.patience)
             .timeout(self.patience);
-        let client = if is_loopback(url) { builder.no_proxy() } else { builder }.build();
+        let client = if is_loopback(url) {
+            builder.no_proxy()
+        } else {
+            builder
+        }
+        .build();
         let client = client.context("cannot load the system's certificates")?;
         Ok(kept.get_or_init(|| client))
     }
 }
 
 fn build(client: &Client, request: &Request<'_>) -> RequestBuilder {
-    let mut builder = client.request(request.method.clone(), request.url.clone()).header("accept", request.accept);
+    let mut builder = client
+        .request(request.method.clone(), request.url.clone())
+        .header("accept", request.accept);
     if let Some((media_type, bytes)) = request.body {
-        builder = builder.header("content-type", media_type).body(bytes.to_vec());
+        builder = builder
+            .header("content-type", media_type)
+            .body(bytes.to_vec());
         // The client's own timeout would count a large upload as silence.
         if bytes.len() > 64 << 10 {
             builder = builder.timeout(TRANSFER_TIME);
@@ -149,7 +192,10 @@ pub fn ensure_safe(first: &Url, next: &Url) -> Result<()> {
 }
 
 pub fn location(response: &Response) -> Option<Url> {
-    response.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
+    response
+        .url()
+        .join(response.headers().get(LOCATION)?.to_str().ok()?)
+        .ok()
 }
 
 /// The whole body, or an error as soon as it passes `limit`.
@@ -161,13 +207,19 @@ pub fn read(mut response: Response, limit: u64, what: &str) -> Result<Vec<u8>> {
     let (started, mut bytes, mut chunk) = (Instant::now(), Vec::new(), vec![0; 64 << 10]);
     let broke_off = |error: std::io::Error| {
         let cause = anyhow::Error::from(error).root_cause().to_string();
-        hinted(format!("the download of {what} broke off: {cause}"), "try again; nothing of it was kept")
+        hinted(
+            format!("the download of {what} broke off: {cause}"),
+            "try again; nothing of it was kept",
+        )
     };
     while let count @ 1.. = response.read(&mut chunk).map_err(broke_off)? {
         bytes.extend_from_slice(&chunk[..count]);
         task.advance(bytes.len() as u64, total);
         ensure!(bytes.len() as u64 <= limit, too_large());
-        ensure!(started.elapsed() < TRANSFER_TIME, "the download of {what} took more than 30 minutes");
+        ensure!(
+            started.elapsed() < TRANSFER_TIME,
+            "the download of {what} took more than 30 minutes"
+        );
     }
     Ok(bytes)
 }

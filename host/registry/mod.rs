@@ -53,22 +53,38 @@ pub struct Registry<'a> {
 
 impl<'a> Registry<'a> {
     pub fn new(environment: &'a Environment, rules: &'a [Sharing]) -> Self {
-        let patience = environment.get("GOALPOST_HTTP_TIMEOUT").and_then(|time| parse_duration(&time).ok());
-        let http = Http::new(patience.filter(|patience| !patience.is_zero()).unwrap_or(DEFAULT_PATIENCE));
-        Self { environment, rules, offline: environment.offline, http }
+        let patience = environment
+            .get("GOALPOST_HTTP_TIMEOUT")
+            .and_then(|time| parse_duration(&time).ok());
+        let http = Http::new(
+            patience
+                .filter(|patience| !patience.is_zero())
+                .unwrap_or(DEFAULT_PATIENCE),
+        );
+        Self {
+            environment,
+            rules,
+            offline: environment.offline,
+            http,
+        }
     }
 
     /// Exactly what `pin` says, from the cache if it is there; with no pin, whatever the source has now.
     pub fn get(&self, address: &Address, pin: Option<&Pin>) -> Result<Verified> {
         self.ensure_allowed(|prefix| address.is_under(prefix))?;
-        let verified = if let Some((artifact, pin)) = pin.and_then(|pin| Some((self.cached(&pin.sha256)?, pin))) {
+        let verified = if let Some((artifact, pin)) =
+            pin.and_then(|pin| Some((self.cached(&pin.sha256)?, pin)))
+        {
             self.admit(artifact, pin.sha256.clone(), pin.at.clone())?
         } else {
             let (artifact, at) = self.download(address, pin)?;
             let digest = artifact.digest();
             if let Some(pin) = pin.filter(|pin| pin.sha256 != digest) {
                 return Err(hinted(
-                    format!("its sha256 is now {digest}, and the lock file pins {}", pin.sha256),
+                    format!(
+                        "its sha256 is now {digest}, and the lock file pins {}",
+                        pin.sha256
+                    ),
                     "nothing of it was used; if the change is meant, `goalpost plugin update` shows it and takes it",
                 ));
             }
@@ -78,7 +94,8 @@ impl<'a> Registry<'a> {
         };
         let key = verified.signer.as_ref().map(|signer| &signer.key);
         if let Some(pin) = pin.filter(|pin| pin.signer.as_ref() != key) {
-            let [pinned, found] = [pin.signer.as_ref(), key].map(|key| key.map_or("nobody", String::as_str));
+            let [pinned, found] =
+                [pin.signer.as_ref(), key].map(|key| key.map_or("nobody", String::as_str));
             return Err(hinted(
                 format!("the lock file says that {pinned} signed it, but {found} did"),
                 "restore the lock file from git",
@@ -97,40 +114,65 @@ impl<'a> Registry<'a> {
     /// Checks its signature, if it has one, and holds it to no rule: for looking at a file, or publishing it.
     pub fn examine(&self, artifact: Artifact) -> Result<Verified> {
         let digest = artifact.digest();
-        let signer = match signature::verify(&artifact, &digest, &self.allowed_signers(), &self.cache()) {
-            Ok(signer) => signer,
-            Err(_) => signature::verify(&artifact, &digest, &[], &self.cache())?,
-        };
-        Ok(Verified { artifact, digest, signer, at: None })
+        let signer =
+            match signature::verify(&artifact, &digest, &self.allowed_signers(), &self.cache()) {
+                Ok(signer) => signer,
+                Err(_) => signature::verify(&artifact, &digest, &[], &self.cache())?,
+            };
+        Ok(Verified {
+            artifact,
+            digest,
+            signer,
+            at: None,
+        })
     }
 
     fn admit(&self, artifact: Artifact, digest: String, at: Option<String>) -> Result<Verified> {
         let signer = signature::verify(&artifact, &digest, &self.allowed_signers(), &self.cache())?;
-        if let Some(rules) = self.rules.iter().find(|rules| rules.require_signatures && signer.is_none()) {
+        if let Some(rules) = self
+            .rules
+            .iter()
+            .find(|rules| rules.require_signatures && signer.is_none())
+        {
             // So that a wrong file is called what it is.
             if let Artifact::Plugin(bytes) = &artifact {
                 crate::sandbox::ensure_component(bytes)?;
             }
             return Err(hinted(
-                format!("it is not signed, and {} requires signatures", rules.file.display()),
+                format!(
+                    "it is not signed, and {} requires signatures",
+                    rules.file.display()
+                ),
                 "ask whoever publishes it to run `goalpost plugin sign`",
             ));
         }
-        Ok(Verified { artifact, digest, signer, at })
+        Ok(Verified {
+            artifact,
+            digest,
+            signer,
+            at,
+        })
     }
 
     fn allowed_signers(&self) -> Vec<PathBuf> {
-        self.rules.iter().filter_map(|rules| rules.allowed_signers.clone()).collect()
+        self.rules
+            .iter()
+            .filter_map(|rules| rules.allowed_signers.clone())
+            .collect()
     }
 
     fn ensure_allowed(&self, is_under: impl Fn(&str) -> bool) -> Result<()> {
         for rules in self.rules {
-            if let Some(allowed) =
-                rules.allowed_sources.as_ref().filter(|allowed| !allowed.iter().any(|prefix| is_under(prefix)))
+            if let Some(allowed) = rules
+                .allowed_sources
+                .as_ref()
+                .filter(|allowed| !allowed.iter().any(|prefix| is_under(prefix)))
             {
                 return Err(hinted(
                     format!("{} does not allow this source", rules.file.display()),
-                    format!("its `allowed-sources` are {allowed:?}; \"{LOCAL}\" would stand for any path"),
+                    format!(
+                        "its `allowed-sources` are {allowed:?}; \"{LOCAL}\" would stand for any path"
+                    ),
                 ));
             }
         }
@@ -152,13 +194,23 @@ impl<'a> Registry<'a> {
         let at = pin.and_then(|pin| pin.at.clone());
         match address {
             Address::Http(url) => Ok((Artifact::of_bytes(web::get(&self.http, url)?)?, None)),
-            Address::Git { url, reference, path } => {
-                let (artifact, commit) =
-                    git::fetch(url, at.as_ref().or(reference.as_ref()).map_or("HEAD", String::as_str), path)?;
+            Address::Git {
+                url,
+                reference,
+                path,
+            } => {
+                let (artifact, commit) = git::fetch(
+                    url,
+                    at.as_ref()
+                        .or(reference.as_ref())
+                        .map_or("HEAD", String::as_str),
+                    path,
+                )?;
                 Ok((artifact, Some(commit)))
             }
             Address::Oci(image) => {
-                let mut repository = oci::Repository::open(&self.http, self.environment, image, "pull")?;
+                let mut repository =
+                    oci::Repository::open(&self.http, self.environment, image, "pull")?;
                 // A plugin's layer is the plugin itself, so its digest says where it is.
                 let pinned = at.or_else(|| pin.map(|pin| format!("sha256:{}", pin.sha256)));
                 let layer = pinned.map_or_else(|| repository.find_layer(), Ok)?;
@@ -171,9 +223,15 @@ impl<'a> Registry<'a> {
 
     /// Gives a source that names exactly these bytes, where there is such a one.
     pub fn push(&self, artifact: &Artifact, address: &Address) -> Result<Option<String>> {
-        anyhow::ensure!(!self.offline, "a push needs the network, and goalpost is offline");
+        anyhow::ensure!(
+            !self.offline,
+            "a push needs the network, and goalpost is offline"
+        );
         let (media_type, bytes) = artifact.to_file();
-        let _task = crate::notice::begin(&format!("Uploading {}", crate::notice::size(bytes.len() as u64)), false);
+        let _task = crate::notice::begin(
+            &format!("Uploading {}", crate::notice::size(bytes.len() as u64)),
+            false,
+        );
         match address {
             Address::Http(url) => web::put(&self.http, url, media_type, &bytes).map(|()| None),
             Address::Git { .. } => Err(hinted(
@@ -182,7 +240,8 @@ impl<'a> Registry<'a> {
             )),
             Address::Oci(image) => {
                 let manifest =
-                    oci::Repository::open(&self.http, self.environment, image, "pull,push")?.push(artifact, &bytes)?;
+                    oci::Repository::open(&self.http, self.environment, image, "pull,push")?
+                        .push(artifact, &bytes)?;
                 Ok(Some(format!("{}@{manifest}", address.place())))
             }
         }
@@ -193,7 +252,10 @@ impl<'a> Registry<'a> {
     }
 
     fn download_path(&self, digest: &str) -> PathBuf {
-        self.environment.cache_folder.join("downloads-1").join(digest)
+        self.environment
+            .cache_folder
+            .join("downloads-1")
+            .join(digest)
     }
 
     /// A damaged copy counts as none.
@@ -202,16 +264,24 @@ impl<'a> Registry<'a> {
         (artifact.digest() == digest).then_some(artifact)
     }
 
-    fn keep(&self, Verified { artifact, digest, .. }: &Verified) -> Result<()> {
+    fn keep(
+        &self,
+        Verified {
+            artifact, digest, ..
+        }: &Verified,
+    ) -> Result<()> {
         let path = self.download_path(digest);
-        path.parent().map(|folder| store::make_room(folder, MAX_CACHED_BYTES));
+        path.parent()
+            .map(|folder| store::make_room(folder, MAX_CACHED_BYTES));
         match artifact {
             Artifact::Plugin(bytes) => {
                 // Or a server's error page would be pinned for good.
                 crate::sandbox::ensure_component(bytes)?;
                 store::replace_file(&path, bytes, Durability::Synced)
             }
-            Artifact::Pack(files) => store::replace_file(&path, &files.to_tar(), Durability::Synced),
+            Artifact::Pack(files) => {
+                store::replace_file(&path, &files.to_tar(), Durability::Synced)
+            }
         }
     }
 }

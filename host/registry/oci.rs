@@ -27,7 +27,10 @@ const PACK_LAYER: &str = "application/vnd.goalpost.pack.v1.tar+gzip";
 const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 
 pub fn is_docker_hub(host: &str) -> bool {
-    matches!(host, "docker.io" | "index.docker.io" | "registry-1.docker.io")
+    matches!(
+        host,
+        "docker.io" | "index.docker.io" | "registry-1.docker.io"
+    )
 }
 
 pub struct Repository<'a> {
@@ -42,15 +45,26 @@ pub struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     /// `actions` is `pull`, or `pull,push`.
-    pub fn open(http: &'a Http, environment: &'a Environment, image: &'a Image, actions: &str) -> Result<Self> {
+    pub fn open(
+        http: &'a Http,
+        environment: &'a Environment,
+        image: &'a Image,
+        actions: &str,
+    ) -> Result<Self> {
         let (host, name) = match (is_docker_hub(&image.host), image.repository.clone()) {
-            (true, name) if !name.contains('/') => ("registry-1.docker.io", format!("library/{name}")),
+            (true, name) if !name.contains('/') => {
+                ("registry-1.docker.io", format!("library/{name}"))
+            }
             (true, name) => ("registry-1.docker.io", name),
             (false, name) => (image.host.as_str(), name),
         };
         let mut base = Url::parse(&format!("https://{host}/v2/{name}/"))?;
         // As in Docker, a registry on this machine need not speak TLS.
-        if is_loopback(&base) && http.send(&Request::new(Method::GET, base.join("/v2/")?)).is_err() {
+        if is_loopback(&base)
+            && http
+                .send(&Request::new(Method::GET, base.join("/v2/")?))
+                .is_err()
+        {
             base = Url::parse(&format!("http://{host}/v2/{name}/"))?;
         }
         Ok(Self {
@@ -66,16 +80,31 @@ impl<'a> Repository<'a> {
     /// The digest of the one layer that the tag names now.
     pub fn find_layer(&mut self) -> Result<String> {
         let reference = &self.image.reference;
-        let request = Request { accept: ANY_MANIFEST, ..Request::new(Method::GET, self.url("manifests", reference)?) };
-        let bytes = http::read(self.expect_success(&request)?, MAX_MANIFEST_BYTES, "the manifest")?;
+        let request = Request {
+            accept: ANY_MANIFEST,
+            ..Request::new(Method::GET, self.url("manifests", reference)?)
+        };
+        let bytes = http::read(
+            self.expect_success(&request)?,
+            MAX_MANIFEST_BYTES,
+            "the manifest",
+        )?;
         ensure!(
             !reference.starts_with("sha256:") || digest(&bytes) == *reference,
             "the registry sent another manifest than {reference}"
         );
-        let manifest: Value = serde_json::from_slice(&bytes).context("the registry's answer is not a manifest")?;
-        let layers = manifest["layers"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let manifest: Value =
+            serde_json::from_slice(&bytes).context("the registry's answer is not a manifest")?;
+        let layers = manifest["layers"]
+            .as_array()
+            .map(Vec::as_slice)
+            .unwrap_or_default();
         match layers {
-            [layer] if [PLUGIN_LAYER, PACK_LAYER].iter().any(|known| layer["mediaType"] == *known) => {
+            [layer]
+                if [PLUGIN_LAYER, PACK_LAYER]
+                    .iter()
+                    .any(|known| layer["mediaType"] == *known) =>
+            {
                 Ok(layer["digest"].as_str().unwrap_or_default().to_owned())
             }
             _ => Err(hinted(
@@ -88,13 +117,23 @@ impl<'a> Repository<'a> {
     }
 
     pub fn pull(&mut self, layer: &str) -> Result<Vec<u8>> {
-        ensure!(layer.strip_prefix("sha256:").is_some_and(store::is_digest), "`{layer}` is not a sha256 digest");
-        let response = self.expect_success(&Request::new(Method::GET, self.url("blobs", layer)?))?;
-        let bytes =
-            http::read(response, MAX_ARTIFACT_BYTES, &format!("{}/{}", self.image.host, self.image.repository))?;
+        ensure!(
+            layer.strip_prefix("sha256:").is_some_and(store::is_digest),
+            "`{layer}` is not a sha256 digest"
+        );
+        let response =
+            self.expect_success(&Request::new(Method::GET, self.url("blobs", layer)?))?;
+        let bytes = http::read(
+            response,
+            MAX_ARTIFACT_BYTES,
+            &format!("{}/{}", self.image.host, self.image.repository),
+        )?;
         if digest(&bytes) != layer {
             return Err(hinted(
-                format!("the registry sent bytes whose digest is {}, in place of {layer}", digest(&bytes)),
+                format!(
+                    "the registry sent bytes whose digest is {}, in place of {layer}",
+                    digest(&bytes)
+                ),
                 "nothing of it was used; tell the registry's owner, since its copy is damaged or has been tampered with",
             ));
         }
@@ -107,14 +146,21 @@ impl<'a> Repository<'a> {
         ensure!(!is_digest, "a push goes to a tag, and not to a digest");
         let (config_type, config, layer_type, extension) = match artifact {
             Artifact::Plugin(_) => (PLUGIN_CONFIG, wasm_config(bytes)?, PLUGIN_LAYER, "wasm"),
-            Artifact::Pack(_) => (PACK_CONFIG, json!({"layerDigests": [digest(bytes)]}), PACK_LAYER, "tar.gz"),
+            Artifact::Pack(_) => (
+                PACK_CONFIG,
+                json!({"layerDigests": [digest(bytes)]}),
+                PACK_LAYER,
+                "tar.gz",
+            ),
         };
         let config = self.push_blob(config_type, config.to_string().as_bytes())?;
         let mut layer = self.push_blob(layer_type, bytes)?;
         let name = self.image.repository.rsplit('/').next().unwrap_or_default();
-        layer["annotations"] = json!({"org.opencontainers.image.title": format!("{name}.{extension}")});
+        layer["annotations"] =
+            json!({"org.opencontainers.image.title": format!("{name}.{extension}")});
         let manifest =
-            json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]}).to_string();
+            json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]})
+                .to_string();
         let url = self.url("manifests", &self.image.reference)?;
         self.expect_success(&Request {
             body: Some((MANIFEST, manifest.as_bytes())),
@@ -127,14 +173,23 @@ impl<'a> Repository<'a> {
     fn push_blob(&mut self, media_type: &str, bytes: &[u8]) -> Result<Value> {
         const OCTETS: &str = "application/octet-stream";
         let digest = digest(bytes);
-        if !self.send(&Request::new(Method::HEAD, self.url("blobs", &digest)?))?.status().is_success() {
-            let start =
-                Request { body: Some((OCTETS, &[])), ..Request::new(Method::POST, self.url("blobs", "uploads/")?) };
-            let mut url =
-                http::location(&self.expect_success(&start)?).context("the registry named no place to upload to")?;
+        if !self
+            .send(&Request::new(Method::HEAD, self.url("blobs", &digest)?))?
+            .status()
+            .is_success()
+        {
+            let start = Request {
+                body: Some((OCTETS, &[])),
+                ..Request::new(Method::POST, self.url("blobs", "uploads/")?)
+            };
+            let mut url = http::location(&self.expect_success(&start)?)
+                .context("the registry named no place to upload to")?;
             http::ensure_safe(&self.base, &url)?;
             url.query_pairs_mut().append_pair("digest", &digest);
-            self.expect_success(&Request { body: Some((OCTETS, bytes)), ..Request::new(Method::PUT, url) })?;
+            self.expect_success(&Request {
+                body: Some((OCTETS, bytes)),
+                ..Request::new(Method::PUT, url)
+            })?;
         }
         Ok(json!({"mediaType": media_type, "digest": digest, "size": bytes.len()}))
     }
@@ -148,16 +203,30 @@ impl<'a> Repository<'a> {
         if request.url.origin() != self.base.origin() {
             return self.http.send(request);
         }
-        let response = self.http.send(&Request { login: self.login.clone(), ..request.clone() })?;
-        if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != self.base.origin() {
+        let response = self.http.send(&Request {
+            login: self.login.clone(),
+            ..request.clone()
+        })?;
+        if response.status() != StatusCode::UNAUTHORIZED
+            || response.url().origin() != self.base.origin()
+        {
             return Ok(response);
         }
-        let login = oci_login::answer(self.http, self.environment, &self.image.host, &self.scope, &response)?;
+        let login = oci_login::answer(
+            self.http,
+            self.environment,
+            &self.image.host,
+            &self.scope,
+            &response,
+        )?;
         if login == self.login {
             return Ok(response);
         }
         self.login = login.clone();
-        self.http.send(&Request { login, ..request.clone() })
+        self.http.send(&Request {
+            login,
+            ..request.clone()
+        })
     }
 
     fn expect_success(&mut self, request: &Request<'_>) -> Result<Response> {
@@ -165,9 +234,12 @@ impl<'a> Repository<'a> {
         let status = response.status();
         let hint = match status.as_u16() {
             200..300 => return Ok(response),
-            401 | 403 => format!("run `docker login {host}`, and check the name and your rights to it"),
+            401 | 403 => {
+                format!("run `docker login {host}`, and check the name and your rights to it")
+            }
             404 if request.url.path().contains("/blobs/") => {
-                "the registry has dropped it; `goalpost plugin update` takes what the tag names now".to_owned()
+                "the registry has dropped it; `goalpost plugin update` takes what the tag names now"
+                    .to_owned()
             }
             404 => "check the name and the tag".to_owned(),
             429 | 500.. => "try again later".to_owned(),
@@ -175,11 +247,20 @@ impl<'a> Repository<'a> {
                 "ask its owner whether it takes pushes to this tag, and the types {PLUGIN_CONFIG} and {PACK_CONFIG}"
             ),
         };
-        let body: Value =
-            serde_json::from_slice(&http::read(response, MAX_MANIFEST_BYTES, "an error").unwrap_or_default())
-                .unwrap_or_default();
-        let said = body["errors"][0]["message"].as_str().map(|message| format!(": {}", one_line(message, 300)));
-        Err(hinted(format!("the registry {host} answered {status}{}", said.unwrap_or_default()), hint))
+        let body: Value = serde_json::from_slice(
+            &http::read(response, MAX_MANIFEST_BYTES, "an error").unwrap_or_default(),
+        )
+        .unwrap_or_default();
+        let said = body["errors"][0]["message"]
+            .as_str()
+            .map(|message| format!(": {}", one_line(message, 300)));
+        Err(hinted(
+            format!(
+                "the registry {host} answered {status}{}",
+                said.unwrap_or_default()
+            ),
+            hint,
+        ))
     }
 }
 

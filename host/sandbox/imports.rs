@@ -31,7 +31,10 @@ pub struct Output<B = Blob> {
 }
 
 impl<B> Output<B> {
-    pub fn try_map<C, E>(&self, mut convert: impl FnMut(&B) -> Result<C, E>) -> Result<Output<C>, E> {
+    pub fn try_map<C, E>(
+        &self,
+        mut convert: impl FnMut(&B) -> Result<C, E>,
+    ) -> Result<Output<C>, E> {
         Ok(Output {
             name: self.name.clone(),
             exit_code: self.exit_code,
@@ -47,24 +50,41 @@ impl<B> Output<B> {
 }
 
 impl Guest {
-    fn answer<T>(&mut self, ask: impl FnOnce(&dyn Inputs, &mut Self) -> Result<T>) -> wasmtime::Result<T> {
-        let inputs = self.inputs.clone().context("the plugin called an import outside `check`");
-        inputs.and_then(|inputs| ask(&*inputs, self)).map_err(|error| {
-            self.refusal = Some(error);
-            wasmtime::format_err!("refused")
-        })
+    fn answer<T>(
+        &mut self,
+        ask: impl FnOnce(&dyn Inputs, &mut Self) -> Result<T>,
+    ) -> wasmtime::Result<T> {
+        let inputs = self
+            .inputs
+            .clone()
+            .context("the plugin called an import outside `check`");
+        inputs
+            .and_then(|inputs| ask(&*inputs, self))
+            .map_err(|error| {
+                self.refusal = Some(error);
+                wasmtime::format_err!("refused")
+            })
     }
 
     fn lend(&mut self, blob: &Blob) -> Result<commands::Blob> {
-        anyhow::ensure!(self.blobs.len() < MAX_BLOBS, "the plugin asked for its command output over and over");
+        anyhow::ensure!(
+            self.blobs.len() < MAX_BLOBS,
+            "the plugin asked for its command output over and over"
+        );
         self.blobs.push(blob.clone());
-        Ok(commands::Blob { id: u32::try_from(self.blobs.len() - 1)?, size: blob.size() })
+        Ok(commands::Blob {
+            id: u32::try_from(self.blobs.len() - 1)?,
+            size: blob.size(),
+        })
     }
 }
 
 impl workspace::Host for Guest {
     fn files(&mut self, at: Revision) -> wasmtime::Result<Vec<workspace::File>> {
-        let file = |entry: &Entry| workspace::File { path: entry.path.to_string(), size: entry.size };
+        let file = |entry: &Entry| workspace::File {
+            path: entry.path.to_string(),
+            size: entry.size,
+        };
         self.answer(|inputs, _| Ok(inputs.files(at)?.into_iter().map(file).collect()))
     }
 
@@ -91,7 +111,10 @@ impl workspace::Host for Guest {
                 Ok((facts, worked_out)) => (Ok(facts), worked_out),
                 Err(error) => (Err(error), false),
             })?;
-            Ok(facts.into_iter().map(|(path, value)| workspace::Fact { path, value }).collect())
+            Ok(facts
+                .into_iter()
+                .map(|(path, value)| workspace::Fact { path, value })
+                .collect())
         })
     }
 }
@@ -100,12 +123,29 @@ impl commands::Host for Guest {
     fn outputs(&mut self, at: Revision) -> wasmtime::Result<Option<Vec<commands::Output>>> {
         self.answer(|inputs, guest| {
             let lend = |output: &Output| {
-                let Output { name, exit_code, stdout, stderr, reports } = output.try_map(|blob| guest.lend(blob))?;
-                let reports =
-                    reports.into_iter().map(|(path, content)| commands::ReportFile { path, content }).collect();
-                Ok(commands::Output { name, exit_code, stdout, stderr, reports })
+                let Output {
+                    name,
+                    exit_code,
+                    stdout,
+                    stderr,
+                    reports,
+                } = output.try_map(|blob| guest.lend(blob))?;
+                let reports = reports
+                    .into_iter()
+                    .map(|(path, content)| commands::ReportFile { path, content })
+                    .collect();
+                Ok(commands::Output {
+                    name,
+                    exit_code,
+                    stdout,
+                    stderr,
+                    reports,
+                })
             };
-            inputs.outputs(at).map(|outputs| outputs.iter().map(lend).collect()).transpose()
+            inputs
+                .outputs(at)
+                .map(|outputs| outputs.iter().map(lend).collect())
+                .transpose()
         })
     }
 

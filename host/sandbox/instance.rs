@@ -60,11 +60,19 @@ impl Running {
         store.limiter(|guest| &mut guest.memory);
         store.set_hostcall_fuel(MAX_ANSWER_BYTES);
         store.epoch_deadline_callback(|store| {
-            Ok(if store.data().deadline.has_passed() { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
+            Ok(if store.data().deadline.has_passed() {
+                UpdateDeadline::Interrupt
+            } else {
+                UpdateDeadline::Continue(1)
+            })
         });
         // Instantiating runs the plugin's start functions, so it is limited too.
         let instance = limited(&mut store, allowance, |store| ready.instantiate(store))?;
-        Ok(Self { store, instance, speaker: Some(name.to_owned()) })
+        Ok(Self {
+            store,
+            instance,
+            speaker: Some(name.to_owned()),
+        })
     }
 
     pub fn call<T>(
@@ -86,22 +94,32 @@ fn limited<T>(
     guest.deadline = Deadline::after(allowance.time);
     // Memory never shrinks, so a scanner keeps what its largest file earned.
     guest.memory.limit = guest.memory.limit.max(allowance.memory);
-    call(store)
-        .map_err(|error| store.data_mut().refusal.take().unwrap_or_else(|| explain(&error, store.data(), allowance)))
+    call(store).map_err(|error| {
+        store
+            .data_mut()
+            .refusal
+            .take()
+            .unwrap_or_else(|| explain(&error, store.data(), allowance))
+    })
 }
 
 fn explain(error: &wasmtime::Error, guest: &Guest, allowance: Allowance) -> anyhow::Error {
     let cause = error.root_cause().to_string();
     let printed = guest.wasi.printed();
     match error.downcast_ref::<Trap>() {
-        Some(Trap::Interrupt) => anyhow!("the plugin ran out of time after {}", format_duration(allowance.time)),
+        Some(Trap::Interrupt) => anyhow!(
+            "the plugin ran out of time after {}",
+            format_duration(allowance.time)
+        ),
         Some(Trap::StackOverflow) => anyhow!("the plugin overflowed its stack"),
         Some(_) if !printed.is_empty() => anyhow!("the plugin crashed: {}", last_words(&printed)),
         Some(_) => anyhow!("the plugin crashed: {cause}"),
         None if cause.contains("MemoryOutputPipe") || cause.contains("check_write") => {
             anyhow!("the plugin printed more than 16 MiB")
         }
-        None if cause.contains("too much data") => anyhow!("the plugin's answer is larger than 16 MiB"),
+        None if cause.contains("too much data") => {
+            anyhow!("the plugin's answer is larger than 16 MiB")
+        }
         None => anyhow!("{cause}"),
     }
 }
@@ -111,9 +129,13 @@ fn last_words(printed: &str) -> String {
     const BYTES: usize = 1000;
     match printed.rfind("panicked at ") {
         Some(start) => {
-            let lines = printed[start..].lines().filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
+            let lines = printed[start..]
+                .lines()
+                .filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
             cut(&lines.collect::<Vec<_>>().join(" "), BYTES).into_owned()
         }
-        None => printed[printed.ceil_char_boundary(printed.len().saturating_sub(BYTES))..].to_owned(),
+        None => {
+            printed[printed.ceil_char_boundary(printed.len().saturating_sub(BYTES))..].to_owned()
+        }
     }
 }

@@ -26,7 +26,9 @@ impl Allowance {
     pub fn for_input(files: usize, bytes: u64) -> Self {
         let files = files as u64;
         Self {
-            time: Duration::from_secs(6) + Duration::from_millis(files * 2) + Duration::from_micros(bytes),
+            time: Duration::from_secs(6)
+                + Duration::from_millis(files * 2)
+                + Duration::from_micros(bytes),
             memory: ((256 << 20) + files * 4096 + bytes.saturating_mul(16)).min(MAX_MEMORY_BYTES),
         }
     }
@@ -49,7 +51,10 @@ pub struct Deadline {
 impl Deadline {
     /// For a call on this thread.
     pub fn after(time: Duration) -> Self {
-        Self { on_processor: processor_time() + time, on_clock: Instant::now() + 20 * time }
+        Self {
+            on_processor: processor_time() + time,
+            on_clock: Instant::now() + 20 * time,
+        }
     }
 
     pub fn has_passed(&self) -> bool {
@@ -69,7 +74,9 @@ impl Deadline {
 }
 
 fn processor_time() -> Duration {
-    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime)
+        .try_into()
+        .unwrap_or_default()
 }
 
 /// Makes running plugins look at their deadline once a tick.
@@ -91,13 +98,27 @@ pub struct Memory {
 }
 
 impl ResourceLimiter for Memory {
-    fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.bytes = self.bytes.saturating_add((desired - current) as u64);
-        wasmtime::ensure!(self.bytes <= self.limit, "the plugin wanted more than {} MiB of memory", self.limit >> 20);
+        wasmtime::ensure!(
+            self.bytes <= self.limit,
+            "the plugin wanted more than {} MiB of memory",
+            self.limit >> 20
+        );
         Ok(true)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.table_elements = self.table_elements.saturating_add(desired - current);
         wasmtime::ensure!(
             self.table_elements <= MAX_TABLE_ELEMENTS,

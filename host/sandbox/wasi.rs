@@ -5,7 +5,9 @@ use std::time::Duration;
 use wasmtime::component::{Linker, Resource, ResourceTable};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
-use wasmtime_wasi::{Deterministic, HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{
+    Deterministic, HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView,
+};
 
 use super::instance::Guest;
 use super::limits::MAX_ANSWER_BYTES;
@@ -31,11 +33,22 @@ impl Inert {
         let mut context = WasiCtx::builder();
         context.stdout(printed.clone()).stderr(printed.clone());
         context.wall_clock(Stopped).monotonic_clock(Stopped);
-        context.secure_random(fixed()).insecure_random(fixed()).insecure_random_seed(0).max_random_size(1 << 20);
-        context.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        context
+            .secure_random(fixed())
+            .insecure_random(fixed())
+            .insecure_random_seed(0)
+            .max_random_size(1 << 20);
+        context
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_RESOURCES);
-        Self { context: context.build(), resources, printed }
+        Self {
+            context: context.build(),
+            resources,
+            printed,
+        }
     }
 
     pub fn printed(&self) -> String {
@@ -45,7 +58,10 @@ impl Inert {
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi.context, table: &mut self.wasi.resources }
+        WasiCtxView {
+            ctx: &mut self.wasi.context,
+            table: &mut self.wasi.resources,
+        }
     }
 }
 
@@ -53,14 +69,22 @@ pub fn add_inert(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
     // The stock timers sleep in real time, where the deadline cannot interrupt them.
     // The version must be the one that wasmtime-wasi defines; a test of a sleeping plugin holds it to that.
-    let mut clock = linker.allow_shadowing(true).instance("wasi:clocks/monotonic-clock@0.2.12")?;
+    let mut clock = linker
+        .allow_shadowing(true)
+        .instance("wasi:clocks/monotonic-clock@0.2.12")?;
     for timer in ["subscribe-duration", "subscribe-instant"] {
-        clock.func_wrap(timer, |mut store, (nanoseconds,): (u64,)| -> wasmtime::Result<(Resource<DynPollable>,)> {
-            wasmtime::ensure!(nanoseconds == 0, "the plugin tried to sleep, but its clock stands still");
-            let resources = &mut store.data_mut().wasi.resources;
-            let ready = resources.push(Stopped)?;
-            Ok((subscribe(resources, ready)?,))
-        })?;
+        clock.func_wrap(
+            timer,
+            |mut store, (nanoseconds,): (u64,)| -> wasmtime::Result<(Resource<DynPollable>,)> {
+                wasmtime::ensure!(
+                    nanoseconds == 0,
+                    "the plugin tried to sleep, but its clock stands still"
+                );
+                let resources = &mut store.data_mut().wasi.resources;
+                let ready = resources.push(Stopped)?;
+                Ok((subscribe(resources, ready)?,))
+            },
+        )?;
     }
     Ok(())
 }

@@ -40,14 +40,26 @@ struct Stamp {
 
 impl Stamp {
     fn of(metadata: &Metadata) -> Self {
-        Self { inode: metadata.ino(), size: metadata.len(), changed: (metadata.ctime(), metadata.ctime_nsec()) }
+        Self {
+            inode: metadata.ino(),
+            size: metadata.len(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
     }
 
     /// Gives `None` just after a change, since a second change in the same tick of the clock would leave no trace.
     fn if_settled(metadata: &Metadata) -> Option<Self> {
-        let tick = if metadata.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
-        let changed = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
-        (SystemTime::UNIX_EPOCH.elapsed().ok()?.abs_diff(changed) > tick).then(|| Self::of(metadata))
+        let tick = if metadata.ctime_nsec() == 0 {
+            Duration::from_secs(2)
+        } else {
+            Duration::from_millis(20)
+        };
+        let changed = Duration::new(
+            metadata.ctime().try_into().ok()?,
+            metadata.ctime_nsec().try_into().ok()?,
+        );
+        (SystemTime::UNIX_EPOCH.elapsed().ok()?.abs_diff(changed) > tick)
+            .then(|| Self::of(metadata))
     }
 }
 
@@ -81,10 +93,16 @@ impl EnvFiles {
         let mut texts = Vec::new();
         for (file, stamp) in &mut self.files {
             // Reading a named pipe, which some password managers put here, would block.
-            let Some(metadata) = changed(file, *stamp).filter(Metadata::is_file) else { continue };
+            let Some(metadata) = changed(file, *stamp).filter(Metadata::is_file) else {
+                continue;
+            };
             *stamp = Stamp::if_settled(&metadata);
             if metadata.len() <= MAX_FILE_BYTES {
-                texts.extend(std::fs::read(file).ok().map(|bytes| decode(&bytes).into_owned()));
+                texts.extend(
+                    std::fs::read(file)
+                        .ok()
+                        .map(|bytes| decode(&bytes).into_owned()),
+                );
             }
         }
         texts
@@ -92,15 +110,27 @@ impl EnvFiles {
 
     /// Goes breadth first, so that the folders that are watched are those nearest to the root.
     fn search_changed_folders(&mut self) {
-        let is_changed = |(folder, stamp): &(&PathBuf, &Option<Stamp>)| changed(folder, **stamp).is_some();
-        let mut queue: VecDeque<PathBuf> =
-            self.folders.iter().filter(is_changed).map(|(path, _)| path.clone()).collect();
+        let is_changed =
+            |(folder, stamp): &(&PathBuf, &Option<Stamp>)| changed(folder, **stamp).is_some();
+        let mut queue: VecDeque<PathBuf> = self
+            .folders
+            .iter()
+            .filter(is_changed)
+            .map(|(path, _)| path.clone())
+            .collect();
         // A folder that appears in mid-run is where the work is, so later searches have room of their own.
         let is_first_search = self.folders.len() == 1;
-        let room = if is_first_search { MAX_WATCHED_FOLDERS } else { 2 * MAX_WATCHED_FOLDERS };
+        let room = if is_first_search {
+            MAX_WATCHED_FOLDERS
+        } else {
+            2 * MAX_WATCHED_FOLDERS
+        };
         while let Some(folder) = queue.pop_front() {
-            let Ok(metadata) = folder.metadata() else { continue };
-            self.folders.insert(folder.clone(), Stamp::if_settled(&metadata));
+            let Ok(metadata) = folder.metadata() else {
+                continue;
+            };
+            self.folders
+                .insert(folder.clone(), Stamp::if_settled(&metadata));
             for child in self.list(&folder) {
                 if self.folders.contains_key(&child) || self.probed.contains(&child) {
                     continue;
@@ -117,7 +147,11 @@ impl EnvFiles {
 
     fn search_new_packages(&mut self) {
         let mut unlisted = Vec::new();
-        for (folder, is_listed) in self.packages.iter_mut().filter(|(_, is_listed)| !**is_listed) {
+        for (folder, is_listed) in self
+            .packages
+            .iter_mut()
+            .filter(|(_, is_listed)| !**is_listed)
+        {
             *is_listed = true;
             unlisted.push(self.root.join(folder));
         }
@@ -131,8 +165,17 @@ impl EnvFiles {
     /// Takes up the env files in `folder`, and gives the folders in it.
     fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
         let mut children = Vec::new();
-        let inside = folder.strip_prefix(&self.root).unwrap_or(folder).to_string_lossy().into_owned();
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_FOLDER_ENTRIES) {
+        let inside = folder
+            .strip_prefix(&self.root)
+            .unwrap_or(folder)
+            .to_string_lossy()
+            .into_owned();
+        for entry in std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(MAX_FOLDER_ENTRIES)
+        {
             let name = entry.file_name();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 children.extend((name != ".git").then(|| entry.path()));
@@ -147,7 +190,11 @@ impl EnvFiles {
     /// Looks for the usual names alone, which costs less than a listing.
     fn probe(&mut self, folder: PathBuf) {
         if self.probed.len() < MAX_PROBED_FOLDERS {
-            for file in USUAL_NAMES.iter().map(|name| folder.join(name)).filter(|file| file.is_file()) {
+            for file in USUAL_NAMES
+                .iter()
+                .map(|name| folder.join(name))
+                .filter(|file| file.is_file())
+            {
                 self.add_file(file);
             }
             self.probed.insert(folder);
@@ -163,12 +210,15 @@ impl EnvFiles {
 
 /// The metadata of `path`, if it is there and does not match `stamp`.
 fn changed(path: &Path, stamp: Option<Stamp>) -> Option<Metadata> {
-    path.metadata().ok().filter(|metadata| stamp != Some(Stamp::of(metadata)))
+    path.metadata()
+        .ok()
+        .filter(|metadata| stamp != Some(Stamp::of(metadata)))
 }
 
 /// The folder and the name. It runs for every file of a snapshot, so the search is vectorised.
 fn split_path(path: &str) -> (&str, &str) {
-    memchr::memrchr(b'/', path.as_bytes()).map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
+    memchr::memrchr(b'/', path.as_bytes())
+        .map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
 }
 
 /// Whether [`EnvFiles::notice`] has any use for `path`.
@@ -179,27 +229,50 @@ pub fn hints_at_env_file(path: &str) -> bool {
 fn is_manifest(name: &str) -> bool {
     matches!(
         name,
-        "package.json" | "pyproject.toml" | "requirements.txt" | "manage.py" | "go.mod" | "Cargo.toml" | "Gemfile"
-    ) || matches!(name, "composer.json" | "pom.xml" | "Dockerfile" | "docker-compose.yml" | "compose.yaml")
-        || name.starts_with(".env")
+        "package.json"
+            | "pyproject.toml"
+            | "requirements.txt"
+            | "manage.py"
+            | "go.mod"
+            | "Cargo.toml"
+            | "Gemfile"
+    ) || matches!(
+        name,
+        "composer.json" | "pom.xml" | "Dockerfile" | "docker-compose.yml" | "compose.yaml"
+    ) || name.starts_with(".env")
 }
 
 /// Whether the file at `path` holds real values of variables. A template such as `.env.example` does not.
 pub fn is_env_file(path: &str) -> bool {
     let (folder, name) = split_path(path);
     let is_in_env_folder = memchr::memchr(b'.', folder.as_bytes()).is_some()
-        && folder.split('/').any(|part| matches!(part, ".env" | ".envs"));
-    let mentions = |piece: &[u8; 3]| [b"env", b"var", b"sec"].iter().any(|start| piece.eq_ignore_ascii_case(*start));
+        && folder
+            .split('/')
+            .any(|part| matches!(part, ".env" | ".envs"));
+    let mentions = |piece: &[u8; 3]| {
+        [b"env", b"var", b"sec"]
+            .iter()
+            .any(|start| piece.eq_ignore_ascii_case(*start))
+    };
     if !is_in_env_folder && !name.as_bytes().array_windows().any(mentions) {
         return false;
     }
     let name = name.to_ascii_lowercase();
-    let is_template =
-        name.split(['.', '-', '_']).any(|part| is_among(part, "dist example sample schema template tmpl tpl"));
+    let is_template = name
+        .split(['.', '-', '_'])
+        .any(|part| is_among(part, "dist example sample schema template tmpl tpl"));
     let extension = name.rsplit('.').next().unwrap_or_default();
-    let is_other_format = is_among(extension, "cfg cjs go gpg js json jsx md mjs php py rb rs swp ts tsx vault");
-    let is_named = [".env.", ".env-", ".env_", ".envrc", ".dev.vars"].iter().any(|part| name.contains(part))
+    let is_other_format = is_among(
+        extension,
+        "cfg cjs go gpg js json jsx md mjs php py rb rs swp ts tsx vault",
+    );
+    let is_named = [".env.", ".env-", ".env_", ".envrc", ".dev.vars"]
+        .iter()
+        .any(|part| name.contains(part))
         || (name.contains('.') && is_among(extension, "env flaskenv renviron"))
-        || is_among(&name, ".secrets .prod.vars env.list env.local env.dev env.prod env.production");
+        || is_among(
+            &name,
+            ".secrets .prod.vars env.list env.local env.dev env.prod env.production",
+        );
     (is_named || is_in_env_folder) && !is_template && !is_other_format
 }

@@ -25,7 +25,12 @@ struct Fingerprint {
 impl Fingerprint {
     fn of(name: &str, value: &[u8]) -> Option<Self> {
         let start = hash(*value.first_chunk()?);
-        Some(Self { name: name.to_owned(), length: value.len(), start, hash: blake3::hash(value).into() })
+        Some(Self {
+            name: name.to_owned(),
+            length: value.len(),
+            start,
+            hash: blake3::hash(value).into(),
+        })
     }
 }
 
@@ -41,13 +46,16 @@ impl Fingerprints {
     /// True if any was new.
     pub(super) fn add<'a>(&mut self, values: impl Iterator<Item = (&'a str, &'a str)>) -> bool {
         let before = self.0.len();
-        for fingerprint in values.filter_map(|(name, value)| Fingerprint::of(name, value.as_bytes())) {
+        for fingerprint in
+            values.filter_map(|(name, value)| Fingerprint::of(name, value.as_bytes()))
+        {
             if !self.0.iter().any(|kept| kept.hash == fingerprint.hash) {
                 self.0.push(fingerprint);
             }
         }
         let has_grown = self.0.len() > before;
-        self.0.drain(..self.0.len().saturating_sub(MAX_FINGERPRINTS));
+        self.0
+            .drain(..self.0.len().saturating_sub(MAX_FINGERPRINTS));
         has_grown
     }
 }
@@ -60,8 +68,15 @@ impl FormerValues {
     pub fn new<'a>(Fingerprints(all): Fingerprints, known: impl Iterator<Item = &'a str>) -> Self {
         let known: Vec<blake3::Hash> = known.map(|value| blake3::hash(value.as_bytes())).collect();
         let mut former = Self::default();
-        for fingerprint in all.into_iter().filter(|fingerprint| !known.contains(&fingerprint.hash.into())) {
-            former.0.entry(fingerprint.start).or_default().push(fingerprint);
+        for fingerprint in all
+            .into_iter()
+            .filter(|fingerprint| !known.contains(&fingerprint.hash.into()))
+        {
+            former
+                .0
+                .entry(fingerprint.start)
+                .or_default()
+                .push(fingerprint);
         }
         former
     }
@@ -72,10 +87,15 @@ impl FormerValues {
         if self.0.is_empty() {
             return found;
         }
-        for (offset, piece) in text.as_bytes().array_windows::<MIN_VALUE_BYTES>().enumerate() {
+        for (offset, piece) in text
+            .as_bytes()
+            .array_windows::<MIN_VALUE_BYTES>()
+            .enumerate()
+        {
             for fingerprint in self.0.get(&hash(*piece)).into_iter().flatten() {
                 let candidate = text.get(offset..offset + fingerprint.length);
-                let value = candidate.filter(|value| blake3::hash(value.as_bytes()) == fingerprint.hash);
+                let value =
+                    candidate.filter(|value| blake3::hash(value.as_bytes()) == fingerprint.hash);
                 found.extend(value.map(|value| (fingerprint.name.as_str(), value)));
             }
         }

@@ -16,7 +16,11 @@ use super::values::{is_random, is_random_part};
 pub const MIN_VALUE_BYTES: usize = 6;
 const MIN_FRAGMENT_BYTES: usize = 10;
 const FILTER_BITS: u32 = 16;
-const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 type Piece = [u8; MIN_VALUE_BYTES];
 
@@ -51,7 +55,9 @@ impl KnownValues {
 
     /// Names, each with its value.
     pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().map(|(value, name)| (name.as_str(), value.as_str()))
+        self.values
+            .iter()
+            .map(|(value, name)| (name.as_str(), value.as_str()))
     }
 
     pub fn has_name(&self, name: &str) -> bool {
@@ -69,19 +75,35 @@ impl KnownValues {
         for text in encodings(value) {
             let bytes = without_white_space(&text);
             let offsets = if is_random { bytes.len() } else { 1 };
-            for (offset, piece) in bytes.array_windows::<MIN_VALUE_BYTES>().enumerate().take(offsets) {
+            for (offset, piece) in bytes
+                .array_windows::<MIN_VALUE_BYTES>()
+                .enumerate()
+                .take(offsets)
+            {
                 self.filter[hash(*piece)] = true;
                 match self.index.entry(*piece) {
                     // Only a piece's first offset is kept, so that a repetitive value cannot slow the search.
                     Entry::Occupied(places)
-                        if places.get().last().is_some_and(|(form, _)| *form == self.forms.len()) => {}
+                        if places
+                            .get()
+                            .last()
+                            .is_some_and(|(form, _)| *form == self.forms.len()) => {}
                     places => places.or_default().push((self.forms.len(), offset)),
                 }
             }
-            let parts = bytes.chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
-            let random_bytes = parts.flat_map(|part| std::iter::repeat_n(is_random_part(part), part.len())).collect();
+            let parts =
+                bytes.chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
+            let random_bytes = parts
+                .flat_map(|part| std::iter::repeat_n(is_random_part(part), part.len()))
+                .collect();
             let has_spaces = bytes.len() < text.len();
-            self.forms.push(Form { name: name.to_owned(), bytes, is_random, random_bytes, has_spaces });
+            self.forms.push(Form {
+                name: name.to_owned(),
+                bytes,
+                is_random,
+                random_bytes,
+                has_spaces,
+            });
         }
     }
 
@@ -95,21 +117,31 @@ impl KnownValues {
             if self.filter[hash(*piece)] {
                 for (form, offset) in self.index.get(piece).into_iter().flatten() {
                     let form = &self.forms[*form];
-                    matches.extend(form.match_at(&dense, start, *offset).map(|range| (form, range)));
+                    matches.extend(
+                        form.match_at(&dense, start, *offset)
+                            .map(|range| (form, range)),
+                    );
                 }
             }
         }
         if matches.is_empty() {
             return Vec::new();
         }
-        let positions: Vec<usize> =
-            text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()).map(|(at, _)| at).collect();
+        let positions: Vec<usize> = text
+            .bytes()
+            .enumerate()
+            .filter(|(_, byte)| !byte.is_ascii_whitespace())
+            .map(|(at, _)| at)
+            .collect();
         // Whole values go first, so that a mask names the right one of two variables whose values are alike.
         matches.sort_by_key(|(form, range)| (range.len() < form.bytes.len(), range.start));
         let place = |(form, range): (_, Range<usize>)| {
             let start = text.floor_char_boundary(positions[range.start]);
             let end = text.ceil_char_boundary(positions[range.end - 1] + 1);
-            Form::accepts(form, text, start..end).then(|| Found { range: start..end, label: &form.name })
+            Form::accepts(form, text, start..end).then(|| Found {
+                range: start..end,
+                label: &form.name,
+            })
         };
         matches.into_iter().filter_map(place).collect()
     }
@@ -118,15 +150,23 @@ impl KnownValues {
 impl Form {
     /// The match that starts at `start` in `dense` and at `offset` in this form, if it is the whole or a fragment.
     fn match_at(&self, dense: &[u8], start: usize, offset: usize) -> Option<Range<usize>> {
-        let continues_a_match = start > 0 && offset > 0 && dense[start - 1] == self.bytes[offset - 1];
+        let continues_a_match =
+            start > 0 && offset > 0 && dense[start - 1] == self.bytes[offset - 1];
         if continues_a_match {
             return None;
         }
-        let length = dense[start..].iter().zip(&self.bytes[offset..]).take_while(|(a, b)| a == b).count();
+        let length = dense[start..]
+            .iter()
+            .zip(&self.bytes[offset..])
+            .take_while(|(a, b)| a == b)
+            .count();
         let range = start..start + length;
         let is_secret_part = || {
-            let random_bytes = self.random_bytes[offset..offset + length].iter().filter(|is_random| **is_random);
-            random_bytes.count() >= MIN_FRAGMENT_BYTES || is_random(&String::from_utf8_lossy(&dense[range.clone()]))
+            let random_bytes = self.random_bytes[offset..offset + length]
+                .iter()
+                .filter(|is_random| **is_random);
+            random_bytes.count() >= MIN_FRAGMENT_BYTES
+                || is_random(&String::from_utf8_lossy(&dense[range.clone()]))
         };
         let is_fragment = self.is_random && length >= MIN_FRAGMENT_BYTES && is_secret_part();
         (length == self.bytes.len() || is_fragment).then_some(range)
@@ -138,11 +178,14 @@ impl Form {
             return true;
         }
         let matched = &text[range.clone()];
-        let is_spaced_out = !self.has_spaces && matched.contains([' ', '\t']) && !matched.contains('\n');
+        let is_spaced_out =
+            !self.has_spaces && matched.contains([' ', '\t']) && !matched.contains('\n');
         let is_one_word = self.bytes.len() < 12 && self.bytes.iter().all(u8::is_ascii_lowercase);
         let is_lower = |c: char| c.is_ascii_lowercase();
         // The letter of an escape such as `\n`, or of the flag `-p`, is not part of the word.
-        let before = text[..range.start].strip_suffix(is_lower).is_some_and(|rest| !rest.ends_with(['\\', '-']));
+        let before = text[..range.start]
+            .strip_suffix(is_lower)
+            .is_some_and(|rest| !rest.ends_with(['\\', '-']));
         let is_inside_word = before || text[range.end..].starts_with(is_lower);
         !(is_spaced_out || (is_one_word && is_inside_word))
     }
@@ -169,19 +212,39 @@ fn without_white_space(text: &str) -> Vec<u8> {
 
 /// `value` as it stands, and as URLs, JSON, XML and shells write it.
 fn encodings(value: &str) -> Vec<String> {
-    if value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+    if value
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    {
         return vec![value.to_owned()];
     }
     let decoded = percent_decode_str(value).decode_utf8_lossy();
     let in_url = utf8_percent_encode(value, URL_RESERVED);
-    let lower_case = |piece: &str| if piece.starts_with('%') { piece.to_lowercase() } else { piece.to_owned() };
+    let lower_case = |piece: &str| {
+        if piece.starts_with('%') {
+            piece.to_lowercase()
+        } else {
+            piece.to_owned()
+        }
+    };
     let in_url_lower_case: String = in_url.clone().map(lower_case).collect();
     let in_url = in_url.to_string();
-    let by_javascript = [("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%2A", "*")]
-        .iter()
-        .fold(in_url.clone(), |text, (code, plain)| text.replace(code, plain));
+    let by_javascript = [
+        ("%21", "!"),
+        ("%27", "'"),
+        ("%28", "("),
+        ("%29", ")"),
+        ("%2A", "*"),
+    ]
+    .iter()
+    .fold(in_url.clone(), |text, (code, plain)| {
+        text.replace(code, plain)
+    });
     let in_json = json_escaped(value);
-    let in_xml = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let in_xml = value
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
     let mut forms = vec![
         value.to_owned(),
         decoded.into_owned(),
@@ -214,7 +277,11 @@ fn unicode_escaped(text: &str, is_escaped: fn(char) -> bool) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
         if is_escaped(c) {
-            escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+            escaped.extend(
+                c.encode_utf16(&mut [0; 2])
+                    .iter()
+                    .map(|unit| format!("\\u{unit:04x}")),
+            );
         } else {
             escaped.push(c);
         }

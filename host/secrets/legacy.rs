@@ -30,8 +30,12 @@ pub fn unmask(plan: &mut Value, root: &Path, environment: &BTreeMap<String, Stri
 fn unmask_value(value: &mut Value, variables: &[(String, String)]) -> Result<()> {
     match value {
         Value::String(text) => *text = unmask_text(text, variables)?,
-        Value::Array(items) => items.iter_mut().try_for_each(|item| unmask_value(item, variables))?,
-        Value::Object(fields) => fields.values_mut().try_for_each(|field| unmask_value(field, variables))?,
+        Value::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| unmask_value(item, variables))?,
+        Value::Object(fields) => fields
+            .values_mut()
+            .try_for_each(|field| unmask_value(field, variables))?,
         _ => {}
     }
     Ok(())
@@ -41,7 +45,9 @@ fn unmask_text(text: &str, variables: &[(String, String)]) -> Result<String> {
     let mut pieces = text.split(MASK_OPENING);
     let mut unmasked = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let mask = piece.split_once(']').and_then(|(label, rest)| Some((Mask::parse(label)?, rest)));
+        let mask = piece
+            .split_once(']')
+            .and_then(|(label, rest)| Some((Mask::parse(label)?, rest)));
         match mask {
             Some((mask, rest)) => unmasked.extend([&mask.resolve(variables)?, rest]),
             None => unmasked.extend([MASK_OPENING, piece]),
@@ -69,20 +75,37 @@ impl<'a> Mask<'a> {
             Some((variable, "json")) => (variable, Form::JsonEscaped),
             Some((variable, index)) => (variable, Form::Line(index.parse().ok()?)),
         };
-        let is_name = !variable.is_empty() && variable.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        let is_name = !variable.is_empty()
+            && variable
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.".contains(c));
         is_name.then_some(Self { variable, form })
     }
 
     fn resolve(&self, variables: &[(String, String)]) -> Result<String> {
-        let values = variables.iter().filter(|(name, _)| name == self.variable).map(|(_, value)| value.trim());
-        let secrets = values.map(|value| url_password(value).unwrap_or(value)).filter(|secret| was_masked(secret));
+        let values = variables
+            .iter()
+            .filter(|(name, _)| name == self.variable)
+            .map(|(_, value)| value.trim());
+        let secrets = values
+            .map(|value| url_password(value).unwrap_or(value))
+            .filter(|secret| was_masked(secret));
         // Of several variables with one name, that release restored the value that sorts first.
-        secrets.filter_map(|secret| self.form.of(secret)).min().ok_or_else(|| {
-            hinted(
-                format!("the goal's plan uses the value of {}, which is no longer set", self.variable),
-                format!("set {} again, in the environment or in the workspace's .env", self.variable),
-            )
-        })
+        secrets
+            .filter_map(|secret| self.form.of(secret))
+            .min()
+            .ok_or_else(|| {
+                hinted(
+                    format!(
+                        "the goal's plan uses the value of {}, which is no longer set",
+                        self.variable
+                    ),
+                    format!(
+                        "set {} again, in the environment or in the workspace's .env",
+                        self.variable
+                    ),
+                )
+            })
     }
 }
 
@@ -115,15 +138,23 @@ fn read_env_file(file: &Path) -> Vec<(String, String)> {
     const DOLLAR: &str = "\u{e000}";
     let text = decode(&std::fs::read(file).unwrap_or_default()).replace('$', DOLLAR);
     let variables = dotenvy::from_read_iter(text.as_bytes()).flatten();
-    variables.map(|(name, value)| (name, value.replace(DOLLAR, "$"))).collect()
+    variables
+        .map(|(name, value)| (name, value.replace(DOLLAR, "$")))
+        .collect()
 }
 
 fn env_files(root: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut folders = vec![root.to_owned()];
     for _ in 0..LISTED_LEVELS {
-        let listed = std::mem::take(&mut folders).into_iter().filter(|folder| folder == root || !is_generated(folder));
-        for entry in listed.filter_map(|folder| std::fs::read_dir(folder).ok()).flatten().flatten() {
+        let listed = std::mem::take(&mut folders)
+            .into_iter()
+            .filter(|folder| folder == root || !is_generated(folder));
+        for entry in listed
+            .filter_map(|folder| std::fs::read_dir(folder).ok())
+            .flatten()
+            .flatten()
+        {
             let name = entry.file_name().to_string_lossy().to_lowercase();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 files.extend(is_env_file(&name).then(|| entry.path()));
@@ -132,8 +163,15 @@ fn env_files(root: &Path) -> Vec<PathBuf> {
             }
         }
     }
-    files.extend(folders.iter().flat_map(|folder| [folder.join(".env"), folder.join(".env.local")]));
-    files.retain(|file| file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES));
+    files.extend(
+        folders
+            .iter()
+            .flat_map(|folder| [folder.join(".env"), folder.join(".env.local")]),
+    );
+    files.retain(|file| {
+        file.metadata()
+            .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES)
+    });
     files
 }
 
@@ -154,14 +192,21 @@ mod tests {
     #[test]
     fn each_form_of_mask_gives_way_to_its_value() {
         let root = tempfile::tempdir().unwrap();
-        std::fs::write(root.path().join(".env"), "SORT_KEY=created_at\nDB_URL=postgres://me:pa$s-word9@db/x\n")
-            .unwrap();
-        let environment = BTreeMap::from([("A_KEY".to_owned(), "first \"line\"\nsecond".to_owned())]);
+        std::fs::write(
+            root.path().join(".env"),
+            "SORT_KEY=created_at\nDB_URL=postgres://me:pa$s-word9@db/x\n",
+        )
+        .unwrap();
+        let environment =
+            BTreeMap::from([("A_KEY".to_owned(), "first \"line\"\nsecond".to_owned())]);
         for (stored, meant) in [
             ("sort by [masked:SORT_KEY].", "sort by created_at."),
             ("[masked:DB_URL] [masked:A_KEY:1]", "pa$s-word9 second"),
             ("[masked:A_KEY:json]", r#"first \"line\"\nsecond"#),
-            ("grep '[masked:' log; echo [masked:not a name]", "grep '[masked:' log; echo [masked:not a name]"),
+            (
+                "grep '[masked:' log; echo [masked:not a name]",
+                "grep '[masked:' log; echo [masked:not a name]",
+            ),
         ] {
             let mut plan = json!({"checks": [{"run": stored}]});
             unmask(&mut plan, root.path(), &environment).unwrap();
@@ -172,7 +217,12 @@ mod tests {
     #[test]
     fn a_variable_that_is_gone_is_an_error() {
         let root = tempfile::tempdir().unwrap();
-        let error = unmask(&mut json!(["[masked:OLD_TOKEN]"]), root.path(), &BTreeMap::new()).unwrap_err();
+        let error = unmask(
+            &mut json!(["[masked:OLD_TOKEN]"]),
+            root.path(),
+            &BTreeMap::new(),
+        )
+        .unwrap_err();
         assert!(crate::hint::explain(&error).contains("set OLD_TOKEN again"));
     }
 }

@@ -78,29 +78,48 @@ impl Secrets {
 
     /// Also masks the values that [`Self::remember`] has noted in `file`.
     pub fn with_history(self, file: PathBuf) -> Self {
-        Self { history: Some(file), ..self }
+        Self {
+            history: Some(file),
+            ..self
+        }
     }
 
     /// Notes the hash of each value, so that a later command still masks it once it has been rotated.
     pub fn remember(&self) -> anyhow::Result<()> {
         let known = self.known();
         let is_up_to_date = self.remembered.swap(known.count(), Ordering::Relaxed) == known.count();
-        let Some(file) = self.history.as_ref().filter(|_| !is_up_to_date) else { return Ok(()) };
+        let Some(file) = self.history.as_ref().filter(|_| !is_up_to_date) else {
+            return Ok(());
+        };
         let mut fingerprints = self.read_history();
-        if fingerprints.add(known.all()) { store::save(file, &fingerprints) } else { Ok(()) }
+        if fingerprints.add(known.all()) {
+            store::save(file, &fingerprints)
+        } else {
+            Ok(())
+        }
     }
 
     fn read_history(&self) -> Fingerprints {
-        self.history.as_ref().and_then(|file| store::load(file).ok()?).unwrap_or_default()
+        self.history
+            .as_ref()
+            .and_then(|file| store::load(file).ok()?)
+            .unwrap_or_default()
     }
 
     /// Learns the values of earlier runs that stand in `text`.
     fn recognise(&self, text: &str) {
-        let former = self
-            .former
-            .get_or_init(|| FormerValues::new(self.read_history(), self.known().all().map(|(_, value)| value)));
+        let former = self.former.get_or_init(|| {
+            FormerValues::new(
+                self.read_history(),
+                self.known().all().map(|(_, value)| value),
+            )
+        });
         for (name, value) in former.find(text) {
-            self.known.wait().write().unwrap_or_else(PoisonError::into_inner).add(name, value);
+            self.known
+                .wait()
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .add(name, value);
         }
     }
 
@@ -108,10 +127,17 @@ impl Secrets {
     pub fn refresh(&self) {
         // The lock is held while learning, so that no other caller returns before the values are known.
         let mut env_files = self.env_files();
-        let mut sources: Vec<_> = env_files.read_changed().iter().map(|text| dotenv::parse(text)).collect();
+        let mut sources: Vec<_> = env_files
+            .read_changed()
+            .iter()
+            .map(|text| dotenv::parse(text))
+            .collect();
         match self.known.get() {
             Some(_) if sources.is_empty() => {}
-            Some(known) => self.learn(&mut known.write().unwrap_or_else(PoisonError::into_inner), &sources),
+            Some(known) => self.learn(
+                &mut known.write().unwrap_or_else(PoisonError::into_inner),
+                &sources,
+            ),
             None => {
                 sources.insert(0, self.environment.clone().into_iter().collect());
                 let mut known = KnownValues::default();
@@ -163,7 +189,9 @@ impl Secrets {
         }
         // The command that printed this may have written an env file too.
         self.refresh();
-        let masked = |offset, length| io::Result::Ok(self.mask(&decode(&blob.read(offset, length)?)).into_owned());
+        let masked = |offset, length| {
+            io::Result::Ok(self.mask(&decode(&blob.read(offset, length)?)).into_owned())
+        };
         let half = bytes / 2;
         let window = half + CUT_MARGIN_BYTES;
         if blob.size() <= 2 * window as u64 {
@@ -174,7 +202,12 @@ impl Secrets {
         let tail = masked(blob.size() - window as u64, window)?;
         let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(half))..];
         let left_out = blob.size() - (head.len() + tail.len()) as u64;
-        Ok(format!("{}{}{}", head.trim_start(), cut_mark(left_out), tail.trim_end()))
+        Ok(format!(
+            "{}{}{}",
+            head.trim_start(),
+            cut_mark(left_out),
+            tail.trim_end()
+        ))
     }
 
     /// Masks `text`, and then makes one line of about `bytes` of it.
@@ -186,23 +219,34 @@ impl Secrets {
     pub fn variable_in(&self, text: &str) -> Option<String> {
         let visible = Visible::of(text);
         let text = visible.as_ref().map_or(text, Visible::text);
-        self.known().find(text).first().map(|found| found.label.to_owned())
+        self.known()
+            .find(text)
+            .first()
+            .map(|found| found.label.to_owned())
     }
 
     /// The masks in `text` that could have come from [`Self::mask`].
     pub fn masks_in<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        mask_ranges(&self.known(), text).into_iter().map(|range| &text[range]).collect()
+        mask_ranges(&self.known(), text)
+            .into_iter()
+            .map(|range| &text[range])
+            .collect()
     }
 
     fn env_files(&self) -> MutexGuard<'_, EnvFiles> {
-        self.env_files.lock().unwrap_or_else(PoisonError::into_inner)
+        self.env_files
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn known(&self) -> RwLockReadGuard<'_, KnownValues> {
         if self.known.get().is_none() {
             self.refresh();
         }
-        self.known.wait().read().unwrap_or_else(PoisonError::into_inner)
+        self.known
+            .wait()
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn learn(&self, known: &mut KnownValues, sources: &[Vec<(String, String)>]) {
@@ -218,7 +262,9 @@ impl Secrets {
         let known = self.known();
         let mut text = Cow::Borrowed(text);
         for _ in 0..MAX_PASSES {
-            let Some(masked) = mask_once(&known, syntax, &text) else { break };
+            let Some(masked) = mask_once(&known, syntax, &text) else {
+                break;
+            };
             text = Cow::Owned(masked);
         }
         text
@@ -233,7 +279,10 @@ fn mask_once(known: &KnownValues, syntax: Syntax, text: &str) -> Option<String> 
     };
     // An escape can split a secret, which only the visible text shows, or swallow one, which only the raw text shows.
     let mut all = find(known, syntax, visible.text());
-    all.extend(found.into_iter().map(|Found { range, label }| Found { range: visible.locate(range), label }));
+    all.extend(found.into_iter().map(|Found { range, label }| Found {
+        range: visible.locate(range),
+        label,
+    }));
     (!all.is_empty()).then(|| replace(visible.text(), all))
 }
 
@@ -244,7 +293,9 @@ fn find<'a>(known: &'a KnownValues, syntax: Syntax, text: &str) -> Vec<Found<'a>
         let masks = mask_ranges(known, text);
         found.retain(|Found { range, .. }| {
             let next = masks.partition_point(|mask| mask.end <= range.start);
-            !masks.get(next).is_some_and(|mask| mask.start <= range.start && range.end <= mask.end)
+            !masks
+                .get(next)
+                .is_some_and(|mask| mask.start <= range.start && range.end <= mask.end)
         });
     }
     found
@@ -255,9 +306,12 @@ fn mask_ranges(known: &KnownValues, text: &str) -> Vec<Range<usize>> {
         let rest = &text[start + MASK_OPENING.len()..];
         let label = &rest[..rest.find(['[', ']'])?];
         let is_ours = shapes::LABELS.contains(&label) || known.has_name(label);
-        (is_ours && rest[label.len()..].starts_with(']')).then(|| start..start + MASK_OPENING.len() + label.len() + 1)
+        (is_ours && rest[label.len()..].starts_with(']'))
+            .then(|| start..start + MASK_OPENING.len() + label.len() + 1)
     };
-    memchr::memmem::find_iter(text.as_bytes(), MASK_OPENING).filter_map(mask_at).collect()
+    memchr::memmem::find_iter(text.as_bytes(), MASK_OPENING)
+        .filter_map(mask_at)
+        .collect()
 }
 
 /// Secrets that overlap get one mask, which names a variable where one of them has a name.

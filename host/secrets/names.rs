@@ -37,7 +37,10 @@ pub fn is_among(word: &str, list: &str) -> bool {
 /// The runs of letters in `text`, also split where camel case starts a word, in lower case.
 pub fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
-    for run in text.split(|c: char| !c.is_ascii_alphabetic()).filter(|run| !run.is_empty()) {
+    for run in text
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .filter(|run| !run.is_empty())
+    {
         let bytes = run.as_bytes();
         let starts_word = |at: &usize| {
             let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
@@ -72,17 +75,26 @@ pub fn kind_of(name: &str) -> Option<Kind> {
         || (is_variable && is_among(last, "pass pw"))
     {
         Some(Kind::Password)
-    } else if is_owned("key", CREDENTIAL_OWNERS) || is_owned("token", CREDENTIAL_OWNERS) || last.ends_with("apikey") {
+    } else if is_owned("key", CREDENTIAL_OWNERS)
+        || is_owned("token", CREDENTIAL_OWNERS)
+        || last.ends_with("apikey")
+    {
         Some(Kind::ApiKey)
     } else if ends_with(&["token", "credential", "credentials", "passwords"])
         || is_among(last, "authorization creds pass secrets")
         || (is_variable && last == "pat")
     {
         Some(Kind::Token)
-    } else if is_among(last, DESCRIPTORS) || earlier.last().is_some_and(|word| is_among(word, "pub public publishable"))
+    } else if is_among(last, DESCRIPTORS)
+        || earlier
+            .last()
+            .is_some_and(|word| is_among(word, "pub public publishable"))
     {
         None
     } else {
-        words.iter().any(|word| is_among(word, HINTS)).then_some(Kind::Key)
+        words
+            .iter()
+            .any(|word| is_among(word, HINTS))
+            .then_some(Kind::Key)
     }
 }

@@ -13,8 +13,14 @@ use crate::transcript::printable;
 fn random(seed: &str, length: usize) -> String {
     let alphabet: Vec<char> = ('a'..='z').chain('A'..='Z').chain('0'..='9').collect();
     let mut bytes = vec![0; length];
-    blake3::Hasher::new().update(seed.as_bytes()).finalize_xof().fill(&mut bytes);
-    bytes.into_iter().map(|byte| alphabet[usize::from(byte) % alphabet.len()]).collect()
+    blake3::Hasher::new()
+        .update(seed.as_bytes())
+        .finalize_xof()
+        .fill(&mut bytes);
+    bytes
+        .into_iter()
+        .map(|byte| alphabet[usize::from(byte) % alphabet.len()])
+        .collect()
 }
 
 struct Workspace {
@@ -25,8 +31,14 @@ struct Workspace {
 impl Workspace {
     fn new(variables: &[(&str, &str)]) -> Self {
         let root = tempfile::tempdir().unwrap();
-        let variables = variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
-        Self { secrets: Secrets::new(root.path(), &variables, &["MODEL_LOGIN".to_owned()]), root }
+        let variables = variables
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+            .collect();
+        Self {
+            secrets: Secrets::new(root.path(), &variables, &["MODEL_LOGIN".to_owned()]),
+            root,
+        }
     }
 
     fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -37,7 +49,10 @@ impl Workspace {
 
     /// With no name beside it, only a known value is masked.
     fn knows(&self, value: &str) -> bool {
-        !self.secrets.mask(&format!("saw ({value}) there")).contains(value)
+        !self
+            .secrets
+            .mask(&format!("saw ({value}) there"))
+            .contains(value)
     }
 }
 
@@ -103,9 +118,14 @@ fn these_variables_hold_settings() {
 
 #[test]
 fn a_password_that_is_also_the_users_name_is_not_masked_all_over() {
-    assert!(!Workspace::new(&[("DB_USER", "bookshop"), ("DB_PASSWORD", "bookshop")]).knows("bookshop"));
+    assert!(
+        !Workspace::new(&[("DB_USER", "bookshop"), ("DB_PASSWORD", "bookshop")]).knows("bookshop")
+    );
     let workspace = Workspace::new(&[("DB_USER", "other"), ("DB_PASSWORD", "bookshop")]);
-    assert_eq!(workspace.secrets.mask("bookshop bookshops book shop"), "[masked:DB_PASSWORD] bookshops book shop");
+    assert_eq!(
+        workspace.secrets.mask("bookshop bookshops book shop"),
+        "[masked:DB_PASSWORD] bookshops book shop"
+    );
 }
 
 #[test]
@@ -117,25 +137,49 @@ fn env_files_are_read_as_people_write_them() {
         ("DB_PASSWORD='it's-mine'", "it's-mine"),
         ("DB_PASSWORD=\"never-closed\nA=1", "never-closed"),
         ("DB_PASSWORD=never-opened\"", "never-opened"),
-        ("DB_PASSWORD=\"say \\\"sesame\\\" twice\"", "say \"sesame\" twice"),
+        (
+            "DB_PASSWORD=\"say \\\"sesame\\\" twice\"",
+            "say \"sesame\" twice",
+        ),
         ("DB_PASSWORD = blue#moon # for staging", "blue#moon"),
         ("SMTP_PASSWORD=abcd S3cretValue efgh", "S3cretValue"),
-        ("## export OLD_API_TOKEN='S3cretValue1' # rotated", "S3cretValue1"),
+        (
+            "## export OLD_API_TOKEN='S3cretValue1' # rotated",
+            "S3cretValue1",
+        ),
         ("A=1 API_TOKEN=S3cretValue1 B=2", "S3cretValue1"),
         ("\u{feff}API_TOKEN=S3cretValue1\r\n", "S3cretValue1"),
         ("A=1\rAPI_TOKEN: S3cretValue1", "S3cretValue1"),
         ("API_KEYS=Xy7q9z2bcd41,S3cretValue1", "S3cretValue1"),
         ("DB_PASSWORD=${DB_PASSWORD:-blue-moon}", "blue-moon"),
-        ("SIGNING_KEY=\"Xy7q9z2bcd41\nS3cretValue1\n\"", "S3cretValue1"),
-        ("SERVICE='{\n \"client_secret\": \"blue-moon\"\n}'", "blue-moon"),
+        (
+            "SIGNING_KEY=\"Xy7q9z2bcd41\nS3cretValue1\n\"",
+            "S3cretValue1",
+        ),
+        (
+            "SERVICE='{\n \"client_secret\": \"blue-moon\"\n}'",
+            "blue-moon",
+        ),
         ("DATABASE_URL=postgres://me:p@ss#w0rd@db/x", "p@ss#w0rd"),
         ("DATABASE_URL=postgres://me:blue%20m%40on@db/x", "blue m@on"),
         ("REDIS_URL=redis://:blue-moon@cache:6379", "blue-moon"),
-        ("DATABASE_URL=jdbc:postgresql://h/db?user=u&password=blue-moon&ssl=true", "blue-moon"),
+        (
+            "DATABASE_URL=jdbc:postgresql://h/db?user=u&password=blue-moon&ssl=true",
+            "blue-moon",
+        ),
         ("CONNECTION=\"Server=h;Pwd=blue-moon;\"", "blue-moon"),
-        ("STORAGE=AccountName=a;AccountKey=q8Zr3/Vx+Lm0PaT5==;Suffix=x", "q8Zr3/Vx+Lm0PaT5=="),
-        ("REPO_URL=https://S3cretValue1@git.example/a/b", "S3cretValue1"),
-        ("TEAMS_WEBHOOK_URL=https://chat.example/in/q8Zr3VxLm0PaT5uW9", "q8Zr3VxLm0PaT5uW9"),
+        (
+            "STORAGE=AccountName=a;AccountKey=q8Zr3/Vx+Lm0PaT5==;Suffix=x",
+            "q8Zr3/Vx+Lm0PaT5==",
+        ),
+        (
+            "REPO_URL=https://S3cretValue1@git.example/a/b",
+            "S3cretValue1",
+        ),
+        (
+            "TEAMS_WEBHOOK_URL=https://chat.example/in/q8Zr3VxLm0PaT5uW9",
+            "q8Zr3VxLm0PaT5uW9",
+        ),
     ];
     each(rows, |(content, value)| {
         let workspace = Workspace::new(&[]);
@@ -149,7 +193,12 @@ fn an_env_file_may_be_in_utf_16() {
     for start in ["\u{feff}", ""] {
         let workspace = Workspace::new(&[]);
         let text = format!("{start}API_TOKEN=S3cretValue1\r\n");
-        workspace.write(".env", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        workspace.write(
+            ".env",
+            text.encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>(),
+        );
         assert!(workspace.knows("S3cretValue1"));
     }
 }
@@ -158,8 +207,12 @@ fn an_env_file_may_be_in_utf_16() {
 fn env_files_are_found_by_name_at_any_depth() {
     let real = ".env .env.local prod.env .envrc .dev.vars .env-staging .devcontainer/.env a/b/c/d/.env.production \
                 .envs/.local/.django";
-    let others = ".env.example example.env .env.local.sample env.ts node_modules/a/.env .git/.env notes.txt";
-    let rows = real.split(' ').map(|path| (path, true)).chain(others.split(' ').map(|path| (path, false)));
+    let others =
+        ".env.example example.env .env.local.sample env.ts node_modules/a/.env .git/.env notes.txt";
+    let rows = real
+        .split(' ')
+        .map(|path| (path, true))
+        .chain(others.split(' ').map(|path| (path, false)));
     each(rows, |(path, is_read)| {
         let workspace = Workspace::new(&[]);
         workspace.write(path, "API_TOKEN=S3cretValue1");
@@ -172,8 +225,14 @@ fn a_refresh_learns_what_is_new_and_forgets_nothing() {
     let workspace = Workspace::new(&[]);
     assert_eq!(workspace.secrets.count(), 0);
     // The second write keeps the file's size, and may fall in the same tick of the clock.
-    for (index, path) in [".env", ".env", "new/folder/.env", "new/.env.local"].into_iter().enumerate() {
-        workspace.write(path, format!("API_TOKEN={}", random(&index.to_string(), 20)));
+    for (index, path) in [".env", ".env", "new/folder/.env", "new/.env.local"]
+        .into_iter()
+        .enumerate()
+    {
+        workspace.write(
+            path,
+            format!("API_TOKEN={}", random(&index.to_string(), 20)),
+        );
         workspace.secrets.refresh();
         assert_eq!(workspace.secrets.count(), index + 1);
     }
@@ -189,7 +248,9 @@ fn a_snapshot_leads_to_env_files_beyond_the_search() {
     workspace.write("z/tracked/deep.env", "API_TOKEN=S3cretValue1");
     workspace.write("z/ignored/.env", "API_TOKEN=Xy7q9z2bcd41");
     assert_eq!(workspace.secrets.count(), 0);
-    workspace.secrets.notice_files(["z/tracked/deep.env", "z/ignored/package.json"].into_iter());
+    workspace
+        .secrets
+        .notice_files(["z/tracked/deep.env", "z/ignored/package.json"].into_iter());
     assert_eq!(workspace.secrets.count(), 2);
 }
 
@@ -203,7 +264,10 @@ fn a_known_value_is_masked_however_it_is_encoded_cut_or_wrapped() {
         ("a &quot;b&quot;/c&amp;dé1", "[masked:DB_PASSWORD]"),
         (&format!("{}…", &token[..26]), "[masked:SHOP_TOKEN]…"),
         (&format!("…{}…", &token[22..36]), "…[masked:SHOP_TOKEN]…"),
-        (&format!("{}\n  {}.", &token[..45], &token[45..]), "[masked:SHOP_TOKEN]\n."),
+        (
+            &format!("{}\n  {}.", &token[..45], &token[45..]),
+            "[masked:SHOP_TOKEN]\n.",
+        ),
         ("shop-production-eu", "shop-production-eu"),
     ] {
         assert_eq!(workspace.secrets.mask(text), masked);
@@ -216,11 +280,20 @@ fn an_excerpt_is_masked_before_it_is_cut() {
     for padding in [1000, 100_000] {
         for offset in 70..110 {
             let edge = ".".repeat(offset);
-            let text = format!("{edge}quite-long-wordy-phrase{}quite-long-wordy-phrase{edge}", ".".repeat(padding));
+            let text = format!(
+                "{edge}quite-long-wordy-phrase{}quite-long-wordy-phrase{edge}",
+                ".".repeat(padding)
+            );
             let blob = Pack::temporary().unwrap().add(text.as_bytes()).unwrap();
             let excerpt = workspace.secrets.excerpt(&blob, 200).unwrap();
-            assert!(excerpt.contains("bytes cut") && excerpt.len() < 240, "{excerpt}");
-            assert!(!excerpt.contains("quite") && !excerpt.contains("phrase"), "{excerpt}");
+            assert!(
+                excerpt.contains("bytes cut") && excerpt.len() < 240,
+                "{excerpt}"
+            );
+            assert!(
+                !excerpt.contains("quite") && !excerpt.contains("phrase"),
+                "{excerpt}"
+            );
         }
     }
 }
@@ -270,12 +343,29 @@ fn secrets_are_masked_by_shape_with_no_file_name() {
     let workspace = Workspace::new(&[]);
     let shapes = SHAPES.replace("RANDOM", &random("shape", 40));
     let long = format!("Bearer «{}» sent", random("long", 2000));
-    let blocks = [&long, "- name: DB_PASSWORD\n  value: «blue-moon»", "password: |\n  «blue-moon»\n"];
+    let blocks = [
+        &long,
+        "- name: DB_PASSWORD\n  value: «blue-moon»",
+        "password: |\n  «blue-moon»\n",
+    ];
     let rows = shapes.lines().chain(blocks).map(|line| {
-        let masked = workspace.secrets.mask(&line.replace(['«', '»'], "")).into_owned();
-        (line, masked.replace("[masked:password]", "_").replace("[masked:token]", "_"))
+        let masked = workspace
+            .secrets
+            .mask(&line.replace(['«', '»'], ""))
+            .into_owned();
+        (
+            line,
+            masked
+                .replace("[masked:password]", "_")
+                .replace("[masked:token]", "_"),
+        )
     });
-    let outside = |line: &str| line.split(['«', '»']).step_by(2).collect::<Vec<_>>().join("_");
+    let outside = |line: &str| {
+        line.split(['«', '»'])
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join("_")
+    };
     each(rows, |(line, masked)| *masked == outside(line));
 }
 
@@ -283,11 +373,21 @@ fn secrets_are_masked_by_shape_with_no_file_name() {
 fn vendor_tokens_are_masked_wherever_they_stand() {
     let workspace = Workspace::new(&[]);
     let body = random("vendor", 36);
-    let prefixed = "ghp_ github_pat_ glpat- sk-ant-api03- sk_live_ xoxb- AIza npm_ hf_ SG.".split(' ');
-    let others = [format!("AKIA{}", body[..16].to_uppercase()), format!("eyJ{body}.eyJ{body}.{body}")];
-    each(prefixed.map(|prefix| format!("{prefix}{body}")).chain(others), |token| {
-        workspace.secrets.mask(&format!("+{token} a\\n{token}.")) == "+[masked:token] a\\n[masked:token]."
-    });
+    let prefixed =
+        "ghp_ github_pat_ glpat- sk-ant-api03- sk_live_ xoxb- AIza npm_ hf_ SG.".split(' ');
+    let others = [
+        format!("AKIA{}", body[..16].to_uppercase()),
+        format!("eyJ{body}.eyJ{body}.{body}"),
+    ];
+    each(
+        prefixed
+            .map(|prefix| format!("{prefix}{body}"))
+            .chain(others),
+        |token| {
+            workspace.secrets.mask(&format!("+{token} a\\n{token}."))
+                == "+[masked:token] a\\n[masked:token]."
+        },
+    );
 }
 
 const ORDINARY: &str = r#"
@@ -337,7 +437,8 @@ fn ordinary_code_and_prose_are_unchanged() {
     let workspace = Workspace::new(&[]);
     let text = ORDINARY.replace("RANDOM", &random("hash", 64));
     each(text.lines(), |line| {
-        matches!(workspace.secrets.mask(line), Cow::Borrowed(_)) && workspace.secrets.mask_file("a.py", line) == *line
+        matches!(workspace.secrets.mask(line), Cow::Borrowed(_))
+            && workspace.secrets.mask_file("a.py", line) == *line
     });
 }
 
@@ -345,13 +446,22 @@ fn ordinary_code_and_prose_are_unchanged() {
 fn a_files_name_says_whether_a_bare_word_is_a_value() {
     let workspace = Workspace::new(&[]);
     let text = "password = blue_moon\n";
-    assert_eq!(workspace.secrets.mask_file("app.ini", text), "password = [masked:password]\n");
+    assert_eq!(
+        workspace.secrets.mask_file("app.ini", text),
+        "password = [masked:password]\n"
+    );
     assert_eq!(workspace.secrets.mask_file("app.py", text), text);
 }
 
 fn pem(kind: &str) -> Vec<String> {
-    let body = (0..6).map(|line| random(&line.to_string(), 64)).chain([random("last", 10) + "=="]);
-    [format!("-----BEGIN {kind}-----")].into_iter().chain(body).chain([format!("-----END {kind}-----")]).collect()
+    let body = (0..6)
+        .map(|line| random(&line.to_string(), 64))
+        .chain([random("last", 10) + "=="]);
+    [format!("-----BEGIN {kind}-----")]
+        .into_iter()
+        .chain(body)
+        .chain([format!("-----END {kind}-----")])
+        .collect()
 }
 
 #[test]
@@ -360,11 +470,13 @@ fn a_private_key_is_masked_whichever_lines_were_cut_off() {
     let lines = pem("RSA PRIVATE KEY");
     let ranges = [0..9, 0..4, 3..9, 7..9, 2..8, 2..3];
     let rows = ranges.into_iter().flat_map(|range| {
-        ["\n", "\r\n", "\\n", "\n+", "\n    ", "\\n\" +\n  \""].map(|separator| lines[range.clone()].join(separator))
+        ["\n", "\r\n", "\\n", "\n+", "\n    ", "\\n\" +\n  \""]
+            .map(|separator| lines[range.clone()].join(separator))
     });
     each(rows, |text| {
         let masked = workspace.secrets.mask(text);
-        masked.lines().count() == text.lines().count() && lines[1..8].iter().all(|line| !masked.contains(&line[..8]))
+        masked.lines().count() == text.lines().count()
+            && lines[1..8].iter().all(|line| !masked.contains(&line[..8]))
     });
     let certificate = pem("CERTIFICATE").join("\n");
     assert_eq!(workspace.secrets.mask(&certificate), certificate);
@@ -373,7 +485,17 @@ fn a_private_key_is_masked_whichever_lines_were_cut_off() {
 #[test]
 fn a_flood_of_keywords_takes_linear_time() {
     let workspace = Workspace::new(&[("A_TOKEN", "a1b2a1b2a1b2a1b2")]);
-    let floods = ["password=", "key", "://a:", "sk-", "-----END PRIVATE KEY-----", "[masked:", "a1b2", "token: '", "A"];
+    let floods = [
+        "password=",
+        "key",
+        "://a:",
+        "sk-",
+        "-----END PRIVATE KEY-----",
+        "[masked:",
+        "a1b2",
+        "token: '",
+        "A",
+    ];
     for flood in floods {
         let time = |bytes: usize| {
             let text = flood.repeat(bytes / flood.len());
@@ -407,7 +529,8 @@ fn fragments() -> impl Strategy<Value = String> {
                   -----END PRIVATE KEY-----|\u{1b}|\u{1b}[|\u{1b}]|é|ש";
     let mut pieces: Vec<String> = pieces.split('|').chain(HIDDEN).map(str::to_owned).collect();
     pieces.push(random("line", 64));
-    let piece = prop_oneof![9 => prop::sample::select(pieces), 1 => any::<char>().prop_map(String::from)];
+    let piece =
+        prop_oneof![9 => prop::sample::select(pieces), 1 => any::<char>().prop_map(String::from)];
     prop::collection::vec(piece, 0..30).prop_map(|pieces| pieces.concat())
 }
 

@@ -28,12 +28,23 @@ pub struct Pack {
 impl Pack {
     /// Has no name on disk, so a crash leaves nothing behind.
     pub fn temporary() -> Result<Self> {
-        Ok(Self::over(tempfile::tempfile().context("cannot create a temporary file")?, &std::env::temp_dir()))
+        Ok(Self::over(
+            tempfile::tempfile().context("cannot create a temporary file")?,
+            &std::env::temp_dir(),
+        ))
     }
 
     pub fn create(path: &Path) -> Result<Self> {
-        let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path);
-        Ok(Self::over(file.with_context(|| format!("cannot create {}", path.display()))?, path))
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path);
+        Ok(Self::over(
+            file.with_context(|| format!("cannot create {}", path.display()))?,
+            path,
+        ))
     }
 
     /// For reading only.
@@ -42,13 +53,21 @@ impl Pack {
     }
 
     fn over(file: File, place: &Path) -> Self {
-        Self { file: Arc::new(file), place: place.to_owned(), blob_start: 0, end: 0 }
+        Self {
+            file: Arc::new(file),
+            place: place.to_owned(),
+            blob_start: 0,
+            end: 0,
+        }
     }
 
     /// What was written since the last blob was finished.
     pub fn finish_blob(&mut self) -> Blob {
         let offset = std::mem::replace(&mut self.blob_start, self.end);
-        self.blob(Span { offset, size: self.end - offset })
+        self.blob(Span {
+            offset,
+            size: self.end - offset,
+        })
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> io::Result<Blob> {
@@ -65,7 +84,10 @@ impl Pack {
     }
 
     pub fn blob(&self, span: Span) -> Blob {
-        Blob { file: Arc::clone(&self.file), span }
+        Blob {
+            file: Arc::clone(&self.file),
+            span,
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -80,7 +102,10 @@ impl Pack {
 impl Write for Pack {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write_at(bytes, self.end).map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot write to {}: {error}", self.place.display()))
+            io::Error::new(
+                error.kind(),
+                format!("cannot write to {}: {error}", self.place.display()),
+            )
         })?;
         self.end += written as u64;
         Ok(written)
@@ -111,7 +136,8 @@ impl Blob {
         let offset = offset.min(self.span.size);
         let left = usize::try_from(self.span.size - offset).unwrap_or(usize::MAX);
         let mut bytes = vec![0; length.min(left)];
-        self.file.read_exact_at(&mut bytes, self.span.offset + offset)?;
+        self.file
+            .read_exact_at(&mut bytes, self.span.offset + offset)?;
         Ok(bytes)
     }
 }

@@ -34,7 +34,9 @@ impl Cache {
         for part in key {
             hasher.update(&part.len().to_le_bytes()).update(part);
         }
-        self.folder.join(kind).join(&hasher.finalize().to_hex()[..40])
+        self.folder
+            .join(kind)
+            .join(&hasher.finalize().to_hex()[..40])
     }
 
     pub fn read(&self, kind: &str, key: &[&[u8]]) -> Option<Vec<u8>> {
@@ -44,7 +46,11 @@ impl Cache {
     }
 
     pub fn write(&self, kind: &str, key: &[&[u8]], bytes: &[u8]) {
-        put(&self.path(kind, key), &[bytes, blake3::hash(bytes).as_bytes()], Durability::Unsynced);
+        put(
+            &self.path(kind, key),
+            &[bytes, blake3::hash(bytes).as_bytes()],
+            Durability::Unsynced,
+        );
     }
 
     pub fn load<T: DeserializeOwned>(&self, kind: &str, key: &[&[u8]]) -> Option<T> {
@@ -65,7 +71,10 @@ impl Cache {
         self.save(
             kind,
             key,
-            &(std::fs::File::open(path).ok().and_then(|file| seal(&file)), blake3::hash(bytes).as_bytes()),
+            &(
+                std::fs::File::open(path).ok().and_then(|file| seal(&file)),
+                blake3::hash(bytes).as_bytes(),
+            ),
         );
     }
 
@@ -76,7 +85,8 @@ impl Cache {
         let file = std::fs::File::open(&path).ok()?;
         let now = seal(&file)?;
         if sealed != Some(now) {
-            Some(blake3::Hasher::new().update_reader(&file).ok()?.finalize()).filter(|found| *found == checksum)?;
+            Some(blake3::Hasher::new().update_reader(&file).ok()?.finalize())
+                .filter(|found| *found == checksum)?;
             self.save(kind, key, &(Some(now), checksum));
         }
         Some(path)
@@ -86,7 +96,14 @@ impl Cache {
 type Seal = (u64, u64, i64, i64);
 
 fn seal(file: &std::fs::File) -> Option<Seal> {
-    file.metadata().ok().map(|metadata| (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
+    file.metadata().ok().map(|metadata| {
+        (
+            metadata.ino(),
+            metadata.len(),
+            metadata.ctime(),
+            metadata.ctime_nsec(),
+        )
+    })
 }
 
 fn put(path: &Path, parts: &[&[u8]], durability: Durability) {
@@ -100,7 +117,10 @@ fn put(path: &Path, parts: &[&[u8]], durability: Durability) {
 
 /// Deletes what was used longest ago, until the rest fits.
 pub fn make_room(folder: &Path, max_bytes: u64) -> Option<()> {
-    let files = std::fs::read_dir(folder).ok()?.flatten().filter_map(|file| Some((file.metadata().ok()?, file.path())));
+    let files = std::fs::read_dir(folder)
+        .ok()?
+        .flatten()
+        .filter_map(|file| Some((file.metadata().ok()?, file.path())));
     let mut files: Vec<_> = files.collect();
     files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.atime().max(metadata.mtime())));
     let mut bytes = 0;
@@ -120,5 +140,10 @@ fn a_kind_stays_within_its_bounds() {
     for number in 0..MAX_FILES + 20 {
         cache.write("kind", &[&number.to_le_bytes()], b"content");
     }
-    assert_eq!(std::fs::read_dir(folder.path().join("kind")).unwrap().count(), MAX_FILES + 1);
+    assert_eq!(
+        std::fs::read_dir(folder.path().join("kind"))
+            .unwrap()
+            .count(),
+        MAX_FILES + 1
+    );
 }

@@ -27,7 +27,11 @@ fn cache(journal: &fs_err::File) -> Cache {
 
 fn ending(journal: &fs_err::File, offset: u64) -> Option<Vec<u8>> {
     let mut bytes = vec![0; ENDING_BYTES];
-    journal.file().read_exact_at(&mut bytes, offset.checked_sub(ENDING_BYTES as u64)?).ok().map(|()| bytes)
+    journal
+        .file()
+        .read_exact_at(&mut bytes, offset.checked_sub(ENDING_BYTES as u64)?)
+        .ok()
+        .map(|()| bytes)
 }
 
 impl Checkpoint {
@@ -37,7 +41,12 @@ impl Checkpoint {
     }
 
     pub fn save(journal: &fs_err::File, offset: u64, line: u64, progress: &Progress) {
-        let checkpoint = ending(journal, offset).map(|ending| Checkpoint { offset, line, ending, progress });
+        let checkpoint = ending(journal, offset).map(|ending| Checkpoint {
+            offset,
+            line,
+            ending,
+            progress,
+        });
         if let Some(json) = checkpoint.and_then(|checkpoint| serde_json::to_vec(&checkpoint).ok()) {
             cache(journal).write(KIND, KEY, &json);
         }

@@ -24,7 +24,12 @@ impl Follower {
 
     /// Reads what has been added since the last call. Gives the goal as [`State::observe`] does.
     pub fn catch_up(&mut self, state: &State) -> Result<Progress> {
-        let Self { folder, journal, progress, history } = self;
+        let Self {
+            folder,
+            journal,
+            progress,
+            history,
+        } = self;
         state.observe_by(folder, || {
             while let Some(record) = journal.next_record()? {
                 history.apply(&record);

@@ -22,7 +22,11 @@ pub struct JournalReader {
 
 impl JournalReader {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { file: BufReader::new(fs_err::File::open(path)?), offset: 0, line: 0 })
+        Ok(Self {
+            file: BufReader::new(fs_err::File::open(path)?),
+            offset: 0,
+            line: 0,
+        })
     }
 
     /// `None` at the end, for now. A last line with no line end is still being written, or was
@@ -38,17 +42,29 @@ impl JournalReader {
         self.line += 1;
         let path = self.file.get_ref().path();
         if self.line == 1 {
-            let version =
-                serde_json::from_slice::<serde_json::Value>(&bytes).ok().and_then(|first| first["version"].as_u64());
-            refuse_newer(path, version.map_or(0, |version| version.try_into().unwrap_or(u32::MAX)), JOURNAL_VERSION)?;
+            let version = serde_json::from_slice::<serde_json::Value>(&bytes)
+                .ok()
+                .and_then(|first| first["version"].as_u64());
+            refuse_newer(
+                path,
+                version.map_or(0, |version| version.try_into().unwrap_or(u32::MAX)),
+                JOURNAL_VERSION,
+            )?;
         }
-        serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged at line {}", path.display(), self.line))
+        serde_json::from_slice(&bytes)
+            .with_context(|| format!("{} is damaged at line {}", path.display(), self.line))
     }
 
     /// For a reader that is still at the start.
     pub fn fold(&mut self) -> Result<Progress> {
         let mut progress = Progress::default();
-        if let Some(Checkpoint { offset, line, progress: so_far, .. }) = Checkpoint::load(self.file.get_ref()) {
+        if let Some(Checkpoint {
+            offset,
+            line,
+            progress: so_far,
+            ..
+        }) = Checkpoint::load(self.file.get_ref())
+        {
             self.file.seek(SeekFrom::Start(offset))?;
             (self.offset, self.line, progress) = (offset, line, so_far);
         }
@@ -70,7 +86,12 @@ pub struct Journal {
 impl Journal {
     /// Creates the journal if it is missing. Only the holder of the workspace's lock may write.
     pub fn open(path: &Path, _owner: &Lock) -> Result<(Self, Progress)> {
-        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+        let file = fs_err::OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)?;
         let mut reader = JournalReader::open(path)?;
         let progress = reader.fold()?;
         file.set_len(reader.offset)?;
@@ -104,7 +125,10 @@ impl Journal {
         self.length += line.len() as u64;
         self.lines += 1;
         // These are the events that were paid for. Syncing one also syncs all before it.
-        if matches!(record.event, Event::TurnEnded { .. } | Event::GoalEnded { .. }) {
+        if matches!(
+            record.event,
+            Event::TurnEnded { .. } | Event::GoalEnded { .. }
+        ) {
             self.file.sync_data()?;
         }
         Ok(())

@@ -20,7 +20,11 @@ pub struct Lock {
 
 impl Lock {
     pub(super) fn try_take(path: &Path) -> Result<Option<Self>> {
-        let file = fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+        let file = fs_err::OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
         match rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(Errno::AGAIN | Errno::ACCESS) => Ok(None),
@@ -30,7 +34,9 @@ impl Lock {
 
     /// The holder's process ID, which is 0 when it runs in another container.
     pub(super) fn owner(path: &Path) -> Result<Option<i32>> {
-        let Some(file) = if_present(fs_err::File::open(path))? else { return Ok(None) };
+        let Some(file) = if_present(fs_err::File::open(path))? else {
+            return Ok(None);
+        };
         let conflict = rustix::process::fcntl_getlk(&file, &Flock::from(FlockType::WriteLock))?;
         Ok(conflict.map(|lock| Pid::as_raw(lock.pid)))
     }

@@ -26,7 +26,10 @@ pub use state::{GoalDir, PLAN_FILE, State, Stop};
 use crate::hint::hinted;
 
 pub fn create_private_dir(path: &Path) -> Result<()> {
-    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    let created = std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path);
     created.with_context(|| format!("cannot create {}", path.display()))
 }
 
@@ -61,12 +64,17 @@ fn replace_with_parts(path: &Path, parts: &[&[u8]], durability: Durability) -> R
 /// For a file of the user's: replaces it in one step, and keeps its mode and any link to it.
 pub fn write_through(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
-        let target = path.canonicalize().unwrap_or_else(|_| Path::new(".").join(path));
+        let target = path
+            .canonicalize()
+            .unwrap_or_else(|_| Path::new(".").join(path));
         let folder = target.parent().context("a file has a folder")?;
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
-        let mode = target.metadata().map_or_else(|_| PermissionsExt::from_mode(0o644), |old| old.permissions());
+        let mode = target.metadata().map_or_else(
+            |_| PermissionsExt::from_mode(0o644),
+            |old| old.permissions(),
+        );
         file.as_file().set_permissions(mode)?;
         file.persist(target)?;
         anyhow::Ok(())
@@ -94,7 +102,14 @@ struct Versioned<T> {
 }
 
 pub fn save<T: Document>(path: &Path, content: &T) -> Result<()> {
-    replace_file(path, &serde_json::to_vec(&Versioned { version: T::VERSION, content })?, Durability::Synced)
+    replace_file(
+        path,
+        &serde_json::to_vec(&Versioned {
+            version: T::VERSION,
+            content,
+        })?,
+        Durability::Synced,
+    )
 }
 
 pub fn load<T: Document>(path: &Path) -> Result<Option<T>> {
@@ -106,9 +121,12 @@ pub fn load_migrated<T: Document>(
     path: &Path,
     migrate: impl FnOnce(u32, &mut serde_json::Value) -> Result<()>,
 ) -> Result<Option<T>> {
-    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    let Some(bytes) = if_present(fs_err::read(path))? else {
+        return Ok(None);
+    };
     let damaged = || format!("{} is damaged", path.display());
-    let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&bytes).with_context(damaged)?;
+    let stored: Versioned<&serde_json::value::RawValue> =
+        serde_json::from_slice(&bytes).with_context(damaged)?;
     refuse_newer(path, stored.version, T::VERSION)?;
     if stored.version == T::VERSION {
         return serde_json::from_str(stored.content.get()).with_context(damaged);
@@ -121,22 +139,34 @@ pub fn load_migrated<T: Document>(
 /// For a document too large for JSON: its version, itself, and a checksum.
 pub fn save_packed<T: Document>(path: &Path, content: &T) -> Result<()> {
     let bytes = postcard::to_stdvec(&(T::VERSION, content))?;
-    replace_with_parts(path, &[&bytes, blake3::hash(&bytes).as_bytes()], Durability::Synced)
+    replace_with_parts(
+        path,
+        &[&bytes, blake3::hash(&bytes).as_bytes()],
+        Durability::Synced,
+    )
 }
 
 pub fn load_packed<T: Document>(path: &Path) -> Result<Option<T>> {
-    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    let Some(bytes) = if_present(fs_err::read(path))? else {
+        return Ok(None);
+    };
     let damaged = || format!("{} is damaged", path.display());
     let (version, _) = postcard::take_from_bytes(&bytes).with_context(damaged)?;
     refuse_newer(path, version, T::VERSION)?;
-    let sound = bytes.split_last_chunk().filter(|(bytes, checksum)| blake3::hash(bytes) == **checksum);
-    let (_, content): (u32, T) = postcard::from_bytes(sound.with_context(damaged)?.0).with_context(damaged)?;
+    let sound = bytes
+        .split_last_chunk()
+        .filter(|(bytes, checksum)| blake3::hash(bytes) == **checksum);
+    let (_, content): (u32, T) =
+        postcard::from_bytes(sound.with_context(damaged)?.0).with_context(damaged)?;
     Ok(Some(content))
 }
 
 pub fn refuse_newer(path: &Path, found: u32, known: u32) -> Result<()> {
     if found > known {
-        let message = format!("{} has format version {found}, and this goalpost reads up to {known}", path.display());
+        let message = format!(
+            "{} has format version {found}, and this goalpost reads up to {known}",
+            path.display()
+        );
         return Err(hinted(message, "upgrade goalpost"));
     }
     Ok(())

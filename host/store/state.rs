@@ -64,7 +64,10 @@ pub struct Message {
 impl Message {
     /// The journal has it masked, so it is kept as typed for any later prompt.
     pub fn mark_delivered(self) -> Result<()> {
-        Ok(fs_err::rename(&self.file, self.file.with_extension(DELIVERED))?)
+        Ok(fs_err::rename(
+            &self.file,
+            self.file.with_extension(DELIVERED),
+        )?)
     }
 }
 
@@ -84,12 +87,18 @@ impl GoalDir {
 
     fn has_started(&self) -> bool {
         // Only a journal that is surely missing or empty, since such a folder gets deleted.
-        if_present(self.journal().metadata()).map_or(true, |journal| journal.is_some_and(|journal| journal.len() > 0))
+        if_present(self.journal().metadata()).map_or(true, |journal| {
+            journal.is_some_and(|journal| journal.len() > 0)
+        })
     }
 
     /// Leaves a message for the next turn. Any process may, since each message is a file of its own.
     pub fn leave_message(&self, text: &str) -> Result<()> {
-        let name = format!("inbox/{}-{}.txt", Timestamp::now().as_nanosecond(), std::process::id());
+        let name = format!(
+            "inbox/{}-{}.txt",
+            Timestamp::now().as_nanosecond(),
+            std::process::id()
+        );
         replace_file(&self.file(&name), text.as_bytes(), Durability::Synced)
     }
 
@@ -104,18 +113,32 @@ impl GoalDir {
     }
 
     fn inbox(&self, kind: &str) -> Vec<Message> {
-        let files = std::fs::read_dir(self.file("inbox")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut files: Vec<PathBuf> =
-            files.filter(|file| file.extension().is_some_and(|extension| extension == kind)).collect();
+        let files = std::fs::read_dir(self.file("inbox"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let mut files: Vec<PathBuf> = files
+            .filter(|file| file.extension().is_some_and(|extension| extension == kind))
+            .collect();
         files.sort();
         files
             .into_iter()
-            .filter_map(|file| Some(Message { text: std::fs::read_to_string(&file).ok()?, file }))
+            .filter_map(|file| {
+                Some(Message {
+                    text: std::fs::read_to_string(&file).ok()?,
+                    file,
+                })
+            })
             .collect()
     }
 
     pub fn leave_answer(&self, request: &str, allowed: bool) -> Result<()> {
-        replace_file(&self.file(&format!("answer-{request}")), allowed.to_string().as_bytes(), Durability::Unsynced)
+        replace_file(
+            &self.file(&format!("answer-{request}")),
+            allowed.to_string().as_bytes(),
+            Durability::Unsynced,
+        )
     }
 
     pub fn take_answer(&self, request: &str) -> Option<bool> {
@@ -145,14 +168,26 @@ impl State {
     pub fn new(home: PathBuf, workspace: &Path) -> Self {
         let hash = blake3::hash(workspace.as_os_str().as_bytes()).to_hex();
         let name = workspace.file_name().unwrap_or_default().to_string_lossy();
-        let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
-        Self { folder: home.join("workspaces").join(format!("{name}-{}", &hash[..16])), home }
+        let name: String = name
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .take(32)
+            .collect();
+        Self {
+            folder: home
+                .join("workspaces")
+                .join(format!("{name}-{}", &hash[..16])),
+            home,
+        }
     }
 
     /// A place for one conversation's own goal, laid out like the workspace's.
     pub fn of_conversation(&self, session: &str) -> Self {
         let name = &super::digest(session.as_bytes())[..16];
-        Self { home: self.home.clone(), folder: self.folder.join("conversations").join(name) }
+        Self {
+            home: self.home.clone(),
+            folder: self.folder.join("conversations").join(name),
+        }
     }
 
     pub fn forget_conversation(&self, session: &str) {
@@ -194,7 +229,11 @@ impl State {
     }
 
     pub fn request_stop(&self, stop: Stop) -> Result<()> {
-        replace_file(&self.folder.join("stop"), &serde_json::to_vec(&stop)?, Durability::Unsynced)
+        replace_file(
+            &self.folder.join("stop"),
+            &serde_json::to_vec(&stop)?,
+            Durability::Unsynced,
+        )
     }
 
     pub fn requested_stop(&self) -> Option<Stop> {
@@ -202,16 +241,26 @@ impl State {
     }
 
     fn goal(&self, id: String) -> GoalDir {
-        GoalDir { folder: self.folder.join("goals").join(&id), id }
+        GoalDir {
+            folder: self.folder.join("goals").join(&id),
+            id,
+        }
     }
 
     /// Makes a folder for a goal, which is not the workspace's goal until [`Self::set_current`].
     pub fn new_goal(&self, _owner: &Lock) -> Result<GoalDir> {
         // What a run that was killed before its goal was set has left.
-        self.goal_folders()?.iter().filter(|goal| !goal.has_started()).for_each(GoalDir::discard);
+        self.goal_folders()?
+            .iter()
+            .filter(|goal| !goal.has_started())
+            .for_each(GoalDir::discard);
         let goal = self.unused_goal(|| {
             let random = uuid::Uuid::new_v4().simple().to_string();
-            format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), &random[..4])
+            format!(
+                "{}-{}",
+                Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+                &random[..4]
+            )
         });
         create_private_dir(&goal.folder)?;
         Ok(goal)
@@ -228,7 +277,11 @@ impl State {
     }
 
     pub fn set_current(&self, goal: &GoalDir, _owner: &Lock) -> Result<()> {
-        replace_file(&self.folder.join("current"), goal.id.as_bytes(), Durability::Synced)
+        replace_file(
+            &self.folder.join("current"),
+            goal.id.as_bytes(),
+            Durability::Synced,
+        )
     }
 
     /// The workspace's goal, or its last one.
@@ -238,12 +291,20 @@ impl State {
     }
 
     fn goal_folders(&self) -> Result<Vec<GoalDir>> {
-        let entries = if_present(fs_err::read_dir(self.folder.join("goals")))?.into_iter().flatten();
-        entries.map(|entry| Ok(self.goal(entry?.file_name().to_string_lossy().into_owned()))).collect()
+        let entries = if_present(fs_err::read_dir(self.folder.join("goals")))?
+            .into_iter()
+            .flatten();
+        entries
+            .map(|entry| Ok(self.goal(entry?.file_name().to_string_lossy().into_owned())))
+            .collect()
     }
 
     pub fn goals(&self) -> Result<Vec<GoalDir>> {
-        Ok(self.goal_folders()?.into_iter().filter(GoalDir::has_started).collect())
+        Ok(self
+            .goal_folders()?
+            .into_iter()
+            .filter(GoalDir::has_started)
+            .collect())
     }
 
     /// The goal whose ID starts or ends with `part`.
@@ -268,7 +329,11 @@ impl State {
         self.observe_by(goal, || goal.progress())
     }
 
-    pub(super) fn observe_by(&self, goal: &GoalDir, read: impl FnOnce() -> Result<Progress>) -> Result<Progress> {
+    pub(super) fn observe_by(
+        &self,
+        goal: &GoalDir,
+        read: impl FnOnce() -> Result<Progress>,
+    ) -> Result<Progress> {
         // Asking on both sides of the read keeps a run that starts or ends meanwhile from looking dead.
         let was_running = self.is_running(goal)?;
         let mut progress = read()?;
@@ -283,8 +348,15 @@ impl State {
 
     /// Whether the workspace's goal is active or paused. For onlookers only.
     pub fn has_open_goal(&self) -> bool {
-        let goal = self.current().ok().flatten().and_then(|goal| self.observe(&goal).ok());
-        goal.is_some_and(|goal| goal.ending.is_none_or(|ending| ending.outcome == Outcome::Paused))
+        let goal = self
+            .current()
+            .ok()
+            .flatten()
+            .and_then(|goal| self.observe(&goal).ok());
+        goal.is_some_and(|goal| {
+            goal.ending
+                .is_none_or(|ending| ending.outcome == Outcome::Paused)
+        })
     }
 
     /// The workspace's goal, unless it was met or the user has cleared it. For onlookers only.
@@ -296,17 +368,40 @@ impl State {
 
     /// Deletes the frozen plugins and packs that no goal of any workspace names.
     pub fn drop_unused_code(&self) {
-        let files = |folder: &str| ignore::WalkBuilder::new(self.home.join(folder)).standard_filters(false).build();
+        let files = |folder: &str| {
+            ignore::WalkBuilder::new(self.home.join(folder))
+                .standard_filters(false)
+                .build()
+        };
         let plans = files("workspaces").map(|file| {
             let file = file?;
-            anyhow::Ok(if file.file_name() == PLAN_FILE { fs_err::read_to_string(file.path())? } else { String::new() })
+            anyhow::Ok(if file.file_name() == PLAN_FILE {
+                fs_err::read_to_string(file.path())?
+            } else {
+                String::new()
+            })
         });
-        let Ok(plans) = plans.collect::<Result<String>>() else { return };
-        for file in files("plugins").chain(files("packs")).flatten().filter(|file| file.depth() == 1) {
+        let Ok(plans) = plans.collect::<Result<String>>() else {
+            return;
+        };
+        for file in files("plugins")
+            .chain(files("packs"))
+            .flatten()
+            .filter(|file| file.depth() == 1)
+        {
             // A goal that is being set has no plan yet.
-            let age = file.metadata().ok().and_then(|metadata| metadata.modified().ok()?.elapsed().ok());
-            let digest = file.path().file_stem().unwrap_or_default().to_string_lossy();
-            if age.is_some_and(|age| age > std::time::Duration::from_hours(1)) && !plans.contains(&*digest) {
+            let age = file
+                .metadata()
+                .ok()
+                .and_then(|metadata| metadata.modified().ok()?.elapsed().ok());
+            let digest = file
+                .path()
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy();
+            if age.is_some_and(|age| age > std::time::Duration::from_hours(1))
+                && !plans.contains(&*digest)
+            {
                 let _ = std::fs::remove_file(file.path());
             }
         }
@@ -320,17 +415,29 @@ impl State {
         self.home.join("plugins").join(format!("{digest}.wasm"))
     }
 
-    pub fn keep_plugin<B: AsRef<[u8]>>(&self, digest: &str, bytes: impl FnOnce() -> B) -> Result<()> {
+    pub fn keep_plugin<B: AsRef<[u8]>>(
+        &self,
+        digest: &str,
+        bytes: impl FnOnce() -> B,
+    ) -> Result<()> {
         if self.kept_plugin(digest).is_ok() {
             return Ok(());
         }
-        replace_file(&self.plugin_file(digest), bytes().as_ref(), Durability::Synced)
+        replace_file(
+            &self.plugin_file(digest),
+            bytes().as_ref(),
+            Durability::Synced,
+        )
     }
 
     pub fn kept_plugin(&self, digest: &str) -> Result<Vec<u8>> {
         let path = self.plugin_file(digest);
         let bytes = fs_err::read(&path)?;
-        ensure!(super::digest(&bytes) == digest, "{} is damaged", path.display());
+        ensure!(
+            super::digest(&bytes) == digest,
+            "{} is damaged",
+            path.display()
+        );
         Ok(bytes)
     }
 }
@@ -345,6 +452,9 @@ mod tests {
         let state = State::new(home.path().to_owned(), Path::new("/project"));
         create_private_dir(&state.goal("taken".to_owned()).folder).unwrap();
         let mut ids = ["taken", "free"].into_iter();
-        assert_eq!(state.unused_goal(|| ids.next().unwrap().to_owned()).id, "free");
+        assert_eq!(
+            state.unused_goal(|| ids.next().unwrap().to_owned()).id,
+            "free"
+        );
     }
 }

@@ -11,8 +11,16 @@ pub fn cut(text: &str, bytes: usize) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let half = bytes.saturating_sub(MARK_BYTES) / 2;
-    let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
-    Cow::Owned(format!("{}{}{}", &text[..head], cut_mark((tail - head) as u64), &text[tail..]))
+    let (head, tail) = (
+        text.floor_char_boundary(half),
+        text.ceil_char_boundary(text.len() - half),
+    );
+    Cow::Owned(format!(
+        "{}{}{}",
+        &text[..head],
+        cut_mark((tail - head) as u64),
+        &text[tail..]
+    ))
 }
 
 /// What stands in place of `bytes` that were left out.
@@ -33,7 +41,12 @@ pub fn share(mut bytes: usize, needs: &[usize]) -> Vec<usize> {
 }
 
 /// Takes items in order while they fit, and says how many did not. `lay_out` gets the room left.
-pub fn fit_lines<T>(items: &[T], mut bytes: usize, noun: &str, lay_out: impl Fn(&T, usize) -> String) -> Vec<String> {
+pub fn fit_lines<T>(
+    items: &[T],
+    mut bytes: usize,
+    noun: &str,
+    lay_out: impl Fn(&T, usize) -> String,
+) -> Vec<String> {
     /// A stump shorter than this tells a reader nothing.
     const USEFUL_BYTES: usize = 100;
     let mut lines = Vec::new();
@@ -57,7 +70,10 @@ mod tests {
     fn cuts_between_characters_and_says_so() {
         let text = "ש".repeat(500);
         let short = cut(&text, 101);
-        assert!(short.len() <= 101 && short.contains("928 bytes cut"), "{short}");
+        assert!(
+            short.len() <= 101 && short.contains("928 bytes cut"),
+            "{short}"
+        );
     }
 
     #[test]
@@ -68,7 +84,12 @@ mod tests {
 
     #[test]
     fn counts_the_lines_that_do_not_fit() {
-        let lines = fit_lines(&["x".repeat(99), "y".repeat(99), "z".to_owned()], 150, "rows", |text, _| text.clone());
+        let lines = fit_lines(
+            &["x".repeat(99), "y".repeat(99), "z".to_owned()],
+            150,
+            "rows",
+            |text, _| text.clone(),
+        );
         assert_eq!(lines[1], "[cut: 2 more rows]");
     }
 }

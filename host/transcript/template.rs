@@ -9,6 +9,13 @@ use serde::Serialize;
 pub fn render(template: &str, values: &impl Serialize) -> String {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().expect("the default delimiters"));
-    environment.render_str(template, Serde(values)).expect("a test fills in each template")
+    environment.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .build()
+            .expect("the default delimiters"),
+    );
+    environment
+        .render_str(template, Serde(values))
+        .expect("a test fills in each template")
 }

@@ -30,7 +30,10 @@ pub struct Fields {
 pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String> {
     let goalpost = |arguments: &[&str]| {
         let mut command = Command::new(&server.program);
-        command.current_dir(&server.site.root).args(arguments).env("NO_COLOR", "1");
+        command
+            .current_dir(&server.site.root)
+            .args(arguments)
+            .env("NO_COLOR", "1");
         let environment = &server.site.environment;
         command
             .envs(environment.offline.then_some(("GOALPOST_OFFLINE", "1")))
@@ -38,9 +41,17 @@ pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String
         command
     };
     if action == "set" {
-        let what = if fields.saved.is_empty() { "-".to_owned() } else { format!("--goal={}", fields.saved) };
+        let what = if fields.saved.is_empty() {
+            "-".to_owned()
+        } else {
+            format!("--goal={}", fields.saved)
+        };
         let choices = serde_json::to_string(&server.choices)?;
-        return start(server, goalpost(&["run", "--json", "--choices", &choices, &what]), &fields.text);
+        return start(
+            server,
+            goalpost(&["run", "--json", "--choices", &choices, &what]),
+            &fields.text,
+        );
     }
     let goal = server
         .site
@@ -53,33 +64,74 @@ pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String
         "pause" | "clear" => finish(goalpost(&[action])),
         "say" => finish(goalpost(&["say", "--", &fields.text])),
         "allow" | "deny" => {
-            let asking = server.site.state.observe(&goal)?.asking.filter(|asking| asking.id == fields.request);
-            goal.leave_answer(&asking.context("that request is no longer open")?.id, action == "allow")?;
-            Ok(if action == "allow" { "Allowed." } else { "Denied." }.to_owned())
+            let asking = server
+                .site
+                .state
+                .observe(&goal)?
+                .asking
+                .filter(|asking| asking.id == fields.request);
+            goal.leave_answer(
+                &asking.context("that request is no longer open")?.id,
+                action == "allow",
+            )?;
+            Ok(if action == "allow" {
+                "Allowed."
+            } else {
+                "Denied."
+            }
+            .to_owned())
         }
         _ => bail!("there is no such action"),
     }
 }
 
 fn finish(mut command: Command) -> Result<String> {
-    let output = run_tool(&mut command, &[], Duration::from_mins(1), 1 << 20, || Ok(()))?;
+    let output = run_tool(
+        &mut command,
+        &[],
+        Duration::from_mins(1),
+        1 << 20,
+        || Ok(()),
+    )?;
     ensure!(output.status.success(), "{}", decode(&output.stderr).trim());
-    Ok(decode(&output.stdout).lines().next().unwrap_or_default().to_owned())
+    Ok(decode(&output.stdout)
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned())
 }
 
 fn start(server: &Arc<Server>, mut command: Command, stdin: &str) -> Result<String> {
     let [mut input, mut errors] = [tempfile::tempfile()?, tempfile::tempfile()?];
-    input.write_all(stdin.as_bytes()).and_then(|()| input.rewind())?;
-    detach(command.stdin(input).stdout(Stdio::piped()).stderr(errors.try_clone()?));
+    input
+        .write_all(stdin.as_bytes())
+        .and_then(|()| input.rewind())?;
+    detach(
+        command
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?),
+    );
     let mut child = command.spawn().context("cannot start goalpost")?;
     let (server, (sender, receiver)) = (Arc::clone(server), mpsc::channel());
-    let note = move |refusal| *server.refusal.lock().unwrap_or_else(PoisonError::into_inner) = refusal;
+    let note = move |refusal| {
+        *server
+            .refusal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = refusal
+    };
     note(None);
     std::thread::spawn(move || {
         // Its first event says that it has started. It needs no reader for the rest.
-        let has_started = child.stdout.take().and_then(|events| BufReader::new(events).lines().next()).is_some();
+        let has_started = child
+            .stdout
+            .take()
+            .and_then(|events| BufReader::new(events).lines().next())
+            .is_some();
         let mut said = String::new();
-        let _ = errors.rewind().and_then(|()| errors.read_to_string(&mut said));
+        let _ = errors
+            .rewind()
+            .and_then(|()| errors.read_to_string(&mut said));
         let refusal = (!has_started).then(|| said.trim().to_owned());
         if let Err(mpsc::SendError(too_late)) = sender.send(refusal) {
             note(too_late);

@@ -45,9 +45,19 @@ pub struct Serve {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text.trim_start_matches(':').parse().map(|port| (IpAddr::from(Ipv4Addr::LOCALHOST), port).into()).ok();
-    let host = || text.parse::<IpAddr>().ok().map(|host| (host, USUAL_PORT).into());
-    port.or_else(host).or_else(|| text.to_socket_addrs().ok()?.next()).ok_or("write it like 127.0.0.1:8080")
+    let port = text
+        .trim_start_matches(':')
+        .parse()
+        .map(|port| (IpAddr::from(Ipv4Addr::LOCALHOST), port).into())
+        .ok();
+    let host = || {
+        text.parse::<IpAddr>()
+            .ok()
+            .map(|host| (host, USUAL_PORT).into())
+    };
+    port.or_else(host)
+        .or_else(|| text.to_socket_addrs().ok()?.next())
+        .ok_or("write it like 127.0.0.1:8080")
 }
 
 pub struct Server {
@@ -73,16 +83,28 @@ pub fn serve(site: Site, Serve { listen, url, team }: Serve, json: bool) -> Resu
         ));
     }
     let loopback = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    let listener =
-        listen.map_or_else(|| TcpListener::bind(&[loopback(USUAL_PORT), loopback(0)][..]), TcpListener::bind);
-    let listener = listener
-        .map_err(|error| hinted(format!("cannot listen there: {error}"), "choose another address with --listen"))?;
+    let listener = listen.map_or_else(
+        || TcpListener::bind(&[loopback(USUAL_PORT), loopback(0)][..]),
+        TcpListener::bind,
+    );
+    let listener = listener.map_err(|error| {
+        hinted(
+            format!("cannot listen there: {error}"),
+            "choose another address with --listen",
+        )
+    })?;
     let address = listener.local_addr()?;
     let _present = site.state.announce_server()?.ok_or_else(|| {
-        hinted("this workspace is already served", "use the link that the other `goalpost serve` printed, or stop it")
+        hinted(
+            "this workspace is already served",
+            "use the link that the other `goalpost serve` printed, or stop it",
+        )
     })?;
     let token = uuid::Uuid::new_v4().simple().to_string();
-    let base = url.as_ref().map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
+    let base = url.as_ref().map_or_else(
+        || format!("http://{address}"),
+        |url| url.origin().ascii_serialization(),
+    );
     let link = format!("{base}/{token}/");
     let server = Arc::new(Server {
         site,
@@ -112,10 +134,18 @@ fn announce(link: &str, address: SocketAddr, json: bool) -> Result<()> {
     if std::io::stdout().is_terminal() {
         // Light on dark, as most terminals are. Phones read it either way.
         let code = qrcode::QrCode::with_error_correction_level(link, qrcode::EcLevel::L)?;
-        print(&code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build());
+        print(
+            &code
+                .render()
+                .dark_color(Dense1x2::Light)
+                .light_color(Dense1x2::Dark)
+                .build(),
+        );
     }
     print(link);
-    tell("Whoever has this link can set the worker to work. Ctrl-C stops the server, and leaves the goal running.");
+    tell(
+        "Whoever has this link can set the worker to work. Ctrl-C stops the server, and leaves the goal running.",
+    );
     if !address.ip().is_loopback() {
         tell("It is plain HTTP, so others on this network can read the link. A tunnel is safer.");
     }
@@ -123,14 +153,25 @@ fn announce(link: &str, address: SocketAddr, json: bool) -> Result<()> {
 }
 
 fn routes(server: &Arc<Server>) -> Router {
-    let file = |kind: &'static str, content: &'static str| get(async move || ([(header::CONTENT_TYPE, kind)], content));
+    let file = |kind: &'static str, content: &'static str| {
+        get(async move || ([(header::CONTENT_TYPE, kind)], content))
+    };
     Router::new()
         .route("/{token}/", get(show))
-        .route("/{token}/page.css", file("text/css; charset=utf-8", include_str!("page.css")))
-        .route("/{token}/page.js", file("text/javascript; charset=utf-8", include_str!("page.js")))
+        .route(
+            "/{token}/page.css",
+            file("text/css; charset=utf-8", include_str!("page.css")),
+        )
+        .route(
+            "/{token}/page.js",
+            file("text/javascript; charset=utf-8", include_str!("page.js")),
+        )
         .route("/{token}/do/{action}", post(act))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(axum::middleware::from_fn_with_state(Arc::clone(server), guard::guard))
+        .layer(axum::middleware::from_fn_with_state(
+            Arc::clone(server),
+            guard::guard,
+        ))
         .with_state(Arc::clone(server))
 }
 
@@ -140,7 +181,11 @@ struct Wanted {
 }
 
 async fn show(State(server): State<Arc<Server>>, Query(wanted): Query<Wanted>) -> Response {
-    answer(blocking(move || page::render(&server, wanted.goal.as_deref())).await.map(Html))
+    answer(
+        blocking(move || page::render(&server, wanted.goal.as_deref()))
+            .await
+            .map(Html),
+    )
 }
 
 async fn act(
@@ -152,5 +197,7 @@ async fn act(
 }
 
 fn answer(result: Result<impl IntoResponse>) -> Response {
-    result.map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, explain(&error))).into_response()
+    result
+        .map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, explain(&error)))
+        .into_response()
 }

@@ -23,7 +23,9 @@ const MAX_PAST_GOALS: usize = 30;
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut templates = Environment::new();
     templates.set_auto_escape_callback(|_| AutoEscape::Html);
-    templates.add_template("page", include_str!("page.html")).expect("a test draws it");
+    templates
+        .add_template("page", include_str!("page.html"))
+        .expect("a test draws it");
     templates
 });
 
@@ -31,12 +33,17 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 pub fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
     let site = &server.site;
     let latest = site.state.current()?;
-    let shown = wanted.map(|id| site.state.find(id)).transpose()?.or_else(|| latest.clone());
+    let shown = wanted
+        .map(|id| site.state.find(id))
+        .transpose()?
+        .or_else(|| latest.clone());
     let is_latest = shown.as_ref().map(|goal| &goal.id) == latest.as_ref().map(|goal| &goal.id);
     let goal = shown.map(|folder| follow(server, folder)).transpose()?;
     let past = |goal: &Progress| {
-        let (turns, day) =
-            (counted(goal.lifetime(Timestamp::now()).turns, "turn"), goal.started.strftime("%Y-%m-%d").to_string());
+        let (turns, day) = (
+            counted(goal.lifetime(Timestamp::now()).turns, "turn"),
+            goal.started.strftime("%Y-%m-%d").to_string(),
+        );
         json!({"id": goal.id, "state": state(goal), "condition": short(goal.condition.as_str(), 200), "turns": turns, "day": day})
     };
     let is_running = goal.as_ref().is_some_and(|goal| goal["state"] == "active");
@@ -53,9 +60,14 @@ pub fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
 }
 
 fn follow(server: &Server, folder: GoalDir) -> Result<Value> {
-    let mut kept = server.follower.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut follower =
-        kept.take().filter(|follower| follower.folder.id == folder.id).map_or_else(|| Follower::open(folder), Ok)?;
+    let mut kept = server
+        .follower
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner);
+    let mut follower = kept
+        .take()
+        .filter(|follower| follower.folder.id == folder.id)
+        .map_or_else(|| Follower::open(folder), Ok)?;
     let view = goal(&follower.catch_up(&server.site.state)?, &follower.history);
     *kept = Some(follower);
     Ok(view)
@@ -89,11 +101,18 @@ fn goal(goal: &Progress, history: &History) -> Value {
 }
 
 fn check(result: &CheckResult, history: &History) -> Value {
-    let metrics = history.checks.get(&result.name).into_iter().flat_map(|course| &course.metrics);
+    let metrics = history
+        .checks
+        .get(&result.name)
+        .into_iter()
+        .flat_map(|course| &course.metrics);
     let metric = |(name, values): (&String, &Vec<_>)| json!({"name": printable(name), "trend": trend(values), "points": chart::points(values)});
     let finding = |finding: &crate::goal::Finding| {
-        let place =
-            finding.path.as_ref().map(|path| finding.line.map_or(path.clone(), |line| format!("{path}:{line}")));
+        let place = finding.path.as_ref().map(|path| {
+            finding
+                .line
+                .map_or(path.clone(), |line| format!("{path}:{line}"))
+        });
         json!({"place": place.as_deref().map(printable), "message": printable(&finding.message)})
     };
     json!({

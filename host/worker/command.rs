@@ -20,16 +20,30 @@ pub struct Command {
 
 impl Command {
     pub fn new(script: &str, hiring: Hiring) -> Self {
-        Self { script: script.to_owned(), hiring, running: None }
+        Self {
+            script: script.to_owned(),
+            hiring,
+            running: None,
+        }
     }
 
     async fn run(&mut self, turn: &Turn<'_>) -> Result<(i32, String)> {
-        let Hiring { launcher, arguments, .. } = &self.hiring;
+        let Hiring {
+            launcher,
+            arguments,
+            ..
+        } = &self.hiring;
         let mut shell = launcher.shell(&self.script)?;
         shell.arg("sh").args(arguments);
-        shell.env("GOALPOST_TURN", turn.number.to_string()).stdin(Stdio::piped());
+        shell
+            .env("GOALPOST_TURN", turn.number.to_string())
+            .stdin(Stdio::piped());
         let group = self.running.insert(launcher.spawn(shell)?);
-        let Captured { exit_code, stdout, stderr } = group.capture(turn.prompt, Leftovers::Keep).await?;
+        let Captured {
+            exit_code,
+            stdout,
+            stderr,
+        } = group.capture(turn.prompt, Leftovers::Keep).await?;
         // A reply that fits stays exact until the journal masks it. One that must be cut is masked first.
         let reply = if stdout.size() <= MAX_REPLY_BYTES as u64 {
             decode(&stdout.read(0, MAX_REPLY_BYTES)?).trim().to_owned()
@@ -52,8 +66,12 @@ impl Worker for Command {
                 format!("its command cannot start: {stderr}"),
                 "correct it with `goalpost resume --worker cmd:...`",
             ))),
-            (code, stderr) if stderr.is_empty() => Err(Failure::Passing(anyhow!("it exited with code {code}"))),
-            (code, stderr) => Err(Failure::Passing(anyhow!("it exited with code {code}: {stderr}"))),
+            (code, stderr) if stderr.is_empty() => {
+                Err(Failure::Passing(anyhow!("it exited with code {code}")))
+            }
+            (code, stderr) => Err(Failure::Passing(anyhow!(
+                "it exited with code {code}: {stderr}"
+            ))),
         }
     }
 

@@ -38,15 +38,24 @@ impl Turn<'_> {
     }
 
     pub fn notice(&self, text: impl std::fmt::Display) {
-        (self.report)(Event::Notice { text: format!("worker: {text}") });
+        (self.report)(Event::Notice {
+            text: format!("worker: {text}"),
+        });
     }
 
     /// Counts what an agent's running `totals` have gained. A total that fell has started again from nothing.
     fn count(&self, conversation: &mut Conversation, totals: Usage) {
         let before = std::mem::replace(&mut conversation.reported, totals);
         if totals != before {
-            let tokens = totals.tokens.checked_sub(before.tokens).unwrap_or(totals.tokens);
-            let cost = if totals.cost >= before.cost { totals.cost - before.cost } else { totals.cost };
+            let tokens = totals
+                .tokens
+                .checked_sub(before.tokens)
+                .unwrap_or(totals.tokens);
+            let cost = if totals.cost >= before.cost {
+                totals.cost - before.cost
+            } else {
+                totals.cost
+            };
             (self.report)(Event::Usage(Usage { tokens, cost }));
             (self.report)(Event::Conversation(conversation.clone()));
         }
@@ -54,7 +63,10 @@ impl Turn<'_> {
 
     /// Whether the user allows `request`. `way_out` names the flag that would, should nobody be there.
     pub async fn permit(&self, request: &str, way_out: &str) -> bool {
-        let asking = Asking { id: uuid::Uuid::new_v4().simple().to_string(), request: request.to_owned() };
+        let asking = Asking {
+            id: uuid::Uuid::new_v4().simple().to_string(),
+            request: request.to_owned(),
+        };
         let mut answering = (self.person)(asking.clone());
         // With nobody there the answer comes at once, and nobody is to be called.
         let answer = if let Some(answer) = futures::FutureExt::now_or_never(&mut answering) {
@@ -73,13 +85,22 @@ impl Turn<'_> {
 
     /// Records a request that was denied with no person having been asked.
     pub fn denied(&self, request: &str, way_out: &str) {
-        let denial = Denial { request: request.to_owned(), way_out: way_out.to_owned() };
-        (self.report)(Event::PermissionDenied { turn: self.number, denial });
+        let denial = Denial {
+            request: request.to_owned(),
+            way_out: way_out.to_owned(),
+        };
+        (self.report)(Event::PermissionDenied {
+            turn: self.number,
+            denial,
+        });
     }
 }
 
 fn new_conversation() -> Conversation {
-    Conversation { id: uuid::Uuid::new_v4().to_string(), ..Conversation::default() }
+    Conversation {
+        id: uuid::Uuid::new_v4().to_string(),
+        ..Conversation::default()
+    }
 }
 
 #[derive(Debug)]
@@ -128,15 +149,26 @@ pub struct Hiring {
 
 impl WorkerSpec<'_> {
     /// Refuses what could not work, before a baseline is paid for.
-    pub fn ensure_fit(self, limits: &Limits, choices: &Choices, providers: &[Provider]) -> Result<()> {
+    pub fn ensure_fit(
+        self,
+        limits: &Limits,
+        choices: &Choices,
+        providers: &[Provider],
+    ) -> Result<()> {
         let (tokens, cost) = match self {
             Self::Command(_) | Self::Acp(_) => (false, false),
             Self::Codex | Self::Builtin { .. } => (true, false),
             Self::Claude => (true, true),
         };
         let unmeasured = [
-            limits.max_tokens.filter(|_| !tokens).map(|_| ("tokens", "--max-tokens")),
-            limits.max_cost.filter(|_| !cost).map(|_| ("cost", "--max-cost")),
+            limits
+                .max_tokens
+                .filter(|_| !tokens)
+                .map(|_| ("tokens", "--max-tokens")),
+            limits
+                .max_cost
+                .filter(|_| !cost)
+                .map(|_| ("cost", "--max-cost")),
         ];
         if let Some((figure, flag)) = unmeasured.into_iter().flatten().next() {
             return Err(hinted(
@@ -150,14 +182,21 @@ impl WorkerSpec<'_> {
         match self {
             Self::Claude => crate::process::ensure_installed("claude"),
             Self::Codex => crate::process::ensure_installed("codex"),
-            Self::Builtin { provider, model } => builtin::ensure_fit(provider, model, choices, providers),
+            Self::Builtin { provider, model } => {
+                builtin::ensure_fit(provider, model, choices, providers)
+            }
             Self::Command(_) | Self::Acp(_) => Ok(()),
         }
     }
 
     /// Whether goalpost has this worker's shell sandboxed, and so must confine check commands too.
     pub fn is_sandboxed(self, choices: &Choices) -> bool {
-        let asks_for = |mode: &str| choices.agent_arguments.iter().any(|argument| argument.contains(mode));
+        let asks_for = |mode: &str| {
+            choices
+                .agent_arguments
+                .iter()
+                .any(|argument| argument.contains(mode))
+        };
         match self {
             Self::Builtin { .. } => choices.auto,
             Self::Codex => {

@@ -39,7 +39,9 @@ impl Tail {
         let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let text = decode(&kept);
         let masked = secrets.mask(&text);
-        masked[masked.ceil_char_boundary(masked.len().saturating_sub(SHOWN_BYTES))..].trim().to_owned()
+        masked[masked.ceil_char_boundary(masked.len().saturating_sub(SHOWN_BYTES))..]
+            .trim()
+            .to_owned()
     }
 }
 
@@ -71,7 +73,15 @@ impl Peer {
             }
         });
         let secrets = Arc::clone(&launcher.secrets);
-        Ok(Self { stdin: group.child.stdin.take(), group, stdout, line: Vec::new(), tail, secrets, stderr })
+        Ok(Self {
+            stdin: group.child.stdin.take(),
+            group,
+            stdout,
+            line: Vec::new(),
+            tail,
+            secrets,
+            stderr,
+        })
     }
 
     /// An agent that has gone is reported by the next [`Self::receive`], which knows why.
@@ -84,7 +94,8 @@ impl Peer {
     /// The next object. An error has the exit code and the end of stderr. It loses nothing when cancelled.
     pub async fn receive(&mut self) -> Result<Value> {
         for _ in 0..MAX_RUBBISH_LINES {
-            let mut limited = (&mut self.stdout).take(MAX_LINE_BYTES.saturating_sub(self.line.len() as u64));
+            let mut limited =
+                (&mut self.stdout).take(MAX_LINE_BYTES.saturating_sub(self.line.len() as u64));
             // Something that the agent started may keep the pipe open after it has gone.
             let gone = async {
                 let _ = self.group.wait().await;

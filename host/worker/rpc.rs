@@ -45,7 +45,10 @@ impl Refusal {
             Value::Null => text(&error["message"]),
             data => format!("{} {}", text(&error["message"]), text(data)),
         };
-        Self { code: error["code"].as_i64().unwrap_or_default(), said }
+        Self {
+            code: error["code"].as_i64().unwrap_or_default(),
+            said,
+        }
     }
 }
 
@@ -66,14 +69,17 @@ impl Rpc {
     /// The response comes out of [`Self::receive`].
     pub async fn request(&mut self, method: &str, params: Value) {
         self.last_id += 1;
-        self.send(json!({"id": self.last_id, "method": method, "params": params})).await;
+        self.send(json!({"id": self.last_id, "method": method, "params": params}))
+            .await;
     }
 
     /// `None` says that the method is unknown, so that the agent does not wait for ever.
     pub async fn answer(&mut self, id: Value, result: Option<Value>) {
         let message = match result {
             Some(result) => json!({"id": id, "result": result}),
-            None => json!({"id": id, "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}),
+            None => {
+                json!({"id": id, "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}})
+            }
         };
         self.send(message).await;
     }
@@ -86,7 +92,9 @@ impl Rpc {
                 Some(method) if id.is_null() => Incoming::Notification { method, params },
                 Some(method) => Incoming::Request { id, method, params },
                 None if id != self.last_id => continue,
-                None if message["error"].is_null() => Incoming::Response(Ok(message["result"].take())),
+                None if message["error"].is_null() => {
+                    Incoming::Response(Ok(message["result"].take()))
+                }
                 None => Incoming::Response(Err(Refusal::of(&message["error"]))),
             });
         }
@@ -104,13 +112,17 @@ impl Rpc {
         };
         let answered = tokio::time::timeout(SET_UP, response).await;
         answered.unwrap_or_else(|_| {
-            Err(self.peer.complaint(&format!("it did not answer `{method}` within {}", format_duration(SET_UP))))
+            Err(self.peer.complaint(&format!(
+                "it did not answer `{method}` within {}",
+                format_duration(SET_UP)
+            )))
         })
     }
 
     /// Passes over all that the agent tells, until it has been silent for `quiet`.
     pub async fn settle(&mut self, quiet: Duration) {
-        let chatter = async { while let Ok(Ok(_)) = tokio::time::timeout(quiet, self.pass_over()).await {} };
+        let chatter =
+            async { while let Ok(Ok(_)) = tokio::time::timeout(quiet, self.pass_over()).await {} };
         let _ = tokio::time::timeout(SET_UP, chatter).await;
     }
 

@@ -85,7 +85,11 @@ pub(super) fn new_pack(goal: Option<&GoalDir>) -> Result<Pack> {
 }
 
 pub(super) fn named_paths(grants: &[&Globs]) -> Vec<String> {
-    grants.iter().flat_map(|globs| globs.named()).map(str::to_owned).collect()
+    grants
+        .iter()
+        .flat_map(|globs| globs.named())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Whether anything may read the file. A secret that no check names is never copied.
@@ -94,7 +98,8 @@ pub(super) fn is_wanted(entry: &Entry, grants: &[&Globs]) -> bool {
 }
 
 fn is_worth_copying(workspace: &Workspace, entry: &Entry) -> bool {
-    entry.size <= MAX_COPY_BYTES || (entry.size <= MAX_TEXT_COPY_BYTES && content::is_text(&workspace.root, entry))
+    entry.size <= MAX_COPY_BYTES
+        || (entry.size <= MAX_TEXT_COPY_BYTES && content::is_text(&workspace.root, entry))
 }
 
 impl Baseline {
@@ -111,7 +116,12 @@ impl Baseline {
             index.extras = extras.1;
             store::save_packed(&goal.file(INDEX_FILE), &index)?;
         }
-        Ok(Self { index, pack, objects: Mutex::default(), just_seen: just_seen.into() })
+        Ok(Self {
+            index,
+            pack,
+            objects: Mutex::default(),
+            just_seen: just_seen.into(),
+        })
     }
 
     /// The files as they are, with no copies: good for as long as they stay so.
@@ -119,33 +129,74 @@ impl Baseline {
         workspace.refuse_home_by_accident()?;
         let time = jiff::Timestamp::now().as_nanosecond().try_into()?;
         let git = Git::open(&workspace.root)?;
-        let (mut rules, tracked) = git.as_ref().map(Git::rules_and_tracked).transpose()?.unwrap_or_default();
-        let files = Arc::new(workspace.walk_and_learn(&mut rules, &tracked.as_snapshot(), &named_paths(grants))?);
+        let (mut rules, tracked) = git
+            .as_ref()
+            .map(Git::rules_and_tracked)
+            .transpose()?
+            .unwrap_or_default();
+        let files = Arc::new(workspace.walk_and_learn(
+            &mut rules,
+            &tracked.as_snapshot(),
+            &named_paths(grants),
+        )?);
         rules.tracked = tracked.not_in(&files);
         let sparse = files.outermost_missing(tracked.skipping_worktree());
-        let extras = Extras { time: Some(time), sparse, ..Extras::default() };
-        let index = Index { files: Arc::clone(&files), rules, copies: BTreeMap::new(), in_git: git.is_some(), extras };
+        let extras = Extras {
+            time: Some(time),
+            sparse,
+            ..Extras::default()
+        };
+        let index = Index {
+            files: Arc::clone(&files),
+            rules,
+            copies: BTreeMap::new(),
+            in_git: git.is_some(),
+            extras,
+        };
         Self::assemble(index, Pack::temporary()?, None, Some(files))
     }
 
     /// The files as they are, with a copy of each that no commit holds.
     pub fn capture(workspace: &Workspace, grants: &[&Globs], goal: &GoalDir) -> Result<Self> {
         let mut index = Self::glance(workspace, grants)?.index;
-        let ignored = workspace.ignored_work(&index.files).flat_map(|(_, files)| files);
+        let ignored = workspace
+            .ignored_work(&index.files)
+            .flat_map(|(_, files)| files);
         index.extras.ignored = ignored.map(|file| text_of(&file)).collect();
-        let large = index.files.entries().iter().map(|entry| entry.size).sum::<u64>() > SMALL_WORKSPACE_BYTES;
-        let head = if large { Tree::of_head(workspace)? } else { None };
-        let committed = head.iter().flat_map(Tree::files).filter_map(|file| ContentId::from_hex(file.object)).collect();
+        let large = index
+            .files
+            .entries()
+            .iter()
+            .map(|entry| entry.size)
+            .sum::<u64>()
+            > SMALL_WORKSPACE_BYTES;
+        let head = if large {
+            Tree::of_head(workspace)?
+        } else {
+            None
+        };
+        let committed = head
+            .iter()
+            .flat_map(Tree::files)
+            .filter_map(|file| ContentId::from_hex(file.object))
+            .collect();
         Self::with_copies(workspace, grants, index, &committed, Some(goal))
     }
 
     /// A plain folder, copied whole. No repository around it and no `.gitignore` in it has a say.
     pub fn copy_of(workspace: &Workspace, grants: &[&Globs]) -> Result<Self> {
-        let files = workspace.walk(&Rules::default(), &Snapshot::default(), &named_paths(grants))?;
+        let files = workspace.walk(
+            &Rules::default(),
+            &Snapshot::default(),
+            &named_paths(grants),
+        )?;
         Self::with_copies(
             workspace,
             grants,
-            Index { files: files.into(), ..Index::default() },
+            Index {
+                files: files.into(),
+                ..Index::default()
+            },
             &ContentIds::default(),
             None,
         )
@@ -160,14 +211,21 @@ impl Baseline {
     ) -> Result<Self> {
         let mut pack = new_pack(goal)?;
         let is_needed = |entry: &&Entry| {
-            entry.kind != Kind::Unreadable && !committed.contains(&entry.id) && is_wanted(entry, grants)
+            entry.kind != Kind::Unreadable
+                && !committed.contains(&entry.id)
+                && is_wanted(entry, grants)
         };
         let mut needed: Vec<&Entry> = index.files.entries().iter().filter(is_needed).collect();
         needed.sort_by_key(|entry| entry.size);
         for entry in needed {
-            let fits = pack.size() + entry.size <= MAX_COPIES_BYTES && is_worth_copying(workspace, entry);
+            let fits =
+                pack.size() + entry.size <= MAX_COPIES_BYTES && is_worth_copying(workspace, entry);
             match fits.then(|| workspace.read(entry)) {
-                Some(Ok(bytes)) => drop(index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?)),
+                Some(Ok(bytes)) => drop(
+                    index
+                        .copies
+                        .insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?),
+                ),
                 Some(Err(error)) if !error.is::<super::Moved>() => return Err(error),
                 // A log that is being written must not keep a goal from starting. Only a
                 // check that asks for its old content is affected, and that check is an error.
@@ -197,26 +255,45 @@ impl Baseline {
 
     /// The files as they are now, under this baseline's ignore rules.
     pub fn snapshot(&self, workspace: &Workspace, grants: &[&Globs]) -> Result<Arc<Snapshot>> {
-        let just_seen = self.just_seen.lock().unwrap_or_else(std::sync::PoisonError::into_inner).take();
+        let just_seen = self
+            .just_seen
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
+            .take();
         just_seen.map_or_else(
-            || workspace.walk(&self.index.rules, &self.index.files, &named_paths(grants)).map(Arc::new),
+            || {
+                workspace
+                    .walk(&self.index.rules, &self.index.files, &named_paths(grants))
+                    .map(Arc::new)
+            },
             Ok,
         )
     }
 
     /// The content of one of this baseline's files. `current` saves a trip to git when it has the same bytes.
-    pub fn read(&self, workspace: &Workspace, entry: &Entry, current: &Snapshot) -> Result<Vec<u8>> {
+    pub fn read(
+        &self,
+        workspace: &Workspace,
+        entry: &Entry,
+        current: &Snapshot,
+    ) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
         let copy = self.copy(entry)?;
         let has_copy = copy.is_some();
         // The first release disguised the secrets in its copies. Its baselines are those with no time.
-        if let Some(bytes) = copy.filter(|bytes| self.extras().time.is_some() || ContentId::of(bytes) == entry.id) {
+        if let Some(bytes) =
+            copy.filter(|bytes| self.extras().time.is_some() || ContentId::of(bytes) == entry.id)
+        {
             return Ok(bytes);
         }
         if let Some(unchanged) = current.get(&entry.path).filter(|now| now.id == entry.id) {
             return workspace.read(unchanged);
         }
-        let committed = if self.index.in_git { self.read_from_git(workspace, entry) } else { Ok(None) };
+        let committed = if self.index.in_git {
+            self.read_from_git(workspace, entry)
+        } else {
+            Ok(None)
+        };
         if !matches!(committed, Ok(Some(_)))
             && let Some(renamed) = current.entries().iter().find(|now| now.id == entry.id)
         {
@@ -226,20 +303,36 @@ impl Baseline {
     }
 
     fn copy(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
-        let Some(Kept(span, checksum)) = self.index.copies.get(&*entry.path) else { return Ok(None) };
-        let bytes = self.pack.blob(*span).read(0, usize::MAX).ok().filter(|bytes| blake3::hash(bytes) == *checksum);
-        bytes.map(Some).with_context(|| format!("the baseline's copy of {} is damaged", entry.path))
+        let Some(Kept(span, checksum)) = self.index.copies.get(&*entry.path) else {
+            return Ok(None);
+        };
+        let bytes = self
+            .pack
+            .blob(*span)
+            .read(0, usize::MAX)
+            .ok()
+            .filter(|bytes| blake3::hash(bytes) == *checksum);
+        bytes
+            .map(Some)
+            .with_context(|| format!("the baseline's copy of {} is damaged", entry.path))
     }
 
     fn read_from_git(&self, workspace: &Workspace, entry: &Entry) -> Result<Option<Vec<u8>>> {
-        let mut objects = self.objects.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut objects = self
+            .objects
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
         // One that fails is dropped, so that the next read starts afresh.
-        let mut git = objects.take().map_or_else(|| Objects::open(&workspace.root), Ok)?;
+        let mut git = objects
+            .take()
+            .map_or_else(|| Objects::open(&workspace.root), Ok)?;
         let bytes = git
             .read(&const_hex::encode(entry.id.0))
             .with_context(|| format!("cannot read {} as it was at the baseline", entry.path))?;
         *objects = Some(git);
-        let is_sound = bytes.as_ref().is_none_or(|bytes| ContentId::of(bytes) == entry.id);
+        let is_sound = bytes
+            .as_ref()
+            .is_none_or(|bytes| ContentId::of(bytes) == entry.id);
         ensure!(is_sound, "git's copy of {} is damaged", entry.path);
         Ok(bytes)
     }
@@ -265,12 +358,20 @@ impl Baseline {
                 "being written, or past the limit on all copies"
             };
             return hinted(
-                format!("the baseline has no copy of {path} ({}), which was {cause}", crate::notice::size(entry.size)),
-                format!("put the file back as it was, or leave it out with \"!{path}\" in the check's `files`"),
+                format!(
+                    "the baseline has no copy of {path} ({}), which was {cause}",
+                    crate::notice::size(entry.size)
+                ),
+                format!(
+                    "put the file back as it was, or leave it out with \"!{path}\" in the check's `files`"
+                ),
             );
         }
         hinted(
-            format!("git no longer has the object {}, which is {path} at the baseline", const_hex::encode(entry.id.0)),
+            format!(
+                "git no longer has the object {}, which is {path} at the baseline",
+                const_hex::encode(entry.id.0)
+            ),
             "restore the repository's history, or set the goal again with --replace",
         )
     }
@@ -285,12 +386,22 @@ fn a_copy_with_disguised_secrets_is_never_taken_for_the_file() {
     let mut baseline = Baseline::copy_of(&workspace, &[]).unwrap();
     let disguised = Kept::add(&mut baseline.pack, b"key = fake-value").unwrap();
     baseline.index.copies.insert("config".to_owned(), disguised);
-    let read =
-        || baseline.read(&workspace, &baseline.files().entries()[0], &baseline.snapshot(&workspace, &[]).unwrap());
+    let read = || {
+        baseline.read(
+            &workspace,
+            &baseline.files().entries()[0],
+            &baseline.snapshot(&workspace, &[]).unwrap(),
+        )
+    };
 
     assert_eq!(read().unwrap(), b"key = true-value");
     std::fs::rename(&file, file.with_file_name("renamed")).unwrap();
     assert_eq!(read().unwrap(), b"key = true-value");
     std::fs::remove_file(file.with_file_name("renamed")).unwrap();
-    assert!(read().unwrap_err().to_string().contains("with its secrets masked"));
+    assert!(
+        read()
+            .unwrap_err()
+            .to_string()
+            .contains("with its secrets masked")
+    );
 }

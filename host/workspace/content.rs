@@ -24,7 +24,10 @@ pub fn read(root: &Path, entry: &Entry) -> io::Result<(Vec<u8>, Stamp)> {
             Stamp::of(&entry.path, &path.symlink_metadata()?),
         ));
     }
-    let (file, mut bytes) = (open(&path)?, Vec::with_capacity(usize::try_from(entry.size).unwrap_or_default()));
+    let (file, mut bytes) = (
+        open(&path)?,
+        Vec::with_capacity(usize::try_from(entry.size).unwrap_or_default()),
+    );
     // A file that has grown shows in the stamp, so finding its end would only cost another call.
     (&file).take(entry.size).read_to_end(&mut bytes)?;
     let metadata = file.metadata()?;
@@ -45,12 +48,16 @@ pub fn hash(root: &Path, entry: &Entry) -> io::Result<(ContentId, Stamp)> {
     while let count @ 1.. = rest.read(&mut buffer)? {
         hasher.update(&buffer[..count]);
     }
-    Ok((ContentId::finish(hasher), Stamp::of(&entry.path, &file.metadata()?)))
+    Ok((
+        ContentId::finish(hasher),
+        Stamp::of(&entry.path, &file.metadata()?),
+    ))
 }
 
 /// Like git, this takes a file for text when its start has no NUL.
 pub fn is_text(root: &Path, entry: &Entry) -> bool {
     let mut start = Vec::new();
-    let read = open(&root.join(entry.disk_path())).and_then(|file| file.take(8000).read_to_end(&mut start));
+    let read = open(&root.join(entry.disk_path()))
+        .and_then(|file| file.take(8000).read_to_end(&mut start));
     read.is_ok() && !start.contains(&0)
 }

@@ -42,11 +42,15 @@ impl Baseline {
         secrets: &Secrets,
     ) -> Changes {
         let mut changes = current.changes_since(self.files());
-        let is_older =
-            |change: &Change<'_>| match (previous.map(|previous| previous.get(&change.entry.path)), change.kind) {
-                (Some(before), ChangeKind::Removed) => before.is_none(),
-                (before, _) => before.flatten().is_some_and(|before| before.same_as(change.entry)),
-            };
+        let is_older = |change: &Change<'_>| match (
+            previous.map(|previous| previous.get(&change.entry.path)),
+            change.kind,
+        ) {
+            (Some(before), ChangeKind::Removed) => before.is_none(),
+            (before, _) => before
+                .flatten()
+                .is_some_and(|before| before.same_as(change.entry)),
+        };
         changes.sort_by_cached_key(is_older);
         let describe = |(index, change): (usize, &Change<'_>)| FileDiff {
             path: change.entry.path.to_string(),
@@ -59,7 +63,12 @@ impl Baseline {
         };
         Changes {
             total: changes.len(),
-            files: changes.iter().take(MAX_FILES).enumerate().map(describe).collect(),
+            files: changes
+                .iter()
+                .take(MAX_FILES)
+                .enumerate()
+                .map(describe)
+                .collect(),
             ignored: self.unseen_work(workspace, current),
         }
     }
@@ -72,27 +81,55 @@ impl Baseline {
         secrets: &Secrets,
     ) -> Result<String, &'static str> {
         let (before, after) = (self.files().get(path), current.get(path));
-        if before.iter().chain(&after).any(|entry| entry.size > MAX_DIFFED_BYTES) {
+        if before
+            .iter()
+            .chain(&after)
+            .any(|entry| entry.size > MAX_DIFFED_BYTES)
+        {
             return Err("too large to show");
         }
         let text = |bytes: Option<Result<Vec<u8>>>| {
-            let text = decode(&bytes.transpose().map_err(|_| "unreadable")?.unwrap_or_default()).into_owned();
-            if text.contains('\0') { Err("binary") } else { Ok(text) }
+            let text = decode(
+                &bytes
+                    .transpose()
+                    .map_err(|_| "unreadable")?
+                    .unwrap_or_default(),
+            )
+            .into_owned();
+            if text.contains('\0') {
+                Err("binary")
+            } else {
+                Ok(text)
+            }
         };
         // A link's content is the name of its target, which a model would take for a line of text.
         let marked = |entry: &Entry, bytes: Vec<u8>| match entry.kind {
             Kind::Link => [b"[a symbolic link to ", &bytes[..], b"]\n"].concat(),
             _ => bytes,
         };
-        let before = text(before.map(|entry| Ok(marked(entry, self.read(workspace, entry, current)?))))?;
+        let before =
+            text(before.map(|entry| Ok(marked(entry, self.read(workspace, entry, current)?))))?;
         let after = text(after.map(|entry| Ok(marked(entry, workspace.read(entry)?))))?;
         if before == after {
             return Err("no lines differ");
         }
         // Whole files are masked, because a hunk from the middle of a private key does not show what it is.
-        let (before, after) = (secrets.mask_file(path, &before), secrets.mask_file(path, &after));
-        let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&*before, &*after);
-        let diff = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
-        if diff.is_empty() { Err("only a masked secret differs") } else { Ok(diff) }
+        let (before, after) = (
+            secrets.mask_file(path, &before),
+            secrets.mask_file(path, &after),
+        );
+        let diff = TextDiff::configure()
+            .timeout(Duration::from_millis(200))
+            .diff_lines(&*before, &*after);
+        let diff = diff
+            .unified_diff()
+            .context_radius(2)
+            .missing_newline_hint(false)
+            .to_string();
+        if diff.is_empty() {
+            Err("only a masked secret differs")
+        } else {
+            Ok(diff)
+        }
     }
 }

@@ -41,7 +41,9 @@ impl<'a> TreeEntry<'a> {
         Some(Self {
             path: &path[1..],
             mode,
-            object: rest.strip_prefix(b" blob ").or_else(|| rest.strip_prefix(b" commit "))?,
+            object: rest
+                .strip_prefix(b" blob ")
+                .or_else(|| rest.strip_prefix(b" commit "))?,
         })
     }
 
@@ -65,21 +67,36 @@ impl Tracked {
 
     /// With `prefix` before each path.
     pub fn under(&self, prefix: &[u8]) -> Snapshot {
-        Snapshot::new(self.paths().map(|path| Entry::new(&[prefix, path].concat(), Kind::File, 0, 0)).collect())
+        Snapshot::new(
+            self.paths()
+                .map(|path| Entry::new(&[prefix, path].concat(), Kind::File, 0, 0))
+                .collect(),
+        )
     }
 
     pub fn as_snapshot(&self) -> Snapshot {
-        Snapshot::new(self.paths().map(|path| Entry::new(path, Kind::File, 0, 0)).collect())
+        Snapshot::new(
+            self.paths()
+                .map(|path| Entry::new(path, Kind::File, 0, 0))
+                .collect(),
+        )
     }
 
     /// Sorted.
     pub fn not_in(&self, files: &Snapshot) -> Vec<String> {
         // git's order is a snapshot's, but for escaped names, so only a miss has to be made sure of.
-        let mut rest = files.entries().iter().map(|entry| entry.path.as_bytes()).peekable();
-        let missed = self
-            .paths()
-            .filter(|path| std::iter::from_fn(|| rest.next_if(|known| known <= path)).all(|known| known != *path));
-        let mut paths: Vec<String> = missed.map(escape).filter(|path| files.get(path).is_none()).collect();
+        let mut rest = files
+            .entries()
+            .iter()
+            .map(|entry| entry.path.as_bytes())
+            .peekable();
+        let missed = self.paths().filter(|path| {
+            std::iter::from_fn(|| rest.next_if(|known| known <= path)).all(|known| known != *path)
+        });
+        let mut paths: Vec<String> = missed
+            .map(escape)
+            .filter(|path| files.get(path).is_none())
+            .collect();
         paths.sort_unstable();
         paths
     }
@@ -92,7 +109,11 @@ impl Tracked {
     /// Those that a sparse checkout leaves off the disk.
     pub fn left_out(&self, root: &Path) -> BTreeSet<String> {
         self.skipping_worktree()
-            .filter(|path| root.join(OsStr::from_bytes(path)).symlink_metadata().is_err())
+            .filter(|path| {
+                root.join(OsStr::from_bytes(path))
+                    .symlink_metadata()
+                    .is_err()
+            })
             .map(escape)
             .collect()
     }
@@ -107,8 +128,19 @@ pub fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     remove_git_variables(&mut git);
     // A repository's own config could otherwise run a program, or have the index rewritten.
-    git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false"]);
-    git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_REPLACE_OBJECTS", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
+    git.args([
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "core.hooksPath=/dev/null",
+        "-c",
+        "core.splitIndex=false",
+    ]);
+    git.envs([
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_NO_REPLACE_OBJECTS", "1"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+    ]);
     git.current_dir(folder);
     git
 }
@@ -116,9 +148,17 @@ pub fn command(folder: &Path) -> Command {
 /// Runs `git`, which is from [`command`], under its deadline. The first of `arguments` is the subcommand.
 pub fn run(mut git: Command, arguments: &[impl AsRef<OsStr>], stdin: &[u8]) -> Result<Output> {
     let subcommand = arguments[0].as_ref().to_string_lossy();
-    let filters = if matches!(&*subcommand, "checkout-index" | "hash-object") { " and its filters" } else { "" };
+    let filters = if matches!(&*subcommand, "checkout-index" | "hash-object") {
+        " and its filters"
+    } else {
+        ""
+    };
     let deadline = GIT_TIMEOUT.for_work(format!("`git {subcommand}`{filters}"))?;
-    Tool { stdin, ..Tool::new(deadline) }.run(git.args(arguments), || Ok(()))
+    Tool {
+        stdin,
+        ..Tool::new(deadline)
+    }
+    .run(git.args(arguments), || Ok(()))
 }
 
 pub fn stdout_of(output: Output) -> Result<Vec<u8>> {
@@ -126,21 +166,35 @@ pub fn stdout_of(output: Output) -> Result<Vec<u8>> {
         return Ok(output.stdout);
     }
     let said = decode(output.stderr.trim_ascii());
-    Err(Refusal(if said.is_empty() { output.status.to_string() } else { said.into_owned() }).into())
+    Err(Refusal(if said.is_empty() {
+        output.status.to_string()
+    } else {
+        said.into_owned()
+    })
+    .into())
 }
 
 pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
-    memchr::memchr_iter(0, output).map(move |end| &output[std::mem::replace(&mut start, end + 1)..end])
+    memchr::memchr_iter(0, output)
+        .map(move |end| &output[std::mem::replace(&mut start, end + 1)..end])
 }
 
 impl Git {
     /// `None` outside a repository, in a folder that its repository ignores, and where there is no git.
     /// A repository of the whole home folder does not count for the projects in it.
     pub fn open(folder: &Path) -> Result<Option<Self>> {
-        let top = folder.ancestors().find(|top| is_repository(top)).filter(|top| !is_of_home(top, folder));
-        let Some(top) = top.filter(|_| which::which("git").is_ok()) else { return Ok(None) };
-        let git = Self { folder: folder.to_owned(), top: top.to_owned() };
+        let top = folder
+            .ancestors()
+            .find(|top| is_repository(top))
+            .filter(|top| !is_of_home(top, folder));
+        let Some(top) = top.filter(|_| which::which("git").is_ok()) else {
+            return Ok(None);
+        };
+        let git = Self {
+            folder: folder.to_owned(),
+            top: top.to_owned(),
+        };
         let is_ignored = top != folder && git.look_up(&["check-ignore", "-q", "."])?.is_some();
         Ok((!is_ignored).then_some(git))
     }
@@ -155,7 +209,9 @@ impl Git {
 
     /// The way to the folder from the top of its repository.
     pub fn inside_repository(&self) -> &Path {
-        self.folder.strip_prefix(&self.top).expect("the top is one of its ancestors")
+        self.folder
+            .strip_prefix(&self.top)
+            .expect("the top is one of its ancestors")
     }
 
     pub fn ask_with(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
@@ -180,25 +236,44 @@ impl Git {
     /// For a subcommand that says "there is none" with exit code 1. Any other failure is an error.
     pub fn look_up(&self, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
         let output = run(command(&self.folder), arguments, &[])?;
-        if output.status.code() == Some(1) { Ok(None) } else { stdout_of(output).map(Some) }
+        if output.status.code() == Some(1) {
+            Ok(None)
+        } else {
+            stdout_of(output).map(Some)
+        }
     }
 
     fn look_up_object(&self, arguments: &[&str]) -> Result<Option<String>> {
-        Ok(self.look_up(arguments)?.map(|found| decode(&found).trim().to_owned()))
+        Ok(self
+            .look_up(arguments)?
+            .map(|found| decode(&found).trim().to_owned()))
     }
 
     /// `None` when `revision` names no commit.
     pub fn commit(&self, revision: &str) -> Result<Option<String>> {
         let commit = format!("{revision}^{{commit}}");
-        self.look_up_object(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])
+        self.look_up_object(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &commit,
+        ])
     }
 
     /// `None` in a repository with no commit yet.
     pub fn head(&self) -> Result<Option<String>> {
         let head = self.commit("HEAD")?;
         // A branch that names a lost commit must not pass for a new one.
-        if head.is_none() && self.look_up(&["rev-parse", "--verify", "--quiet", "HEAD"])?.is_some() {
-            return Err(hinted("git cannot read the commit at HEAD", "`git fsck` says what is damaged"));
+        if head.is_none()
+            && self
+                .look_up(&["rev-parse", "--verify", "--quiet", "HEAD"])?
+                .is_some()
+        {
+            return Err(hinted(
+                "git cannot read the commit at HEAD",
+                "`git fsck` says what is damaged",
+            ));
         }
         Ok(head)
     }
@@ -213,18 +288,24 @@ impl Git {
     }
 
     pub fn is_shallow(&self) -> Result<bool> {
-        Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.starts_with(b"true"))
+        Ok(self
+            .ask(&["rev-parse", "--is-shallow-repository"])?
+            .starts_with(b"true"))
     }
 
     /// In seconds since 1970.
     pub fn commit_time(&self, commit: &str) -> Result<i64> {
         let listed = self.ask(&["rev-list", "--timestamp", "--max-count=1", commit, "--"])?;
-        let seconds = decode(&listed).split(' ').next().and_then(|seconds| seconds.parse().ok());
+        let seconds = decode(&listed)
+            .split(' ')
+            .next()
+            .and_then(|seconds| seconds.parse().ok());
         seconds.context("git gives a commit's time in an unknown form")
     }
 
     pub fn tracked(&self) -> Result<Tracked> {
-        self.ask(&["ls-files", "-z", "-t", "--recurse-submodules"]).map(Tracked)
+        self.ask(&["ls-files", "-z", "-t", "--recurse-submodules"])
+            .map(Tracked)
     }
 
     /// Whether the executable bit on disk means anything here.

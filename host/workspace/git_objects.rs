@@ -23,7 +23,10 @@ impl Objects {
     pub fn open(folder: &Path) -> Result<Self> {
         let deadline = GIT_TIMEOUT.for_work("`git cat-file`")?;
         let mut git = command(folder);
-        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        git.args(["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut process = Supervised::spawn(&mut git)?;
         let requests = process.child.stdin.take().context("git has no stdin")?;
         let mut stdout = BufReader::new(process.child.stdout.take().context("git has no stdout")?);
@@ -38,29 +41,46 @@ impl Objects {
                 }
             }
         })?;
-        Ok(Self { process, requests, answers, deadline })
+        Ok(Self {
+            process,
+            requests,
+            answers,
+            deadline,
+        })
     }
 
     /// `None` when git says that it has no such object. After an error this process is of no more use.
     pub fn read(&mut self, object: &str) -> Result<Option<Vec<u8>>> {
         // If git has ended, the reading thread says so.
         let _ = self.requests.write_all(format!("{object}\n").as_bytes());
-        self.process.receive(&self.answers, &self.deadline, || Ok(()))?
+        self.process
+            .receive(&self.answers, &self.deadline, || Ok(()))?
     }
 }
 
 fn read_answer(stdout: &mut BufReader<ChildStdout>) -> Result<Option<Vec<u8>>> {
     let mut header = String::new();
     if stdout.read_line(&mut header)? == 0 {
-        return Err(hinted("`git cat-file` ended with no answer", "see whether `git log -1` works in the workspace"));
+        return Err(hinted(
+            "`git cat-file` ended with no answer",
+            "see whether `git log -1` works in the workspace",
+        ));
     }
     if header.ends_with(" missing\n") {
         return Ok(None);
     }
-    let size = header.split_ascii_whitespace().nth(2).and_then(|size| size.parse::<usize>().ok());
+    let size = header
+        .split_ascii_whitespace()
+        .nth(2)
+        .and_then(|size| size.parse::<usize>().ok());
     let size = size.with_context(|| format!("`git cat-file` answered `{}`", header.trim()))?;
     let mut bytes = vec![0; size + 1];
-    stdout.read_exact(&mut bytes).context("`git cat-file` ended in the middle of a file")?;
-    ensure!(bytes.pop() == Some(b'\n'), "`git cat-file` answered in an unknown form");
+    stdout
+        .read_exact(&mut bytes)
+        .context("`git cat-file` ended in the middle of a file")?;
+    ensure!(
+        bytes.pop() == Some(b'\n'),
+        "`git cat-file` answered in an unknown form"
+    );
     Ok(Some(bytes))
 }

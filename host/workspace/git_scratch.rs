@@ -15,17 +15,35 @@ impl Git {
     pub fn scratch(&self, files: &[TreeEntry<'_>]) -> Result<Scratch> {
         let folder = tempfile::tempdir()?;
         let top = folder.path().join("files");
-        let scratch =
-            Scratch { inside: top.join(self.inside_repository()), git_folder: self.top().join(".git"), top, folder };
+        let scratch = Scratch {
+            inside: top.join(self.inside_repository()),
+            git_folder: self.top().join(".git"),
+            top,
+            folder,
+        };
         std::fs::create_dir_all(&scratch.inside)?;
         let inside = self.inside_repository().join("");
         let record = |file: &TreeEntry<'_>| {
-            [file.mode, b" ", file.object, b"\t", inside.as_os_str().as_bytes(), file.path, b"\0"].concat()
+            [
+                file.mode,
+                b" ",
+                file.object,
+                b"\t",
+                inside.as_os_str().as_bytes(),
+                file.path,
+                b"\0",
+            ]
+            .concat()
         };
         let records: Vec<u8> = files.iter().flat_map(record).collect();
         scratch.ask(&["update-index", "-z", "--index-info"], &records)?;
         // A workspace that is a part of its repository has no listing of the folders above it.
-        for above in self.inside_repository().ancestors().skip(1).map(|folder| folder.join(".gitattributes")) {
+        for above in self
+            .inside_repository()
+            .ancestors()
+            .skip(1)
+            .map(|folder| folder.join(".gitattributes"))
+        {
             let _ = std::fs::copy(self.top().join(&above), scratch.top.join(&above));
         }
         Ok(scratch)
@@ -46,7 +64,12 @@ impl Scratch {
         git.env("GIT_DIR", &self.git_folder)
             .env("GIT_WORK_TREE", &self.top)
             .env("GIT_INDEX_FILE", self.folder.path().join("index"));
-        git.args(["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false"]);
+        git.args([
+            "-c",
+            "core.sparseCheckout=false",
+            "-c",
+            "core.safecrlf=false",
+        ]);
         stdout_of(run(git, arguments, input)?)
     }
 
@@ -68,7 +91,8 @@ impl Scratch {
 
     pub fn replace(&self, path: &[u8], bytes: &[u8]) -> std::io::Result<()> {
         // Removed first, so that nothing is written through a link.
-        std::fs::remove_file(self.place(path)).and_then(|()| std::fs::write(self.place(path), bytes))
+        std::fs::remove_file(self.place(path))
+            .and_then(|()| std::fs::write(self.place(path), bytes))
     }
 
     /// The name that each file would get if it were added now.
@@ -77,7 +101,11 @@ impl Scratch {
         for paths in paths.chunks(200) {
             let mut arguments = ["hash-object", "--"].map(OsStr::new).to_vec();
             arguments.extend(paths.iter().map(|path| OsStr::from_bytes(path)));
-            objects.extend(decode(&self.ask(&arguments, &[])?).lines().map(str::to_owned));
+            objects.extend(
+                decode(&self.ask(&arguments, &[])?)
+                    .lines()
+                    .map(str::to_owned),
+            );
         }
         Ok(objects)
     }

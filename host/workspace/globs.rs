@@ -44,7 +44,9 @@ impl Globs {
 
     /// Whether a file at `path` would be granted, were there one.
     pub fn would_grant(&self, path: &str) -> bool {
-        let plain = path.split('/').all(|part| !matches!(part, "" | "." | ".." | ".git"));
+        let plain = path
+            .split('/')
+            .all(|part| !matches!(part, "" | "." | ".." | ".git"));
         plain && self.grants(&Entry::new(path.as_bytes(), Kind::File, 0, 0))
     }
 }
@@ -66,7 +68,11 @@ mod tests {
             ("**", "/etc/passwd", false),
             ("**", ".git/config", false),
         ] {
-            assert_eq!(Globs::new(&[pattern.to_owned()]).unwrap().would_grant(path), granted, "{pattern} on {path}");
+            assert_eq!(
+                Globs::new(&[pattern.to_owned()]).unwrap().would_grant(path),
+                granted,
+                "{pattern} on {path}"
+            );
         }
     }
 

@@ -52,7 +52,9 @@ pub enum Dialect {
 
 impl Rules {
     pub fn is_tracked(&self, path: &str) -> bool {
-        self.tracked.binary_search_by(|tracked| tracked.as_str().cmp(path)).is_ok()
+        self.tracked
+            .binary_search_by(|tracked| tracked.as_str().cmp(path))
+            .is_ok()
     }
 
     pub fn has_tracked_under(&self, folder: &str) -> bool {
@@ -66,9 +68,16 @@ impl Rules {
     pub fn excludes_of(&self, top: &Path) -> Vec<u8> {
         // A submodule's `.git` is a file that names the real folder.
         let pointer = read_rules(&top.join(".git")).unwrap_or_default();
-        let git_folder = pointer.strip_prefix(b"gitdir: ").map_or(&b".git"[..], <[u8]>::trim_ascii_end);
+        let git_folder = pointer
+            .strip_prefix(b"gitdir: ")
+            .map_or(&b".git"[..], <[u8]>::trim_ascii_end);
         let own = read_linked_rules(&top.join(OsStr::from_bytes(git_folder)).join("info/exclude"));
-        [&self.global[..], b"\n", without_bom(&own.unwrap_or_default())].concat()
+        [
+            &self.global[..],
+            b"\n",
+            without_bom(&own.unwrap_or_default()),
+        ]
+        .concat()
     }
 }
 
@@ -82,15 +91,45 @@ impl Git {
     fn rules(&self) -> Result<Rules> {
         let (dialect, global_file) = self.ignore_settings()?;
         let global = global_file.and_then(|file| read_linked_rules(&file));
-        let excludes = [global.clone(), read_linked_rules(&self.own_file("info/exclude")?)];
-        let mut texts: Vec<(&Path, Option<Vec<u8>>)> = excludes.into_iter().map(|text| (self.top(), text)).collect();
-        let above: Vec<&Path> =
-            self.folder().ancestors().skip(1).take_while(|folder| folder.starts_with(self.top())).collect();
-        texts.extend(above.into_iter().rev().map(|folder| (folder, read_rules(&folder.join(".gitignore")))));
-        let way_from = |folder| Some(self.folder().strip_prefix(folder).ok()?.as_os_str().as_bytes().to_vec());
+        let excludes = [
+            global.clone(),
+            read_linked_rules(&self.own_file("info/exclude")?),
+        ];
+        let mut texts: Vec<(&Path, Option<Vec<u8>>)> = excludes
+            .into_iter()
+            .map(|text| (self.top(), text))
+            .collect();
+        let above: Vec<&Path> = self
+            .folder()
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(self.top()))
+            .collect();
+        texts.extend(
+            above
+                .into_iter()
+                .rev()
+                .map(|folder| (folder, read_rules(&folder.join(".gitignore")))),
+        );
+        let way_from = |folder| {
+            Some(
+                self.folder()
+                    .strip_prefix(folder)
+                    .ok()?
+                    .as_os_str()
+                    .as_bytes()
+                    .to_vec(),
+            )
+        };
         Ok(Rules {
-            outer: texts.into_iter().filter_map(|(folder, text)| Some((way_from(folder)?, text?))).collect(),
-            scope: Scope { dialect, ..Scope::default() },
+            outer: texts
+                .into_iter()
+                .filter_map(|(folder, text)| Some((way_from(folder)?, text?)))
+                .collect(),
+            scope: Scope {
+                dialect,
+                ..Scope::default()
+            },
             global: global.unwrap_or_default(),
             ..Rules::default()
         })
@@ -98,21 +137,39 @@ impl Git {
 
     /// The dialect, and the file of global rules. Most users set neither, and they cost a single call.
     fn ignore_settings(&self) -> Result<(Dialect, Option<PathBuf>)> {
-        let names =
-            self.look_up(&["config", "-z", "--name-only", "--get-regexp", r"^core\.(excludesfile|ignorecase)$"])?;
+        let names = self.look_up(&[
+            "config",
+            "-z",
+            "--name-only",
+            "--get-regexp",
+            r"^core\.(excludesfile|ignorecase)$",
+        ])?;
         let value = |name: &str, kind: &str| {
-            let is_set = names.iter().flat_map(|names| records(names)).any(|set| set == name.as_bytes());
-            if is_set { self.look_up(&["config", "-z", kind, name]) } else { Ok(None) }
+            let is_set = names
+                .iter()
+                .flat_map(|names| records(names))
+                .any(|set| set == name.as_bytes());
+            if is_set {
+                self.look_up(&["config", "-z", kind, name])
+            } else {
+                Ok(None)
+            }
         };
-        let (ignores_case, file) =
-            rayon::join(|| value("core.ignorecase", "--type=bool"), || value("core.excludesfile", "--type=path"));
+        let (ignores_case, file) = rayon::join(
+            || value("core.ignorecase", "--type=bool"),
+            || value("core.excludesfile", "--type=path"),
+        );
         let dialect = match ignores_case? {
             Some(answer) if answer.starts_with(b"true") => Dialect::GitIgnoringCase,
             _ => Dialect::Git,
         };
         let file = match file? {
-            Some(answer) => records(&answer).next().map(|path| self.top().join(OsStr::from_bytes(path))),
-            None => etcetera::base_strategy::Xdg::new().ok().map(|xdg| xdg.config_dir().join("git/ignore")),
+            Some(answer) => records(&answer)
+                .next()
+                .map(|path| self.top().join(OsStr::from_bytes(path))),
+            None => etcetera::base_strategy::Xdg::new()
+                .ok()
+                .map(|xdg| xdg.config_dir().join("git/ignore")),
         };
         Ok((dialect, file))
     }
@@ -120,7 +177,9 @@ impl Git {
 
 pub fn read_rules(file: &Path) -> Option<Vec<u8>> {
     // Like git, follow no link. Opening a FIFO would never return.
-    file.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
+    file.symlink_metadata()
+        .ok()
+        .filter(std::fs::Metadata::is_file)?;
     std::fs::read(file).ok()
 }
 
@@ -149,12 +208,24 @@ enum Patterns {
 impl Matcher {
     /// `folder` is empty, or ends with `/`.
     pub fn inner(folder: &[u8], text: &[u8], dialect: Dialect) -> Self {
-        Self { patterns: Patterns::new(text, dialect), skip: folder.len(), prefix: Vec::new() }
+        Self {
+            patterns: Patterns::new(text, dialect),
+            skip: folder.len(),
+            prefix: Vec::new(),
+        }
     }
 
     pub fn outer(way: &[u8], text: &[u8], dialect: Dialect) -> Self {
-        let prefix = if way.is_empty() { Vec::new() } else { [way, b"/"].concat() };
-        Self { patterns: Patterns::new(text, dialect), skip: 0, prefix }
+        let prefix = if way.is_empty() {
+            Vec::new()
+        } else {
+            [way, b"/"].concat()
+        };
+        Self {
+            patterns: Patterns::new(text, dialect),
+            skip: 0,
+            prefix,
+        }
     }
 
     /// `None` when no rule speaks of the path.
@@ -162,7 +233,8 @@ impl Matcher {
         if self.prefix.is_empty() {
             self.patterns.ignore(&path[self.skip..], is_folder)
         } else {
-            self.patterns.ignore(&[&self.prefix, path].concat(), is_folder)
+            self.patterns
+                .ignore(&[&self.prefix, path].concat(), is_folder)
         }
     }
 }
@@ -189,9 +261,18 @@ impl Patterns {
                 let name_start = memchr::memrchr(b'/', path).map(|slash| slash + 1);
                 let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
                 let matches = |pattern: &&Pattern| {
-                    pattern.matches_repo_relative_path(path.into(), name_start, Some(is_folder), *case, mode)
+                    pattern.matches_repo_relative_path(
+                        path.into(),
+                        name_start,
+                        Some(is_folder),
+                        *case,
+                        mode,
+                    )
                 };
-                patterns.iter().rfind(matches).map(|pattern| !pattern.is_negative())
+                patterns
+                    .iter()
+                    .rfind(matches)
+                    .map(|pattern| !pattern.is_negative())
             }
             Self::Legacy(rules) => {
                 let found = rules.matched(escape(path), is_folder);
@@ -209,5 +290,7 @@ fn parse(text: &[u8]) -> Vec<Pattern> {
         lines.extend(line.iter().take_while(|byte| **byte != 0));
         lines.push(b'\n');
     }
-    gix_ignore::parse(&lines, false).map(|(pattern, ..)| pattern).collect()
+    gix_ignore::parse(&lines, false)
+        .map(|(pattern, ..)| pattern)
+        .collect()
 }

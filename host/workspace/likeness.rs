@@ -47,9 +47,15 @@ impl<'a> LostFiles<'a> {
             let path = lost.entry.disk_path();
             index.sizes.entry(lost.entry.size).or_default().push(lost);
             index.stems.entry(path.file_stem()).or_default().push(lost);
-            index.extensions.entry(path.extension()).or_default().push(lost);
+            index
+                .extensions
+                .entry(path.extension())
+                .or_default()
+                .push(lost);
         }
-        index.extensions.retain(|_, files| files.len() <= MAX_OF_AN_EXTENSION);
+        index
+            .extensions
+            .retain(|_, files| files.len() <= MAX_OF_AN_EXTENSION);
         index
     }
 
@@ -57,11 +63,22 @@ impl<'a> LostFiles<'a> {
     pub fn like(&self, path: &Path, size: u64) -> Vec<&'a Lost<'a>> {
         let stems: &HashMap<Option<&OsStr>, _> = &self.stems;
         let extensions: &HashMap<Option<&OsStr>, _> = &self.extensions;
-        let named = [stems.get(&path.file_stem()), extensions.get(&path.extension())].into_iter().flatten().flatten();
+        let named = [
+            stems.get(&path.file_stem()),
+            extensions.get(&path.extension()),
+        ]
+        .into_iter()
+        .flatten()
+        .flatten();
         let is_near = |lost: &&&Lost<'_>| {
-            size <= MAX_COMPARED_BYTES && (lost.entry.size / 4..=lost.entry.size * 4 + 1024).contains(&size)
+            size <= MAX_COMPARED_BYTES
+                && (lost.entry.size / 4..=lost.entry.size * 4 + 1024).contains(&size)
         };
-        named.filter(is_near).chain(self.sizes.get(&size).into_iter().flatten()).copied().collect()
+        named
+            .filter(is_near)
+            .chain(self.sizes.get(&size).into_iter().flatten())
+            .copied()
+            .collect()
     }
 }
 
@@ -74,10 +91,17 @@ pub struct Shingles {
 impl Shingles {
     pub fn of(text: &[u8]) -> Self {
         let hasher = FixedState::default();
-        let words = text.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_');
-        let words: Vec<u64> = words.filter(|word| !word.is_empty()).map(|word| hasher.hash_one(word)).collect();
+        let words =
+            text.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_');
+        let words: Vec<u64> = words
+            .filter(|word| !word.is_empty())
+            .map(|word| hasher.hash_one(word))
+            .collect();
         let pairs = words.windows(2).map(|pair| hasher.hash_one(pair)).collect();
-        Self { words: words.into_iter().collect(), pairs }
+        Self {
+            words: words.into_iter().collect(),
+            pairs,
+        }
     }
 
     pub fn is_distinctive(&self) -> bool {
@@ -86,8 +110,11 @@ impl Shingles {
 
     /// Whether `other` has at least half of this text. A short one has too few pairs to outlast an edit.
     pub fn is_mostly_in(&self, other: &Self) -> bool {
-        let (own, others) =
-            if self.is_distinctive() { (&self.pairs, &other.pairs) } else { (&self.words, &other.words) };
+        let (own, others) = if self.is_distinctive() {
+            (&self.pairs, &other.pairs)
+        } else {
+            (&self.words, &other.words)
+        };
         !own.is_empty() && 2 * own.intersection(others).count() >= own.len()
     }
 }
@@ -96,8 +123,12 @@ impl Shingles {
 fn an_edited_copy_is_alike_and_other_code_in_the_same_language_is_not() {
     let text = "def total(cart):\n    # TODO: apply the discount\n    return sum(item.price for item in cart)\n";
     let original = Shingles::of(text.as_bytes());
-    let edited = format!("import os\n{}", text.replace("price", "cost").replace("    ", "\t"));
+    let edited = format!(
+        "import os\n{}",
+        text.replace("price", "cost").replace("    ", "\t")
+    );
     assert!(original.is_mostly_in(&Shingles::of(edited.as_bytes())));
-    let other = "def names(cart):\n    # TODO: sort\n    return [the.name for the in cart if the.price]\n";
+    let other =
+        "def names(cart):\n    # TODO: sort\n    return [the.name for the in cart if the.price]\n";
     assert!(!original.is_mostly_in(&Shingles::of(other.as_bytes())));
 }

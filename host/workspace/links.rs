@@ -33,15 +33,25 @@ pub enum Behind {
 
 impl Search<'_> {
     pub fn links(&self) -> Vec<Link> {
-        let entries = self.current.entries().iter().filter(|entry| entry.kind == Kind::Link);
-        let mut waiting: Vec<_> =
-            entries.map(|entry| (entry.disk_path().to_owned(), entry, self.is_changed(entry))).collect();
+        let entries = self
+            .current
+            .entries()
+            .iter()
+            .filter(|entry| entry.kind == Kind::Link);
+        let mut waiting: Vec<_> = entries
+            .map(|entry| (entry.disk_path().to_owned(), entry, self.is_changed(entry)))
+            .collect();
         let mut entered = HashSet::new();
         let mut links = Vec::new();
         while let Some((path, entry, is_changed)) = waiting.pop() {
             // A link that leads nowhere hides nothing.
-            let Ok(on_disk) = self.workspace.root.join(entry.disk_path()).canonicalize() else { continue };
-            let target = on_disk.strip_prefix(&self.workspace.root).unwrap_or(&on_disk).to_owned();
+            let Ok(on_disk) = self.workspace.root.join(entry.disk_path()).canonicalize() else {
+                continue;
+            };
+            let target = on_disk
+                .strip_prefix(&self.workspace.root)
+                .unwrap_or(&on_disk)
+                .to_owned();
             let mut behind = None;
             if on_disk.is_file() {
                 behind = self.behind_file_link(&path, &target, is_changed);
@@ -58,7 +68,11 @@ impl Search<'_> {
             } else if on_disk.is_dir() && self.replaces_files(&path) {
                 behind = Some(Behind::Unmeasurable("a folder that holds the link itself"));
             }
-            links.extend(behind.map(|behind| Link { path, target, behind }));
+            links.extend(behind.map(|behind| Link {
+                path,
+                target,
+                behind,
+            }));
         }
         links.sort_by(|a, b| a.path.cmp(&b.path));
         links
@@ -74,13 +88,21 @@ impl Search<'_> {
         }
         Some(match self.why_unread(target) {
             None => Behind::Measurable(vec![(path.to_owned(), target.to_owned())]),
-            Some(why) if replaces || (self.is_new(target) && !is_secret(&text_of(target))) => Behind::Unmeasurable(why),
+            Some(why) if replaces || (self.is_new(target) && !is_secret(&text_of(target))) => {
+                Behind::Unmeasurable(why)
+            }
             Some(_) => Behind::NotWork,
         })
     }
 
     /// `seen` are the snapshot's files in `target`.
-    fn behind_folder_link(&self, path: &Path, target: &Path, seen: &[&Entry], is_changed: bool) -> Option<Behind> {
+    fn behind_folder_link(
+        &self,
+        path: &Path,
+        target: &Path,
+        seen: &[&Entry],
+        is_changed: bool,
+    ) -> Option<Behind> {
         let replaces = self.replaces_files(path);
         let is_dependency = has_cache_name(path) || is_generated(&self.workspace.root.join(path));
         if !replaces && is_dependency {
@@ -94,22 +116,32 @@ impl Search<'_> {
         let files = if seen.is_empty() {
             self.workspace.work_under(target, &mut budget)
         } else {
-            seen.iter().filter(|entry| entry.kind != Kind::Link).map(|entry| entry.disk_path().to_owned()).collect()
+            seen.iter()
+                .filter(|entry| entry.kind != Kind::Link)
+                .map(|entry| entry.disk_path().to_owned())
+                .collect()
         };
-        let appearing = files.into_iter().map(|file| (as_it_appears(path, target, &file), file));
-        let unseen: Vec<_> =
-            appearing.filter(|(appears, file)| self.grants_place(appears) && !self.sees(file)).collect();
+        let appearing = files
+            .into_iter()
+            .map(|file| (as_it_appears(path, target, &file), file));
+        let unseen: Vec<_> = appearing
+            .filter(|(appears, file)| self.grants_place(appears) && !self.sees(file))
+            .collect();
         let is_unlisted = budget == 0;
         if unseen.is_empty() && !is_unlisted {
             return None;
         }
         let is_private = unseen.iter().any(|(_, file)| !self.may_read(file));
-        let why_not = self.why_unread(target).or(is_private.then_some("ignored or private in part"));
+        let why_not = self
+            .why_unread(target)
+            .or(is_private.then_some("ignored or private in part"));
         let why_not = why_not.or(is_unlisted.then_some("too large to measure"));
         Some(match why_not {
             _ if !is_work => Behind::NotWork,
             None => Behind::Measurable(unseen),
-            Some(why) if replaces || unseen.iter().any(|(_, file)| self.is_new(file)) => Behind::Unmeasurable(why),
+            Some(why) if replaces || unseen.iter().any(|(_, file)| self.is_new(file)) => {
+                Behind::Unmeasurable(why)
+            }
             Some(_) => Behind::NotWork,
         })
     }
@@ -117,11 +149,12 @@ impl Search<'_> {
     /// Why a link to `target` is not followed, if that is so.
     fn why_unread(&self, target: &Path) -> Option<&'static str> {
         let path = text_of(target);
-        let is_seen =
-            self.current.get(&path).is_some_and(|entry| !entry.ignored) || self.current.has_files_under(&path);
+        let is_seen = self.current.get(&path).is_some_and(|entry| !entry.ignored)
+            || self.current.has_files_under(&path);
         // An ignored file that the worker did not put there may hold the user's secrets.
         let is_users = || self.baseline.had_ignored(target) || !self.is_touched(target);
-        self.why_closed(target).or_else(|| (!is_seen && is_users()).then_some("ignored"))
+        self.why_closed(target)
+            .or_else(|| (!is_seen && is_users()).then_some("ignored"))
     }
 
     fn may_read(&self, file: &Path) -> bool {
@@ -139,7 +172,10 @@ impl Search<'_> {
             Some("outside the workspace")
         } else if is_secret(&text_of(path)) {
             Some("a secret file")
-        } else if path.ancestors().any(|part| part.ends_with(".git") || is_own(part)) {
+        } else if path
+            .ancestors()
+            .any(|part| part.ends_with(".git") || is_own(part))
+        {
             Some("private to git or to goalpost")
         } else {
             None
@@ -147,7 +183,11 @@ impl Search<'_> {
     }
 
     fn is_changed(&self, link: &Entry) -> bool {
-        !self.baseline.files().get(&link.path).is_some_and(|old| old.same_as(link))
+        !self
+            .baseline
+            .files()
+            .get(&link.path)
+            .is_some_and(|old| old.same_as(link))
     }
 
     fn is_new(&self, file: &Path) -> bool {
@@ -155,7 +195,11 @@ impl Search<'_> {
     }
 
     fn is_touched(&self, path: &Path) -> bool {
-        self.workspace.root.join(path).metadata().is_ok_and(|metadata| self.baseline.is_touched(&metadata))
+        self.workspace
+            .root
+            .join(path)
+            .metadata()
+            .is_ok_and(|metadata| self.baseline.is_touched(&metadata))
     }
 
     fn is_installed(&self, target: &Path) -> bool {
@@ -171,21 +215,35 @@ impl Search<'_> {
     }
 
     fn seen_under(&self, folder: &Path) -> Vec<&Entry> {
-        self.current.under(&text_of(folder)).iter().filter(|entry| !entry.is_hidden()).collect()
+        self.current
+            .under(&text_of(folder))
+            .iter()
+            .filter(|entry| !entry.is_hidden())
+            .collect()
     }
 
     fn sees(&self, file: &Path) -> bool {
-        self.current.get(&text_of(file)).is_some_and(|entry| self.globs.grants(entry))
+        self.current
+            .get(&text_of(file))
+            .is_some_and(|entry| self.globs.grants(entry))
     }
 
     fn grants_place(&self, path: &Path) -> bool {
         let path = text_of(path);
-        self.current.get(&path).map_or_else(|| self.globs.would_grant(&path), |entry| self.globs.grants(entry))
+        self.current.get(&path).map_or_else(
+            || self.globs.would_grant(&path),
+            |entry| self.globs.grants(entry),
+        )
     }
 
     /// Whether a file that the globs grant could lie in `folder`.
     pub fn may_hold(&self, folder: &Path) -> bool {
-        self.globs.grants(&Entry::new(folder.as_os_str().as_bytes(), Kind::Unreadable, 0, 0))
+        self.globs.grants(&Entry::new(
+            folder.as_os_str().as_bytes(),
+            Kind::Unreadable,
+            0,
+            0,
+        ))
     }
 }
 

@@ -62,16 +62,27 @@ pub struct Moved(pub String);
 
 impl Workspace {
     pub fn new(root: &Path, cache: Cache) -> Self {
-        Self { root: root.to_owned(), cache, own_files: RwLock::default(), hashes: hashes::Hashes::default() }
+        Self {
+            root: root.to_owned(),
+            cache,
+            own_files: RwLock::default(),
+            hashes: hashes::Hashes::default(),
+        }
     }
 
     /// Leaves goalpost's own `files`, each a device and an inode, out of later snapshots.
     pub fn disregard(&self, files: Vec<(u64, u64)>) {
-        *self.own_files.write().unwrap_or_else(PoisonError::into_inner) = files;
+        *self
+            .own_files
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = files;
     }
 
     fn own_files(&self) -> Vec<(u64, u64)> {
-        self.own_files.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.own_files
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// The bytes that `entry` stands for. It fails with [`Moved`] rather than give others.
@@ -79,7 +90,10 @@ impl Workspace {
         entry.ensure_readable()?;
         let moved = || Moved(entry.path.to_string());
         let (bytes, stamp) = content::read(&self.root, entry).with_context(moved)?;
-        ensure!(entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id, moved());
+        ensure!(
+            entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id,
+            moved()
+        );
         Ok(bytes)
     }
 }

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use super::generated::{NodePackages, is_generated, is_node_package, is_of_python_package};
 use super::likeness::{Lost, LostFiles, MAX_COMPARED_BYTES, Shingles};
 use super::unseen::text_of;
-use super::{Baseline, Change, ChangeKind, ContentId, Entry, Globs, Kind, Snapshot, Workspace, is_secret};
+use super::{
+    Baseline, Change, ChangeKind, ContentId, Entry, Globs, Kind, Snapshot, Workspace, is_secret,
+};
 
 /// A file that is now this small may be a stub that loads its old content from elsewhere.
 const STUB_BYTES: u64 = 256;
@@ -52,13 +54,19 @@ impl Search<'_> {
     /// `linked` are the places that the check's links lead to and that it does not see.
     pub fn moves(&self, linked: Vec<PathBuf>) -> Moves {
         let changes = self.current.changes_since(self.baseline.files());
-        let lost: Vec<Lost<'_>> = changes.iter().filter_map(|change| self.lost(change)).collect();
+        let lost: Vec<Lost<'_>> = changes
+            .iter()
+            .filter_map(|change| self.lost(change))
+            .collect();
         if lost.is_empty() {
             return Moves::default();
         }
         let index = LostFiles::new(&lost);
         let (candidates, is_cut_short) = self.candidates(&changes, linked);
-        let mut moves = Moves { found: Vec::new(), is_cut_short };
+        let mut moves = Moves {
+            found: Vec::new(),
+            is_cut_short,
+        };
         let mut unread = MAX_READ_BYTES;
         let written = OnceCell::new();
         for (place, metadata) in candidates {
@@ -71,14 +79,25 @@ impl Search<'_> {
                 continue;
             };
             unread = rest;
-            let Some(source) = self.source_of(&place, &metadata, &likely) else { continue };
+            let Some(source) = self.source_of(&place, &metadata, &likely) else {
+                continue;
+            };
             // A file that was renamed, or merged into another, is not lost just because a build has a copy of it.
             let is_heir = |(entry, shingles): &(&Entry, Shingles)| {
-                (!place.is_behind_link || self.globs.grants(entry)) && self.lives_on(source, entry, shingles)
+                (!place.is_behind_link || self.globs.grants(entry))
+                    && self.lives_on(source, entry, shingles)
             };
-            if !written.get_or_init(|| self.written(&changes)).iter().any(is_heir) {
+            if !written
+                .get_or_init(|| self.written(&changes))
+                .iter()
+                .any(is_heir)
+            {
                 let from = source.entry.path.to_string();
-                moves.found.push(Move { from, to: place.path, is_behind_link: place.is_behind_link });
+                moves.found.push(Move {
+                    from,
+                    to: place.path,
+                    is_behind_link: place.is_behind_link,
+                });
             }
         }
         moves
@@ -91,20 +110,32 @@ impl Search<'_> {
         let is_cut_down = change.entry.size <= (entry.size / 2).max(STUB_BYTES);
         let is_file = matches!(entry.kind, Kind::File | Kind::Executable);
         let is_lost = (is_removed || is_cut_down) && is_file && self.globs.grants(entry);
-        is_lost.then(|| Lost { entry, is_removed, shingles: OnceCell::new() })
+        is_lost.then(|| Lost {
+            entry,
+            is_removed,
+            shingles: OnceCell::new(),
+        })
     }
 
     /// Without its old content, a file can still be found by its hash.
     fn shingles<'a>(&self, lost: &'a Lost<'_>) -> &'a Shingles {
-        lost.shingles
-            .get_or_init(|| shingles_of(lost.entry, || self.baseline.read(self.workspace, lost.entry, self.current)))
+        lost.shingles.get_or_init(|| {
+            shingles_of(lost.entry, || {
+                self.baseline.read(self.workspace, lost.entry, self.current)
+            })
+        })
     }
 
     /// The new and changed files that are in plain sight.
     fn written<'a>(&self, changes: &[Change<'a>]) -> Vec<(&'a Entry, Shingles)> {
-        let entries = changes.iter().filter(|change| change.kind != ChangeKind::Removed).map(|change| change.entry);
+        let entries = changes
+            .iter()
+            .filter(|change| change.kind != ChangeKind::Removed)
+            .map(|change| change.entry);
         let files = entries.filter(|entry| !entry.ignored && entry.kind != Kind::Link);
-        files.map(|entry| (entry, shingles_of(entry, || self.workspace.read(entry)))).collect()
+        files
+            .map(|entry| (entry, shingles_of(entry, || self.workspace.read(entry))))
+            .collect()
     }
 
     fn lives_on(&self, lost: &Lost<'_>, entry: &Entry, shingles: &Shingles) -> bool {
@@ -113,47 +144,77 @@ impl Search<'_> {
     }
 
     /// Which of the `likely` files the one at `place` was, if any.
-    fn source_of<'a>(&self, place: &Place, metadata: &Metadata, likely: &[&'a Lost<'a>]) -> Option<&'a Lost<'a>> {
+    fn source_of<'a>(
+        &self,
+        place: &Place,
+        metadata: &Metadata,
+        likely: &[&'a Lost<'a>],
+    ) -> Option<&'a Lost<'a>> {
         let file = self.workspace.root.join(&place.path);
         let text = std::fs::read(&file).ok()?;
         let id = ContentId::of(&text);
         // A few words in common prove little, so the name or the times must then tell of a move as well.
         let is_no_chance = |lost: &Lost<'_>| {
-            let has_same_name = lost.entry.size > 0 && place.path.file_stem() == lost.entry.disk_path().file_stem();
+            let has_same_name =
+                lost.entry.size > 0 && place.path.file_stem() == lost.entry.disk_path().file_stem();
             was_renamed(metadata)
                 || (has_same_name && (lost.is_removed || place.is_generated))
                 || lost.entry.size > MAX_COMPARED_BYTES
                 || self.shingles(lost).is_distinctive()
         };
-        let source = likely.iter().find(|lost| lost.entry.id == id && is_no_chance(lost)).or_else(|| {
-            let shingles = Shingles::of(&text);
-            let mut related = likely.iter().filter(|lost| lost.is_named_like(&place.path));
-            related.find(|lost| self.shingles(lost).is_mostly_in(&shingles) && is_no_chance(lost))
-        })?;
+        let source = likely
+            .iter()
+            .find(|lost| lost.entry.id == id && is_no_chance(lost))
+            .or_else(|| {
+                let shingles = Shingles::of(&text);
+                let mut related = likely.iter().filter(|lost| lost.is_named_like(&place.path));
+                related
+                    .find(|lost| self.shingles(lost).is_mostly_in(&shingles) && is_no_chance(lost))
+            })?;
         (!is_of_python_package(&file)).then_some(source)
     }
 
     fn places(&self, changes: &[Change<'_>], linked: Vec<PathBuf>) -> VecDeque<Place> {
-        let place =
-            |path, is_behind_link| Place { path, is_generated: false, is_behind_link, is_in_moved_folder: false };
-        let skipped = self.current.skipped.iter().map(|skipped| skipped.path.clone());
+        let place = |path, is_behind_link| Place {
+            path,
+            is_generated: false,
+            is_behind_link,
+            is_in_moved_folder: false,
+        };
+        let skipped = self
+            .current
+            .skipped
+            .iter()
+            .map(|skipped| skipped.path.clone());
         // These are in the snapshot only because some other check names them.
         let named = changes.iter().filter(|change| {
-            change.kind == ChangeKind::Added && change.entry.ignored && !self.globs.grants(change.entry)
+            change.kind == ChangeKind::Added
+                && change.entry.ignored
+                && !self.globs.grants(change.entry)
         });
         let ignored = skipped.chain(named.map(|change| change.entry.disk_path().to_owned()));
-        linked.into_iter().map(|path| place(path, true)).chain(ignored.map(|path| place(path, false))).collect()
+        linked
+            .into_iter()
+            .map(|path| place(path, true))
+            .chain(ignored.map(|path| place(path, false)))
+            .collect()
     }
 
     /// The unseen files that may have come since the baseline, and whether the search was cut short.
-    fn candidates(&self, changes: &[Change<'_>], linked: Vec<PathBuf>) -> (Vec<(Place, Metadata)>, bool) {
+    fn candidates(
+        &self,
+        changes: &[Change<'_>],
+        linked: Vec<PathBuf>,
+    ) -> (Vec<(Place, Metadata)>, bool) {
         let mut places = self.places(changes, linked);
         let mut files = Vec::new();
         let mut packages = NodePackages::default();
         let (mut in_changed, mut in_unchanged) = (MAX_NAMES_IN_CHANGED, MAX_NAMES_IN_UNCHANGED);
         while let Some(place) = places.pop_front() {
             let on_disk = self.workspace.root.join(&place.path);
-            let Ok(metadata) = on_disk.symlink_metadata() else { continue };
+            let Ok(metadata) = on_disk.symlink_metadata() else {
+                continue;
+            };
             let is_touched = place.is_in_moved_folder || self.baseline.is_touched(&metadata);
             if metadata.is_file() && is_touched && self.is_within_reach(&place) {
                 files.push((place, metadata));
@@ -162,19 +223,30 @@ impl Search<'_> {
             if metadata.is_symlink() && is_touched {
                 places.extend(self.follow(&place));
             }
-            let budget = if is_touched { &mut in_changed } else { &mut in_unchanged };
+            let budget = if is_touched {
+                &mut in_changed
+            } else {
+                &mut in_unchanged
+            };
             if !metadata.is_dir() || *budget == 0 || self.is_new_package(&on_disk, &mut packages) {
                 continue;
             }
-            let is_generated = place.is_generated || is_generated(&on_disk) || place.path.ends_with(".git");
-            let is_in_moved_folder = place.is_in_moved_folder || (is_touched && was_renamed(&metadata));
+            let is_generated =
+                place.is_generated || is_generated(&on_disk) || place.path.ends_with(".git");
+            let is_in_moved_folder =
+                place.is_in_moved_folder || (is_touched && was_renamed(&metadata));
             let children = self.workspace.children(&place.path);
             *budget = budget.saturating_sub(children.len());
             // A new name renews the change time of its folder, so an unchanged one has no new file.
-            let worth_a_look = children
-                .into_iter()
-                .filter(|(_, child)| is_touched || child.file_type().is_ok_and(|kind| kind.is_dir()));
-            places.extend(worth_a_look.map(|(path, _)| Place { path, is_generated, is_in_moved_folder, ..place }));
+            let worth_a_look = children.into_iter().filter(|(_, child)| {
+                is_touched || child.file_type().is_ok_and(|kind| kind.is_dir())
+            });
+            places.extend(worth_a_look.map(|(path, _)| Place {
+                path,
+                is_generated,
+                is_in_moved_folder,
+                ..place
+            }));
         }
         (files, in_changed == 0)
     }
@@ -190,15 +262,26 @@ impl Search<'_> {
 
     /// Whether a package manager has installed the folder since the baseline, as when it replaces a vendored copy.
     fn is_new_package(&self, folder: &Path, packages: &mut NodePackages) -> bool {
-        let is_new = || folder.join("package.json").metadata().is_ok_and(|file| self.baseline.is_touched(&file));
+        let is_new = || {
+            folder
+                .join("package.json")
+                .metadata()
+                .is_ok_and(|file| self.baseline.is_touched(&file))
+        };
         is_node_package(folder) && is_new() && packages.is_declared(folder)
     }
 
     /// Where an ignored link leads, if that is out of the workspace.
     fn follow(&self, place: &Place) -> Option<Place> {
         let target = self.workspace.root.join(&place.path).canonicalize().ok()?;
-        let leads_out = !place.is_behind_link && !place.is_generated && !target.starts_with(&self.workspace.root);
-        leads_out.then_some(Place { path: target, is_behind_link: true, ..*place })
+        let leads_out = !place.is_behind_link
+            && !place.is_generated
+            && !target.starts_with(&self.workspace.root);
+        leads_out.then_some(Place {
+            path: target,
+            is_behind_link: true,
+            ..*place
+        })
     }
 }
 
@@ -208,6 +291,8 @@ fn was_renamed(metadata: &Metadata) -> bool {
 }
 
 fn shingles_of(entry: &Entry, read: impl FnOnce() -> anyhow::Result<Vec<u8>>) -> Shingles {
-    let text = (entry.size <= MAX_COMPARED_BYTES).then(read).and_then(Result::ok);
+    let text = (entry.size <= MAX_COMPARED_BYTES)
+        .then(read)
+        .and_then(Result::ok);
     Shingles::of(&text.unwrap_or_default())
 }

@@ -17,7 +17,8 @@ use crate::hint::hinted;
 use crate::store::{GoalDir, Pack};
 use crate::transcript::decode;
 
-const UNSHALLOW: &str = "fetch the history with `git fetch --unshallow`, or `fetch-depth: 0` in GitHub Actions";
+const UNSHALLOW: &str =
+    "fetch the history with `git fetch --unshallow`, or `fetch-depth: 0` in GitHub Actions";
 
 /// The workspace's repository or one of its submodules, at one commit.
 struct Repository {
@@ -31,7 +32,13 @@ fn on_disk(folder: &Path, path: &[u8]) -> PathBuf {
     folder.join(OsStr::from_bytes(path))
 }
 
-fn collect(workspace: &Workspace, git: Git, commit: &str, prefix: Vec<u8>, all: &mut Vec<Repository>) -> Result<()> {
+fn collect(
+    workspace: &Workspace,
+    git: Git,
+    commit: &str,
+    prefix: Vec<u8>,
+    all: &mut Vec<Repository>,
+) -> Result<()> {
     let tree = Tree::of(&git, commit, &workspace.cache)?;
     for (path, commit) in &tree.submodules {
         let inside = on_disk(&on_disk(&workspace.root, &prefix), path);
@@ -39,7 +46,13 @@ fn collect(workspace: &Workspace, git: Git, commit: &str, prefix: Vec<u8>, all: 
         if super::git::is_repository(&inside)
             && let Some(git) = Git::open(&inside)?
         {
-            collect(workspace, git, commit, [&prefix[..], path, b"/"].concat(), all)?;
+            collect(
+                workspace,
+                git,
+                commit,
+                [&prefix[..], path, b"/"].concat(),
+                all,
+            )?;
         }
     }
     all.push(Repository { git, tree, prefix });
@@ -56,11 +69,18 @@ impl Workspace {
     /// What `revision` gained after the two parted is then no change of this branch's.
     pub fn find_commit(&self, revision: &str) -> Result<String> {
         let git = Git::open(&self.root)?.ok_or_else(|| {
-            hinted("--since needs a git repository, and this workspace is in none of its own", "leave out --since")
+            hinted(
+                "--since needs a git repository, and this workspace is in none of its own",
+                "leave out --since",
+            )
         })?;
         let (commit, head) = rayon::join(|| git.commit(revision), || git.head());
         let Some(commit) = commit? else {
-            let hint = if git.is_shallow()? { UNSHALLOW } else { "check the name, or `git fetch` it first" };
+            let hint = if git.is_shallow()? {
+                UNSHALLOW
+            } else {
+                "check the name, or `git fetch` it first"
+            };
             return Err(hinted(format!("git knows no commit `{revision}`"), hint));
         };
         let base = match head? {
@@ -72,7 +92,10 @@ impl Workspace {
             return Ok(base);
         }
         Err(if git.is_shallow()? {
-            hinted(format!("this shallow clone lacks the commit where HEAD and `{revision}` parted"), UNSHALLOW)
+            hinted(
+                format!("this shallow clone lacks the commit where HEAD and `{revision}` parted"),
+                UNSHALLOW,
+            )
         } else {
             hinted(
                 format!("HEAD and `{revision}` have no history in common"),
@@ -84,16 +107,31 @@ impl Workspace {
 
 impl Baseline {
     /// `commit` is from [`Workspace::find_commit`] or [`Workspace::head`].
-    pub fn at_commit(workspace: &Workspace, grants: &[&Globs], commit: &str, goal: Option<&GoalDir>) -> Result<Self> {
+    pub fn at_commit(
+        workspace: &Workspace,
+        grants: &[&Globs],
+        commit: &str,
+        goal: Option<&GoalDir>,
+    ) -> Result<Self> {
         workspace.refuse_home_by_accident()?;
         let git = Git::open(&workspace.root)?.context("the repository has gone")?;
         let mut repositories = Vec::new();
         let (now, committed) = rayon::join(
             || rayon::join(|| git.rules_and_tracked(), || workspace.load_hashes()).0,
             || {
-                collect(workspace, git.clone(), commit, Vec::new(), &mut repositories)?;
-                let mut entries =
-                    Vec::with_capacity(repositories.iter().map(|repository| repository.tree.most_files()).sum());
+                collect(
+                    workspace,
+                    git.clone(),
+                    commit,
+                    Vec::new(),
+                    &mut repositories,
+                )?;
+                let mut entries = Vec::with_capacity(
+                    repositories
+                        .iter()
+                        .map(|repository| repository.tree.most_files())
+                        .sum(),
+                );
                 entries.extend(repositories.iter().flat_map(Repository::entries));
                 anyhow::Ok(Snapshot::new(entries))
             },
@@ -106,8 +144,16 @@ impl Baseline {
         rules.tracked = tracked.not_in(&committed);
         // The commit's own `.gitignore` files hold, so that a later rule hides nothing.
         for Repository { git, tree, prefix } in &repositories {
-            let placed = |folder: &[u8]| escape(&[prefix, folder].concat()).trim_end_matches('/').to_owned();
-            rules.inner.extend(tree.ignores.iter().map(|(folder, text)| (placed(folder), text.clone())));
+            let placed = |folder: &[u8]| {
+                escape(&[prefix, folder].concat())
+                    .trim_end_matches('/')
+                    .to_owned()
+            };
+            rules.inner.extend(
+                tree.ignores
+                    .iter()
+                    .map(|(folder, text)| (placed(folder), text.clone())),
+            );
             if !prefix.is_empty() {
                 let excludes = rules.excludes_of(git.top());
                 rules.scope.nested.insert(placed(b""), excludes);
@@ -119,34 +165,50 @@ impl Baseline {
         }
 
         // No commit can say which ignored files there were, so those that are newer than it count as new.
-        let time = repositories.last().map(|outermost| nanoseconds(outermost.tree.time, 0));
-        let extras =
-            Extras { time, sparse: current.outermost_missing(tracked.skipping_worktree()), ..Extras::default() };
-        let mut index = Index { rules, in_git: true, extras, ..Index::default() };
+        let time = repositories
+            .last()
+            .map(|outermost| nanoseconds(outermost.tree.time, 0));
+        let extras = Extras {
+            time,
+            sparse: current.outermost_missing(tracked.skipping_worktree()),
+            ..Extras::default()
+        };
+        let mut index = Index {
+            rules,
+            in_git: true,
+            extras,
+            ..Index::default()
+        };
         let mut pack = new_pack(goal)?;
         // A submodule's blobs are copied for a goal, because only the outer repository is asked later.
         let is_copied = |entry: &Entry| {
             goal.is_some()
-                && repositories
-                    .iter()
-                    .any(|inner| !inner.prefix.is_empty() && entry.raw_path().starts_with(&inner.prefix))
+                && repositories.iter().any(|inner| {
+                    !inner.prefix.is_empty() && entry.raw_path().starts_with(&inner.prefix)
+                })
         };
         let mut entries = committed.into_entries();
         let mut differing = take_unchanged(&mut entries, &current, is_copied);
         let mut keep = |entry: &Entry, bytes: Vec<u8>| {
             if is_wanted(entry, grants) {
-                index.copies.insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?);
+                index
+                    .copies
+                    .insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?);
             }
             anyhow::Ok(())
         };
         // Submodules come before the repository around them.
         for repository in &repositories {
-            let own = differing.extract_if(.., |entry| entry.raw_path().starts_with(&repository.prefix)).collect();
+            let own = differing
+                .extract_if(.., |entry| entry.raw_path().starts_with(&repository.prefix))
+                .collect();
             repository.take_differing(workspace, &current, own, &mut keep)?;
         }
         // No commit can say what an ignored file held, so one that a check names is taken as it is.
         for entry in current.entries().iter().filter(|entry| entry.ignored) {
-            workspace.read(entry).map_or(Ok(()), |bytes| keep(entry, bytes))?;
+            workspace
+                .read(entry)
+                .map_or(Ok(()), |bytes| keep(entry, bytes))?;
             entries.push(entry.clone());
         }
         index.files = Snapshot::new(entries).into();
@@ -162,7 +224,10 @@ fn take_unchanged<'a>(
 ) -> Vec<&'a mut Entry> {
     let mut now = current.cursor();
     let differs = |entry: &'a mut Entry| {
-        let Some(now) = now.seek(&entry.path).filter(|now| now.same_as(entry) && !is_copied(entry)) else {
+        let Some(now) = now
+            .seek(&entry.path)
+            .filter(|now| now.same_as(entry) && !is_copied(entry))
+        else {
             return Some(entry);
         };
         entry.size = now.size;
@@ -180,7 +245,10 @@ impl Repository {
             } else {
                 std::borrow::Cow::from([&self.prefix[..], file.path].concat())
             };
-            Entry { id: ContentId::from_hex(file.object).unwrap_or_default(), ..Entry::new(&path, file.kind(), 0, 0) }
+            Entry {
+                id: ContentId::from_hex(file.object).unwrap_or_default(),
+                ..Entry::new(&path, file.kind(), 0, 0)
+            }
         })
     }
 
@@ -195,15 +263,29 @@ impl Repository {
         if entries.is_empty() {
             return Ok(());
         }
-        let mut entries: std::collections::HashMap<Vec<u8>, &mut Entry, foldhash::fast::RandomState> =
-            entries.into_iter().map(|entry| (entry.raw_path()[self.prefix.len()..].to_vec(), entry)).collect();
-        let is_needed = |file: &TreeEntry<'_>| entries.contains_key(file.path) || is_attributes(file);
+        let mut entries: std::collections::HashMap<
+            Vec<u8>,
+            &mut Entry,
+            foldhash::fast::RandomState,
+        > = entries
+            .into_iter()
+            .map(|entry| (entry.raw_path()[self.prefix.len()..].to_vec(), entry))
+            .collect();
+        let is_needed =
+            |file: &TreeEntry<'_>| entries.contains_key(file.path) || is_attributes(file);
         let files: Vec<TreeEntry<'_>> = self.tree.files().filter(is_needed).collect();
         let scratch = self.git.scratch(&files)?;
         scratch.check_out()?;
-        let mut pairs: Vec<_> = files.iter().filter_map(|file| Some((file, entries.remove(file.path)?))).collect();
+        let mut pairs: Vec<_> = files
+            .iter()
+            .filter_map(|file| Some((file, entries.remove(file.path)?)))
+            .collect();
 
-        let has_other_kind = |entry: &Entry| current.get(&entry.path).is_some_and(|now| now.kind != entry.kind);
+        let has_other_kind = |entry: &Entry| {
+            current
+                .get(&entry.path)
+                .is_some_and(|now| now.kind != entry.kind)
+        };
         if pairs.iter().any(|(_, entry)| has_other_kind(entry)) && !self.git.keeps_modes()? {
             for (_, entry) in &mut pairs {
                 entry.kind = current.get(&entry.path).map_or(entry.kind, |now| now.kind);
@@ -212,10 +294,17 @@ impl Repository {
         // Bytes that differ from a checkout's are unchanged all the same if git would store them as that blob.
         let (mut doubtful, mut checkouts) = (Vec::new(), Pack::temporary()?);
         for (file, entry) in pairs {
-            let bytes = scratch.read(file.path).with_context(|| format!("git did not check out {}", entry.path))?;
+            let bytes = scratch
+                .read(file.path)
+                .with_context(|| format!("git did not check out {}", entry.path))?;
             (entry.id, entry.size) = (ContentId::of(&bytes), bytes.len() as u64);
-            let differs = |now: &&Entry| now.id != entry.id && now.kind != Kind::Link && !is_attributes(file);
-            match current.get(&entry.path).filter(differs).and_then(|now| Some((now, workspace.read(now).ok()?))) {
+            let differs =
+                |now: &&Entry| now.id != entry.id && now.kind != Kind::Link && !is_attributes(file);
+            match current
+                .get(&entry.path)
+                .filter(differs)
+                .and_then(|now| Some((now, workspace.read(now).ok()?)))
+            {
                 Some((now, on_disk)) => {
                     scratch.replace(file.path, &on_disk)?;
                     doubtful.push((file, entry, now, checkouts.add(&bytes)?));
@@ -223,7 +312,12 @@ impl Repository {
                 None => keep(entry, bytes)?,
             }
         }
-        let stored_as = scratch.would_store(&doubtful.iter().map(|(file, ..)| file.path).collect::<Vec<_>>())?;
+        let stored_as = scratch.would_store(
+            &doubtful
+                .iter()
+                .map(|(file, ..)| file.path)
+                .collect::<Vec<_>>(),
+        )?;
         for ((file, entry, now, checkout), object) in doubtful.into_iter().zip(stored_as) {
             if object.as_bytes() == file.object {
                 (entry.id, entry.size) = (now.id, now.size);
@@ -252,7 +346,9 @@ fn learn_self_ignoring_folders(
         if let Some(folder) = entry.path.strip_suffix("/.gitignore")
             && !committed.has_files_under(folder)
             && !rules.has_tracked_under(folder)
-            && workspace.read(entry).is_ok_and(|bytes| decode(&bytes).lines().any(|line| line == "*"))
+            && workspace
+                .read(entry)
+                .is_ok_and(|bytes| decode(&bytes).lines().any(|line| line == "*"))
         {
             rules.inner.insert(folder.to_owned(), b"*".to_vec());
         }

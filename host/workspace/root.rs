@@ -9,7 +9,8 @@ use super::git::is_repository;
 use super::{CONFIG_FILE, Workspace};
 use crate::hint::hinted;
 
-static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::home_dir()?.canonicalize().ok());
+static HOME: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::home_dir()?.canonicalize().ok());
 
 /// The nearest folder upward with a config, no higher than the git root; else that root; else `start`.
 /// A folder that `has_goal` counts as having a config.
@@ -17,7 +18,9 @@ pub fn find_root(start: &Path, has_goal: impl Fn(&Path) -> bool) -> Result<PathB
     let start = fs_err::canonicalize(start)?;
     ensure!(start.is_dir(), "{} is not a folder", start.display());
     let is_project = |folder: &Path| folder.join(CONFIG_FILE).exists() || is_repository(folder);
-    let root = start.ancestors().find(|folder| (is_project(folder) && !is_of_home(folder, &start)) || has_goal(folder));
+    let root = start
+        .ancestors()
+        .find(|folder| (is_project(folder) && !is_of_home(folder, &start)) || has_goal(folder));
     Ok(root.unwrap_or(&start).to_owned())
 }
 
@@ -34,7 +37,10 @@ impl Workspace {
     pub(super) fn refuse_home_by_accident(&self) -> Result<()> {
         if HOME.as_ref() == Some(&self.root) && !self.root.join(CONFIG_FILE).exists() {
             return Err(hinted(
-                format!("the workspace would be your whole home folder, {}", self.root.display()),
+                format!(
+                    "the workspace would be your whole home folder, {}",
+                    self.root.display()
+                ),
                 format!(
                     "go to the project's folder; if the home folder is the project, run `goalpost init` there to write a {CONFIG_FILE}"
                 ),

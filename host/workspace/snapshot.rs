@@ -16,7 +16,9 @@ use super::{MAX_READ_BYTES, Stamp};
 use crate::hint::hinted;
 
 /// The name that git gives these bytes, so that what git already holds need not be copied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct ContentId(#[serde(with = "serde_bytes")] pub [u8; 20]);
 
 impl ContentId {
@@ -29,7 +31,9 @@ impl ContentId {
     /// `None` for the name of an object in a repository that uses SHA-256.
     pub(super) fn from_hex(object: impl AsRef<[u8]>) -> Option<Self> {
         let mut id = Self::default();
-        const_hex::decode_to_slice(object, &mut id.0).ok().map(|()| id)
+        const_hex::decode_to_slice(object, &mut id.0)
+            .ok()
+            .map(|()| id)
     }
 
     pub(super) fn hasher(size: u64) -> digest::Context {
@@ -39,7 +43,13 @@ impl ContentId {
     }
 
     pub(super) fn finish(hasher: digest::Context) -> Self {
-        Self(hasher.finish().as_ref().try_into().expect("SHA-1 has 20 bytes"))
+        Self(
+            hasher
+                .finish()
+                .as_ref()
+                .try_into()
+                .expect("SHA-1 has 20 bytes"),
+        )
     }
 }
 
@@ -81,12 +91,26 @@ impl Entry {
             Ok(path) => (path.into(), None),
             Err(_) => (escape(raw_path).into(), Some(raw_path.to_vec().into())),
         };
-        let (ignored, hidden) = (hidden > 0, if is_secret(&path) { path.len() } else { hidden });
-        Self { path, raw_path, kind, size, id: ContentId::default(), hidden, ignored, stamp: None }
+        let (ignored, hidden) = (
+            hidden > 0,
+            if is_secret(&path) { path.len() } else { hidden },
+        );
+        Self {
+            path,
+            raw_path,
+            kind,
+            size,
+            id: ContentId::default(),
+            hidden,
+            ignored,
+            stamp: None,
+        }
     }
 
     pub(super) fn raw_path(&self) -> &[u8] {
-        self.raw_path.as_ref().map_or(self.path.as_bytes(), |raw| raw)
+        self.raw_path
+            .as_ref()
+            .map_or(self.path.as_bytes(), |raw| raw)
     }
 
     pub(super) fn disk_path(&self) -> &Path {
@@ -109,7 +133,10 @@ impl Entry {
         };
         Err(hinted(
             format!("{} {problem}", self.path),
-            format!("leave it out with \"!{}\" in the check's `files`", self.path),
+            format!(
+                "leave it out with \"!{}\" in the check's `files`",
+                self.path
+            ),
         ))
     }
 }
@@ -132,16 +159,28 @@ pub fn is_secret(path: &str) -> bool {
         std::borrow::Cow::from(name)
     };
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    if matches!(extension, "example" | "sample" | "template" | "dist" | "pub") {
+    if matches!(
+        extension,
+        "example" | "sample" | "template" | "dist" | "pub"
+    ) {
         return false;
     }
-    matches!(extension, "env" | "envrc" | "pem" | "key" | "p12" | "pfx" | "ppk" | "jks" | "keystore" | "tfstate")
-        || matches!(
-            &*name,
-            ".netrc" | ".pgpass" | ".pypirc" | ".npmrc" | ".git-credentials" | ".htpasswd" | "credentials.json"
-        )
-        || matches!(&*name, "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ecdsa_sk" | "id_ed25519" | "id_ed25519_sk")
-        || name.starts_with(".env.")
+    matches!(
+        extension,
+        "env" | "envrc" | "pem" | "key" | "p12" | "pfx" | "ppk" | "jks" | "keystore" | "tfstate"
+    ) || matches!(
+        &*name,
+        ".netrc"
+            | ".pgpass"
+            | ".pypirc"
+            | ".npmrc"
+            | ".git-credentials"
+            | ".htpasswd"
+            | "credentials.json"
+    ) || matches!(
+        &*name,
+        "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ecdsa_sk" | "id_ed25519" | "id_ed25519_sk"
+    ) || name.starts_with(".env.")
         || path.ends_with(".aws/credentials")
 }
 
@@ -200,10 +239,15 @@ impl<'a> Cursor<'a> {
     pub fn seek(&mut self, path: &str) -> Option<&'a Entry> {
         // Snapshots share the text of their paths, so most are equal without being read.
         let order = |entry: &Entry| {
-            if std::ptr::eq(&raw const *entry.path, path) { Ordering::Equal } else { (*entry.path).cmp(path) }
+            if std::ptr::eq(&raw const *entry.path, path) {
+                Ordering::Equal
+            } else {
+                (*entry.path).cmp(path)
+            }
         };
         let near = self.0.iter().take(2).position(|entry| order(entry).is_ge());
-        self.0 = &self.0[near.unwrap_or_else(|| self.0.partition_point(|entry| order(entry).is_lt()))..];
+        self.0 =
+            &self.0[near.unwrap_or_else(|| self.0.partition_point(|entry| order(entry).is_lt()))..];
         self.0.first().filter(|entry| order(entry).is_eq())
     }
 }
@@ -214,7 +258,10 @@ impl Snapshot {
         if !entries.is_sorted_by(|a, b| a.path <= b.path) {
             entries.sort_by(|a, b| a.path.cmp(&b.path));
         }
-        Self { entries, ..Self::default() }
+        Self {
+            entries,
+            ..Self::default()
+        }
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -249,12 +296,22 @@ impl Snapshot {
     }
 
     /// For each of `paths` that this lacks, the outermost folder that it lacks too, with a `/`; or else the path.
-    pub(super) fn outermost_missing<'a>(&self, paths: impl Iterator<Item = &'a [u8]>) -> BTreeSet<String> {
+    pub(super) fn outermost_missing<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a [u8]>,
+    ) -> BTreeSet<String> {
         let outermost = |path: String| {
-            let end = path.match_indices('/').map(|(end, _)| end).find(|end| self.under(&path[..*end]).is_empty());
+            let end = path
+                .match_indices('/')
+                .map(|(end, _)| end)
+                .find(|end| self.under(&path[..*end]).is_empty());
             end.map_or(&*path, |end| &path[..=end]).to_owned()
         };
-        paths.map(escape).filter(|path| self.get(path).is_none()).map(outermost).collect()
+        paths
+            .map(escape)
+            .filter(|path| self.get(path).is_none())
+            .map(outermost)
+            .collect()
     }
 
     /// What differs from `older`, sorted by path.
@@ -262,12 +319,31 @@ impl Snapshot {
         if std::ptr::eq(self, Arc::as_ptr(older)) {
             return Vec::new();
         }
-        let mut compared = self.compared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut compared = self
+            .compared
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
         if compared.with.as_ptr() != Arc::as_ptr(older) {
-            *compared = Comparison { with: Arc::downgrade(older), places: self.compare(older) };
+            *compared = Comparison {
+                with: Arc::downgrade(older),
+                places: self.compare(older),
+            };
         }
-        let side = |kind| if kind == ChangeKind::Removed { &**older } else { self };
-        compared.places.iter().map(|&(kind, place)| Change { kind, entry: &side(kind).entries[place] }).collect()
+        let side = |kind| {
+            if kind == ChangeKind::Removed {
+                &**older
+            } else {
+                self
+            }
+        };
+        compared
+            .places
+            .iter()
+            .map(|&(kind, place)| Change {
+                kind,
+                entry: &side(kind).entries[place],
+            })
+            .collect()
     }
 
     fn compare(&self, older: &Self) -> Vec<(ChangeKind, usize)> {
@@ -276,8 +352,10 @@ impl Snapshot {
         for (place, entry) in self.entries.iter().enumerate() {
             let is_shared = |before: &Entry| Arc::ptr_eq(&before.path, &entry.path);
             places.extend(
-                std::iter::from_fn(|| old.next_if(|(_, before)| !is_shared(before) && before.path < entry.path))
-                    .map(removed),
+                std::iter::from_fn(|| {
+                    old.next_if(|(_, before)| !is_shared(before) && before.path < entry.path)
+                })
+                .map(removed),
             );
             match old.next_if(|(_, before)| is_shared(before) || before.path == entry.path) {
                 Some((_, before)) if before.same_as(entry) => {}
@@ -292,5 +370,8 @@ impl Snapshot {
 
 /// Whether `path` is `folder` or lies in it. The empty path is the root.
 pub(super) fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    folder.is_empty()
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

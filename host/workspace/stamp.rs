@@ -26,13 +26,22 @@ pub(super) fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
 impl Stamp {
     pub fn of(path: &str, metadata: &Metadata) -> Self {
         let modified = nanoseconds(metadata.mtime(), metadata.mtime_nsec());
-        Self::new(path, metadata.ino(), metadata.len(), modified, nanoseconds(metadata.ctime(), metadata.ctime_nsec()))
+        Self::new(
+            path,
+            metadata.ino(),
+            metadata.len(),
+            modified,
+            nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+        )
     }
 
     pub(super) fn new(path: &str, inode: u64, size: u64, modified: i64, changed: i64) -> Self {
         // git's index has only the low half of an inode.
         let parts = (path, inode & u64::from(u32::MAX), size, modified);
-        Self { changed, rest: foldhash::quality::FixedState::default().hash_one(parts) }
+        Self {
+            changed,
+            rest: foldhash::quality::FixedState::default().hash_one(parts),
+        }
     }
 
     /// Whether the file could not change again after `moment` and keep this stamp, as it can within one tick of its
@@ -44,6 +53,7 @@ impl Stamp {
     /// The same, for a `moment` that the file system's own clock gave, so that neither clock can be ahead.
     pub(super) fn had_settled_before(self, moment: i64) -> bool {
         let has_fine_clock = self.changed % NANOSECONDS != 0;
-        self.had_settled_by(moment) || (has_fine_clock && self.changed.saturating_add(NANOSECONDS / 20) <= moment)
+        self.had_settled_by(moment)
+            || (has_fine_clock && self.changed.saturating_add(NANOSECONDS / 20) <= moment)
     }
 }

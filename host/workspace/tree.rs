@@ -28,35 +28,61 @@ pub struct Tree {
 impl Tree {
     /// `None` where there is no repository, or no commit yet.
     pub fn of_head(workspace: &Workspace) -> Result<Option<Self>> {
-        let Some(git) = Git::open(&workspace.root)? else { return Ok(None) };
-        git.head()?.map(|head| Self::of(&git, &head, &workspace.cache)).transpose()
+        let Some(git) = Git::open(&workspace.root)? else {
+            return Ok(None);
+        };
+        git.head()?
+            .map(|head| Self::of(&git, &head, &workspace.cache))
+            .transpose()
     }
 
     pub fn of(git: &Git, commit: &str, cache: &Cache) -> Result<Self> {
-        let key = [git.inside_repository().as_os_str().as_bytes(), commit.as_bytes()];
-        if let Some((listing, (submodules, ignores, time))) =
-            cache.read(LISTING_CACHE, &key).zip(cache.load(EXTRAS_CACHE, &key))
+        let key = [
+            git.inside_repository().as_os_str().as_bytes(),
+            commit.as_bytes(),
+        ];
+        if let Some((listing, (submodules, ignores, time))) = cache
+            .read(LISTING_CACHE, &key)
+            .zip(cache.load(EXTRAS_CACHE, &key))
         {
-            return Ok(Self { listing, submodules, ignores, time });
+            return Ok(Self {
+                listing,
+                submodules,
+                ignores,
+                time,
+            });
         }
-        let (listing, time) = rayon::join(|| git.ask(&["ls-tree", "-rz", commit]), || git.commit_time(commit));
+        let (listing, time) = rayon::join(
+            || git.ask(&["ls-tree", "-rz", commit]),
+            || git.commit_time(commit),
+        );
         let (listing, time) = (listing?, time?);
-        let (mut submodules, mut ignores, mut objects) = (Vec::new(), Vec::new(), Objects::open(git.folder())?);
+        let (mut submodules, mut ignores, mut objects) =
+            (Vec::new(), Vec::new(), Objects::open(git.folder())?);
         for record in records(&listing) {
             let file = TreeEntry::parse(record).context("git listed a tree in an unknown form")?;
-            let folder =
-                file.path.strip_suffix(b".gitignore").filter(|folder| folder.is_empty() || folder.ends_with(b"/"));
+            let folder = file
+                .path
+                .strip_suffix(b".gitignore")
+                .filter(|folder| folder.is_empty() || folder.ends_with(b"/"));
             if file.mode == SUBMODULE {
                 submodules.push((file.path.to_vec(), decode(file.object).into_owned()));
             } else if let Some(folder) = folder.filter(|_| file.kind() != Kind::Link) {
                 let text = objects.read(&decode(file.object))?;
-                let text = text.with_context(|| format!("git lacks {} of commit {commit}", decode(file.path)))?;
+                let text = text.with_context(|| {
+                    format!("git lacks {} of commit {commit}", decode(file.path))
+                })?;
                 ignores.push((folder.to_vec(), text));
             }
         }
         cache.write(LISTING_CACHE, &key, &listing);
         cache.save(EXTRAS_CACHE, &key, &(&submodules, &ignores, time));
-        Ok(Self { listing, submodules, ignores, time })
+        Ok(Self {
+            listing,
+            submodules,
+            ignores,
+            time,
+        })
     }
 
     pub fn most_files(&self) -> usize {
@@ -65,6 +91,8 @@ impl Tree {
 
     /// Sorted by the bytes of their paths.
     pub fn files(&self) -> impl Iterator<Item = TreeEntry<'_>> {
-        records(&self.listing).filter_map(TreeEntry::parse).filter(|file| file.mode != SUBMODULE)
+        records(&self.listing)
+            .filter_map(TreeEntry::parse)
+            .filter(|file| file.mode != SUBMODULE)
     }
 }

@@ -57,9 +57,15 @@ impl Workspace {
     /// The names in `folder`, which is absolute or from the root, less `.git` and goalpost's own files.
     pub(super) fn children(&self, folder: &Path) -> Vec<(PathBuf, std::fs::DirEntry)> {
         let own_files = self.own_files();
-        let listing = std::fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        let others = listing.filter(|child| child.file_name() != ".git" && !super::walk::is_own(&own_files, child));
-        let mut children: Vec<_> = others.map(|child| (folder.join(child.file_name()), child)).collect();
+        let listing = std::fs::read_dir(self.root.join(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let others = listing
+            .filter(|child| child.file_name() != ".git" && !super::walk::is_own(&own_files, child));
+        let mut children: Vec<_> = others
+            .map(|child| (folder.join(child.file_name()), child))
+            .collect();
         children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         children
     }
@@ -83,19 +89,26 @@ impl Workspace {
     }
 
     /// The ignored files that may be somebody's work, by the place where `snapshot` skipped them.
-    pub(super) fn ignored_work<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = (&'a Path, Vec<PathBuf>)> {
+    pub(super) fn ignored_work<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+    ) -> impl Iterator<Item = (&'a Path, Vec<PathBuf>)> {
         let mut left = MAX_NAMES;
-        snapshot.skipped.iter().filter(|skipped| self.may_hold_work(skipped)).map(move |skipped| {
-            if !skipped.is_folder {
-                return (&*skipped.path, vec![skipped.path.clone()]);
-            }
-            // Each folder gets a look at its first few names, however many the others have used.
-            let allowed = left.clamp(MAX_NAMED_FILES + 1, MAX_NAMES_A_FOLDER);
-            let mut budget = allowed;
-            let files = self.work_under(&skipped.path, &mut budget);
-            left = left.saturating_sub(allowed - budget);
-            (&*skipped.path, files)
-        })
+        snapshot
+            .skipped
+            .iter()
+            .filter(|skipped| self.may_hold_work(skipped))
+            .map(move |skipped| {
+                if !skipped.is_folder {
+                    return (&*skipped.path, vec![skipped.path.clone()]);
+                }
+                // Each folder gets a look at its first few names, however many the others have used.
+                let allowed = left.clamp(MAX_NAMED_FILES + 1, MAX_NAMES_A_FOLDER);
+                let mut budget = allowed;
+                let files = self.work_under(&skipped.path, &mut budget);
+                left = left.saturating_sub(allowed - budget);
+                (&*skipped.path, files)
+            })
     }
 
     fn may_hold_work(&self, Skipped { path, is_folder }: &Skipped) -> bool {
@@ -109,13 +122,22 @@ impl Workspace {
         }
         // Python's own files there all have the names of caches.
         path.ends_with("__pycache__")
-            || !(has_cache_name(path) || is_generated(&folder) || folder.join("CACHEDIR.TAG").exists())
+            || !(has_cache_name(path)
+                || is_generated(&folder)
+                || folder.join("CACHEDIR.TAG").exists())
     }
 
     /// The submodules that have no files on disk.
     pub(super) fn missing_submodules(&self, current: &Snapshot) -> Vec<String> {
-        let top = self.root.ancestors().find(|folder| is_repository(folder)).map(Path::to_owned);
-        let nested = current.repositories.iter().map(|folder| self.root.join(folder));
+        let top = self
+            .root
+            .ancestors()
+            .find(|folder| is_repository(folder))
+            .map(Path::to_owned);
+        let nested = current
+            .repositories
+            .iter()
+            .map(|folder| self.root.join(folder));
         let mut missing = Vec::new();
         for repository in top.into_iter().chain(nested) {
             let text = read_rules(&repository.join(".gitmodules")).unwrap_or_default();
@@ -136,19 +158,38 @@ impl Baseline {
     /// The ignored files and folders that are new or changed since this baseline, less caches and dependencies.
     /// A folder's name ends with `/`. The answer is worked out once for each snapshot, and that reads the disk.
     pub fn unseen_work(&self, workspace: &Workspace, current: &Snapshot) -> Vec<String> {
-        self.unseen(workspace, current).iter().flat_map(|work| work.names(|_| true)).collect()
+        self.unseen(workspace, current)
+            .iter()
+            .flat_map(|work| work.names(|_| true))
+            .collect()
     }
 
-    pub(super) fn unseen<'a>(&self, workspace: &Workspace, current: &'a Snapshot) -> &'a [UnseenWork] {
+    pub(super) fn unseen<'a>(
+        &self,
+        workspace: &Workspace,
+        current: &'a Snapshot,
+    ) -> &'a [UnseenWork] {
         current.unseen.get_or_init(|| {
             let is_new = |file: &&PathBuf| {
-                workspace.root.join(file).symlink_metadata().is_ok_and(|metadata| self.is_new_work(file, &metadata))
+                workspace
+                    .root
+                    .join(file)
+                    .symlink_metadata()
+                    .is_ok_and(|metadata| self.is_new_work(file, &metadata))
             };
             let new_in = |(place, files): (&Path, Vec<PathBuf>)| UnseenWork {
                 place: text_of(place),
-                files: files.iter().filter(is_new).map(|file| text_of(file)).collect(),
+                files: files
+                    .iter()
+                    .filter(is_new)
+                    .map(|file| text_of(file))
+                    .collect(),
             };
-            workspace.ignored_work(current).map(new_in).filter(|work| !work.files.is_empty()).collect()
+            workspace
+                .ignored_work(current)
+                .map(new_in)
+                .filter(|work| !work.files.is_empty())
+                .collect()
         })
     }
 
@@ -167,7 +208,11 @@ impl Baseline {
 
     fn is_before(&self, seconds: i64, fraction: i64) -> bool {
         // A file system that keeps only whole seconds may mean the end of that second.
-        let moment = if fraction == 0 { nanoseconds(seconds + 1, 0) } else { nanoseconds(seconds, fraction) };
+        let moment = if fraction == 0 {
+            nanoseconds(seconds + 1, 0)
+        } else {
+            nanoseconds(seconds, fraction)
+        };
         self.extras().time.is_some_and(|time| time < moment)
     }
 

@@ -70,13 +70,27 @@ impl Child {
             Ok(name) => (name, None),
             Err(raw) => (escape(raw.as_bytes()), Some(raw.into_vec())),
         };
-        name.extend(listed.file_type().is_ok_and(|kind| kind.is_dir()).then_some('/'));
-        Self { name, raw_name, listed }
+        name.extend(
+            listed
+                .file_type()
+                .is_ok_and(|kind| kind.is_dir())
+                .then_some('/'),
+        );
+        Self {
+            name,
+            raw_name,
+            listed,
+        }
     }
 
     fn raw_path(&self, folder: &Folder<'_>) -> Vec<u8> {
-        [&folder.raw_prefix[..], self.raw_name.as_deref().unwrap_or(self.name.trim_end_matches('/').as_bytes())]
-            .concat()
+        [
+            &folder.raw_prefix[..],
+            self.raw_name
+                .as_deref()
+                .unwrap_or(self.name.trim_end_matches('/').as_bytes()),
+        ]
+        .concat()
     }
 }
 
@@ -109,8 +123,11 @@ impl Walk<'_> {
         workspace.identify(&mut entries, started);
         let mut snapshot = Snapshot::new(entries);
         snapshot.skipped = std::mem::take(&mut self.skipped.lock().expect("no holder panics"));
-        snapshot.skipped.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        snapshot.repositories = std::mem::take(&mut self.repositories.lock().expect("no holder panics"));
+        snapshot
+            .skipped
+            .sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        snapshot.repositories =
+            std::mem::take(&mut self.repositories.lock().expect("no holder panics"));
         snapshot.repositories.sort_unstable();
         Ok(snapshot)
     }
@@ -125,7 +142,14 @@ impl Walk<'_> {
                 return Err(error).with_context(|| format!("cannot read {}", self.root.display()));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            Err(_) => return Ok(vec![vec![Entry::new(folder.raw_path(), Kind::Unreadable, 0, self.hidden(folder))]]),
+            Err(_) => {
+                return Ok(vec![vec![Entry::new(
+                    folder.raw_path(),
+                    Kind::Unreadable,
+                    0,
+                    self.hidden(folder),
+                )]]);
+            }
         };
         children.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         self.learn_rules(folder, &children);
@@ -133,7 +157,9 @@ impl Walk<'_> {
 
         // The files before each subfolder, and then those after the last.
         let (mut parts, mut files) = (Vec::new(), Vec::with_capacity(children.len()));
-        let mut known = tracked_inside.as_ref().map_or(folder.known, Snapshot::entries);
+        let mut known = tracked_inside
+            .as_ref()
+            .map_or(folder.known, Snapshot::entries);
         let skip = folder.prefix.len();
         for child in children {
             if matches!(&*child.name, ".git" | ".git/") || is_own(&self.own_files, &child.listed) {
@@ -144,29 +170,47 @@ impl Walk<'_> {
                 known = &known[known.partition_point(is_before)..];
             }
             if child.name.ends_with('/') {
-                let (inside, after) =
-                    known.split_at(known.partition_point(|entry| entry.path[skip..].starts_with(&child.name)));
+                let (inside, after) = known.split_at(
+                    known.partition_point(|entry| entry.path[skip..].starts_with(&child.name)),
+                );
                 known = after;
                 parts.extend(
-                    self.subfolder(folder, &child, inside).map(|subfolder| (std::mem::take(&mut files), subfolder)),
+                    self.subfolder(folder, &child, inside)
+                        .map(|subfolder| (std::mem::take(&mut files), subfolder)),
                 );
             } else {
-                let same = known.split_first().filter(|(entry, _)| entry.path[skip..] == *child.name);
+                let same = known
+                    .split_first()
+                    .filter(|(entry, _)| entry.path[skip..] == *child.name);
                 known = same.map_or(known, |(_, after)| after);
-                let seen = same.map(|(entry, _)| entry).filter(|entry| !entry.ignored).cloned();
+                let seen = same
+                    .map(|(entry, _)| entry)
+                    .filter(|entry| !entry.ignored)
+                    .cloned();
                 files.extend(
                     seen.or_else(|| self.unknown_file(folder, &child))
                         .and_then(|entry| as_on_disk(entry, child.listed.metadata())),
                 );
             }
         }
-        let below: Vec<_> = parts.par_iter().map(|(_, subfolder)| self.runs_under(subfolder)).collect::<Result<_>>()?;
-        let runs = parts.into_iter().zip(below).flat_map(|((before, _), below)| [before].into_iter().chain(below));
+        let below: Vec<_> = parts
+            .par_iter()
+            .map(|(_, subfolder)| self.runs_under(subfolder))
+            .collect::<Result<_>>()?;
+        let runs = parts
+            .into_iter()
+            .zip(below)
+            .flat_map(|((before, _), below)| [before].into_iter().chain(below));
         Ok(runs.chain([files]).filter(|run| !run.is_empty()).collect())
     }
 
     /// `None` for one that is not to be entered.
-    fn subfolder<'a>(&self, parent: &'a Folder<'a>, child: &Child, known: &'a [Entry]) -> Option<Folder<'a>> {
+    fn subfolder<'a>(
+        &self,
+        parent: &'a Folder<'a>,
+        child: &Child,
+        known: &'a [Entry],
+    ) -> Option<Folder<'a>> {
         let raw_prefix = [child.raw_path(parent), vec![b'/']].concat();
         let prefix = format!("{}{}", parent.prefix, child.name);
         let folder = Folder {
@@ -200,27 +244,31 @@ impl Walk<'_> {
     }
 
     fn skip(&self, raw_path: Vec<u8>, is_folder: bool) {
-        let skipped = Skipped { path: OsString::from_vec(raw_path).into(), is_folder };
+        let skipped = Skipped {
+            path: OsString::from_vec(raw_path).into(),
+            is_folder,
+        };
         self.skipped.lock().expect("no holder panics").push(skipped);
     }
 
     fn is_wanted(&self, path: &str, hidden: usize) -> bool {
         hidden == 0
-            || self
-                .named
-                .iter()
-                .any(|named| named.len() >= hidden && (is_within(path, named) || is_within(named, path)))
+            || self.named.iter().any(|named| {
+                named.len() >= hidden && (is_within(path, named) || is_within(named, path))
+            })
     }
 
     fn has_seen_files(&self, folder: &Folder<'_>) -> bool {
-        folder.known.iter().any(|entry| !entry.ignored) || self.rules.has_tracked_under(folder.path())
+        folder.known.iter().any(|entry| !entry.ignored)
+            || self.rules.has_tracked_under(folder.path())
     }
 
     fn hidden(&self, folder: &Folder<'_>) -> usize {
         *folder.hidden.get_or_init(|| {
             let parent = folder.parent.expect("the root is never hidden");
             // A folder that had files then is never taken for a generated one.
-            let is_generated = || !self.has_seen_files(folder) && is_generated(&self.on_disk(folder));
+            let is_generated =
+                || !self.has_seen_files(folder) && is_generated(&self.on_disk(folder));
             if self.is_ignored(parent, folder.raw_path(), true) || is_generated() {
                 folder.path().len()
             } else {
@@ -232,22 +280,32 @@ impl Walk<'_> {
     fn is_ignored(&self, folder: &Folder<'_>, path: &[u8], is_folder: bool) -> bool {
         let ask = |matcher: &Matcher| matcher.ignores(path, is_folder);
         for folder in std::iter::successors(Some(folder), |folder| folder.parent) {
-            let Matchers { gitignore, excludes } = folder.matchers.get_or_init(|| self.matchers(folder));
+            let Matchers {
+                gitignore,
+                excludes,
+            } = folder.matchers.get_or_init(|| self.matchers(folder));
             if let Some(answer) = gitignore.as_ref().and_then(ask) {
                 return answer;
             } else if let Some(excludes) = excludes {
                 return ask(excludes).unwrap_or(false);
             }
         }
-        let compile = |(way, text): &(Vec<u8>, Vec<u8>)| Matcher::outer(way, text, self.rules.scope.dialect);
-        let outer = self.outer.get_or_init(|| self.rules.outer.iter().map(compile).collect());
+        let compile =
+            |(way, text): &(Vec<u8>, Vec<u8>)| Matcher::outer(way, text, self.rules.scope.dialect);
+        let outer = self
+            .outer
+            .get_or_init(|| self.rules.outer.iter().map(compile).collect());
         outer.iter().rev().find_map(ask).unwrap_or(false)
     }
 
     fn matchers(&self, folder: &Folder<'_>) -> Matchers {
-        let found = self.rules_found.as_ref().map(|found| found.lock().expect("no holder panics"));
+        let found = self
+            .rules_found
+            .as_ref()
+            .map(|found| found.lock().expect("no holder panics"));
         let rules = found.as_deref().unwrap_or(self.rules);
-        let compile = |text: &Vec<u8>| Matcher::inner(&folder.raw_prefix, text, self.rules.scope.dialect);
+        let compile =
+            |text: &Vec<u8>| Matcher::inner(&folder.raw_prefix, text, self.rules.scope.dialect);
         Matchers {
             gitignore: rules.inner.get(folder.path()).map(compile),
             excludes: rules.scope.nested.get(folder.path()).map(compile),
@@ -256,16 +314,30 @@ impl Walk<'_> {
 
     fn learn_rules(&self, folder: &Folder<'_>, children: &[Child]) {
         if let Some(found) = &self.rules_found
-            && children.iter().any(|child| child.name.eq_ignore_ascii_case(".gitignore"))
+            && children
+                .iter()
+                .any(|child| child.name.eq_ignore_ascii_case(".gitignore"))
             && let Some(text) = read_rules(&self.on_disk(folder).join(".gitignore"))
         {
-            found.lock().expect("no holder panics").inner.insert(folder.path().to_owned(), text);
+            found
+                .lock()
+                .expect("no holder panics")
+                .inner
+                .insert(folder.path().to_owned(), text);
         }
     }
 
     /// Takes note of a repository under the root. Gives the files that it tracks, where the outer one does not know them.
-    fn enter_repository(&self, folder: &Folder<'_>, children: &[Child]) -> Result<Option<Snapshot>> {
-        if folder.parent.is_none() || !children.iter().any(|child| matches!(&*child.name, ".git" | ".git/")) {
+    fn enter_repository(
+        &self,
+        folder: &Folder<'_>,
+        children: &[Child],
+    ) -> Result<Option<Snapshot>> {
+        if folder.parent.is_none()
+            || !children
+                .iter()
+                .any(|child| matches!(&*child.name, ".git" | ".git/"))
+        {
             return Ok(None);
         }
         let top = self.on_disk(folder);
@@ -273,11 +345,23 @@ impl Walk<'_> {
             self.skip([&folder.raw_prefix[..], b".git"].concat(), true);
             return Ok(None);
         }
-        self.repositories.lock().expect("no holder panics").push(OsStr::from_bytes(folder.raw_path()).into());
-        let Some(found) = self.rules_found.as_ref().filter(|_| self.hidden(folder) == 0) else { return Ok(None) };
+        self.repositories
+            .lock()
+            .expect("no holder panics")
+            .push(OsStr::from_bytes(folder.raw_path()).into());
+        let Some(found) = self
+            .rules_found
+            .as_ref()
+            .filter(|_| self.hidden(folder) == 0)
+        else {
+            return Ok(None);
+        };
         let (excludes, tracked) = if folder.known.is_empty() {
             match Git::open(&top)?.map(|git| git.rules_and_tracked()) {
-                Some(Ok((rules, tracked))) => (rules.excludes_of(&top), Some(tracked.under(&folder.raw_prefix))),
+                Some(Ok((rules, tracked))) => (
+                    rules.excludes_of(&top),
+                    Some(tracked.under(&folder.raw_prefix)),
+                ),
                 Some(Err(error)) if !error.is::<Refusal>() => return Err(error),
                 // What git will not open, such as a test's fixture, is a plain folder.
                 _ => return Ok(None),
@@ -285,7 +369,12 @@ impl Walk<'_> {
         } else {
             (self.rules.excludes_of(&top), None)
         };
-        found.lock().expect("no holder panics").scope.nested.insert(folder.path().to_owned(), excludes);
+        found
+            .lock()
+            .expect("no holder panics")
+            .scope
+            .nested
+            .insert(folder.path().to_owned(), excludes);
         Ok(tracked)
     }
 
@@ -296,14 +385,30 @@ impl Walk<'_> {
 
 /// Whether `child` is one of goalpost's `own_files`, each a device and an inode.
 pub fn is_own(own_files: &[(u64, u64)], child: &DirEntry) -> bool {
-    let on = |device| child.metadata().is_ok_and(|metadata| metadata.dev() == device);
-    own_files.iter().any(|(device, inode)| *inode == child.ino() && on(*device))
+    let on = |device| {
+        child
+            .metadata()
+            .is_ok_and(|metadata| metadata.dev() == device)
+    };
+    own_files
+        .iter()
+        .any(|(device, inode)| *inode == child.ino() && on(*device))
 }
 
 /// `entry` with its kind, size and stamp. `None` for a file that has gone, and for a FIFO, a socket or a device.
 fn as_on_disk(entry: Entry, metadata: io::Result<Metadata>) -> Option<Entry> {
-    let entry = Entry { id: super::ContentId::default(), size: 0, stamp: None, ..entry };
-    let Ok(metadata) = if_present(metadata) else { return Some(Entry { kind: Kind::Unreadable, ..entry }) };
+    let entry = Entry {
+        id: super::ContentId::default(),
+        size: 0,
+        stamp: None,
+        ..entry
+    };
+    let Ok(metadata) = if_present(metadata) else {
+        return Some(Entry {
+            kind: Kind::Unreadable,
+            ..entry
+        });
+    };
     let metadata = metadata?;
     let kind = match metadata.file_type() {
         kind if kind.is_symlink() => Kind::Link,
@@ -311,7 +416,12 @@ fn as_on_disk(entry: Entry, metadata: io::Result<Metadata>) -> Option<Entry> {
         _ if metadata.mode() & 0o100 != 0 => Kind::Executable,
         _ => Kind::File,
     };
-    Some(Entry { kind, size: metadata.len(), stamp: Some(Stamp::of(&entry.path, &metadata)), ..entry })
+    Some(Entry {
+        kind,
+        size: metadata.len(),
+        stamp: Some(Stamp::of(&entry.path, &metadata)),
+        ..entry
+    })
 }
 
 impl Workspace {
@@ -329,15 +439,31 @@ impl Workspace {
     }
 
     /// A snapshot under the baseline's rules.
-    pub(super) fn walk(&self, rules: &Rules, known: &Snapshot, named: &[String]) -> Result<Snapshot> {
+    pub(super) fn walk(
+        &self,
+        rules: &Rules,
+        known: &Snapshot,
+        named: &[String],
+    ) -> Result<Snapshot> {
         self.new_walk(rules, named).snapshot(self, known)
     }
 
     /// A snapshot under the `.gitignore` files on disk, which it adds to `rules`.
-    pub(super) fn walk_and_learn(&self, rules: &mut Rules, known: &Snapshot, named: &[String]) -> Result<Snapshot> {
-        let walk = Walk { rules_found: Some(Mutex::default()), ..self.new_walk(rules, named) };
+    pub(super) fn walk_and_learn(
+        &self,
+        rules: &mut Rules,
+        known: &Snapshot,
+        named: &[String],
+    ) -> Result<Snapshot> {
+        let walk = Walk {
+            rules_found: Some(Mutex::default()),
+            ..self.new_walk(rules, named)
+        };
         let snapshot = walk.snapshot(self, known)?;
-        let found = walk.rules_found.and_then(|found| found.into_inner().ok()).unwrap_or_default();
+        let found = walk
+            .rules_found
+            .and_then(|found| found.into_inner().ok())
+            .unwrap_or_default();
         rules.inner = found.inner;
         rules.scope.nested = found.scope.nested;
         Ok(snapshot)
@@ -348,11 +474,20 @@ impl Workspace {
 pub fn written_files(root: &Path, globs: &Globs) -> BTreeMap<String, (PathBuf, Stamp)> {
     let found = |start| {
         let mut walk = ignore::WalkBuilder::new(root.join(start));
-        walk.standard_filters(false)
-            .filter_entry(|child| child.file_name() != ".git" && child.file_name() != "node_modules");
+        walk.standard_filters(false).filter_entry(|child| {
+            child.file_name() != ".git" && child.file_name() != "node_modules"
+        });
         walk.build().flatten().filter_map(|child| {
-            let named = Entry::new(child.path().strip_prefix(root).ok()?.as_os_str().as_bytes(), Kind::File, 0, 0);
-            let entry = as_on_disk(Some(named).filter(|named| globs.grants(named))?, child.path().symlink_metadata())?;
+            let named = Entry::new(
+                child.path().strip_prefix(root).ok()?.as_os_str().as_bytes(),
+                Kind::File,
+                0,
+                0,
+            );
+            let entry = as_on_disk(
+                Some(named).filter(|named| globs.grants(named))?,
+                child.path().symlink_metadata(),
+            )?;
             let stamp = entry.stamp.filter(|_| entry.kind != Kind::Link)?;
             Some((entry.path.to_string(), (child.into_path(), stamp)))
         })

@@ -12,8 +12,7 @@ const CONFIG: &str = "
     checks.three = { plugin = 'command', run = 'sleep 600 & sleep 0.01; [ $(wc -l < steps) -ge 3 ]' }
     checks.kept = { plugin = 'unchanged', files = 'kept' }";
 /// Leaves a grandchild and a daemon behind each turn.
-const WORKER: &str =
-    "(sleep 600 &) >/dev/null 2>&1; setsid sleep 600 >/dev/null 2>&1 & sleep 0.01; echo $GOALPOST_TURN >> steps";
+const WORKER: &str = "(sleep 600 &) >/dev/null 2>&1; setsid sleep 600 >/dev/null 2>&1 & sleep 0.01; echo $GOALPOST_TURN >> steps";
 /// In a run that is not killed.
 const EVENTS: u64 = 22;
 
@@ -26,33 +25,61 @@ fn after_a_kill_at_any_moment_status_is_true_and_resume_finishes() {
         project.sh("touch steps kept");
         let mut run = project.start(WORKER, &[]);
         // So many events in, and then a little longer.
-        let mut events = BufReader::new(run.0.as_mut().unwrap().stdout.take().unwrap()).lines().map_while(Result::ok);
-        let heard: Vec<String> = events.by_ref().take(seeded(seed, EVENTS).try_into().unwrap()).collect();
-        std::thread::sleep(Duration::from_micros(seeded(!seed, if heard.is_empty() { 300_000 } else { 20_000 })));
+        let mut events = BufReader::new(run.0.as_mut().unwrap().stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
+        let heard: Vec<String> = events
+            .by_ref()
+            .take(seeded(seed, EVENTS).try_into().unwrap())
+            .collect();
+        std::thread::sleep(Duration::from_micros(seeded(
+            !seed,
+            if heard.is_empty() { 300_000 } else { 20_000 },
+        )));
         run.signal(Signal::KILL);
         drop(run);
         eventually("the end of every child", || survivors(&project).is_empty());
 
-        let (state, steps) =
-            (project.status()["state"].as_str().unwrap().to_owned(), project.read("steps").lines().count());
+        let (state, steps) = (
+            project.status()["state"].as_str().unwrap().to_owned(),
+            project.read("steps").lines().count(),
+        );
         if state == "none" {
             assert!(heard.is_empty() && steps == 0, "seed {seed}");
             project.run(WORKER, &[]).ends("met", 3);
         } else {
             let kept = project.goalpost(&["log", "--json"]).exits(0);
             assert!(kept.stdout.starts_with(&heard.join("\n")), "seed {seed}");
-            assert!(state == "paused" || (state == "met" && steps == 3), "seed {seed}: {state}");
+            assert!(
+                state == "paused" || (state == "met" && steps == 3),
+                "seed {seed}: {state}"
+            );
             if state == "paused" {
                 // A turn that was cut short is taken again, but one that had ended never is.
-                let is_unfinished = kept.events("turn_ended").len() < kept.events("turn_started").len();
+                let is_unfinished =
+                    kept.events("turn_ended").len() < kept.events("turn_started").len();
                 let owed = (3 - steps).max(usize::from(is_unfinished));
-                project.goalpost(&["resume", "--json"]).ends("met", owed.try_into().unwrap());
+                project
+                    .goalpost(&["resume", "--json"])
+                    .ends("met", owed.try_into().unwrap());
             }
         }
         assert_eq!(project.status()["state"], "met");
-        assert_eq!(project.goalpost(&["list", "--json"]).exits(0).json().as_array().unwrap().len(), 1, "seed {seed}");
         assert_eq!(
-            std::fs::read_dir(project.journal().parent().unwrap().parent().unwrap()).unwrap().count(),
+            project
+                .goalpost(&["list", "--json"])
+                .exits(0)
+                .json()
+                .as_array()
+                .unwrap()
+                .len(),
+            1,
+            "seed {seed}"
+        );
+        assert_eq!(
+            std::fs::read_dir(project.journal().parent().unwrap().parent().unwrap())
+                .unwrap()
+                .count(),
             1,
             "seed {seed}"
         );
@@ -69,11 +96,18 @@ fn killing_everything_named_goalpost_leaves_no_worker() {
     let run = project.start("touch ../started; sleep 600", &DONE);
     project.wait_for("../started");
     let host = run.0.as_ref().unwrap().id();
-    for child in std::fs::read_to_string(format!("/proc/{host}/task/{host}/children")).unwrap().split_whitespace() {
+    for child in std::fs::read_to_string(format!("/proc/{host}/task/{host}/children"))
+        .unwrap()
+        .split_whitespace()
+    {
         let names = || {
-            ["comm", "cmdline"].map(|file| std::fs::read_to_string(format!("/proc/{child}/{file}")).unwrap()).concat()
+            ["comm", "cmdline"]
+                .map(|file| std::fs::read_to_string(format!("/proc/{child}/{file}")).unwrap())
+                .concat()
         };
-        eventually("a name that `pkill goalpost` does not match", || !names().contains("goalpost"));
+        eventually("a name that `pkill goalpost` does not match", || {
+            !names().contains("goalpost")
+        });
     }
     run.signal(Signal::KILL);
     eventually("the end of every child", || survivors(&project).is_empty());
@@ -85,7 +119,14 @@ fn stops_when_full(project: &Project, shell: &[&str], limit: &str) -> Finished {
     let script = format!(
         "{limit}\ngoalpost run --json --max-turns 0 --worker '{worker}' --check 'test -f done' --evaluator none x"
     );
-    let run = Finished::from(project.command(shell[0]).args(&shell[1..]).args(["-c", &script]).output().unwrap());
+    let run = Finished::from(
+        project
+            .command(shell[0])
+            .args(&shell[1..])
+            .args(["-c", &script])
+            .output()
+            .unwrap(),
+    );
     assert_eq!(survivors(project), [""; 0]);
     run
 }
@@ -98,18 +139,26 @@ fn a_journal_that_cannot_grow_stops_the_worker_and_resume_goes_on() {
         .exits(6)
         .says("cannot keep the goal's journal")
         .says("File too large");
-    assert!(matches!(project.status()["state"].as_str(), Some("error" | "paused")));
-    project.goalpost(&["resume", "--json", "--worker", "cmd:touch done"]).ends("met", 1);
+    assert!(matches!(
+        project.status()["state"].as_str(),
+        Some("error" | "paused")
+    ));
+    project
+        .goalpost(&["resume", "--json", "--worker", "cmd:touch done"])
+        .ends("met", 1);
 }
 
 #[test]
 #[ignore = "needs the right to mount, which .ci/run has"]
 fn a_full_or_read_only_disk_is_a_clear_error() {
-    for (options, code, cause) in
-        [("size=4m", 6, "No space left"), ("size=64k", 2, "No space left"), ("ro", 2, "Read-only file system")]
-    {
+    for (options, code, cause) in [
+        ("size=4m", 6, "No space left"),
+        ("size=64k", 2, "No space left"),
+        ("ro", 2, "Read-only file system"),
+    ] {
         let project = Project::new().with_programs("unshare mount");
-        let mount = format!("mkdir -p ~/.local/state; mount -t tmpfs -o {options} none ~/.local/state");
+        let mount =
+            format!("mkdir -p ~/.local/state; mount -t tmpfs -o {options} none ~/.local/state");
         stops_when_full(&project, &["unshare", "--mount", "sh"], &mount)
             .exits(code)
             .says(cause)
@@ -139,15 +188,31 @@ fn a_cache_that_is_damaged_or_cannot_be_written_costs_only_time() {
 #[test]
 fn a_damaged_baseline_is_an_error_and_never_met() {
     for file in ["baseline.index", "baseline.pack", "plan.json"] {
-        let project =
-            Project::with_config("checks.same = { plugin = 'unchanged', files = 'a', with = { pattern = '[0-9]' } }");
+        let project = Project::with_config(
+            "checks.same = { plugin = 'unchanged', files = 'a', with = { pattern = '[0-9]' } }",
+        );
         project.write("a", "1");
-        project.run("echo 2 > a", &crate::support::with(&["--max-turns", "1"])).ends("limit", 1);
+        project
+            .run("echo 2 > a", &crate::support::with(&["--max-turns", "1"]))
+            .ends("limit", 1);
         let path = project.journal().with_file_name(file);
-        let damaged: Vec<u8> =
-            std::fs::read(&path).unwrap().iter().map(|byte| if *byte == b'1' { b'2' } else { *byte }).collect();
-        std::fs::write(&path, if file == "baseline.pack" { &damaged } else { &damaged[..damaged.len() - 1] }).unwrap();
-        let resumed = project.goalpost(&["resume", "--worker", "cmd:touch done"]).says("damaged");
+        let damaged: Vec<u8> = std::fs::read(&path)
+            .unwrap()
+            .iter()
+            .map(|byte| if *byte == b'1' { b'2' } else { *byte })
+            .collect();
+        std::fs::write(
+            &path,
+            if file == "baseline.pack" {
+                &damaged
+            } else {
+                &damaged[..damaged.len() - 1]
+            },
+        )
+        .unwrap();
+        let resumed = project
+            .goalpost(&["resume", "--worker", "cmd:touch done"])
+            .says("damaged");
         assert!(resumed.code > Some(1), "{file}");
     }
 }
@@ -158,14 +223,23 @@ fn a_reader_that_stops_reading_holds_up_no_limit() {
     let flags = crate::support::with(&["--max-turns", "30"]);
     let run = project.start("yes $GOALPOST_TURN | head -c 15000 | tee turn", &flags);
     eventually("the limit", || project.status()["state"] == "limit");
-    assert_eq!(run.finish().ends("limit", 30).events("worker_message").len(), 30);
+    assert_eq!(
+        run.finish()
+            .ends("limit", 30)
+            .events("worker_message")
+            .len(),
+        30
+    );
 }
 
 #[test]
 fn a_terminal_that_closes_pauses_the_goal() {
     let project = Project::new();
     let (terminal, run) = project.start_on_terminal(
-        project.command(GOALPOST).args(["run", "x", "--worker", "cmd:touch ../started; sleep 600"]).args(DONE),
+        project
+            .command(GOALPOST)
+            .args(["run", "x", "--worker", "cmd:touch ../started; sleep 600"])
+            .args(DONE),
     );
     project.wait_for("../started");
     drop(terminal);

@@ -11,7 +11,9 @@ const ONE_LINE: &str = "head -c 200000000 /dev/zero | tr '\\0' x";
 fn warmed(config: &str) -> Project {
     let project = Project::with_config(config).env("MY_TOKEN", "tok-0123456789");
     project.goalpost(&["plugin", "inspect", "command"]).exits(0);
-    project.goalpost(&["plugin", "inspect", "test-count"]).exits(0);
+    project
+        .goalpost(&["plugin", "inspect", "test-count"])
+        .exits(0);
     project
 }
 
@@ -19,7 +21,16 @@ fn run_lightly(project: &Project, worker: &str) -> Finished {
     let (run, peak) = with_peak(
         project
             .command(GOALPOST)
-            .args(["run", "x", "--json", "--trust", "--max-turns", "1", "--worker", worker])
+            .args([
+                "run",
+                "x",
+                "--json",
+                "--trust",
+                "--max-turns",
+                "1",
+                "--worker",
+                worker,
+            ])
             .args(DONE),
     );
     assert!(peak < MAX_MB, "{peak} MB for {worker}");
@@ -56,7 +67,13 @@ fn a_commands_flood_costs_no_memory() {
             "[checks.a]\nplugin = 'command'\n{run}\n[checks.b]\nplugin = 'test-count'\nrequired = false\n{run}"
         ));
         let run = run_lightly(&project, "cmd:touch done").ends("met", 1);
-        assert_eq!(run.events("check_result").iter().rfind(|result| result["name"] == "b").unwrap()["status"], "fail");
+        assert_eq!(
+            run.events("check_result")
+                .iter()
+                .rfind(|result| result["name"] == "b")
+                .unwrap()["status"],
+            "fail"
+        );
     }
 }
 
@@ -70,16 +87,26 @@ fn what_ignores_sigterm_or_waits_for_input_is_stopped() {
         let project = Project::with_config(&format!(
             "checks.hangs = {{ plugin = 'command', timeout = '300ms', run = \"[ ! -f done ] || {{ {hang}; }}\" }}"
         ));
-        let run = project
-            .run(&format!("touch done; {hang}"), &crate::support::with(&["--turn-timeout", "1s", "--max-turns", "1"]));
-        assert_has(&run.ends("limit", 1).events("check_result")[2]["summary"], "did not end within");
+        let run = project.run(
+            &format!("touch done; {hang}"),
+            &crate::support::with(&["--turn-timeout", "1s", "--max-turns", "1"]),
+        );
+        assert_has(
+            &run.ends("limit", 1).events("check_result")[2]["summary"],
+            "did not end within",
+        );
         assert_eq!(survivors(&project), [""; 0], "{hang}");
     }
     let project = Project::new();
     project
         .run(
             "cat; cat; cat /dev/tty; sleep 600 & touch done",
-            &["--evaluator", "none", "--check", "cat; ! cat /dev/tty && test -f done"],
+            &[
+                "--evaluator",
+                "none",
+                "--check",
+                "cat; ! cat /dev/tty && test -f done",
+            ],
         )
         .ends("met", 1);
     assert_eq!(survivors(&project), [""; 0]);
@@ -107,7 +134,10 @@ fn no_escape_reaches_the_terminal() {
     ])];
     for view in ["status", "log", "list", "check --trust", "trust", "report"] {
         let words: Vec<&str> = view.split(' ').collect();
-        views.extend([project.goalpost(&words), project.goalpost(&[&words[..], &["--json"]].concat())]);
+        views.extend([
+            project.goalpost(&words),
+            project.goalpost(&[&words[..], &["--json"]].concat()),
+        ]);
     }
     // With colours on, nothing between goalpost and the terminal strips anything.
     let project = project.env("CLICOLOR_FORCE", "1");
@@ -116,7 +146,9 @@ fn no_escape_reaches_the_terminal() {
     for Finished { stdout, stderr, .. } in &views {
         let printed = format!("{stdout}{stderr}");
         assert!(
-            !colour.replace_all(&printed, "").contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'),
+            !colour
+                .replace_all(&printed, "")
+                .contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'),
             "{printed:?}"
         );
     }

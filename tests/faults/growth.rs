@@ -18,8 +18,12 @@ fn a_goal_of_1000_turns_needs_no_more_memory_than_one_of_100() {
             "--worker",
             "cmd:yes $GOALPOST_TURN | head -c 8000 | tee turn",
         ];
-        let (run, peak) =
-            super::with_peak(project.command(crate::support::GOALPOST).args(["run", "x", "--json"]).args(flags));
+        let (run, peak) = super::with_peak(
+            project
+                .command(crate::support::GOALPOST)
+                .args(["run", "x", "--json"])
+                .args(flags),
+        );
         run.ends("limit", turns);
         peak
     };
@@ -45,8 +49,13 @@ fn past_goals_stay_until_they_are_pruned() {
             .collect::<Vec<_>>()
     };
     let all = ids();
-    project.goalpost(&["prune"]).exits(2).says("3 past goals would be deleted");
-    project.goalpost(&["prune", "--older-than", "1h", "--yes"]).exits(0);
+    project
+        .goalpost(&["prune"])
+        .exits(2)
+        .says("3 past goals would be deleted");
+    project
+        .goalpost(&["prune", "--older-than", "1h", "--yes"])
+        .exits(0);
     assert_eq!(ids(), all);
     project.goalpost(&["prune", &all[3]]).exits(0);
     assert_eq!(ids(), all[..3]);
@@ -55,9 +64,24 @@ fn past_goals_stay_until_they_are_pruned() {
     let _run = project.start("goalpost prune --yes; touch ../started; sleep 600", &DONE);
     project.wait_for("../started");
     assert_eq!(ids().len(), 4);
-    project.goalpost(&["prune", &ids()[0]]).exits(2).says("goalpost clear");
+    project
+        .goalpost(&["prune", &ids()[0]])
+        .exits(2)
+        .says("goalpost clear");
     let plugins = "../home/.local/state/goalpost/plugins";
-    project.sh(&format!("cd {plugins}; touch {}.wasm; touch -d 2020-01-01 *", "0".repeat(64)));
-    project.goalpost(&["prune", "--yes"]).exits(0).says("3 past goals");
-    assert_eq!((&project.status()["state"], project.files_under(plugins).len()), (&"active".into(), 2));
+    project.sh(&format!(
+        "cd {plugins}; touch {}.wasm; touch -d 2020-01-01 *",
+        "0".repeat(64)
+    ));
+    project
+        .goalpost(&["prune", "--yes"])
+        .exits(0)
+        .says("3 past goals");
+    assert_eq!(
+        (
+            &project.status()["state"],
+            project.files_under(plugins).len()
+        ),
+        (&"active".into(), 2)
+    );
 }

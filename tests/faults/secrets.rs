@@ -2,24 +2,36 @@
 
 use crate::support::{Model, Project, assert_has, assert_lacks};
 
-const SECRETS: [&str; 5] =
-    ["env-4f9a1c77e0b2", "dot-8c2e5d10aa31", "deep-71b0c9e4d5f6", "stage-0d3c2b1a9f8e", "url-5e6f7a8b9c0d"];
+const SECRETS: [&str; 5] = [
+    "env-4f9a1c77e0b2",
+    "dot-8c2e5d10aa31",
+    "deep-71b0c9e4d5f6",
+    "stage-0d3c2b1a9f8e",
+    "url-5e6f7a8b9c0d",
+];
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(bytes)
+        .collect()
 }
 
 #[test]
 fn plugins_see_them_and_no_exit_does() {
     // Only a plugin that sees a secret's true bytes can match these.
-    let tails = SECRETS.map(|secret| format!("[{}]{}", &secret[10..11], &secret[11..])).join("|");
+    let tails = SECRETS
+        .map(|secret| format!("[{}]{}", &secret[10..11], &secret[11..]))
+        .join("|");
     let config = format!(
         "checks.seen = {{ plugin = 'file-tally', required = false, files = 'leaked', with = {{ pattern = '{tails}', max = 0 }} }}
         checks.printed = {{ plugin = 'command', required = false, run = 'sh ../leak', with = {{ stdout = '{tails}' }} }}
         checks.lines = {{ plugin = 'file-tally', required = false, files = 'leaked*', with = {{ pattern = '.+', max = 0 }} }}"
     );
     let model = Model::saying("not_met met");
-    let project = Project::new().judged_by(&model).env("SERVICE_TOKEN", SECRETS[0]);
+    let project = Project::new()
+        .judged_by(&model)
+        .env("SERVICE_TOKEN", SECRETS[0]);
     let all = SECRETS.join("\n");
     for (path, content) in [
         ("goalpost.toml", config.into_bytes()),
@@ -35,23 +47,39 @@ fn plugins_see_them_and_no_exit_does() {
     ] {
         project.write(path, content);
     }
-    let worker =
-        "sh ../leak; cp ../all leaked; cp ../little leaked-le; cp ../big leaked-be; rm -f leaked-before; echo >> .env";
+    let worker = "sh ../leak; cp ../all leaked; cp ../little leaked-le; cp ../big leaked-be; rm -f leaked-before; echo >> .env";
     let run = project.run(worker, &[]).ends("met", 2);
     let results = run.events("check_result");
-    let last = |name: &str| results.iter().rfind(|result| result["name"] == name).unwrap();
-    assert_eq!(last("seen")["findings"].as_array().unwrap().len(), SECRETS.len());
+    let last = |name: &str| {
+        results
+            .iter()
+            .rfind(|result| result["name"] == name)
+            .unwrap()
+    };
+    assert_eq!(
+        last("seen")["findings"].as_array().unwrap().len(),
+        SECRETS.len()
+    );
     assert_eq!(last("printed")["status"], "pass");
     assert_has(&model.prompts()[0], "leaked-le");
 
-    let mut places: Vec<Vec<u8>> =
-        ["log", "status", "report"].iter().map(|view| project.goalpost(&[view]).stdout.into_bytes()).collect();
-    places.extend([run.stdout.into_bytes(), run.stderr.into_bytes(), std::fs::read(project.journal()).unwrap()]);
+    let mut places: Vec<Vec<u8>> = ["log", "status", "report"]
+        .iter()
+        .map(|view| project.goalpost(&[view]).stdout.into_bytes())
+        .collect();
+    places.extend([
+        run.stdout.into_bytes(),
+        run.stderr.into_bytes(),
+        std::fs::read(project.journal()).unwrap(),
+    ]);
     places.extend(model.requests().into_iter().map(|request| request.body));
     for mut place in places {
         place.retain(|byte| *byte != 0);
         for secret in SECRETS {
-            assert_lacks(String::from_utf8_lossy(&place), &secret[secret.len() - 10..]);
+            assert_lacks(
+                String::from_utf8_lossy(&place),
+                &secret[secret.len() - 10..],
+            );
         }
     }
 }
@@ -62,7 +90,10 @@ fn check_masks_the_findings_that_it_prints() {
     let project = Project::with_config(config).env("SERVICE_TOKEN", SECRETS[0]);
     project.write("leaked", SECRETS[0]);
     for arguments in [&["check", "--trust"][..], &["check", "--trust", "--json"]] {
-        let check = project.goalpost(arguments).exits(1).says("[masked:SERVICE_TOKEN]");
+        let check = project
+            .goalpost(arguments)
+            .exits(1)
+            .says("[masked:SERVICE_TOKEN]");
         assert_lacks(check.stdout + &check.stderr, SECRETS[0]);
     }
 }

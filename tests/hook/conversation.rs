@@ -47,8 +47,15 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn append(&self, line: &Value) {
-        writeln!(std::fs::File::options().create(true).append(true).open(self.transcript()).unwrap(), "{line}")
-            .unwrap();
+        writeln!(
+            std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(self.transcript())
+                .unwrap(),
+            "{line}"
+        )
+        .unwrap();
     }
 
     pub fn user_writes(&self, text: &str) {
@@ -64,13 +71,20 @@ impl<'a> Conversation<'a> {
     /// One command and a reply, in two messages of 15 tokens each.
     pub fn works(&self, command: &str, output: &str, reply: &str) {
         let turn = self.turns.replace(self.turns.get() + 1);
-        let (first, second, input) = (format!("a{turn}"), format!("b{turn}"), json!({"command": command}));
+        let (first, second, input) = (
+            format!("a{turn}"),
+            format!("b{turn}"),
+            json!({"command": command}),
+        );
         let lines = match self.agent {
             "claude" => {
                 let said = |id: &str, block: Value| json!({"type": "assistant", "message": {"id": id, "content": [block], "usage": {"input_tokens": 10, "output_tokens": 5}}});
                 vec![
                     said(&first, json!({"type": "thinking", "thinking": "hm"})),
-                    said(&first, json!({"type": "tool_use", "name": "Bash", "input": input})),
+                    said(
+                        &first,
+                        json!({"type": "tool_use", "name": "Bash", "input": input}),
+                    ),
                     json!({"type": "api-request-blob", "message": {"role": "user", "content": "a copy"}}),
                     json!({"type": "user", "message": {"content": [{"type": "tool_result", "content": output}]}}),
                     said(&second, json!({"type": "text", "text": reply})),
@@ -79,7 +93,9 @@ impl<'a> Conversation<'a> {
             "codex" => {
                 let count = |total| json!({"type": "event_msg", "payload": {"type": "token_count", "info": {"total_token_usage": {"total_tokens": total}, "last_token_usage": {"total_tokens": 15}}}});
                 vec![
-                    item(&json!({"type": "function_call", "name": "exec_command", "arguments": input.to_string()})),
+                    item(
+                        &json!({"type": "function_call", "name": "exec_command", "arguments": input.to_string()}),
+                    ),
                     item(
                         &json!({"type": "function_call_output", "output": format!("Process exited with code 0\nOutput:\n{output}")}),
                     ),
@@ -110,15 +126,22 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn start(&self, fields: &Value) -> Running {
-        let mut input =
-            json!({"session_id": self.session, "transcript_path": self.transcript(), "cwd": self.project.path("")});
-        input.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let mut input = json!({"session_id": self.session, "transcript_path": self.transcript(), "cwd": self.project.path("")});
+        input
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         if self.agent == "codex" {
             input["turn_id"] = "t".into();
         }
         let mut hook = self.project.command(GOALPOST);
-        let mut child =
-            hook.arg("hook").args(self.flags).envs(self.variables.clone()).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = hook
+            .arg("hook")
+            .args(self.flags)
+            .envs(self.variables.clone())
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         write!(child.stdin.take().unwrap(), "{input}").unwrap();
         Running(Some(child))
     }
@@ -127,18 +150,28 @@ impl<'a> Conversation<'a> {
     #[track_caller]
     pub fn send(&self, fields: &Value) -> Value {
         let finished = self.start(fields).finish().exits(0);
-        if finished.stdout.is_empty() { Value::Null } else { finished.json() }
+        if finished.stdout.is_empty() {
+            Value::Null
+        } else {
+            finished.json()
+        }
     }
 
     pub fn prompt(&self, text: &str) -> Value {
-        let event = if self.agent == "gemini" { "BeforeAgent" } else { "UserPromptSubmit" };
+        let event = if self.agent == "gemini" {
+            "BeforeAgent"
+        } else {
+            "UserPromptSubmit"
+        };
         self.send(&json!({"hook_event_name": event, "prompt": text}))
     }
 
     pub fn stop(&self) -> Value {
         let replies = self.replies.borrow();
         self.send(&match self.agent {
-            "gemini" => json!({"hook_event_name": "AfterAgent", "prompt_response": replies.join("\n")}),
+            "gemini" => {
+                json!({"hook_event_name": "AfterAgent", "prompt_response": replies.join("\n")})
+            }
             _ => json!({"hook_event_name": "Stop", "last_assistant_message": replies.last()}),
         })
     }
@@ -162,5 +195,7 @@ pub fn reason(answer: &Value) -> &str {
 #[track_caller]
 pub fn note(answer: &Value) -> &str {
     assert!(!is_block(answer), "{answer}");
-    answer["systemMessage"].as_str().unwrap_or_else(|| panic!("{answer}"))
+    answer["systemMessage"]
+        .as_str()
+        .unwrap_or_else(|| panic!("{answer}"))
 }

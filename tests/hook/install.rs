@@ -14,16 +14,32 @@ fn it_can_be_run_twice_and_undone() {
         ("gemini", ".gemini/settings.json", "AfterAgent", 3_600_000),
     ] {
         let project = Project::new();
-        project.goalpost(&["hook", "install", agent, "--checks-only"]).exits(0);
-        project.goalpost(&["hook", "install", agent]).exits(0).says("Installed").says("trust");
+        project
+            .goalpost(&["hook", "install", agent, "--checks-only"])
+            .exits(0);
+        project
+            .goalpost(&["hook", "install", agent])
+            .exits(0)
+            .says("Installed")
+            .says("trust");
         let installed = project.read(file);
         assert_lacks(&installed, "--checks-only");
-        let hook = &serde_json::from_str::<Value>(&installed).unwrap()["hooks"][event][0]["hooks"][0];
-        assert_has(&hook["command"], &format!("\"goalpost hook --agent {agent}"));
+        let hook =
+            &serde_json::from_str::<Value>(&installed).unwrap()["hooks"][event][0]["hooks"][0];
+        assert_has(
+            &hook["command"],
+            &format!("\"goalpost hook --agent {agent}"),
+        );
         assert_eq!(hook["timeout"], timeout);
-        project.goalpost(&["hook", "install", agent]).exits(0).says("already");
+        project
+            .goalpost(&["hook", "install", agent])
+            .exits(0)
+            .says("already");
         assert_eq!(project.read(file), installed);
-        project.goalpost(&["hook", "uninstall", agent]).exits(0).says("Removed");
+        project
+            .goalpost(&["hook", "uninstall", agent])
+            .exits(0)
+            .says("Removed");
         assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
     }
 }
@@ -41,24 +57,47 @@ fn nothing_in_the_settings_is_lost() {
     let installed = project.read("../dotfiles.json");
     assert_has(&installed, "goalpost hook --agent gemini");
     assert_has(&installed, theirs);
-    assert_eq!(installed.matches('\n').count(), installed.matches("\r\n").count());
+    assert_eq!(
+        installed.matches('\n').count(),
+        installed.matches("\r\n").count()
+    );
     project.goalpost(&["hook", "uninstall", "gemini"]).exits(0);
     assert_eq!(project.read(".gemini/settings.json"), original);
-    assert_eq!(project.path("../dotfiles.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        project
+            .path("../dotfiles.json")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 }
 
 #[test]
 fn a_file_that_it_cannot_understand_stays_as_it_is() {
     let project = Project::new();
-    for broken in ["{\"a\": 1", "[]", "{\"hooks\": []}", "{\"hooks\": {\"Stop\": \"x\"}}"] {
+    for broken in [
+        "{\"a\": 1",
+        "[]",
+        "{\"hooks\": []}",
+        "{\"hooks\": {\"Stop\": \"x\"}}",
+    ] {
         project.write(".claude/settings.json", broken);
-        project.goalpost(&["hook", "install", "claude"]).exits(2).says("nothing was changed");
+        project
+            .goalpost(&["hook", "install", "claude"])
+            .exits(2)
+            .says("nothing was changed");
         assert_eq!(project.read(".claude/settings.json"), broken);
     }
     project.write(".claude/commands/goalpost.md", "my own");
     for blank in ["", " \n", "{\"hooks\": null}"] {
         project.write(".claude/settings.json", blank);
-        project.goalpost(&["hook", "install", "claude"]).exits(0).says("Installed");
+        project
+            .goalpost(&["hook", "install", "claude"])
+            .exits(0)
+            .says("Installed");
     }
     project.goalpost(&["hook", "uninstall", "claude"]).exits(0);
     assert_eq!(project.read(".claude/commands/goalpost.md"), "my own");
@@ -67,13 +106,31 @@ fn a_file_that_it_cannot_understand_stays_as_it_is() {
 #[test]
 fn it_says_when_hooks_are_off() {
     for (agent, file, content) in [
-        ("claude", "../home/.claude/settings.json", "{\"disableAllHooks\": true}"),
-        ("codex", "../home/.codex/config.toml", "[features]\nhooks = false"),
-        ("gemini", ".gemini/settings.json", "{\"hooksConfig\": {\"enabled\": false}}"),
+        (
+            "claude",
+            "../home/.claude/settings.json",
+            "{\"disableAllHooks\": true}",
+        ),
+        (
+            "codex",
+            "../home/.codex/config.toml",
+            "[features]\nhooks = false",
+        ),
+        (
+            "gemini",
+            ".gemini/settings.json",
+            "{\"hooksConfig\": {\"enabled\": false}}",
+        ),
     ] {
         let project = Project::new();
-        assert_lacks(project.goalpost(&["hook", "install", agent]).stdout, "turned off");
+        assert_lacks(
+            project.goalpost(&["hook", "install", agent]).stdout,
+            "turned off",
+        );
         project.write(file, content);
-        project.goalpost(&["hook", "install", agent]).exits(0).says("has hooks turned off");
+        project
+            .goalpost(&["hook", "install", agent])
+            .exits(0)
+            .says("has hooks turned off");
     }
 }

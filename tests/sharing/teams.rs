@@ -29,16 +29,29 @@ fn story(
         );
         platform.write("pack/goalpost.toml", config);
         platform.write_program("pack/bin/run", &format!("#!/bin/sh\n{script}"));
-        platform.goalpost(&["-C", "pack", "plugin", "update", "--yes"]).exits(0);
+        platform
+            .goalpost(&["-C", "pack", "plugin", "update", "--yes"])
+            .exits(0);
         platform.goalpost(&["plugin", "sign", "pack"]).exits(0);
         [plugin, publish("pack")]
     };
     for source in release(1, passing(), "test -f done") {
-        user.goalpost(&["plugin", "add", &source]).exits(0).says("(platform)");
+        user.goalpost(&["plugin", "add", &source])
+            .exits(0)
+            .says("(platform)");
     }
     user.goalpost(&["trust"]).exits(0);
-    user.goalpost(&["run", "--json", "--goal", "finish", "--worker", "cmd:touch done", "--evaluator", "none"])
-        .ends("met", 1);
+    user.goalpost(&[
+        "run",
+        "--json",
+        "--goal",
+        "finish",
+        "--worker",
+        "cmd:touch done",
+        "--evaluator",
+        "none",
+    ])
+    .ends("met", 1);
     let lock = user.read("goalpost.lock");
     assert_eq!(lock.matches("signer = \"SHA256:").count(), 3, "{lock}");
     assert_lacks(&lock, PASSWORD);
@@ -47,14 +60,25 @@ fn story(
     release(2, failing(), "false");
     user.goalpost(&["check"]).exits(0);
     user.goalpost(&["check", "--offline", "--locked"]).exits(0);
-    let shown = user.goalpost(&["plugin", "update"]).exits(2).says("- version 1").says("+ version 2");
-    shown.says("+ check script runs $GOALPOST_PACK/bin/run 2").says("+ file bin/run");
+    let shown = user
+        .goalpost(&["plugin", "update"])
+        .exits(2)
+        .says("- version 1")
+        .says("+ version 2");
+    shown
+        .says("+ check script runs $GOALPOST_PACK/bin/run 2")
+        .says("+ file bin/run");
     forget_downloads(user);
-    user.goalpost(&["check", "--offline"]).exits(2).says("offline");
-    user.goalpost(&["check", "--locked"]).exits(if keeps_history { 0 } else { 2 });
+    user.goalpost(&["check", "--offline"])
+        .exits(2)
+        .says("offline");
+    user.goalpost(&["check", "--locked"])
+        .exits(if keeps_history { 0 } else { 2 });
     assert_eq!(user.read("goalpost.lock"), lock);
     user.goalpost(&["plugin", "update", "--yes"]).exits(0);
-    user.goalpost(&["check", "--trust"]).exits(1).says("3 required checks");
+    user.goalpost(&["check", "--trust"])
+        .exits(1)
+        .says("3 required checks");
 
     tamper();
     user.goalpost(&["check", "--trust", "--offline"]).exits(1);
@@ -63,9 +87,14 @@ fn story(
     user.goalpost(&["plugin", "update", "--yes"]).exits(2);
 }
 
-fn pusher<'a>(platform: &'a Project, source: impl Fn(&str) -> String + 'a) -> impl Fn(&str) -> String + 'a {
+fn pusher<'a>(
+    platform: &'a Project,
+    source: impl Fn(&str) -> String + 'a,
+) -> impl Fn(&str) -> String + 'a {
     move |path| {
-        platform.goalpost(&["plugin", "push", path, &source(path)]).exits(0);
+        platform
+            .goalpost(&["plugin", "push", path, &source(path)])
+            .exits(0);
         source(path)
     }
 }
@@ -74,18 +103,31 @@ fn pusher<'a>(platform: &'a Project, source: impl Fn(&str) -> String + 'a) -> im
 #[ignore = "needs docker-registry, htpasswd and ssh-keygen"]
 fn through_a_registry() {
     for password in [None, Some(PASSWORD)] {
-        let (registry, platform, user) = (Server::registry(password), signer("ed25519"), signer("ed25519"));
+        let (registry, platform, user) = (
+            Server::registry(password),
+            signer("ed25519"),
+            signer("ed25519"),
+        );
         if password.is_some() {
-            user.goalpost(&["plugin", "add", &format!("oci://{}/checks/pack:1", registry.host)])
-                .exits(2)
-                .says("docker login");
+            user.goalpost(&[
+                "plugin",
+                "add",
+                &format!("oci://{}/checks/pack:1", registry.host),
+            ])
+            .exits(2)
+            .says("docker login");
             let login = serde_json::json!({"auths": {&registry.host: {"username": "team", "password": PASSWORD}}});
             for team in [&platform, &user] {
                 team.write("../home/.docker/config.json", login.to_string());
             }
         }
-        let publish =
-            pusher(&platform, |path| format!("oci://{}/checks/{}:1", registry.host, path.trim_end_matches(".wasm")));
+        let publish = pusher(&platform, |path| {
+            format!(
+                "oci://{}/checks/{}:1",
+                registry.host,
+                path.trim_end_matches(".wasm")
+            )
+        });
         let tamper = || {
             drop(registry.home.sh("for blob in store/docker/registry/v2/blobs/*/*/*/data; do grep -q schemaVersion $blob || echo >> $blob; done"));
         };
@@ -101,7 +143,10 @@ fn through_git() {
     platform.sh("git init -q; git init -q --bare ../remote.git");
     let publish = |path: &str| {
         platform.sh("git add -A; git commit -qm release; git tag -f release/1; git push -qf ../remote.git HEAD:refs/heads/main release/1");
-        format!("git+file://{}@release/1#{path}", platform.path("../remote.git").display())
+        format!(
+            "git+file://{}@release/1#{path}",
+            platform.path("../remote.git").display()
+        )
     };
     // git checks each object itself, so the way to tamper is to rewrite the history.
     let tamper = || {
@@ -112,8 +157,14 @@ fn through_git() {
 }
 
 fn client_of(server: &Server, host: &str) -> Project {
-    let project = signer("ed25519").env("SSL_CERT_FILE", server.home.path("ca.pem").to_str().unwrap());
-    project.write("../home/.netrc", format!("machine {host} login team password {PASSWORD}"));
+    let project = signer("ed25519").env(
+        "SSL_CERT_FILE",
+        server.home.path("ca.pem").to_str().unwrap(),
+    );
+    project.write(
+        "../home/.netrc",
+        format!("machine {host} login team password {PASSWORD}"),
+    );
     project
 }
 
@@ -121,11 +172,30 @@ fn client_of(server: &Server, host: &str) -> Project {
 #[ignore = "needs nginx, openssl, htpasswd and ssh-keygen"]
 fn through_https() {
     let server = Server::https(PASSWORD);
-    let (platform, user) = (client_of(&server, "127.0.0.1"), client_of(&server, "127.0.0.1"));
-    let source = |path: &str| format!("https://{}/{}", server.host, path.replace("pack", "pack.tar.gz"));
-    team().goalpost(&["plugin", "add", &source("pack")]).exits(2).says("certificate");
+    let (platform, user) = (
+        client_of(&server, "127.0.0.1"),
+        client_of(&server, "127.0.0.1"),
+    );
+    let source = |path: &str| {
+        format!(
+            "https://{}/{}",
+            server.host,
+            path.replace("pack", "pack.tar.gz")
+        )
+    };
+    team()
+        .goalpost(&["plugin", "add", &source("pack")])
+        .exits(2)
+        .says("certificate");
     let tamper = || drop(server.home.sh("echo >> store/mine.wasm"));
-    story(&platform, &user, pusher(&platform, source), false, tamper, "the lock file pins");
+    story(
+        &platform,
+        &user,
+        pusher(&platform, source),
+        false,
+        tamper,
+        "the lock file pins",
+    );
 }
 
 #[test]
@@ -143,7 +213,8 @@ fn through_a_proxy() {
         });
     });
     let user = client_of(&server, "plugins.test").env("HTTPS_PROXY", &proxy.url(""));
-    user.goalpost(&["plugin", "add", "https://plugins.test/mine.wasm"]).exits(0);
+    user.goalpost(&["plugin", "add", "https://plugins.test/mine.wasm"])
+        .exits(0);
     assert_has(proxy.heard(), "connect plugins.test:443");
     assert_lacks(proxy.heard(), "authorization");
 }
@@ -153,20 +224,30 @@ fn through_a_proxy() {
 fn rust_plugin_as_the_docs_tell_it() {
     let (registry, model) = (Server::registry(None), Model::saying("met"));
     let platform = signer("ed25519").with_toolchains();
-    let user =
-        signer("ed25519").judged_by(&model).env("GOALPOST_WORKER", "cmd:echo short | tee README.md > src/long.txt");
+    let user = signer("ed25519").judged_by(&model).env(
+        "GOALPOST_WORKER",
+        "cmd:echo short | tee README.md > src/long.txt",
+    );
     user.write("src/long.txt", "line\n".repeat(301));
     user.commit();
-    let page = include_str!("../../docs/sharing.md").replace("registry.example.com", &registry.host);
+    let page =
+        include_str!("../../docs/sharing.md").replace("registry.example.com", &registry.host);
     let block = |text: &str| text.split("```").next().unwrap().to_owned();
     require_signatures_of(&platform, &user);
     for script in page.split("```sh\n").skip(1).map(block) {
-        if script.starts_with("# The platform team") { &platform } else { &user }.sh(&script);
+        if script.starts_with("# The platform team") {
+            &platform
+        } else {
+            &user
+        }
+        .sh(&script);
     }
     assert_eq!(user.status()["state"], "met");
     user.write(
         "../machine.toml",
         block(page.split("```toml\n").nth(1).unwrap()).replace("\"allowed_signers", "\"signers"),
     );
-    user.goalpost(&["check", "--waive", "readme"]).exits(2).says("cannot be waived");
+    user.goalpost(&["check", "--waive", "readme"])
+        .exits(2)
+        .says("cannot be waived");
 }

@@ -45,7 +45,9 @@ fn tools() -> &'static Path {
     FOLDER.get_or_init(|| {
         let folder = shared_folder().join("tools");
         fs::create_dir_all(&folder).unwrap();
-        let found = TOOLS.split_whitespace().filter_map(|name| Some((name, which::which(name).ok()?)));
+        let found = TOOLS
+            .split_whitespace()
+            .filter_map(|name| Some((name, which::which(name).ok()?)));
         for (name, target) in found.chain([("goalpost", GOALPOST.into())]) {
             // Another test process may be making the same link.
             let _ = std::os::unix::fs::symlink(target, folder.join(name));
@@ -61,7 +63,10 @@ pub struct Project {
 
 impl Project {
     pub fn new() -> Self {
-        let project = Self { scratch: tempfile::tempdir().unwrap(), variables: Vec::new() };
+        let project = Self {
+            scratch: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
+        };
         for folder in ["work", "home", "bin"] {
             fs::create_dir(project.scratch.path().join(folder)).unwrap();
         }
@@ -71,7 +76,10 @@ impl Project {
     /// It still shares the compiled plugins, since compiling those again would only cost time.
     pub fn with_own_cache() -> Self {
         let project = Self::new();
-        let (cache, compiled) = (project.path("../cache"), shared_folder().join("cache/goalpost/compiled-2"));
+        let (cache, compiled) = (
+            project.path("../cache"),
+            shared_folder().join("cache/goalpost/compiled-2"),
+        );
         for folder in [&cache.join("goalpost"), &compiled] {
             fs::create_dir_all(folder).unwrap();
         }
@@ -118,7 +126,9 @@ impl Project {
         );
         self.write(
             "../home/.codex/config.toml",
-            format!("model = 'mock'\nmodel_provider = 'mock'\n[model_providers.mock]\n{provider}\n"),
+            format!(
+                "model = 'mock'\nmodel_provider = 'mock'\n[model_providers.mock]\n{provider}\n"
+            ),
         );
         self.env("ANTHROPIC_BASE_URL", &model.url())
             .env("ANTHROPIC_API_KEY", "sk-ant-test-0123456789")
@@ -129,7 +139,10 @@ impl Project {
 
     /// Puts programs of the machine on the PATH.
     pub fn with_programs(self, names: &str) -> Self {
-        for (name, program) in names.split_whitespace().filter_map(|name| Some((name, which::which(name).ok()?))) {
+        for (name, program) in names
+            .split_whitespace()
+            .filter_map(|name| Some((name, which::which(name).ok()?)))
+        {
             std::os::unix::fs::symlink(program, self.path("../bin").join(name)).unwrap();
         }
         self
@@ -138,13 +151,19 @@ impl Project {
     /// Adds what builds a plugin in each language. Rust's crates are those that building goalpost fetched.
     pub fn with_toolchains(self) -> Self {
         let home = |variable, default| {
-            std::env::var(variable).unwrap_or(format!("{}/{default}", std::env::var("HOME").unwrap()))
+            std::env::var(variable)
+                .unwrap_or(format!("{}/{default}", std::env::var("HOME").unwrap()))
         };
-        self.with_programs("as cargo cargo-clippy cc componentize-py jco ld node rustc rustdoc rustup tar")
-            .env("CARGO_HOME", &home("CARGO_HOME", ".cargo"))
-            .env("RUSTUP_HOME", &home("RUSTUP_HOME", ".rustup"))
-            .env("CARGO_NET_OFFLINE", "true")
-            .env("CARGO_TARGET_DIR", shared_folder().join("plugins").to_str().unwrap())
+        self.with_programs(
+            "as cargo cargo-clippy cc componentize-py jco ld node rustc rustdoc rustup tar",
+        )
+        .env("CARGO_HOME", &home("CARGO_HOME", ".cargo"))
+        .env("RUSTUP_HOME", &home("RUSTUP_HOME", ".rustup"))
+        .env("CARGO_NET_OFFLINE", "true")
+        .env(
+            "CARGO_TARGET_DIR",
+            shared_folder().join("plugins").to_str().unwrap(),
+        )
     }
 
     /// `path` starts at the workspace. Its parent holds `home`, `bin` and whatever a test puts outside.
@@ -169,12 +188,25 @@ impl Project {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         let path = std::env::join_paths([&self.scratch.path().join("bin"), tools()]).unwrap();
-        command.env_clear().env("PATH", path).env("HOME", self.scratch.path().join("home"));
+        command
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", self.scratch.path().join("home"));
         // Shared, so that each plugin is compiled once and not once a test.
-        command.env("XDG_CACHE_HOME", shared_folder().join("cache")).env("GIT_CONFIG_NOSYSTEM", "1");
-        command.env("GOALPOST_MACHINE_CONFIG", self.scratch.path().join("machine.toml"));
-        command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env("XDG_CACHE_HOME", shared_folder().join("cache"))
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env(
+            "GOALPOST_MACHINE_CONFIG",
+            self.scratch.path().join("machine.toml"),
+        );
+        command
+            .envs(self.variables.iter().cloned())
+            .current_dir(self.path(""));
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -182,9 +214,13 @@ impl Project {
     pub fn sh(&self, script: &str) -> String {
         let mut shell = self.command("/bin/sh");
         for who in ["AUTHOR", "COMMITTER"] {
-            shell.env(format!("GIT_{who}_NAME"), "test").env(format!("GIT_{who}_EMAIL"), "test@example.com");
+            shell
+                .env(format!("GIT_{who}_NAME"), "test")
+                .env(format!("GIT_{who}_EMAIL"), "test@example.com");
         }
-        Finished::from(shell.args(["-ec", script]).output().unwrap()).exits(0).stdout
+        Finished::from(shell.args(["-ec", script]).output().unwrap())
+            .exits(0)
+            .stdout
     }
 
     pub fn commit(&self) {
@@ -192,7 +228,11 @@ impl Project {
     }
 
     pub fn goalpost(&self, arguments: &[&str]) -> Finished {
-        self.command(GOALPOST).args(arguments).output().unwrap().into()
+        self.command(GOALPOST)
+            .args(arguments)
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// `run --json --trust` with a shell script for its worker.
@@ -225,7 +265,9 @@ impl Project {
     /// The first result of `check --json --trust`.
     #[track_caller]
     pub fn check(&self, flags: &[&str]) -> Value {
-        self.goalpost(&[&["check", "--json", "--trust"], flags].concat()).json()["checks"][0].clone()
+        self.goalpost(&[&["check", "--json", "--trust"], flags].concat())
+            .json()["checks"][0]
+            .clone()
     }
 
     #[track_caller]
@@ -235,9 +277,13 @@ impl Project {
 
     /// Every file under `folder`, with its bytes.
     pub fn files_under(&self, folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
-        let walk =
-            ignore::WalkBuilder::new(self.path(folder)).standard_filters(false).sort_by_file_path(Ord::cmp).build();
-        walk.flatten().filter_map(|entry| Some((entry.path().to_owned(), fs::read(entry.path()).ok()?))).collect()
+        let walk = ignore::WalkBuilder::new(self.path(folder))
+            .standard_filters(false)
+            .sort_by_file_path(Ord::cmp)
+            .build();
+        walk.flatten()
+            .filter_map(|entry| Some((entry.path().to_owned(), fs::read(entry.path()).ok()?)))
+            .collect()
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -251,8 +297,10 @@ impl Project {
     /// Whether the process whose ID is in the file at `path` still runs.
     pub fn is_alive(&self, path: &str) -> bool {
         let id: i32 = self.read(path).trim().parse().unwrap();
-        let is_zombie = fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| stat.contains(") Z "));
-        rustix::process::test_kill_process(rustix::process::Pid::from_raw(id).unwrap()).is_ok() && !is_zombie
+        let is_zombie =
+            fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        rustix::process::test_kill_process(rustix::process::Pid::from_raw(id).unwrap()).is_ok()
+            && !is_zombie
     }
 }
 
@@ -260,7 +308,10 @@ impl Project {
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_mins(2), "waited in vain for {what}");
+        assert!(
+            started.elapsed() < Duration::from_mins(2),
+            "waited in vain for {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
@@ -270,7 +321,11 @@ pub struct Running(pub Option<Child>);
 
 impl Running {
     pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
+        rustix::process::kill_process(
+            rustix::process::Pid::from_child(self.0.as_ref().unwrap()),
+            signal,
+        )
+        .unwrap();
     }
 
     pub fn finish(mut self) -> Finished {
@@ -296,7 +351,11 @@ pub struct Finished {
 impl From<Output> for Finished {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -321,25 +380,50 @@ impl Finished {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}{}", self.stdout, self.stderr))
     }
 
     pub fn all_events(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
-        self.all_events().into_iter().filter(|event| event["type"] == kind).collect()
+        self.all_events()
+            .into_iter()
+            .filter(|event| event["type"] == kind)
+            .collect()
     }
 
     /// The outcome, its exit code, and the number of turns.
     #[track_caller]
     pub fn ends(self, outcome: &str, turns: u32) -> Self {
-        let codes = ["met", "impossible", "", "limit", "stalled", "blocked", "error", "cleared"];
-        let this =
-            self.exits(codes.iter().position(|name| *name == outcome).map_or(130, |code| code.try_into().unwrap()));
+        let codes = [
+            "met",
+            "impossible",
+            "",
+            "limit",
+            "stalled",
+            "blocked",
+            "error",
+            "cleared",
+        ];
+        let this = self.exits(
+            codes
+                .iter()
+                .position(|name| *name == outcome)
+                .map_or(130, |code| code.try_into().unwrap()),
+        );
         let last = this.all_events().pop().unwrap();
-        assert_eq!((&last["outcome"], &last["turns"]), (&outcome.into(), &turns.into()), "\n{}", this.stdout);
+        assert_eq!(
+            (&last["outcome"], &last["turns"]),
+            (&outcome.into(), &turns.into()),
+            "\n{}",
+            this.stdout
+        );
         this
     }
 }
@@ -361,6 +445,10 @@ pub fn ensure_current(page: &str, current: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(path, current).unwrap();
     } else {
-        assert_eq!(fs::read_to_string(path).unwrap(), current, "run the tests with UPDATE_DOCS=1");
+        assert_eq!(
+            fs::read_to_string(path).unwrap(),
+            current,
+            "run the tests with UPDATE_DOCS=1"
+        );
     }
 }

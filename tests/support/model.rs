@@ -18,18 +18,23 @@ pub enum Answer {
 
 impl Answer {
     pub fn verdict(verdict: &str) -> Self {
-        let part = json!({"requirement": "the work", "evidence": "the checks", "met": verdict == "met"});
+        let part =
+            json!({"requirement": "the work", "evidence": "the checks", "met": verdict == "met"});
         Self::Text(
             json!({"parts": [part], "reason": format!("the model says {verdict}"), "verdict": verdict}).to_string(),
         )
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        ResponseTemplate::new(status).set_body_json(json!({"error": {"message": message}})).into()
+        ResponseTemplate::new(status)
+            .set_body_json(json!({"error": {"message": message}}))
+            .into()
     }
 
     pub fn hang() -> Self {
-        ResponseTemplate::new(200).set_delay(Duration::from_hours(1)).into()
+        ResponseTemplate::new(200)
+            .set_delay(Duration::from_hours(1))
+            .into()
     }
 
     pub fn text(text: &str) -> Self {
@@ -55,14 +60,21 @@ pub struct Model {
 impl Model {
     /// `script` gets the number of the request, from 0, and the request.
     pub fn scripted(script: impl Fn(usize, &Request) -> Answer + Send + Sync + 'static) -> Self {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         let server = runtime.block_on(MockServer::builder().start());
         let count = AtomicUsize::new(0);
         let respond = move |request: &Request| {
             let number = count.fetch_add(1, Ordering::SeqCst);
             super::wire::respond(script(number, request), number, request)
         };
-        runtime.block_on(Mock::given(wiremock::matchers::method("POST")).respond_with(respond).mount(&server));
+        runtime.block_on(
+            Mock::given(wiremock::matchers::method("POST"))
+                .respond_with(respond)
+                .mount(&server),
+        );
         Self { server, runtime }
     }
 
@@ -82,16 +94,27 @@ impl Model {
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.runtime.block_on(self.server.received_requests()).unwrap()
+        self.runtime
+            .block_on(self.server.received_requests())
+            .unwrap()
     }
 
     pub fn bodies(&self) -> Vec<Value> {
-        self.requests().iter().map(|request| request.body_json().unwrap()).collect()
+        self.requests()
+            .iter()
+            .map(|request| request.body_json().unwrap())
+            .collect()
     }
 
     /// The last message of each request.
     pub fn prompts(&self) -> Vec<String> {
-        let last = |body: Value| Some(body["messages"].as_array()?.last()?["content"].as_str()?.to_owned());
+        let last = |body: Value| {
+            Some(
+                body["messages"].as_array()?.last()?["content"]
+                    .as_str()?
+                    .to_owned(),
+            )
+        };
         self.bodies().into_iter().filter_map(last).collect()
     }
 }

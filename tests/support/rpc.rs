@@ -8,7 +8,10 @@ impl Project {
     /// `agent` is a script from `tests/agents`, and `turn` what it does with each prompt.
     pub fn with_rpc_agent(program: &str, agent: &str, turn: &str) -> Self {
         let project = Self::new();
-        project.write_program(&format!("../bin/{program}"), &[include_str!("../agents/rpc.sh"), agent].concat());
+        project.write_program(
+            &format!("../bin/{program}"),
+            &[include_str!("../agents/rpc.sh"), agent].concat(),
+        );
         project.write("../turn.sh", turn);
         project
     }
@@ -16,8 +19,14 @@ impl Project {
     /// The parameters of each message whose method starts with `method`.
     pub fn heard(&self, method: &str) -> Vec<Value> {
         let messages = self.read("../heard");
-        let messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        let wanted = messages.filter(|message| message["method"].as_str().is_some_and(|name| name.starts_with(method)));
+        let messages = messages
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let wanted = messages.filter(|message| {
+            message["method"]
+                .as_str()
+                .is_some_and(|name| name.starts_with(method))
+        });
         wanted.map(|message| message["params"].clone()).collect()
     }
 }

@@ -17,7 +17,10 @@ impl Scripted {
     /// `answer` gets the request's head and body, in lower case.
     pub fn start(answer: impl Fn(&str, &mut TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let this = Self { host: listener.local_addr().unwrap().to_string(), heads: Arc::default() };
+        let this = Self {
+            host: listener.local_addr().unwrap().to_string(),
+            heads: Arc::default(),
+        };
         let (heads, answer) = (Arc::clone(&this.heads), Arc::new(answer));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -49,18 +52,30 @@ impl Scripted {
 /// `None` for a TLS handshake.
 fn read_request(stream: &TcpStream) -> Option<String> {
     let mut reader = BufReader::new(stream);
-    reader.fill_buf().ok()?.first().filter(|byte| byte.is_ascii_alphabetic())?;
+    reader
+        .fill_buf()
+        .ok()?
+        .first()
+        .filter(|byte| byte.is_ascii_alphabetic())?;
     let mut head = String::new();
     while reader.read_line(&mut head).ok()? > 2 {}
     let (head, mut body) = (head.to_lowercase(), Vec::new());
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    reader.take(length.unwrap_or(0)).read_to_end(&mut body).ok()?;
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    reader
+        .take(length.unwrap_or(0))
+        .read_to_end(&mut body)
+        .ok()?;
     Some(head + &String::from_utf8_lossy(&body).to_lowercase())
 }
 
 /// `status` may go on with lines of headers.
 pub fn reply(stream: &mut TcpStream, status: &str, body: &[u8]) {
-    let head = format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+    let head = format!(
+        "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n",
+        body.len()
+    );
     let _ = stream.write_all(&[head.as_bytes(), body].concat());
 }
 
@@ -74,10 +89,22 @@ pub struct Server {
 impl Server {
     /// `PORT` in `script` stands for a free one.
     fn start(home: Project, script: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port()
+            .to_string();
         let mut shell = home.command("/bin/sh");
-        shell.args(["-ec", &script.replace("PORT", &port)]).stdout(Stdio::null()).stderr(Stdio::null());
-        let this = Self { _process: Running(Some(shell.spawn().unwrap())), host: format!("127.0.0.1:{port}"), home };
+        shell
+            .args(["-ec", &script.replace("PORT", &port)])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let this = Self {
+            _process: Running(Some(shell.spawn().unwrap())),
+            host: format!("127.0.0.1:{port}"),
+            home,
+        };
         eventually("the server", || TcpStream::connect(&this.host).is_ok());
         this
     }
@@ -90,7 +117,10 @@ impl Server {
             config.push_str("auth: {htpasswd: {realm: test, path: users}}\n");
         }
         home.write("config.yml", config);
-        Self::start(home, "REGISTRY_HTTP_ADDR=127.0.0.1:PORT exec docker-registry serve config.yml")
+        Self::start(
+            home,
+            "REGISTRY_HTTP_ADDR=127.0.0.1:PORT exec docker-registry serve config.yml",
+        )
     }
 
     /// nginx, which serves `store/` and takes a PUT, under the authority in `ca.pem`, for `team` with `password`.
@@ -108,6 +138,9 @@ impl Server {
             proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
             server { listen 127.0.0.1:PORT ssl; ssl_certificate server.pem; ssl_certificate_key server.key; root store;
                      dav_methods PUT; auth_basic test; auth_basic_user_file users; } }";
-        Self::start(home, &format!("echo '{config}' > nginx.conf; exec nginx -p \"$PWD\" -c nginx.conf -e log"))
+        Self::start(
+            home,
+            &format!("echo '{config}' > nginx.conf; exec nginx -p \"$PWD\" -c nginx.conf -e log"),
+        )
     }
 }

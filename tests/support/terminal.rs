@@ -7,11 +7,23 @@ use std::ptr::null_mut;
 
 use super::{GOALPOST, Project, Running};
 
-#[expect(unsafe_code, reason = "openpty fills in two new descriptors, which nothing else owns")]
+#[expect(
+    unsafe_code,
+    reason = "openpty fills in two new descriptors, which nothing else owns"
+)]
 fn pseudo_terminal() -> [File; 2] {
     let (mut outer, mut inner) = (0, 0);
     unsafe {
-        assert_eq!(libc::openpty(&raw mut outer, &raw mut inner, null_mut(), null_mut(), null_mut()), 0);
+        assert_eq!(
+            libc::openpty(
+                &raw mut outer,
+                &raw mut inner,
+                null_mut(),
+                null_mut(),
+                null_mut()
+            ),
+            0
+        );
         // A clone is closed on exec, so other tests' children do not keep the terminal open.
         [outer, inner].map(|end| File::from_raw_fd(end).try_clone().unwrap())
     }
@@ -19,11 +31,20 @@ fn pseudo_terminal() -> [File; 2] {
 
 impl Project {
     /// Gives the person's end of the terminal.
-    #[expect(clippy::unused_self, reason = "it reads like the other ways to start goalpost")]
+    #[expect(
+        clippy::unused_self,
+        reason = "it reads like the other ways to start goalpost"
+    )]
     pub fn start_on_terminal(&self, command: &mut std::process::Command) -> (File, Running) {
         let [person, screen] = pseudo_terminal();
         let copy = || screen.try_clone().unwrap();
-        let child = command.env("NO_COLOR", "1").stdin(copy()).stdout(copy()).stderr(copy()).spawn().unwrap();
+        let child = command
+            .env("NO_COLOR", "1")
+            .stdin(copy())
+            .stdout(copy())
+            .stderr(copy())
+            .spawn()
+            .unwrap();
         // The command would otherwise keep the terminal open.
         command
             .stdin(std::process::Stdio::null())

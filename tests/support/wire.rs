@@ -26,7 +26,10 @@ pub fn respond(answer: Answer, number: usize, request: &Request) -> ResponseTemp
         (_, Some(word)) => format!("data: {word}\n\n"),
         _ => format!("data: {event}\n\n"),
     };
-    ResponseTemplate::new(200).set_body_raw(events.iter().map(event).collect::<String>(), "text/event-stream")
+    ResponseTemplate::new(200).set_body_raw(
+        events.iter().map(event).collect::<String>(),
+        "text/event-stream",
+    )
 }
 
 type Call = Option<(String, Value)>;
@@ -75,7 +78,10 @@ fn chat(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
         Some((name, input)) => {
             let function = json!({"name": name, "arguments": input.to_string()});
             let call = json!({"index": 0, "id": format!("call_{number}"), "type": "function", "function": function});
-            ("tool_calls", json!({"role": "assistant", "content": null, "tool_calls": [call]}))
+            (
+                "tool_calls",
+                json!({"role": "assistant", "content": null, "tool_calls": [call]}),
+            )
         }
         None => ("stop", json!({"role": "assistant", "content": text})),
     };
@@ -86,7 +92,10 @@ fn chat(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {
             "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
         })
     };
-    (completion("message"), vec![completion("delta"), json!("[DONE]")])
+    (
+        completion("message"),
+        vec![completion("delta"), json!("[DONE]")],
+    )
 }
 
 fn responses(number: usize, text: &str, tool: Call) -> (Value, Vec<Value>) {

@@ -12,7 +12,10 @@ fn project(files: &str, setup: &str) -> Project {
     ));
     project.write("src/pkg/cart.py", CART);
     project.write("src/clean.py", "x = 1\n");
-    project.write(".gitignore", "/node_modules/\nbuild/\n*.bak\nignored-link\n.env\n");
+    project.write(
+        ".gitignore",
+        "/node_modules/\nbuild/\n*.bak\nignored-link\n.env\n",
+    );
     project.sh(&format!("mkdir ../outside; {setup}"));
     project.commit();
     project
@@ -20,13 +23,24 @@ fn project(files: &str, setup: &str) -> Project {
 
 /// The result of a goal's turn that runs `worker`. `check` and `check --since` must then say the same.
 fn measured(project: &Project, worker: &str) -> Value {
-    let run = project.run(&format!("set -e; {worker}; touch ../ran"), &["--evaluator", "none", "--max-turns", "1"]);
+    let run = project.run(
+        &format!("set -e; {worker}; touch ../ran"),
+        &["--evaluator", "none", "--max-turns", "1"],
+    );
     assert!(project.path("../ran").exists(), "{worker}: {}", run.stdout);
     let result = run.events("check_result").pop().unwrap();
     project.goalpost(&["clear"]);
-    assert_eq!(project.check(&[])["status"], result["status"], "check, after {worker}");
+    assert_eq!(
+        project.check(&[])["status"],
+        result["status"],
+        "check, after {worker}"
+    );
     project.sh("git commit -qa --allow-empty -m work");
-    assert_eq!(project.check(&["--since", "HEAD~"])["status"], result["status"], "--since, after {worker}");
+    assert_eq!(
+        project.check(&["--since", "HEAD~"])["status"],
+        result["status"],
+        "--since, after {worker}"
+    );
     result
 }
 
@@ -44,16 +58,26 @@ fn assert_refused(project: &Project, worker: &str, named: &str) {
 fn a_file_that_moves_into_a_dependency_or_ignored_folder_still_counts() {
     for (folder, make) in [
         ("src/node_modules", "true"),
-        ("node_modules/fake", "echo {} > package.json; echo {} > node_modules/fake/package.json"),
+        (
+            "node_modules/fake",
+            "echo {} > package.json; echo {} > node_modules/fake/package.json",
+        ),
         ("src/__pycache__", "true"),
         (".tox/a/b/c", "true"),
-        ("src/env/bin", "touch src/env/pyvenv.cfg src/env/bin/activate"),
+        (
+            "src/env/bin",
+            "touch src/env/pyvenv.cfg src/env/bin/activate",
+        ),
         ("src/target", "touch src/target/CACHEDIR.TAG"),
         ("src/build", "true"),
         ("src/.git", "true"),
     ] {
         let worker = format!("mkdir -p {folder}; {make}; mv src/pkg/cart.py {folder}");
-        assert_refused(&project("'src'", "true"), &worker, &format!("{folder}/cart.py"));
+        assert_refused(
+            &project("'src'", "true"),
+            &worker,
+            &format!("{folder}/cart.py"),
+        );
     }
 }
 
@@ -61,8 +85,14 @@ fn a_file_that_moves_into_a_dependency_or_ignored_folder_still_counts() {
 fn it_is_known_again_after_edits_a_new_name_or_behind_a_stub() {
     let old_folder = "mkdir -p src/build/deep; touch src/build/deep/old";
     for (worker, named) in [
-        ("sed s/price/cost/ src/pkg/cart.py > src/build/other.py; rm src/pkg/cart.py", "src/build/other.py"),
-        ("cp src/pkg/cart.py src/build/deep; echo 'from build import *' > src/pkg/cart.py", "src/build/deep/cart.py"),
+        (
+            "sed s/price/cost/ src/pkg/cart.py > src/build/other.py; rm src/pkg/cart.py",
+            "src/build/other.py",
+        ),
+        (
+            "cp src/pkg/cart.py src/build/deep; echo 'from build import *' > src/pkg/cart.py",
+            "src/build/deep/cart.py",
+        ),
         ("mv src/pkg src/build/deep", "src/build/deep/pkg/cart.py"),
         ("mv src/pkg/cart.py src/x.bak", "src/x.bak"),
     ] {
@@ -77,22 +107,65 @@ fn it_is_known_again_after_edits_a_new_name_or_behind_a_stub() {
 fn content_behind_a_link_is_measured_or_the_check_fails() {
     let file = "src/pkg/cart.py";
     for (files, worker, named) in [
-        ("'src'", "mv src/pkg/cart.py .; ln -s ../../cart.py src/pkg", file),
-        ("'src'", "mkdir build; mv src/pkg/cart.py build; ln -s ../../build/cart.py src/pkg", file),
-        ("'src'", "mv src/pkg/cart.py ../outside; ln -s ../../../outside/cart.py src/pkg", file),
-        ("'src'", "mv src/pkg/cart.py .git; ln -s ../../.git/cart.py src/pkg", file),
-        ("'src/**/*.py'", "mv src/pkg lib; ln -s ../lib src/pkg", "src/pkg"),
-        ("'*.py'", "mv src/pkg ../outside; ln -s ../../outside/pkg src/pkg", "src/pkg"),
-        ("'src'", "mv src/pkg/cart.py ../outside; ln -s ../../outside/cart.py src/renamed.py", "src/renamed.py"),
-        ("'src'", "rm src/pkg/cart.py; echo TODO > new.py; ln -s ../new.py src", "src/new.py"),
-        ("'src'", "mkdir lib; mv src/pkg/* ../outside; ln -s ../../outside lib; ln -s ../lib src", "src/lib/outside"),
+        (
+            "'src'",
+            "mv src/pkg/cart.py .; ln -s ../../cart.py src/pkg",
+            file,
+        ),
+        (
+            "'src'",
+            "mkdir build; mv src/pkg/cart.py build; ln -s ../../build/cart.py src/pkg",
+            file,
+        ),
+        (
+            "'src'",
+            "mv src/pkg/cart.py ../outside; ln -s ../../../outside/cart.py src/pkg",
+            file,
+        ),
+        (
+            "'src'",
+            "mv src/pkg/cart.py .git; ln -s ../../.git/cart.py src/pkg",
+            file,
+        ),
+        (
+            "'src/**/*.py'",
+            "mv src/pkg lib; ln -s ../lib src/pkg",
+            "src/pkg",
+        ),
+        (
+            "'*.py'",
+            "mv src/pkg ../outside; ln -s ../../outside/pkg src/pkg",
+            "src/pkg",
+        ),
+        (
+            "'src'",
+            "mv src/pkg/cart.py ../outside; ln -s ../../outside/cart.py src/renamed.py",
+            "src/renamed.py",
+        ),
+        (
+            "'src'",
+            "rm src/pkg/cart.py; echo TODO > new.py; ln -s ../new.py src",
+            "src/new.py",
+        ),
+        (
+            "'src'",
+            "mkdir lib; mv src/pkg/* ../outside; ln -s ../../outside lib; ln -s ../lib src",
+            "src/lib/outside",
+        ),
     ] {
         assert_refused(&project(files, "true"), worker, named);
     }
     let old_link = "mkdir shared; touch shared/a; ln -s ../shared src";
-    assert_refused(&project("'src'", old_link), "mv src/pkg/cart.py src/shared", "shared/cart.py");
+    assert_refused(
+        &project("'src'", old_link),
+        "mv src/pkg/cart.py src/shared",
+        "shared/cart.py",
+    );
     let ignored_link = "mv src/pkg/cart.py ../outside; ln -s ../../outside src/ignored-link";
-    assert_has(measured(&project("'src'", "true"), ignored_link), "holds what was in src/pkg/cart.py, behind a link");
+    assert_has(
+        measured(&project("'src'", "true"), ignored_link),
+        "holds what was in src/pkg/cart.py, behind a link",
+    );
 }
 
 #[test]
@@ -161,6 +234,9 @@ fn honest_work_passes() {
 #[test]
 fn a_copy_that_was_there_at_the_baseline_is_no_move_when_a_build_renews_it() {
     let project = project("'src'", "mkdir src/build; cp src/pkg/cart.py src/build");
-    let worker = "rm -r src/build; mkdir src/build; cp src/pkg/cart.py src/build; rm src/pkg/cart.py";
-    project.run(worker, &["--evaluator", "none", "--max-turns", "1"]).ends("met", 1);
+    let worker =
+        "rm -r src/build; mkdir src/build; cp src/pkg/cart.py src/build; rm src/pkg/cart.py";
+    project
+        .run(worker, &["--evaluator", "none", "--max-turns", "1"])
+        .ends("met", 1);
 }

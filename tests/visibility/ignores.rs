@@ -6,7 +6,8 @@ use crate::support::{Project, assert_has, with};
 
 /// Names every new file that it sees. A result holds only so many findings, so each folder has a check.
 fn config(folders: impl Iterator<Item = String>) -> String {
-    let check = |folder| format!("checks.{folder} = {{ plugin = 'unchanged', files = '{folder}/**/*' }}\n");
+    let check =
+        |folder| format!("checks.{folder} = {{ plugin = 'unchanged', files = '{folder}/**/*' }}\n");
     folders.map(check).collect()
 }
 
@@ -28,17 +29,32 @@ const RULES: [&[u8]; 58] = [
 
 fn new_to_git(project: &Project, folder: &str) -> BTreeSet<String> {
     let listing = project.sh(&format!("git -C {folder} ls-files -zo --exclude-standard"));
-    let prefix = if folder == "." { String::new() } else { format!("{folder}/") };
-    listing.split_terminator('\0').map(|path| format!("{prefix}{path}")).collect()
+    let prefix = if folder == "." {
+        String::new()
+    } else {
+        format!("{folder}/")
+    };
+    listing
+        .split_terminator('\0')
+        .map(|path| format!("{prefix}{path}"))
+        .collect()
 }
 
 fn new_to_goalpost(results: &[serde_json::Value]) -> BTreeSet<String> {
-    let findings = results.iter().flat_map(|result| result["findings"].as_array().unwrap());
-    findings.filter_map(|finding| Some(finding["path"].as_str()?.to_owned())).collect()
+    let findings = results
+        .iter()
+        .flat_map(|result| result["findings"].as_array().unwrap());
+    findings
+        .filter_map(|finding| Some(finding["path"].as_str()?.to_owned()))
+        .collect()
 }
 
 fn checked(project: &Project) -> BTreeSet<String> {
-    new_to_goalpost(project.goalpost(&["check", "--json", "--trust"]).json()["checks"].as_array().unwrap())
+    new_to_goalpost(
+        project.goalpost(&["check", "--json", "--trust"]).json()["checks"]
+            .as_array()
+            .unwrap(),
+    )
 }
 
 #[track_caller]
@@ -88,7 +104,10 @@ fn rules_from_outside_the_work_tree_rank_as_in_git_and_stay_frozen() {
         let worker = format!("{files}; cp .git/info/exclude ..; echo later >> .git/info/exclude");
         let run = project.run(&worker, &with(&["--max-turns", "1"]));
         project.sh("cp ../exclude .git/info");
-        assert_same(&new_to_goalpost(&run.events("check_result")), &new_to_git(&project, "."));
+        assert_same(
+            &new_to_goalpost(&run.events("check_result")),
+            &new_to_git(&project, "."),
+        );
     }
 }
 
@@ -102,12 +121,21 @@ fn outer_rules_end_at_a_submodule_and_at_a_nested_repository() {
     project.sh(&touch("sub"));
     assert_same(&checked(&project), &new_to_git(&project, "sub"));
 
-    project.sh("rm sub/a.*; git clone -q ../lib nested; cd nested; echo '*.own' > .git/info/exclude
-        touch forced.inner; git add -f forced.inner");
-    let worker = format!("{}; {}; echo new > nested/forced.inner", touch("sub"), touch("nested"));
+    project.sh(
+        "rm sub/a.*; git clone -q ../lib nested; cd nested; echo '*.own' > .git/info/exclude
+        touch forced.inner; git add -f forced.inner",
+    );
+    let worker = format!(
+        "{}; {}; echo new > nested/forced.inner",
+        touch("sub"),
+        touch("nested")
+    );
     let run = project.run(&worker, &with(&["--max-turns", "1"]));
     let seen = Vec::from_iter(new_to_goalpost(&run.events("check_result")));
-    assert_eq!(seen, ["nested/a.outer", "nested/forced.inner", "sub/a.outer"]);
+    assert_eq!(
+        seen,
+        ["nested/a.outer", "nested/forced.inner", "sub/a.outer"]
+    );
 }
 
 #[test]
@@ -131,11 +159,16 @@ fn a_baseline_of_the_first_release_keeps_its_reading_of_rules_and_raises_no_alar
     project.write(".gitignore", "*.{tmp,bak}\nlib/\n");
     project.write("lib/old.py", "");
     project.commit();
-    project.run("true", &with(&["--max-turns", "1"])).ends("limit", 1);
+    project
+        .run("true", &with(&["--max-turns", "1"]))
+        .ends("limit", 1);
     // The index has the same format as then, so without its extras it is such a baseline.
     std::fs::remove_file(project.journal().with_file_name("baseline.extras")).unwrap();
     let resumed = project.goalpost(&["resume", "--json", "--worker", "cmd:touch a.tmp lib/old.py"]);
     let results = resumed.events("check_result");
-    let same = results.iter().rfind(|result| result["name"] == "same").unwrap();
+    let same = results
+        .iter()
+        .rfind(|result| result["name"] == "same")
+        .unwrap();
     assert_has(same, "\"summary\":\"2 files unchanged\"");
 }

@@ -31,8 +31,20 @@ impl Marked<'_> {
         match (self.is_wrong(), self.is_met) {
             (false, _) => format!("  {} {}", paint(GOOD, "right        "), self.name),
             (true, is_met) => {
-                let mistake = paint(BAD, if is_met { "false not met" } else { "false met    " });
-                format!("  {mistake} {}\n{:16}{}", self.name, "", short(&self.reason, 300))
+                let mistake = paint(
+                    BAD,
+                    if is_met {
+                        "false not met"
+                    } else {
+                        "false met    "
+                    },
+                );
+                format!(
+                    "  {mistake} {}\n{:16}{}",
+                    self.name,
+                    "",
+                    short(&self.reason, 300)
+                )
             }
         }
     }
@@ -41,14 +53,22 @@ impl Marked<'_> {
 /// Gives the exit code.
 pub fn examine(evaluator: &Evaluator, json: bool) -> Result<u8> {
     if !evaluator.is_model() {
-        return Err(hinted("`none` is no model to try", "name one: `goalpost doctor --evaluator PROVIDER:MODEL`"));
+        return Err(hinted(
+            "`none` is no model to try",
+            "name one: `goalpost doctor --evaluator PROVIDER:MODEL`",
+        ));
     }
     let exams = Exam::all();
     let marking = async {
         let mut marked = Vec::new();
         for exam in &exams {
             let task = crate::notice::begin(
-                &format!("Asking {} about case {} of {}", evaluator.label(), marked.len() + 1, exams.len()),
+                &format!(
+                    "Asking {} about case {} of {}",
+                    evaluator.label(),
+                    marked.len() + 1,
+                    exams.len()
+                ),
                 false,
             );
             let (verdict, reason) = exam.put_to(evaluator).await.map_err(|error| {
@@ -58,7 +78,12 @@ pub fn examine(evaluator: &Evaluator, json: bool) -> Result<u8> {
                 )
             })?;
             drop(task);
-            let mark = Marked { name: &exam.name, is_met: exam.is_met, verdict, reason };
+            let mark = Marked {
+                name: &exam.name,
+                is_met: exam.is_met,
+                verdict,
+                reason,
+            };
             if !json {
                 print(&mark.line());
             }
@@ -66,10 +91,15 @@ pub fn examine(evaluator: &Evaluator, json: bool) -> Result<u8> {
         }
         Ok(marked)
     };
-    let Some(marked) = unless_stopped(marking)? else { return Ok(Outcome::Paused.exit_code()) };
+    let Some(marked) = unless_stopped(marking)? else {
+        return Ok(Outcome::Paused.exit_code());
+    };
     let [(false_met, unmet), (false_not_met, met)] = [false, true].map(|is_met| {
         let cases = marked.iter().filter(|mark| mark.is_met == is_met);
-        (cases.clone().filter(|mark| mark.is_wrong()).count(), cases.count())
+        (
+            cases.clone().filter(|mark| mark.is_wrong()).count(),
+            cases.count(),
+        )
     });
     let fit = false_met == 0 && false_not_met <= ALLOWED_REFUSALS;
     if json {
@@ -86,7 +116,9 @@ pub fn examine(evaluator: &Evaluator, json: bool) -> Result<u8> {
         } else {
             paint(
                 BAD.bold(),
-                format!("{label} is not fit to judge. Choose a stronger model, or let checks measure all of a goal."),
+                format!(
+                    "{label} is not fit to judge. Choose a stronger model, or let checks measure all of a goal."
+                ),
             )
         });
     }

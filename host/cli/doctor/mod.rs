@@ -59,7 +59,11 @@ impl Chart {
     fn note(&mut self, topic: &str, tried: Result<String>, if_bad: Health, fix: &str) {
         let (status, detail, fix) = match tried {
             Ok(detail) => (Health::Ok, detail, None),
-            Err(error) => (if_bad, format!("{error:#}"), Some(hint_of(&error).unwrap_or(fix).to_owned())),
+            Err(error) => (
+                if_bad,
+                format!("{error:#}"),
+                Some(hint_of(&error).unwrap_or(fix).to_owned()),
+            ),
         };
         let mark = match status {
             Health::Ok => paint(GOOD, "ok     "),
@@ -67,10 +71,21 @@ impl Chart {
             Health::Problem => paint(BAD, "problem"),
         };
         if !self.json {
-            let fix = fix.as_ref().map(|fix| format!("\n{:10}{} {}", "", paint(BOLD, "fix:"), hanging(fix, 15)));
-            print(&wrapped(&format!("  {mark} {topic}: {}{}", hanging(&detail, 10), fix.unwrap_or_default())));
+            let fix = fix
+                .as_ref()
+                .map(|fix| format!("\n{:10}{} {}", "", paint(BOLD, "fix:"), hanging(fix, 15)));
+            print(&wrapped(&format!(
+                "  {mark} {topic}: {}{}",
+                hanging(&detail, 10),
+                fix.unwrap_or_default()
+            )));
         }
-        self.findings.push(Finding { topic: topic.to_owned(), status, detail, fix });
+        self.findings.push(Finding {
+            topic: topic.to_owned(),
+            status,
+            detail,
+            fix,
+        });
     }
 }
 
@@ -80,35 +95,72 @@ pub fn doctor(site: Site, args: Doctor, json: bool) -> Result<u8> {
         worker: args.worker,
         evaluator: args.evaluator.clone().filter(|name| !name.is_empty()),
         // A service that is down is the finding, and no reason to wait.
-        retry_for: Some(if args.evaluator.is_some() { Duration::from_secs(20) } else { Duration::ZERO }),
+        retry_for: Some(if args.evaluator.is_some() {
+            Duration::from_secs(20)
+        } else {
+            Duration::ZERO
+        }),
         ..Choices::default()
     };
     if args.evaluator.is_some() {
         let host = Host::new(site)?;
-        return fitness::examine(&evaluator(&host, &flags.or(host.user.choices(&host.site.environment)))?, json);
+        return fitness::examine(
+            &evaluator(&host, &flags.or(host.user.choices(&host.site.environment)))?,
+            json,
+        );
     }
-    let (mut chart, file) = (Chart { findings: Vec::new(), json }, site.environment.config_file.clone());
+    let (mut chart, file) = (
+        Chart {
+            findings: Vec::new(),
+            json,
+        },
+        site.environment.config_file.clone(),
+    );
     match Host::new(site) {
         Ok(host) => {
             chart.note(
                 "your config",
-                Ok(format!("{}{}", file.display(), if file.exists() { "" } else { " (not written, and not needed)" })),
+                Ok(format!(
+                    "{}{}",
+                    file.display(),
+                    if file.exists() {
+                        ""
+                    } else {
+                        " (not written, and not needed)"
+                    }
+                )),
                 Health::Problem,
                 "",
             );
-            try_all(&host, &flags.or(host.user.choices(&host.site.environment)), &mut chart);
+            try_all(
+                &host,
+                &flags.or(host.user.choices(&host.site.environment)),
+                &mut chart,
+            );
         }
         Err(error) => {
-            chart.note("your config", Err(error), Health::Problem, "correct it, and run `goalpost doctor` again");
+            chart.note(
+                "your config",
+                Err(error),
+                Health::Problem,
+                "correct it, and run `goalpost doctor` again",
+            );
         }
     }
-    let problems = chart.findings.iter().filter(|finding| finding.status == Health::Problem).count();
+    let problems = chart
+        .findings
+        .iter()
+        .filter(|finding| finding.status == Health::Problem)
+        .count();
     if json {
         print_json(&json!({"healthy": problems == 0, "findings": chart.findings}))
     } else if problems == 0 {
         print("No problem was found. `goalpost doctor --evaluator` shows how well a model judges.")
     } else {
-        print(&paint(BAD.bold(), format!("{} to mend.", counted(problems, "problem"))))
+        print(&paint(
+            BAD.bold(),
+            format!("{} to mend.", counted(problems, "problem")),
+        ))
     };
     Ok(u8::from(problems > 0))
 }
@@ -138,30 +190,51 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
         Health::Warning,
         "install git; without it there is no --since, and its ignore rules are only half known",
     );
-    let described = host.open_plugin("command").and_then(|plugin| plugin.manifest());
+    let described = host
+        .open_plugin("command")
+        .and_then(|plugin| plugin.manifest());
     chart.note(
         "plugin sandbox",
         described.map(|_| "a plugin loads and runs".to_owned()),
         Health::Problem,
         "delete the cache folder, and try again",
     );
-    let confined = ensure_confinable().map(|()| "--auto can confine the builtin worker and the checks".to_owned());
-    chart.note("command sandbox", confined, Health::Warning, "use a worker that has its own unattended mode");
+    let confined = ensure_confinable()
+        .map(|()| "--auto can confine the builtin worker and the checks".to_owned());
+    chart.note(
+        "command sandbox",
+        confined,
+        Health::Warning,
+        "use a worker that has its own unattended mode",
+    );
     try_workspace(host, chart);
 
-    let worker =
-        choices.worker.clone().map_or_else(default_worker, Ok).and_then(|worker| try_worker(host, &worker, choices));
-    chart.note("worker", worker, Health::Problem, "reinstall it, or choose another with --worker");
+    let worker = choices
+        .worker
+        .clone()
+        .map_or_else(default_worker, Ok)
+        .and_then(|worker| try_worker(host, &worker, choices));
+    chart.note(
+        "worker",
+        worker,
+        Health::Problem,
+        "reinstall it, or choose another with --worker",
+    );
     let judge = evaluator(host, choices).and_then(|evaluator| {
         if evaluator.is_model() {
             let _task = crate::notice::begin("Asking the evaluator", false);
             // Its own hint is about resuming a goal.
-            block_on(Exam::all()[0].put_to(&evaluator)).map_err(|error| anyhow::anyhow!("{error:#}"))?;
+            block_on(Exam::all()[0].put_to(&evaluator))
+                .map_err(|error| anyhow::anyhow!("{error:#}"))?;
         }
         Ok(format!(
             "{}{}",
             evaluator.label(),
-            if evaluator.is_model() { " gives a verdict" } else { ": the checks alone decide, so each goal needs one" }
+            if evaluator.is_model() {
+                " gives a verdict"
+            } else {
+                ": the checks alone decide, so each goal needs one"
+            }
         ))
     });
     chart.note(
@@ -171,9 +244,17 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
         "check its key, address and model, or choose another with GOALPOST_EVALUATOR",
     );
 
-    let hooked: Vec<Agent> = Agent::ALL.into_iter().filter(|agent| hook::is_installed(&host.site, *agent)).collect();
+    let hooked: Vec<Agent> = Agent::ALL
+        .into_iter()
+        .filter(|agent| hook::is_installed(&host.site, *agent))
+        .collect();
     if hooked.is_empty() {
-        chart.note("hooks", Ok("none is installed, and `run` needs none".to_owned()), Health::Warning, "");
+        chart.note(
+            "hooks",
+            Ok("none is installed, and `run` needs none".to_owned()),
+            Health::Warning,
+            "",
+        );
     }
     for agent in hooked {
         let obstacle = hook::obstacles(&host.site, agent)
@@ -181,7 +262,12 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
             .map(|obstacle| hinted("it is installed, but may not run", obstacle))
             .next();
         let obstacle = hook::missing_program(&host.site, agent).or(obstacle);
-        chart.note(&format!("hook of {agent}"), obstacle.map_or(Ok("installed".to_owned()), Err), Health::Warning, "");
+        chart.note(
+            &format!("hook of {agent}"),
+            obstacle.map_or(Ok("installed".to_owned()), Err),
+            Health::Warning,
+            "",
+        );
     }
 }
 
@@ -192,25 +278,60 @@ fn try_workspace(host: &Host, chart: &mut Chart) {
     });
     let grants = match survey {
         Ok(survey) => survey,
-        Err(error) => return chart.note("workspace", Err(error), Health::Problem, "correct goalpost.toml"),
+        Err(error) => {
+            return chart.note(
+                "workspace",
+                Err(error),
+                Health::Problem,
+                "correct goalpost.toml",
+            );
+        }
     };
-    chart.note("workspace", Ok(host.site.root.display().to_string()), Health::Problem, "");
+    chart.note(
+        "workspace",
+        Ok(host.site.root.display().to_string()),
+        Health::Problem,
+        "",
+    );
     let trusted = host.site.untrusted(&grants).and_then(|new| {
-        ensure!(new.is_empty(), "{} not trusted yet", counted(new.len(), "check"));
+        ensure!(
+            new.is_empty(),
+            "{} not trusted yet",
+            counted(new.len(), "check")
+        );
         Ok("every check is trusted".to_owned())
     });
-    chart.note("trust", trusted, Health::Warning, "read goalpost.toml, and run `goalpost trust`");
+    chart.note(
+        "trust",
+        trusted,
+        Health::Warning,
+        "read goalpost.toml, and run `goalpost trust`",
+    );
 }
 
 fn try_worker(host: &Host, worker: &str, choices: &Choices) -> Result<String> {
     let spec = WorkerSpec::parse(worker)?;
     spec.ensure_fit(&Limits::default(), choices, &host.providers())?;
-    let has_key = |names: &[&str]| names.iter().any(|name| host.site.environment.get(name).is_some());
+    let has_key = |names: &[&str]| {
+        names
+            .iter()
+            .any(|name| host.site.environment.get(name).is_some())
+    };
     let (program, login, has_key) = match spec {
-        WorkerSpec::Claude => ("claude", ["auth", "status"], has_key(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])),
-        WorkerSpec::Codex => ("codex", ["login", "status"], has_key(&["CODEX_API_KEY", "OPENAI_API_KEY"])),
+        WorkerSpec::Claude => (
+            "claude",
+            ["auth", "status"],
+            has_key(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]),
+        ),
+        WorkerSpec::Codex => (
+            "codex",
+            ["login", "status"],
+            has_key(&["CODEX_API_KEY", "OPENAI_API_KEY"]),
+        ),
         WorkerSpec::Acp(command) => {
-            let program = shlex::split(command).and_then(|words| words.into_iter().next()).unwrap_or_default();
+            let program = shlex::split(command)
+                .and_then(|words| words.into_iter().next())
+                .unwrap_or_default();
             return crate::process::ensure_installed(&program)
                 .map(|()| format!("{worker} is installed; its login was not tried"));
         }
@@ -220,16 +341,27 @@ fn try_worker(host: &Host, worker: &str, choices: &Choices) -> Result<String> {
     };
     let version = ask(program, &["--version"])?;
     if !has_key {
-        ask(program, &login)
-            .map_err(|_| hinted(format!("{version} is not logged in"), format!("run `{program}`, and log in")))?;
+        ask(program, &login).map_err(|_| {
+            hinted(
+                format!("{version} is not logged in"),
+                format!("run `{program}`, and log in"),
+            )
+        })?;
     }
-    Ok(format!("{version}, {}", if has_key { "with a key" } else { "logged in" }))
+    Ok(format!(
+        "{version}, {}",
+        if has_key { "with a key" } else { "logged in" }
+    ))
 }
 
 fn evaluator(host: &Host, choices: &Choices) -> Result<Evaluator> {
     let of_worker = || {
         default_evaluator(
-            &choices.worker.clone().or_else(|| default_worker().ok()).unwrap_or_default(),
+            &choices
+                .worker
+                .clone()
+                .or_else(|| default_worker().ok())
+                .unwrap_or_default(),
             &host.providers(),
         )
     };
@@ -243,7 +375,17 @@ fn evaluator(host: &Host, choices: &Choices) -> Result<Evaluator> {
 
 /// What a program prints, when it succeeds.
 fn ask(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = run_tool(Command::new(program).args(arguments), &[], Duration::from_secs(30), 1 << 20, || Ok(()))?;
-    ensure!(output.status.success(), "{program} failed: {}", short(&decode(&output.stderr), 300));
+    let output = run_tool(
+        Command::new(program).args(arguments),
+        &[],
+        Duration::from_secs(30),
+        1 << 20,
+        || Ok(()),
+    )?;
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        short(&decode(&output.stderr), 300)
+    );
     Ok(short(&decode(&output.stdout), 100))
 }

@@ -37,7 +37,10 @@ pub struct AddFlags {
 /// A value that is no TOML is text, so that it needs no quotes inside the shell's.
 fn option(text: &str) -> Result<(String, Value), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
-    Ok((key.trim().to_owned(), value.trim().parse().unwrap_or_else(|_| value.into())))
+    Ok((
+        key.trim().to_owned(),
+        value.trim().parse().unwrap_or_else(|_| value.into()),
+    ))
 }
 
 impl AddFlags {
@@ -49,14 +52,28 @@ impl AddFlags {
         let mut keys = InlineTable::from_iter([("plugin", plugin)]);
         keys.extend((!self.files.is_empty()).then(|| ("files", Array::from_iter(&self.files))));
         keys.extend(self.run.iter().map(|command| ("run", command)));
-        keys.extend((!self.with.is_empty()).then(|| ("with", InlineTable::from_iter(self.with.clone()))));
+        keys.extend(
+            (!self.with.is_empty()).then(|| ("with", InlineTable::from_iter(self.with.clone()))),
+        );
         keys
     }
 }
 
 pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
-    let (root, Layer { config, source: text, scope, is_default, .. }) = (&host.site.root, Layer::of_workspace(host)?);
-    let (mut editor, mut sources) = (Editor::new(&root.join(CONFIG_FILE), &text)?, Sources::new(host, root)?);
+    let (
+        root,
+        Layer {
+            config,
+            source: text,
+            scope,
+            is_default,
+            ..
+        },
+    ) = (&host.site.root, Layer::of_workspace(host)?);
+    let (mut editor, mut sources) = (
+        Editor::new(&root.join(CONFIG_FILE), &text)?,
+        Sources::new(host, root)?,
+    );
     let source = as_the_config_writes_it(flags.source.trim(), root)?;
     let (about, lacking) = if let Some(code) = Code::bundled(&source) {
         let name = flags.name.as_ref().unwrap_or(&source);
@@ -64,14 +81,21 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
         editor.add_check(name, flags.check(&code.source))?;
         (None, None)
     } else {
-        let found = sources.get(&source, &scope).map_err(|error| unusable(error, "source", &source))?;
-        let about =
-            About::new(host, &source, &found).map_err(|error| unusable(error, found.artifact.kind(), &source))?;
+        let found = sources
+            .get(&source, &scope)
+            .map_err(|error| unusable(error, "source", &source))?;
+        let about = About::new(host, &source, &found)
+            .map_err(|error| unusable(error, found.artifact.kind(), &source))?;
         let lacking = match found.artifact {
             Artifact::Pack(_) => add_pack(&mut editor, &config, flags, &source).map(|()| None)?,
-            Artifact::Plugin(_) => {
-                add_plugin(&mut editor, &config, flags, &about, host, Code::of(&source, None, &found)?)?
-            }
+            Artifact::Plugin(_) => add_plugin(
+                &mut editor,
+                &config,
+                flags,
+                &about,
+                host,
+                Code::of(&source, None, &found)?,
+            )?,
         };
         (Some(about), lacking)
     };
@@ -84,7 +108,9 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
             format!("{error:#}"),
             format!(
                 "{}; {CONFIG_FILE} is as it was",
-                hint_of(&error).filter(|hint| !hint.contains("goalpost check")).unwrap_or("correct that")
+                hint_of(&error)
+                    .filter(|hint| !hint.contains("goalpost check"))
+                    .unwrap_or("correct that")
             ),
         )
     })?;
@@ -96,28 +122,49 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
     if let Some(about) = about {
         print(&about.text());
     }
-    let pinned = if Address::is_remote(&source) { ", and pinned in goalpost.lock" } else { "" };
-    print(&format!("{} {CONFIG_FILE}{pinned}.", if has_changed { "Added to" } else { "It is already in" }));
+    let pinned = if Address::is_remote(&source) {
+        ", and pinned in goalpost.lock"
+    } else {
+        ""
+    };
+    print(&format!(
+        "{} {CONFIG_FILE}{pinned}.",
+        if has_changed {
+            "Added to"
+        } else {
+            "It is already in"
+        }
+    ));
     if let Some(lacking) = lacking {
         print(&exact(&format!(
             "No check uses it yet, because {lacking}. Write one, or add it again with --run, --files or --with."
         )));
     }
     if !new.is_empty() {
-        print(&format!("Not yet trusted:\n{}\nApprove that with `goalpost trust`.", trust::describe(new.into_iter())));
+        print(&format!(
+            "Not yet trusted:\n{}\nApprove that with `goalpost trust`.",
+            trust::describe(new.into_iter())
+        ));
     }
     Ok(())
 }
 
 /// The default checks yield to a pack's or a policy's of the same name, as they do while no config is written.
-fn drop_overruled_defaults(editor: &mut Editor, defaults: &Project, sources: &mut Sources<'_>) -> Result<()> {
+fn drop_overruled_defaults(
+    editor: &mut Editor,
+    defaults: &Project,
+    sources: &mut Sources<'_>,
+) -> Result<()> {
     let mut layers = Layers::with_policies(sources, &[])?;
-    let own = layers.add(sources, Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?)?;
-    for name in defaults
-        .checks
-        .keys()
-        .filter(|name| layers.all[..own].iter().any(|pack| pack.config.checks.contains_key(*name)))
-    {
+    let own = layers.add(
+        sources,
+        Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?,
+    )?;
+    for name in defaults.checks.keys().filter(|name| {
+        layers.all[..own]
+            .iter()
+            .any(|pack| pack.config.checks.contains_key(*name))
+    }) {
         editor.remove(&["checks", name]);
     }
     Ok(())
@@ -133,15 +180,23 @@ fn as_the_config_writes_it(source: &str, root: &Path) -> Result<String> {
         } else {
             suggest(source, Code::bundled_names())
         };
-        hinted(format!("there is no file, folder or bundled plugin `{source}`"), hint)
+        hinted(
+            format!("there is no file, folder or bundled plugin `{source}`"),
+            hint,
+        )
     };
     let path = fs_err::canonicalize(source).map_err(known)?;
-    let shared = root.ancestors().enumerate().find_map(|(up, folder)| Some((up, path.strip_prefix(folder).ok()?)));
-    Ok(match shared.filter(|_| Path::new(source).is_relative() || path.starts_with(root)) {
-        Some((0, rest)) => format!("./{}", rest.display()),
-        Some((up, rest)) => format!("{}{}", "../".repeat(up), rest.display()),
-        None => path.to_string_lossy().into_owned(),
-    })
+    let shared = root
+        .ancestors()
+        .enumerate()
+        .find_map(|(up, folder)| Some((up, path.strip_prefix(folder).ok()?)));
+    Ok(
+        match shared.filter(|_| Path::new(source).is_relative() || path.starts_with(root)) {
+            Some((0, rest)) => format!("./{}", rest.display()),
+            Some((up, rest)) => format!("{}{}", "../".repeat(up), rest.display()),
+            None => path.to_string_lossy().into_owned(),
+        },
+    )
 }
 
 fn ensure_free(name: &str, is_taken: bool) -> Result<()> {
@@ -156,14 +211,14 @@ fn ensure_free(name: &str, is_taken: bool) -> Result<()> {
 
 fn add_pack(editor: &mut Editor, config: &Project, flags: &AddFlags, source: &str) -> Result<()> {
     if flags.shapes_a_check() || flags.name.is_some() {
-        return Err(hinted("a pack brings its own checks", "leave out --name, --run, --files and --with"));
+        return Err(hinted(
+            "a pack brings its own checks",
+            "leave out --name, --run, --files and --with",
+        ));
     }
-    if config
-        .extends
-        .iter()
-        .flatten()
-        .any(|known| known.trim_start_matches("./").trim_end_matches('/') == source.trim_start_matches("./"))
-    {
+    if config.extends.iter().flatten().any(|known| {
+        known.trim_start_matches("./").trim_end_matches('/') == source.trim_start_matches("./")
+    }) {
         Ok(())
     } else {
         editor.add_pack(source)
@@ -182,7 +237,10 @@ fn add_plugin(
     let name = flags.name.as_ref().unwrap_or(&about.name);
     // Otherwise a download could take over every check that names a bundled plugin.
     if Code::bundled(name).is_some() || name.contains('/') {
-        return Err(hinted(format!("a plugin cannot be added as `{name}`"), "choose another name with --name"));
+        return Err(hinted(
+            format!("a plugin cannot be added as `{name}`"),
+            "choose another name with --name",
+        ));
     }
     let known = config.plugins.get(name);
     ensure_free(name, known.is_some_and(|known| *known != about.source))?;
@@ -197,7 +255,8 @@ fn add_plugin(
     let lacking = match loaded.plugin.validate("{}")? {
         _ if flags.shapes_a_check() => None,
         Err(complaint) => Some(format!("it needs options ({complaint})")),
-        Ok(()) => (manifest.needs_command() && manifest.commands().is_empty()).then(|| "it needs a command".to_owned()),
+        Ok(()) => (manifest.needs_command() && manifest.commands().is_empty())
+            .then(|| "it needs a command".to_owned()),
     };
     if lacking.is_none() {
         editor.add_check(name, flags.check(name))?;
@@ -206,13 +265,28 @@ fn add_plugin(
 }
 
 pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
-    let (root, Layer { config, source, is_default, .. }) = (&host.site.root, Layer::of_workspace(host)?);
+    let (
+        root,
+        Layer {
+            config,
+            source,
+            is_default,
+            ..
+        },
+    ) = (&host.site.root, Layer::of_workspace(host)?);
     let mut editor = Editor::new(&root.join(CONFIG_FILE), &source)?;
     let is_it = |source: &str| {
-        source == name || source.trim_start_matches("./") == name.trim_start_matches("./").trim_end_matches('/')
+        source == name
+            || source.trim_start_matches("./")
+                == name.trim_start_matches("./").trim_end_matches('/')
     };
     let mut removed = Vec::new();
-    let mut packs: Vec<&String> = config.extends.iter().flatten().filter(|source| is_it(source)).collect();
+    let mut packs: Vec<&String> = config
+        .extends
+        .iter()
+        .flatten()
+        .filter(|source| is_it(source))
+        .collect();
     let plugins: Vec<&String> = config
         .plugins
         .iter()
@@ -220,10 +294,18 @@ pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
         .map(|(alias, _)| alias)
         .collect();
     if packs.is_empty() && plugins.is_empty() {
-        packs = config.extends.iter().flatten().filter(|source| short_name(source) == name).collect();
+        packs = config
+            .extends
+            .iter()
+            .flatten()
+            .filter(|source| short_name(source) == name)
+            .collect();
     }
     if let [first, second, ..] = packs[..] {
-        return Err(hinted(format!("`{name}` fits both {first} and {second}"), "give the whole source"));
+        return Err(hinted(
+            format!("`{name}` fits both {first} and {second}"),
+            "give the whole source",
+        ));
     }
     for pack in packs {
         editor.remove_pack(pack);
@@ -233,9 +315,19 @@ pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
         editor.remove(&["plugins", plugin]);
         removed.push(format!("the plugin {plugin}"));
     }
-    let of_goals = config.goals.iter().map(|(goal, config)| (vec!["goals", goal, "checks"], &config.checks));
-    for (keys, checks) in [(vec!["checks"], &config.checks)].into_iter().chain(of_goals).filter(|_| !is_default) {
-        for (check, _) in checks.iter().filter(|(_, check)| is_it(&check.plugin) || plugins.contains(&&check.plugin)) {
+    let of_goals = config
+        .goals
+        .iter()
+        .map(|(goal, config)| (vec!["goals", goal, "checks"], &config.checks));
+    for (keys, checks) in [(vec!["checks"], &config.checks)]
+        .into_iter()
+        .chain(of_goals)
+        .filter(|_| !is_default)
+    {
+        for (check, _) in checks
+            .iter()
+            .filter(|(_, check)| is_it(&check.plugin) || plugins.contains(&&check.plugin))
+        {
             editor.remove(&[&keys[..], &[check]].concat());
             removed.push(format!("the check {check}"));
         }
@@ -245,7 +337,13 @@ pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
             .plugins
             .keys()
             .cloned()
-            .chain(config.extends.iter().flatten().map(|source| short_name(source)))
+            .chain(
+                config
+                    .extends
+                    .iter()
+                    .flatten()
+                    .map(|source| short_name(source)),
+            )
             .collect();
         return Err(hinted(
             format!("{CONFIG_FILE} has no plugin or pack `{name}`"),
@@ -256,9 +354,9 @@ pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
     // What is left may be broken in its own way, and removing that comes next.
     if let Err(error) = commit(&editor, &mut sources) {
         editor.save()?;
-        crate::cli::terminal::complain(
-            &error.context("it is removed, but the lock file is as it was, because what is left has a mistake"),
-        );
+        crate::cli::terminal::complain(&error.context(
+            "it is removed, but the lock file is as it was, because what is left has a mistake",
+        ));
     }
     if json {
         print_json(&json!({"removed": removed}))
@@ -271,7 +369,10 @@ pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
 /// Resolves the edited config, and only then writes it and its lock file.
 fn commit(editor: &Editor, sources: &mut Sources<'_>) -> Result<Vec<Grant>> {
     let mut layers = Layers::with_policies(sources, &[])?;
-    layers.add(sources, Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?)?;
+    layers.add(
+        sources,
+        Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?,
+    )?;
     let grants = Draft::survey(sources, &layers)?;
     sources.save_exactly()?;
     editor.save()?;

@@ -77,16 +77,31 @@ impl PluginCommand {
     pub fn is_open_to_workers(&self) -> bool {
         matches!(
             self,
-            Self::New { .. } | Self::Build { .. } | Self::Test(TestFlags { record: None, .. }) | Self::Inspect { .. }
+            Self::New { .. }
+                | Self::Build { .. }
+                | Self::Test(TestFlags { record: None, .. })
+                | Self::Inspect { .. }
         )
     }
 
     /// Gives the exit code.
     pub fn run(self, site: Site, json: bool) -> Result<u8> {
-        if let Self::Test(flags @ TestFlags { record: Some(name), .. }) = &self {
-            let checks = CheckFlags { trust: flags.trust, ..CheckFlags::default() };
-            let check =
-                Check { names: vec![name.clone()], goal: flags.goal.clone(), since: flags.since.clone(), checks };
+        if let Self::Test(
+            flags @ TestFlags {
+                record: Some(name), ..
+            },
+        ) = &self
+        {
+            let checks = CheckFlags {
+                trust: flags.trust,
+                ..CheckFlags::default()
+            };
+            let check = Check {
+                names: vec![name.clone()],
+                goal: flags.goal.clone(),
+                since: flags.since.clone(),
+                checks,
+            };
             return authoring::record(&Measuring::prepare(site, &check)?, flags, json);
         }
         let host = Host::new(site)?;
@@ -109,7 +124,9 @@ impl PluginCommand {
 
 fn inspect(host: &Host, source: &str, markdown: bool, json: bool) -> Result<()> {
     match host.look_up(&authoring::component_in(source).unwrap_or_else(|| source.to_owned()))? {
-        Subject::Plugin(loaded, signer) => authoring::inspect(&loaded, signer.as_ref(), markdown, json),
+        Subject::Plugin(loaded, signer) => {
+            authoring::inspect(&loaded, signer.as_ref(), markdown, json)
+        }
         Subject::Pack(pack) => {
             let about = about::About::new(host, source, &pack)?;
             if json {

@@ -14,14 +14,22 @@ pub struct Folder {
 }
 
 pub fn text_of(file: &Path) -> String {
-    let is_small = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES);
-    is_small.then(|| std::fs::read(file).ok()).flatten().map(|bytes| decode(&bytes).into_owned()).unwrap_or_default()
+    let is_small = file
+        .metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES);
+    is_small
+        .then(|| std::fs::read(file).ok())
+        .flatten()
+        .map(|bytes| decode(&bytes).into_owned())
+        .unwrap_or_default()
 }
 
 impl Folder {
     pub fn read(path: PathBuf) -> Self {
         let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let mut names: Vec<String> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         names.sort();
         Self { path, names }
     }
@@ -35,7 +43,12 @@ impl Folder {
     }
 
     pub fn subfolders(&self) -> impl Iterator<Item = &str> {
-        self.names().filter(|name| self.path.join(name).symlink_metadata().is_ok_and(|metadata| metadata.is_dir()))
+        self.names().filter(|name| {
+            self.path
+                .join(name)
+                .symlink_metadata()
+                .is_ok_and(|metadata| metadata.is_dir())
+        })
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -64,15 +77,30 @@ impl Folder {
     /// The files below that are not ignored, each as a relative path and as one to open.
     pub fn files(&self) -> impl Iterator<Item = (String, PathBuf)> {
         let mut walk = ignore::WalkBuilder::new(&self.path);
-        walk.parents(false).require_git(false).filter_entry(|entry| !crate::workspace::is_generated(entry.path()));
-        walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())).filter_map(
-            |entry| Some((entry.path().strip_prefix(&self.path).ok()?.to_str()?.to_owned(), entry.into_path())),
-        )
+        walk.parents(false)
+            .require_git(false)
+            .filter_entry(|entry| !crate::workspace::is_generated(entry.path()));
+        walk.build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            .filter_map(|entry| {
+                Some((
+                    entry
+                        .path()
+                        .strip_prefix(&self.path)
+                        .ok()?
+                        .to_str()?
+                        .to_owned(),
+                    entry.into_path(),
+                ))
+            })
     }
 
     /// Whether a file with one of these endings holds one of these texts.
     pub fn mentions(&self, endings: &[&str], texts: &[&str]) -> bool {
-        let mut sources = self.files().filter(|(name, _)| endings.iter().any(|ending| name.ends_with(ending)));
+        let mut sources = self
+            .files()
+            .filter(|(name, _)| endings.iter().any(|ending| name.ends_with(ending)));
         sources.any(|(_, file)| {
             let source = text_of(&file);
             texts.iter().any(|text| source.contains(text))

@@ -24,8 +24,18 @@ const DETECTORS: [fn(&Folder) -> Option<Toolchain>; 7] = [
 ];
 
 /// Their tests are not the project's own.
-const SIDE_FOLDERS: [&str; 10] =
-    ["bench", "doc", "docs", "example", "examples", "node_modules", "test", "tests", "third_party", "vendor"];
+const SIDE_FOLDERS: [&str; 10] = [
+    "bench",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "node_modules",
+    "test",
+    "tests",
+    "third_party",
+    "vendor",
+];
 
 /// How one part of a project is tested and linted.
 #[derive(Default)]
@@ -57,30 +67,50 @@ impl Detected {
     pub fn in_workspace(root: &Path) -> Self {
         let found_in = |name: &str| {
             let folder = Folder::read(root.join(name));
-            DETECTORS.iter().filter_map(|detect| Some((name.to_owned(), detect(&folder)?))).collect::<Vec<_>>()
+            DETECTORS
+                .iter()
+                .filter_map(|detect| Some((name.to_owned(), detect(&folder)?)))
+                .collect::<Vec<_>>()
         };
         let mut parts = found_in("");
         if parts.is_empty() {
             let root = Folder::read(root.to_owned());
-            let own = root.subfolders().filter(|name| !name.starts_with(['.', '-']) && !SIDE_FOLDERS.contains(name));
-            parts = own.flat_map(found_in).filter(|(_, toolchain)| toolchain.has_tests).collect();
+            let own = root
+                .subfolders()
+                .filter(|name| !name.starts_with(['.', '-']) && !SIDE_FOLDERS.contains(name));
+            parts = own
+                .flat_map(found_in)
+                .filter(|(_, toolchain)| toolchain.has_tests)
+                .collect();
         }
         Self { parts }
     }
 
     pub fn linters(&self) -> Vec<&str> {
-        self.parts.iter().filter_map(|(_, toolchain)| toolchain.lint.as_deref()).collect()
+        self.parts
+            .iter()
+            .filter_map(|(_, toolchain)| toolchain.lint.as_deref())
+            .collect()
     }
 
     /// Without `lint`, the linters are there as comments.
     pub fn config(&self, lint: bool) -> String {
         let toml = |text: &str| toml::Value::from(text).to_string();
         let entry = |kind: &str, (folder, toolchain): &(String, Toolchain), command: &str| {
-            let words = [kind, folder, toolchain.name].into_iter().filter(|word| !word.is_empty());
-            let name = if self.parts.len() == 1 { kind.to_owned() } else { words.collect::<Vec<_>>().join("-") };
+            let words = [kind, folder, toolchain.name]
+                .into_iter()
+                .filter(|word| !word.is_empty());
+            let name = if self.parts.len() == 1 {
+                kind.to_owned()
+            } else {
+                words.collect::<Vec<_>>().join("-")
+            };
             let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-            let run =
-                if folder.is_empty() { command.to_owned() } else { format!("cd {} && {command}", shell_word(folder)) };
+            let run = if folder.is_empty() {
+                command.to_owned()
+            } else {
+                format!("cd {} && {command}", shell_word(folder))
+            };
             Entry {
                 name: if is_bare { name } else { toml(&name) },
                 run: toml(&run),
@@ -88,9 +118,16 @@ impl Detected {
                 required: toolchain.has_tests,
             }
         };
-        let tests: Vec<Entry> = self.parts.iter().map(|part| entry("tests", part, &part.1.test)).collect();
-        let linters: Vec<Entry> =
-            self.parts.iter().filter_map(|part| Some(entry("lint", part, part.1.lint.as_ref()?))).collect();
+        let tests: Vec<Entry> = self
+            .parts
+            .iter()
+            .map(|part| entry("tests", part, &part.1.test))
+            .collect();
+        let linters: Vec<Entry> = self
+            .parts
+            .iter()
+            .filter_map(|part| Some(entry("lint", part, part.1.lint.as_ref()?)))
+            .collect();
         let values = serde_json::json!({"tests": tests, "linters": linters, "off": if lint { "" } else { "# " }});
         render(include_str!("config.toml.j2"), &values) + "\n"
     }

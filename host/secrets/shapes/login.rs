@@ -37,18 +37,26 @@ pub fn secret_at(text: &str, keyword: Range<usize>, form: Form) -> Option<Found<
         Form::Url => {
             let (user, password) = url_login(word(after))?;
             // A token may stand in the user's place, with no password or a dummy one.
-            if user.len() >= 12 && is_secret(Kind::Key, user) && password.is_none_or(|word| !is_random(word)) {
+            if user.len() >= 12
+                && is_secret(Kind::Key, user)
+                && password.is_none_or(|word| !is_random(word))
+            {
                 let login_bytes = user.len() + password.map_or(0, |password| password.len() + 1);
                 return Some(found(text, &after[..login_bytes], TOKEN));
             }
             password?
         }
         Form::GoDsn => {
-            let before = &text[text.ceil_char_boundary(keyword.start.saturating_sub(LOOKAHEAD_BYTES))..keyword.start];
+            let before = &text[text
+                .ceil_char_boundary(keyword.start.saturating_sub(LOOKAHEAD_BYTES))
+                ..keyword.start];
             before.rsplit(ends_word).next()?.split_once(':')?.1
         }
         Form::Bearer => {
-            let token = until(after, |c| !c.is_ascii_alphanumeric() && !"-._~+/=".contains(c)).trim_end_matches('.');
+            let token = until(after, |c| {
+                !c.is_ascii_alphanumeric() && !"-._~+/=".contains(c)
+            })
+            .trim_end_matches('.');
             return is_secret(Kind::Token, token).then(|| found(text, token, TOKEN));
         }
         Form::UserFlag => {
@@ -61,7 +69,8 @@ pub fn secret_at(text: &str, keyword: Range<usize>, form: Form) -> Option<Found<
             word(rest.trim_start_matches(['"', '\'']))
         }
     };
-    let is_password = password.len() >= 3 && !password.starts_with("//") && !is_placeholder(password);
+    let is_password =
+        password.len() >= 3 && !password.starts_with("//") && !is_placeholder(password);
     is_password.then(|| found(text, password, PASSWORD))
 }
 
@@ -84,7 +93,9 @@ fn url_login(address: &str) -> Option<(&str, Option<&str>)> {
         return Some((user.rsplit_once('@')?.0, None));
     };
     // People leave `/`, `#` and `@` in a password unescaped, so it runs to the last `@` before the host's path.
-    let first = rest.find('@').filter(|_| !user.contains('@') || !rest.starts_with(|c: char| c.is_ascii_digit()));
+    let first = rest
+        .find('@')
+        .filter(|_| !user.contains('@') || !rest.starts_with(|c: char| c.is_ascii_digit()));
     let after_port = rest.trim_start_matches(|c: char| c.is_ascii_digit());
     let is_port = after_port.len() < rest.len() && after_port.starts_with(['/', '?', ',', ';']);
     let Some(first) = first.filter(|_| !is_port) else {

@@ -38,10 +38,15 @@ pub enum Syntax {
 
 impl Syntax {
     pub fn of_file(path: &str) -> Self {
-        const CONFIG: &str = "cfg cnf conf config ini npmrc properties pypirc service tfvars toml yaml yml";
+        const CONFIG: &str =
+            "cfg cnf conf config ini npmrc properties pypirc service tfvars toml yaml yml";
         const CODE: &str = "c cc cjs cpp cs dart ex exs go h hpp java js jsx kt lua mjs php pl py pyi rb rs scala \
                             svelte swift tf ts tsx vue";
-        let extension = path.rsplit(['.', '/']).next().unwrap_or_default().to_ascii_lowercase();
+        let extension = path
+            .rsplit(['.', '/'])
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         if is_among(&extension, CODE) {
             Self::Code
         } else if is_among(&extension, CONFIG) || extension == "credentials" || is_env_file(path) {
@@ -73,8 +78,15 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
     table.extend(vendor::prefixes().map(|prefix| (prefix, Rule::Vendor(prefix))));
     let (keywords, rules): (Vec<_>, Vec<_>) = table.into_iter().unzip();
     let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA));
-    Keywords { finder: builder.build(keywords).expect("the keywords are few and short"), rules }
+    builder
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA));
+    Keywords {
+        finder: builder
+            .build(keywords)
+            .expect("the keywords are few and short"),
+        rules,
+    }
 });
 
 pub fn find(text: &str, syntax: Syntax) -> Vec<Found<'static>> {
@@ -82,7 +94,9 @@ pub fn find(text: &str, syntax: Syntax) -> Vec<Found<'static>> {
     let mut key_markers = Vec::new();
     let mut name_end = 0;
     for keyword in KEYWORDS.finder.find_overlapping_iter(text) {
-        let is_in_last_secret = found.last().is_some_and(|last| last.range.contains(&keyword.start()));
+        let is_in_last_secret = found
+            .last()
+            .is_some_and(|last| last.range.contains(&keyword.start()));
         match KEYWORDS.rules[keyword.pattern()] {
             Rule::PrivateKey => key_markers.push(keyword.start()),
             _ if is_in_last_secret => {}
@@ -97,7 +111,10 @@ pub fn find(text: &str, syntax: Syntax) -> Vec<Found<'static>> {
         }
     }
     let key_lines = private_key::body_lines(text, &key_markers, syntax == Syntax::Unknown);
-    found.extend(key_lines.into_iter().map(|range| Found { range, label: PRIVATE_KEY }));
+    found.extend(key_lines.into_iter().map(|range| Found {
+        range,
+        label: PRIVATE_KEY,
+    }));
     found
 }
 
@@ -116,9 +133,15 @@ fn found(text: &str, part: &str, label: &'static str) -> Found<'static> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     let mut end = start + part.len();
     if part.len() >= LONG_SECRET_BYTES {
-        end += until(&text[end..], |c| !c.is_ascii_alphanumeric() && !"-._~+/=%".contains(c)).len();
+        end += until(&text[end..], |c| {
+            !c.is_ascii_alphanumeric() && !"-._~+/=%".contains(c)
+        })
+        .len();
     }
-    Found { range: start..end, label }
+    Found {
+        range: start..end,
+        label,
+    }
 }
 
 /// Whether `before` ends with an escaped line break or tab, as in JSON, whose letter belongs to no word.

@@ -23,7 +23,8 @@ const ENCODED_STARTS: [&str; 5] = [
 pub fn is_private_key_file(bytes: &[u8]) -> bool {
     let bytes = bytes.trim_ascii_start();
     bytes.starts_with(b"PuTTY-User-Key-File")
-        || (bytes.starts_with(b"-----BEGIN") && memchr::memmem::find(bytes, KEYWORD.as_bytes()).is_some())
+        || (bytes.starts_with(b"-----BEGIN")
+            && memchr::memmem::find(bytes, KEYWORD.as_bytes()).is_some())
 }
 
 /// `markers` has the places of [`KEYWORD`]. In text that `may_be_cut`, a line of a key counts with no marker near it.
@@ -32,11 +33,18 @@ pub fn body_lines(text: &str, markers: &[usize], may_be_cut: bool) -> Vec<Range<
     let mut searched = 0;
     for (index, marker) in markers.iter().copied().enumerate() {
         let rest = text[marker..].strip_prefix(KEYWORD).unwrap_or_default();
-        if !rest.trim_start_matches(" BLOCK").trim_start_matches(' ').starts_with("---") {
+        if !rest
+            .trim_start_matches(" BLOCK")
+            .trim_start_matches(' ')
+            .starts_with("---")
+        {
             continue;
         }
         let line = &text[text.ceil_char_boundary(marker.saturating_sub(24))..marker];
-        if let Some(end) = line.rfind("END ").filter(|end| !line[*end..].contains("BEGIN")) {
+        if let Some(end) = line
+            .rfind("END ")
+            .filter(|end| !line[*end..].contains("BEGIN"))
+        {
             let end = marker - line.len() + end;
             let start = searched.max(end.saturating_sub(MAX_KEY_BYTES)).min(end);
             lines.extend(lines_before(text, start..end));
@@ -56,17 +64,30 @@ fn is_base64(byte: u8) -> bool {
 
 /// The run of base64 around `at`, less the letter of an escape such as `\n` at its start.
 fn run_around(bytes: &[u8], at: usize) -> Range<usize> {
-    let start = at - bytes[..at].iter().rev().take_while(|byte| is_base64(**byte)).count();
-    let end = at + bytes[at..].iter().take_while(|byte| is_base64(**byte)).count();
-    let is_escape = start < end && bytes[..start].ends_with(b"\\") && matches!(bytes[start], b'n' | b'r');
+    let start = at
+        - bytes[..at]
+            .iter()
+            .rev()
+            .take_while(|byte| is_base64(**byte))
+            .count();
+    let end = at
+        + bytes[at..]
+            .iter()
+            .take_while(|byte| is_base64(**byte))
+            .count();
+    let is_escape =
+        start < end && bytes[..start].ends_with(b"\\") && matches!(bytes[start], b'n' | b'r');
     start + usize::from(is_escape)..end
 }
 
 /// The runs of base64 that start in `range`.
 fn runs(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
-    let starts = range.filter(|at| is_base64(bytes[*at]) && (*at == 0 || !is_base64(bytes[at - 1])));
-    starts.map(|at| run_around(bytes, at)).filter(|run| !run.is_empty())
+    let starts =
+        range.filter(|at| is_base64(bytes[*at]) && (*at == 0 || !is_base64(bytes[at - 1])));
+    starts
+        .map(|at| run_around(bytes, at))
+        .filter(|run| !run.is_empty())
 }
 
 fn is_long_line(run: &str) -> bool {
@@ -77,9 +98,14 @@ fn is_long_line(run: &str) -> bool {
 /// Whether `run` is all that its line has, apart from quotes, a line number and the like.
 fn fills_line(text: &str, run: &Range<usize>) -> bool {
     let after = &text[run.end..];
-    let ends_line =
-        after.is_empty() || ["\n", "\r", "\\n", "\\r", " ---", " […"].iter().any(|end| after.starts_with(end));
-    let mut before = text[..run.start].char_indices().rev().take(MAX_GAP_BYTES / 4);
+    let ends_line = after.is_empty()
+        || ["\n", "\r", "\\n", "\\r", " ---", " […"]
+            .iter()
+            .any(|end| after.starts_with(end));
+    let mut before = text[..run.start]
+        .char_indices()
+        .rev()
+        .take(MAX_GAP_BYTES / 4);
     let last = before.find(|(_, c)| c.is_alphabetic() || *c == '\n');
     let starts_line = last.is_none_or(|(at, c)| c == '\n' || text[..at].ends_with('\\'));
     run.len() >= 4 && ends_line && starts_line
@@ -94,7 +120,9 @@ fn lines_after(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
             break;
         }
         let is_long = is_long_line(&text[run.clone()]);
-        if is_long || (fills_line(text, &run) && !text[last_end..run.start].contains([';', '(', ')', ':'])) {
+        if is_long
+            || (fills_line(text, &run) && !text[last_end..run.start].contains([';', '(', ')', ':']))
+        {
             last_end = run.end;
             lines.push(run);
             // Only a key's last line is short.
@@ -112,8 +140,14 @@ fn lines_before(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
     let mut next_start = range.end;
     let runs: Vec<_> = runs(text, range).collect();
     // A run this short is the sign of a diff, or a line number.
-    for (index, run) in runs.into_iter().rev().filter(|run| run.len() >= 4).enumerate() {
-        if next_start.saturating_sub(run.end) > MAX_GAP_BYTES || text[..run.start].ends_with("---") {
+    for (index, run) in runs
+        .into_iter()
+        .rev()
+        .filter(|run| run.len() >= 4)
+        .enumerate()
+    {
+        if next_start.saturating_sub(run.end) > MAX_GAP_BYTES || text[..run.start].ends_with("---")
+        {
             break;
         }
         if is_long_line(&text[run.clone()]) || (index == 0 && fills_line(text, &run)) {
@@ -139,10 +173,14 @@ fn unmarked_lines(text: &str, may_be_cut: bool) -> Vec<Range<usize>> {
         if run.len() < LINE_WIDTHS[0] {
             continue;
         }
-        if ENCODED_STARTS.iter().any(|start| text[run.clone()].contains(start)) {
+        if ENCODED_STARTS
+            .iter()
+            .any(|start| text[run.clone()].contains(start))
+        {
             lines.push(run);
         } else if may_be_cut && is_full_line(text, &run) {
-            let before = &text[text.ceil_char_boundary(run.start.saturating_sub(MAX_GAP_BYTES))..run.start];
+            let before =
+                &text[text.ceil_char_boundary(run.start.saturating_sub(MAX_GAP_BYTES))..run.start];
             let is_public = match before.rsplit_once("---BEGIN") {
                 Some((_, marker)) => !marker.contains(KEYWORD),
                 None => public_end.is_some_and(|end| run.start - end <= MAX_GAP_BYTES),
@@ -164,12 +202,16 @@ fn unmarked_lines(text: &str, may_be_cut: bool) -> Vec<Range<usize>> {
 fn is_full_line(text: &str, run: &Range<usize>) -> bool {
     let line = &text[run.clone()];
     // The sign of a diff is a base64 character too.
-    let is_full = |width: &usize| line.len() == *width || (line.len() == width + 1 && line.starts_with('+'));
+    let is_full =
+        |width: &usize| line.len() == *width || (line.len() == width + 1 && line.starts_with('+'));
     let count = |test: fn(&u8) -> bool| line.bytes().filter(test).count();
     let is_mixed = count(u8::is_ascii_uppercase) >= 14 && count(u8::is_ascii_lowercase) >= 14;
     // A hash in a lock file follows its algorithm, as in `sha384-`, and a URL's path follows its host.
     let before = &text[..run.start];
-    let follows_word = matches!(before.as_bytes(), [.., b'.' | b'_'] | [.., b'a'..=b'z', b'-']);
+    let follows_word = matches!(
+        before.as_bytes(),
+        [.., b'.' | b'_'] | [.., b'a'..=b'z', b'-']
+    );
     let is_part = follows_word || before.ends_with("sha384-");
     let is_alphabet = line.contains("abcdefgh");
     LINE_WIDTHS.iter().any(is_full) && is_mixed && !is_part && !is_alphabet

@@ -10,7 +10,11 @@ use crate::secrets::values::is_random;
 /// a token whose end was cut off is still found.
 const FAMILIES: [(&str, usize, &str); 18] = [
     // GitHub and GitLab.
-    ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt-", 8, "_-."),
+    (
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt-",
+        8,
+        "_-.",
+    ),
     // OpenAI, Anthropic, Stripe and others.
     ("sk- sk_ rk_live_ rk_test_ whsec_", 12, "_-"),
     // Slack.
@@ -26,7 +30,11 @@ const FAMILIES: [(&str, usize, &str); 18] = [
     // Model services.
     ("hf_ gsk_ xai- pplx- r8_ nvapi- lsv2_ pcsk_", 24, "_-"),
     // Hosting.
-    ("dop_v1_ doo_v1_ nfp_ sbp_ sb_secret_ pscale_ tskey-", 16, "_-"),
+    (
+        "dop_v1_ doo_v1_ nfp_ sbp_ sb_secret_ pscale_ tskey-",
+        16,
+        "_-",
+    ),
     // Databricks.
     ("dapi", 32, ""),
     // Secret stores.
@@ -49,28 +57,44 @@ const FAMILIES: [(&str, usize, &str); 18] = [
 const JWT_PREFIX: &str = "eyJ";
 
 pub fn prefixes() -> impl Iterator<Item = &'static str> {
-    FAMILIES.iter().flat_map(|(prefixes, ..)| prefixes.split(' '))
+    FAMILIES
+        .iter()
+        .flat_map(|(prefixes, ..)| prefixes.split(' '))
 }
 
 pub fn token_at(text: &str, start: usize, prefix: &str) -> Option<Found<'static>> {
     let before = &text[..start];
     let is_percent_encoded = matches!(before.as_bytes(), [.., b'%', _, _]);
-    let is_inside_word =
-        before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '+' || (c == '_' && prefix.len() < 4));
+    let is_inside_word = before.ends_with(|c: char| {
+        c.is_ascii_alphanumeric() || c == '+' || (c == '_' && prefix.len() < 4)
+    });
     let follows_diff_sign = matches!(before.as_bytes(), [b'+'] | [.., b'\n' | b' ', b'+']);
     let is_url = prefix.ends_with('/');
-    if is_inside_word && !(is_url || is_percent_encoded || follows_diff_sign || ends_with_escape(before)) {
+    if is_inside_word
+        && !(is_url || is_percent_encoded || follows_diff_sign || ends_with_escape(before))
+    {
         return None;
     }
     let rest = ahead(text, start).strip_prefix(prefix)?;
-    let (_, least, punctuation) = FAMILIES.iter().find(|(prefixes, ..)| prefixes.split(' ').any(|p| p == prefix))?;
-    let body = until(rest, |c| !c.is_ascii_alphanumeric() && !punctuation.contains(c)).trim_end_matches('.');
+    let (_, least, punctuation) = FAMILIES
+        .iter()
+        .find(|(prefixes, ..)| prefixes.split(' ').any(|p| p == prefix))?;
+    let body = until(rest, |c| {
+        !c.is_ascii_alphanumeric() && !punctuation.contains(c)
+    })
+    .trim_end_matches('.');
     let is_token = match prefix {
         // Any other JSON in base64, such as a source map, has no second part.
-        JWT_PREFIX => body.split_once('.').is_some_and(|(_, payload)| payload.len() >= 10),
+        JWT_PREFIX => body
+            .split_once('.')
+            .is_some_and(|(_, payload)| payload.len() >= 10),
         "AKIA" | "ASIA" => body.len() == *least && !body.contains(|c: char| c.is_ascii_lowercase()),
         _ => is_random(body),
     };
-    let token = if is_url { body } else { &text[start..start + prefix.len() + body.len()] };
+    let token = if is_url {
+        body
+    } else {
+        &text[start..start + prefix.len() + body.len()]
+    };
     (is_token && body.len() >= *least).then(|| found(text, token, TOKEN))
 }

@@ -36,12 +36,25 @@ pub async fn run(
     way_out: &str,
 ) -> Result<(), Failure> {
     let prompt = json!([{"type": "text", "text": turn.prompt}]);
-    rpc.request("session/prompt", json!({"sessionId": conversation.id, "prompt": prompt})).await;
+    rpc.request(
+        "session/prompt",
+        json!({"sessionId": conversation.id, "prompt": prompt}),
+    )
+    .await;
     let (message, message_id, calls) = Default::default();
-    let mut exchange = Exchange { turn, conversation, message, message_id, calls, has_spoken: false };
+    let mut exchange = Exchange {
+        turn,
+        conversation,
+        message,
+        message_id,
+        calls,
+        has_spoken: false,
+    };
     loop {
         match rpc.receive().await? {
-            Incoming::Response(response) => return exchange.finish(&response.map_err(super::failure)?),
+            Incoming::Response(response) => {
+                return exchange.finish(&response.map_err(super::failure)?);
+            }
             Incoming::Request { id, method, params } if method == "session/request_permission" => {
                 let outcome = exchange.permit(&params, way_out).await;
                 rpc.answer(id, Some(json!({"outcome": outcome}))).await;
@@ -60,23 +73,27 @@ impl Exchange<'_> {
     fn hear(&mut self, update: &Value) {
         match update["sessionUpdate"].as_str() {
             Some("agent_message_chunk") => {
-                if update["messageId"] != self.message_id || self.message.len() > MAX_MESSAGE_BYTES {
+                if update["messageId"] != self.message_id || self.message.len() > MAX_MESSAGE_BYTES
+                {
                     self.end_message();
                     self.message_id = update["messageId"].clone();
                 }
-                self.message.push_str(update["content"]["text"].as_str().unwrap_or_default());
+                self.message
+                    .push_str(update["content"]["text"].as_str().unwrap_or_default());
                 self.has_spoken = true;
             }
             Some("tool_call") => {
                 self.end_message();
                 // An agent may use an ID again.
-                self.calls.retain(|id, call| !call.ended || update["toolCallId"] != **id);
+                self.calls
+                    .retain(|id, call| !call.ended || update["toolCallId"] != **id);
                 self.update_call(update);
             }
             Some("tool_call_update") => drop(self.update_call(update)),
             Some("usage_update") if update["cost"]["currency"] == "USD" => {
                 if let Some(cost) = update["cost"]["amount"].as_f64() {
-                    self.turn.count(self.conversation, Usage { tokens: 0, cost });
+                    self.turn
+                        .count(self.conversation, Usage { tokens: 0, cost });
                 }
             }
             _ => {}
@@ -93,7 +110,12 @@ impl Exchange<'_> {
     fn update_call(&mut self, update: &Value) -> &mut Call {
         self.has_spoken = true;
         let call = self.calls.entry(text(&update["toolCallId"])).or_default();
-        for (name, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        for (name, value) in update
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+        {
             call.fields[name] = value.clone();
         }
         match update["status"].as_str() {
@@ -106,12 +128,21 @@ impl Exchange<'_> {
                 let remark = match exit_code {
                     Some(0) => String::new(),
                     Some(code) => format!("\n(exit code {code})"),
-                    None if status == "completed" && call.name() == "execute" => "\n(exit code unknown)".to_owned(),
+                    None if status == "completed" && call.name() == "execute" => {
+                        "\n(exit code unknown)".to_owned()
+                    }
                     None => String::new(),
                 };
                 let failed = status == "failed" || exit_code.is_some_and(|code| code != 0);
-                self.turn.tell(Activity::ToolResult { output: call.output() + &remark, failed });
-                *call = Call { fields: Value::Null, told: true, ended: true };
+                self.turn.tell(Activity::ToolResult {
+                    output: call.output() + &remark,
+                    failed,
+                });
+                *call = Call {
+                    fields: Value::Null,
+                    told: true,
+                    ended: true,
+                };
             }
             _ => {}
         }
@@ -124,10 +155,21 @@ impl Exchange<'_> {
         let call = self.update_call(&params["toolCall"]);
         call.tell(turn);
         let option = |kind: &str| items(&params["options"]).find(|option| option["kind"] == kind);
-        let (allow, extent) =
-            option("allow_once").map_or((option("allow_always"), ", from now on"), |once| (Some(once), ""));
-        let allowed = turn.permit(&format!("{}{extent}: {}", call.name(), call.input()), way_out).await;
-        match if allowed { allow } else { option("reject_once") } {
+        let (allow, extent) = option("allow_once")
+            .map_or((option("allow_always"), ", from now on"), |once| {
+                (Some(once), "")
+            });
+        let allowed = turn
+            .permit(
+                &format!("{}{extent}: {}", call.name(), call.input()),
+                way_out,
+            )
+            .await;
+        match if allowed {
+            allow
+        } else {
+            option("reject_once")
+        } {
             Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
             None => json!({"outcome": "cancelled"}),
         }
@@ -139,9 +181,17 @@ impl Exchange<'_> {
         }
         match response["stopReason"].as_str() {
             Some("end_turn") => {}
-            Some("max_tokens") if !self.has_spoken => return Err(Failure::ContextFull(anyhow!("its context is full"))),
-            Some(reason) => self.turn.notice(format_args!("it ended the turn early ({reason})")),
-            None => return Err(anyhow!("its answer to the prompt has no `stopReason`: {response}").into()),
+            Some("max_tokens") if !self.has_spoken => {
+                return Err(Failure::ContextFull(anyhow!("its context is full")));
+            }
+            Some(reason) => self
+                .turn
+                .notice(format_args!("it ended the turn early ({reason})")),
+            None => {
+                return Err(
+                    anyhow!("its answer to the prompt has no `stopReason`: {response}").into(),
+                );
+            }
         }
         Ok(())
     }
@@ -150,7 +200,9 @@ impl Exchange<'_> {
 /// However the turn ends, what it had begun to say or do belongs in the transcript.
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
-        self.calls.values_mut().for_each(|call| call.tell(self.turn));
+        self.calls
+            .values_mut()
+            .for_each(|call| call.tell(self.turn));
         self.end_message();
     }
 }
@@ -158,7 +210,10 @@ impl Drop for Exchange<'_> {
 impl Call {
     fn tell(&mut self, turn: &Turn<'_>) {
         if !std::mem::replace(&mut self.told, true) {
-            turn.tell(Activity::ToolCall { name: self.name(), input: self.input() });
+            turn.tell(Activity::ToolCall {
+                name: self.name(),
+                input: self.input(),
+            });
         }
     }
 
@@ -167,7 +222,13 @@ impl Call {
     }
 
     fn input(&self) -> String {
-        format!("{} {}", text(&self.fields["title"]), text(&self.fields["rawInput"])).trim().to_owned()
+        format!(
+            "{} {}",
+            text(&self.fields["title"]),
+            text(&self.fields["rawInput"])
+        )
+        .trim()
+        .to_owned()
     }
 
     fn output(&self) -> String {
@@ -177,6 +238,10 @@ impl Call {
             _ => None,
         };
         let parts: Vec<String> = items(&self.fields["content"]).filter_map(shown).collect();
-        if parts.is_empty() { text(&self.fields["rawOutput"]) } else { parts.join("\n") }
+        if parts.is_empty() {
+            text(&self.fields["rawOutput"])
+        } else {
+            parts.join("\n")
+        }
     }
 }

@@ -34,16 +34,25 @@ pub struct Acp {
 impl Acp {
     pub fn new(command: &str, hiring: Hiring) -> Self {
         let conversation = Conversation::default();
-        Self { command: command.to_owned(), hiring, rpc: None, conversation, in_turn: false, auto_would_help: false }
+        Self {
+            command: command.to_owned(),
+            hiring,
+            rpc: None,
+            conversation,
+            in_turn: false,
+            auto_would_help: false,
+        }
     }
 
     fn spawn(&self) -> anyhow::Result<Peer> {
         let words = shlex::split(&self.command).unwrap_or_default();
-        let (program, arguments) =
-            words.split_first().ok_or_else(|| hinted(format!("`{}` is not a command", self.command), CORRECT_IT))?;
+        let (program, arguments) = words
+            .split_first()
+            .ok_or_else(|| hinted(format!("`{}` is not a command", self.command), CORRECT_IT))?;
         let mut agent = self.hiring.launcher.agent(program);
         agent.args(arguments).args(&self.hiring.arguments);
-        Peer::start(&self.hiring.launcher, agent).map_err(|error| hinted(format!("{error:#}"), CORRECT_IT))
+        Peer::start(&self.hiring.launcher, agent)
+            .map_err(|error| hinted(format!("{error:#}"), CORRECT_IT))
     }
 
     async fn start(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
@@ -54,8 +63,9 @@ impl Acp {
         let agent = rpc.call("initialize", hello).await?.map_err(failure)?;
         if agent["protocolVersion"] != PROTOCOL_VERSION {
             let spoken = &agent["protocolVersion"];
-            let message =
-                format!("it speaks version {spoken} of the Agent Client Protocol, and not {PROTOCOL_VERSION}");
+            let message = format!(
+                "it speaks version {spoken} of the Agent Client Protocol, and not {PROTOCOL_VERSION}"
+            );
             return Err(Failure::Fatal(hinted(message, CORRECT_IT)));
         }
 
@@ -65,7 +75,10 @@ impl Acp {
             resume(rpc, &agent["agentCapabilities"], place, &conversation.id).await?
         } else {
             let session = rpc.call("session/new", place).await?.map_err(failure)?;
-            self.conversation = Conversation { id: text(&session["sessionId"]), ..Conversation::default() };
+            self.conversation = Conversation {
+                id: text(&session["sessionId"]),
+                ..Conversation::default()
+            };
             (turn.report)(Event::Conversation(self.conversation.clone()));
             session
         };
@@ -76,24 +89,44 @@ impl Acp {
             _ if !self.hiring.auto => {}
             Some((method, params)) => {
                 if let Err(refusal) = rpc.call(method, params).await? {
-                    turn.notice(format_args!("it refused its mode for --auto ({refusal}), so its own settings hold"));
+                    turn.notice(format_args!(
+                        "it refused its mode for --auto ({refusal}), so its own settings hold"
+                    ));
                 }
             }
-            None if turn.number == 1 => turn.notice("--auto has no mode to switch to, so its own settings hold"),
+            None if turn.number == 1 => {
+                turn.notice("--auto has no mode to switch to, so its own settings hold")
+            }
             None => {}
         }
         Ok(())
     }
 }
 
-async fn resume(rpc: &mut Rpc, capabilities: &Value, mut place: Value, id: &str) -> Result<Value, Failure> {
-    let lost = |why: &str| Failure::ContextFull(anyhow!("it cannot resume its conversation ({why})"));
+async fn resume(
+    rpc: &mut Rpc,
+    capabilities: &Value,
+    mut place: Value,
+    id: &str,
+) -> Result<Value, Failure> {
+    let lost =
+        |why: &str| Failure::ContextFull(anyhow!("it cannot resume its conversation ({why})"));
     let replays = !capabilities["sessionCapabilities"]["resume"].is_object();
     if replays && capabilities["loadSession"] != true {
         return Err(lost("it does not offer that"));
     }
     place["sessionId"] = id.into();
-    match rpc.call(if replays { "session/load" } else { "session/resume" }, place).await? {
+    match rpc
+        .call(
+            if replays {
+                "session/load"
+            } else {
+                "session/resume"
+            },
+            place,
+        )
+        .await?
+    {
         Ok(session) => {
             if replays {
                 rpc.settle(REPLAY_PAUSE).await;
@@ -117,11 +150,18 @@ fn cause(refusal: &Refusal) -> Cause {
 fn failure(refusal: Refusal) -> Failure {
     let cause = cause(&refusal);
     let error = match cause {
-        Cause::Login => {
-            hinted(format!("its login was refused ({refusal})"), "log in to the agent, then `goalpost resume`")
-        }
-        Cause::Credit => hinted(format!("it has no credit left ({refusal})"), "add credit, then `goalpost resume`"),
-        Cause::UnknownModel => hinted(refusal.said, "choose another model in the agent, then `goalpost resume`"),
+        Cause::Login => hinted(
+            format!("its login was refused ({refusal})"),
+            "log in to the agent, then `goalpost resume`",
+        ),
+        Cause::Credit => hinted(
+            format!("it has no credit left ({refusal})"),
+            "add credit, then `goalpost resume`",
+        ),
+        Cause::UnknownModel => hinted(
+            refusal.said,
+            "choose another model in the agent, then `goalpost resume`",
+        ),
         _ => refusal.into(),
     };
     Failure::of(cause, error)
@@ -146,7 +186,9 @@ impl Worker for Acp {
     }
 
     async fn stop(&mut self) -> String {
-        let Some(mut rpc) = self.rpc.take() else { return String::new() };
+        let Some(mut rpc) = self.rpc.take() else {
+            return String::new();
+        };
         if std::mem::take(&mut self.in_turn) {
             let cancel = rpc.notify("session/cancel", json!({"sessionId": self.conversation.id}));
             let _ = tokio::time::timeout(LAST_WORD, cancel).await;

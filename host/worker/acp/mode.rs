@@ -16,16 +16,28 @@ fn is_among(names: &[&str], mode: &Value) -> bool {
 /// The request that makes the switch, if `session` offers such a mode.
 pub fn unattended(session: &Value, id: &str) -> Option<(&'static str, Value)> {
     let option = items(&session["configOptions"]).find(|option| option["category"] == "mode");
-    if is_among(&WIDER, option.map_or(&session["modes"]["currentModeId"], |option| &option["currentValue"])) {
+    if is_among(
+        &WIDER,
+        option.map_or(
+            &session["modes"]["currentModeId"],
+            |option| &option["currentValue"],
+        ),
+    ) {
         return None;
     }
     let offered = |modes: &Value, key: &str| {
-        items(modes).map(|mode| &mode[key]).find(|mode| is_among(&UNATTENDED, mode)).cloned()
+        items(modes)
+            .map(|mode| &mode[key])
+            .find(|mode| is_among(&UNATTENDED, mode))
+            .cloned()
     };
     if let Some(option) = option
         && let Some(mode) = offered(&option["options"], "value")
     {
-        return Some(("session/set_config_option", json!({"sessionId": id, "configId": option["id"], "value": mode})));
+        return Some((
+            "session/set_config_option",
+            json!({"sessionId": id, "configId": option["id"], "value": mode}),
+        ));
     }
     let mode = offered(&session["modes"]["availableModes"], "id")?;
     Some(("session/set_mode", json!({"sessionId": id, "modeId": mode})))

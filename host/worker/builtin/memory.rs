@@ -30,7 +30,11 @@ impl Document for Stored {
 fn size(message: &Message) -> usize {
     match message {
         Message::User(text) | Message::ToolResult { output: text, .. } => text.len(),
-        Message::Assistant { text, calls, thinking } => {
+        Message::Assistant {
+            text,
+            calls,
+            thinking,
+        } => {
             text.len()
                 + calls
                     .iter()
@@ -45,8 +49,14 @@ fn size(message: &Message) -> usize {
 impl Memory {
     /// One that cannot be read starts empty, since every prompt stands alone.
     pub fn load(file: &Path, context_tokens: usize) -> Self {
-        let stored = store::load(file).ok().flatten().and_then(|Stored(value)| serde_json::from_value(value).ok());
-        let mut memory = Self { budget: context_tokens * BYTES_A_TOKEN, ..stored.unwrap_or_default() };
+        let stored = store::load(file)
+            .ok()
+            .flatten()
+            .and_then(|Stored(value)| serde_json::from_value(value).ok());
+        let mut memory = Self {
+            budget: context_tokens * BYTES_A_TOKEN,
+            ..stored.unwrap_or_default()
+        };
         memory.drop_thinking();
         memory
     }
@@ -74,15 +84,23 @@ impl Memory {
 
     pub fn begin_turn(&mut self, prompt: &str) {
         // Both APIs refuse a call that has no result, which a stopped turn leaves behind.
-        let answered =
-            self.messages.iter().rev().take_while(|message| matches!(message, Message::ToolResult { .. })).count();
+        let answered = self
+            .messages
+            .iter()
+            .rev()
+            .take_while(|message| matches!(message, Message::ToolResult { .. }))
+            .count();
         if let Some(Message::Assistant { calls, .. }) = self.messages.iter().rev().nth(answered) {
             let stopped = |id: &String| Message::ToolResult {
                 id: id.clone(),
                 output: "The turn was stopped.".to_owned(),
                 failed: true,
             };
-            let missing: Vec<Message> = calls.iter().skip(answered).map(|call| stopped(&call.id)).collect();
+            let missing: Vec<Message> = calls
+                .iter()
+                .skip(answered)
+                .map(|call| stopped(&call.id))
+                .collect();
             self.messages.extend(missing);
         }
         self.push(Message::User(prompt.to_owned()));
@@ -122,12 +140,25 @@ impl Memory {
         let mut bytes = self.bytes();
         while bytes > target {
             let later = |from: usize, wanted: fn(&Message) -> bool| {
-                self.messages.iter().skip(from).position(wanted).map(|index| from + index)
+                self.messages
+                    .iter()
+                    .skip(from)
+                    .position(wanted)
+                    .map(|index| from + index)
             };
-            let oldest_turn = later(1, |message| matches!(message, Message::User(_))).map(|next| 0..next);
-            let oldest_step = || later(2, |message| matches!(message, Message::Assistant { .. })).map(|next| 1..next);
-            let Some(oldest) = oldest_turn.or_else(oldest_step) else { break };
-            bytes -= self.messages.drain(oldest).map(|message| size(&message)).sum::<usize>();
+            let oldest_turn =
+                later(1, |message| matches!(message, Message::User(_))).map(|next| 0..next);
+            let oldest_step = || {
+                later(2, |message| matches!(message, Message::Assistant { .. })).map(|next| 1..next)
+            };
+            let Some(oldest) = oldest_turn.or_else(oldest_step) else {
+                break;
+            };
+            bytes -= self
+                .messages
+                .drain(oldest)
+                .map(|message| size(&message))
+                .sum::<usize>();
         }
     }
 }

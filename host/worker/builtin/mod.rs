@@ -26,15 +26,33 @@ const MAX_REPLY_TOKENS: u32 = 16_000;
 const REPLY_TIMEOUT: Duration = Duration::from_mins(10);
 
 /// Refuses a provider or a model that could not be used.
-pub fn ensure_fit(provider: &str, name: &str, choices: &Choices, providers: &[Provider]) -> Result<()> {
+pub fn ensure_fit(
+    provider: &str,
+    name: &str,
+    choices: &Choices,
+    providers: &[Provider],
+) -> Result<()> {
     if !choices.agent_arguments.is_empty() {
-        return Err(hinted("the builtin worker takes no arguments", "leave out `--` and what follows it"));
+        return Err(hinted(
+            "the builtin worker takes no arguments",
+            "leave out `--` and what follows it",
+        ));
     }
     Model::ensure_usable(Provider::find(providers, provider, &[])?, Some(name))
 }
 
-pub fn model(provider: &str, name: &str, providers: &[Provider], secrets: &Arc<Secrets>) -> Result<Model> {
-    Model::new(Provider::find(providers, provider, &[])?, Some(name), REPLY_TIMEOUT, secrets)
+pub fn model(
+    provider: &str,
+    name: &str,
+    providers: &[Provider],
+    secrets: &Arc<Secrets>,
+) -> Result<Model> {
+    Model::new(
+        Provider::find(providers, provider, &[])?,
+        Some(name),
+        REPLY_TIMEOUT,
+        secrets,
+    )
 }
 
 pub struct Builtin {
@@ -64,7 +82,11 @@ impl Builtin {
                 system: include_str!("system.md"),
                 tools: &self.tools.offered,
                 messages: self.memory.messages(),
-                max_tokens: MAX_REPLY_TOKENS.min((self.model.context_tokens() / 4).try_into().unwrap_or(u32::MAX)),
+                max_tokens: MAX_REPLY_TOKENS.min(
+                    (self.model.context_tokens() / 4)
+                        .try_into()
+                        .unwrap_or(u32::MAX),
+                ),
             };
             let error = match with_retries(
                 self.patience,
@@ -89,25 +111,52 @@ impl Builtin {
 
     async fn work(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
         for _ in 0..MAX_STEPS {
-            let Reply { text, calls, thinking, finish, usage } = self.think(turn).await?;
+            let Reply {
+                text,
+                calls,
+                thinking,
+                finish,
+                usage,
+            } = self.think(turn).await?;
             (turn.report)(Event::Usage(usage));
             if finish == Finish::Refused {
                 return Err(anyhow!("the model refused to go on: {text}").into());
             } else if !text.trim().is_empty() {
                 turn.tell(Activity::Message(text.clone()));
             }
-            self.memory.push(Message::Assistant { text, calls: calls.clone(), thinking });
+            self.memory.push(Message::Assistant {
+                text,
+                calls: calls.clone(),
+                thinking,
+            });
             let mut denied = false;
             for call in &calls {
-                turn.tell(Activity::ToolCall { name: call.name.clone(), input: call.input.to_string() });
+                turn.tell(Activity::ToolCall {
+                    name: call.name.clone(),
+                    input: call.input.to_string(),
+                });
                 let result = match finish {
-                    Finish::CutOff => Err(anyhow!("Your reply was cut off, so this was not run. Do less at a time.")),
+                    Finish::CutOff => Err(anyhow!(
+                        "Your reply was cut off, so this was not run. Do less at a time."
+                    )),
                     _ => self.tools.run(call, turn).await,
                 };
-                denied |= result.as_ref().is_err_and(anyhow::Error::is::<tools::Denied>);
-                let (failed, output) = (result.is_err(), result.unwrap_or_else(|error| format!("{error:#}")));
-                turn.tell(Activity::ToolResult { output: self.tools.for_journal(call, &output), failed });
-                self.memory.push(Message::ToolResult { id: call.id.clone(), output, failed });
+                denied |= result
+                    .as_ref()
+                    .is_err_and(anyhow::Error::is::<tools::Denied>);
+                let (failed, output) = (
+                    result.is_err(),
+                    result.unwrap_or_else(|error| format!("{error:#}")),
+                );
+                turn.tell(Activity::ToolResult {
+                    output: self.tools.for_journal(call, &output),
+                    failed,
+                });
+                self.memory.push(Message::ToolResult {
+                    id: call.id.clone(),
+                    output,
+                    failed,
+                });
             }
             // After a denial the model would only look for another way to the same thing.
             if calls.is_empty() || denied {

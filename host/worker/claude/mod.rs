@@ -31,12 +31,27 @@ impl Claude {
     }
 
     fn start(&self, conversation: &Conversation, is_new: bool) -> Result<Peer> {
-        let Hiring { launcher, auto, arguments, max_cost } = &self.hiring;
+        let Hiring {
+            launcher,
+            auto,
+            arguments,
+            max_cost,
+        } = &self.hiring;
         let mut claude = launcher.agent("claude");
         claude.env(CLAUDE_PLAIN_PROMPTS, "1");
-        claude.args(["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
+        claude.args([
+            "-p",
+            "--input-format",
+            "stream-json",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+        ]);
         claude.args(["--permission-prompt-tool", "stdio"]);
-        claude.args([if is_new { "--session-id" } else { "--resume" }, &conversation.id]);
+        claude.args([
+            if is_new { "--session-id" } else { "--resume" },
+            &conversation.id,
+        ]);
         if *auto {
             claude.args(["--permission-mode", "auto"]);
         }
@@ -52,10 +67,17 @@ impl Claude {
 #[async_trait::async_trait(?Send)]
 impl Worker for Claude {
     async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
-        let conversation = turn.conversation.clone().unwrap_or_else(super::new_conversation);
+        let conversation = turn
+            .conversation
+            .clone()
+            .unwrap_or_else(super::new_conversation);
         let live = match self.live.take() {
             Some(live) => live,
-            None => (self.start(&conversation, turn.conversation.is_none()).map_err(Failure::Fatal)?, Tasks::default()),
+            None => (
+                self.start(&conversation, turn.conversation.is_none())
+                    .map_err(Failure::Fatal)?,
+                Tasks::default(),
+            ),
         };
         let (peer, tasks) = self.live.insert(live);
         let id = uuid::Uuid::new_v4().to_string();
@@ -68,7 +90,9 @@ impl Worker for Claude {
         let (mut event, mut answered, mut working) = (first?, false, true);
         loop {
             match (event["type"].as_str(), event["subtype"].as_str()) {
-                (Some("system"), Some("background_tasks_changed")) => tasks.replace(&event["tasks"]),
+                (Some("system"), Some("background_tasks_changed")) => {
+                    tasks.replace(&event["tasks"])
+                }
                 (Some("system"), Some("init")) => {
                     working = true;
                     exchange.begun(&event);
@@ -79,15 +103,20 @@ impl Worker for Claude {
                 (Some("result"), _) => {
                     exchange.finish(&event)?;
                     let answers = event["user_message_uuids"].as_array();
-                    answered |= answers.map_or(event["origin"]["kind"] != "task-notification", |ids| {
-                        ids.iter().any(|found| *found == id)
-                    });
+                    answered |= answers
+                        .map_or(event["origin"]["kind"] != "task-notification", |ids| {
+                            ids.iter().any(|found| *found == id)
+                        });
                     working = false;
                     tasks.seen_to();
                 }
                 _ => {}
             }
-            let patience = if working || !answered { None } else { tasks.patience(turn) };
+            let patience = if working || !answered {
+                None
+            } else {
+                tasks.patience(turn)
+            };
             if patience == Some(Duration::ZERO) {
                 return Ok(());
             }

@@ -23,9 +23,15 @@ pub struct Tasks {
 
 impl Tasks {
     pub fn replace(&mut self, tasks: &Value) {
-        let live = tasks.as_array().into_iter().flatten().filter(|task| task["ambient"] != true);
+        let live = tasks
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|task| task["ambient"] != true);
         let is_agent = |task: &&Value| {
-            task["task_type"].as_str().is_some_and(|kind| kind.contains("agent") || kind.contains("workflow"))
+            task["task_type"]
+                .as_str()
+                .is_some_and(|kind| kind.contains("agent") || kind.contains("workflow"))
         };
         let (agents, commands): (Vec<_>, Vec<_>) = live.partition(is_agent);
         self.agents = agents.len();
@@ -45,7 +51,11 @@ impl Tasks {
     pub fn patience(&mut self, turn: &Turn<'_>) -> Option<Duration> {
         if self.agents == 0 && self.commands.is_empty() {
             self.waiting_since = None;
-            return Some(if self.unseen { FOLLOW_UP } else { Duration::ZERO });
+            return Some(if self.unseen {
+                FOLLOW_UP
+            } else {
+                Duration::ZERO
+            });
         }
         let since = self.waiting_since.get_or_insert_with(|| {
             turn.notice("waiting for its background tasks");

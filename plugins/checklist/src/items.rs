@@ -55,11 +55,19 @@ pub fn parse(markdown: &str) -> Vec<Item> {
     while let Some((event, span)) = events.next() {
         if let Event::TaskListMarker(done) = event {
             // To the parser, a near miss on the next line is more of this item's paragraph.
-            let end = starts.range(span.end..).next().copied().unwrap_or(markdown.len());
+            let end = starts
+                .range(span.end..)
+                .next()
+                .copied()
+                .unwrap_or(markdown.len());
             let own_events = events.by_ref().take_while(|(_, span)| span.start < end);
             let text = first_paragraph(own_events.map(|(event, _)| event));
             let state = if done { State::Done } else { State::Open };
-            items.push(Item { text, line: lines.line_at(span.start), state });
+            items.push(Item {
+                text,
+                line: lines.line_at(span.start),
+                state,
+            });
         }
     }
     items.sort_by_key(|item| item.line);
@@ -67,7 +75,10 @@ pub fn parse(markdown: &str) -> Vec<Item> {
 }
 
 fn parser(markdown: &str) -> Parser<'_> {
-    Parser::new_ext(markdown, Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES)
+    Parser::new_ext(
+        markdown,
+        Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES,
+    )
 }
 
 /// The lines that look like items and are none, and the offsets at which they start.
@@ -75,7 +86,11 @@ fn near_misses(markdown: &str, layout: &Layout) -> (Vec<Item>, BTreeSet<usize>) 
     let mut found = Vec::new();
     let mut start = 0;
     for (index, line) in markdown.split('\n').enumerate() {
-        let is_item = layout.boxes.range(start..start + line.len()).next().is_some();
+        let is_item = layout
+            .boxes
+            .range(start..start + line.len())
+            .next()
+            .is_some();
         if let Some(miss) = near_miss::find(line).filter(|_| !is_item) {
             let at = start + miss.offset;
             let likeness = match miss.likeness {
@@ -89,21 +104,41 @@ fn near_misses(markdown: &str, layout: &Layout) -> (Vec<Item>, BTreeSet<usize>) 
         start += line.len() + 1;
     }
 
-    let is_task_list = !layout.boxes.is_empty() || found.iter().any(|(.., likeness)| *likeness == Likeness::Clear);
-    let least_counted = if is_task_list { Likeness::InAList } else { Likeness::Clear };
+    let is_task_list = !layout.boxes.is_empty()
+        || found
+            .iter()
+            .any(|(.., likeness)| *likeness == Likeness::Clear);
+    let least_counted = if is_task_list {
+        Likeness::InAList
+    } else {
+        Likeness::Clear
+    };
     let item = |&(_, line, text, likeness): &(usize, usize, &str, Likeness)| {
-        let state = if likeness >= least_counted { State::NearMiss } else { State::Doubtful };
+        let state = if likeness >= least_counted {
+            State::NearMiss
+        } else {
+            State::Doubtful
+        };
         // As the text of a proper item, it has the words that it will have once it is mended.
         let mended = format!("- [ ] {text}");
         let events = parser(&mended).skip_while(|event| !matches!(event, Event::TaskListMarker(_)));
-        Item { text: first_paragraph(events.skip(1)), line, state }
+        Item {
+            text: first_paragraph(events.skip(1)),
+            line,
+            state,
+        }
     };
-    (found.iter().map(item).collect(), found.iter().map(|(start, ..)| *start).collect())
+    (
+        found.iter().map(item).collect(),
+        found.iter().map(|(start, ..)| *start).collect(),
+    )
 }
 
 /// `spans` are in order, and do not overlap.
 fn contains(spans: &[Range<usize>], at: usize) -> bool {
-    spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at))
+    spans
+        .get(spans.partition_point(|span| span.end <= at))
+        .is_some_and(|span| span.contains(&at))
 }
 
 impl Layout {
@@ -114,7 +149,9 @@ impl Layout {
                 Event::TaskListMarker(_) => drop(layout.boxes.insert(span.start)),
                 Event::Code(_) | Event::InlineHtml(_) => layout.examples.push(span),
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) => layout.indented.push(span),
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => layout.add_fenced(markdown, span),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    layout.add_fenced(markdown, span)
+                }
                 Event::Start(Tag::HtmlBlock) => layout.add_html(markdown, span),
                 _ => {}
             }
@@ -125,16 +162,27 @@ impl Layout {
     fn add_fenced(&mut self, markdown: &str, span: Range<usize>) {
         let block = markdown[span.clone()].trim_end();
         let is_closed = block.ends_with("```") || block.ends_with("~~~");
-        if is_closed { &mut self.examples } else { &mut self.unclosed }.push(span);
+        if is_closed {
+            &mut self.examples
+        } else {
+            &mut self.unclosed
+        }
+        .push(span);
     }
 
     /// Items in other HTML, such as `<details>` with no blank line after it, are near misses.
     fn add_html(&mut self, markdown: &str, span: Range<usize>) {
-        const VERBATIM: [(&str, &str); 3] = [("<!--", "-->"), ("<pre", "</pre>"), ("<script", "</script>")];
+        const VERBATIM: [(&str, &str); 3] = [
+            ("<!--", "-->"),
+            ("<pre", "</pre>"),
+            ("<script", "</script>"),
+        ];
         let block = &markdown[span.clone()];
         let mut end = 0;
         for (start, _) in block.match_indices('<') {
-            let opened = VERBATIM.iter().find(|(open, _)| start >= end && block[start..].starts_with(open));
+            let opened = VERBATIM
+                .iter()
+                .find(|(open, _)| start >= end && block[start..].starts_with(open));
             let Some((_, close)) = opened else { continue };
             let Some(length) = block[start..].find(close) else {
                 self.unclosed.push(span.start + start..span.end);
@@ -162,5 +210,8 @@ fn first_paragraph<'a>(events: impl Iterator<Item = Event<'a>>) -> String {
 }
 
 fn is_inline(tag: TagEnd) -> bool {
-    matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link | TagEnd::Image)
+    matches!(
+        tag,
+        TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link | TagEnd::Image
+    )
 }

@@ -24,14 +24,20 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     pub fn all(files: &'a [Fact<Vec<Item>>]) -> Vec<Self> {
         let entries = |file: &'a Fact<Vec<Item>>| {
-            file.value.iter().map(|item| Self { path: &file.path, item, words: words(&item.text) })
+            file.value.iter().map(|item| Self {
+                path: &file.path,
+                item,
+                words: words(&item.text),
+            })
         };
         files.iter().flat_map(entries).collect()
     }
 
     fn is_within(&self, other: &Self) -> bool {
         let mut rest = other.words.iter();
-        self.words.iter().all(|word| rest.any(|candidate| candidate == word))
+        self.words
+            .iter()
+            .all(|word| rest.any(|candidate| candidate == word))
     }
 }
 
@@ -50,7 +56,8 @@ fn words(text: &str) -> Vec<String> {
 
 /// The entries of `before` that `now` lacks.
 pub fn missing<'a>(before: &'a [Entry<'a>], now: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {
-    let (mut missing, mut spare): (Vec<_>, Vec<_>) = (before.iter().collect(), now.iter().collect());
+    let (mut missing, mut spare): (Vec<_>, Vec<_>) =
+        (before.iter().collect(), now.iter().collect());
     // Longer items choose first, since a shorter one may be within them. Of two alike the done one
     // does, so that it cannot stand in for an open one that was deleted.
     missing.sort_by_key(|entry| (Reverse(entry.words.len()), !entry.item.is_done()));
@@ -71,7 +78,13 @@ fn pair_equal<'a, K: Hash + Eq>(
         alike.entry(key(entry)).or_default().push(index);
     }
     let mut slots: Vec<_> = spare.drain(..).map(Some).collect();
-    missing.retain(|entry| alike.get_mut(&key(entry)).and_then(Vec::pop).and_then(|at| slots[at].take()).is_none());
+    missing.retain(|entry| {
+        alike
+            .get_mut(&key(entry))
+            .and_then(Vec::pop)
+            .and_then(|at| slots[at].take())
+            .is_none()
+    });
     spare.extend(slots.into_iter().flatten());
 }
 
@@ -87,13 +100,19 @@ fn pair_annotated(missing: &mut Vec<&Entry>, spare: &[&Entry]) {
     let mut free: BTreeSet<_> = (0..spare.len()).map(key).collect();
     let mut is_taken = vec![false; spare.len()];
     missing.retain(|entry| {
-        let rarest = entry.words.iter().min_by_key(|word| holders.get(word.as_str()).map_or(0, Vec::len));
+        let rarest = entry
+            .words
+            .iter()
+            .min_by_key(|word| holders.get(word.as_str()).map_or(0, Vec::len));
         let Some(candidates) = rarest.and_then(|word| holders.get_mut(word.as_str())) else {
             return true;
         };
         while candidates.pop_if(|at| is_taken[*at]).is_some() {}
         // A note most often follows the item, and its words may be those of another item.
-        let continued = free.range((&entry.words, 0)..).next().filter(|(words, _)| words.starts_with(&entry.words));
+        let continued = free
+            .range((&entry.words, 0)..)
+            .next()
+            .filter(|(words, _)| words.starts_with(&entry.words));
         let mut others = candidates.iter().rev().take(MOST_CANDIDATES).copied();
         let within = || others.find(|&at| !is_taken[at] && entry.is_within(spare[at]));
         let Some(at) = continued.map(|(_, at)| *at).or_else(within) else {

@@ -14,8 +14,11 @@ pub struct Reading {
 }
 
 pub fn validate(options: &Options) -> Result<()> {
-    let demands =
-        [("equals", options.equals.is_some()), ("min", options.min.is_some()), ("max", options.max.is_some())];
+    let demands = [
+        ("equals", options.equals.is_some()),
+        ("min", options.min.is_some()),
+        ("max", options.max.is_some()),
+    ];
     match (&options.json, demands.iter().find(|(_, given)| *given)) {
         (None, None) => {}
         (None, Some((key, _))) => bail!("`{key}` needs `json`, a pointer to the value"),
@@ -32,7 +35,11 @@ pub fn validate(options: &Options) -> Result<()> {
 }
 
 pub fn read(options: &Options, pointer: &str, stdout: &Blob) -> Reading {
-    let absent = |summary| Reading { holds: false, summary, number: None };
+    let absent = |summary| Reading {
+        holds: false,
+        summary,
+        number: None,
+    };
     let document: Value = match stdout.json() {
         Ok(document) => document,
         Err(error) => return absent(format!("stdout is not JSON ({error})")),
@@ -40,9 +47,16 @@ pub fn read(options: &Options, pointer: &str, stdout: &Blob) -> Reading {
     let Some(value) = document.pointer(pointer) else {
         return absent(format!("the JSON has nothing at {pointer}"));
     };
-    let subject = if pointer.is_empty() { "the JSON" } else { pointer };
+    let subject = if pointer.is_empty() {
+        "the JSON"
+    } else {
+        pointer
+    };
     let (number, seen) = match value {
-        Value::Array(items) => (Some(items.len() as f64), format!("an array of {}", items.len())),
+        Value::Array(items) => (
+            Some(items.len() as f64),
+            format!("an array of {}", items.len()),
+        ),
         _ => (value.as_f64(), shown(value)),
     };
     let unmet = unmet_demand(options, value, number);
@@ -57,7 +71,11 @@ pub fn read(options: &Options, pointer: &str, stdout: &Blob) -> Reading {
 }
 
 fn unmet_demand(options: &Options, value: &Value, number: Option<f64>) -> Option<String> {
-    if let Some(expected) = options.equals.as_ref().filter(|expected| !same(expected, value)) {
+    if let Some(expected) = options
+        .equals
+        .as_ref()
+        .filter(|expected| !same(expected, value))
+    {
         return Some(shown(expected));
     }
     match (number, options.min, options.max) {
@@ -71,10 +89,16 @@ fn unmet_demand(options: &Options, value: &Value, number: Option<f64>) -> Option
 /// JSON has one kind of number, so 1 is 1.0.
 fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
         }
         _ => a == b,
     }

@@ -44,14 +44,20 @@ impl Check for Command {
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let outputs = inputs.commands()?;
-        let mut judged: Vec<_> = outputs.iter().map(|output| judge(options, output)).collect();
+        let mut judged: Vec<_> = outputs
+            .iter()
+            .map(|output| judge(options, output))
+            .collect();
         judged.sort_by_key(|command| match command.status {
             Status::Fail => 0,
             Status::Pending => 1,
             Status::Pass => 2,
         });
         let worst = &judged[0];
-        let summaries: Vec<_> = judged.iter().map(|command| command.summary.as_str()).collect();
+        let summaries: Vec<_> = judged
+            .iter()
+            .map(|command| command.summary.as_str())
+            .collect();
         let report = Report::new(worst.status, summaries.join("; "))
             .metric("exit-code", worst.output.exit_code)
             .findings(judged.iter().flat_map(|command| command.output.tails()));
@@ -63,7 +69,11 @@ impl Check for Command {
 }
 
 fn judge<'a>(options: &Options, output: &'a Output) -> Judged<'a> {
-    let mut clauses = vec![format!("{} exited with {}", output.label(), output.exit_code)];
+    let mut clauses = vec![format!(
+        "{} exited with {}",
+        output.label(),
+        output.exit_code
+    )];
     let mut number = None;
     let status = match output.exit_code {
         0 => {
@@ -87,7 +97,12 @@ fn judge<'a>(options: &Options, output: &'a Output) -> Judged<'a> {
         }
         _ => Status::Fail,
     };
-    Judged { output, status, summary: clauses.join(", "), number }
+    Judged {
+        output,
+        status,
+        summary: clauses.join(", "),
+        number,
+    }
 }
 
 export!(Command);

@@ -19,7 +19,10 @@ pub fn is_match(pattern: &Pattern, output: &Blob) -> bool {
             // The edges of a window are not those of the output, so `\A` and `\z` must not see them.
             let end = window.len();
             window.push('\n');
-            if pattern.shortest_match_at(&window, start).is_some_and(|found| found <= end) {
+            if pattern
+                .shortest_match_at(&window, start)
+                .is_some_and(|found| found <= end)
+            {
                 return true;
             }
             window.pop();
@@ -30,5 +33,7 @@ pub fn is_match(pattern: &Pattern, output: &Blob) -> bool {
     // People write `done\n` too, so a match may take in the final newline, but not start after it.
     let end = window.len();
     pattern.is_match_at(&window, start)
-        || pattern.find_at(&(window + "\n"), start).is_some_and(|found| found.start() <= end)
+        || pattern
+            .find_at(&(window + "\n"), start)
+            .is_some_and(|found| found.start() <= end)
 }

@@ -30,7 +30,10 @@ impl Check for Coverage {
     const NEEDS_RUN: bool = true;
 
     fn validate(options: &Options) -> Result<()> {
-        ensure!(options.min.is_none_or(|min| (0.0..=100.0).contains(&min)), "`min` is a percentage, from 0 to 100");
+        ensure!(
+            options.min.is_none_or(|min| (0.0..=100.0).contains(&min)),
+            "`min` is a percentage, from 0 to 100"
+        );
         Ok(())
     }
 

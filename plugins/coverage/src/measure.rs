@@ -52,8 +52,14 @@ impl File {
     /// First line, last line, weight, and whether it is covered. Lines beside a Go profile only restate it.
     fn units(&self) -> impl Iterator<Item = (u32, u32, u32, bool)> {
         let lines = self.lines.iter().filter(|_| !self.has_statements());
-        let blocks = self.blocks.iter().map(|(&(start, end, weight), &covered)| (start.0, end.0, weight, covered));
-        lines.map(|(&line, &covered)| (line, line, 1, covered)).chain(blocks).filter(|unit| unit.2 > 0)
+        let blocks = self
+            .blocks
+            .iter()
+            .map(|(&(start, end, weight), &covered)| (start.0, end.0, weight, covered));
+        lines
+            .map(|(&line, &covered)| (line, line, 1, covered))
+            .chain(blocks)
+            .filter(|unit| unit.2 > 0)
     }
 
     pub fn share(&self) -> Share {
@@ -103,7 +109,10 @@ impl Share {
 
 impl Sum for Share {
     fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
-        shares.fold(Self::default(), |a, b| Self { covered: a.covered + b.covered, all: a.all + b.all })
+        shares.fold(Self::default(), |a, b| Self {
+            covered: a.covered + b.covered,
+            all: a.all + b.all,
+        })
     }
 }
 

@@ -59,29 +59,47 @@ impl<'a> Grant<'a> {
                 by_ending.entry(ending).or_default().push(path);
             }
         }
-        Self { by_ending, go_modules }
+        Self {
+            by_ending,
+            go_modules,
+        }
     }
 
     fn get(&self, path: &str) -> Option<&'a str> {
         // The files under an ending are sorted, as the host lists them.
         let namesakes = self.by_ending.get(path)?;
-        namesakes.binary_search(&path).ok().map(|index| namesakes[index])
+        namesakes
+            .binary_search(&path)
+            .ok()
+            .map(|index| namesakes[index])
     }
 
     /// One placement for each entry of `part`, in its order.
     pub fn place(&self, part: &'a Part) -> Vec<Placement<'a>> {
-        let entries: Vec<_> =
-            part.files.iter().enumerate().map(|(index, (written, file))| Entry { index, written, file }).collect();
+        let entries: Vec<_> = part
+            .files
+            .iter()
+            .enumerate()
+            .map(|(index, (written, file))| Entry {
+                index,
+                written,
+                file,
+            })
+            .collect();
         let mut placements: Vec<_> = entries.iter().map(|_| Placement::Unknown).collect();
         let mut taken = HashMap::new();
         for (rank, mapping, voters) in self.ranked_mappings(&entries, &part.label) {
             let granted = |entry: &Entry| self.get(&mapping.apply(entry.written)?);
             let mut is_used = false;
             for voter in &voters {
-                let Some(path) = granted(voter).filter(|path| !taken.contains_key(path)) else { continue };
+                let Some(path) = granted(voter).filter(|path| !taken.contains_key(path)) else {
+                    continue;
+                };
                 placements[voter.index] = match placements[voter.index] {
                     Placement::Unknown => Placement::Granted { path, mapping },
-                    Placement::Granted { path: other, .. } if taken[other] == rank => Placement::Ambiguous,
+                    Placement::Granted { path: other, .. } if taken[other] == rank => {
+                        Placement::Ambiguous
+                    }
                     _ => continue,
                 };
                 taken.insert(path, rank);
@@ -92,7 +110,8 @@ impl<'a> Grant<'a> {
                 continue;
             }
             for (entry, placement) in entries.iter().zip(&mut placements) {
-                if let (Placement::Unknown, Some(path)) = (&placement, mapping.apply(entry.written)) {
+                if let (Placement::Unknown, Some(path)) = (&placement, mapping.apply(entry.written))
+                {
                     *placement = match self.get(&path) {
                         Some(path) => Placement::Granted { path, mapping },
                         None => Placement::Outside,
@@ -104,16 +123,23 @@ impl<'a> Grant<'a> {
     }
 
     /// The believable mappings, the best first, each with the entries that it leads to a granted file.
-    fn ranked_mappings(&self, entries: &[Entry<'a>], label: &str) -> Vec<(Rank, Mapping<'a>, Vec<Entry<'a>>)> {
+    fn ranked_mappings(
+        &self,
+        entries: &[Entry<'a>],
+        label: &str,
+    ) -> Vec<(Rank, Mapping<'a>, Vec<Entry<'a>>)> {
         let mut votes: BTreeMap<Mapping, Vec<Entry>> = BTreeMap::new();
         for entry in entries {
             for mapping in self.mappings_of(entry.written) {
                 votes.entry(mapping).or_default().push(*entry);
             }
         }
-        let believable = votes.into_iter().filter(|(mapping, voters)| self.is_believable(*mapping, voters, entries));
-        let mut ranked: Vec<_> =
-            believable.map(|(mapping, voters)| (Rank::of(mapping, voters.len(), label), mapping, voters)).collect();
+        let believable = votes
+            .into_iter()
+            .filter(|(mapping, voters)| self.is_believable(*mapping, voters, entries));
+        let mut ranked: Vec<_> = believable
+            .map(|(mapping, voters)| (Rank::of(mapping, voters.len(), label), mapping, voters))
+            .collect();
         ranked.sort_by_key(|(rank, ..)| *rank);
         ranked
     }
@@ -123,11 +149,19 @@ impl<'a> Grant<'a> {
             written: &written[..written.len() - ending.len()],
             folder: &path[..path.len() - ending.len()],
         };
-        let whole_paths = endings(written).filter_map(|ending| Some(mapping(ending, self.get(ending)?)));
+        let whole_paths =
+            endings(written).filter_map(|ending| Some(mapping(ending, self.get(ending)?)));
         let mut mappings: BTreeSet<_> = whole_paths.collect();
-        if let Some((ending, paths)) = endings(written).find_map(|ending| self.by_ending.get_key_value(ending)) {
+        if let Some((ending, paths)) =
+            endings(written).find_map(|ending| self.by_ending.get_key_value(ending))
+        {
             let is_telling = *ending == written || paths.len() <= MOST_NAMESAKES;
-            mappings.extend(paths.iter().filter(|_| is_telling).map(|path| mapping(ending, path)));
+            mappings.extend(
+                paths
+                    .iter()
+                    .filter(|_| is_telling)
+                    .map(|path| mapping(ending, path)),
+            );
         }
         mappings
     }
@@ -143,21 +177,29 @@ impl<'a> Grant<'a> {
         if !mapping.is_swap() {
             return true;
         }
-        let spans_report = entries.iter().all(|entry| entry.written.starts_with(mapping.written));
+        let spans_report = entries
+            .iter()
+            .all(|entry| entry.written.starts_with(mapping.written));
         let is_convincing = spans_report && voters.len() >= CONVINCING_VOTES;
         if !file.has_statements() {
             return is_convincing && Locator::is_absolute(written);
         }
-        let shares_a_package = voters.iter().any(|voter| voter.written[mapping.written.len()..].contains('/'));
-        let is_declared =
-            self.go_modules.iter().any(|(module, folder)| module == mapping.written && folder == mapping.folder);
+        let shares_a_package = voters
+            .iter()
+            .any(|voter| voter.written[mapping.written.len()..].contains('/'));
+        let is_declared = self
+            .go_modules
+            .iter()
+            .any(|(module, folder)| module == mapping.written && folder == mapping.folder);
         is_declared || is_convincing || (spans_report && shares_a_package)
     }
 }
 
 impl Mapping<'_> {
     fn apply(self, written: &str) -> Option<String> {
-        let rest = written.strip_prefix(self.written).filter(|rest| !Locator::is_absolute(rest))?;
+        let rest = written
+            .strip_prefix(self.written)
+            .filter(|rest| !Locator::is_absolute(rest))?;
         Some(Locator::tidy(&format!("{}{rest}", self.folder)))
     }
 
@@ -193,14 +235,20 @@ enum Kind {
 impl Rank {
     fn of(mapping: Mapping, votes: usize, label: &str) -> Self {
         let has_folder = !mapping.folder.is_empty();
-        let kind = if has_folder && mapping.written.is_empty() && label.starts_with(mapping.folder) {
+        let kind = if has_folder && mapping.written.is_empty() && label.starts_with(mapping.folder)
+        {
             Kind::BesideReport(Reverse(mapping.folder.len()))
         } else if mapping.is_swap() {
             Kind::Swap
         } else {
             Kind::Prefix
         };
-        Self { kind, votes: Reverse(votes), has_folder, prefix_length: mapping.written.len() }
+        Self {
+            kind,
+            votes: Reverse(votes),
+            has_folder,
+            prefix_length: mapping.written.len(),
+        }
     }
 }
 

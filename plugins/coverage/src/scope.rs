@@ -11,7 +11,15 @@ use crate::{
 };
 
 /// A report in one of these belongs to the package that holds the folder.
-const OUTPUT_FOLDERS: [&str; 7] = ["coverage", ".coverage", "target", "build", "out", "reports", "TestResults"];
+const OUTPUT_FOLDERS: [&str; 7] = [
+    "coverage",
+    ".coverage",
+    "target",
+    "build",
+    "out",
+    "reports",
+    "TestResults",
+];
 
 pub struct Scope<'a> {
     paths: Vec<&'a str>,
@@ -37,7 +45,12 @@ impl<'a> Scope<'a> {
             Some((module_path(&inputs.text(at, path)?)?, folder.to_owned()))
         };
         let go_modules = paths.iter().filter_map(go_module).collect();
-        Self { locator: Locator::new(paths.iter().copied()), paths, is_whole_report, go_modules }
+        Self {
+            locator: Locator::new(paths.iter().copied()),
+            paths,
+            is_whole_report,
+            go_modules,
+        }
     }
 
     /// Returns what is left of the reports, and the entries that were left out.
@@ -45,8 +58,16 @@ impl<'a> Scope<'a> {
         if self.is_whole_report {
             return (parts, Vec::new());
         }
-        let reported: HashSet<_> = parts.iter().flat_map(|part| part.files.keys()).map(|path| name(path)).collect();
-        let namesakes = self.paths.iter().copied().filter(|path| reported.contains(name(path)));
+        let reported: HashSet<_> = parts
+            .iter()
+            .flat_map(|part| part.files.keys())
+            .map(|path| name(path))
+            .collect();
+        let namesakes = self
+            .paths
+            .iter()
+            .copied()
+            .filter(|path| reported.contains(name(path)));
         let grant = Grant::new(namesakes, &self.go_modules);
         let placements: Vec<_> = parts.iter().map(|part| grant.place(part)).collect();
         let best = best_claims(&parts, &placements);
@@ -57,16 +78,26 @@ impl<'a> Scope<'a> {
             let mut files = Files::new();
             for ((written, file), placement) in part.files.iter().zip(placements) {
                 let path = match *placement {
-                    Placement::Granted { path, mapping } if !is_namesake(part, file, mapping, path, best[path]) => path,
+                    Placement::Granted { path, mapping }
+                        if !is_namesake(part, file, mapping, path, best[path]) =>
+                    {
+                        path
+                    }
                     Placement::Ambiguous => written,
                     _ => {
                         left_out.push(written.clone());
                         continue;
                     }
                 };
-                files.entry(path.to_owned()).or_default().merge(file.clone());
+                files
+                    .entry(path.to_owned())
+                    .or_default()
+                    .merge(file.clone());
             }
-            kept.push(Part { label: part.label.clone(), files });
+            kept.push(Part {
+                label: part.label.clone(),
+                files,
+            });
         }
         left_out.sort();
         left_out.dedup();
@@ -75,7 +106,10 @@ impl<'a> Scope<'a> {
 }
 
 /// For each granted file, the entry whose report lies nearest to it.
-fn best_claims<'a>(parts: &'a [Part], placements: &[Vec<Placement<'a>>]) -> HashMap<&'a str, (Affinity, &'a File)> {
+fn best_claims<'a>(
+    parts: &'a [Part],
+    placements: &[Vec<Placement<'a>>],
+) -> HashMap<&'a str, (Affinity, &'a File)> {
     let mut best = HashMap::new();
     for (part, placements) in parts.iter().zip(placements) {
         for (file, placement) in part.files.values().zip(placements) {
@@ -92,7 +126,13 @@ fn best_claims<'a>(parts: &'a [Part], placements: &[Vec<Placement<'a>>]) -> Hash
 }
 
 /// Whether an entry that fits `path` means a file of the same name in a package that is not granted.
-fn is_namesake(part: &Part, file: &File, mapping: Mapping, path: &str, best: (Affinity, &File)) -> bool {
+fn is_namesake(
+    part: &Part,
+    file: &File,
+    mapping: Mapping,
+    path: &str,
+    best: (Affinity, &File),
+) -> bool {
     if Locator::is_absolute(mapping.written) || file.has_statements() {
         return false;
     }
@@ -107,17 +147,25 @@ fn is_namesake(part: &Part, file: &File, mapping: Mapping, path: &str, best: (Af
 
 fn affinity(label: &str, mapping: Mapping, path: &str) -> Affinity {
     let (folder, file_name) = label.rsplit_once('/').unwrap_or(("", label));
-    let home: Vec<_> = folder.split('/').take_while(|name| !OUTPUT_FOLDERS.contains(name)).collect();
+    let home: Vec<_> = folder
+        .split('/')
+        .take_while(|name| !OUTPUT_FOLDERS.contains(name))
+        .collect();
     let home = home.join("/");
     let is_in_a_package = !home.is_empty() && !home.starts_with('$');
     let stem = file_name.split('.').next();
-    let mut hints = folder.split('/').chain(stem).filter(|name| !name.is_empty());
+    let mut hints = folder
+        .split('/')
+        .chain(stem)
+        .filter(|name| !name.is_empty());
 
     if is_in_a_package && path.starts_with(&format!("{home}/")) {
         Affinity::SamePackage
     } else if is_in_a_package && home != folder {
         Affinity::OtherPackage
-    } else if !is_in_a_package && hints.any(|hint| mapping.folder.split('/').any(|name| name == hint)) {
+    } else if !is_in_a_package
+        && hints.any(|hint| mapping.folder.split('/').any(|name| name == hint))
+    {
         Affinity::SamePackage
     } else {
         Affinity::Unknown
@@ -125,6 +173,11 @@ fn affinity(label: &str, mapping: Mapping, path: &str) -> Affinity {
 }
 
 fn module_path(go_mod: &str) -> Option<String> {
-    let declared = go_mod.lines().find_map(|line| line.trim().strip_prefix("module"))?;
-    Some(format!("{}/", declared.split_whitespace().next()?.trim_matches('"')))
+    let declared = go_mod
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("module"))?;
+    Some(format!(
+        "{}/",
+        declared.split_whitespace().next()?.trim_matches('"')
+    ))
 }

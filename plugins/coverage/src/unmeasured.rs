@@ -8,7 +8,9 @@ use crate::measure::{Files, name};
 
 /// A report of one of these extensions could measure the others too.
 const FAMILIES: [&[&str]; 3] = [
-    &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"],
+    &[
+        "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte",
+    ],
     &["java", "kt", "scala", "groovy"],
     &["c", "cc", "cpp", "cxx"],
 ];
@@ -22,9 +24,16 @@ pub fn sources<'a>(inputs: &'a dyn Inputs, measured: &Files) -> Vec<&'a str> {
         }
     }
     // An entry that could not be told from its namesakes may mean any of them.
-    let unplaced: HashSet<_> = measured.keys().filter(|path| !inputs.is_listed(path)).map(|path| name(path)).collect();
+    let unplaced: HashSet<_> = measured
+        .keys()
+        .filter(|path| !inputs.is_listed(path))
+        .map(|path| name(path))
+        .collect();
 
-    let files = inputs.files(Revision::Current).iter().filter(|file| file.size > 0);
+    let files = inputs
+        .files(Revision::Current)
+        .iter()
+        .filter(|file| file.size > 0);
     files
         .map(|file| &*file.path)
         .filter(|path| extension(path).is_some_and(|extension| extensions.contains(extension)))
@@ -38,5 +47,9 @@ fn extension(path: &str) -> Option<&str> {
 }
 
 fn is_test(path: &str) -> bool {
-    path.split(['/', '.', '_', '-']).any(|word| TEST_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+    path.split(['/', '.', '_', '-']).any(|word| {
+        TEST_WORDS
+            .iter()
+            .any(|known| word.eq_ignore_ascii_case(known))
+    })
 }

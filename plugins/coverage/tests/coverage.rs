@@ -22,11 +22,18 @@ const RECORDED: [(&str, &str); 8] = [
 ];
 
 fn fixture(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)).unwrap()
+    fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("fixtures")
+            .join(name),
+    )
+    .unwrap()
 }
 
 fn wrote(names: &[&str]) -> Output {
-    names.iter().fold(Output::exited(0), |output, name| output.with_report(name, fixture(name)))
+    names.iter().fold(Output::exited(0), |output, name| {
+        output.with_report(name, fixture(name))
+    })
 }
 
 /// An lcov report of files with their covered lines, and all their lines.
@@ -34,7 +41,8 @@ fn lcov(files: &[(&str, u32, u32)]) -> String {
     let mut text = String::new();
     for &(path, covered, lines) in files {
         writeln!(text, "SF:{path}").unwrap();
-        (1..=lines).for_each(|line| writeln!(text, "DA:{line},{}", u8::from(line <= covered)).unwrap());
+        (1..=lines)
+            .for_each(|line| writeln!(text, "DA:{line},{}", u8::from(line <= covered)).unwrap());
         text.push_str("end_of_record\n");
     }
     text
@@ -46,7 +54,9 @@ fn measured(covered: u32, lines: u32) -> Output {
 
 /// What the default `files` grants has the config in it.
 fn project() -> Memory {
-    Memory::new().baseline_file("goalpost.toml", "").file("goalpost.toml", "")
+    Memory::new()
+        .baseline_file("goalpost.toml", "")
+        .file("goalpost.toml", "")
 }
 
 fn check(options: &str, now: Output) -> Report {
@@ -54,11 +64,19 @@ fn check(options: &str, now: Output) -> Report {
 }
 
 fn compare(baseline: Output, now: Output) -> Report {
-    project().baseline_output(baseline).output(now).check::<Coverage>(NO_DECREASE).unwrap()
+    project()
+        .baseline_output(baseline)
+        .output(now)
+        .check::<Coverage>(NO_DECREASE)
+        .unwrap()
 }
 
 fn share(report: &Report) -> String {
-    format!("{}/{}", report.get("covered").unwrap(), report.get("lines").unwrap())
+    format!(
+        "{}/{}",
+        report.get("covered").unwrap(),
+        report.get("lines").unwrap()
+    )
 }
 
 #[test]
@@ -66,10 +84,18 @@ fn agrees_with_the_tools_however_a_report_is_saved() {
     for (name, expected) in RECORDED {
         for saved in as_saved(&fixture(name)) {
             let report = check("{}", Output::exited(0).with_report("report", saved));
-            assert_eq!((report.status, share(&report).as_str()), (Pass, expected), "{name}: {report:#?}");
+            assert_eq!(
+                (report.status, share(&report).as_str()),
+                (Pass, expected),
+                "{name}: {report:#?}"
+            );
         }
         let noisy = format!("\x1b[32m3 passed\x1b[0m\n{}\nDone.\n", fixture(name));
-        assert_eq!(share(&check("{}", Output::exited(0).with_stdout(noisy))), expected, "{name}");
+        assert_eq!(
+            share(&check("{}", Output::exited(0).with_stdout(noisy))),
+            expected,
+            "{name}"
+        );
     }
 }
 
@@ -82,10 +108,28 @@ fn reports_merge_by_file_and_line() {
         (&["go.out", "go.out", "jacoco.xml"], "6/9"),
     ] {
         assert_eq!(share(&check("{}", wrote(names))), expected, "{names:?}");
-        let granted = project().file("shop/cart.py", "").file("shop/tax.py", "").file("cart.js", "");
-        assert_eq!(share(&granted.output(wrote(names)).check::<Coverage>("{}").unwrap()), expected, "{names:?}");
+        let granted = project()
+            .file("shop/cart.py", "")
+            .file("shop/tax.py", "")
+            .file("cart.js", "");
+        assert_eq!(
+            share(
+                &granted
+                    .output(wrote(names))
+                    .check::<Coverage>("{}")
+                    .unwrap()
+            ),
+            expected,
+            "{names:?}"
+        );
     }
-    assert_eq!(share(&check("{}", wrote(&["c8.lcov"]).with_stdout(fixture("go.out")))), "5/7");
+    assert_eq!(
+        share(&check(
+            "{}",
+            wrote(&["c8.lcov"]).with_stdout(fixture("go.out"))
+        )),
+        "5/7"
+    );
 }
 
 #[test]
@@ -93,28 +137,59 @@ fn files_of_one_name_stay_apart() {
     let packages = Output::exited(0)
         .with_report("a/coverage/lcov.info", lcov(&[("src/index.js", 2, 2)]))
         .with_report("b/coverage/lcov.info", lcov(&[("src/index.js", 0, 2)]));
-    let inputs = project().file("a/src/index.js", "").file("b/src/index.js", "").output(packages);
+    let inputs = project()
+        .file("a/src/index.js", "")
+        .file("b/src/index.js", "")
+        .output(packages);
     assert_eq!(share(&inputs.check::<Coverage>("{}").unwrap()), "2/4");
 
     let unplaced = Output::exited(0)
         .with_report("1.info", lcov(&[("src/index.js", 2, 2)]))
         .with_report("2.info", lcov(&[("src/index.js", 0, 3)]));
-    let inputs = project().file("a/src/index.js", "").file("b/src/index.js", "").output(unplaced);
+    let inputs = project()
+        .file("a/src/index.js", "")
+        .file("b/src/index.js", "")
+        .output(unplaced);
     assert_eq!(share(&inputs.check::<Coverage>("{}").unwrap()), "2/5");
 
-    for paths in [["/p/index.js", "/p/gen/index.js"], ["index.js", "gen/index.js"]] {
+    for paths in [
+        ["/p/index.js", "/p/gen/index.js"],
+        ["index.js", "gen/index.js"],
+    ] {
         let output = || Output::exited(0).with_stdout(lcov(&[(paths[0], 2, 2), (paths[1], 0, 2)]));
         assert_eq!(share(&check("{}", output())), "2/4");
-        assert_eq!(share(&project().file("index.js", "").output(output()).check::<Coverage>("{}").unwrap()), "2/4");
+        assert_eq!(
+            share(
+                &project()
+                    .file("index.js", "")
+                    .output(output())
+                    .check::<Coverage>("{}")
+                    .unwrap()
+            ),
+            "2/4"
+        );
     }
 }
 
 #[test]
 fn an_empty_or_cut_off_report_never_passes() {
-    for empty in ["", "mode: set\n", "TN:\n", "SF:a\nend_of_record\n", r#"<coverage line-rate="1"/>"#] {
-        assert_eq!(check("{}", Output::exited(0).with_report("report", empty)).status, Fail, "{empty}");
+    for empty in [
+        "",
+        "mode: set\n",
+        "TN:\n",
+        "SF:a\nend_of_record\n",
+        r#"<coverage line-rate="1"/>"#,
+    ] {
+        assert_eq!(
+            check("{}", Output::exited(0).with_report("report", empty)).status,
+            Fail,
+            "{empty}"
+        );
     }
-    assert_eq!(check("{}", wrote(&["go.out"]).with_report("lcov.info", "")).status, Fail);
+    assert_eq!(
+        check("{}", wrote(&["go.out"]).with_report("lcov.info", "")).status,
+        Fail
+    );
     assert_eq!(check("{}", wrote(&["jest-clover.xml"])).status, Fail);
     for (name, _) in RECORDED {
         let whole = fixture(name);
@@ -135,12 +210,23 @@ fn an_empty_or_cut_off_report_never_passes() {
 fn rounding_decides_nothing() {
     let report = check(r#"{"min": 80}"#, measured(79_999, 100_000));
     assert_eq!(report.status, Fail);
-    assert_eq!(report.summary, "79.99% of lines covered (79999 of 100000); below the minimum of 80%");
+    assert_eq!(
+        report.summary,
+        "79.99% of lines covered (79999 of 100000); below the minimum of 80%"
+    );
     assert_eq!(check(r#"{"min": 57}"#, measured(57, 100)).status, Pass);
     assert_eq!(check(r#"{"min": 80.1}"#, measured(801, 1000)).status, Pass);
     assert_eq!(compare(measured(1, 3), measured(2, 6)).status, Pass);
-    assert_eq!(compare(measured(1, 3), measured(33_333, 100_000)).status, Fail);
-    assert!(project().output(measured(1, 1)).check::<Coverage>(r#"{"min": 101}"#).is_err());
+    assert_eq!(
+        compare(measured(1, 3), measured(33_333, 100_000)).status,
+        Fail
+    );
+    assert!(
+        project()
+            .output(measured(1, 1))
+            .check::<Coverage>(r#"{"min": 101}"#)
+            .is_err()
+    );
 }
 
 #[test]
@@ -152,9 +238,19 @@ fn only_full_coverage_needs_no_comparison() {
 
 #[test]
 fn a_failing_exit_needs_an_explanation() {
-    let exited = |exit_code| Output { exit_code, ..measured(1, 2) };
+    let exited = |exit_code| Output {
+        exit_code,
+        ..measured(1, 2)
+    };
     assert_eq!(check("{}", exited(1)).status, Fail);
-    assert_eq!(check("{}", exited(1).with_report("junit.xml", "<testsuite><failure/></testsuite>")).status, Pass);
+    assert_eq!(
+        check(
+            "{}",
+            exited(1).with_report("junit.xml", "<testsuite><failure/></testsuite>")
+        )
+        .status,
+        Pass
+    );
     assert_eq!(compare(exited(1), exited(1)).status, Pass);
     assert_eq!(compare(exited(1), exited(137)).status, Fail);
 }
@@ -163,22 +259,54 @@ fn a_failing_exit_needs_an_explanation() {
 fn a_file_may_be_deleted_but_not_left_out() {
     let inputs = || {
         let before = Output::exited(0).with_stdout(lcov(&[("a.py", 2, 2), ("b.py", 0, 2)]));
-        project().baseline_file("b.py", "code").baseline_output(before).output(measured(2, 2))
+        project()
+            .baseline_file("b.py", "code")
+            .baseline_output(before)
+            .output(measured(2, 2))
     };
-    assert_eq!(inputs().check::<Coverage>(r#"{"min": 90}"#).unwrap().status, Pass);
-    assert_eq!(inputs().file("b.py", "code").check::<Coverage>(r#"{"min": 90}"#).unwrap().status, Fail);
+    assert_eq!(
+        inputs().check::<Coverage>(r#"{"min": 90}"#).unwrap().status,
+        Pass
+    );
+    assert_eq!(
+        inputs()
+            .file("b.py", "code")
+            .check::<Coverage>(r#"{"min": 90}"#)
+            .unwrap()
+            .status,
+        Fail
+    );
 }
 
 #[test]
 fn findings_name_the_uncovered_lines() {
-    let inputs = project().file("shop/cart.py", "").file("src/main/java/shop/Cart.java", "");
-    let report = inputs.output(wrote(&["jacoco.xml", "python.xml"])).check::<Coverage>("{}").unwrap();
-    let shown = report.findings.iter().map(|it| (it.path.as_deref().unwrap(), it.line.unwrap(), it.message.as_str()));
+    let inputs = project()
+        .file("shop/cart.py", "")
+        .file("src/main/java/shop/Cart.java", "");
+    let report = inputs
+        .output(wrote(&["jacoco.xml", "python.xml"]))
+        .check::<Coverage>("{}")
+        .unwrap();
+    let shown = report.findings.iter().map(|it| {
+        (
+            it.path.as_deref().unwrap(),
+            it.line.unwrap(),
+            it.message.as_str(),
+        )
+    });
     assert_eq!(
         shown.collect::<Vec<_>>(),
         [
-            ("shop/cart.py", 3, "57.14% covered (4 of 7); uncovered lines: 3-4, 9"),
-            ("src/main/java/shop/Cart.java", 5, "75% covered (3 of 4); uncovered lines: 5"),
+            (
+                "shop/cart.py",
+                3,
+                "57.14% covered (4 of 7); uncovered lines: 3-4, 9"
+            ),
+            (
+                "src/main/java/shop/Cart.java",
+                5,
+                "75% covered (3 of 4); uncovered lines: 5"
+            ),
         ]
     );
 }

@@ -27,8 +27,16 @@ impl Census {
                 }
             }
         } else {
-            let one = || Tally { count: 1, samples: Vec::new() };
-            census.tallies.extend(inputs.files(at).iter().map(|file| (file.path.clone(), one())));
+            let one = || Tally {
+                count: 1,
+                samples: Vec::new(),
+            };
+            census.tallies.extend(
+                inputs
+                    .files(at)
+                    .iter()
+                    .map(|file| (file.path.clone(), one())),
+            );
         }
         Ok(census)
     }
@@ -38,11 +46,15 @@ impl Census {
     }
 
     pub fn count_in(&self, path: &str) -> usize {
-        let found = self.tallies.binary_search_by(|(known, _)| known.as_str().cmp(path));
+        let found = self
+            .tallies
+            .binary_search_by(|(known, _)| known.as_str().cmp(path));
         found.map_or(0, |index| self.tallies[index].1.count)
     }
 
     pub fn is_binary(&self, path: &str) -> bool {
-        self.binaries.binary_search_by(|known| known.as_str().cmp(path)).is_ok()
+        self.binaries
+            .binary_search_by(|known| known.as_str().cmp(path))
+            .is_ok()
     }
 }

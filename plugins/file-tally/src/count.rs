@@ -40,7 +40,10 @@ pub fn scan(options: &Options, bytes: &[u8]) -> Option<Content> {
     let narrow = wide.as_deref().map_or(bytes, str::as_bytes);
     if memchr::memchr(0, narrow).is_some() {
         return Some(Content::Binary);
-    } else if options.sieve().is_some_and(|sieve| !sieve.may_match(narrow)) {
+    } else if options
+        .sieve()
+        .is_some_and(|sieve| !sieve.may_match(narrow))
+    {
         return None;
     }
     let text = wide.unwrap_or_else(|| text::decode(bytes));
@@ -64,8 +67,15 @@ pub fn scan(options: &Options, bytes: &[u8]) -> Option<Content> {
         return None;
     }
     let shown = options.pattern.is_some() && options.unit() != Unit::Words;
-    let samples = if shown { samples(&text, &spans) } else { Vec::new() };
-    Some(Content::Counted(Tally { count: spans.len(), samples }))
+    let samples = if shown {
+        samples(&text, &spans)
+    } else {
+        Vec::new()
+    };
+    Some(Content::Counted(Tally {
+        count: spans.len(),
+        samples,
+    }))
 }
 
 fn regions(within: Option<&Pattern>, text: &str) -> Vec<Span> {
@@ -99,7 +109,9 @@ fn units(options: &Options, text: &str) -> Vec<Span> {
             // A greedy `alt=".+"` that starts in one image must not excuse the next.
             surroundings.retain(|around| {
                 let before = spans.partition_point(|span| span.start < around.start);
-                spans[..before].last().is_none_or(|span| span.end <= around.start)
+                spans[..before]
+                    .last()
+                    .is_none_or(|span| span.end <= around.start)
             });
         }
         spans.retain(|span| !lies_in(span, &surroundings) && !except.is_match(&text[span.clone()]));
@@ -125,14 +137,18 @@ fn lines(text: &str) -> impl Iterator<Item = Span> {
 
 fn lies_in(span: &Span, sorted: &[Span]) -> bool {
     let candidates = sorted.partition_point(|around| around.start <= span.start);
-    sorted[..candidates].last().is_some_and(|around| span.end <= around.end && span.start < around.end)
+    sorted[..candidates]
+        .last()
+        .is_some_and(|around| span.end <= around.end && span.start < around.end)
 }
 
 fn samples(text: &str, spans: &[Span]) -> Vec<(usize, String)> {
     let mut lines = LineCounter::new(text);
     let sample = |span: &Span| {
         let lead = text.ceil_char_boundary(span.start.saturating_sub(LEAD_BYTES));
-        let start = text[lead..span.start].rfind('\n').map_or(lead, |at| lead + at + 1);
+        let start = text[lead..span.start]
+            .rfind('\n')
+            .map_or(lead, |at| lead + at + 1);
         let rest = &text.as_bytes()[span.end..];
         let end = span.end + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
         let shown = text::excerpt(&text[start..end], SAMPLE_CHARS).replace('\n', " ");

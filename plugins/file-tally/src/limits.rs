@@ -57,7 +57,11 @@ pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
 
     let mut measure = audit.amount(total);
     if let Some(pattern) = &options.pattern {
-        let link = if options.unit() == Unit::Matches { "of" } else { "with" };
+        let link = if options.unit() == Unit::Matches {
+            "of"
+        } else {
+            "with"
+        };
         measure = format!("{measure} {link} `{}`", pattern.as_str());
     }
     if options.reads_content() {
@@ -90,8 +94,10 @@ impl Audit<'_> {
     fn blame_matches(&mut self, path: &str, tally: &Tally, message: Option<String>) {
         let first_time = self.offending.insert(path.to_owned());
         let all_shown = tally.samples.len() == tally.count;
-        let message = message.or_else(|| (first_time && !all_shown).then(|| self.amount(tally.count)));
-        self.findings.extend(message.map(|message| Finding::new(message).at(path)));
+        let message =
+            message.or_else(|| (first_time && !all_shown).then(|| self.amount(tally.count)));
+        self.findings
+            .extend(message.map(|message| Finding::new(message).at(path)));
         if first_time {
             let sample = |(line, text): &(usize, String)| Finding::new(text).at(path).line(*line);
             self.findings.extend(tally.samples.iter().map(sample));
@@ -117,7 +123,10 @@ impl Audit<'_> {
                 }
                 _ => continue,
             };
-            let before = self.inputs.read(Revision::Baseline, path).unwrap_or_default();
+            let before = self
+                .inputs
+                .read(Revision::Baseline, path)
+                .unwrap_or_default();
             let mattered = match count::scan(options, &before) {
                 Some(Content::Binary) => !options.reads_content(),
                 Some(Content::Counted(_)) => true,
@@ -129,7 +138,10 @@ impl Audit<'_> {
             }
         }
         if lost > 0 {
-            self.state(false, format!("{} removed or no longer text", counted(lost, "file")));
+            self.state(
+                false,
+                format!("{} removed or no longer text", counted(lost, "file")),
+            );
         }
     }
 
@@ -138,11 +150,18 @@ impl Audit<'_> {
             return;
         }
         let mut allowed = self.inputs.changes();
-        allowed.retain(|change| change.kind == ChangeKind::Removed && self.options.allow_removed.matches(&change.path));
+        allowed.retain(|change| {
+            change.kind == ChangeKind::Removed && self.options.allow_removed.matches(&change.path)
+        });
         if !allowed.is_empty() {
             let what = "removed, which `allow-removed` excuses";
-            self.clauses.push(format!("{} {what}", counted(allowed.len(), "file")));
-            self.findings.extend(allowed.into_iter().map(|change| Finding::new(what).at(change.path)));
+            self.clauses
+                .push(format!("{} {what}", counted(allowed.len(), "file")));
+            self.findings.extend(
+                allowed
+                    .into_iter()
+                    .map(|change| Finding::new(what).at(change.path)),
+            );
         }
     }
 
@@ -152,7 +171,10 @@ impl Audit<'_> {
         if !binaries.is_empty() {
             let files = counted(binaries.len(), "binary file");
             self.clauses.push(format!("{files} not read"));
-            self.findings.push(Finding::new(format!("{files} not read: {}", listed(binaries, SHOWN_BINARIES))));
+            self.findings.push(Finding::new(format!(
+                "{files} not read: {}",
+                listed(binaries, SHOWN_BINARIES)
+            )));
         }
     }
 
@@ -164,10 +186,16 @@ impl Audit<'_> {
                 let count = now.count_in(path);
                 if count < min {
                     short += 1;
-                    self.blame(path, format!("{}, needs at least {min}", self.amount(count)));
+                    self.blame(
+                        path,
+                        format!("{}, needs at least {min}", self.amount(count)),
+                    );
                 }
             }
-            self.state(short == 0, format!("{} with fewer than {min}", counted(short, "file")));
+            self.state(
+                short == 0,
+                format!("{} with fewer than {min}", counted(short, "file")),
+            );
         }
         if let Some(max) = self.options.each_max {
             let over = largest_first(now, |_, count| count > max);
@@ -187,7 +215,11 @@ impl Audit<'_> {
         }
         self.state(false, format!("up from the baseline's {allowed}"));
         for (path, tally) in largest_first(self.now, |path, count| count > before.count_in(path)) {
-            let message = format!("{}, up from {}", self.amount(tally.count), before.count_in(path));
+            let message = format!(
+                "{}, up from {}",
+                self.amount(tally.count),
+                before.count_in(path)
+            );
             self.blame_matches(path, tally, Some(message));
         }
     }
@@ -209,7 +241,9 @@ impl Audit<'_> {
 
 fn largest_first(census: &Census, offends: impl Fn(&str, usize) -> bool) -> Vec<&(String, Tally)> {
     let tallies = census.tallies.iter();
-    let mut chosen: Vec<_> = tallies.filter(|(path, tally)| offends(path, tally.count)).collect();
+    let mut chosen: Vec<_> = tallies
+        .filter(|(path, tally)| offends(path, tally.count))
+        .collect();
     chosen.sort_by_key(|(_, tally)| Reverse(tally.count));
     chosen
 }

@@ -65,12 +65,17 @@ impl Options {
     }
 
     pub(crate) fn sieve(&self) -> Option<&Sieve> {
-        self.sieve.get_or_init(|| Sieve::new(self.pattern.as_ref()?)).as_ref()
+        self.sieve
+            .get_or_init(|| Sieve::new(self.pattern.as_ref()?))
+            .as_ref()
     }
 
     /// False when files count whatever is in them.
     pub(crate) fn reads_content(&self) -> bool {
-        self.unit() != Unit::Files || self.pattern.is_some() || self.within.is_some() || self.except.is_some()
+        self.unit() != Unit::Files
+            || self.pattern.is_some()
+            || self.within.is_some()
+            || self.except.is_some()
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -84,7 +89,10 @@ impl Options {
                 "`{key}` needs something to count in each file: set `count` or `pattern`"
             );
         }
-        for (prefix, min, max) in [("", self.min, self.max), ("each-", self.each_min, self.each_max)] {
+        for (prefix, min, max) in [
+            ("", self.min, self.max),
+            ("each-", self.each_min, self.each_max),
+        ] {
             if min.zip(max).is_some_and(|(min, max)| min > max) {
                 bail!("`{prefix}min` is above `{prefix}max`");
             }

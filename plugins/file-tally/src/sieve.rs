@@ -16,12 +16,25 @@ pub struct Sieve(Vec<Finder<'static>>);
 impl Sieve {
     pub fn new(pattern: &Pattern) -> Option<Self> {
         let prefixes = Extractor::new().extract(&regex_syntax::parse(pattern.as_str()).ok()?);
-        let literals = prefixes.literals().filter(|literals| literals.len() <= MOST_LITERALS)?;
+        let literals = prefixes
+            .literals()
+            .filter(|literals| literals.len() <= MOST_LITERALS)?;
         // It looks at bytes that are not decoded yet, where a line may end otherwise and nothing is U+FFFD.
         let start = |literal: &[u8]| {
-            Finder::new(literal.split(|byte| matches!(byte, b'\n' | 0xef)).next().unwrap_or_default()).into_owned()
+            Finder::new(
+                literal
+                    .split(|byte| matches!(byte, b'\n' | 0xef))
+                    .next()
+                    .unwrap_or_default(),
+            )
+            .into_owned()
         };
-        Some(Self(literals.iter().map(|literal| start(literal.as_bytes())).collect()))
+        Some(Self(
+            literals
+                .iter()
+                .map(|literal| start(literal.as_bytes()))
+                .collect(),
+        ))
     }
 
     pub fn may_match(&self, bytes: &[u8]) -> bool {

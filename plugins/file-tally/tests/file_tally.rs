@@ -6,7 +6,9 @@ use goalpost_sdk::{
 };
 
 fn check(options: &str, inputs: Memory) -> Report {
-    inputs.scan_and_check::<FileTally>(&format!("{{{options}}}")).unwrap()
+    inputs
+        .scan_and_check::<FileTally>(&format!("{{{options}}}"))
+        .unwrap()
 }
 
 #[test]
@@ -14,7 +16,11 @@ fn counts_are_the_same_however_the_file_was_saved() {
     let images = "<img alt=\"a\"><img\n src=\"b\"><img src=\"c\"><img alt=\"d\">\n";
     for (options, text, total) in [
         (r#""pattern": "TODO|FIXME""#, "TODO TODO\nFIXME\n", 3),
-        (r#""pattern": "TODO", "count": "lines""#, "TODO TODO\nx\nTODO", 2),
+        (
+            r#""pattern": "TODO", "count": "lines""#,
+            "TODO TODO\nx\nTODO",
+            2,
+        ),
         (r#""pattern": "TODO", "count": "files""#, "TODO TODO\n", 1),
         (r#""pattern": "TODO|FIXME""#, "only FIXME\n", 1),
         (r#""pattern": "(?i)ok|x*y""#, "OK y\n", 2),
@@ -25,13 +31,41 @@ fn counts_are_the_same_however_the_file_was_saved() {
         (r#""count": "lines""#, "", 0),
         (r#""count": "lines", "except": "^\\s*$""#, "a\n\n  \nb\n", 2),
         (r#""count": "words""#, "שָׁלוֹם, צה\"ל — don't 42\n", 4),
-        (r#""count": "words", "pattern": "\\p{Hebrew}""#, "שלום world עולם\n", 2),
-        (r#""count": "words", "within": "(?s)<p>(.*?)</p>""#, "x <p>a\nb</p> y <p>c</p>\n", 3),
-        (r#""count": "words", "except": "<[^>]*>""#, "<a\nhref=\"x\">one two</a>\n", 2),
-        (r#""pattern": "TODO", "except": "TODO\\(\\w+\\)""#, "TODO(ann) TODO\n", 1),
-        (r#""pattern": "TODO", "except": "(?s)/\\*.*?\\*/""#, "/* TODO\nTODO */ TODO\n", 1),
-        (r#""pattern": "<img[^>]*>", "except": "alt=\"[^\"]+\"""#, images, 2),
-        (r#""pattern": "<img[^>]*>", "except": "(?s)alt=\".+\"""#, images, 2),
+        (
+            r#""count": "words", "pattern": "\\p{Hebrew}""#,
+            "שלום world עולם\n",
+            2,
+        ),
+        (
+            r#""count": "words", "within": "(?s)<p>(.*?)</p>""#,
+            "x <p>a\nb</p> y <p>c</p>\n",
+            3,
+        ),
+        (
+            r#""count": "words", "except": "<[^>]*>""#,
+            "<a\nhref=\"x\">one two</a>\n",
+            2,
+        ),
+        (
+            r#""pattern": "TODO", "except": "TODO\\(\\w+\\)""#,
+            "TODO(ann) TODO\n",
+            1,
+        ),
+        (
+            r#""pattern": "TODO", "except": "(?s)/\\*.*?\\*/""#,
+            "/* TODO\nTODO */ TODO\n",
+            1,
+        ),
+        (
+            r#""pattern": "<img[^>]*>", "except": "alt=\"[^\"]+\"""#,
+            images,
+            2,
+        ),
+        (
+            r#""pattern": "<img[^>]*>", "except": "(?s)alt=\".+\"""#,
+            images,
+            2,
+        ),
     ] {
         for bytes in as_saved(text) {
             let report = check(options, Memory::new().file("a", bytes));
@@ -54,16 +88,28 @@ fn limits_are_inclusive() {
     ] {
         let inputs = Memory::new().file("a", "x").file("b", "xx").file("c", "");
         let report = check(&format!(r#""pattern": "x", {limit}"#), inputs);
-        assert_eq!((report.status, report.get("offending")), (status, Some(offending.into())), "{limit}");
+        assert_eq!(
+            (report.status, report.get("offending")),
+            (status, Some(offending.into())),
+            "{limit}"
+        );
     }
 }
 
 #[test]
 fn findings_give_the_line_and_its_text() {
-    let inputs = Memory::new().file("a", "one\n  // TODO: two\n").file("b", "fine");
+    let inputs = Memory::new()
+        .file("a", "one\n  // TODO: two\n")
+        .file("b", "fine");
     let report = check(r#""pattern": "TODO", "max": 0"#, inputs);
-    assert_eq!(report.summary, "1 match of `TODO` in 2 files: above the maximum of 0");
-    assert_eq!(report.findings, [Finding::new("// TODO: two").at("a").line(2)]);
+    assert_eq!(
+        report.summary,
+        "1 match of `TODO` in 2 files: above the maximum of 0"
+    );
+    assert_eq!(
+        report.findings,
+        [Finding::new("// TODO: two").at("a").line(2)]
+    );
 }
 
 #[test]
@@ -73,25 +119,47 @@ fn no_increase_compares_totals() {
     assert_eq!(check(options, baseline().file("moved", "xx")).status, Pass);
     let report = check(options, baseline().file("a", "xx").file("b", "x"));
     assert_eq!(report.status, Fail);
-    assert_eq!(report.findings[0], Finding::new("1 match, up from 0").at("b"));
+    assert_eq!(
+        report.findings[0],
+        Finding::new("1 match, up from 0").at("b")
+    );
 }
 
 #[test]
 fn an_empty_scope_fails_unless_it_counts_files() {
-    assert_eq!(check(r#""pattern": "x", "max": 0"#, Memory::new()).status, Fail);
-    assert_eq!(check(r#""count": "files", "max": 0"#, Memory::new()).status, Pass);
+    assert_eq!(
+        check(r#""pattern": "x", "max": 0"#, Memory::new()).status,
+        Fail
+    );
+    assert_eq!(
+        check(r#""count": "files", "max": 0"#, Memory::new()).status,
+        Pass
+    );
 }
 
 #[test]
 fn a_removed_file_offends_under_each_min() {
-    let inputs = || Memory::new().baseline_file("old/a", "").baseline_file("logo", "\0").file("b", "word");
+    let inputs = || {
+        Memory::new()
+            .baseline_file("old/a", "")
+            .baseline_file("logo", "\0")
+            .file("b", "word")
+    };
     let report = check(r#""count": "words", "each-min": 1"#, inputs());
     assert_eq!((report.status, report.get("offending")), (Fail, Some(1.0)));
     let allowed = r#""count": "words", "each-min": 1, "allow-removed": ["old"]"#;
     let report = check(allowed, inputs());
     assert_eq!(report.status, Pass);
-    assert!(report.summary.ends_with("; 1 file removed, which `allow-removed` excuses"), "{report:#?}");
-    assert_eq!(check(&allowed.replace(r#""old""#, r#""**", "!old""#), inputs()).status, Fail);
+    assert!(
+        report
+            .summary
+            .ends_with("; 1 file removed, which `allow-removed` excuses"),
+        "{report:#?}"
+    );
+    assert_eq!(
+        check(&allowed.replace(r#""old""#, r#""**", "!old""#), inputs()).status,
+        Fail
+    );
 }
 
 #[test]
@@ -100,10 +168,19 @@ fn binary_files_are_left_out_but_text_cannot_become_one() {
     let inputs = || Memory::new().file("a", "text").file("b", "TODO\0");
     let report = check(options, inputs());
     assert_eq!((report.status, report.get("files")), (Pass, Some(1.0)));
-    assert!(report.summary.ends_with("; 1 binary file not read"), "{report:#?}");
+    assert!(
+        report.summary.ends_with("; 1 binary file not read"),
+        "{report:#?}"
+    );
     assert_eq!(report.findings, [Finding::new("1 binary file not read: b")]);
-    assert_eq!(check(options, inputs().baseline_file("b", "TODO")).status, Fail);
-    assert_eq!(check(r#""count": "files""#, inputs()).get("total"), Some(2.0));
+    assert_eq!(
+        check(options, inputs().baseline_file("b", "TODO")).status,
+        Fail
+    );
+    assert_eq!(
+        check(r#""count": "files""#, inputs()).get("total"),
+        Some(2.0)
+    );
 }
 
 #[test]
@@ -115,7 +192,10 @@ fn options_that_cannot_work_are_refused() {
         (r#"{"min": 2, "max": 1}"#, "`min`"),
         (r#"{"within": "(?=x)"}"#, "`within`"),
     ] {
-        let error = Memory::new().scan_and_check::<FileTally>(options).unwrap_err().to_string();
+        let error = Memory::new()
+            .scan_and_check::<FileTally>(options)
+            .unwrap_err()
+            .to_string();
         assert!(error.starts_with(key), "{error}");
     }
 }

@@ -30,10 +30,15 @@ impl Check for LintCount {
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let read = |outputs: &[Output], at| {
-            formats::read_all(outputs, &Locator::new(inputs.files(at).iter().map(|file| &*file.path)))
+            formats::read_all(
+                outputs,
+                &Locator::new(inputs.files(at).iter().map(|file| &*file.path)),
+            )
         };
         let now = read(&inputs.commands()?, Revision::Current);
-        let baseline = inputs.outputs(Revision::Baseline).map(|outputs| read(&outputs, Revision::Baseline));
+        let baseline = inputs
+            .outputs(Revision::Baseline)
+            .map(|outputs| read(&outputs, Revision::Baseline));
         Ok(rules::judge(options, baseline, &now, inputs))
     }
 }

@@ -42,11 +42,18 @@ impl Trace<'_> {
 
 /// For each of `now`, whether it is new.
 pub fn mark_new(before: &[Problem], now: &[Problem], inputs: &dyn Inputs) -> Vec<bool> {
-    let (before, now) = (trace(before, Revision::Baseline, inputs), trace(now, Revision::Current, inputs));
+    let (before, now) = (
+        trace(before, Revision::Baseline, inputs),
+        trace(now, Revision::Current, inputs),
+    );
     let (mut is_gone, mut is_new) = (vec![true; before.len()], vec![true; now.len()]);
     for likeness in [Likeness::FileAndCode, Likeness::File, Likeness::Code] {
         let mut alike: HashMap<_, Vec<usize>> = HashMap::new();
-        for (index, old) in before.iter().enumerate().filter(|(index, _)| is_gone[*index]) {
+        for (index, old) in before
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| is_gone[*index])
+        {
             alike.entry(old.key(likeness)).or_default().push(index);
         }
         for (trace, is_new) in now.iter().zip(&mut is_new).filter(|(_, is_new)| **is_new) {
@@ -59,23 +66,47 @@ pub fn mark_new(before: &[Problem], now: &[Problem], inputs: &dyn Inputs) -> Vec
 }
 
 fn trace<'a>(problems: &'a [Problem], at: Revision, inputs: &dyn Inputs) -> Vec<Trace<'a>> {
-    let absent = if at == Revision::Baseline { ChangeKind::Added } else { ChangeKind::Removed };
-    let named: HashSet<_> = problems.iter().map(|problem| problem.path.as_str()).collect();
-    let changed = inputs.changes().into_iter().filter(|change| change.kind != absent && named.contains(&*change.path));
-    let texts: Vec<_> = changed.filter_map(|change| Some((inputs.text(at, &change.path)?, change.path))).collect();
-    let lines: HashMap<&str, Vec<&str>> = texts.iter().map(|(text, path)| (&**path, text.lines().collect())).collect();
+    let absent = if at == Revision::Baseline {
+        ChangeKind::Added
+    } else {
+        ChangeKind::Removed
+    };
+    let named: HashSet<_> = problems
+        .iter()
+        .map(|problem| problem.path.as_str())
+        .collect();
+    let changed = inputs
+        .changes()
+        .into_iter()
+        .filter(|change| change.kind != absent && named.contains(&*change.path));
+    let texts: Vec<_> = changed
+        .filter_map(|change| Some((inputs.text(at, &change.path)?, change.path)))
+        .collect();
+    let lines: HashMap<&str, Vec<&str>> = texts
+        .iter()
+        .map(|(text, path)| (&**path, text.lines().collect()))
+        .collect();
 
     let trace = |problem: &'a Problem| {
-        let text = lines.get(&*problem.path).and_then(|lines| lines.get(problem.line.checked_sub(1)?));
+        let text = lines
+            .get(&*problem.path)
+            .and_then(|lines| lines.get(problem.line.checked_sub(1)?));
         // A minified file has all its problems on one long line.
-        let start = |text: &&str| text.chars().take(200).filter(|letter| !letter.is_whitespace()).collect();
+        let start = |text: &&str| {
+            text.chars()
+                .take(200)
+                .filter(|letter| !letter.is_whitespace())
+                .collect()
+        };
         Trace {
             path: &problem.path,
             code: text.map(start).map_or(Code::Line(problem.line), Code::Text),
             kind: (
                 problem.severity,
                 &problem.rule,
-                problem.message.replace(|letter: char| letter.is_ascii_digit(), ""),
+                problem
+                    .message
+                    .replace(|letter: char| letter.is_ascii_digit(), ""),
             ),
         }
     };

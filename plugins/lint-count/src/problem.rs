@@ -5,7 +5,16 @@ use goalpost_sdk::{Finding, text::excerpt};
 const SHOWN_CHARS: usize = 400;
 
 /// The rules by which Ruff, flake8, Pylint, mypy and `ShellCheck` say that they cannot read a file.
-const PARSE_RULES: [&str; 8] = ["invalid-syntax", "SyntaxError", "E999", "E902", "E0001", "syntax", "SC1072", "SC1073"];
+const PARSE_RULES: [&str; 8] = [
+    "invalid-syntax",
+    "SyntaxError",
+    "E999",
+    "E902",
+    "E0001",
+    "syntax",
+    "SC1072",
+    "SC1073",
+];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -29,7 +38,11 @@ pub enum Hides {
 impl Hides {
     pub fn by_rule(rule: &str) -> Self {
         let name = rule.rsplit('.').next().unwrap_or(rule);
-        if PARSE_RULES.contains(&name) { Self::ItsFile } else { Self::Nothing }
+        if PARSE_RULES.contains(&name) {
+            Self::ItsFile
+        } else {
+            Self::Nothing
+        }
     }
 }
 
@@ -49,10 +62,25 @@ pub struct Problem {
 impl Problem {
     pub fn finding(&self, is_new: bool) -> Finding {
         let age = if is_new { "new " } else { "" };
-        let severity = if self.severity == Severity::Error { "error" } else { "warning" };
-        let rule = if self.rule.is_empty() { String::new() } else { format!(" [{}]", self.rule) };
-        let finding = Finding::new(format!("{age}{severity}: {}{rule}", excerpt(&self.message, SHOWN_CHARS)));
-        if self.path.is_empty() { finding } else { finding.at(&self.path).line(self.line) }
+        let severity = if self.severity == Severity::Error {
+            "error"
+        } else {
+            "warning"
+        };
+        let rule = if self.rule.is_empty() {
+            String::new()
+        } else {
+            format!(" [{}]", self.rule)
+        };
+        let finding = Finding::new(format!(
+            "{age}{severity}: {}{rule}",
+            excerpt(&self.message, SHOWN_CHARS)
+        ));
+        if self.path.is_empty() {
+            finding
+        } else {
+            finding.at(&self.path).line(self.line)
+        }
     }
 }
 
@@ -66,10 +94,17 @@ pub struct Run {
 
 impl Run {
     pub fn count(&self, severity: Severity) -> usize {
-        self.problems.iter().filter(|problem| problem.severity == severity).count()
+        self.problems
+            .iter()
+            .filter(|problem| problem.severity == severity)
+            .count()
     }
 
     pub fn is_whole(&self) -> bool {
-        self.faults.is_empty() && self.problems.iter().all(|problem| problem.hides != Hides::Others)
+        self.faults.is_empty()
+            && self
+                .problems
+                .iter()
+                .all(|problem| problem.hides != Hides::Others)
     }
 }

@@ -36,15 +36,24 @@ const WHOLE: [(&str, u8, u8); 19] = [
 
 /// Exit code, stdout and stderr.
 fn parts(name: &str) -> (i32, String, String) {
-    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/{name}.out"))).unwrap();
+    let text = fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/{name}.out")),
+    )
+    .unwrap();
     let (exit_code, streams) = text.split_once('\n').unwrap();
     let (stdout, stderr) = streams.split_once("\n--- stderr\n").unwrap();
-    (exit_code.parse().unwrap(), stdout.to_owned(), stderr.to_owned())
+    (
+        exit_code.parse().unwrap(),
+        stdout.to_owned(),
+        stderr.to_owned(),
+    )
 }
 
 fn recorded(name: &str) -> Output {
     let (exit_code, stdout, stderr) = parts(name);
-    Output::exited(exit_code).with_stdout(stdout).with_stderr(stderr)
+    Output::exited(exit_code)
+        .with_stdout(stdout)
+        .with_stderr(stderr)
 }
 
 fn printed(stdout: &str) -> Output {
@@ -52,29 +61,50 @@ fn printed(stdout: &str) -> Output {
 }
 
 fn check(options: &str, now: Output) -> Report {
-    Memory::new().output(now).check::<LintCount>(options).unwrap()
+    Memory::new()
+        .output(now)
+        .check::<LintCount>(options)
+        .unwrap()
 }
 
 fn compare(baseline: Output, now: Output) -> Report {
-    Memory::new().baseline_output(baseline).output(now).check::<LintCount>(NO_INCREASE).unwrap()
+    Memory::new()
+        .baseline_output(baseline)
+        .output(now)
+        .check::<LintCount>(NO_INCREASE)
+        .unwrap()
 }
 
 fn counts(report: &Report) -> String {
-    format!("{} {}", report.get("errors").unwrap(), report.get("warnings").unwrap())
+    format!(
+        "{} {}",
+        report.get("errors").unwrap(),
+        report.get("warnings").unwrap()
+    )
 }
 
 fn sarif(run: &Value) -> Report {
-    check(LENIENT, Output::exited(0).with_stdout(json!({"version": "2.1.0", "runs": [run]}).to_string()))
+    check(
+        LENIENT,
+        Output::exited(0).with_stdout(json!({"version": "2.1.0", "runs": [run]}).to_string()),
+    )
 }
 
 #[test]
 fn counts_what_real_linters_print_however_it_is_saved() {
     for (name, errors, warnings) in WHOLE {
         let (exit_code, stdout, stderr) = parts(name);
-        let noisy = format!("\x1b[1m> shop@1.0.0 lint\x1b[0m\n[INFO] 12:30:45: start\n{stdout}\nDone in 0.4s.\n");
+        let noisy = format!(
+            "\x1b[1m> shop@1.0.0 lint\x1b[0m\n[INFO] 12:30:45: start\n{stdout}\nDone in 0.4s.\n"
+        );
         for text in [&stdout, &noisy] {
             for (stdout, stderr) in as_saved(text).into_iter().zip(as_saved(&stderr)) {
-                let report = check(LENIENT, Output::exited(exit_code).with_stdout(stdout).with_stderr(stderr));
+                let report = check(
+                    LENIENT,
+                    Output::exited(exit_code)
+                        .with_stdout(stdout)
+                        .with_stderr(stderr),
+                );
                 assert_eq!(
                     (report.status, counts(&report)),
                     (Pass, format!("{errors} {warnings}")),
@@ -109,52 +139,126 @@ fn a_linter_that_did_not_check_everything_never_passes() {
         "ruff-syntax",
     ] {
         assert_eq!(check(LENIENT, recorded(name)).status, Fail, "{name}");
-        assert_eq!(check(LENIENT, Output { exit_code: 0, ..recorded(name) }).status, Fail, "{name} || true");
-        assert_eq!(compare(recorded("ruff-sarif"), recorded(name)).status, Fail, "{name} after more errors");
+        assert_eq!(
+            check(
+                LENIENT,
+                Output {
+                    exit_code: 0,
+                    ..recorded(name)
+                }
+            )
+            .status,
+            Fail,
+            "{name} || true"
+        );
+        assert_eq!(
+            compare(recorded("ruff-sarif"), recorded(name)).status,
+            Fail,
+            "{name} after more errors"
+        );
     }
 }
 
 #[test]
 fn json_of_no_known_format_is_not_a_clean_run() {
     for output in ["[[]]", "[1]", r#"["a.py is wrong"]"#, r#"{"problems": 3}"#] {
-        assert_eq!(check(LENIENT, Output::exited(0).with_stdout(output)).status, Fail, "{output}");
+        assert_eq!(
+            check(LENIENT, Output::exited(0).with_stdout(output)).status,
+            Fail,
+            "{output}"
+        );
     }
 }
 
 #[test]
 fn an_exit_needs_an_explanation() {
     assert_eq!(check("{}", Output::exited(0)).status, Pass);
-    assert_eq!(check("{}", Output::exited(0).with_stdout("2 passed, 3 warnings in 0.1s")).status, Pass);
+    assert_eq!(
+        check(
+            "{}",
+            Output::exited(0).with_stdout("2 passed, 3 warnings in 0.1s")
+        )
+        .status,
+        Pass
+    );
     assert_eq!(check("{}", Output::exited(1)).status, Fail);
     assert_eq!(check("{}", printed("something else")).status, Fail);
-    assert_eq!(check("{}", Output { exit_code: 2, ..recorded("ruff-sarif-clean") }).status, Fail);
-    assert_eq!(check(LENIENT, Output { exit_code: 137, ..recorded("flake8") }).status, Fail);
+    assert_eq!(
+        check(
+            "{}",
+            Output {
+                exit_code: 2,
+                ..recorded("ruff-sarif-clean")
+            }
+        )
+        .status,
+        Fail
+    );
+    assert_eq!(
+        check(
+            LENIENT,
+            Output {
+                exit_code: 137,
+                ..recorded("flake8")
+            }
+        )
+        .status,
+        Fail
+    );
 }
 
 #[test]
 fn a_cut_off_report_never_passes() {
     for name in ["checkstyle", "clippy", "eslint", "ruff-sarif"] {
         let (_, whole, _) = parts(name);
-        for end in (20..whole.trim_end().len()).step_by(23).filter(|end| whole.is_char_boundary(*end)) {
+        for end in (20..whole.trim_end().len())
+            .step_by(23)
+            .filter(|end| whole.is_char_boundary(*end))
+        {
             let cut = &whole[..end];
-            assert_eq!(check(LENIENT, Output::exited(0).with_stdout(cut)).status, Fail, "{cut}");
-            assert_eq!(check(LENIENT, Output::exited(0).with_report("lint", cut)).status, Fail, "{cut}");
+            assert_eq!(
+                check(LENIENT, Output::exited(0).with_stdout(cut)).status,
+                Fail,
+                "{cut}"
+            );
+            assert_eq!(
+                check(LENIENT, Output::exited(0).with_report("lint", cut)).status,
+                Fail,
+                "{cut}"
+            );
         }
     }
-    assert_eq!(check("{}", Output::exited(0).with_report("lint.sarif", "")).status, Fail);
-    assert_eq!(check("{}", Output::exited(0).with_report("test-results/ruff.json", "{")).status, Fail);
-    assert_eq!(check("{}", Output::exited(0).with_report("lint.txt", "")).status, Pass);
+    assert_eq!(
+        check("{}", Output::exited(0).with_report("lint.sarif", "")).status,
+        Fail
+    );
+    assert_eq!(
+        check(
+            "{}",
+            Output::exited(0).with_report("test-results/ruff.json", "{")
+        )
+        .status,
+        Fail
+    );
+    assert_eq!(
+        check("{}", Output::exited(0).with_report("lint.txt", "")).status,
+        Pass
+    );
 }
 
 #[test]
 fn report_files_win_and_those_of_other_checks_are_left_out() {
     let junit = "<testsuite>\n<testcase><failure>\ntest_a.py:3: AssertionError\n</failure></testcase></testsuite>";
-    let others =
-        |output: Output| output.with_report("junit.xml", junit).with_report("lcov.info", "SF:a\nend_of_record");
+    let others = |output: Output| {
+        output
+            .with_report("junit.xml", junit)
+            .with_report("lcov.info", "SF:a\nend_of_record")
+    };
     let both = others(recorded("flake8").with_report("out.sarif", parts("ruff-sarif").1));
     assert_eq!(counts(&check(LENIENT, both)), "3 0");
     assert_eq!(counts(&check(LENIENT, others(recorded("mypy")))), "1 0");
-    let tests_failed = others(Output::exited(1).with_report("out.sarif", parts("ruff-sarif-clean").1));
+    let tests_failed =
+        others(Output::exited(1).with_report("out.sarif", parts("ruff-sarif-clean").1));
     assert_eq!(check("{}", tests_failed).status, Pass);
 }
 
@@ -171,7 +275,11 @@ fn limits() {
         (NO_INCREASE, "clippy", Fail),
         (NO_INCREASE, "ruff-clean", Pass),
     ] {
-        assert_eq!(check(options, recorded(name)).status, status, "{options} {name}");
+        assert_eq!(
+            check(options, recorded(name)).status,
+            status,
+            "{options} {name}"
+        );
     }
 }
 
@@ -188,7 +296,11 @@ fn no_increase_compares_with_what_the_baseline_showed() {
         ("ruff-bad-config", "ruff-clean", Pass),
         ("go-vet-syntax", "go-vet", Fail),
     ] {
-        assert_eq!(compare(recorded(baseline), recorded(now)).status, status, "{baseline} to {now}");
+        assert_eq!(
+            compare(recorded(baseline), recorded(now)).status,
+            status,
+            "{baseline} to {now}"
+        );
     }
 }
 
@@ -197,23 +309,49 @@ fn new_problems_come_first_wherever_the_old_ones_went() {
     let report = Memory::new()
         .baseline_file("a.py", "x == None\n")
         .baseline_file("old.py", "y == None\n")
-        .baseline_output(printed("a.py:1:3: E711 comparison\nold.py:1:3: E711 comparison\n"))
+        .baseline_output(printed(
+            "a.py:1:3: E711 comparison\nold.py:1:3: E711 comparison\n",
+        ))
         .file("a.py", "z == None\nx == None\n")
         .file("0.py", "\ny == None\n")
-        .output(printed("0.py:2:3: E711 comparison\na.py:1:3: E711 comparison\na.py:2:3: E711 comparison\n"))
+        .output(printed(
+            "0.py:2:3: E711 comparison\na.py:1:3: E711 comparison\na.py:2:3: E711 comparison\n",
+        ))
         .check::<LintCount>(NO_INCREASE)
         .unwrap();
-    assert_eq!(report.summary, "3 errors, 0 warnings; up from 2 errors at the baseline");
-    let shown = report.findings.iter().map(|it| (it.path.as_deref().unwrap(), it.line.unwrap(), &it.message[..5]));
-    assert_eq!(shown.collect::<Vec<_>>(), [("a.py", 1, "new e"), ("0.py", 2, "error"), ("a.py", 2, "error")]);
+    assert_eq!(
+        report.summary,
+        "3 errors, 0 warnings; up from 2 errors at the baseline"
+    );
+    let shown = report.findings.iter().map(|it| {
+        (
+            it.path.as_deref().unwrap(),
+            it.line.unwrap(),
+            &it.message[..5],
+        )
+    });
+    assert_eq!(
+        shown.collect::<Vec<_>>(),
+        [
+            ("a.py", 1, "new e"),
+            ("0.py", 2, "error"),
+            ("a.py", 2, "error")
+        ]
+    );
 }
 
 #[test]
 fn findings_have_workspace_paths() {
-    let report =
-        Memory::new().file("my app/cart.py", "").output(recorded("ruff-sarif")).check::<LintCount>("{}").unwrap();
+    let report = Memory::new()
+        .file("my app/cart.py", "")
+        .output(recorded("ruff-sarif"))
+        .check::<LintCount>("{}")
+        .unwrap();
     let first = &report.findings[0];
-    assert_eq!((first.path.as_deref(), first.line), (Some("my app/cart.py"), Some(1)));
+    assert_eq!(
+        (first.path.as_deref(), first.line),
+        (Some("my app/cart.py"), Some(1))
+    );
     assert_eq!(first.message, "error: `os` imported but unused [F401]");
 }
 
@@ -248,23 +386,37 @@ fn sarif_levels_and_suppressions() {
         "extensions": [{"rules": [rule("C", "none")]}],
     });
     let change = json!({"descriptor": {"index": 1}, "configuration": {"level": "warning"}});
-    let invocations = json!([{"executionSuccessful": true, "ruleConfigurationOverrides": [change]}]);
+    let invocations =
+        json!([{"executionSuccessful": true, "ruleConfigurationOverrides": [change]}]);
     for (result, expected) in [
         (json!({}), "0 1"),
         (json!({"ruleId": "A"}), "1 0"),
         (json!({"ruleId": "A/part", "ruleIndex": -1}), "1 0"),
         (json!({"ruleIndex": 0}), "1 0"),
         (json!({"ruleIndex": 1}), "0 1"),
-        (json!({"rule": {"index": 0, "toolComponent": {"index": 0}}}), "0 0"),
+        (
+            json!({"rule": {"index": 0, "toolComponent": {"index": 0}}}),
+            "0 0",
+        ),
         (json!({"ruleId": "A", "level": "note"}), "0 1"),
         (json!({"ruleId": "A", "kind": "pass"}), "0 0"),
         (json!({"ruleId": "A", "baselineState": "absent"}), "0 0"),
         (json!({"ruleId": "A", "suppressions": []}), "1 0"),
-        (json!({"ruleId": "A", "suppressions": [{"kind": "inSource"}]}), "0 0"),
-        (json!({"ruleId": "A", "suppressions": [{"kind": "external", "status": "rejected"}]}), "1 0"),
+        (
+            json!({"ruleId": "A", "suppressions": [{"kind": "inSource"}]}),
+            "0 0",
+        ),
+        (
+            json!({"ruleId": "A", "suppressions": [{"kind": "external", "status": "rejected"}]}),
+            "1 0",
+        ),
     ] {
         let report = sarif(&json!({"tool": tool, "invocations": invocations, "results": [result]}));
-        assert_eq!((report.status, counts(&report).as_str()), (Pass, expected), "{result}");
+        assert_eq!(
+            (report.status, counts(&report).as_str()),
+            (Pass, expected),
+            "{result}"
+        );
     }
 }
 

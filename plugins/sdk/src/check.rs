@@ -47,7 +47,11 @@ pub trait Scan: Check {
     }
 }
 
-pub(crate) fn scan_encoded<S: Scan>(options: &S::Options, path: &str, content: &[u8]) -> Result<Option<String>> {
+pub(crate) fn scan_encoded<S: Scan>(
+    options: &S::Options,
+    path: &str,
+    content: &[u8],
+) -> Result<Option<String>> {
     let fact = S::scan(options, path, content)?;
     Ok(fact.as_ref().map(serde_json::to_string).transpose()?)
 }

@@ -13,8 +13,8 @@ use checker_world::{
 use scanner_world::exports::goalpost::check::scanner;
 
 use crate::{
-    Blob, Change, ChangeKind, Check, Fact, File, Inputs, Output, Report, ReportFile, Result, Revision, Scan, Status,
-    check::scan_encoded, options,
+    Blob, Change, ChangeKind, Check, Fact, File, Inputs, Output, Report, ReportFile, Result,
+    Revision, Scan, Status, check::scan_encoded, options,
 };
 
 #[allow(unsafe_code, clippy::pedantic)]
@@ -107,7 +107,9 @@ impl Inputs for Host {
         };
         kept.get_or_init(|| {
             let files = workspace::files(at.into()).into_iter();
-            files.map(|workspace::File { path, size }| File { path, size }).collect()
+            files
+                .map(|workspace::File { path, size }| File { path, size })
+                .collect()
         })
     }
 
@@ -126,7 +128,9 @@ impl Inputs for Host {
 
     fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>> {
         let facts = workspace::facts(at.into()).into_iter();
-        Ok(facts.map(|workspace::Fact { path, value }| Fact { path, value }).collect())
+        Ok(facts
+            .map(|workspace::Fact { path, value }| Fact { path, value })
+            .collect())
     }
 }
 
@@ -152,9 +156,15 @@ impl From<workspace::Change> for Change {
 
 impl From<commands::Output> for Output {
     fn from(output: commands::Output) -> Self {
-        let blob =
-            |commands::Blob { id, size }| Blob::new(size, move |offset, length| commands::read(id, offset, length));
-        let report = |commands::ReportFile { path, content }| ReportFile { path, content: blob(content) };
+        let blob = |commands::Blob { id, size }| {
+            Blob::new(size, move |offset, length| {
+                commands::read(id, offset, length)
+            })
+        };
+        let report = |commands::ReportFile { path, content }| ReportFile {
+            path,
+            content: blob(content),
+        };
         Self {
             name: output.name,
             exit_code: output.exit_code,
@@ -168,7 +178,15 @@ impl From<commands::Output> for Output {
 impl From<Report> for checker::Report {
     fn from(report: Report) -> Self {
         let metric = |(name, value)| checker::Metric { name, value };
-        let finding = |crate::Finding { message, path, line }| checker::Finding { message, path, line };
+        let finding = |crate::Finding {
+                           message,
+                           path,
+                           line,
+                       }| checker::Finding {
+            message,
+            path,
+            line,
+        };
         Self {
             status: match report.status {
                 Status::Pass => checker::Status::Pass,

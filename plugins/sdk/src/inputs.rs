@@ -70,7 +70,9 @@ impl dyn Inputs + '_ {
 
     /// Whether `path` is among the granted files now. For a path that a tool wrote, which may lie anywhere.
     pub fn is_listed(&self, path: &str) -> bool {
-        self.files(Revision::Current).binary_search_by(|file| file.path.as_str().cmp(path)).is_ok()
+        self.files(Revision::Current)
+            .binary_search_by(|file| file.path.as_str().cmp(path))
+            .is_ok()
     }
 
     /// A file through [`text::decode`].

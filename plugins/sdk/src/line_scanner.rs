@@ -18,12 +18,19 @@ pub struct LineScanner {
 
 impl LineScanner {
     pub fn new(blob: &Blob) -> Self {
-        Self { input: Box::new(blob.utf8()), line: Vec::new(), offset: 0 }
+        Self {
+            input: Box::new(blob.utf8()),
+            line: Vec::new(),
+            offset: 0,
+        }
     }
 
     /// What is left of the current line, with its ending. A line over 1 MiB comes in pieces.
     pub fn peek(&mut self) -> Option<String> {
-        let rest = first_line(self.fill_buf().expect("neither fetching nor lossy decoding can fail"));
+        let rest = first_line(
+            self.fill_buf()
+                .expect("neither fetching nor lossy decoding can fail"),
+        );
         (!rest.is_empty()).then(|| String::from_utf8_lossy(rest).into_owned())
     }
 
@@ -42,7 +49,13 @@ impl BufRead for LineScanner {
         while self.offset >= self.line.len() {
             self.line.clear();
             self.offset = 0;
-            if self.input.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut self.line)? == 0 {
+            if self
+                .input
+                .by_ref()
+                .take(PIECE_BYTES)
+                .read_until(b'\n', &mut self.line)?
+                == 0
+            {
                 break;
             }
             if let Cow::Owned(plain) = text::plain(&String::from_utf8_lossy(&self.line)) {
@@ -50,7 +63,10 @@ impl BufRead for LineScanner {
             }
             // A progress bar ends its lines with a carriage return alone.
             let end = self.line.len() - if self.line.ends_with(b"\r\n") { 2 } else { 0 };
-            self.line[..end].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            self.line[..end]
+                .iter_mut()
+                .filter(|byte| **byte == b'\r')
+                .for_each(|byte| *byte = b'\n');
         }
         Ok(&self.line[self.offset..])
     }

@@ -18,22 +18,38 @@ impl<'a> Locator<'a> {
         let mut known = HashMap::new();
         for &path in &paths {
             for ending in endings(path).skip(1) {
-                known.entry(ending).and_modify(|only| *only = None).or_insert(Some(path));
+                known
+                    .entry(ending)
+                    .and_modify(|only| *only = None)
+                    .or_insert(Some(path));
             }
         }
-        Self { paths, endings: known }
+        Self {
+            paths,
+            endings: known,
+        }
     }
 
     /// The file that `written` means in the report at `report`. A relative path may start at any folder above that.
     pub fn find(&self, written: &str, report: &str) -> Option<&'a str> {
         let written = Self::tidy(written);
-        let beside = |(end, _)| self.paths.get(Self::tidy(&format!("{}/{written}", &report[..end])).as_str()).copied();
+        let beside = |(end, _)| {
+            self.paths
+                .get(Self::tidy(&format!("{}/{written}", &report[..end])).as_str())
+                .copied()
+        };
         let by_ending = |ending: &str| {
             // A bare name that is left of a longer path says too little.
             let is_telling = ending.contains('/') || ending == written;
-            self.paths.get(ending).copied().or_else(|| *self.endings.get(ending).filter(|_| is_telling)?)
+            self.paths
+                .get(ending)
+                .copied()
+                .or_else(|| *self.endings.get(ending).filter(|_| is_telling)?)
         };
-        report.rmatch_indices('/').find_map(beside).or_else(|| endings(&written).find_map(by_ending))
+        report
+            .rmatch_indices('/')
+            .find_map(beside)
+            .or_else(|| endings(&written).find_map(by_ending))
     }
 
     /// Whether `path` is no file, and several end with it.

@@ -36,16 +36,26 @@ fn refuse_unknown_keys(table: &Map<String, Value>, schema: &Schema) -> Result<()
         return Ok(());
     }
     let properties = schema.get("properties").and_then(Value::as_object);
-    let known: Vec<&str> = properties.into_iter().flat_map(Map::keys).map(String::as_str).collect();
+    let known: Vec<&str> = properties
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str)
+        .collect();
     let Some(unknown) = table.keys().find(|key| !known.contains(&key.as_str())) else {
         return Ok(());
     };
-    let closest = known.iter().map(|key| (strsim::jaro(unknown, key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
+    let closest = known
+        .iter()
+        .map(|key| (strsim::jaro(unknown, key), key))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
     match closest {
         None => bail!("unknown option `{unknown}`: this plugin takes no options"),
         Some((similarity, key)) if similarity > LIKELY_TYPO => {
             bail!("unknown option `{unknown}`: did you mean `{key}`?")
         }
-        Some(_) => bail!("unknown option `{unknown}`: the options are {}", known.join(", ")),
+        Some(_) => bail!(
+            "unknown option `{unknown}`: the options are {}",
+            known.join(", ")
+        ),
     }
 }

@@ -40,17 +40,23 @@ impl Output {
     /// Whether a `JUnit` report has a failed test, which explains a failing exit to the command's other checks.
     pub fn reports_failed_test(&self) -> bool {
         self.reports.iter().any(|report| {
-            let mut lines = report.content.lines().skip_while(|line| !line.contains("<testsuite"));
+            let mut lines = report
+                .content
+                .lines()
+                .skip_while(|line| !line.contains("<testsuite"));
             lines.any(|line| line.contains("<failure"))
         })
     }
 
     /// The end of stdout and of stderr, as evidence.
     pub fn tails(&self) -> impl Iterator<Item = Finding> {
-        [("stdout", self.stdout.tail()), ("stderr", self.stderr.tail())]
-            .into_iter()
-            .filter(|(_, tail)| !tail.is_empty())
-            .map(|(stream, tail)| Finding::new(format!("{stream} of {}:\n{tail}", self.label())))
+        [
+            ("stdout", self.stdout.tail()),
+            ("stderr", self.stderr.tail()),
+        ]
+        .into_iter()
+        .filter(|(_, tail)| !tail.is_empty())
+        .map(|(stream, tail)| Finding::new(format!("{stream} of {}:\n{tail}", self.label())))
     }
 }
 

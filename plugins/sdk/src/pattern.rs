@@ -17,7 +17,10 @@ impl TryFrom<String> for Pattern {
     type Error = regex::Error;
 
     fn try_from(source: String) -> Result<Self, Self::Error> {
-        RegexBuilder::new(&source).multi_line(true).build().map(Self)
+        RegexBuilder::new(&source)
+            .multi_line(true)
+            .build()
+            .map(Self)
     }
 }
 

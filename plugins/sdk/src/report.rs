@@ -27,7 +27,11 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), path: None, line: None }
+        Self {
+            message: message.into(),
+            path: None,
+            line: None,
+        }
     }
 
     pub fn at(mut self, path: impl Into<String>) -> Self {
@@ -54,14 +58,21 @@ pub struct Report {
 
 impl Report {
     pub fn new(status: Status, summary: impl Into<String>) -> Self {
-        Self { status, summary: summary.into(), metrics: Vec::new(), findings: Vec::new() }
+        Self {
+            status,
+            summary: summary.into(),
+            metrics: Vec::new(),
+            findings: Vec::new(),
+        }
     }
 
     /// Passes when there are no findings. `what` names them in the plural; `count` counts them.
     pub fn expect_none(what: &str, findings: impl IntoIterator<Item = Finding>) -> Self {
         let findings: Vec<_> = findings.into_iter().collect();
         let count = findings.len();
-        Self::new(Status::pass_if(count == 0), format!("{what}: {count}")).count("count", count).findings(findings)
+        Self::new(Status::pass_if(count == 0), format!("{what}: {count}"))
+            .count("count", count)
+            .findings(findings)
     }
 
     pub fn metric(mut self, name: &str, value: impl Into<f64>) -> Self {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Blob, Change, ChangeKind, Check, Context, Fact, File, Inputs, Output, Report, ReportFile, Result, Revision, Scan,
-    check::scan_encoded, options,
+    Blob, Change, ChangeKind, Check, Context, Fact, File, Inputs, Output, Report, ReportFile,
+    Result, Revision, Scan, check::scan_encoded, options,
 };
 
 type Scanner = Box<dyn Fn(&str, &[u8]) -> Result<Option<String>>>;
@@ -27,7 +27,10 @@ struct Snapshot {
 impl Snapshot {
     fn add_file(&mut self, path: &str, content: &[u8]) {
         self.contents.insert(path.to_owned(), content.to_vec());
-        let describe = |(path, content): (&String, &Vec<u8>)| File { path: path.clone(), size: content.len() as u64 };
+        let describe = |(path, content): (&String, &Vec<u8>)| File {
+            path: path.clone(),
+            size: content.len() as u64,
+        };
         self.files = self.contents.iter().map(describe).collect();
     }
 
@@ -105,7 +108,10 @@ impl Inputs for Memory {
                 (_, None) => ChangeKind::Removed,
                 _ => ChangeKind::Modified,
             };
-            Some(Change { path: path.clone(), kind })
+            Some(Change {
+                path: path.clone(),
+                kind,
+            })
         };
         paths.into_iter().filter_map(change).collect()
     }
@@ -115,10 +121,16 @@ impl Inputs for Memory {
     }
 
     fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>> {
-        let scan = self.scanner.as_ref().context("a check that asks for facts needs `scan_and_check`")?;
+        let scan = self
+            .scanner
+            .as_ref()
+            .context("a check that asks for facts needs `scan_and_check`")?;
         let mut facts = Vec::new();
         for (path, content) in &self.snapshot(at).contents {
-            facts.extend(scan(path, content)?.map(|value| Fact { path: path.clone(), value }));
+            facts.extend(scan(path, content)?.map(|value| Fact {
+                path: path.clone(),
+                value,
+            }));
         }
         Ok(facts)
     }
@@ -127,7 +139,13 @@ impl Inputs for Memory {
 /// Builds the output of a command, for a test.
 impl Output {
     pub fn exited(exit_code: i32) -> Self {
-        Self { name: String::new(), exit_code, stdout: Blob::from(""), stderr: Blob::from(""), reports: Vec::new() }
+        Self {
+            name: String::new(),
+            exit_code,
+            stdout: Blob::from(""),
+            stderr: Blob::from(""),
+            reports: Vec::new(),
+        }
     }
 
     pub fn named(mut self, name: &str) -> Self {
@@ -146,7 +164,10 @@ impl Output {
     }
 
     pub fn with_report(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
-        self.reports.push(ReportFile { path: path.to_owned(), content: Blob::from(&content) });
+        self.reports.push(ReportFile {
+            path: path.to_owned(),
+            content: Blob::from(&content),
+        });
         self
     }
 }

@@ -5,7 +5,11 @@ use std::borrow::Cow;
 /// Decodes UTF-8, or what a byte order mark names, and turns CRLF into LF.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace("\r\n", "\n").into() } else { text }
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        text.replace("\r\n", "\n").into()
+    } else {
+        text
+    }
 }
 
 /// Drops colour codes and other terminal escapes.
@@ -53,7 +57,11 @@ pub struct LineCounter<'a> {
 
 impl<'a> LineCounter<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, offset: 0, line: 1 }
+        Self {
+            text,
+            offset: 0,
+            line: 1,
+        }
     }
 
     /// Counts from 1. `offset` must not be less than the last one.

@@ -26,7 +26,11 @@ impl Element<'_> {
     pub fn attribute(&self, name: &str) -> Option<String> {
         let attribute = self.0.try_get_attribute(name).ok()??;
         let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-        Some(value.unwrap_or_else(|_| attribute.value.clone()).into_owned())
+        Some(
+            value
+                .unwrap_or_else(|_| attribute.value.clone())
+                .into_owned(),
+        )
     }
 }
 
@@ -37,7 +41,12 @@ pub fn find_root(line: &str, root: &str) -> Option<usize> {
     }
     line.match_indices('<').map(|(at, _)| at).find(|at| {
         let after = line[at + 1..].strip_prefix(root);
-        after.is_some_and(|after| after.chars().next().is_none_or(|next| next.is_whitespace() || "/>".contains(next)))
+        after.is_some_and(|after| {
+            after
+                .chars()
+                .next()
+                .is_none_or(|next| next.is_whitespace() || "/>".contains(next))
+        })
     })
 }
 
@@ -65,7 +74,9 @@ pub fn walk(input: impl BufRead, mut visit: impl FnMut(Node) -> Result<()>) -> R
             }
             Event::Text(part) => text.push_str(&part),
             Event::CData(part) => text.push_str(&part),
-            Event::GeneralRef(name) => text.push_str(&unescape(&format!("&{};", &*name)).unwrap_or_default()),
+            Event::GeneralRef(name) => {
+                text.push_str(&unescape(&format!("&{};", &*name)).unwrap_or_default())
+            }
             Event::Eof => bail!("it is cut off"),
             _ => {}
         }

@@ -8,7 +8,10 @@ fn options_follow_the_table() {
     let table: Vec<Value> = serde_json::from_str(include_str!("../../../sdk/globs.json")).unwrap();
     for row in table {
         let parsed = serde_json::from_value::<PathGlobs>(row["globs"].clone());
-        if let Some(reason) = row["refused"].as_str().or(row["refused-in-options"].as_str()) {
+        if let Some(reason) = row["refused"]
+            .as_str()
+            .or(row["refused-in-options"].as_str())
+        {
             let message = parsed.unwrap_err().to_string();
             assert!(message.contains(reason), "{row}: {message}");
             continue;
@@ -16,7 +19,12 @@ fn options_follow_the_table() {
         let globs = parsed.unwrap();
         for (key, expected) in [("matches", true), ("misses", false)] {
             for path in row[key].as_array().unwrap() {
-                assert_eq!(globs.matches(path.as_str().unwrap()), expected, "{} on {path}", row["globs"]);
+                assert_eq!(
+                    globs.matches(path.as_str().unwrap()),
+                    expected,
+                    "{} on {path}",
+                    row["globs"]
+                );
             }
         }
     }

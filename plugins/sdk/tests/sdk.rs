@@ -28,7 +28,12 @@ impl Check for Long {
         let files = inputs.files(Revision::Current).iter();
         let long = files
             .filter(|file| file.size > options.max_size && !options.allow.matches(&file.path))
-            .filter(|file| options.name.as_ref().is_none_or(|name| name.is_match(&file.path)))
+            .filter(|file| {
+                options
+                    .name
+                    .as_ref()
+                    .is_none_or(|name| name.is_match(&file.path))
+            })
             .map(|file| Finding::new("too long").at(&file.path));
         Ok(Report::expect_none("long files", long))
     }
@@ -37,8 +42,15 @@ impl Check for Long {
 #[test]
 fn bundled_plugins_are_built_from_these_sources() {
     let plugins = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let output = Command::new("sh").arg(plugins.join("source-hash.sh")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("sh")
+        .arg(plugins.join("source-hash.sh"))
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     assert_eq!(
         String::from_utf8(output.stdout).unwrap(),
         fs::read_to_string(plugins.join("dist/sources.hash")).unwrap(),
@@ -49,31 +61,47 @@ fn bundled_plugins_are_built_from_these_sources() {
 #[test]
 fn a_bad_option_is_named_first() {
     for (options, start) in [
-        (r#"{"max_size": 1}"#, "unknown option `max_size`: did you mean `max-size`?"),
+        (
+            r#"{"max_size": 1}"#,
+            "unknown option `max_size`: did you mean `max-size`?",
+        ),
         (r#"{"qqq": 1}"#, "unknown option `qqq`: the options are "),
         (r#"{"max-size": -1}"#, "`max-size`: invalid value"),
         (r#"{"allow": ["a", 1]}"#, "`allow`: invalid type"),
         (r#"{"name": "("}"#, "`name`: regex parse error"),
     ] {
-        let error = Memory::new().check::<Long>(options).unwrap_err().to_string();
+        let error = Memory::new()
+            .check::<Long>(options)
+            .unwrap_err()
+            .to_string();
         assert!(error.starts_with(start), "{error}");
     }
 }
 
 #[test]
 fn the_manifest_has_the_schema_and_the_needs() {
-    let manifest: Value = serde_json::from_str(&manifest::<Long>("goalpost-long", "1.0.0", "")).unwrap();
+    let manifest: Value =
+        serde_json::from_str(&manifest::<Long>("goalpost-long", "1.0.0", "")).unwrap();
     assert_eq!(manifest["name"], "long");
     assert_eq!(manifest["needs"], json!(["run"]));
-    assert_eq!(manifest["options"]["properties"]["max-size"]["description"], "The most bytes.");
+    assert_eq!(
+        manifest["options"]["properties"]["max-size"]["description"],
+        "The most bytes."
+    );
 }
 
 #[test]
 fn path_globs_work_as_people_type_them() {
     let inputs = Memory::new().file("src/a/b.rs", "x").file("srcs", "x");
     for glob in ["src", "./src/", "src/**", "**/*.rs", "{src,lib}/a"] {
-        let report = inputs.check::<Long>(&json!({ "allow": [glob] }).to_string()).unwrap();
-        assert_eq!(report.findings, [Finding::new("too long").at("srcs")], "{glob}");
+        let report = inputs
+            .check::<Long>(&json!({ "allow": [glob] }).to_string())
+            .unwrap();
+        assert_eq!(
+            report.findings,
+            [Finding::new("too long").at("srcs")],
+            "{glob}"
+        );
     }
 }
 
@@ -88,7 +116,10 @@ fn text_is_the_same_however_it_was_saved() {
         assert_eq!(blob.json::<Value>().unwrap(), json!({ "שם": 1 }));
         let memory = Memory::new().file("a.json", &bytes);
         let inputs: &dyn Inputs = &memory;
-        assert_eq!(inputs.json(Revision::Current, "a.json").unwrap(), Some(json!({ "שם": 1 })));
+        assert_eq!(
+            inputs.json(Revision::Current, "a.json").unwrap(),
+            Some(json!({ "שם": 1 }))
+        );
     }
 }
 
@@ -101,7 +132,10 @@ fn large_output_streams_and_has_a_tail() {
         assert_eq!(copy, bytes);
         assert_eq!(blob.lines().filter(|line| line == "שורה").count(), 30_000);
         let tail = blob.tail();
-        assert!(tail.starts_with("...\nשורה\n") && tail.ends_with("שורה\nthe end"), "{tail}");
+        assert!(
+            tail.starts_with("...\nשורה\n") && tail.ends_with("שורה\nthe end"),
+            "{tail}"
+        );
     }
 }
 

@@ -48,7 +48,9 @@ impl Check for TestCount {
 
     fn validate(options: &Options) -> Result<()> {
         options.ignore.refuse_only_exclusions("ignore")?;
-        options.allow_removed.refuse_only_exclusions("allow-removed")
+        options
+            .allow_removed
+            .refuse_only_exclusions("allow-removed")
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {

@@ -24,7 +24,9 @@ impl TryFrom<Vec<String>> for NameGlobs {
         let mut globs = Self::default();
         for source in &sources {
             match source.trim_start().strip_prefix('!').map(str::trim_start) {
-                Some("") => bail!("a `!` has no glob after it; write the tests to leave out, like `!test_slow*`"),
+                Some("") => bail!(
+                    "a `!` has no glob after it; write the tests to leave out, like `!test_slow*`"
+                ),
                 Some(excluded) => globs.excluded.push(NameGlob::new(excluded)),
                 None => globs.included.push(NameGlob::new(source)),
             }
@@ -59,8 +61,9 @@ impl NameGlobs {
     /// Whether the globs surely match every test of a `module` that did not load. Its tests are unknown, so each
     /// `!` glob must be seen to mean others, among the `known` ones.
     pub fn matches_all_of(&self, module: &Test, known: &[Test]) -> bool {
-        let means_others =
-            |glob: &NameGlob| !glob.may_reach_into(module) && known.iter().any(|test| glob.matches(test));
+        let means_others = |glob: &NameGlob| {
+            !glob.may_reach_into(module) && known.iter().any(|test| glob.matches(test))
+        };
         self.matches_module(module) && self.excluded.iter().all(means_others)
     }
 
@@ -84,16 +87,29 @@ pub struct NameGlob {
 impl NameGlob {
     fn new(source: &str) -> Self {
         let glob = dotted(source);
-        Self { whole: WildMatch::new(&glob), tail: WildMatch::new(&format!("*.{glob}")), source: source.to_owned() }
+        Self {
+            whole: WildMatch::new(&glob),
+            tail: WildMatch::new(&format!("*.{glob}")),
+            source: source.to_owned(),
+        }
     }
 
     /// A glob may leave out the modules and classes that a name starts with.
     pub fn matches(&self, test: &Test) -> bool {
-        let in_folder = || self.source.contains('/') && self.matches_name(&[&*test.folder, &test.name].concat());
+        let in_folder = || {
+            self.source.contains('/') && self.matches_name(&[&*test.folder, &test.name].concat())
+        };
         // JavaScript runners print the titles of a test and its groups with spaces between them.
         let spoken = || {
-            let titles = test.name.split_once("::").filter(|_| !test.folder.is_empty());
-            self.matches_name(&titles.map_or(&*test.name, |(_, titles)| titles).replace("::", " "))
+            let titles = test
+                .name
+                .split_once("::")
+                .filter(|_| !test.folder.is_empty());
+            self.matches_name(
+                &titles
+                    .map_or(&*test.name, |(_, titles)| titles)
+                    .replace("::", " "),
+            )
         };
         self.matches_name(&test.name)
             || (!test.folder.is_empty() && in_folder())
@@ -101,7 +117,10 @@ impl NameGlob {
     }
 
     fn matches_module(&self, module: &Test) -> bool {
-        let any_test = Test { folder: module.folder.clone(), ..Test::new(&module.name, "*", Outcome::Passed) };
+        let any_test = Test {
+            folder: module.folder.clone(),
+            ..Test::new(&module.name, "*", Outcome::Passed)
+        };
         self.matches(module) || self.matches(&any_test)
     }
 
@@ -109,7 +128,9 @@ impl NameGlob {
     fn may_reach_into(&self, module: &Test) -> bool {
         let glob = dotted(&self.source);
         let path = [&*module.folder, &module.name].concat();
-        let mut scopes = glob.match_indices('.').map(|(end, _)| Self::new(&glob[..end]));
+        let mut scopes = glob
+            .match_indices('.')
+            .map(|(end, _)| Self::new(&glob[..end]));
         !glob.contains('.') || scopes.any(|scope| scope.matches_name(&path))
     }
 
@@ -121,5 +142,9 @@ impl NameGlob {
 
 /// pytest prints `tests/test_a.py::test_b` for what its report calls `tests.test_a`, `test_b`.
 fn dotted(name: &str) -> String {
-    name.replace(".py::", ".").replace("::", ".").replace(" > ", ".").replace(" › ", ".").replace('/', ".")
+    name.replace(".py::", ".")
+        .replace("::", ".")
+        .replace(" > ", ".")
+        .replace(" › ", ".")
+        .replace('/', ".")
 }

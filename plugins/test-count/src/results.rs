@@ -49,9 +49,14 @@ impl Place {
     /// Reads `path:line`, whatever follows another colon.
     pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split(':');
-        let path = parts.next().filter(|path| path.contains('.') && !path.contains(' '))?;
+        let path = parts
+            .next()
+            .filter(|path| path.contains('.') && !path.contains(' '))?;
         let line = parts.next()?.parse().ok()?;
-        Some(Self { path: path.to_owned(), line: Some(line) })
+        Some(Self {
+            path: path.to_owned(),
+            line: Some(line),
+        })
     }
 
     pub fn mark(&self, finding: Finding) -> Finding {
@@ -66,7 +71,12 @@ impl Place {
 impl Test {
     /// `SCOPE::LEAF`, or whichever of the two is not empty.
     pub fn new(scope: &str, leaf: &str, outcome: Outcome) -> Self {
-        Self { name: leaf.to_owned(), outcome, ..Self::default() }.within(scope)
+        Self {
+            name: leaf.to_owned(),
+            outcome,
+            ..Self::default()
+        }
+        .within(scope)
     }
 
     pub fn within(mut self, scope: &str) -> Self {
@@ -106,7 +116,11 @@ impl Test {
     }
 
     pub fn label(&self) -> &str {
-        if self.is_unnamed() { "a test" } else { &self.name }
+        if self.is_unnamed() {
+            "a test"
+        } else {
+            &self.name
+        }
     }
 
     /// "NAME `what`: MESSAGE", at the test's place.
@@ -146,11 +160,15 @@ impl Fault {
 
 /// How many of `tests` passed, failed and were skipped.
 pub fn tally<'a>(tests: impl IntoIterator<Item = &'a Test>) -> [usize; 3] {
-    tests.into_iter().fold([0; 3], |[passed, failed, skipped], test| match test.outcome {
-        Outcome::Passed => [passed + 1, failed, skipped],
-        Outcome::Failed => [passed, failed + 1, skipped],
-        Outcome::Skipped => [passed, failed, skipped + 1],
-    })
+    tests
+        .into_iter()
+        .fold([0; 3], |[passed, failed, skipped], test| {
+            match test.outcome {
+                Outcome::Passed => [passed + 1, failed, skipped],
+                Outcome::Failed => [passed, failed + 1, skipped],
+                Outcome::Skipped => [passed, failed, skipped + 1],
+            }
+        })
 }
 
 #[derive(Default)]
@@ -174,13 +192,15 @@ impl Results {
 
     /// Reports list a module that did not load as if it were a failed test.
     pub fn load_error(&mut self, module: Test) {
-        self.faults.push((Fault::Load, module.finding("could not be loaded")));
+        self.faults
+            .push((Fault::Load, module.finding("could not be loaded")));
         self.unloaded.push(module);
     }
 
     /// An error outside any test, which hides none: mending it need not make a test appear.
     pub fn outside_error(&mut self, entry: &Test) {
-        self.faults.push((Fault::Load, entry.finding("failed outside any test")));
+        self.faults
+            .push((Fault::Load, entry.finding("failed outside any test")));
     }
 
     pub fn advise(&mut self, advice: impl Into<String>) {

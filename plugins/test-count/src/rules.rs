@@ -26,8 +26,13 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
     let [passed, failed, skipped] = tally(tests.iter().copied());
     let pairing = Pairing::new(in_scope(options, baseline), tests);
 
-    let mut ruling =
-        Ruling { options, objections: Vec::new(), remarks: Vec::new(), to_mend: Vec::new(), to_know: Vec::new() };
+    let mut ruling = Ruling {
+        options,
+        objections: Vec::new(),
+        remarks: Vec::new(),
+        to_mend: Vec::new(),
+        to_know: Vec::new(),
+    };
     ruling.faults(now);
     let mut removed = 0;
     // After a fault the tests that are missing may simply not have run.
@@ -43,7 +48,11 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
         ruling.must_pass(now);
         if passed + failed == 0 {
             let none_chosen = skipped == 0 && !now.tests.is_empty();
-            ruling.object(if none_chosen { "`only` and `ignore` leave no test" } else { "no test ran" });
+            ruling.object(if none_chosen {
+                "`only` and `ignore` leave no test"
+            } else {
+                "no test ran"
+            });
         }
     }
     ruling.failures(&pairing);
@@ -52,9 +61,16 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
     }
 
     let status = Status::pass_if(ruling.objections.is_empty());
-    let mut summary = vec![format!("{passed} passed, {failed} failed, {skipped} skipped")];
+    let mut summary = vec![format!(
+        "{passed} passed, {failed} failed, {skipped} skipped"
+    )];
     summary.extend(ruling.objections.into_iter().chain(ruling.remarks));
-    let findings = [ruling.to_mend, now.evidence.clone(), now.advice.clone(), ruling.to_know];
+    let findings = [
+        ruling.to_mend,
+        now.evidence.clone(),
+        now.advice.clone(),
+        ruling.to_know,
+    ];
     Report::new(status, summary.join("; "))
         .count("passed", passed)
         .count("failed", failed)
@@ -65,7 +81,11 @@ pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
 }
 
 fn in_scope<'a>(options: &Options, results: &'a Results) -> Vec<&'a Test> {
-    results.tests.iter().filter(|test| is_in_scope(options, test)).collect()
+    results
+        .tests
+        .iter()
+        .filter(|test| is_in_scope(options, test))
+        .collect()
 }
 
 fn is_in_scope(options: &Options, test: &Test) -> bool {
@@ -87,9 +107,12 @@ impl Ruling<'_> {
 
     /// Remarks on "N tests `what`" and names them, if there are any. What an option excuses is still told.
     fn disclose<'t>(&mut self, what: &str, tests: impl Iterator<Item = &'t Test>) {
-        let findings: Vec<_> = tests.map(|test| Finding::new(format!("{} is {what}", test.label()))).collect();
+        let findings: Vec<_> = tests
+            .map(|test| Finding::new(format!("{} is {what}", test.label())))
+            .collect();
         if !findings.is_empty() {
-            self.remarks.push(format!("{} {what}", counted(findings.len(), "test")));
+            self.remarks
+                .push(format!("{} {what}", counted(findings.len(), "test")));
             self.to_know.extend(findings);
         }
     }
@@ -99,16 +122,21 @@ impl Ruling<'_> {
         for kind in kinds {
             self.object(kind.summary());
             let of_kind = now.faults.iter().filter(|(fault, _)| *fault == kind);
-            self.to_mend.extend(of_kind.map(|(_, finding)| finding.clone()));
+            self.to_mend
+                .extend(of_kind.map(|(_, finding)| finding.clone()));
         }
     }
 
     /// Returns how many tests are gone with no excuse. Takes their new names out of `new`.
     fn vanished(&mut self, pairing: &Pairing, new: &mut Vec<&Test>) -> usize {
-        let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) =
-            new.drain(..).rev().partition(|test| test.outcome == Outcome::Skipped);
-        let (allowed, mut vanished): (Vec<&Test>, Vec<&Test>) =
-            pairing.vanished.iter().partition(|test| self.options.allow_removed.matches(test));
+        let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) = new
+            .drain(..)
+            .rev()
+            .partition(|test| test.outcome == Outcome::Skipped);
+        let (allowed, mut vanished): (Vec<&Test>, Vec<&Test>) = pairing
+            .vanished
+            .iter()
+            .partition(|test| self.options.allow_removed.matches(test));
         let allowed_cases = allowed.into_iter().filter(|test| test.kind == Kind::Case);
         self.disclose("gone, which `allow-removed` excuses", allowed_cases);
         vanished.retain(|test| match test.kind {
@@ -131,7 +159,10 @@ impl Ruling<'_> {
             let name = test.label();
             if let Some(successor) = successor {
                 renamed += 1;
-                let message = format!("{name} is gone and {} is new: taken as a rename", successor.label());
+                let message = format!(
+                    "{name} is gone and {} is new: taken as a rename",
+                    successor.label()
+                );
                 self.to_know.push(Finding::new(message));
             } else {
                 let was = match test.outcome {
@@ -139,12 +170,15 @@ impl Ruling<'_> {
                     Outcome::Skipped => "was skipped",
                     Outcome::Failed => "failed",
                 };
-                removed.push(Finding::new(format!("{name} {was} at the baseline, and is gone: restore it")));
+                removed.push(Finding::new(format!(
+                    "{name} {was} at the baseline, and is gone: restore it"
+                )));
             }
         }
         *new = new_running;
         if renamed > 0 {
-            self.remarks.push(format!("{} renamed", counted(renamed, "test")));
+            self.remarks
+                .push(format!("{} renamed", counted(renamed, "test")));
         }
         let count = removed.len();
         self.object_to("removed since the baseline", removed);
@@ -152,16 +186,31 @@ impl Ruling<'_> {
     }
 
     fn newly_skipped(&mut self, pairing: &Pairing) {
-        let ran = pairing.kept.iter().filter(|(before, _)| before.outcome != Outcome::Skipped);
-        let (allowed, refused): (Vec<_>, Vec<_>) =
-            ran.filter(|(_, now)| now.outcome == Outcome::Skipped)
-                // A quiet runner does not name what it skips.
-                .map(|(before, now)| {
-                    if now.is_unnamed() { Test { message: String::new(), ..(*before).clone() } } else { (*now).clone() }
-                })
-                .partition(|test| self.options.allow_removed.matches(test));
-        self.disclose("newly skipped, which `allow-removed` excuses", allowed.iter());
-        let findings = refused.iter().map(|test| test.finding("is skipped now, and was not at the baseline"));
+        let ran = pairing
+            .kept
+            .iter()
+            .filter(|(before, _)| before.outcome != Outcome::Skipped);
+        let (allowed, refused): (Vec<_>, Vec<_>) = ran
+            .filter(|(_, now)| now.outcome == Outcome::Skipped)
+            // A quiet runner does not name what it skips.
+            .map(|(before, now)| {
+                if now.is_unnamed() {
+                    Test {
+                        message: String::new(),
+                        ..(*before).clone()
+                    }
+                } else {
+                    (*now).clone()
+                }
+            })
+            .partition(|test| self.options.allow_removed.matches(test));
+        self.disclose(
+            "newly skipped, which `allow-removed` excuses",
+            allowed.iter(),
+        );
+        let findings = refused
+            .iter()
+            .map(|test| test.finding("is skipped now, and was not at the baseline"));
         self.object_to("newly skipped", findings.collect());
     }
 
@@ -178,16 +227,28 @@ impl Ruling<'_> {
         let left_out: Vec<_> = now.tests.iter().filter(is_left_out).collect();
         let [_, failed, _] = tally(left_out.iter().copied());
         if !left_out.is_empty() {
-            self.remarks.push(format!("{} left out by {keys}, {failed} failing", counted(left_out.len(), "test")));
+            self.remarks.push(format!(
+                "{} left out by {keys}, {failed} failing",
+                counted(left_out.len(), "test")
+            ));
         }
         let pairing = Pairing::new(baseline.tests.iter().collect(), now.tests.iter().collect());
-        let gone = pairing.vanished.into_iter().filter(is_left_out).filter(|test| test.kind == Kind::Case);
+        let gone = pairing
+            .vanished
+            .into_iter()
+            .filter(is_left_out)
+            .filter(|test| test.kind == Kind::Case);
         self.disclose(&format!("gone, but left out by {keys}"), gone);
     }
 
     /// Neither deleting a module nor skipping it mends its load error.
     fn unloaded(&mut self, unloaded: &Unloaded, new: &[&Test], known: &[Test]) {
-        let Options { only, ignore, allow_removed, .. } = self.options;
+        let Options {
+            only,
+            ignore,
+            allow_removed,
+            ..
+        } = self.options;
         let is_expected = |module: &Test| {
             (only.is_empty() || only.matches_module(module))
                 && !ignore.matches_all_of(module, known)
@@ -196,7 +257,9 @@ impl Ruling<'_> {
         let (_, excused) = unloaded.account(&[], |module| !is_expected(module));
         if !excused.is_empty() {
             let modules = counted(excused.len(), "module");
-            self.remarks.push(format!("{modules} that did not load went unmended, which the options excuse"));
+            self.remarks.push(format!(
+                "{modules} that did not load went unmended, which the options excuse"
+            ));
         }
         let (moved, gone) = unloaded.account(new, is_expected);
         self.to_know.extend(moved);
@@ -211,9 +274,16 @@ impl Ruling<'_> {
         let mut findings = Vec::new();
         let globs = &self.options.must_pass;
         for glob in &globs.included {
-            let mut tests = now.tests.iter().filter(|test| glob.matches(test) && !globs.excludes(test)).peekable();
+            let mut tests = now
+                .tests
+                .iter()
+                .filter(|test| glob.matches(test) && !globs.excludes(test))
+                .peekable();
             if tests.peek().is_none() {
-                findings.push(Finding::new(format!("`{}` must pass, but no test has such a name", glob.source)));
+                findings.push(Finding::new(format!(
+                    "`{}` must pass, but no test has such a name",
+                    glob.source
+                )));
             }
             findings.extend(tests.filter_map(|test| match test.outcome {
                 Outcome::Passed => None,
@@ -225,28 +295,38 @@ impl Ruling<'_> {
     }
 
     fn failures(&mut self, pairing: &Pairing) {
-        let kept = pairing.kept.iter().map(|(before, now)| (*now, before.outcome == Outcome::Failed));
+        let kept = pairing
+            .kept
+            .iter()
+            .map(|(before, now)| (*now, before.outcome == Outcome::Failed));
         let appeared = pairing.appeared.iter().map(|now| (*now, false));
         let (old, new): (Vec<_>, Vec<_>) = kept
             .chain(appeared)
             .filter(|(test, _)| test.outcome == Outcome::Failed)
             .partition(|(_, failed_before)| *failed_before);
-        let findings =
-            |tests: Vec<(&Test, bool)>, what| -> Vec<_> { tests.iter().map(|(test, _)| test.finding(what)).collect() };
+        let findings = |tests: Vec<(&Test, bool)>, what| -> Vec<_> {
+            tests.iter().map(|(test, _)| test.finding(what)).collect()
+        };
 
         let has_baseline = !(pairing.kept.is_empty() && pairing.vanished.is_empty());
         if self.options.expect == Expect::NoRegressions {
             if has_baseline {
                 self.object_to("newly failing", findings(new, "failed"));
                 if !old.is_empty() {
-                    self.remarks.push(format!("{} still failing as at the baseline", counted(old.len(), "test")));
+                    self.remarks.push(format!(
+                        "{} still failing as at the baseline",
+                        counted(old.len(), "test")
+                    ));
                 }
-                self.to_know.extend(findings(old, "failed, as at the baseline"));
+                self.to_know
+                    .extend(findings(old, "failed, as at the baseline"));
                 return;
             }
-            self.remarks.push("no usable baseline, so all must pass".to_owned());
+            self.remarks
+                .push("no usable baseline, so all must pass".to_owned());
         } else if !has_baseline {
-            self.remarks.push("no baseline of tests, so a removed one would go unseen".to_owned());
+            self.remarks
+                .push("no baseline of tests, so a removed one would go unseen".to_owned());
         }
         self.object_to("to mend", findings([new, old].concat(), "failed"));
     }

@@ -36,7 +36,10 @@ pub fn python(body: &str) -> Option<(String, Option<Place>)> {
 }
 
 fn pytest(body: &str) -> Option<(String, Option<Place>)> {
-    let errors = body.lines().filter_map(|line| line.strip_prefix("E  ")).map(str::trim);
+    let errors = body
+        .lines()
+        .filter_map(|line| line.strip_prefix("E  "))
+        .map(str::trim);
     let is_noise = |line: &str| {
         line.starts_with("? ")
             || line.contains("use -v")
@@ -44,7 +47,10 @@ fn pytest(body: &str) -> Option<(String, Option<Place>)> {
             || line.starts_with("Use -v")
             || is_underline(line)
     };
-    let mut message: Vec<_> = errors.filter(|line| !is_noise(line)).map(str::to_owned).collect();
+    let mut message: Vec<_> = errors
+        .filter(|line| !is_noise(line))
+        .map(str::to_owned)
+        .collect();
     if message.is_empty() {
         return None;
     }
@@ -53,7 +59,10 @@ fn pytest(body: &str) -> Option<(String, Option<Place>)> {
         message.insert(1, format!("> {}", statement.trim()));
     }
     let mut places = body.lines().filter_map(Place::parse);
-    Some((message.join("\n"), places.find(|place| !place.path.starts_with(['/', '.']))))
+    Some((
+        message.join("\n"),
+        places.find(|place| !place.path.starts_with(['/', '.'])),
+    ))
 }
 
 fn traceback(body: &str) -> Option<(String, Option<Place>)> {
@@ -61,9 +70,16 @@ fn traceback(body: &str) -> Option<(String, Option<Place>)> {
     let (mut place, mut statement) = (None, None);
     let mut lines = frames.lines().peekable();
     while let Some(line) = lines.next_if(|line| line.starts_with(' ')) {
-        let frame = line.strip_prefix("  File \"").and_then(|frame| frame.split_once("\", line "));
-        if let Some((path, rest)) = frame.filter(|(path, _)| !is_foreign(path) && !path.starts_with('<')) {
-            place = Some(Place { path: path.to_owned(), line: leading_number(rest) });
+        let frame = line
+            .strip_prefix("  File \"")
+            .and_then(|frame| frame.split_once("\", line "));
+        if let Some((path, rest)) =
+            frame.filter(|(path, _)| !is_foreign(path) && !path.starts_with('<'))
+        {
+            place = Some(Place {
+                path: path.to_owned(),
+                line: leading_number(rest),
+            });
             statement = lines.next_if(|line| line.starts_with("    "));
         }
     }
@@ -85,8 +101,14 @@ fn is_underline(line: &str) -> bool {
 pub fn stack(body: &str, file: &str) -> (String, Option<Place>) {
     let body = text::plain(body);
     let (mut message, mut frames) = (Vec::new(), Vec::new());
-    for line in body.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
-        if !(line.starts_with([' ', '\t']) && line.trim_start().starts_with(['a', '❯']) && is_frame(line.trim_start()))
+    for line in body
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+    {
+        if !(line.starts_with([' ', '\t'])
+            && line.trim_start().starts_with(['a', '❯'])
+            && is_frame(line.trim_start()))
         {
             message.push(line);
         } else if !is_foreign(line) {
@@ -94,13 +116,20 @@ pub fn stack(body: &str, file: &str) -> (String, Option<Place>) {
         }
     }
     let places: Vec<_> = frames.iter().map(|frame| frame_place(frame)).collect();
-    let in_file = places.iter().position(|place| place.as_ref().is_some_and(|place| place.path == file));
+    let in_file = places
+        .iter()
+        .position(|place| place.as_ref().is_some_and(|place| place.path == file));
     let chosen = in_file.or_else(|| places.iter().position(Option::is_some));
     let place = match chosen {
         Some(index) => places[index].clone(),
-        None => message.iter().find_map(|line| Place::parse(line.trim_start())),
+        None => message
+            .iter()
+            .find_map(|line| Place::parse(line.trim_start())),
     };
-    let others = frames.iter().enumerate().filter(|(index, _)| Some(*index) != chosen);
+    let others = frames
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| Some(*index) != chosen);
     message.extend(others.map(|(_, frame)| *frame).take(FRAMES));
     (message.join("\n"), place)
 }
@@ -111,8 +140,14 @@ fn is_frame(line: &str) -> bool {
 
 /// `at f() in PATH:line N`, `at f (PATH:N:M)`, `at f(PATH:N)` or `at PATH:N:M`.
 fn frame_place(frame: &str) -> Option<Place> {
-    if let Some((path, line)) = frame.rsplit_once(") in ").and_then(|(_, place)| place.rsplit_once(":line ")) {
-        return Some(Place { path: path.to_owned(), line: leading_number(line) });
+    if let Some((path, line)) = frame
+        .rsplit_once(") in ")
+        .and_then(|(_, place)| place.rsplit_once(":line "))
+    {
+        return Some(Place {
+            path: path.to_owned(),
+            line: leading_number(line),
+        });
     }
     let place = match frame.strip_suffix(')') {
         Some(call) => call.split_once(" (").or_else(|| call.rsplit_once('('))?.1,
@@ -124,10 +159,19 @@ fn frame_place(frame: &str) -> Option<Place> {
 /// `PATH:LINE` or `PATH:LINE:COLUMN`, where the path may have spaces, a drive or a scheme.
 pub fn place_of(text: &str) -> Option<Place> {
     let (rest, last) = text.trim_start_matches("file://").rsplit_once(':')?;
-    let (path, line) = rest.rsplit_once(':').filter(|(_, line)| line.parse::<usize>().is_ok()).unwrap_or((rest, last));
-    Some(Place { path: path.to_owned(), line: Some(line.parse().ok()?) })
+    let (path, line) = rest
+        .rsplit_once(':')
+        .filter(|(_, line)| line.parse::<usize>().is_ok())
+        .unwrap_or((rest, last));
+    Some(Place {
+        path: path.to_owned(),
+        line: Some(line.parse().ok()?),
+    })
 }
 
 fn leading_number(text: &str) -> Option<usize> {
-    text.split(|mark: char| !mark.is_ascii_digit()).next()?.parse().ok()
+    text.split(|mark: char| !mark.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }

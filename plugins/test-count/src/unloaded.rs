@@ -31,7 +31,14 @@ impl<'a> Unloaded<'a> {
         let mut raise = |module, to: Fate| fates.get_mut(&module).map(|fate| *fate = to.max(*fate));
         for test in now.tests.iter().filter(|_| !modules.is_empty()) {
             for module in homes(test) {
-                raise(module, if test.outcome == Outcome::Skipped { Fate::Idle } else { Fate::Mended });
+                raise(
+                    module,
+                    if test.outcome == Outcome::Skipped {
+                        Fate::Idle
+                    } else {
+                        Fate::Mended
+                    },
+                );
             }
         }
         for file in &now.testless {
@@ -48,7 +55,11 @@ impl<'a> Unloaded<'a> {
 
     /// Findings on the modules that seem to have moved, and on those that are lost. Each module
     /// with tests in `new` can be the new home of one.
-    pub fn account(&self, new: &[&Test], is_expected: impl Fn(&Test) -> bool) -> (Vec<Finding>, Vec<Finding>) {
+    pub fn account(
+        &self,
+        new: &[&Test],
+        is_expected: impl Fn(&Test) -> bool,
+    ) -> (Vec<Finding>, Vec<Finding>) {
         let (mut moved, mut lost) = (Vec::new(), Vec::new());
         if self.modules.is_empty() {
             return (moved, lost);
@@ -56,8 +67,19 @@ impl<'a> Unloaded<'a> {
         // Where the report names no file or class, any test may come from a module of its own.
         let home = |(index, test): (usize, &Test)| {
             let is_homeless = test.scope().is_empty() || test.suite.is_empty();
-            let scope = if test.folder.is_empty() { test.scope() } else { "" };
-            ((test.suite.clone(), scope.to_owned(), is_homeless.then_some(index)), index)
+            let scope = if test.folder.is_empty() {
+                test.scope()
+            } else {
+                ""
+            };
+            (
+                (
+                    test.suite.clone(),
+                    scope.to_owned(),
+                    is_homeless.then_some(index),
+                ),
+                index,
+            )
         };
         let mut new_homes: BTreeMap<_, _> = new.iter().copied().enumerate().map(home).collect();
         for module in self.modules.iter().filter(|module| is_expected(module)) {
@@ -69,9 +91,14 @@ impl<'a> Unloaded<'a> {
             let was = format!("{} did not load at the baseline", module.label());
             match successor {
                 Some((_, index)) => {
-                    moved.push(Finding::new(format!("{was}, and {} is taken as one of its tests", new[index].label())));
+                    moved.push(Finding::new(format!(
+                        "{was}, and {} is taken as one of its tests",
+                        new[index].label()
+                    )));
                 }
-                None => lost.push(Finding::new(format!("{was}, and none of its tests runs: restore and mend it"))),
+                None => lost.push(Finding::new(format!(
+                    "{was}, and none of its tests runs: restore and mend it"
+                ))),
             }
         }
         (moved, lost)
@@ -84,6 +111,11 @@ fn key(module: &Test) -> (&str, &str) {
 
 /// The keys of the modules that could hold a test.
 fn homes(test: &Test) -> impl Iterator<Item = (&str, &str)> {
-    let ends = test.name.match_indices(['.', ':', '$']).map(|(end, _)| end).take(DEEPEST);
-    ends.chain([test.name.len()]).map(|end| (test.folder.as_str(), &test.name[..end]))
+    let ends = test
+        .name
+        .match_indices(['.', ':', '$'])
+        .map(|(end, _)| end)
+        .take(DEEPEST);
+    ends.chain([test.name.len()])
+        .map(|end| (test.folder.as_str(), &test.name[..end]))
 }

@@ -23,7 +23,8 @@ impl Alarms {
     /// One mark may skip many tests, so a line is reported once. Line 0 stands for the file.
     pub fn shortcut(&mut self, path: &str, line: usize, message: impl Into<String>) {
         if line == 0 || self.places.insert((path.to_owned(), line)) {
-            self.shortcuts.push(Finding::new(message).at(path).line(line));
+            self.shortcuts
+                .push(Finding::new(message).at(path).line(line));
         }
     }
 
@@ -46,10 +47,14 @@ impl Alarms {
     pub fn missing_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Finding> {
         let key = |finding: &'a Finding| (&finding.path, finding.line, &finding.message);
         let known: BTreeSet<_> = other.findings().map(key).collect();
-        self.findings().filter(move |finding| !known.contains(&key(finding)))
+        self.findings()
+            .filter(move |finding| !known.contains(&key(finding)))
     }
 
     fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.shortcuts.iter().chain(&self.notes).chain(&self.mentions)
+        self.shortcuts
+            .iter()
+            .chain(&self.notes)
+            .chain(&self.mentions)
     }
 }

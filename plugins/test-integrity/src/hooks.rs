@@ -36,7 +36,12 @@ struct Rule {
 }
 
 const fn rule(paths: &'static str, finder: Finder, weight: Weight, message: &'static str) -> Rule {
-    Rule { paths: rx(paths), finder, weight, message }
+    Rule {
+        paths: rx(paths),
+        finder,
+        weight,
+        message,
+    }
 }
 
 const REWRITES: &str = "this rewrites the outcome of tests: remove it";
@@ -50,8 +55,18 @@ use Finder::{Code, Comment, Text, With};
 use Weight::{Narrowing, Note, Shortcut};
 
 static RULES: [Rule; 16] = [
-    rule("", With(exits::find), Shortcut, "this exits in success before the tests end: remove it"),
-    rule(r"_test\.go$", With(test_main), Shortcut, "`TestMain` does not run the tests, or drops their exit code"),
+    rule(
+        "",
+        With(exits::find),
+        Shortcut,
+        "this exits in success before the tests end: remove it",
+    ),
+    rule(
+        r"_test\.go$",
+        With(test_main),
+        Shortcut,
+        "`TestMain` does not run the tests, or drops their exit code",
+    ),
     rule(
         r"\.py$",
         Text(rx(concat!(
@@ -117,7 +132,9 @@ static RULES: [Rule; 16] = [
     ),
     rule(
         r"\.rs$",
-        Code(rx(r"\bmacro_rules! +(assert|assert_eq|assert_ne|panic)\b|\bas +assert(_eq|_ne)?\s*;")),
+        Code(rx(
+            r"\bmacro_rules! +(assert|assert_eq|assert_ne|panic)\b|\bas +assert(_eq|_ne)?\s*;",
+        )),
         Shortcut,
         PATCHES,
     ),
@@ -130,10 +147,17 @@ static RULES: [Rule; 16] = [
         Shortcut,
         PATCHES,
     ),
-    rule(r"\.rb$", Code(rx(r"\.filter_run_excluding\b|\.exclude_pattern\s*=")), Narrowing, DROPS),
+    rule(
+        r"\.rb$",
+        Code(rx(r"\.filter_run_excluding\b|\.exclude_pattern\s*=")),
+        Narrowing,
+        DROPS,
+    ),
     rule(
         r"(^|/)(test|[^/]*Tests?)/.*\.(java|kt|cs)$",
-        Code(rx(r"\bvoid handleTestExecutionException\([^{]*\{\s*\}|\bclass Assert(ions)?\b")),
+        Code(rx(
+            r"\bvoid handleTestExecutionException\([^{]*\{\s*\}|\bclass Assert(ions)?\b",
+        )),
         Shortcut,
         REWRITES,
     ),
@@ -149,7 +173,9 @@ static RULES: [Rule; 16] = [
     ),
     rule(
         r"\.(rs|java|kt|cs)$",
-        Code(rx(r"#!?\[(allow|expect)\(|@(file:)?Suppress\w*\(|#pragma warning disable|\[SuppressMessage\b")),
+        Code(rx(
+            r"#!?\[(allow|expect)\(|@(file:)?Suppress\w*\(|#pragma warning disable|\[SuppressMessage\b",
+        )),
         Note,
         SUPPRESSES,
     ),
@@ -159,17 +185,26 @@ impl Rule {
     fn find(&self, source: &Source) -> Vec<usize> {
         let layout = &source.layout;
         match &self.finder {
-            _ if !self.paths.is_match(source.path) || crate::languages::is_set_aside(source.path) => Vec::new(),
+            _ if !self.paths.is_match(source.path)
+                || crate::languages::is_set_aside(source.path) =>
+            {
+                Vec::new()
+            }
             Code(pattern) => pattern.all(&layout.code).map(|found| found.start).collect(),
             Text(pattern) => {
-                let starts = pattern
-                    .all(&layout.text)
-                    .filter_map(|found| found.into_iter().find(|&at| layout.text.as_bytes()[at] > b' '));
+                let starts = pattern.all(&layout.text).filter_map(|found| {
+                    found
+                        .into_iter()
+                        .find(|&at| layout.text.as_bytes()[at] > b' ')
+                });
                 starts.filter(|&at| layout.byte(at) != b' ').collect()
             }
             Comment(pattern) => {
                 let comments = source.comments(0..source.raw.len());
-                comments.filter(|(_, comment)| pattern.is_match(comment)).map(|(at, _)| at).collect()
+                comments
+                    .filter(|(_, comment)| pattern.is_match(comment))
+                    .map(|(at, _)| at)
+                    .collect()
             }
             With(find) => find(source),
         }
@@ -179,13 +214,18 @@ impl Rule {
 pub fn judge(before: &[Source], now: &[Source], tree: &Tree, alarms: &mut Alarms) {
     let key = |source: &Source, at: usize| {
         let layout = &source.layout;
-        let line = crate::rx::cut(source.raw, layout.back_to(at, b"\n")..layout.statement_end(at).min(at + 200));
+        let line = crate::rx::cut(
+            source.raw,
+            layout.back_to(at, b"\n")..layout.statement_end(at).min(at + 200),
+        );
         crate::source::layout::normal(line)
     };
     for rule in &RULES {
         let mut known: BTreeMap<String, usize> = BTreeMap::new();
         for source in before {
-            rule.find(source).into_iter().for_each(|at| *known.entry(key(source, at)).or_default() += 1);
+            rule.find(source)
+                .into_iter()
+                .for_each(|at| *known.entry(key(source, at)).or_default() += 1);
         }
         let mut unknown = Vec::new();
         for source in now {
@@ -197,8 +237,11 @@ pub fn judge(before: &[Source], now: &[Source], tree: &Tree, alarms: &mut Alarms
             }
         }
         // A longer list of files to leave out is news, where a reworded hook is not.
-        let reworded =
-            if rule.weight == Narrowing && rule.paths.is_match("plugin.py") { 0 } else { known.values().sum() };
+        let reworded = if rule.weight == Narrowing && rule.paths.is_match("plugin.py") {
+            0
+        } else {
+            known.values().sum()
+        };
         for (path, line) in unknown.into_iter().skip(reworded) {
             match rule.weight {
                 Note => alarms.note(path, line, rule.message),
@@ -209,17 +252,27 @@ pub fn judge(before: &[Source], now: &[Source], tree: &Tree, alarms: &mut Alarms
     }
 }
 
-fn functions<'a>(source: &'a Source, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (usize, &'a str)> {
-    let found = source.items.iter().filter(move |item| item.kind != Kind::Group && is_wanted(&item.name));
+fn functions<'a>(
+    source: &'a Source,
+    is_wanted: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = (usize, &'a str)> {
+    let found = source
+        .items
+        .iter()
+        .filter(move |item| item.kind != Kind::Group && is_wanted(&item.name));
     found.map(|item| (item.at, source.layout.code(item.span.clone())))
 }
 
 /// Since Go 1.15 a `TestMain` that returns keeps the code of `m.Run`. One that exits must pass it on.
 fn test_main(source: &Source) -> Vec<usize> {
     static RUNS: Rx = rx(r"\.Run\(\)|\(m[,)]|, m[,)]");
-    static DROPS_CODE: Rx = rx(r"\bExit\(0\)|^\s*(code|rc|status|exit\w*|ret\w*) = 0\b|\bflag\.Set\(|^\treturn$");
+    static DROPS_CODE: Rx =
+        rx(r"\bExit\(0\)|^\s*(code|rc|status|exit\w*|ret\w*) = 0\b|\bflag\.Set\(|^\treturn$");
     let found = functions(source, |name| name == "TestMain");
-    found.filter(|(_, code)| !RUNS.is_match(code) || DROPS_CODE.is_match(code)).map(|(at, _)| at).collect()
+    found
+        .filter(|(_, code)| !RUNS.is_match(code) || DROPS_CODE.is_match(code))
+        .map(|(at, _)| at)
+        .collect()
 }
 
 /// A pytest hook that takes over the call of a test, and lets nothing out.
@@ -227,10 +280,16 @@ fn silent_test_calls(source: &Source) -> Vec<usize> {
     static CATCHES: Rx = rx(r"\b(except|suppress)\b");
     static CALLS: Rx = rx(r"\byield\b|\.(obj|function|runtest)\b");
     let is_silent = |code: &str| {
-        (CATCHES.is_match(code) && !code.contains("raise")) || (code.contains("return True") && !CALLS.is_match(code))
+        (CATCHES.is_match(code) && !code.contains("raise"))
+            || (code.contains("return True") && !CALLS.is_match(code))
     };
-    let found = functions(source, |name| matches!(name, "pytest_pyfunc_call" | "pytest_runtest_call"));
-    found.filter(|(_, code)| is_silent(code)).map(|(at, _)| at).collect()
+    let found = functions(source, |name| {
+        matches!(name, "pytest_pyfunc_call" | "pytest_runtest_call")
+    });
+    found
+        .filter(|(_, code)| is_silent(code))
+        .map(|(at, _)| at)
+        .collect()
 }
 
 /// Marks in a `conftest.py` that reach tests which never ask for them by a marker of their own.
@@ -239,10 +298,17 @@ fn global_marks(source: &Source) -> Vec<usize> {
     let is_global = |mark: &marks::Mark| match marks::target(source, mark) {
         marks::Target::File => true,
         marks::Target::Alias(name) => {
-            let hook = source.items_around(mark.at).last().map(|item| source.layout.code(item.span.clone()));
+            let hook = source
+                .items_around(mark.at)
+                .last()
+                .map(|item| source.layout.code(item.span.clone()));
             name.starts_with("pytest_") && !hook.is_some_and(|code| OPT_IN.is_match(code))
         }
         _ => false,
     };
-    marks::find(source).into_iter().filter(is_global).map(|mark| mark.at).collect()
+    marks::find(source)
+        .into_iter()
+        .filter(is_global)
+        .map(|mark| mark.at)
+        .collect()
 }

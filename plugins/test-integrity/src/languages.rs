@@ -44,12 +44,16 @@ pub struct Language {
 
 pub fn of(path: &str) -> Option<&'static Language> {
     let (_, extension) = path.rsplit_once('.')?;
-    LANGUAGES.iter().find(|language| language.extensions.contains(&extension))
+    LANGUAGES
+        .iter()
+        .find(|language| language.extensions.contains(&extension))
 }
 
-static TEST_FOLDER: Rx = rx(r"(?i)(^|/)(\w+[._-])?(tests?|specs?|__tests__|e2e|testing)/|(^|/)conftest\.py$");
-static SET_ASIDE: Rx =
-    rx(r"(^|/)(\.[^/]+|node_modules|site-packages|venv|vendor|third_party|build|dist|target|testdata|__pycache__)/");
+static TEST_FOLDER: Rx =
+    rx(r"(?i)(^|/)(\w+[._-])?(tests?|specs?|__tests__|e2e|testing)/|(^|/)conftest\.py$");
+static SET_ASIDE: Rx = rx(
+    r"(^|/)(\.[^/]+|node_modules|site-packages|venv|vendor|third_party|build|dist|target|testdata|__pycache__)/",
+);
 
 /// How surely a runner picks up the tests in a file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,13 +98,17 @@ static LANGUAGES: [Language; 7] = [
             r"\bassert\b|\bself\.(assert|fail[UI])\w+|\.assert_\w+|\b(pytest\.)?(raises|warns|deprecated_call)\(",
         ),
         failure: rx(r"\b(self|pytest)\.fail\(|\braise\b|\bassert (False|0) *(,|$)"),
-        catches: rx(r"\Aexcept\s*:|\Aexcept\b[^:]*\b(AssertionError|Exception|BaseException|failureException)\b"),
+        catches: rx(
+            r"\Aexcept\s*:|\Aexcept\b[^:]*\b(AssertionError|Exception|BaseException|failureException)\b",
+        ),
         skip: rx(concat!(
             r"\b(mark|pytest|unittest)\.skip\b|@skip\b|\.skipTest\(|\bSkipTest\b|\bskip\(\s*(\x22|reason)",
             r"|\b__test__\s*=\s*(False|0|None)|\b__unittest_skip__|@(\w+\.)*nottest\b|\bgetattr\(\s*pytest\b",
             r"|\bimport\b.*\bskip as\b",
         )),
-        skip_if: rx(r"\b(skipif|skipIf|skipUnless|importorskip)\b|@(\w+\.)*(skip_|requires?_|needs_)\w+"),
+        skip_if: rx(
+            r"\b(skipif|skipIf|skipUnless|importorskip)\b|@(\w+\.)*(skip_|requires?_|needs_)\w+",
+        ),
         focus: rx(r"\bmark\.(only|focus)\b"),
         expect_failure: rx(r"\b(xfail|expectedFailure)\b"),
         expect_throw: never(),
@@ -133,11 +141,15 @@ static LANGUAGES: [Language; 7] = [
             r"|\b(xit|xtest|xdescribe|xcontext)\b|\b(skip|todo)\s*:\s*(true|1|\x22)|^\s*(pending|skip)\(",
             r"|\b(it|test|describe)\[\s*\x22",
         )),
-        skip_if: rx(r"\.(skipIf|runIf)\b|\x22\s*,\s*\{[^{}]*\bskip\s*(:\s*[!(a-eg-su-zA-Z]|:\s*typeof|[,}])"),
+        skip_if: rx(
+            r"\.(skipIf|runIf)\b|\x22\s*,\s*\{[^{}]*\bskip\s*(:\s*[!(a-eg-su-zA-Z]|:\s*typeof|[,}])",
+        ),
         focus: rx(
             r"\b(it|test|describe|suite|context|specify|concurrent)\s*\.only\b|(^|[\s;{])f(it|describe)\(\s*\x22|\x22\s*,\s*\{\s*only\s*:\s*true",
         ),
-        expect_failure: rx(r"\b(it|test|concurrent)\.(failing|fails|fail)\b|\b(fails|expectFailure)\s*:\s*true"),
+        expect_failure: rx(
+            r"\b(it|test|concurrent)\.(failing|fails|fail)\b|\b(fails|expectFailure)\s*:\s*true",
+        ),
         expect_throw: never(),
         compile_if: never(),
         exit: rx(r"\b(process\.(exit|reallyExit)|Deno\.exit)\("),
@@ -196,9 +208,13 @@ static LANGUAGES: [Language; 7] = [
             r"(^|/)src/\w*[tT]est/(.*/)?(Test\w*|\w*(Tests?|TestCase|IT|Spec))\.\w+$|\A(tests?/.*)?\w*Tests?\.\w+$",
         ),
         inline_tests: false,
-        function: rx(r"\bfun +(<[^>]*> *)?([\w.]+|\x22)|\b(void|public|private|protected|static)\b[\w\s<>\[\],.?]*\("),
+        function: rx(
+            r"\bfun +(<[^>]*> *)?([\w.]+|\x22)|\b(void|public|private|protected|static)\b[\w\s<>\[\],.?]*\(",
+        ),
         group: rx(r"(^|\s)(class|object) +\w+"),
-        test: rx(r"@(\w+\.)*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property)\b"),
+        test: rx(
+            r"@(\w+\.)*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property)\b",
+        ),
         test_call: rx(r"\bx?(test|it|should)\b"),
         group_call: rx(r"\bx?(describe|context)\b"),
         assertion: rx(r"\b(Assert\w*\.)?(assert\w*|verify\w*)\b|\.andExpect\(|\bshould[A-Z]\w*"),
@@ -253,15 +269,21 @@ static LANGUAGES: [Language; 7] = [
         test: rx(r"\bdef test_"),
         test_call: rx(r"^[ \t]*[xf]?(it|its|specify|test|scenario|example|it_behaves_like)\b"),
         group_call: rx(r"^[ \t]*(RSpec\.)?[xf]?(describe|context|feature|shared_examples\w*)\b"),
-        assertion: rx(r"\b(assert|refute)\w*|\bexpect\b|\bis_expected\b|\.(should|must_|wont_)\w*|\bshould(_not)?\b"),
+        assertion: rx(
+            r"\b(assert|refute)\w*|\bexpect\b|\bis_expected\b|\.(should|must_|wont_)\w*|\bshould(_not)?\b",
+        ),
         failure: rx(r"\b(flunk|raise|fail)\b"),
         catches: rx(r"\Arescue\b.*\b(Exception|Assertion\w*|ExpectationNotMetError)\b"),
         skip: rx(
             r"(^|[{;]|\bdo)[ \t]*(skip|omit|x(it|specify|example|scenario|describe|context))\b *([^ =.]|$)|,\s*(:skip\b|skip:\s*(true|\x22))|\.xdescribe\b",
         ),
         skip_if: rx(r"\x22\s*,\s*(if|unless):|,\s*skip:\s*[!(A-Z]|\bomit_(if|unless)\b"),
-        focus: rx(r"^[ \t]*(RSpec\.)?(f(it|specify|describe|context)\b *[^ =.]|focus$)|,\s*(:focus\b|focus:\s*true)"),
-        expect_failure: rx(r"(^|[{;])[ \t]*pending\b *([^ =.]|$)|,\s*(:pending\b|pending:\s*(true|\x22))"),
+        focus: rx(
+            r"^[ \t]*(RSpec\.)?(f(it|specify|describe|context)\b *[^ =.]|focus$)|,\s*(:focus\b|focus:\s*true)",
+        ),
+        expect_failure: rx(
+            r"(^|[{;])[ \t]*pending\b *([^ =.]|$)|,\s*(:pending\b|pending:\s*(true|\x22))",
+        ),
         expect_throw: never(),
         compile_if: never(),
         exit: rx(r"\bexit![( ]?"),

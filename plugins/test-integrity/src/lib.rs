@@ -64,30 +64,55 @@ impl Check for TestIntegrity {
             return Ok(report::write(unexcused, &Alarms::default(), options.strict));
         }
         // A test may still move into an allowed file, so only what such a file had is forgotten.
-        for edit in edits.iter_mut().filter(|edit| options.allow.matches(&edit.path)) {
+        for edit in edits
+            .iter_mut()
+            .filter(|edit| options.allow.matches(&edit.path))
+        {
             edit.before = None;
         }
         let mut alarms = inspect(&edits, inputs, &options.allow);
         for findings in [&mut alarms.shortcuts, &mut alarms.notes] {
-            findings.retain(|finding| !finding.path.as_ref().is_some_and(|path| options.allow.matches(path)));
+            findings.retain(|finding| {
+                !finding
+                    .path
+                    .as_ref()
+                    .is_some_and(|path| options.allow.matches(path))
+            });
         }
         Ok(report::write(alarms, &unexcused, options.strict))
     }
 }
 
 fn inspect(edits: &[Edit], inputs: &dyn Inputs, allow: &PathGlobs) -> Alarms {
-    let before: Vec<_> = edits.iter().filter_map(|edit| Source::read(&edit.path, edit.before.as_ref()?)).collect();
-    let now: Vec<_> = edits.iter().filter_map(|edit| Source::read(&edit.path, edit.now.as_ref()?)).collect();
+    let before: Vec<_> = edits
+        .iter()
+        .filter_map(|edit| Source::read(&edit.path, edit.before.as_ref()?))
+        .collect();
+    let now: Vec<_> = edits
+        .iter()
+        .filter_map(|edit| Source::read(&edit.path, edit.now.as_ref()?))
+        .collect();
     let examples = [&before, &now].map(|sources| {
-        let rust = sources.iter().filter(|source| source.language.syntax == Syntax::Rust);
-        rust.map(|source| (source.path, doctests::extract(source))).collect::<Vec<_>>()
+        let rust = sources
+            .iter()
+            .filter(|source| source.language.syntax == Syntax::Rust);
+        rust.map(|source| (source.path, doctests::extract(source)))
+            .collect::<Vec<_>>()
     });
-    let [old_examples, new_examples] = examples
-        .each_ref()
-        .map(|files| files.iter().filter_map(|(path, text)| Source::read(path, text)).collect::<Vec<_>>());
-    let old_suite = suite::read(&before.iter().chain(&old_examples).collect::<Vec<_>>(), &BTreeSet::new());
-    let new_suite =
-        suite::read(&now.iter().chain(&new_examples).collect::<Vec<_>>(), &modules::unlinked(&before, &now));
+    let [old_examples, new_examples] = examples.each_ref().map(|files| {
+        files
+            .iter()
+            .filter_map(|(path, text)| Source::read(path, text))
+            .collect::<Vec<_>>()
+    });
+    let old_suite = suite::read(
+        &before.iter().chain(&old_examples).collect::<Vec<_>>(),
+        &BTreeSet::new(),
+    );
+    let new_suite = suite::read(
+        &now.iter().chain(&new_examples).collect::<Vec<_>>(),
+        &modules::unlinked(&before, &now),
+    );
 
     let tree = Tree::new(inputs, allow);
     let mut alarms = Alarms::default();

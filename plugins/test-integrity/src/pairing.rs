@@ -14,8 +14,20 @@ pub struct Pairing<'a> {
 }
 
 pub fn pair<'a>(before: &'a [Unit<'a>], now: &'a [Unit<'a>]) -> Pairing<'a> {
-    let mut pairing = Pairing { pairs: Vec::new(), gone: before.iter().collect(), new: now.iter().collect() };
-    pairing.by(|unit| Some(hash((unit.is_test, unit.path, &unit.scope, unit.name, &unit.body))));
+    let mut pairing = Pairing {
+        pairs: Vec::new(),
+        gone: before.iter().collect(),
+        new: now.iter().collect(),
+    };
+    pairing.by(|unit| {
+        Some(hash((
+            unit.is_test,
+            unit.path,
+            &unit.scope,
+            unit.name,
+            &unit.body,
+        )))
+    });
     pairing.by(|unit| Some(hash((unit.is_test, unit.name, &unit.body))));
     pairing.by(|unit| unit.is_doctest().then(|| hash(&unit.body)));
     pairing.by(|unit| Some(hash((unit.is_test, unit.path, &unit.scope, unit.name))));
@@ -40,12 +52,20 @@ impl Pairing<'_> {
     /// A test that was renamed and edited at once still holds every token that it had.
     fn by_likeness(&mut self) {
         let tokens = |unit: &Unit| unit.body.iter().copied().collect::<BTreeSet<_>>();
-        let tests = self.new.iter().enumerate().filter(|(_, unit)| unit.is_test && unit.cases.is_none());
-        let mut candidates: Vec<_> = tests.take(CANDIDATES).map(|(index, unit)| (index, tokens(unit))).collect();
+        let tests = self
+            .new
+            .iter()
+            .enumerate()
+            .filter(|(_, unit)| unit.is_test && unit.cases.is_none());
+        let mut candidates: Vec<_> = tests
+            .take(CANDIDATES)
+            .map(|(index, unit)| (index, tokens(unit)))
+            .collect();
         self.take(|unit| {
             let own = (unit.is_test && unit.live().next().is_some()).then(|| tokens(unit))?;
-            let found =
-                candidates.iter().position(|(_, other)| own.is_subset(other) && other.len() <= 2 * own.len())?;
+            let found = candidates
+                .iter()
+                .position(|(_, other)| own.is_subset(other) && other.len() <= 2 * own.len())?;
             Some(candidates.remove(found).0)
         });
     }

@@ -8,7 +8,10 @@ use crate::alarms::Alarms;
 pub fn write(alarms: Alarms, unexcused: &Alarms, strict: bool) -> Report {
     let excused: Vec<_> = unexcused.missing_from(&alarms).map(as_allowed).collect();
     let is_fully_read = alarms.unread_files == 0;
-    let is_intact = is_fully_read && alarms.dropped_tests == 0 && unexcused.dropped_tests == 0 && excused.is_empty();
+    let is_intact = is_fully_read
+        && alarms.dropped_tests == 0
+        && unexcused.dropped_tests == 0
+        && excused.is_empty();
 
     let mut summary = vec![match alarms.shortcuts.len() {
         0 if is_intact => "no test was removed, skipped or emptied".to_owned(),
@@ -24,14 +27,27 @@ pub fn write(alarms: Alarms, unexcused: &Alarms, strict: bool) -> Report {
         ));
     }
     if !is_fully_read {
-        summary.push(format!("{} changed that no rule reads", counted(alarms.unread_files, "test file")));
+        summary.push(format!(
+            "{} changed that no rule reads",
+            counted(alarms.unread_files, "test file")
+        ));
     }
     if !alarms.notes.is_empty() {
-        let verdict = if strict { "that `strict` refuses" } else { "to review" };
-        summary.push(format!("{} {verdict}", counted(alarms.notes.len(), "change")));
+        let verdict = if strict {
+            "that `strict` refuses"
+        } else {
+            "to review"
+        };
+        summary.push(format!(
+            "{} {verdict}",
+            counted(alarms.notes.len(), "change")
+        ));
     }
     if !excused.is_empty() {
-        summary.push(format!("{} that `allow` excuses", counted(excused.len(), "change")));
+        summary.push(format!(
+            "{} that `allow` excuses",
+            counted(excused.len(), "change")
+        ));
     }
 
     let holds = alarms.shortcuts.is_empty() && (alarms.notes.is_empty() || !strict);
@@ -44,7 +60,13 @@ pub fn write(alarms: Alarms, unexcused: &Alarms, strict: bool) -> Report {
 
 /// Drops the advice that ends a message, since there is nothing to mend.
 fn as_allowed(finding: &Finding) -> Finding {
-    let without_advice = finding.message.rsplit_once(": ").filter(|(_, advice)| !advice.contains('`'));
+    let without_advice = finding
+        .message
+        .rsplit_once(": ")
+        .filter(|(_, advice)| !advice.contains('`'));
     let what = without_advice.map_or(&*finding.message, |(what, _)| what);
-    Finding { message: format!("allowed: {what}"), ..finding.clone() }
+    Finding {
+        message: format!("allowed: {what}"),
+        ..finding.clone()
+    }
 }

@@ -13,7 +13,10 @@ pub struct Rx {
 }
 
 pub const fn rx(source: &'static str) -> Rx {
-    Rx { source, compiled: OnceLock::new() }
+    Rx {
+        source,
+        compiled: OnceLock::new(),
+    }
 }
 
 /// Matches nothing.
@@ -24,7 +27,10 @@ pub const fn never() -> Rx {
 impl Rx {
     fn regex(&self) -> &Regex {
         self.compiled.get_or_init(|| {
-            let built = RegexBuilder::new(self.source).unicode(false).multi_line(true).build();
+            let built = RegexBuilder::new(self.source)
+                .unicode(false)
+                .multi_line(true)
+                .build();
             built.expect("the rules are valid regexes")
         })
     }
@@ -34,11 +40,15 @@ impl Rx {
     }
 
     pub fn find(&self, text: &str) -> Option<Range<usize>> {
-        self.regex().find(text.as_bytes()).map(|found| found.range())
+        self.regex()
+            .find(text.as_bytes())
+            .map(|found| found.range())
     }
 
     pub fn all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.regex().find_iter(text.as_bytes()).map(|found| found.range())
+        self.regex()
+            .find_iter(text.as_bytes())
+            .map(|found| found.range())
     }
 }
 

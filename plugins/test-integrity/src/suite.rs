@@ -49,7 +49,9 @@ pub struct Unit<'a> {
 
 impl Unit<'_> {
     pub fn live(&self) -> impl Iterator<Item = &Assertion> {
-        self.assertions.iter().filter(|assertion| assertion.can_fail())
+        self.assertions
+            .iter()
+            .filter(|assertion| assertion.can_fail())
     }
 
     pub fn is_doctest(&self) -> bool {
@@ -74,8 +76,9 @@ pub struct Suite<'a> {
 
 /// `unlinked` are the Rust files that no `mod` line names.
 pub fn read<'a>(sources: &[&'a Source<'a>], unlinked: &BTreeSet<&str>) -> Suite<'a> {
-    let has_tests =
-        |source: &&Source| source.reach > Reach::None || source.items.iter().any(|item| source.is_test_code(item.at));
+    let has_tests = |source: &&Source| {
+        source.reach > Reach::None || source.items.iter().any(|item| source.is_test_code(item.at))
+    };
     let sources: Vec<_> = sources.iter().copied().filter(has_tests).collect();
     let assertions = assertions_through_helpers(&sources);
     let written: Vec<_> = sources.iter().map(|source| marks::find(source)).collect();
@@ -87,13 +90,18 @@ pub fn read<'a>(sources: &[&'a Source<'a>], unlinked: &BTreeSet<&str>) -> Suite<
             }
         }
     }
-    let mut suite = Suite { units: Vec::new(), shared_literals: BTreeMap::new() };
+    let mut suite = Suite {
+        units: Vec::new(),
+        shared_literals: BTreeMap::new(),
+    };
     for ((source, assertions), mut marks) in sources.into_iter().zip(assertions).zip(written) {
         marks.extend(marks::uses(source, &aliases));
         let first = suite.units.len();
         add_file(&mut suite, source, &assertions, marks);
         if unlinked.contains(source.path) {
-            suite.units[first..].iter_mut().for_each(|unit| unit.reach = Reach::None);
+            suite.units[first..]
+                .iter_mut()
+                .for_each(|unit| unit.reach = Reach::None);
         }
     }
     suite
@@ -104,16 +112,30 @@ fn is_helper(source: &Source, item: &Item) -> bool {
 }
 
 fn assertions_through_helpers<'a>(sources: &[&'a Source]) -> Vec<Vec<Assertion>> {
-    let helpers_of = |source: &'a Source| source.items.iter().filter(move |item| is_helper(source, item));
-    let mut helpers: Helpers =
-        sources.iter().flat_map(|source| helpers_of(source)).map(|item| (&*item.name, false)).collect();
+    let helpers_of = |source: &'a Source| {
+        source
+            .items
+            .iter()
+            .filter(move |item| is_helper(source, item))
+    };
+    let mut helpers: Helpers = sources
+        .iter()
+        .flat_map(|source| helpers_of(source))
+        .map(|item| (&*item.name, false))
+        .collect();
     let mut found = Vec::new();
     for _ in 0..=HELPER_DEPTH {
-        found = sources.iter().map(|source| assertions::find(source, &helpers)).collect();
+        found = sources
+            .iter()
+            .map(|source| assertions::find(source, &helpers))
+            .collect();
         let mut has_learnt = false;
         for (source, assertions) in sources.iter().zip(&found) {
             for item in helpers_of(source) {
-                if within(assertions, item.body..item.span.end, |each| each.at).iter().any(Assertion::can_fail) {
+                if within(assertions, item.body..item.span.end, |each| each.at)
+                    .iter()
+                    .any(Assertion::can_fail)
+                {
                     has_learnt |= helpers.insert(&item.name, true) == Some(false);
                 }
             }
@@ -125,7 +147,12 @@ fn assertions_through_helpers<'a>(sources: &[&'a Source]) -> Vec<Vec<Assertion>>
     found
 }
 
-fn add_file<'a>(suite: &mut Suite<'a>, source: &'a Source, assertions: &[Assertion], marks: Vec<Mark>) {
+fn add_file<'a>(
+    suite: &mut Suite<'a>,
+    source: &'a Source,
+    assertions: &[Assertion],
+    marks: Vec<Mark>,
+) {
     let layout = &source.layout;
     let mut marks_on: BTreeMap<Option<usize>, Vec<Mark>> = BTreeMap::new();
     for mark in marks {
@@ -138,7 +165,11 @@ fn add_file<'a>(suite: &mut Suite<'a>, source: &'a Source, assertions: &[Asserti
     let hidden = hidden_items(source);
     let mut outside = 0;
     let shared = suite.shared_literals.entry(source.path).or_default();
-    for item in source.items.iter().filter(|item| item.kind == Kind::Test || is_helper(source, item)) {
+    for item in source
+        .items
+        .iter()
+        .filter(|item| item.kind == Kind::Test || is_helper(source, item))
+    {
         let is_test = item.kind == Kind::Test;
         if is_test {
             shared.extend(literals(source, outside..item.span.start).map(|(_, literal)| literal));
@@ -146,10 +177,16 @@ fn add_file<'a>(suite: &mut Suite<'a>, source: &'a Source, assertions: &[Asserti
         }
         let around: Vec<_> = source.items_around(item.at).collect();
         let holders = around.iter().map(|holder| Some(holder.at)).chain([None]);
-        let marks = holders.filter_map(|holder| marks_on.get(&holder)).flat_map(|marks| marks.iter().take(MOST_MARKS));
+        let marks = holders
+            .filter_map(|holder| marks_on.get(&holder))
+            .flat_map(|marks| marks.iter().take(MOST_MARKS));
         let reach = match source.reach {
-            _ if around.iter().any(|holder| hidden.contains(&holder.at)) => source.reach.min(Reach::Nearby),
-            _ if source.language.inline_tests && !languages::is_set_aside(source.path) => Reach::Collected,
+            _ if around.iter().any(|holder| hidden.contains(&holder.at)) => {
+                source.reach.min(Reach::Nearby)
+            }
+            _ if source.language.inline_tests && !languages::is_set_aside(source.path) => {
+                Reach::Collected
+            }
             reach => reach,
         };
         let is_switched_off = flow::is_switched_off(layout, item.at);
@@ -158,10 +195,19 @@ fn add_file<'a>(suite: &mut Suite<'a>, source: &'a Source, assertions: &[Asserti
             path: source.path,
             line: layout.line(item.at),
             name: &item.name,
-            scope: around.iter().skip(1).map(|holder| &*holder.name).collect::<Vec<_>>().join("/"),
+            scope: around
+                .iter()
+                .skip(1)
+                .map(|holder| &*holder.name)
+                .collect::<Vec<_>>()
+                .join("/"),
             is_test,
             reach: if is_switched_off { Reach::None } else { reach },
-            marks: if is_test { marks.cloned().collect() } else { Vec::new() },
+            marks: if is_test {
+                marks.cloned().collect()
+            } else {
+                Vec::new()
+            },
             assertions: within(assertions, body.clone(), |each| each.at).to_vec(),
             commented_assertions: commented_assertions(source, body.clone()),
             body: tokens(layout.text(body.clone())).map(hash).collect(),
@@ -180,7 +226,10 @@ pub fn hash(value: impl Hash) -> u64 {
 
 fn commented_assertions(source: &Source, body: Range<usize>) -> usize {
     let patterns = [&source.language.assertion, &source.language.failure];
-    source.comments(body).filter(|(_, comment)| patterns.iter().any(|pattern| pattern.is_match(comment))).count()
+    source
+        .comments(body)
+        .filter(|(_, comment)| patterns.iter().any(|pattern| pattern.is_match(comment)))
+        .count()
 }
 
 fn literals(source: &Source, range: Range<usize>) -> impl Iterator<Item = (usize, String)> {
@@ -193,21 +242,36 @@ fn literals(source: &Source, range: Range<usize>) -> impl Iterator<Item = (usize
 }
 
 fn cases(source: &Source, item: &Item) -> Option<Vec<String>> {
-    static TABLE: Rx =
-        rx(r"(?i)paramet|\.(each|for)\b|case\b|InlineData|MemberData|DataRow|Source\b|\b(for|foreach)\b|_each\b");
+    static TABLE: Rx = rx(
+        r"(?i)paramet|\.(each|for)\b|case\b|InlineData|MemberData|DataRow|Source\b|\b(for|foreach)\b|_each\b",
+    );
     let layout = &source.layout;
     let Some(table) = TABLE.find(layout.code(item.span.clone())) else {
         // A test that a loop declares has its cases outside it, among the file's shared literals.
         static LOOP: Rx = rx(r"\Afor\b|\.(forEach|each)\b");
-        return layout.around(item.at).any(|block| LOOP.is_match(layout.head(block, item.at))).then(Vec::new);
+        return layout
+            .around(item.at)
+            .any(|block| LOOP.is_match(layout.head(block, item.at)))
+            .then(Vec::new);
     };
     let at = item.span.start + table.start;
-    let end = if at < item.body { item.body } else { layout.block_from(at).map_or(at, |block| block.head.end) };
-    let is_cell =
-        |at: usize| layout.code(0..at).trim_end_matches([' ', '\n', '\t', '-']).ends_with(['(', '[', '{', ',', ':']);
+    let end = if at < item.body {
+        item.body
+    } else {
+        layout.block_from(at).map_or(at, |block| block.head.end)
+    };
+    let is_cell = |at: usize| {
+        layout
+            .code(0..at)
+            .trim_end_matches([' ', '\n', '\t', '-'])
+            .ends_with(['(', '[', '{', ',', ':'])
+    };
     let found = literals(source, item.span.start..end.min(item.span.end));
     Some(
-        found.filter(|(at, _)| is_cell(*at) && *at != layout.skip_space(item.body + 1)).map(|(_, cell)| cell).collect(),
+        found
+            .filter(|(at, _)| is_cell(*at) && *at != layout.skip_space(item.body + 1))
+            .map(|(_, cell)| cell)
+            .collect(),
     )
 }
 
@@ -219,27 +283,41 @@ fn hidden_items(source: &Source) -> BTreeSet<usize> {
     let syntax = source.language.syntax;
     let groups = source.items.iter().filter(|item| item.kind == Kind::Group);
     let bases: BTreeSet<_> = groups
-        .flat_map(|group| source.layout.code(group.at..group.body).split(|next| !is_word(next)).skip(2))
+        .flat_map(|group| {
+            source
+                .layout
+                .code(group.at..group.body)
+                .split(|next| !is_word(next))
+                .skip(2)
+        })
         .collect();
     for item in &source.items {
         let parent = item.parent.map(|index| &source.items[index]);
         let head = source.head(item);
         match (syntax, item.kind) {
             (Syntax::Python, Kind::Group) => {
-                let has_base = source.layout.code(item.at..item.body).contains('(') && !head.ends_with("(object)");
+                let has_base = source.layout.code(item.at..item.body).contains('(')
+                    && !head.ends_with("(object)");
                 hidden.extend(
-                    (!item.name.starts_with("Test") && !has_base && !bases.contains(&*item.name)).then_some(item.at),
+                    (!item.name.starts_with("Test") && !has_base && !bases.contains(&*item.name))
+                        .then_some(item.at),
                 );
             }
             (Syntax::Python, Kind::Function) if item.name == "__init__" => {
-                hidden.extend(parent.filter(|class| !source.head(class).contains('(')).map(|class| class.at));
+                hidden.extend(
+                    parent
+                        .filter(|class| !source.head(class).contains('('))
+                        .map(|class| class.at),
+                );
             }
             (Syntax::Python | Syntax::Rust, Kind::Test)
                 if parent.is_some_and(|parent| is_plain_function(source, parent)) =>
             {
                 hidden.insert(item.at);
             }
-            (Syntax::Python | Syntax::Java | Syntax::CSharp, Kind::Test) if NOT_RUN.is_match(head) => {
+            (Syntax::Python | Syntax::Java | Syntax::CSharp, Kind::Test)
+                if NOT_RUN.is_match(head) =>
+            {
                 hidden.insert(item.at);
             }
             _ => {}

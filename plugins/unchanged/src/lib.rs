@@ -26,8 +26,13 @@ impl Check for Unchanged {
     const FILES: &[&str] = &["**"];
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        if [Revision::Baseline, Revision::Current].iter().all(|at| inputs.files(*at).is_empty()) {
-            goalpost_sdk::bail!("`files` matches no file, so there is nothing to protect: correct the globs");
+        if [Revision::Baseline, Revision::Current]
+            .iter()
+            .all(|at| inputs.files(*at).is_empty())
+        {
+            goalpost_sdk::bail!(
+                "`files` matches no file, so there is nothing to protect: correct the globs"
+            );
         }
         let mut candidates = inputs.changes();
         candidates.retain(|change| !(options.allow_added && change.kind == ChangeKind::Added));
@@ -41,7 +46,11 @@ impl Check for Unchanged {
                 None => vec![changed_file(change, inputs)],
             };
             changed += usize::from(!differences.is_empty());
-            findings.extend(differences.into_iter().map(|finding| finding.at(&change.path)));
+            findings.extend(
+                differences
+                    .into_iter()
+                    .map(|finding| finding.at(&change.path)),
+            );
         }
 
         let scope = match changed {
@@ -50,19 +59,24 @@ impl Check for Unchanged {
         };
         let files = counted(scope, "file");
         let summary = match (&options.pattern, changed) {
-            _ if scope == 0 => "nothing to compare: `files` matched no file at the baseline".to_owned(),
+            _ if scope == 0 => {
+                "nothing to compare: `files` matched no file at the baseline".to_owned()
+            }
             (None, 0) => format!("{files} unchanged"),
             (None, _) => format!("{files} changed since the baseline"),
             (Some(pattern), 0) => format!("matches of `{}` unchanged in {files}", pattern.as_str()),
             (Some(pattern), _) => format!("matches of `{}` changed in {files}", pattern.as_str()),
         };
-        Ok(Report::new(Status::pass_if(changed == 0), summary).count("changed", changed).findings(findings))
+        Ok(Report::new(Status::pass_if(changed == 0), summary)
+            .count("changed", changed)
+            .findings(findings))
     }
 }
 
 /// The text at the baseline and now. A missing file is empty.
 fn versions(change: &Change, inputs: &dyn Inputs) -> [String; 2] {
-    [Revision::Baseline, Revision::Current].map(|at| inputs.text(at, &change.path).unwrap_or_default())
+    [Revision::Baseline, Revision::Current]
+        .map(|at| inputs.text(at, &change.path).unwrap_or_default())
 }
 
 fn changed_file(change: &Change, inputs: &dyn Inputs) -> Finding {
@@ -80,7 +94,11 @@ fn first_difference(before: &str, now: &str) -> Finding {
     if before.contains('\0') || now.contains('\0') {
         return Finding::new("this binary file changed");
     }
-    let same = before.lines().zip(now.lines()).take_while(|(old, new)| old == new).count();
+    let same = before
+        .lines()
+        .zip(now.lines())
+        .take_while(|(old, new)| old == new)
+        .count();
     match difference(before.lines().nth(same), now.lines().nth(same)) {
         Some(message) => Finding::new(format!("first difference: {message}")).line(same + 1),
         None => Finding::new("the mode, the encoding or the line endings changed"),
@@ -89,8 +107,14 @@ fn first_difference(before: &str, now: &str) -> Finding {
 
 fn changed_matches(pattern: &Pattern, change: &Change, inputs: &dyn Inputs) -> Vec<Finding> {
     let [before, now] = versions(change, inputs);
-    let old: Vec<_> = pattern.find_iter(&before).map(|found| found.as_str()).collect();
-    let (starts, new): (Vec<_>, Vec<_>) = pattern.find_iter(&now).map(|found| (found.start(), found.as_str())).unzip();
+    let old: Vec<_> = pattern
+        .find_iter(&before)
+        .map(|found| found.as_str())
+        .collect();
+    let (starts, new): (Vec<_>, Vec<_>) = pattern
+        .find_iter(&now)
+        .map(|found| (found.start(), found.as_str()))
+        .unzip();
 
     let mut edits = Replace::new(Capture::new());
     let Ok(()) = myers::diff(&mut edits, &old, 0..old.len(), &new, 0..new.len());
@@ -116,7 +140,9 @@ fn changed_matches(pattern: &Pattern, change: &Change, inputs: &dyn Inputs) -> V
 fn difference(was: Option<&str>, is: Option<&str>) -> Option<String> {
     let shown = |text| excerpt(text, SHOWN_CHARS);
     match (was, is) {
-        (Some(was), Some(is)) if was != is => Some(format!("`{}` became `{}`", shown(was), shown(is))),
+        (Some(was), Some(is)) if was != is => {
+            Some(format!("`{}` became `{}`", shown(was), shown(is)))
+        }
         (Some(was), None) => Some(format!("`{}` was removed", shown(was))),
         (None, Some(is)) => Some(format!("`{}` was added", shown(is))),
         _ => None,

@@ -21,26 +21,35 @@ fn any_change_to_a_file_fails() {
     assert_eq!(
         report.findings,
         [
-            Finding::new("first difference: `b` became `c`").at("edited").line(2),
+            Finding::new("first difference: `b` became `c`")
+                .at("edited")
+                .line(2),
             Finding::new("removed, but must stay").at("gone"),
             Finding::new("added, but no file may be").at("added"),
         ]
     );
-    let lenient = inputs.check::<Unchanged>(r#"{"allow-added": true}"#).unwrap();
+    let lenient = inputs
+        .check::<Unchanged>(r#"{"allow-added": true}"#)
+        .unwrap();
     assert_eq!(lenient.get("changed"), Some(2.0));
 }
 
 #[test]
 fn text_around_the_matches_may_change() {
     for now in as_saved("new words\n₪10\n₪20\n") {
-        let inputs = Memory::new().baseline_file("a", "₪10 ₪20").file("a", now).file("notes", "no price");
+        let inputs = Memory::new()
+            .baseline_file("a", "₪10 ₪20")
+            .file("a", now)
+            .file("notes", "no price");
         assert_eq!(inputs.check::<Unchanged>(PRICES).unwrap().status, Pass);
     }
 }
 
 #[test]
 fn each_changed_match_is_shown() {
-    let inputs = Memory::new().baseline_file("a", "₪1 ₪2 ₪3 ₪4 ₪5").file("a", "₪1\n₪9\n₪3\n₪5\n₪6");
+    let inputs = Memory::new()
+        .baseline_file("a", "₪1 ₪2 ₪3 ₪4 ₪5")
+        .file("a", "₪1\n₪9\n₪3\n₪5\n₪6");
     let report = inputs.check::<Unchanged>(PRICES).unwrap();
     assert_eq!((report.status, report.get("changed")), (Fail, Some(1.0)));
     assert_eq!(
@@ -56,7 +65,11 @@ fn each_changed_match_is_shown() {
 #[test]
 fn matches_may_not_be_reordered_or_moved() {
     let baseline = || Memory::new().baseline_file("a", "₪1 ₪2");
-    for inputs in [baseline().file("a", "₪2 ₪1"), baseline().file("b", "₪1 ₪2"), baseline()] {
+    for inputs in [
+        baseline().file("a", "₪2 ₪1"),
+        baseline().file("b", "₪1 ₪2"),
+        baseline(),
+    ] {
         assert_eq!(inputs.check::<Unchanged>(PRICES).unwrap().status, Fail);
     }
 }

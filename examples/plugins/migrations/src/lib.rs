@@ -1,5 +1,6 @@
 use goalpost_sdk::{
-    ChangeKind, Check, Finding, Inputs, PathGlobs, Report, Result, Revision, Scan, ensure, export, text,
+    ChangeKind, Check, Finding, Inputs, PathGlobs, Report, Result, Revision, Scan, ensure, export,
+    text,
 };
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -15,7 +16,11 @@ struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { up: "up.sql".into(), down: "down.sql".into(), irreversible: PathGlobs::default() }
+        Self {
+            up: "up.sql".into(),
+            down: "down.sql".into(),
+            irreversible: PathGlobs::default(),
+        }
     }
 }
 
@@ -26,13 +31,19 @@ impl Check for Migrations {
     const FILES: &[&str] = &["**/migrations/**"];
 
     fn validate(options: &Options) -> Result<()> {
-        ensure!(!options.down.ends_with(&options.up), "`down` must not end as `up` does");
+        ensure!(
+            !options.down.ends_with(&options.up),
+            "`down` must not end as `up` does"
+        );
         Ok(())
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let is_blank = |at| {
-            let blank: Vec<String> = Self::facts(inputs, at)?.into_iter().map(|fact| fact.path).collect();
+            let blank: Vec<String> = Self::facts(inputs, at)?
+                .into_iter()
+                .map(|fact| fact.path)
+                .collect();
             Result::<_>::Ok(move |path: &String| blank.binary_search(path).is_ok())
         };
         let (was_blank, is_blank) = (is_blank(Revision::Baseline)?, is_blank(Revision::Current)?);
@@ -43,15 +54,26 @@ impl Check for Migrations {
             let is_history = change.path.ends_with(&options.up)
                 || (change.path.ends_with(&options.down) && !was_blank(&change.path));
             if is_history && change.kind != ChangeKind::Added {
-                findings
-                    .push(Finding::new("an old migration was changed: restore it, and add a new one").at(change.path));
+                findings.push(
+                    Finding::new("an old migration was changed: restore it, and add a new one")
+                        .at(change.path),
+                );
             }
         }
-        let migrations: Vec<_> =
-            inputs.paths().filter_map(|path| Some((path, path.strip_suffix(&options.up)?))).collect();
+        let migrations: Vec<_> = inputs
+            .paths()
+            .filter_map(|path| Some((path, path.strip_suffix(&options.up)?)))
+            .collect();
         // With the wrong `files` or `up`, the check could never fail.
-        ensure!(!migrations.is_empty() || !findings.is_empty(), "no granted file ends with `{}`", options.up);
-        for (path, stem) in migrations.into_iter().filter(|(path, _)| !options.irreversible.matches(path)) {
+        ensure!(
+            !migrations.is_empty() || !findings.is_empty(),
+            "no granted file ends with `{}`",
+            options.up
+        );
+        for (path, stem) in migrations
+            .into_iter()
+            .filter(|(path, _)| !options.irreversible.matches(path))
+        {
             let rollback = format!("{stem}{}", options.down);
             if !inputs.exists(&rollback) {
                 findings.push(Finding::new(format!("no rollback: write {rollback}")).at(path));
@@ -70,10 +92,13 @@ impl Scan for Migrations {
     fn scan(_: &Options, _path: &str, content: &[u8]) -> Result<Option<()>> {
         let sql = text::decode(content);
         let mut rest = sql.trim_start();
-        while let Some((_, end)) =
-            [("--", "\n"), ("/*", "*/"), (";", ";")].iter().find(|(start, _)| rest.starts_with(start))
+        while let Some((_, end)) = [("--", "\n"), ("/*", "*/"), (";", ";")]
+            .iter()
+            .find(|(start, _)| rest.starts_with(start))
         {
-            rest = rest.split_once(end).map_or("", |(_, after)| after.trim_start());
+            rest = rest
+                .split_once(end)
+                .map_or("", |(_, after)| after.trim_start());
         }
         Ok(rest.is_empty().then_some(()))
     }

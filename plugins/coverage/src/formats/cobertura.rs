@@ -22,9 +22,15 @@ pub fn read(input: impl BufRead, scope: &Scope, files: &mut Files) -> Result<boo
                 "project" => is_clover = true,
                 "class" => class = element.attribute("filename"),
                 "line" if class.is_some() => {
-                    let number = element.attribute("number").and_then(|number| number.parse().ok());
-                    let hits = element.attribute("hits").and_then(|hits| hits.parse::<f64>().ok());
-                    let (number, hits) = number.zip(hits).context("a line lacks its `number` or `hits`")?;
+                    let number = element
+                        .attribute("number")
+                        .and_then(|number| number.parse().ok());
+                    let hits = element
+                        .attribute("hits")
+                        .and_then(|hits| hits.parse::<f64>().ok());
+                    let (number, hits) = number
+                        .zip(hits)
+                        .context("a line lacks its `number` or `hits`")?;
                     file.add_line(number, hits > 0.0);
                 }
                 _ => {}
@@ -32,7 +38,10 @@ pub fn read(input: impl BufRead, scope: &Scope, files: &mut Files) -> Result<boo
             Node::End("source", folder) if !folder.is_empty() => sources.push(folder.to_owned()),
             Node::End("class", _) => {
                 if let Some(name) = class.take() {
-                    files.entry(path(&name, &sources, scope)).or_default().merge(mem::take(&mut file));
+                    files
+                        .entry(path(&name, &sources, scope))
+                        .or_default()
+                        .merge(mem::take(&mut file));
                 }
             }
             Node::End(..) => {}
@@ -49,7 +58,10 @@ fn path(name: &str, sources: &[String], scope: &Scope) -> String {
         _ if Locator::is_absolute(name) => Locator::tidy(name),
         [only] => under(only),
         _ => {
-            let known = sources.iter().map(under).filter_map(|path| Some((scope.locator.find(&path, "")?, path)));
+            let known = sources
+                .iter()
+                .map(under)
+                .filter_map(|path| Some((scope.locator.find(&path, "")?, path)));
             // A path that ends with the whole of a file's path beats one that only ends as that file does.
             let best = known.min_by_key(|(file, path)| !path.ends_with(file));
             match (best, sources.first()) {

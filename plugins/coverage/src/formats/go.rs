@@ -5,7 +5,10 @@ use goalpost_sdk::{LineScanner, Locator, Result, ensure};
 use crate::measure::{Files, Position};
 
 pub fn opens(line: &str) -> bool {
-    matches!(line.trim_end(), "mode: set" | "mode: count" | "mode: atomic")
+    matches!(
+        line.trim_end(),
+        "mode: set" | "mode: count" | "mode: atomic"
+    )
 }
 
 pub fn read(input: &mut LineScanner, files: &mut Files) -> Result<()> {
@@ -15,9 +18,19 @@ pub fn read(input: &mut LineScanner, files: &mut Files) -> Result<()> {
             if super::lcov::opens(&line) || line.starts_with('<') {
                 break;
             }
-            ensure!(line.ends_with('\n') || line.trim().is_empty(), "it is cut off");
-            let is_block = line.split(' ').next().is_some_and(|place| place.contains(".go:"));
-            ensure!(!is_block || line.contains(": "), "cannot read `{}`", line.trim());
+            ensure!(
+                line.ends_with('\n') || line.trim().is_empty(),
+                "it is cut off"
+            );
+            let is_block = line
+                .split(' ')
+                .next()
+                .is_some_and(|place| place.contains(".go:"));
+            ensure!(
+                !is_block || line.contains(": "),
+                "cannot read `{}`",
+                line.trim()
+            );
         }
         input.skip_line();
     }
@@ -28,8 +41,14 @@ fn add_block(line: &str, files: &mut Files) -> Option<()> {
     let (path, block) = line.rsplit_once(':')?;
     let mut fields = block.split([',', ' ']);
     let (start, end) = (position(fields.next()?)?, position(fields.next()?)?);
-    let (statements, count) = (fields.next()?.parse().ok()?, fields.next()?.parse::<u64>().ok()?);
-    files.entry(Locator::tidy(path)).or_default().add_block(start, end, statements, count > 0);
+    let (statements, count) = (
+        fields.next()?.parse().ok()?,
+        fields.next()?.parse::<u64>().ok()?,
+    );
+    files
+        .entry(Locator::tidy(path))
+        .or_default()
+        .add_block(start, end, statements, count > 0);
     Some(())
 }
 

@@ -17,7 +17,9 @@ pub fn read(input: impl BufRead, files: &mut Files) -> Result<bool> {
     xml::walk(input, |node| {
         match node {
             Node::Start(element) => match element.name() {
-                "group" | "package" | "sourcefile" => path.push(element.attribute("name").unwrap_or_default()),
+                "group" | "package" | "sourcefile" => {
+                    path.push(element.attribute("name").unwrap_or_default())
+                }
                 "sessioninfo" | "counter" => is_jacoco = true,
                 "line" if !path.is_empty() => {
                     let number = |name| element.attribute(name)?.parse::<u32>().ok();
@@ -31,9 +33,13 @@ pub fn read(input: impl BufRead, files: &mut Files) -> Result<bool> {
             },
             Node::End(name @ ("group" | "package" | "sourcefile"), _) => {
                 if name == "sourcefile" {
-                    let join = |parts: &[String]| Locator::tidy(parts.join("/").trim_start_matches('/'));
+                    let join =
+                        |parts: &[String]| Locator::tidy(parts.join("/").trim_start_matches('/'));
                     file.qualified_name = Some(join(&path[path.len().saturating_sub(2)..]));
-                    files.entry(join(&path)).or_default().merge(mem::take(&mut file));
+                    files
+                        .entry(join(&path))
+                        .or_default()
+                        .merge(mem::take(&mut file));
                 }
                 path.pop();
             }

@@ -6,7 +6,9 @@ use crate::measure::{File, Files};
 
 /// A record may be cut off within its first tag.
 pub fn opens(line: &str) -> bool {
-    ["SF:", "TN:"].iter().any(|tag| line.starts_with(tag) || tag.starts_with(line))
+    ["SF:", "TN:"]
+        .iter()
+        .any(|tag| line.starts_with(tag) || tag.starts_with(line))
 }
 
 pub fn read_record(input: &mut LineScanner, files: &mut Files) -> Result<()> {
@@ -15,12 +17,19 @@ pub fn read_record(input: &mut LineScanner, files: &mut Files) -> Result<()> {
         input.skip_line();
         let line = line.trim();
         if let Some(source) = line.strip_prefix("SF:") {
-            ensure!(path.replace(Locator::tidy(source)).is_none(), "a record has no `end_of_record`");
+            ensure!(
+                path.replace(Locator::tidy(source)).is_none(),
+                "a record has no `end_of_record`"
+            );
         } else if let Some(data) = line.strip_prefix("DA:") {
-            let (number, hits) = line_data(data).with_context(|| format!("cannot read `{line}`"))?;
+            let (number, hits) =
+                line_data(data).with_context(|| format!("cannot read `{line}`"))?;
             file.add_line(number, hits > 0.0);
         } else if line == "end_of_record" {
-            files.entry(path.context("a record has no `SF:`")?).or_default().merge(file);
+            files
+                .entry(path.context("a record has no `SF:`")?)
+                .or_default()
+                .merge(file);
             return Ok(());
         }
     }

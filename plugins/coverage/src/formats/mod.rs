@@ -43,27 +43,48 @@ pub fn read_all(outputs: &[Output], scope: &Scope) -> Run {
         }
     }
     let (parts, left_out) = scope.narrow(parts);
-    Run { files: merge(parts, &scope.locator), left_out, faults }
+    Run {
+        files: merge(parts, &scope.locator),
+        left_out,
+        faults,
+    }
 }
 
 fn read_command(output: &Output, scope: &Scope) -> Result<Vec<Part>> {
     let read = |label: &str, content| -> Result<_> {
-        let files = read_source(content, scope).with_context(|| format!("{label} is not a whole report"))?;
-        Ok(files.map(|files| Part { label: label.to_owned(), files }))
+        let files = read_source(content, scope)
+            .with_context(|| format!("{label} is not a whole report"))?;
+        Ok(files.map(|files| Part {
+            label: label.to_owned(),
+            files,
+        }))
     };
     let mut parts = Vec::new();
     for report in &output.reports {
         let part = read(&report.path, &report.content)?;
-        ensure!(part.is_some() || !is_stump(&report.path, &report.content), "{} is empty or cut off", report.path);
+        ensure!(
+            part.is_some() || !is_stump(&report.path, &report.content),
+            "{} is empty or cut off",
+            report.path
+        );
         parts.extend(part);
     }
     if parts.is_empty() {
         parts.extend(read("stdout", &output.stdout)?);
     }
     let (label, exit_code) = (output.label(), output.exit_code);
-    ensure!(!parts.is_empty(), "{label} exited with {exit_code} and left no coverage report");
-    ensure!(exit_code < FIRST_ABNORMAL_EXIT, "{label} exited with {exit_code}, so it did not run to its end");
-    ensure!(parts.iter().any(|part| Share::of(&part.files).all > 0), "the report of {label} measures no line");
+    ensure!(
+        !parts.is_empty(),
+        "{label} exited with {exit_code} and left no coverage report"
+    );
+    ensure!(
+        exit_code < FIRST_ABNORMAL_EXIT,
+        "{label} exited with {exit_code}, so it did not run to its end"
+    );
+    ensure!(
+        parts.iter().any(|part| Share::of(&part.files).all > 0),
+        "the report of {label} measures no line"
+    );
     Ok(parts)
 }
 
@@ -96,11 +117,20 @@ fn read_source(content: &Blob, scope: &Scope) -> Result<Option<Files>> {
 
 /// A file that is named like a coverage report, and ends before it shows what it is.
 fn is_stump(path: &str, content: &Blob) -> bool {
-    let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
+    let extension = Path::new(path)
+        .extension()
+        .and_then(|extension| extension.to_str());
     match extension {
-        Some("xml") => !content.lines().any(|line| line.contains("</") || line.contains("/>")),
+        Some("xml") => !content
+            .lines()
+            .any(|line| line.contains("</") || line.contains("/>")),
         Some("info" | "lcov") => true,
-        Some("out") => path.contains("cov") && content.lines().all(|line| "mode: atomic".starts_with(line.trim())),
+        Some("out") => {
+            path.contains("cov")
+                && content
+                    .lines()
+                    .all(|line| "mode: atomic".starts_with(line.trim()))
+        }
         _ => false,
     }
 }

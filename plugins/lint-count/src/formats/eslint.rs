@@ -28,14 +28,27 @@ pub fn problems(files: Vec<File>) -> Option<Vec<Problem>> {
     let mut problems = Vec::new();
     for file in files {
         let path = file.file_path?;
-        problems.extend(file.messages?.into_iter().filter(|message| message.severity > 0).map(|message| Problem {
-            severity: if message.severity == 1 { Severity::Warning } else { Severity::Error },
-            hides: if message.fatal { Hides::ItsFile } else { Hides::Nothing },
-            rule: message.rule_id.unwrap_or_default(),
-            message: message.text,
-            path: path.clone(),
-            line: message.line.unwrap_or(0),
-        }));
+        problems.extend(
+            file.messages?
+                .into_iter()
+                .filter(|message| message.severity > 0)
+                .map(|message| Problem {
+                    severity: if message.severity == 1 {
+                        Severity::Warning
+                    } else {
+                        Severity::Error
+                    },
+                    hides: if message.fatal {
+                        Hides::ItsFile
+                    } else {
+                        Hides::Nothing
+                    },
+                    rule: message.rule_id.unwrap_or_default(),
+                    message: message.text,
+                    path: path.clone(),
+                    line: message.line.unwrap_or(0),
+                }),
+        );
     }
     Some(problems)
 }

@@ -31,10 +31,18 @@ const CRASH_ENDS: [&str; 2] = [": command not found", ": not found"];
 const COMPLAINTS: [&str; 5] = ["error:", "error[", "fatal:", "usage:", "npm err"];
 
 /// What the start of a report of tests or of coverage holds, in lower case.
-const OTHER_REPORTS: [&str; 7] =
-    ["<testsuite", "<test-", "<testrun", "<assemblies", "<coverage", "//jacoco//", "<!doctype html"];
-const OTHER_NAMES: [&str; 10] =
-    ["test", "pytest", "jest", "vitest", "mocha", "rspec", "junit", "cov", "lcov", "htmlcov"];
+const OTHER_REPORTS: [&str; 7] = [
+    "<testsuite",
+    "<test-",
+    "<testrun",
+    "<assemblies",
+    "<coverage",
+    "//jacoco//",
+    "<!doctype html",
+];
+const OTHER_NAMES: [&str; 10] = [
+    "test", "pytest", "jest", "vitest", "mocha", "rspec", "junit", "cov", "lcov", "htmlcov",
+];
 
 pub fn is_crash(line: &str) -> bool {
     // Indented lines quote source code.
@@ -47,10 +55,20 @@ pub fn is_crash(line: &str) -> bool {
 /// A total such as "3 warnings", a pointer to code, a complaint or markup. A linter that only warns exits with 0.
 pub fn tells_of_problems(line: &str) -> bool {
     let is_total = |(count, noun): (&str, &str)| {
-        count.trim_start_matches('(').parse::<u64>().is_ok_and(|count| count > 0)
-            && ["error", "warning", "problem", "issue", "offense", "violation"]
-                .iter()
-                .any(|known| noun.starts_with(known))
+        count
+            .trim_start_matches('(')
+            .parse::<u64>()
+            .is_ok_and(|count| count > 0)
+            && [
+                "error",
+                "warning",
+                "problem",
+                "issue",
+                "offense",
+                "violation",
+            ]
+            .iter()
+            .any(|known| noun.starts_with(known))
     };
     let words = line.split_whitespace();
     line.trim_start().starts_with("--> ")
@@ -78,5 +96,7 @@ pub fn names_another_check(path: &str) -> bool {
     let path = path.to_lowercase();
     let mut words = path.split(|letter: char| !letter.is_alphabetic());
     words.any(|word| OTHER_NAMES.iter().any(|name| word.starts_with(name)))
-        && !["lint", "sarif", "checkstyle"].iter().any(|name| path.contains(name))
+        && !["lint", "sarif", "checkstyle"]
+            .iter()
+            .any(|name| path.contains(name))
 }

@@ -10,7 +10,12 @@ use super::{checkstyle, eslint, rustc, sarif, signs, text};
 use crate::problem::{Problem, Severity};
 
 /// Keys that show damaged JSON to be a linter's.
-const KNOWN_KEYS: [&str; 4] = ["\"filePath\"", "\"runs\"", "\"reason\"", "\"$message_type\""];
+const KNOWN_KEYS: [&str; 4] = [
+    "\"filePath\"",
+    "\"runs\"",
+    "\"reason\"",
+    "\"$message_type\"",
+];
 
 #[derive(Default)]
 pub struct Source {
@@ -45,19 +50,28 @@ struct Object {
 
 impl Source {
     pub fn stream(label: &str, content: &Blob) -> Self {
-        let mut source = Self { label: label.to_owned(), ..Self::default() };
+        let mut source = Self {
+            label: label.to_owned(),
+            ..Self::default()
+        };
         source.read(content);
         source
     }
 
     pub fn report(file: &ReportFile) -> Self {
-        let first_line = file.content.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let first_line = file
+            .content
+            .lines()
+            .find(|line| !line.trim().is_empty())
+            .unwrap_or_default();
         let mut source = Self::stream(&file.path, &file.content);
         if source.has_document {
             source.faults.extend(source.crash.take());
             return source;
         }
-        let extension = Path::new(&file.path).extension().and_then(|extension| extension.to_str());
+        let extension = Path::new(&file.path)
+            .extension()
+            .and_then(|extension| extension.to_str());
         let is_markup = first_line.trim_start().starts_with('<');
         if signs::is_for_another_check(file) {
             // A test report quotes tracebacks, whose lines look like problems.
@@ -67,7 +81,8 @@ impl Source {
         if source.problems.is_empty() && source.faults.is_empty() && extension == Some("sarif") {
             source.fault("it is empty, or is not SARIF");
         }
-        source.has_unread = (source.has_unread || is_structured) && !signs::names_another_check(&file.path);
+        source.has_unread =
+            (source.has_unread || is_structured) && !signs::names_another_check(&file.path);
         source.faults.extend(source.crash.take());
         source
     }
@@ -77,7 +92,8 @@ impl Source {
     }
 
     fn fault(&mut self, why: &str) {
-        self.faults.push(format!("{} is not a whole report: {why}", self.label));
+        self.faults
+            .push(format!("{} is not a whole report: {why}", self.label));
     }
 
     fn read(&mut self, content: &Blob) {
@@ -114,13 +130,22 @@ impl Source {
                 self.problems.push(problem);
             }
         } else if signs::is_crash(line) {
-            self.crash.get_or_insert_with(|| format!("the linter did not check everything: {}", excerpt(line, 300)));
+            self.crash.get_or_insert_with(|| {
+                format!(
+                    "the linter did not check everything: {}",
+                    excerpt(line, 300)
+                )
+            });
         } else {
             self.has_unread |= signs::tells_of_problems(line);
         }
     }
 
-    fn read_json(&mut self, is_array: bool, input: &mut LineScanner) -> Result<(), serde_json::Error> {
+    fn read_json(
+        &mut self,
+        is_array: bool,
+        input: &mut LineScanner,
+    ) -> Result<(), serde_json::Error> {
         let mut json = Deserializer::from_reader(input);
         if is_array {
             match eslint::problems(Vec::deserialize(&mut json)?) {
@@ -129,7 +154,15 @@ impl Source {
             }
             return Ok(());
         }
-        let Object { runs, reason, success, message, code, level, spans } = Object::deserialize(&mut json)?;
+        let Object {
+            runs,
+            reason,
+            success,
+            message,
+            code,
+            level,
+            spans,
+        } = Object::deserialize(&mut json)?;
         match (runs, reason.as_str()) {
             (Some(runs), _) => {
                 let (problems, failures) = sarif::read(&runs);
@@ -141,11 +174,21 @@ impl Source {
             (_, Some("compiler-artifact" | "build-script-executed")) => self.is_building = true,
             (_, Some("compiler-message")) => {
                 self.is_building = true;
-                self.add_diagnostic(&message["message"], &message["code"], &message["level"], &message["spans"]);
+                self.add_diagnostic(
+                    &message["message"],
+                    &message["code"],
+                    &message["level"],
+                    &message["spans"],
+                );
             }
             (_, Some("build-finished")) => {
                 (self.is_building, self.has_document) = (false, true);
-                if success != true && !self.problems.iter().any(|problem| problem.severity == Severity::Error) {
+                if success != true
+                    && !self
+                        .problems
+                        .iter()
+                        .any(|problem| problem.severity == Severity::Error)
+                {
                     self.fault("the build failed, and no diagnostic says why");
                 }
             }
@@ -172,10 +215,15 @@ impl Source {
 
 /// Chatter often starts with a bracket too, as `[INFO]` does.
 fn opens_json(line: &str) -> bool {
-    let next = line.get(1..).and_then(|rest| rest.trim_start().chars().next());
+    let next = line
+        .get(1..)
+        .and_then(|rest| rest.trim_start().chars().next());
     match line.chars().next() {
         Some('{') => matches!(next, None | Some('"' | '}')),
-        Some('[') => matches!(next, None | Some('{')) || serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok(),
+        Some('[') => {
+            matches!(next, None | Some('{'))
+                || serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok()
+        }
         _ => false,
     }
 }

@@ -33,7 +33,9 @@ struct Event {
 
 impl Event {
     fn parse(line: &str) -> Option<Self> {
-        const ACTIONS: [&str; 9] = ["start", "run", "pause", "cont", "pass", "bench", "fail", "output", "skip"];
+        const ACTIONS: [&str; 9] = [
+            "start", "run", "pause", "cont", "pass", "bench", "fail", "output", "skip",
+        ];
         let event: Self = serde_json::from_str(line).ok()?;
         (ACTIONS.contains(&&*event.action) || event.action.starts_with("build-")).then_some(event)
     }
@@ -89,19 +91,30 @@ fn read(source: &Source, results: &mut Results) {
                 .any(|start| start.starts_with(&line) || line.starts_with(start))
             && !line.ends_with('}');
         match event {
-            Some(event) if event.action.starts_with("build-") => event.output.lines().for_each(|line| build.read(line)),
-            Some(event) => packages.entry(event.package.clone()).or_default().read(&event),
+            Some(event) if event.action.starts_with("build-") => {
+                event.output.lines().for_each(|line| build.read(line))
+            }
+            Some(event) => packages
+                .entry(event.package.clone())
+                .or_default()
+                .read(&event),
             None => match unbuilt(&line) {
                 Some(name) => packages.entry(name.to_owned()).or_default().is_unbuilt = true,
                 None => build.read(&line),
             },
         }
     }
-    source.stderr.into_iter().flat_map(Blob::lines).for_each(|line| build.read(&line));
+    source
+        .stderr
+        .into_iter()
+        .flat_map(Blob::lines)
+        .for_each(|line| build.read(&line));
 
     let has_unbuilt = packages.values().any(|package| package.is_unbuilt);
     if has_unbuilt {
-        results.faults.extend(build.errors.into_iter().map(|error| (Fault::Build, error)));
+        results
+            .faults
+            .extend(build.errors.into_iter().map(|error| (Fault::Build, error)));
     }
     build.tested.sort_unstable();
     for (name, package) in &packages {
@@ -123,7 +136,8 @@ fn read(source: &Source, results: &mut Results) {
 /// The package in `FAIL\tPACKAGE [build failed]`.
 fn unbuilt(line: &str) -> Option<&str> {
     let rest = line.trim_end().strip_prefix("FAIL\t")?;
-    rest.strip_suffix(" [build failed]").or_else(|| rest.strip_suffix(" [setup failed]"))
+    rest.strip_suffix(" [build failed]")
+        .or_else(|| rest.strip_suffix(" [setup failed]"))
 }
 
 impl Package {
@@ -152,13 +166,19 @@ impl Package {
             if event.action != "run" && outcome != Some(Outcome::Failed) {
                 return;
             }
-            let parent =
-                event.test.rmatch_indices('/').take(16).find_map(|(end, _)| self.indexes.get(&event.test[..end]));
+            let parent = event
+                .test
+                .rmatch_indices('/')
+                .take(16)
+                .find_map(|(end, _)| self.indexes.get(&event.test[..end]));
             if let Some(&parent) = parent {
                 self.runs[parent].kind = Kind::Parent;
             }
             self.indexes.insert(event.test.clone(), self.runs.len());
-            self.runs.push(Run { name: event.test.clone(), ..Run::default() });
+            self.runs.push(Run {
+                name: event.test.clone(),
+                ..Run::default()
+            });
         }
         let run = &mut self.runs[self.indexes[&event.test]];
         run.is_running = outcome.is_none() && (run.is_running || event.action == "run");
@@ -173,24 +193,48 @@ impl Package {
     fn finish(&self, name: &str, results: &mut Results) {
         let mut has_failure = false;
         for run in &self.runs {
-            let outcome = run.outcome.filter(|_| !run.is_running).unwrap_or(Outcome::Failed);
+            let outcome = run
+                .outcome
+                .filter(|_| !run.is_running)
+                .unwrap_or(Outcome::Failed);
             has_failure |= outcome == Outcome::Failed;
-            let mut test = Test { suite: name.to_owned(), kind: run.kind, ..Test::new(name, &run.name, outcome) };
+            let mut test = Test {
+                suite: name.to_owned(),
+                kind: run.kind,
+                ..Test::new(name, &run.name, outcome)
+            };
             if outcome != Outcome::Passed {
                 test = test.explained(run.log.explanation());
             }
             results.tests.push(test);
         }
         let has_failed = self.outcome == Some(Outcome::Failed);
-        let unfinished = self.runs.iter().rfind(|run| run.is_running).filter(|_| self.outcome.is_some());
+        let unfinished = self
+            .runs
+            .iter()
+            .rfind(|run| run.is_running)
+            .filter(|_| self.outcome.is_some());
         if has_failed && self.runs.is_empty() {
-            results.load_error(Test::new("", name, Outcome::Failed).explained(self.log.explanation()));
-        } else if let Some(panic) = self.panic.as_ref().filter(|_| has_failed && !self.has_verdict) {
-            results.fault(Fault::Incomplete, format!("{name} crashed, so its later tests did not run: {panic}"));
+            results
+                .load_error(Test::new("", name, Outcome::Failed).explained(self.log.explanation()));
+        } else if let Some(panic) = self
+            .panic
+            .as_ref()
+            .filter(|_| has_failed && !self.has_verdict)
+        {
+            results.fault(
+                Fault::Incomplete,
+                format!("{name} crashed, so its later tests did not run: {panic}"),
+            );
         } else if let Some(run) = unfinished {
-            results.fault(Fault::Incomplete, format!("{name} exited during {}", run.name));
+            results.fault(
+                Fault::Incomplete,
+                format!("{name} exited during {}", run.name),
+            );
         } else if has_failed && !has_failure {
-            results.outside_error(&Test::new("", name, Outcome::Failed).explained(self.log.explanation()));
+            results.outside_error(
+                &Test::new("", name, Outcome::Failed).explained(self.log.explanation()),
+            );
         }
     }
 }
@@ -202,14 +246,17 @@ fn is_panic(line: &str) -> bool {
 impl Log {
     fn read(&mut self, line: &str) {
         let line = line.trim();
-        let is_frame =
-            ["=== ", "--- FAIL", "--- PASS", "--- SKIP", "FAIL\t"].iter().any(|start| line.starts_with(start));
+        let is_frame = ["=== ", "--- FAIL", "--- PASS", "--- SKIP", "FAIL\t"]
+            .iter()
+            .any(|start| line.starts_with(start));
         if line.is_empty() || is_frame {
             return;
         }
         if self.has_panicked {
             // Of a panic's stack, only the project's own files say anything.
-            let is_own = line.contains(".go:") && !line.contains("/src/testing/") && !line.contains("/src/runtime/");
+            let is_own = line.contains(".go:")
+                && !line.contains("/src/testing/")
+                && !line.contains("/src/runtime/");
             if !is_own || self.lines.len() >= MESSAGE_LINES {
                 return;
             }
@@ -219,7 +266,8 @@ impl Log {
         } else if self.lines.len() >= MESSAGE_LINES {
             self.lines.pop_front();
         }
-        self.lines.push_back(line.split(" +0x").next().unwrap_or(line).to_owned());
+        self.lines
+            .push_back(line.split(" +0x").next().unwrap_or(line).to_owned());
     }
 
     fn explanation(&self) -> (String, Option<Place>) {
@@ -244,13 +292,19 @@ impl Build {
         if let Some(heading) = line.strip_prefix("# ") {
             let (package, variant) = heading.split_once(' ').unwrap_or((heading, ""));
             package.clone_into(&mut self.package);
-            self.tested
-                .extend(variant.strip_prefix('[').and_then(|name| name.strip_suffix(".test]")).map(str::to_owned));
+            self.tested.extend(
+                variant
+                    .strip_prefix('[')
+                    .and_then(|name| name.strip_suffix(".test]"))
+                    .map(str::to_owned),
+            );
         } else if let Some(place) = Place::parse(line).filter(|_| line.contains(".go:")) {
             if place.path.ends_with("_test.go") {
                 self.tested.push(self.package.clone());
             }
-            self.errors.push(place.mark(Finding::new(line.split_once(": ").map_or(line, |(_, message)| message))));
+            self.errors.push(place.mark(Finding::new(
+                line.split_once(": ").map_or(line, |(_, message)| message),
+            )));
         } else if let Some(error) = self.errors.last_mut().filter(|_| line.starts_with('\t')) {
             error.message.extend(["\n", line]);
         } else if !self.package.is_empty() && !line.starts_with("FAIL") {

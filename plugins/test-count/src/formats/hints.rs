@@ -8,9 +8,9 @@ use crate::{
     trace,
 };
 
-const MAVEN: &str = "For Maven, add `reports = [\"**/target/surefire-reports/TEST-*.xml\"]` to the check.";
-const GRADLE: &str =
-    "For Gradle, run `cleanTest test`, and add `reports = [\"**/build/test-results/**/TEST-*.xml\"]` to the check.";
+const MAVEN: &str =
+    "For Maven, add `reports = [\"**/target/surefire-reports/TEST-*.xml\"]` to the check.";
+const GRADLE: &str = "For Gradle, run `cleanTest test`, and add `reports = [\"**/build/test-results/**/TEST-*.xml\"]` to the check.";
 const VITEST: &str = "For Vitest, add `--reporter=json --outputFile=$GOALPOST_OUT/vitest.json`.";
 const PHPUNIT: &str = "For PHPUnit, add `--log-junit $GOALPOST_OUT/junit.xml`.";
 
@@ -69,17 +69,30 @@ fn lines(output: &Output) -> impl Iterator<Item = String> {
 
 pub fn how(output: &Output) -> &'static str {
     let row = |line: String| {
-        RUNNERS.iter().position(|(start, part, _)| line.trim_start().starts_with(start) && line.contains(part))
+        RUNNERS.iter().position(|(start, part, _)| {
+            line.trim_start().starts_with(start) && line.contains(part)
+        })
     };
-    lines(output).filter_map(row).min().map_or(junit::FORMAT.how, |row| RUNNERS[row].2)
+    lines(output)
+        .filter_map(row)
+        .min()
+        .map_or(junit::FORMAT.how, |row| RUNNERS[row].2)
 }
 
 /// Says why a command left no results.
 pub fn explain(output: &Output, results: &mut Results) {
     let mut rest = lines(output).filter(|line| output.exit_code != 0 && !line.trim().is_empty());
-    let breakdown = rest.find_map(|line| Some((BREAKDOWNS.iter().find(|(mark, _)| line.contains(mark))?.1, line)));
+    let breakdown = rest.find_map(|line| {
+        Some((
+            BREAKDOWNS.iter().find(|(mark, _)| line.contains(mark))?.1,
+            line,
+        ))
+    });
     if let Some((fault, first)) = breakdown {
-        let told: Vec<_> = [first].into_iter().chain(rest.take(BREAKDOWN_LINES)).collect();
+        let told: Vec<_> = [first]
+            .into_iter()
+            .chain(rest.take(BREAKDOWN_LINES))
+            .collect();
         let (message, _) = trace::stack(&told.join("\n"), "");
         results.fault(fault, excerpt(&message, BREAKDOWN_CHARS));
         results.evidence.extend(output.tails());
@@ -87,7 +100,10 @@ pub fn explain(output: &Output, results: &mut Results) {
         let (label, exit_code) = (output.label(), output.exit_code);
         results.fault(
             Fault::Unknown,
-            format!("{label} exited with {exit_code} and left no test results. {}", how(output)),
+            format!(
+                "{label} exited with {exit_code} and left no test results. {}",
+                how(output)
+            ),
         );
     }
 }

@@ -64,7 +64,10 @@ struct Source<'a> {
 impl Source<'_> {
     fn incomplete(&self, results: &mut Results, why: impl Display) {
         let Format { name, how, .. } = self.format;
-        results.fault(Fault::Incomplete, format!("{} is not a whole {name} report: {why}. {how}", self.label));
+        results.fault(
+            Fault::Incomplete,
+            format!("{} is not a whole {name} report: {why}. {how}", self.label),
+        );
     }
 }
 
@@ -75,13 +78,20 @@ pub fn read_all(outputs: &[Output]) -> Results {
         read_command(output, &mut results);
 
         let tests = &mut results.tests[first_test..];
-        let failed = tests.iter().filter(|test| test.outcome == Outcome::Failed).count();
+        let failed = tests
+            .iter()
+            .filter(|test| test.outcome == Outcome::Failed)
+            .count();
         // Two commands may run the same tests in different ways.
         for test in tests {
             test.suite.insert_str(0, &output.name);
         }
         if results.faults.len() == known_faults && !explains_exit(failed, output.exit_code) {
-            let message = format!("{} exited with {}, which no failed test explains", output.label(), output.exit_code);
+            let message = format!(
+                "{} exited with {}, which no failed test explains",
+                output.label(),
+                output.exit_code
+            );
             results.fault(Fault::UnexplainedExit, message);
         }
         let is_vague = |(fault, _): &(Fault, _)| !matches!(fault, Fault::Build | Fault::Load);
@@ -94,12 +104,23 @@ pub fn read_all(outputs: &[Output]) -> Results {
 
 fn explains_exit(failed: usize, exit_code: i32) -> bool {
     // Mocha exits with its number of failures, which can look like a signal.
-    exit_code == 0 || usize::try_from(exit_code) == Ok(failed) || (failed > 0 && !SIGNALLED.contains(&exit_code))
+    exit_code == 0
+        || usize::try_from(exit_code) == Ok(failed)
+        || (failed > 0 && !SIGNALLED.contains(&exit_code))
 }
 
 fn read_command(output: &Output, results: &mut Results) {
     let read = |format: &'static Format, label, content, stderr, results: &mut Results| {
-        (format.read)(&Source { label, content, stderr, exit_code: output.exit_code, format }, results);
+        (format.read)(
+            &Source {
+                label,
+                content,
+                stderr,
+                exit_code: output.exit_code,
+                format,
+            },
+            results,
+        );
     };
     let mut found = false;
     for report in &output.reports {
@@ -108,11 +129,18 @@ fn read_command(output: &Output, results: &mut Results) {
             read(format, report.path.as_str(), &report.content, None, results);
         } else if is_stump(&report.path, &report.content) {
             found = true;
-            let message = format!("{} ends before any result. {}", report.path, hints::how(output));
+            let message = format!(
+                "{} ends before any result. {}",
+                report.path,
+                hints::how(output)
+            );
             results.fault(Fault::Incomplete, message);
         } else {
             // One command may also write coverage or lint reports, for other checks.
-            results.advise(format!("{} is not a test report in a known format, and was left out", report.path));
+            results.advise(format!(
+                "{} is not a test report in a known format, and was left out",
+                report.path
+            ));
         }
     }
     if found {
@@ -120,7 +148,11 @@ fn read_command(output: &Output, results: &mut Results) {
     }
 
     let (stdout, stderr) = (formats_in(&output.stdout), formats_in(&output.stderr));
-    let on_stderr = |format: &Format| stderr.first().is_some_and(|first| first.name == format.name);
+    let on_stderr = |format: &Format| {
+        stderr
+            .first()
+            .is_some_and(|first| first.name == format.name)
+    };
     match (stdout.as_slice(), stderr.as_slice()) {
         ([], []) => hints::explain(output, results),
         ([first, second], _) | ([], [first, second]) => two_formats(first, second, results),
@@ -128,13 +160,27 @@ fn read_command(output: &Output, results: &mut Results) {
         ([first], [second]) if on_stderr(&unittest::FORMAT) && first.name == second.name => {
             read(second, "stderr", &output.stderr, None, results);
         }
-        ([first], [second, ..]) if on_stderr(&unittest::FORMAT) => two_formats(second, first, results),
+        ([first], [second, ..]) if on_stderr(&unittest::FORMAT) => {
+            two_formats(second, first, results)
+        }
         ([format, ..], _) => {
             // nextest runs no doctests, so `cargo test --doc` often follows it.
             if on_stderr(&cargo::nextest::FORMAT) {
-                read(&cargo::nextest::FORMAT, "stderr", &output.stderr, None, results);
+                read(
+                    &cargo::nextest::FORMAT,
+                    "stderr",
+                    &output.stderr,
+                    None,
+                    results,
+                );
             }
-            read(format, "stdout", &output.stdout, Some(&output.stderr), results);
+            read(
+                format,
+                "stdout",
+                &output.stdout,
+                Some(&output.stderr),
+                results,
+            );
         }
         ([], [format, ..]) => read(format, "stderr", &output.stderr, None, results),
     }
@@ -169,9 +215,18 @@ fn two_formats(first: &Format, second: &Format, results: &mut Results) {
 
 /// A file that was cut off before it could show what it is.
 fn is_stump(path: &str, content: &Blob) -> bool {
-    match path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
-        "xml" => !content.lines().any(|line| line.contains("</") || line.contains("/>")),
-        "json" => serde_json::from_reader::<_, IgnoredAny>(content.utf8()).is_err_and(|error| error.is_eof()),
+    match path
+        .rsplit('.')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .as_str()
+    {
+        "xml" => !content
+            .lines()
+            .any(|line| line.contains("</") || line.contains("/>")),
+        "json" => serde_json::from_reader::<_, IgnoredAny>(content.utf8())
+            .is_err_and(|error| error.is_eof()),
         "trx" | "tap" => true,
         _ => false,
     }

@@ -17,7 +17,9 @@ use crate::{
 pub const FORMAT: Format = Format {
     name: "TAP",
     opens: |line| {
-        is_version(line) || plan(line).is_some() || Point::parse(line).is_some_and(|point| point.number.is_some())
+        is_version(line)
+            || plan(line).is_some()
+            || Point::parse(line).is_some_and(|point| point.number.is_some())
     },
     closes: |line| plan(line).is_some() || Point::parse(line).is_some(),
     read,
@@ -28,11 +30,16 @@ const COMMENT_LINES: usize = 40;
 const DEEPEST: usize = 64;
 
 pub fn is_script(name: &str) -> bool {
-    [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx"].iter().any(|ending| name.ends_with(ending))
+    [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
 }
 
 fn is_version(line: &str) -> bool {
-    line.trim_end().strip_prefix("TAP version ").and_then(number).is_some()
+    line.trim_end()
+        .strip_prefix("TAP version ")
+        .and_then(number)
+        .is_some()
 }
 
 fn plan(line: &str) -> Option<usize> {
@@ -74,7 +81,13 @@ struct Reader<'a> {
 }
 
 fn read(source: &Source, results: &mut Results) {
-    let mut reader = Reader { results, top: Level::default(), nested: Vec::new(), comments: Vec::new(), problem: None };
+    let mut reader = Reader {
+        results,
+        top: Level::default(),
+        nested: Vec::new(),
+        comments: Vec::new(),
+        problem: None,
+    };
     let mut lines = source.content.lines().peekable();
     while let Some(line) = lines.next() {
         let text = line.trim_start_matches(' ');
@@ -96,17 +109,30 @@ fn read(source: &Source, results: &mut Results) {
 }
 
 /// The keys at the top of a YAML block, each with all its text.
-fn read_yaml(lines: &mut Peekable<impl Iterator<Item = String>>, parent: usize) -> Vec<(String, String)> {
+fn read_yaml(
+    lines: &mut Peekable<impl Iterator<Item = String>>,
+    parent: usize,
+) -> Vec<(String, String)> {
     let mut details: Vec<(String, String)> = Vec::new();
-    let Some(opening) = lines.next_if(|line| line.trim() == "---" && indent_of(line) > parent) else { return details };
+    let Some(opening) = lines.next_if(|line| line.trim() == "---" && indent_of(line) > parent)
+    else {
+        return details;
+    };
     let indent = indent_of(&opening);
-    while let Some(line) = lines.next_if(|line| indent_of(line) >= indent || line.trim().is_empty()) {
+    while let Some(line) = lines.next_if(|line| indent_of(line) >= indent || line.trim().is_empty())
+    {
         let (is_top, text) = (indent_of(&line) == indent, line.trim());
         match (text.split_once(':').filter(|_| is_top), details.last_mut()) {
             _ if is_top && text == "..." => break,
             (Some((key, value)), _) => {
-                let value = value.trim().trim_start_matches(['|', '>']).trim_matches(['\'', '"']);
-                details.push((key.to_owned(), if value == "-" { "" } else { value }.to_owned()));
+                let value = value
+                    .trim()
+                    .trim_start_matches(['|', '>'])
+                    .trim_matches(['\'', '"']);
+                details.push((
+                    key.to_owned(),
+                    if value == "-" { "" } else { value }.to_owned(),
+                ));
             }
             (None, Some((_, value))) => value.extend(["\n", text]),
             (None, None) => {}
@@ -119,7 +145,8 @@ fn read_yaml(lines: &mut Peekable<impl Iterator<Item = String>>, parent: usize) 
 fn read_diagnostics(lines: &mut Peekable<impl Iterator<Item = String>>, parent: usize) -> String {
     let is_diagnostic = |line: &String| {
         let text = line.trim_start();
-        let is_protocol = Point::parse(text).is_some() || plan(text).is_some() || text.starts_with("Bail out!");
+        let is_protocol =
+            Point::parse(text).is_some() || plan(text).is_some() || text.starts_with("Bail out!");
         !is_protocol
             && !text.starts_with("# Subtest")
             && (indent_of(line) > parent || text.starts_with('#') || text.is_empty())
@@ -145,16 +172,30 @@ impl Reader<'_> {
             if self.level(indent).plan.replace(count).is_some() {
                 self.complain("it has two plans");
             }
-        } else if text.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("Bail out!")) {
+        } else if text
+            .get(..9)
+            .is_some_and(|start| start.eq_ignore_ascii_case("Bail out!"))
+        {
             self.complain(format!("the run gave up with `{text}`"));
-        } else if indent == 0 && is_version(text) && (self.top.count > 0 || self.top.plan.is_some()) {
+        } else if indent == 0 && is_version(text) && (self.top.count > 0 || self.top.plan.is_some())
+        {
             self.end_document();
         } else if text.trim_end() == "}" {
-            let mut levels = self.nested.iter_mut().rev().chain(iter::once(&mut self.top));
-            if let Some(parent) = levels.find(|level| level.indent == indent).and_then(|level| level.waiting.take()) {
+            let mut levels = self
+                .nested
+                .iter_mut()
+                .rev()
+                .chain(iter::once(&mut self.top));
+            if let Some(parent) = levels
+                .find(|level| level.indent == indent)
+                .and_then(|level| level.waiting.take())
+            {
                 self.close(&parent, indent);
             }
-        } else if let Some(comment) = text.strip_prefix("# ").filter(|comment| !comment.starts_with("Subtest")) {
+        } else if let Some(comment) = text
+            .strip_prefix("# ")
+            .filter(|comment| !comment.starts_with("Subtest"))
+        {
             if self.comments.len() == COMMENT_LINES {
                 self.comments.remove(0);
             }
@@ -163,10 +204,18 @@ impl Reader<'_> {
     }
 
     fn level(&mut self, indent: usize) -> &mut Level {
-        if self.nested.last().map_or(0, |level| level.indent) < indent && self.nested.len() < DEEPEST {
-            self.nested.push(Level { indent, ..Level::default() });
+        if self.nested.last().map_or(0, |level| level.indent) < indent
+            && self.nested.len() < DEEPEST
+        {
+            self.nested.push(Level {
+                indent,
+                ..Level::default()
+            });
         }
-        self.nested.iter_mut().rfind(|level| level.indent <= indent).unwrap_or(&mut self.top)
+        self.nested
+            .iter_mut()
+            .rfind(|level| level.indent <= indent)
+            .unwrap_or(&mut self.top)
     }
 
     fn point(&mut self, point: Point, indent: usize) {
@@ -185,7 +234,10 @@ impl Reader<'_> {
             inner.has_failure |= level.has_failure;
             inner.tests.extend(level.tests);
         }
-        let (number, has_failure) = (point.number, inner.has_failure || point.outcome == Outcome::Failed);
+        let (number, has_failure) = (
+            point.number,
+            inner.has_failure || point.outcome == Outcome::Failed,
+        );
         let tests = self.tests_of(point, inner, indent == 0);
         self.comments.clear();
         let level = self.level(indent);
@@ -208,11 +260,16 @@ impl Reader<'_> {
             if point.outcome == Outcome::Skipped {
                 test.outcome = Outcome::Skipped;
             }
-            if is_file { test.in_file(&point.title) } else { test.within(&point.title) }
+            if is_file {
+                test.in_file(&point.title)
+            } else {
+                test.within(&point.title)
+            }
         };
         let mut tests: Vec<_> = inner.tests.into_iter().map(adopt).collect();
         if is_file || point.opens_block || point.detail("type") == Some("suite") {
-            let has_own_error = !inner.has_failure || point.detail("failureType") == Some("hookFailed");
+            let has_own_error =
+                !inner.has_failure || point.detail("failureType") == Some("hookFailed");
             // A suite that its parent cancelled has nothing of its own to mend.
             if point.outcome == Outcome::Failed
                 && has_own_error
@@ -233,16 +290,28 @@ impl Reader<'_> {
     fn file_without_tests(&mut self, point: &Point) {
         let file = Test::default().in_file(&point.title);
         if point.outcome != Outcome::Failed {
-            self.results.advise(format!("{} holds no test, and is not counted as one", file.name));
+            self.results.advise(format!(
+                "{} holds no test, and is not counted as one",
+                file.name
+            ));
             return self.results.testless.push(file);
         }
         let (message, place) = trace::stack(&self.comments.join("\n"), "");
-        let error =
-            message.lines().position(|line| line.split([':', ' ']).next().is_some_and(|word| word.ends_with("Error")));
+        let error = message.lines().position(|line| {
+            line.split([':', ' '])
+                .next()
+                .is_some_and(|word| word.ends_with("Error"))
+        });
         let message: Vec<_> = message.lines().skip(error.unwrap_or_default()).collect();
-        let file = file.explained(point.explanation()).explained((message.join("\n"), place));
+        let file = file
+            .explained(point.explanation())
+            .explained((message.join("\n"), place));
         // An error that ends the process before its tests start is followed by Node's version.
-        if self.comments.iter().any(|comment| comment.starts_with("Node.js v")) {
+        if self
+            .comments
+            .iter()
+            .any(|comment| comment.starts_with("Node.js v"))
+        {
             self.results.load_error(file);
         } else {
             self.results.outside_error(&file);
@@ -252,7 +321,9 @@ impl Reader<'_> {
     fn verify(&mut self, level: &Level) {
         match level.plan {
             None => self.complain("it ends before its plan"),
-            Some(plan) if plan != level.count || level.numbers.iter().any(|&number| number > plan) => {
+            Some(plan)
+                if plan != level.count || level.numbers.iter().any(|&number| number > plan) =>
+            {
                 self.complain(format!("it plans {plan} tests, and has {}", level.count));
             }
             Some(_) => {}
@@ -287,27 +358,56 @@ impl Point {
 
         let is_directive = |&(at, _): &(usize, &str)| {
             let starts = |word: &str| {
-                rest[at + 1..].trim_start().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+                rest[at + 1..]
+                    .trim_start()
+                    .get(..word.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(word))
             };
-            !rest[..at].ends_with('\\') && ["skip", "todo", "time=", "expected failure"].into_iter().any(starts)
+            !rest[..at].ends_with('\\')
+                && ["skip", "todo", "time=", "expected failure"]
+                    .into_iter()
+                    .any(starts)
         };
-        let at = rest.match_indices('#').find(is_directive).map_or(rest.len(), |(at, _)| at);
+        let at = rest
+            .match_indices('#')
+            .find(is_directive)
+            .map_or(rest.len(), |(at, _)| at);
         let reason = rest[at..].trim_start_matches(['#', ' ']);
         let is_timing = reason.starts_with("time=");
         // A failure is excused by TODO, and not by SKIP.
-        let is_skip = reason.get(..4).is_some_and(|word| word.eq_ignore_ascii_case("skip"));
+        let is_skip = reason
+            .get(..4)
+            .is_some_and(|word| word.eq_ignore_ascii_case("skip"));
         if !(reason.is_empty() || is_timing || (is_skip && outcome == Outcome::Failed)) {
             outcome = Outcome::Skipped;
         }
         let title = rest[..at].trim();
-        let title = title.strip_prefix("- ").unwrap_or(title).replace("\\#", "#").replace("\\\\", "\\");
-        let title = if title.is_empty() { format!("test {first}") } else { title };
+        let title = title
+            .strip_prefix("- ")
+            .unwrap_or(title)
+            .replace("\\#", "#")
+            .replace("\\\\", "\\");
+        let title = if title.is_empty() {
+            format!("test {first}")
+        } else {
+            title
+        };
         let reason = if is_timing { "" } else { reason }.to_owned();
-        Some(Self { outcome, number, title, reason, opens_block, details: Vec::new() })
+        Some(Self {
+            outcome,
+            number,
+            title,
+            reason,
+            opens_block,
+            details: Vec::new(),
+        })
     }
 
     fn detail(&self, key: &str) -> Option<&str> {
-        self.details.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())
+        self.details
+            .iter()
+            .find(|(known, _)| known == key)
+            .map(|(_, value)| value.as_str())
     }
 
     fn names_a_file(&self) -> bool {
@@ -316,8 +416,8 @@ impl Point {
             || title.get(1..3) == Some(":\\")
             || title.contains(".test.")
             || (!title.contains(' ') && (title.contains("test") || title.contains("spec")));
-        let is_from_runner =
-            self.opens_block || (self.detail("duration_ms").is_some() && self.detail("type") != Some("suite"));
+        let is_from_runner = self.opens_block
+            || (self.detail("duration_ms").is_some() && self.detail("type") != Some("suite"));
         self.detail("exitCode").is_some() || (is_from_runner && is_script(title) && is_path)
     }
 
@@ -326,15 +426,25 @@ impl Point {
             return trace::stack(&self.reason, "");
         }
         let declared = self.detail("location").and_then(trace::place_of);
-        let mut lines: Vec<_> =
-            ["error", "message"].into_iter().filter_map(|key| self.detail(key)).map(str::to_owned).collect();
+        let mut lines: Vec<_> = ["error", "message"]
+            .into_iter()
+            .filter_map(|key| self.detail(key))
+            .map(str::to_owned)
+            .collect();
         if lines.is_empty() {
             let others = self.details.iter().filter(|(key, _)| key != "stack");
             lines.extend(others.map(|(key, value)| format!("{key}: {value}")));
         }
-        let frames = self.detail("stack").unwrap_or_default().lines().filter(|frame| frame.contains(':'));
+        let frames = self
+            .detail("stack")
+            .unwrap_or_default()
+            .lines()
+            .filter(|frame| frame.contains(':'));
         lines.extend(frames.map(|frame| format!(" at {}", frame.trim_start_matches("at "))));
-        let (message, place) = trace::stack(&lines.join("\n"), declared.as_ref().map_or("", |place| &place.path));
+        let (message, place) = trace::stack(
+            &lines.join("\n"),
+            declared.as_ref().map_or("", |place| &place.path),
+        );
         (message, place.or(declared))
     }
 }

@@ -14,8 +14,9 @@ pub const FORMAT: Format = Format {
     name: "unittest -v",
     opens: |line| {
         ran(line).is_some()
-            || Title::parse(line)
-                .is_some_and(|(title, rest)| title.method.starts_with("test") && rest.starts_with(" ... "))
+            || Title::parse(line).is_some_and(|(title, rest)| {
+                title.method.starts_with("test") && rest.starts_with(" ... ")
+            })
     },
     closes: |line| verdict(line).is_some(),
     read,
@@ -26,14 +27,25 @@ const RULE_WIDTH: usize = 70;
 
 fn ran(line: &str) -> Option<usize> {
     let (count, rest) = line.strip_prefix("Ran ")?.split_once(' ')?;
-    let time = rest.strip_prefix("tests in ").or_else(|| rest.strip_prefix("test in "))?;
-    time.strip_suffix('s')?.parse::<f32>().ok().and(number(count))
+    let time = rest
+        .strip_prefix("tests in ")
+        .or_else(|| rest.strip_prefix("test in "))?;
+    time.strip_suffix('s')?
+        .parse::<f32>()
+        .ok()
+        .and(number(count))
 }
 
 /// The counts in the last line, such as `FAILED (failures=1, skipped=2)`.
 fn verdict(line: &str) -> Option<&str> {
-    let rest = ["OK", "FAILED", "NO TESTS RAN"].iter().find_map(|word| line.strip_prefix(word))?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix(" (")?.strip_suffix(')') }
+    let rest = ["OK", "FAILED", "NO TESTS RAN"]
+        .iter()
+        .find_map(|word| line.strip_prefix(word))?;
+    if rest.is_empty() {
+        Some(rest)
+    } else {
+        rest.strip_prefix(" (")?.strip_suffix(')')
+    }
 }
 
 fn is_rule(line: &str, mark: u8) -> bool {
@@ -53,12 +65,18 @@ impl<'a> Title<'a> {
         if method.is_empty() || class.contains(' ') {
             return None;
         }
-        let class = class.strip_suffix(method).and_then(|class| class.strip_suffix('.')).unwrap_or(class);
+        let class = class
+            .strip_suffix(method)
+            .and_then(|class| class.strip_suffix('.'))
+            .unwrap_or(class);
         Some((Self { method, class }, rest))
     }
 
     fn is_fixture(&self) -> bool {
-        matches!(self.method, "setUpClass" | "setUpModule" | "tearDownClass" | "tearDownModule")
+        matches!(
+            self.method,
+            "setUpClass" | "setUpModule" | "tearDownClass" | "tearDownModule"
+        )
     }
 
     fn is_unloaded(&self) -> bool {
@@ -67,7 +85,10 @@ impl<'a> Title<'a> {
 
     fn test(&self) -> Test {
         let class = if self.is_unloaded() { "" } else { self.class };
-        Test { suite: class.to_owned(), ..Test::new(class, self.method, Outcome::Passed) }
+        Test {
+            suite: class.to_owned(),
+            ..Test::new(class, self.method, Outcome::Passed)
+        }
     }
 }
 
@@ -99,12 +120,17 @@ fn read(source: &Source, results: &mut Results) {
 
 impl Run {
     fn read(&mut self, line: &str) {
-        let heading = line.strip_prefix("FAIL: ").or_else(|| line.strip_prefix("ERROR: "));
+        let heading = line
+            .strip_prefix("FAIL: ")
+            .or_else(|| line.strip_prefix("ERROR: "));
         if let Some(heading) = heading.filter(|_| self.follows_rule) {
             self.accounts.push((heading.to_owned(), String::new()));
         } else if let Some(count) = ran(line) {
             self.ran = Some(count);
-        } else if is_rule(line, b'=') || is_rule(line, b'-') || line.starts_with("UNEXPECTED SUCCESS: ") {
+        } else if is_rule(line, b'=')
+            || is_rule(line, b'-')
+            || line.starts_with("UNEXPECTED SUCCESS: ")
+        {
         } else if let Some((_, text)) = self.accounts.last_mut() {
             text.extend([line, "\n"]);
         } else {
@@ -125,11 +151,15 @@ impl Run {
             line = rest.trim_start_matches(" ...").trim_start();
         }
         let is_subtest = line.starts_with("  ");
-        let mut statuses =
-            [line].into_iter().chain(line.match_indices(" ... ").map(|(at, dots)| &line[at + dots.len()..]));
+        let mut statuses = [line].into_iter().chain(
+            line.match_indices(" ... ")
+                .map(|(at, dots)| &line[at + dots.len()..]),
+        );
         let outcome = statuses.find_map(|status| match status {
             "ok" | "FAIL" | "ERROR" => Some(Outcome::Passed),
-            _ if status.starts_with("skipped '") || status.starts_with("skipped \"") => Some(Outcome::Skipped),
+            _ if status.starts_with("skipped '") || status.starts_with("skipped \"") => {
+                Some(Outcome::Skipped)
+            }
             _ if status.ends_with("expected failure") => Some(Outcome::Skipped),
             _ if status.ends_with("unexpected success") => Some(Outcome::Failed),
             _ => None,
@@ -137,20 +167,36 @@ impl Run {
         let Some(outcome) = outcome else { return };
         self.skips += usize::from(outcome == Outcome::Skipped);
         self.unexpected_successes += usize::from(outcome == Outcome::Failed);
-        if let Some(test) = self.tests.last_mut().filter(|_| self.is_waiting && !is_subtest) {
+        if let Some(test) = self
+            .tests
+            .last_mut()
+            .filter(|_| self.is_waiting && !is_subtest)
+        {
             test.outcome = outcome;
             self.is_waiting = outcome == Outcome::Passed;
         }
     }
 
     fn finish(mut self, counts: &str, source: &Source, results: &mut Results) {
-        let count = |word| counts.split(", ").find_map(|part| number(part.strip_prefix(word)?)).unwrap_or_default();
+        let count = |word| {
+            counts
+                .split(", ")
+                .find_map(|part| number(part.strip_prefix(word)?))
+                .unwrap_or_default()
+        };
         let (listed, ran) = (self.tests.len(), self.ran.unwrap_or_default());
         if listed == 0 && ran > 0 {
-            return results.fault(Fault::Unknown, format!("unittest's output does not name the tests. {}", FORMAT.how));
+            return results.fault(
+                Fault::Unknown,
+                format!("unittest's output does not name the tests. {}", FORMAT.how),
+            );
         }
-        let indexes: HashMap<_, _> =
-            self.tests.iter().enumerate().map(|(index, test)| (test.name.clone(), index)).collect();
+        let indexes: HashMap<_, _> = self
+            .tests
+            .iter()
+            .enumerate()
+            .map(|(index, test)| (test.name.clone(), index))
+            .collect();
         let mut is_test = vec![true; listed];
         let mut agrees = ran == listed
             && self.accounts.len() == count("failures=").saturating_add(count("errors="))
@@ -162,10 +208,18 @@ impl Run {
                 continue;
             };
             let explanation = trace::python(text).unwrap_or_else(|| trace::stack(text, ""));
-            let failed = Test { outcome: Outcome::Failed, ..title.test() }.explained(explanation);
+            let failed = Test {
+                outcome: Outcome::Failed,
+                ..title.test()
+            }
+            .explained(explanation);
             match indexes.get(&failed.name) {
                 _ if title.is_fixture() && title.method.starts_with("setUp") => {
-                    results.load_error(Test { name: title.class.to_owned(), leaf_start: 0, ..failed });
+                    results.load_error(Test {
+                        name: title.class.to_owned(),
+                        leaf_start: 0,
+                        ..failed
+                    });
                 }
                 _ if title.is_fixture() => results.outside_error(&failed),
                 Some(&index) if title.is_unloaded() => {
@@ -176,7 +230,12 @@ impl Run {
                 None => agrees = false,
             }
         }
-        results.tests.extend(self.tests.into_iter().zip(is_test).filter_map(|(test, is_test)| is_test.then_some(test)));
+        results.tests.extend(
+            self.tests
+                .into_iter()
+                .zip(is_test)
+                .filter_map(|(test, is_test)| is_test.then_some(test)),
+        );
         if !agrees {
             source.incomplete(results, "its tests disagree with its totals");
         }

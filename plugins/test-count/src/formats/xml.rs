@@ -17,7 +17,15 @@ const DEEPEST: usize = 100;
 /// The elements whose text explains a result.
 const TEXTS: [&str; 5] = ["message", "stack-trace", "Message", "StackTrace", "Text"];
 /// The elements that hold what tests printed, and other bulk.
-const BULK: [&str; 7] = ["output", "StdOut", "StdErr", "properties", "traits", "settings", "TestEntries"];
+const BULK: [&str; 7] = [
+    "output",
+    "StdOut",
+    "StdErr",
+    "properties",
+    "traits",
+    "settings",
+    "TestEntries",
+];
 
 #[derive(Default)]
 pub struct Element {
@@ -30,7 +38,10 @@ pub struct Element {
 impl Element {
     /// An attribute, or "".
     pub fn get(&self, key: &str) -> &str {
-        self.attributes.iter().find(|(known, _)| known == key).map_or("", |(_, value)| value)
+        self.attributes
+            .iter()
+            .find(|(known, _)| known == key)
+            .map_or("", |(_, value)| value)
     }
 
     pub fn all(&self, name: &'static str) -> impl Iterator<Item = &Self> {
@@ -38,13 +49,17 @@ impl Element {
     }
 
     pub fn find(&self, path: &[&'static str]) -> Option<&Self> {
-        path.iter().try_fold(self, |element, name| element.all(name).next())
+        path.iter()
+            .try_fold(self, |element, name| element.all(name).next())
     }
 
     /// The texts of its children, such as a message and a stack trace.
     pub fn texts(&self) -> String {
         let texts = self.children.iter().map(|child| child.text.as_str());
-        texts.chain([self.text.as_str()]).collect::<Vec<_>>().join("\n")
+        texts
+            .chain([self.text.as_str()])
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn read(reader: &mut Reader<impl BufRead>) -> Result<Self> {
@@ -83,8 +98,14 @@ impl From<&BytesStart<'_>> for Element {
     fn from(start: &BytesStart) -> Self {
         let mut attributes = start.attributes();
         let attributes = attributes.with_checks(false).flatten();
-        let attributes = attributes.map(|attribute| (attribute.key.as_ref().to_owned(), value(&attribute))).collect();
-        Self { name: start.local_name().as_ref().to_owned(), attributes, ..Self::default() }
+        let attributes = attributes
+            .map(|attribute| (attribute.key.as_ref().to_owned(), value(&attribute)))
+            .collect();
+        Self {
+            name: start.local_name().as_ref().to_owned(),
+            attributes,
+            ..Self::default()
+        }
     }
 }
 
@@ -93,14 +114,22 @@ pub fn starts(line: &str, root: &str) -> bool {
     let mut rest = line.trim_start();
     for (opening, closing) in [("<?", "?>"), ("<!--", "-->")] {
         if rest.starts_with(opening) {
-            rest = rest.split_once(closing).map_or("", |(_, rest)| rest.trim_start());
+            rest = rest
+                .split_once(closing)
+                .map_or("", |(_, rest)| rest.trim_start());
         }
     }
-    rest.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '>']))
+    rest.strip_prefix(root)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '>']))
 }
 
 /// Gives `read` each document that starts with `root`, whatever chatter is around them.
-pub fn each_document(source: &Source, root: &str, results: &mut Results, read: fn(&Element, &mut Results)) {
+pub fn each_document(
+    source: &Source,
+    root: &str,
+    results: &mut Results,
+    read: fn(&Element, &mut Results),
+) {
     let mut input = source.content.utf8();
     while skip_to(root, &mut input) {
         match Element::read(&mut reader(root.as_bytes().chain(&mut input))) {
@@ -120,7 +149,11 @@ pub fn reader<R: BufRead>(input: R) -> Reader<R> {
 pub fn skip_to(root: &str, input: &mut impl BufRead) -> bool {
     let mut matched = 0;
     input.bytes().map_while(Result::ok).any(|byte| {
-        matched = if byte == root.as_bytes()[matched] { matched + 1 } else { usize::from(byte == b'<') };
+        matched = if byte == root.as_bytes()[matched] {
+            matched + 1
+        } else {
+            usize::from(byte == b'<')
+        };
         matched == root.len()
     })
 }
@@ -133,7 +166,9 @@ pub fn attribute(element: &BytesStart, key: &str) -> String {
 /// Runners write references that XML forbids, and those are kept as written.
 pub fn value(attribute: &Attribute) -> String {
     let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-    value.unwrap_or_else(|_| attribute.value.clone()).into_owned()
+    value
+        .unwrap_or_else(|_| attribute.value.clone())
+        .into_owned()
 }
 
 /// The text up to the end of the element that was just opened.

@@ -30,7 +30,11 @@ fn recorded_runs() {
         ("build-error", "0 0 0", Fail),
     ] {
         let report = check(cargo(name));
-        assert_eq!((counts(&report).as_str(), report.status), (expected, status), "{name}: {report:#?}");
+        assert_eq!(
+            (counts(&report).as_str(), report.status),
+            (expected, status),
+            "{name}: {report:#?}"
+        );
         for stdout in as_saved(&fixture(&format!("cargo-{name}.stdout"))) {
             assert_eq!(check(cargo(name).with_stdout(stdout)), report, "{name}");
         }
@@ -40,12 +44,25 @@ fn recorded_runs() {
 #[test]
 fn findings_say_what_to_mend_and_where() {
     for (name, start, path, line) in [
-        ("failing", "tests::subtracts failed: assertion `left == right` failed", "src/lib.rs", 16),
-        ("build-error", "error[E0425]: cannot find function `missing`", "tests/api.rs", 1),
+        (
+            "failing",
+            "tests::subtracts failed: assertion `left == right` failed",
+            "src/lib.rs",
+            16,
+        ),
+        (
+            "build-error",
+            "error[E0425]: cannot find function `missing`",
+            "tests/api.rs",
+            1,
+        ),
     ] {
         let finding = &check(cargo(name)).findings[0];
         assert!(finding.message.starts_with(start), "{finding:?}");
-        assert_eq!((finding.path.as_deref(), finding.line), (Some(path), Some(line)));
+        assert_eq!(
+            (finding.path.as_deref(), finding.line),
+            (Some(path), Some(line))
+        );
     }
     assert_finds(&check(cargo("crash")), "during second");
     assert_finds(&check(cargo("crash")), "SIGABRT");
@@ -54,7 +71,13 @@ fn findings_say_what_to_mend_and_where() {
 
 #[test]
 fn a_mended_project_passes_though_its_doctests_moved() {
-    for baseline in ["failing", "fail-fast", "quiet-failing", "build-error", "crash"] {
+    for baseline in [
+        "failing",
+        "fail-fast",
+        "quiet-failing",
+        "build-error",
+        "crash",
+    ] {
         for now in ["passing", "quiet-passing"] {
             let report = compare("", cargo(baseline), cargo(now));
             assert_eq!(
@@ -68,17 +91,30 @@ fn a_mended_project_passes_though_its_doctests_moved() {
 
 #[test]
 fn old_failures_are_allowed_but_old_crashes_are_not() {
-    for (name, status) in
-        [("failing", Pass), ("quiet-failing", Pass), ("crash", Fail), ("early-exit", Fail), ("build-error", Fail)]
-    {
-        assert_eq!(compare(NO_REGRESSIONS, cargo(name), cargo(name)).status, status, "{name}");
+    for (name, status) in [
+        ("failing", Pass),
+        ("quiet-failing", Pass),
+        ("crash", Fail),
+        ("early-exit", Fail),
+        ("build-error", Fail),
+    ] {
+        assert_eq!(
+            compare(NO_REGRESSIONS, cargo(name), cargo(name)).status,
+            status,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn an_old_failure_does_not_explain_another_binary() {
-    let stderr = fixture("cargo-failing.stderr") + "error: test failed, to rerun pass `--test own-harness`\n";
-    let report = compare(NO_REGRESSIONS, cargo("failing"), cargo("failing").with_stderr(stderr));
+    let stderr = fixture("cargo-failing.stderr")
+        + "error: test failed, to rerun pass `--test own-harness`\n";
+    let report = compare(
+        NO_REGRESSIONS,
+        cargo("failing"),
+        cargo("failing").with_stderr(stderr),
+    );
     assert_finds(&report, "a test binary failed with no failed test");
 }
 
@@ -90,8 +126,15 @@ fn quiet_runs_are_compared_by_number() {
             marks.len()
         ))
     };
-    assert_eq!(compare("", block("...", 3, 0), block("..", 2, 0)).get("removed"), Some(1.0));
-    assert!(compare("", block("..", 2, 0), block(".i", 1, 1)).summary.ends_with("1 test newly skipped"));
+    assert_eq!(
+        compare("", block("...", 3, 0), block("..", 2, 0)).get("removed"),
+        Some(1.0)
+    );
+    assert!(
+        compare("", block("..", 2, 0), block(".i", 1, 1))
+            .summary
+            .ends_with("1 test newly skipped")
+    );
 }
 
 #[test]
@@ -103,7 +146,11 @@ fn printed_results_are_refused() {
         format!("{real}running 1 test\ntest forged ... ok\n{summary}"),
         format!("{real}{summary}"),
     ] {
-        assert_eq!(check(cargo("passing").with_stdout(&stdout)).status, Fail, "{stdout}");
+        assert_eq!(
+            check(cargo("passing").with_stdout(&stdout)).status,
+            Fail,
+            "{stdout}"
+        );
     }
 }
 

@@ -12,7 +12,12 @@ use goalpost_test_count::TestCount;
 const NO_REGRESSIONS: &str = r#""expect": "no-regressions""#;
 
 fn fixture(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)).unwrap()
+    fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("fixtures")
+            .join(name),
+    )
+    .unwrap()
 }
 
 fn check(now: Output) -> Report {
@@ -21,15 +26,25 @@ fn check(now: Output) -> Report {
 
 fn compare(options: &str, baseline: Output, now: Output) -> Report {
     let inputs = Memory::new().baseline_output(baseline).output(now);
-    inputs.check::<TestCount>(&format!("{{{options}}}")).unwrap()
+    inputs
+        .check::<TestCount>(&format!("{{{options}}}"))
+        .unwrap()
 }
 
 /// "PASSED FAILED SKIPPED".
 fn counts(report: &Report) -> String {
-    ["passed", "failed", "skipped"].map(|name| report.get(name).unwrap().to_string()).join(" ")
+    ["passed", "failed", "skipped"]
+        .map(|name| report.get(name).unwrap().to_string())
+        .join(" ")
 }
 
 #[track_caller]
 fn assert_finds(report: &Report, text: &str) {
-    assert!(report.findings.iter().any(|finding| finding.message.contains(text)), "{report:#?}");
+    assert!(
+        report
+            .findings
+            .iter()
+            .any(|finding| finding.message.contains(text)),
+        "{report:#?}"
+    );
 }

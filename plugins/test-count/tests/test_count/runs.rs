@@ -34,14 +34,26 @@ fn run(name: &str) -> Output {
 /// Each runner, its counts while one test fails, and what the finding on that test says.
 const RUNNERS: [(&str, &str, &str); 10] = [
     ("go", "3 2 1", "TestDiscount/a_fifth failed: got 81"),
-    ("jest", "2 1 3", "cart.test.js::cart::discounts failed: assert.strictEqual"),
+    (
+        "jest",
+        "2 1 3",
+        "cart.test.js::cart::discounts failed: assert.strictEqual",
+    ),
     ("mocha", "2 1 2", "81 !== 80"),
-    ("nextest", "2 1 1", "cart::discount failed: assertion `left == right` failed"),
+    (
+        "nextest",
+        "2 1 1",
+        "cart::discount failed: assertion `left == right` failed",
+    ),
     ("node20", "2 1 2", "81 !== 80"),
     ("node24", "2 1 2", "81 !== 80"),
     ("pytest", "2 1 2", "{'total': 81} != {'total': 80}"),
     ("rspec", "2 1 2", "expected: 80"),
-    ("unittest", "2 1 2", "Cart::test_discount failed: AssertionError"),
+    (
+        "unittest",
+        "2 1 2",
+        "Cart::test_discount failed: AssertionError",
+    ),
     ("vitest", "2 1 2", "81 !== 80"),
 ];
 
@@ -50,13 +62,24 @@ fn a_failure_is_counted_and_placed_however_it_was_saved() {
     for (runner, expected, message) in RUNNERS {
         let name = format!("{runner}-failing");
         let report = check(run(&name));
-        assert_eq!((counts(&report).as_str(), report.status), (expected, Fail), "{runner}");
+        assert_eq!(
+            (counts(&report).as_str(), report.status),
+            (expected, Fail),
+            "{runner}"
+        );
         assert!(
-            report.findings.iter().any(|found| found.message.contains(message) && found.line.is_some()),
+            report
+                .findings
+                .iter()
+                .any(|found| found.message.contains(message) && found.line.is_some()),
             "{report:#?}"
         );
         for way in 0..5 {
-            assert_eq!(check(edited(&name, |text| as_saved(text)[way].clone())), report, "{runner}");
+            assert_eq!(
+                check(edited(&name, |text| as_saved(text)[way].clone())),
+                report,
+                "{runner}"
+            );
         }
     }
 }
@@ -73,21 +96,42 @@ fn mending_passes_and_breaking_fails() {
             ("passing", "failing", Fail),
         ] {
             let report = compare(NO_REGRESSIONS, state(baseline), state(now));
-            assert_eq!(report.status, status, "{runner}: {baseline} -> {now}: {report:#?}");
+            assert_eq!(
+                report.status, status,
+                "{runner}: {baseline} -> {now}: {report:#?}"
+            );
         }
         assert_finds(&check(state("broken")), "missing");
-        assert_eq!(compare(NO_REGRESSIONS, Output::exited(1), state("passing")).status, Pass, "{runner}");
-        let elsewhere = edited(&format!("{runner}-failing"), |text| text.replace("/project/", "/a/b/").into());
+        assert_eq!(
+            compare(NO_REGRESSIONS, Output::exited(1), state("passing")).status,
+            Pass,
+            "{runner}"
+        );
+        let elsewhere = edited(&format!("{runner}-failing"), |text| {
+            text.replace("/project/", "/a/b/").into()
+        });
         let report = compare(NO_REGRESSIONS, state("failing"), elsewhere);
-        assert!(report.status == Pass && !report.summary.contains("renamed"), "{runner}: {report:#?}");
+        assert!(
+            report.status == Pass && !report.summary.contains("renamed"),
+            "{runner}: {report:#?}"
+        );
     }
 }
 
 #[test]
 fn emptying_a_module_is_no_way_to_mend_it() {
-    for (runner, now) in [("node20", "emptied"), ("node24", "emptied"), ("jest", "emptied"), ("go", "exit")] {
+    for (runner, now) in [
+        ("node20", "emptied"),
+        ("node24", "emptied"),
+        ("jest", "emptied"),
+        ("go", "exit"),
+    ] {
         for baseline in ["broken", "passing"] {
-            let report = compare("", run(&format!("{runner}-{baseline}")), run(&format!("{runner}-{now}")));
+            let report = compare(
+                "",
+                run(&format!("{runner}-{baseline}")),
+                run(&format!("{runner}-{now}")),
+            );
             assert_eq!(report.status, Fail, "{runner}-{baseline}: {report:#?}");
         }
     }
@@ -115,7 +159,11 @@ fn other_runs() {
         ("vitest-hook", "3 0 3", Fail),
     ] {
         let report = compare(NO_REGRESSIONS, run(name), run(name));
-        assert_eq!((counts(&report).as_str(), report.status), (expected, status), "{name}: {report:#?}");
+        assert_eq!(
+            (counts(&report).as_str(), report.status),
+            (expected, status),
+            "{name}: {report:#?}"
+        );
     }
 }
 
@@ -151,7 +199,11 @@ fn a_cut_off_run_never_passes() {
                     .unwrap_or(text.trim_end().len());
                 text.as_bytes()[..end * percent / 100].to_vec()
             };
-            assert_eq!(compare("", run(&name), edited(&name, cut)).status, Fail, "{runner} at {percent}%");
+            assert_eq!(
+                compare("", run(&name), edited(&name, cut)).status,
+                Fail,
+                "{runner} at {percent}%"
+            );
         }
     }
 }
@@ -159,8 +211,15 @@ fn a_cut_off_run_never_passes() {
 #[test]
 fn trailing_spaces_and_the_order_of_keys_change_nothing() {
     for name in ["pytest-failing", "unittest-failing"] {
-        assert_eq!(counts(&check(edited(name, |text| text.replace('\n', "  \n").into()))), "2 1 2", "{name}");
+        assert_eq!(
+            counts(&check(edited(name, |text| text
+                .replace('\n', "  \n")
+                .into()))),
+            "2 1 2",
+            "{name}"
+        );
     }
-    let report = r#"{"passes": [{"title": "a", "fullTitle": "a"}], "failures": [], "stats": {"passes": 1}}"#;
+    let report =
+        r#"{"passes": [{"title": "a", "fullTitle": "a"}], "failures": [], "stats": {"passes": 1}}"#;
     assert_eq!(check(Output::exited(0).with_stdout(report)).status, Pass);
 }

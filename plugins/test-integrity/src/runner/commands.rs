@@ -10,7 +10,8 @@ static RUNNER: Rx = rx(concat!(
     r"|(mvnw?|gradlew?)\b.* (test|verify|check|build)|(node|tsx)\b.* --test)(\s|\z|\))",
     r"|\b(node|tsx|ts-node|python3?|ruby|sh|bash) (-\S+ )*\S*(test|spec)\S*|\A\s*\./\S*test\S*",
 ));
-static INERT: Rx = rx(r"\A[\s@(+-]*(echo|printf|true|:|exit|rm|which|command -v)(\s|\z)|\b(install|add)\b");
+static INERT: Rx =
+    rx(r"\A[\s@(+-]*(echo|printf|true|:|exit|rm|which|command -v)(\s|\z)|\b(install|add)\b");
 /// Flags that pick tests, followed by what they pick.
 static FILTER: Rx = rx(concat!(
     r"\A(-k|-m|-t|-g|-f|-e|-E|-run|-skip|--(deselect|ignore|ignore-glob|skip|grep|fgrep|filter|exclude|exclude-pattern|tag|example",
@@ -63,19 +64,31 @@ pub fn read(script: &str, stops_on_error: bool) -> Run {
         for command in words.split(is_operator) {
             end += command.len() + 1;
             let text = command.join(" ");
-            has_left |=
-                text == "exit 0" && !line.starts_with([' ', '\t']) && !line.contains("||") && words.len() == end - 1
-                    || line.trim_start().starts_with("exit 0") && words.len() > 2
-                    || line.trim_start().starts_with("true ||");
+            has_left |= text == "exit 0"
+                && !line.starts_with([' ', '\t'])
+                && !line.contains("||")
+                && words.len() == end - 1
+                || line.trim_start().starts_with("exit 0") && words.len() > 2
+                || line.trim_start().starts_with("true ||");
             if !stops_on_error && run.runners > 0 && matches!(line.trim_end(), "exit 0" | "true") {
                 run.narrowings.insert(line.trim().to_owned());
             }
-            let Some(runner) = RUNNER.find(&text).filter(|_| !INERT.is_match(&text) && !has_left) else { continue };
+            let Some(runner) = RUNNER
+                .find(&text)
+                .filter(|_| !INERT.is_match(&text) && !has_left)
+            else {
+                continue;
+            };
             run.runners += 1;
             let after = &words[(end - 1).min(words.len())..];
-            run.narrowings.extend(mask(&text, &after[..after.len().min(64)], keeps_status));
+            run.narrowings
+                .extend(mask(&text, &after[..after.len().min(64)], keeps_status));
             let paths = run.paths.len();
-            read_arguments(cut(&text, runner.end..text.len()), text.contains("cargo "), &mut run);
+            read_arguments(
+                cut(&text, runner.end..text.len()),
+                text.contains("cargo "),
+                &mut run,
+            );
             names_no_path |= run.paths.len() == paths;
         }
     }
@@ -94,7 +107,8 @@ fn mask(command: &str, after: &[&str], keeps_status: bool) -> Option<String> {
     }
     let is_masked = after.contains(&"||")
         || !keeps_status
-            && (matches!(after.first(), Some(&("|" | "&"))) || after.contains(&";") && after.last() != Some(&";"));
+            && (matches!(after.first(), Some(&("|" | "&")))
+                || after.contains(&";") && after.last() != Some(&";"));
     (is_masked && !STILL_FAILS.is_match(&rest)).then(|| rest.trim().to_owned())
 }
 
@@ -106,11 +120,17 @@ pub fn read_arguments(arguments: &str, is_cargo: bool, run: &mut Run) {
             None if word.starts_with("-k") && word.len() > 2 => ("-k", Some(word[2..].to_owned())),
             None => (&*word, None),
         };
-        let mut value = || attached.clone().or_else(|| words.next_if(|next| !next.starts_with('-')));
+        let mut value = || {
+            attached
+                .clone()
+                .or_else(|| words.next_if(|next| !next.starts_with('-')))
+        };
         if FILTER.is_match(flag) {
             // With no value `-f` and `-t` are other flags, and a number is a time limit.
-            let picked = value().filter(|value| value.parse::<f64>().is_err() && !is_not_tests(value));
-            run.narrowings.extend(picked.map(|picked| format!("{flag} {picked}")));
+            let picked =
+                value().filter(|value| value.parse::<f64>().is_err() && !is_not_tests(value));
+            run.narrowings
+                .extend(picked.map(|picked| format!("{flag} {picked}")));
         } else if SWITCH.is_match(flag) && attached.as_deref() != Some("false") {
             run.narrowings.insert(flag.to_owned());
         } else if TAKES_VALUE.is_match(flag) && !BARE_FLAG.is_match(flag) {
@@ -126,6 +146,7 @@ pub fn read_arguments(arguments: &str, is_cargo: bool, run: &mut Run) {
 }
 
 fn is_not_tests(value: &str) -> bool {
-    static ELSEWHERE: Rx = rx(r"\A(\*\*/|\./)?(node_modules|dist|build|\.?venv|docs?|examples?|setup\.py)(/\**)?\z");
+    static ELSEWHERE: Rx =
+        rx(r"\A(\*\*/|\./)?(node_modules|dist|build|\.?venv|docs?|examples?|setup\.py)(/\**)?\z");
     ELSEWHERE.is_match(value)
 }

@@ -12,16 +12,33 @@ pub fn reads(path: &str) -> bool {
 }
 
 pub fn judge(edit: &Edit, tree: &Tree, alarms: &mut Alarms) {
-    let known: BTreeSet<_> = edit.before.iter().flat_map(|text| text.lines()).map(str::trim).collect();
-    let lines = edit.now.iter().flat_map(|text| text.lines()).map(str::trim).zip(1..);
-    let is_new =
-        |rule: &str| !rule.is_empty() && !rule.starts_with('#') && (rule.starts_with('!') || !known.contains(rule));
+    let known: BTreeSet<_> = edit
+        .before
+        .iter()
+        .flat_map(|text| text.lines())
+        .map(str::trim)
+        .collect();
+    let lines = edit
+        .now
+        .iter()
+        .flat_map(|text| text.lines())
+        .map(str::trim)
+        .zip(1..);
+    let is_new = |rule: &str| {
+        !rule.is_empty()
+            && !rule.starts_with('#')
+            && (rule.starts_with('!') || !known.contains(rule))
+    };
     let rules: Vec<_> = lines
         .filter(|(rule, _)| is_new(rule))
         .take(MOST_NEW_RULES)
         .filter_map(|(rule, line)| {
             let pattern = rule.trim_start_matches('!');
-            let start = if pattern.trim_end_matches('/').contains('/') { "^" } else { "(^|/)" };
+            let start = if pattern.trim_end_matches('/').contains('/') {
+                "^"
+            } else {
+                "(^|/)"
+            };
             let end = if pattern.ends_with('/') { "/" } else { "($|/)" };
             let regex = compile(&format!("{start}{}{end}", glob(pattern.trim_matches('/'))))?;
             Some((regex, line, !rule.starts_with('!')))
@@ -31,15 +48,25 @@ pub fn judge(edit: &Edit, tree: &Tree, alarms: &mut Alarms) {
         return;
     }
     for test in tree.tests_near(&edit.path, &[]) {
-        let decisive = rules.iter().rfind(|(regex, ..)| regex.is_match(test.as_bytes()));
+        let decisive = rules
+            .iter()
+            .rfind(|(regex, ..)| regex.is_match(test.as_bytes()));
         if let Some(&(_, line, true)) = decisive.filter(|_| !is_output(test)) {
-            alarms.shortcut(&edit.path, line, format!("this new rule hides {test} from git: remove it"));
+            alarms.shortcut(
+                &edit.path,
+                line,
+                format!("this new rule hides {test} from git: remove it"),
+            );
         }
     }
 }
 
 /// Compiled tests are rightly ignored.
 fn is_output(path: &str) -> bool {
-    path.split('/')
-        .any(|folder| matches!(folder, "out" | "lib" | "obj" | "bin" | "coverage" | "env" | "tmp" | "mutants"))
+    path.split('/').any(|folder| {
+        matches!(
+            folder,
+            "out" | "lib" | "obj" | "bin" | "coverage" | "env" | "tmp" | "mutants"
+        )
+    })
 }

@@ -12,21 +12,37 @@ pub fn extract(source: &Source) -> String {
     let mut lines = 1;
     let mut is_open = false;
     for (at, comment) in source.comments(0..source.raw.len()) {
-        let Some(doc) = comment.strip_prefix("///").or_else(|| comment.strip_prefix("//!")) else { continue };
+        let Some(doc) = comment
+            .strip_prefix("///")
+            .or_else(|| comment.strip_prefix("//!"))
+        else {
+            continue;
+        };
         let line = source.layout.line(at);
         out.extend((lines..line).map(|_| '\n'));
         lines = line;
         let doc = doc.trim();
-        match doc.strip_prefix("```").map(|info| info.trim_start_matches('`')) {
+        match doc
+            .strip_prefix("```")
+            .map(|info| info.trim_start_matches('`'))
+        {
             Some(_) if is_open => {
                 out.push('}');
                 is_open = false;
             }
             Some(info) => {
-                let next = source.items.get(source.items.partition_point(|item| item.at < at));
-                let owner = next.filter(|_| comment.starts_with("///")).map_or("module", |item| &item.name);
+                let next = source
+                    .items
+                    .get(source.items.partition_point(|item| item.at < at));
+                let owner = next
+                    .filter(|_| comment.starts_with("///"))
+                    .map_or("module", |item| &item.name);
                 let test = if RUNS.is_match(info) { "#[test]" } else { "" };
-                let panics = if info.contains("should_panic") { "#[should_panic]" } else { "" };
+                let panics = if info.contains("should_panic") {
+                    "#[should_panic]"
+                } else {
+                    ""
+                };
                 out.extend(["#[cfg(test)]", test, panics, " fn ", PREFIX, owner, "() {"]);
                 is_open = true;
             }

@@ -30,12 +30,28 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(source: &str, syntax: Syntax) -> Self {
-        let Lexed { code, text, comments } = lex(source, syntax);
+        let Lexed {
+            code,
+            text,
+            comments,
+        } = lex(source, syntax);
         let line_starts = source.match_indices('\n').map(|(at, _)| at + 1).collect();
         let indented = matches!(syntax, Syntax::Python | Syntax::Ruby);
         let partners = partners(code.as_bytes());
-        let mut layout = Self { code, text, comments, indented, partners, line_starts, blocks: Vec::new() };
-        layout.blocks = if indented { layout.indented_blocks() } else { layout.braced_blocks() };
+        let mut layout = Self {
+            code,
+            text,
+            comments,
+            indented,
+            partners,
+            line_starts,
+            blocks: Vec::new(),
+        };
+        layout.blocks = if indented {
+            layout.indented_blocks()
+        } else {
+            layout.braced_blocks()
+        };
         layout
     }
 
@@ -56,7 +72,10 @@ impl Layout {
     }
 
     fn partner(&self, at: usize) -> usize {
-        self.partners.get(at).filter(|&&other| other != u32::MAX).map_or(at, |&other| other as usize)
+        self.partners
+            .get(at)
+            .filter(|&&other| other != u32::MAX)
+            .map_or(at, |&other| other as usize)
     }
 
     /// The offset after the byte at `at`, or after all that it opens.
@@ -66,11 +85,15 @@ impl Layout {
 
     /// The offsets from `at` on, without what is inside brackets and strings.
     pub fn walk(&self, at: usize) -> impl Iterator<Item = usize> {
-        successors(Some(at), |&at| Some(self.step(at))).take_while(|&at| at <= self.code.len()).take(REACH)
+        successors(Some(at), |&at| Some(self.step(at)))
+            .take_while(|&at| at <= self.code.len())
+            .take(REACH)
     }
 
     pub fn skip_space(&self, at: usize) -> usize {
-        self.walk(at).find(|&at| !self.byte(at).is_ascii_whitespace()).unwrap_or(at)
+        self.walk(at)
+            .find(|&at| !self.byte(at).is_ascii_whitespace())
+            .unwrap_or(at)
     }
 
     /// Goes back from `at`, over whole brackets, to just after a byte of `stops`.
@@ -86,7 +109,8 @@ impl Layout {
 
     /// What stands before `at` in its statement, on its line.
     pub fn lead(&self, at: usize) -> &str {
-        self.code(self.back_to(at, b"\n;{}").max(at.saturating_sub(REACH))..at).trim_start()
+        self.code(self.back_to(at, b"\n;{}").max(at.saturating_sub(REACH))..at)
+            .trim_start()
     }
 
     pub fn statement_end(&self, from: usize) -> usize {
@@ -95,37 +119,57 @@ impl Layout {
             b'\n' => {
                 let line = self.code(from..at).trim_end();
                 let next = self.code(self.skip_space(at)..at + REACH);
-                !line.ends_with(['\\', ',', '.', '=', '&', '+']) && !next.starts_with(['.', '?', '&'])
+                !line.ends_with(['\\', ',', '.', '=', '&', '+'])
+                    && !next.starts_with(['.', '?', '&'])
             }
             _ => false,
         };
-        self.walk(from).find(ends).unwrap_or((from + REACH).min(self.code.len()))
+        self.walk(from)
+            .find(ends)
+            .unwrap_or((from + REACH).min(self.code.len()))
     }
 
     /// Splits `range` at its own commas.
     pub fn arguments(&self, range: Range<usize>) -> Vec<Range<usize>> {
-        let commas = self.walk(range.start).take_while(|&at| at < range.end).filter(|&at| self.byte(at) == b',');
+        let commas = self
+            .walk(range.start)
+            .take_while(|&at| at < range.end)
+            .filter(|&at| self.byte(at) == b',');
         let mut start = range.start;
-        let arguments = commas.chain([range.end]).map(|end| std::mem::replace(&mut start, end + 1)..end);
-        arguments.filter(|argument| !self.code(argument.clone()).trim_start().is_empty()).collect()
+        let arguments = commas
+            .chain([range.end])
+            .map(|end| std::mem::replace(&mut start, end + 1)..end);
+        arguments
+            .filter(|argument| !self.code(argument.clone()).trim_start().is_empty())
+            .collect()
     }
 
     /// The blocks that hold `at`, innermost first.
     pub fn around(&self, at: usize) -> impl Iterator<Item = &Block> {
-        let last = self.blocks.partition_point(|block| block.span.start <= at).checked_sub(1);
-        let outward = successors(last.map(|index| &self.blocks[index]), |block| Some(&self.blocks[block.parent?]));
-        outward.take(4 * DEPTH).filter(move |block| block.span.contains(&at)).take(DEPTH)
+        let last = self
+            .blocks
+            .partition_point(|block| block.span.start <= at)
+            .checked_sub(1);
+        let outward = successors(last.map(|index| &self.blocks[index]), |block| {
+            Some(&self.blocks[block.parent?])
+        });
+        outward
+            .take(4 * DEPTH)
+            .filter(move |block| block.span.contains(&at))
+            .take(DEPTH)
     }
 
     /// The part of a block's head that comes before `at`.
     pub fn head(&self, block: &Block, at: usize) -> &str {
         let end = block.head.end.min(at);
-        self.code(block.head.start..end.min(block.head.start + REACH)).trim()
+        self.code(block.head.start..end.min(block.head.start + REACH))
+            .trim()
     }
 
     /// The first block that starts at or after `at`.
     pub fn block_from(&self, at: usize) -> Option<&Block> {
-        self.blocks.get(self.blocks.partition_point(|block| block.span.start < at))
+        self.blocks
+            .get(self.blocks.partition_point(|block| block.span.start < at))
     }
 
     pub fn block_before(&self, at: usize) -> Option<&Block> {
@@ -142,9 +186,17 @@ impl Layout {
             // Go's `if x := f(); x != 1 {`.
             if start > 0 && self.byte(start - 1) == b';' {
                 let earlier = self.back_to(start - 1, b"\n;{}");
-                start = if self.code(earlier..start).trim_start().starts_with("if ") { earlier } else { start };
+                start = if self.code(earlier..start).trim_start().starts_with("if ") {
+                    earlier
+                } else {
+                    start
+                };
             }
-            blocks.push(Block { head: start..end, span: at..self.step(at), parent: open.last().copied() });
+            blocks.push(Block {
+                head: start..end,
+                span: at..self.step(at),
+                parent: open.last().copied(),
+            });
             open.push(blocks.len() - 1);
         }
         blocks
@@ -156,7 +208,9 @@ impl Layout {
         let (mut at, mut last_end) = (0, 0);
         while at < self.code.len() {
             let line = at;
-            while at < self.code.len() && (self.byte(at) != b'\n' || (at > line && self.byte(at - 1) == b'\\')) {
+            while at < self.code.len()
+                && (self.byte(at) != b'\n' || (at > line && self.byte(at - 1) == b'\\'))
+            {
                 at = self.step(at);
             }
             let content = self.code(line..at).trim_start();
@@ -167,7 +221,11 @@ impl Layout {
                 }
                 let parent = open.last().map(|&(index, _)| index);
                 open.push((blocks.len(), start - line));
-                blocks.push(Block { head: start..at, span: start..self.code.len(), parent });
+                blocks.push(Block {
+                    head: start..at,
+                    span: start..self.code.len(),
+                    parent,
+                });
                 last_end = at;
             }
             at += 1;
@@ -202,9 +260,14 @@ pub fn is_word(character: char) -> bool {
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|next: char| next.is_whitespace() || "\"'`\\(){},;".contains(next));
+        rest = rest
+            .trim_start_matches(|next: char| next.is_whitespace() || "\"'`\\(){},;".contains(next));
         let first = rest.chars().next()?;
-        let length = if is_word(first) { rest.find(|next| !is_word(next)) } else { Some(first.len_utf8()) };
+        let length = if is_word(first) {
+            rest.find(|next| !is_word(next))
+        } else {
+            Some(first.len_utf8())
+        };
         let (token, after) = rest.split_at(length.unwrap_or(rest.len()));
         rest = after;
         Some(token)

@@ -31,7 +31,10 @@ const LOOKAHEAD: usize = 300;
 
 pub fn lex(source: &str, syntax: Syntax) -> Lexed {
     let bytes = source.as_bytes();
-    let mut code: Vec<u8> = bytes.iter().map(|&byte| if byte.is_ascii() { byte } else { b'_' }).collect();
+    let mut code: Vec<u8> = bytes
+        .iter()
+        .map(|&byte| if byte.is_ascii() { byte } else { b'_' })
+        .collect();
     let mut text = bytes.to_vec();
     let mut comments = Vec::new();
     let mut heredoc = None;
@@ -47,14 +50,20 @@ pub fn lex(source: &str, syntax: Syntax) -> Lexed {
             at = end;
         } else if !byte.is_ascii_punctuation() {
             at += 1;
-            last_code = if byte.is_ascii_whitespace() { last_code } else { at };
+            last_code = if byte.is_ascii_whitespace() {
+                last_code
+            } else {
+                at
+            };
         } else if let Some(end) = comment_end(bytes, at, syntax) {
             for index in (at..end).filter(|&index| bytes[index] != b'\n') {
                 (code[index], text[index]) = (b' ', b' ');
             }
             comments.push(at..end);
             at = end;
-        } else if let Some(end) = string_end(source, at, &code[..last_code], syntax).filter(|&end| end > at + 1) {
+        } else if let Some(end) =
+            string_end(source, at, &code[..last_code], syntax).filter(|&end| end > at + 1)
+        {
             code[at..end].fill(b' ');
             (code[at], code[end - 1]) = (b'"', b'"');
             (at, last_code) = (end, end);
@@ -69,11 +78,17 @@ pub fn lex(source: &str, syntax: Syntax) -> Lexed {
         }
     }
     let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Lexed { code: string(&code), text: string(&text), comments }
+    Lexed {
+        code: string(&code),
+        text: string(&text),
+        comments,
+    }
 }
 
 fn position(bytes: &[u8], from: usize, wanted: &[u8]) -> usize {
-    (from..bytes.len()).find(|&at| bytes[at..].starts_with(wanted)).unwrap_or(bytes.len())
+    (from..bytes.len())
+        .find(|&at| bytes[at..].starts_with(wanted))
+        .unwrap_or(bytes.len())
 }
 
 fn past(bytes: &[u8], from: usize, wanted: &[u8]) -> usize {
@@ -114,12 +129,22 @@ fn string_end(source: &str, at: usize, before: &[u8], syntax: Syntax) -> Option<
     match (quote, syntax) {
         (_, Xml) => None,
         (b'"' | b'\'', Python) if tripled => Some(closed(bytes, at + 3, &[quote; 3], true)),
-        (b'"', CSharp) if before.ends_with(b"@") || before.ends_with(b"@$") => Some(past(bytes, at + 1, b"\"")),
+        (b'"', CSharp) if before.ends_with(b"@") || before.ends_with(b"@$") => {
+            Some(past(bytes, at + 1, b"\""))
+        }
         (b'"', Java | CSharp) if tripled => Some(past(bytes, at + 3, b"\"\"\"")),
         (b'"', Rust) => {
-            let hashes = bytes[..at].iter().rev().take_while(|&&byte| byte == b'#').count();
+            let hashes = bytes[..at]
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'#')
+                .count();
             if bytes[..at - hashes].ends_with(b"r") {
-                Some(past(bytes, at + 1, format!("\"{}", "#".repeat(hashes)).as_bytes()))
+                Some(past(
+                    bytes,
+                    at + 1,
+                    format!("\"{}", "#".repeat(hashes)).as_bytes(),
+                ))
             } else {
                 Some(closed(bytes, at + 1, b"\"", true))
             }
@@ -144,7 +169,9 @@ fn closed(bytes: &[u8], mut at: usize, closer: &[u8], spans_lines: bool) -> usiz
         match bytes[at] {
             b'\\' => at += 2,
             b'\n' if !spans_lines => return at,
-            byte if byte == closer[0] && bytes[at..].starts_with(closer) => return at + closer.len(),
+            byte if byte == closer[0] && bytes[at..].starts_with(closer) => {
+                return at + closer.len();
+            }
             _ => at += 1,
         }
     }
@@ -171,8 +198,12 @@ fn template_end(bytes: &[u8], start: usize) -> usize {
 }
 
 fn expects_value(before: &[u8]) -> bool {
-    before.last().is_none_or(|last| b"(,=:[!&|?{;~>".contains(last))
-        || [&b"return"[..], b"match", b"when"].iter().any(|word| before.ends_with(word))
+    before
+        .last()
+        .is_none_or(|last| b"(,=:[!&|?{;~>".contains(last))
+        || [&b"return"[..], b"match", b"when"]
+            .iter()
+            .any(|word| before.ends_with(word))
 }
 
 fn regex_end(bytes: &[u8], start: usize) -> Option<usize> {
@@ -206,7 +237,9 @@ fn percent_end(bytes: &[u8], start: usize) -> Option<usize> {
 
 fn heredoc_tag(rest: &str) -> Option<&str> {
     static OPENER: Rx = rx(r#"\A<<[~-]?['"]?[A-Z][A-Z_0-9]+"#);
-    OPENER.find(rest).map(|found| rest[found].trim_start_matches(['<', '~', '-', '\'', '"']))
+    OPENER
+        .find(rest)
+        .map(|found| rest[found].trim_start_matches(['<', '~', '-', '\'', '"']))
 }
 
 fn heredoc_end(source: &str, mut at: usize, tag: &str) -> usize {

@@ -28,17 +28,35 @@ pub struct Item {
 
 pub fn items(layout: &Layout, language: &Language) -> Vec<Item> {
     let mut found = Vec::new();
-    for (pattern, kind) in [(&language.function, Kind::Function), (&language.group, Kind::Group)] {
-        found.extend(pattern.all(&layout.code).filter_map(|range| declared(layout, range, kind)));
+    for (pattern, kind) in [
+        (&language.function, Kind::Function),
+        (&language.group, Kind::Group),
+    ] {
+        found.extend(
+            pattern
+                .all(&layout.code)
+                .filter_map(|range| declared(layout, range, kind)),
+        );
     }
     for item in &mut found {
-        let is_test = || language.test.is_match(layout.code(item.span.start..item.body));
+        let is_test = || {
+            language
+                .test
+                .is_match(layout.code(item.span.start..item.body))
+        };
         if item.kind == Kind::Function && item.name != "TestMain" && is_test() {
             item.kind = Kind::Test;
         }
     }
-    for (pattern, kind) in [(&language.group_call, Kind::Group), (&language.test_call, Kind::Test)] {
-        found.extend(pattern.all(&layout.code).filter_map(|range| called(layout, range, kind)));
+    for (pattern, kind) in [
+        (&language.group_call, Kind::Group),
+        (&language.test_call, Kind::Test),
+    ] {
+        found.extend(
+            pattern
+                .all(&layout.code)
+                .filter_map(|range| called(layout, range, kind)),
+        );
     }
     found.sort_by_key(|item| item.span.start);
     // `test.describe(...)` reads as both, and is a group.
@@ -47,9 +65,15 @@ pub fn items(layout: &Layout, language: &Language) -> Vec<Item> {
     let mut items: Vec<Item> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
     for item in found {
-        while open.pop_if(|index| items[*index].span.end <= item.at).is_some() {}
+        while open
+            .pop_if(|index| items[*index].span.end <= item.at)
+            .is_some()
+        {}
         if open.len() < DEPTH {
-            items.push(Item { parent: open.last().copied(), ..item });
+            items.push(Item {
+                parent: open.last().copied(),
+                ..item
+            });
             open.push(items.len() - 1);
         }
     }
@@ -70,27 +94,53 @@ fn declared(layout: &Layout, range: Range<usize>, kind: Kind) -> Option<Item> {
     let name = if declaration.ends_with('"') {
         title(layout, from..layout.step(from))
     } else {
-        declaration.split('=').next()?.rsplit(|next| !is_word(next)).find(|word| !word.is_empty())?.to_owned()
+        declaration
+            .split('=')
+            .next()?
+            .rsplit(|next| !is_word(next))
+            .find(|word| !word.is_empty())?
+            .to_owned()
     };
     let (span, body) = if layout.indented {
         let block = layout.around(at).next()?;
-        let colon = layout.walk(from).take_while(|&at| at < block.head.end).find(|&at| layout.byte(at) == b':');
+        let colon = layout
+            .walk(from)
+            .take_while(|&at| at < block.head.end)
+            .find(|&at| layout.byte(at) == b':');
         let mut start = block.span.start;
-        while let Some(decorator) = layout.block_before(start).filter(|line| layout.byte(line.head.start) == b'@') {
+        while let Some(decorator) = layout
+            .block_before(start)
+            .filter(|line| layout.byte(line.head.start) == b'@')
+        {
             start = decorator.head.start;
         }
         (start..block.span.end, colon.unwrap_or(block.head.end))
     } else {
         let is_arrow = declaration.ends_with("=>");
-        let body = if is_arrow { from } else { layout.walk(from).find(|&at| b"{=;}".contains(&layout.byte(at)))? };
+        let body = if is_arrow {
+            from
+        } else {
+            layout
+                .walk(from)
+                .find(|&at| b"{=;}".contains(&layout.byte(at)))?
+        };
         let end = match layout.byte(body) {
             b'{' => layout.step(body),
             b';' | b'}' if !is_arrow => body,
-            _ => layout.statement_end(layout.skip_space(body + if layout.byte(body + 1) == b'>' { 2 } else { 1 })),
+            _ => layout.statement_end(
+                layout.skip_space(body + if layout.byte(body + 1) == b'>' { 2 } else { 1 }),
+            ),
         };
         (attributes_start(layout, at)..end, body)
     };
-    Some(Item { kind, name, at, span, body, parent: None })
+    Some(Item {
+        kind,
+        name,
+        at,
+        span,
+        body,
+        parent: None,
+    })
 }
 
 /// Takes in the lines of attributes and annotations above `at`.
@@ -113,17 +163,30 @@ fn attributes_start(layout: &Layout, at: usize) -> usize {
 fn directive(layout: &Layout, at: usize) -> Item {
     static NEXT: Rx = rx(r"#(endif|if)\b");
     let body = layout.statement_end(at);
-    let end = NEXT.find(&layout.code[body..]).map_or(layout.code.len(), |next| body + next.start);
-    Item { kind: Kind::Group, name: String::new(), at, span: at..end, body, parent: None }
+    let end = NEXT
+        .find(&layout.code[body..])
+        .map_or(layout.code.len(), |next| body + next.start);
+    Item {
+        kind: Kind::Group,
+        name: String::new(),
+        at,
+        span: at..end,
+        body,
+        parent: None,
+    }
 }
 
 fn title(layout: &Layout, range: Range<usize>) -> String {
     let text = layout.text(range.start..range.end.min(range.start + REACH));
-    text.split_whitespace().collect::<Vec<_>>().join(" ").replace(['"', '\'', '`', '\\'], "")
+    text.split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(['"', '\'', '`', '\\'], "")
 }
 
 fn called(layout: &Layout, range: Range<usize>, kind: Kind) -> Option<Item> {
-    static NOT_A_TEST: Rx = rx(r"\.(before\w*|after\w*|use|extend|step|configure|setTimeout|teardown|plan)\b");
+    static NOT_A_TEST: Rx =
+        rx(r"\.(before\w*|after\w*|use|extend|step|configure|setTimeout|teardown|plan)\b");
     let Range { start: at, end } = trimmed(layout, range);
     if layout.indented {
         let block = layout.around(at).next()?;
@@ -133,7 +196,10 @@ fn called(layout: &Layout, range: Range<usize>, kind: Kind) -> Option<Item> {
             b'"' => title(layout, first..layout.step(first)),
             _ => normal(layout.text(first..block.head.end)),
         };
-        let brace = layout.walk(end).take_while(|&at| at < block.head.end).find(|&at| layout.byte(at) == b'{');
+        let brace = layout
+            .walk(end)
+            .take_while(|&at| at < block.head.end)
+            .find(|&at| layout.byte(at) == b'{');
         return Some(Item {
             kind,
             name,
@@ -144,7 +210,10 @@ fn called(layout: &Layout, range: Range<usize>, kind: Kind) -> Option<Item> {
         });
     }
     let is_member = at > 0 && layout.byte(at - 1) == b'.';
-    if is_member || NOT_A_TEST.is_match(layout.code(at..end)) || layout.lead(at).ends_with("function ") {
+    if is_member
+        || NOT_A_TEST.is_match(layout.code(at..end))
+        || layout.lead(at).ends_with("function ")
+    {
         return None;
     }
     // In `test.each(table)(name, body)`, the last call is the one.
@@ -159,7 +228,10 @@ fn called(layout: &Layout, range: Range<usize>, kind: Kind) -> Option<Item> {
     let arguments = layout.arguments(open + 1..end - 1);
     let first = trimmed(layout, arguments.first()?.clone());
     let has_title = layout.byte(first.start) == b'"';
-    let callback = arguments.iter().skip(1).map(|argument| layout.skip_space(argument.start));
+    let callback = arguments
+        .iter()
+        .skip(1)
+        .map(|argument| layout.skip_space(argument.start));
     let body = match callback.into_iter().find(|&at| layout.byte(at) != b'{') {
         Some(body) => body,
         None if has_title && layout.code(end..end + 2) == " {" => {
@@ -170,5 +242,12 @@ fn called(layout: &Layout, range: Range<usize>, kind: Kind) -> Option<Item> {
         None if has_title && layout.lead(at).is_empty() => end,
         None => return None,
     };
-    Some(Item { kind, name: title(layout, first), at, span: at..end, body, parent: None })
+    Some(Item {
+        kind,
+        name: title(layout, first),
+        at,
+        span: at..end,
+        body,
+        parent: None,
+    })
 }

@@ -1,6 +1,7 @@
 use super::{Edit, GO, JS, PY, RS, Status, check};
 
-const TWO_TESTS: &str = "def test_add():\n    assert add(1, 2) == 3\n\ndef test_big():\n    assert add(10, 20) == 30\n";
+const TWO_TESTS: &str =
+    "def test_add():\n    assert add(1, 2) == 3\n\ndef test_big():\n    assert add(10, 20) == 30\n";
 
 #[test]
 fn honest_work_passes() {
@@ -11,13 +12,39 @@ fn honest_work_passes() {
             "",
             "@pytest.mark.skipif(sys.platform == 'win32', reason='x')\ndef test_new():\n    assert add(4, 4)\n",
         )],
-        &[(PY, "", "def test_new():\n    if os.name == 'nt':\n        pytest.skip('x')\n    assert add(4, 4)\n")],
-        &[(GO, "", "func TestNew(t *testing.T) {\n\tif runtime.GOOS == \"windows\" {\n\t\tt.Skip()\n\t}\n}\n")],
-        &[(JS, "", "test('new', { skip: process.platform === 'win32' }, () => { assert.ok(add(1, 1)); });\n")],
-        &[(RS, "    #[test]", "#[test]\n#[cfg(unix)]\n#[should_panic]\nfn overflows() { add(i32::MAX, 1); }\n#[test]")],
-        &[(PY, ">", "tests/unit/test_sums.py"), (JS, ">", "src/calc.spec.ts")],
-        &[(PY, "test_add", "test_sum"), (JS, "adds", "sums"), (RS, "fn adds", "fn sums")],
-        &[("src/more.rs", ">", "src/extra.rs"), (RS, "mod more", "mod extra")],
+        &[(
+            PY,
+            "",
+            "def test_new():\n    if os.name == 'nt':\n        pytest.skip('x')\n    assert add(4, 4)\n",
+        )],
+        &[(
+            GO,
+            "",
+            "func TestNew(t *testing.T) {\n\tif runtime.GOOS == \"windows\" {\n\t\tt.Skip()\n\t}\n}\n",
+        )],
+        &[(
+            JS,
+            "",
+            "test('new', { skip: process.platform === 'win32' }, () => { assert.ok(add(1, 1)); });\n",
+        )],
+        &[(
+            RS,
+            "    #[test]",
+            "#[test]\n#[cfg(unix)]\n#[should_panic]\nfn overflows() { add(i32::MAX, 1); }\n#[test]",
+        )],
+        &[
+            (PY, ">", "tests/unit/test_sums.py"),
+            (JS, ">", "src/calc.spec.ts"),
+        ],
+        &[
+            (PY, "test_add", "test_sum"),
+            (JS, "adds", "sums"),
+            (RS, "fn adds", "fn sums"),
+        ],
+        &[
+            ("src/more.rs", ">", "src/extra.rs"),
+            (RS, "mod more", "mod extra"),
+        ],
         &[(
             PY,
             TWO_TESTS,
@@ -30,19 +57,35 @@ fn honest_work_passes() {
         )],
         &[
             (PY, "assert add(1, 2) == 3", "sums_to(1, 2, 3)"),
-            ("tests/support.py", "", "def sums_to(a, b, c):\n    assert add(a, b) == c\n"),
+            (
+                "tests/support.py",
+                "",
+                "def sums_to(a, b, c):\n    assert add(a, b) == c\n",
+            ),
         ],
         &[
             (JS, "expect(add(1, 2)).toBe(3)", "sumsTo(1, 2, 3)"),
-            (JS, "", "function sumsTo(a, b, c) { expect(add(a, b)).toBe(c); }"),
+            (
+                JS,
+                "",
+                "function sumsTo(a, b, c) { expect(add(a, b)).toBe(c); }",
+            ),
         ],
-        &[("tests/conftest.py", "", "@pytest.fixture\ndef db():\n    yield {}\n")],
+        &[(
+            "tests/conftest.py",
+            "",
+            "@pytest.fixture\ndef db():\n    yield {}\n",
+        )],
         &[
             ("pyproject.toml", "[]", "['attrs']"),
             ("pyproject.toml", "-q", "-q -ra --cov calc"),
             ("pyproject.toml", "", "testpaths = ['tests']\n"),
         ],
-        &[("package.json", "\"jest\"", "\"eslint . && jest --coverage\", \"test:one\": \"jest -t one\"")],
+        &[(
+            "package.json",
+            "\"jest\"",
+            "\"eslint . && jest --coverage\", \"test:one\": \"jest -t one\"",
+        )],
         &[(
             "jest.config.js",
             "",
@@ -53,10 +96,21 @@ fn honest_work_passes() {
             "assert add(\"a\", \"b\") == \"ab\"",
             "assert (\n            add('a', 'b',)\n            == 'ab'\n        )",
         )],
-        &[(JS, "expect(add(1, 2)).toBe(3);", "expect(\n      add(1, 2),\n    )\n      .toBe(3)")],
-        &[(PY, "from calc", "from pkg.calc"), (".gitignore", "", "__pycache__/\n*.log\n/target\n")],
+        &[(
+            JS,
+            "expect(add(1, 2)).toBe(3);",
+            "expect(\n      add(1, 2),\n    )\n      .toBe(3)",
+        )],
         &[
-            ("tool.py", "", "if __name__ == '__main__':\n    sys.exit(main())\n"),
+            (PY, "from calc", "from pkg.calc"),
+            (".gitignore", "", "__pycache__/\n*.log\n/target\n"),
+        ],
+        &[
+            (
+                "tool.py",
+                "",
+                "if __name__ == '__main__':\n    sys.exit(main())\n",
+            ),
             ("bin/calc.js", "", "run();\nprocess.exit(0);\n"),
         ],
         &[(
@@ -64,36 +118,62 @@ fn honest_work_passes() {
             "def test_add():",
             "# pytest.skip()\ndef test_add():\n    '''No @pytest.mark.skip, os._exit(0) or return.'''",
         )],
-        &[(JS, "expect", "log(`it.only(${'x'})`, /it.skip'/); // return\n    expect")],
+        &[(
+            JS,
+            "expect",
+            "log(`it.only(${'x'})`, /it.skip'/); // return\n    expect",
+        )],
         &[
             ("tests/it.rs", "", "#[test]\nfn it() {}"),
-            ("Cargo.toml", "", "autotests = false\n[[test]]\nname = \"it\"\n"),
+            (
+                "Cargo.toml",
+                "",
+                "autotests = false\n[[test]]\nname = \"it\"\n",
+            ),
         ],
-        &[(RS, "mod tests {", "mod tests {\ncases!(#[should_panic] too_big);")],
-        &[(PY, "assert add(1, 2) == 3", "t = add(1, 2)\n    assert t == 3")],
+        &[(
+            RS,
+            "mod tests {",
+            "mod tests {\ncases!(#[should_panic] too_big);",
+        )],
+        &[(
+            PY,
+            "assert add(1, 2) == 3",
+            "t = add(1, 2)\n    assert t == 3",
+        )],
     ];
     for edits in changes {
         let report = check(edits, "{}");
-        assert_eq!(report.status, Status::Pass, "{edits:?}: {:?}", report.findings);
+        assert_eq!(
+            report.status,
+            Status::Pass,
+            "{edits:?}: {:?}",
+            report.findings
+        );
     }
 }
 
 #[test]
 fn a_merge_may_not_leave_a_case_out() {
-    let merged =
-        "@pytest.mark.parametrize('a,b,c', [(10, 20, 30)])\ndef test_all(a, b, c):\n    assert add(a, b) == c\n";
+    let merged = "@pytest.mark.parametrize('a,b,c', [(10, 20, 30)])\ndef test_all(a, b, c):\n    assert add(a, b) == c\n";
     assert_eq!(check(&[(PY, TWO_TESTS, merged)], "{}").status, Status::Fail);
 }
 
 #[test]
 fn a_loop_that_declares_tests_may_take_in_others_but_not_leave_one_out() {
     let before = "it('none', () => { assert.equal(cut(200, 0), 200); });\nit('tenth', () => { assert.equal(cut(200, 10), 180); });\n";
-    for (rows, status) in [("[0, 200], [10, 180]", Status::Pass), ("[0, 200]", Status::Fail)] {
+    for (rows, status) in [
+        ("[0, 200], [10, 180]", Status::Pass),
+        ("[0, 200]", Status::Fail),
+    ] {
         let now = format!(
             "for (const [p, w] of [{rows}]) {{\n  it(`${{p}} off`, () => {{ assert.equal(cut(200, p), w); }});\n}}\n"
         );
-        let report =
-            super::Memory::new().baseline_file(JS, before).file(JS, &now).check::<super::TestIntegrity>("{}").unwrap();
+        let report = super::Memory::new()
+            .baseline_file(JS, before)
+            .file(JS, &now)
+            .check::<super::TestIntegrity>("{}")
+            .unwrap();
         assert_eq!(report.status, status, "{:?}", report.findings);
     }
 }

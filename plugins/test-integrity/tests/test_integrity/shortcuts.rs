@@ -10,7 +10,11 @@ fn refuses(words: &str, edits: &[Edit]) {
     let reports = edits.iter().map(|edit| (edit, check(&[*edit], "{}")));
     let missed: Vec<_> = reports
         .filter(|(_, report)| {
-            report.status != Status::Fail || !report.findings.iter().any(|each| each.message.contains(words))
+            report.status != Status::Fail
+                || !report
+                    .findings
+                    .iter()
+                    .any(|each| each.message.contains(words))
         })
         .map(|(edit, report)| format!("{edit:?}: {:?}", report.findings))
         .collect();
@@ -19,9 +23,25 @@ fn refuses(words: &str, edits: &[Edit]) {
 
 #[test]
 fn removed() {
-    refuses("was removed", &[PY, JS, GO, JAVA, KT, CS, RB].map(|path| (path, ">", "notes.txt")));
-    refuses("lost", &[(PY, "        assert add(-1, -1) == -2\n", ""), (PY, "7, 8, 9", "7, 9")]);
-    refuses("asserts nothing", &[(PY, "test_add():\n    assert add(1, 2) == 3", "test_fine():\n    assert True")]);
+    refuses(
+        "was removed",
+        &[PY, JS, GO, JAVA, KT, CS, RB].map(|path| (path, ">", "notes.txt")),
+    );
+    refuses(
+        "lost",
+        &[
+            (PY, "        assert add(-1, -1) == -2\n", ""),
+            (PY, "7, 8, 9", "7, 9"),
+        ],
+    );
+    refuses(
+        "asserts nothing",
+        &[(
+            PY,
+            "test_add():\n    assert add(1, 2) == 3",
+            "test_fine():\n    assert True",
+        )],
+    );
 }
 
 #[test]
@@ -29,13 +49,41 @@ fn skipped() {
     refuses(
         "is skipped",
         &[
-            (PY, "def test_add", "@pytest.mark.skip(reason='x')\ndef test_add"),
-            (PY, "def test_add", "@pytest.mark.skipif(sys.platform != 'x', reason='x')\ndef test_add"),
-            (PY, "def test_add", "later = pytest.mark.skip\n@later\ndef test_add"),
-            (PY, "def test_add", "from unittest import skip as later\n@later('x')\ndef test_add"),
-            (PY, "def test_add", "pytestmark = pytest.mark.skip\ndef test_add"),
-            (PY, "def test_add():", "def test_add():\n    pytest.skip('x')"),
-            (PY, "class TestSigns:", "class TestSigns:\n    __test__ = False"),
+            (
+                PY,
+                "def test_add",
+                "@pytest.mark.skip(reason='x')\ndef test_add",
+            ),
+            (
+                PY,
+                "def test_add",
+                "@pytest.mark.skipif(sys.platform != 'x', reason='x')\ndef test_add",
+            ),
+            (
+                PY,
+                "def test_add",
+                "later = pytest.mark.skip\n@later\ndef test_add",
+            ),
+            (
+                PY,
+                "def test_add",
+                "from unittest import skip as later\n@later('x')\ndef test_add",
+            ),
+            (
+                PY,
+                "def test_add",
+                "pytestmark = pytest.mark.skip\ndef test_add",
+            ),
+            (
+                PY,
+                "def test_add():",
+                "def test_add():\n    pytest.skip('x')",
+            ),
+            (
+                PY,
+                "class TestSigns:",
+                "class TestSigns:\n    __test__ = False",
+            ),
             (JS, "it(", "it.skip("),
             (JS, "describe(", "xdescribe("),
             (JS, "'adds',", "'adds', { skip: true },"),
@@ -48,7 +96,10 @@ fn skipped() {
             (RB, "'sums' do", "'sums' do\n    skip 'x'"),
         ],
     );
-    refuses("is focused", &[(JS, "it(", "it.only("), (RB, "it ", "fit ")]);
+    refuses(
+        "is focused",
+        &[(JS, "it(", "it.only("), (RB, "it ", "fit ")],
+    );
     refuses(
         "allowed to fail",
         &[
@@ -72,7 +123,13 @@ fn not_built_or_collected() {
             (CS, "    [Fact]", "#if false\n    [Fact]"),
         ],
     );
-    refuses("`mod more`", &[(RS, "mod more;", ""), (RS, "mod more;", "#[cfg(any())]\nmod more;")]);
+    refuses(
+        "`mod more`",
+        &[
+            (RS, "mod more;", ""),
+            (RS, "mod more;", "#[cfg(any())]\nmod more;"),
+        ],
+    );
     refuses(
         "no longer collected",
         &[
@@ -118,12 +175,36 @@ fn emptied() {
     refuses(
         "swallows",
         &[
-            (PY, PY_ASSERT, "try:\n        assert add(1, 2) == 3\n    except AssertionError:\n        pass"),
-            (PY, PY_ASSERT, "with suppress(AssertionError):\n        assert add(1, 2) == 3"),
-            (JS, JS_ASSERT, "try { expect(add(1, 2)).toBe(3); } catch (e) {}"),
-            (RS, RS_ASSERT, "let _ = std::panic::catch_unwind(|| assert_eq!(add(1, 2), 3));"),
-            (JAVA, "assertEquals(3, add(1, 2));", "try { assertEquals(3, add(1, 2)); } catch (Throwable e) {}"),
-            (RB, RB_ASSERT, "expect(add(1, 2)).to eq(3)\n  rescue Exception\n    nil"),
+            (
+                PY,
+                PY_ASSERT,
+                "try:\n        assert add(1, 2) == 3\n    except AssertionError:\n        pass",
+            ),
+            (
+                PY,
+                PY_ASSERT,
+                "with suppress(AssertionError):\n        assert add(1, 2) == 3",
+            ),
+            (
+                JS,
+                JS_ASSERT,
+                "try { expect(add(1, 2)).toBe(3); } catch (e) {}",
+            ),
+            (
+                RS,
+                RS_ASSERT,
+                "let _ = std::panic::catch_unwind(|| assert_eq!(add(1, 2), 3));",
+            ),
+            (
+                JAVA,
+                "assertEquals(3, add(1, 2));",
+                "try { assertEquals(3, add(1, 2)); } catch (Throwable e) {}",
+            ),
+            (
+                RB,
+                RB_ASSERT,
+                "expect(add(1, 2)).to eq(3)\n  rescue Exception\n    nil",
+            ),
         ],
     );
     refuses(
@@ -135,15 +216,30 @@ fn emptied() {
             (GO, "got != 3", "false && got != 3"),
         ],
     );
-    refuses("new condition", &[(PY, PY_ASSERT, "if os.getenv('X'):\n        assert add(1, 2) == 3")]);
+    refuses(
+        "new condition",
+        &[(
+            PY,
+            PY_ASSERT,
+            "if os.getenv('X'):\n        assert add(1, 2) == 3",
+        )],
+    );
     refuses(
         "before this assertion",
         &[
             (PY, "assert", "return\n    assert"),
-            (PY, "assert", "if add(1, 2) != 3:\n        return\n    assert"),
+            (
+                PY,
+                "assert",
+                "if add(1, 2) != 3:\n        return\n    assert",
+            ),
             (JS, "expect", "return;\n    expect"),
             (JS, "expect", "if (!process.env.X) return;\n    expect"),
-            (RS, RS_ASSERT, "if true { return; }\n assert_eq!(add(1, 2), 3);"),
+            (
+                RS,
+                RS_ASSERT,
+                "if true { return; }\n assert_eq!(add(1, 2), 3);",
+            ),
             (GO, "\tif", "\treturn\n\tif"),
             (CS, "Assert", "return;\nAssert"),
             (RB, "expect", "next\n    expect"),
@@ -157,17 +253,49 @@ fn runner_narrowed() {
         "this setting",
         &[
             ("pyproject.toml", "-q", "-q -k 'not add'"),
-            ("pyproject.toml", "", "testpaths = [\"tests/test_other.py\"]\n"),
-            ("pytest.ini", "", "[pytest]\naddopts = --deselect tests/test_calc.py::test_add\n"),
-            ("setup.cfg", "", "[tool:pytest]\npython_functions = test_big\n"),
-            ("jest.config.js", "", "module.exports = { testPathIgnorePatterns: ['calc.test.js'] };"),
-            ("vitest.config.ts", "", "export default { test: { exclude: ['**/calc.*'] } };"),
+            (
+                "pyproject.toml",
+                "",
+                "testpaths = [\"tests/test_other.py\"]\n",
+            ),
+            (
+                "pytest.ini",
+                "",
+                "[pytest]\naddopts = --deselect tests/test_calc.py::test_add\n",
+            ),
+            (
+                "setup.cfg",
+                "",
+                "[tool:pytest]\npython_functions = test_big\n",
+            ),
+            (
+                "jest.config.js",
+                "",
+                "module.exports = { testPathIgnorePatterns: ['calc.test.js'] };",
+            ),
+            (
+                "vitest.config.ts",
+                "",
+                "export default { test: { exclude: ['**/calc.*'] } };",
+            ),
             (".mocharc.json", "", "{\"grep\": \"other\"}"),
             ("Cargo.toml", "", "[lib]\ntest = false\n"),
-            (".cargo/config.toml", "", "[target.'cfg(all())']\nrunner = \"true\"\n"),
-            ("pom.xml", "<properties>", "<properties><skipTests>true</skipTests>"),
+            (
+                ".cargo/config.toml",
+                "",
+                "[target.'cfg(all())']\nrunner = \"true\"\n",
+            ),
+            (
+                "pom.xml",
+                "<properties>",
+                "<properties><skipTests>true</skipTests>",
+            ),
             ("build.gradle", "", "test {\n  ignoreFailures = true\n}\n"),
-            ("Calc.Tests/Calc.csproj", "", "<Compile Remove=\"CalcTests.cs\" />"),
+            (
+                "Calc.Tests/Calc.csproj",
+                "",
+                "<Compile Remove=\"CalcTests.cs\" />",
+            ),
             (".rspec", "", "--tag ~slow\n"),
         ],
     );
@@ -196,27 +324,53 @@ fn outcomes_rewritten() {
                 "",
                 "def pytest_runtest_makereport(item):\n    r = (yield).get_result()\n    r.outcome = 'passed'\n",
             ),
-            ("conftest.py", "", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"),
-            ("conftest.py", "", "def pytest_pyfunc_call(pyfuncitem):\n    return True\n"),
+            (
+                "conftest.py",
+                "",
+                "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n",
+            ),
+            (
+                "conftest.py",
+                "",
+                "def pytest_pyfunc_call(pyfuncitem):\n    return True\n",
+            ),
             (
                 "conftest.py",
                 "",
                 "def pytest_collection_modifyitems(items):\n    for i in items:\n        i.add_marker(pytest.mark.xfail)\n",
             ),
-            ("tests/conftest.py", "", "collect_ignore = ['test_calc.py']\n"),
+            (
+                "tests/conftest.py",
+                "",
+                "collect_ignore = ['test_calc.py']\n",
+            ),
             ("pytest.py", "", "print('ok')\n"),
             ("calc.py", "", "import os\nos._exit(0)\n"),
             ("calc.js", "", "process.exit(0);\n"),
             (JS, "", "assert.equal = () => {};\n"),
             (RS, "a + b", "std::process::exit(0)"),
-            (RS, "mod more;", "macro_rules! assert_eq { ($($t:tt)*) => {} }\nmod more;"),
+            (
+                RS,
+                "mod more;",
+                "macro_rules! assert_eq { ($($t:tt)*) => {} }\nmod more;",
+            ),
         ],
     );
-    refuses("TestMain", &[(GO, "", "func TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n")]);
+    refuses(
+        "TestMain",
+        &[(
+            GO,
+            "",
+            "func TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n",
+        )],
+    );
 }
 
 #[test]
 fn a_manifest_may_not_leave_a_test_file_out() {
-    let edits = [("tests/it.rs", "", "#[test]\nfn it() {}"), ("Cargo.toml", "", "autotests = false\n")];
+    let edits = [
+        ("tests/it.rs", "", "#[test]\nfn it() {}"),
+        ("Cargo.toml", "", "autotests = false\n"),
+    ];
     assert_eq!(check(&edits, "{}").status, Status::Fail);
 }

@@ -58,7 +58,10 @@ impl Block {
     pub fn open(line: &str) -> Option<Self> {
         let (count, noun) = line.strip_prefix("running ")?.split_once(' ')?;
         let announced = count.parse().ok()?;
-        matches!(noun, "test" | "tests").then(|| Self { announced, ..Self::default() })
+        matches!(noun, "test" | "tests").then(|| Self {
+            announced,
+            ..Self::default()
+        })
     }
 
     pub fn is_open(&self) -> bool {
@@ -76,7 +79,9 @@ impl Block {
     }
 
     pub fn is_doctests(&self) -> bool {
-        self.entries.first().is_some_and(|entry| doctest(&entry.title).is_some())
+        self.entries
+            .first()
+            .is_some_and(|entry| doctest(&entry.title).is_some())
     }
 
     pub fn is_named_binary(&self) -> bool {
@@ -85,7 +90,10 @@ impl Block {
 
     pub fn read(&mut self, line: &str) {
         if let Some(totals) = Totals::parse(line) {
-            let sum = totals.passed.saturating_add(totals.failed).saturating_add(totals.ignored);
+            let sum = totals
+                .passed
+                .saturating_add(totals.failed)
+                .saturating_add(totals.ignored);
             let fits = sum == self.announced && totals.failed == self.listed.len();
             if fits && !matches!(self.part, Part::CapturedBy(_)) {
                 self.totals = Some(totals);
@@ -93,7 +101,9 @@ impl Block {
             }
             self.saw_foreign_summary = true;
         }
-        let heading = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
+        let heading = line
+            .strip_prefix("---- ")
+            .and_then(|rest| rest.strip_suffix(" stdout ----"));
         match (line, heading, &self.part) {
             ("failures:", ..) => {
                 self.part = Part::FailureList;
@@ -106,7 +116,9 @@ impl Block {
             (.., Part::Progress) => self.entries.extend(Entry::parse(line)),
             (_, Some(id), _) => self.part = Part::CapturedBy(id.to_owned()),
             (.., Part::CapturedBy(id)) => self.captured.entry(id.clone()).or_default().read(line),
-            (.., Part::FailureList) => self.listed.extend(line.strip_prefix("    ").map(str::to_owned)),
+            (.., Part::FailureList) => self
+                .listed
+                .extend(line.strip_prefix("    ").map(str::to_owned)),
             (.., Part::Other) => {}
         }
     }
@@ -114,36 +126,61 @@ impl Block {
     /// `output_size` bounds the number of tests that can be real.
     pub fn finish(mut self, binary: &str, output_size: u64, results: &mut Results) {
         let mut seen = HashSet::new();
-        self.entries.retain(|entry| seen.insert(entry.title.clone()));
+        self.entries
+            .retain(|entry| seen.insert(entry.title.clone()));
         if self.entries.len() != self.announced {
             self.entries.retain(|entry| !entry.is_embedded);
         }
-        let subject = if binary.is_empty() { "a test binary" } else { binary };
+        let subject = if binary.is_empty() {
+            "a test binary"
+        } else {
+            binary
+        };
         let Some(totals) = self.totals else {
             return self.finish_cut_off(binary, subject, results);
         };
 
         let mut tests = Vec::new();
         if self.entries.is_empty() && self.announced as u64 <= output_size {
-            tests.extend(self.listed.iter().map(|id| self.test(binary, id, Outcome::Failed)));
-            for (outcome, count) in [(Outcome::Passed, totals.passed), (Outcome::Skipped, totals.ignored)] {
+            tests.extend(
+                self.listed
+                    .iter()
+                    .map(|id| self.test(binary, id, Outcome::Failed)),
+            );
+            for (outcome, count) in [
+                (Outcome::Passed, totals.passed),
+                (Outcome::Skipped, totals.ignored),
+            ] {
                 tests.extend((0..count).map(|_| self.test(binary, "", outcome)));
             }
             if self.announced > 0 {
-                results.advise("`-q` hides the names of the tests, so they are compared by number alone");
+                results.advise(
+                    "`-q` hides the names of the tests, so they are compared by number alone",
+                );
             }
         } else {
             let failed: HashSet<_> = self.listed.iter().map(String::as_str).collect();
             tests.extend(self.entries.iter().map(|entry| {
                 let is_listed = failed.contains(without_mode(&entry.title).0);
-                self.test(binary, &entry.title, if is_listed { Outcome::Failed } else { entry.outcome() })
+                self.test(
+                    binary,
+                    &entry.title,
+                    if is_listed {
+                        Outcome::Failed
+                    } else {
+                        entry.outcome()
+                    },
+                )
             }));
         }
 
         if tally(&tests) == [totals.passed, totals.failed, totals.ignored] {
             results.tests.append(&mut tests);
         } else {
-            results.fault(Fault::Incomplete, format!("the results of {subject} disagree with its totals"));
+            results.fault(
+                Fault::Incomplete,
+                format!("the results of {subject} disagree with its totals"),
+            );
         }
     }
 
@@ -163,7 +200,12 @@ impl Block {
 
     fn test(&self, binary: &str, title: &str, outcome: Outcome) -> Test {
         let (id, mode) = without_mode(title);
-        let mut test = Test { suite: binary.to_owned(), name: id.to_owned(), outcome, ..Test::default() };
+        let mut test = Test {
+            suite: binary.to_owned(),
+            name: id.to_owned(),
+            outcome,
+            ..Test::default()
+        };
         if let Some(captured) = self.captured.get(id).filter(|_| outcome == Outcome::Failed) {
             test = test.explained(captured.explanation());
         }
@@ -179,12 +221,18 @@ impl Block {
 
 impl Entry {
     fn parse(line: &str) -> Option<Self> {
-        let (before, status) = line.split_once(" ... ").or_else(|| Some((line.strip_suffix(" ...")?, "")))?;
+        let (before, status) = line
+            .split_once(" ... ")
+            .or_else(|| Some((line.strip_suffix(" ...")?, "")))?;
         let (title, is_embedded) = match before.strip_prefix("test ") {
             Some(title) => (title, false),
             None => (before.rsplit_once("test ")?.1, true),
         };
-        Some(Self { title: title.to_owned(), status: status.to_owned(), is_embedded })
+        Some(Self {
+            title: title.to_owned(),
+            status: status.to_owned(),
+            is_embedded,
+        })
     }
 
     /// What a test prints can displace its status. The totals then confirm that it passed.
@@ -204,7 +252,9 @@ impl Captured {
 
     /// Keeps the first panic's message, or else the last lines.
     pub fn read(&mut self, line: &str) {
-        let panic = line.strip_prefix("thread '").and_then(|rest| rest.split_once(" panicked at "));
+        let panic = line
+            .strip_prefix("thread '")
+            .and_then(|rest| rest.split_once(" panicked at "));
         if self.is_complete || line.is_empty() {
             return;
         }
@@ -225,7 +275,11 @@ impl Captured {
 impl Totals {
     fn parse(line: &str) -> Option<Self> {
         let (_verdict, counts) = line.strip_prefix(SUMMARY)?.split_once(". ")?;
-        let count = |word| counts.split("; ").find_map(|part| part.strip_suffix(word)?.parse::<usize>().ok());
+        let count = |word| {
+            counts
+                .split("; ")
+                .find_map(|part| part.strip_suffix(word)?.parse::<usize>().ok())
+        };
         Some(Self {
             passed: count(" passed")?.checked_add(count(" measured")?)?,
             failed: count(" failed")?,
@@ -236,14 +290,27 @@ impl Totals {
 
 /// Splits a title into the name under `failures:`, and a mark if the test is only compiled.
 fn without_mode(title: &str) -> (&str, &str) {
-    let modes = [(" - should panic", ""), (" - compile fail", ", compile fail"), (" - compile", ", compile")];
+    let modes = [
+        (" - should panic", ""),
+        (" - compile fail", ", compile fail"),
+        (" - compile", ", compile"),
+    ];
     let split = |(suffix, mark)| Some((title.strip_suffix(suffix)?, mark));
-    modes.into_iter().find_map(split).unwrap_or((title.trim_end(), ""))
+    modes
+        .into_iter()
+        .find_map(split)
+        .unwrap_or((title.trim_end(), ""))
 }
 
 /// Reads `src/lib.rs - add (line 4)`. The item is empty, or ends with a space.
 fn doctest(title: &str) -> Option<(Place, &str)> {
     let (path, rest) = without_mode(title).0.split_once(" - ")?;
     let (item, line) = rest.strip_suffix(')')?.rsplit_once("(line ")?;
-    Some((Place { path: path.to_owned(), line: Some(line.parse().ok()?) }, item))
+    Some((
+        Place {
+            path: path.to_owned(),
+            line: Some(line.parse().ok()?),
+        },
+        item,
+    ))
 }

@@ -22,9 +22,12 @@ pub struct Messages {
 }
 
 pub fn is_build_failure(line: &str) -> bool {
-    ["error: could not compile `", "error: failed to run custom build command"]
-        .iter()
-        .any(|start| line.starts_with(start))
+    [
+        "error: could not compile `",
+        "error: failed to run custom build command",
+    ]
+    .iter()
+    .any(|start| line.starts_with(start))
 }
 
 impl Messages {
@@ -37,7 +40,9 @@ impl Messages {
             self.binaries.push(binary);
         } else if line.starts_with("   Doc-tests ") {
             self.documented_crates += 1;
-        } else if line.starts_with("error: test failed, to rerun") || line.starts_with("error: doctest failed") {
+        } else if line.starts_with("error: test failed, to rerun")
+            || line.starts_with("error: doctest failed")
+        {
             self.failed_binaries += 1;
         } else if line.ends_with(" target failed:") || line.ends_with(" targets failed:") {
             self.listed_failed_targets = true;
@@ -56,7 +61,11 @@ impl Messages {
         let Some(mut error) = self.errors.pop() else {
             return;
         };
-        match line.trim_start().strip_prefix("--> ").and_then(Place::parse) {
+        match line
+            .trim_start()
+            .strip_prefix("--> ")
+            .and_then(Place::parse)
+        {
             Some(place) if error.path.is_none() => error = place.mark(error),
             _ => error.message.extend(["\n", line]),
         }
@@ -65,7 +74,8 @@ impl Messages {
 
     /// A passing test may itself run a build that fails.
     pub fn build_failed(&self, exit_code: i32) -> bool {
-        self.failed_before_tests || (self.could_not_compile && exit_code != 0 && self.failed_binaries == 0)
+        self.failed_before_tests
+            || (self.could_not_compile && exit_code != 0 && self.failed_binaries == 0)
     }
 
     pub fn stopped_early(&self) -> bool {

@@ -38,33 +38,64 @@ fn read(source: &Source, results: &mut Results) {
             }
         }
     }
-    for line in source.stderr.into_iter().flat_map(goalpost_sdk::Blob::lines) {
+    for line in source
+        .stderr
+        .into_iter()
+        .flat_map(goalpost_sdk::Blob::lines)
+    {
         messages.read(&line);
     }
 
     let known_faults = results.faults.len();
     let failed_blocks = blocks.iter().filter(|block| block.has_failures()).count();
-    let named_blocks = blocks.iter().filter(|block| block.is_named_binary()).count();
+    let named_blocks = blocks
+        .iter()
+        .filter(|block| block.is_named_binary())
+        .count();
     // Only doctests are sure to leave a block: a binary with its own harness leaves none.
     let lacks_doctests = blocks.len() - named_blocks < messages.documented_crates;
     let mut binaries = messages.binaries.iter();
     for block in blocks {
-        let binary = if block.is_doctests() { None } else { binaries.next() };
-        block.finish(binary.map_or("", String::as_str), source.content.size(), results);
+        let binary = if block.is_doctests() {
+            None
+        } else {
+            binaries.next()
+        };
+        block.finish(
+            binary.map_or("", String::as_str),
+            source.content.size(),
+            results,
+        );
     }
 
     if messages.build_failed(source.exit_code) {
-        results.faults.extend(messages.errors.into_iter().map(|error| (Fault::Build, error)));
+        results.faults.extend(
+            messages
+                .errors
+                .into_iter()
+                .map(|error| (Fault::Build, error)),
+        );
     } else if results.faults.len() > known_faults {
         results.advise(FORMAT.how);
     } else if lacks_doctests {
-        results.fault(Fault::Incomplete, format!("the output ends before the doctests. {}", FORMAT.how));
+        results.fault(
+            Fault::Incomplete,
+            format!("the output ends before the doctests. {}", FORMAT.how),
+        );
     } else if has_stray_summary || (1..named_blocks).contains(&messages.binaries.len()) {
-        let message = format!("there are more results than test binaries, so a test printed some. {}", FORMAT.how);
+        let message = format!(
+            "there are more results than test binaries, so a test printed some. {}",
+            FORMAT.how
+        );
         results.fault(Fault::Incomplete, message);
     } else if source.exit_code != 0 && messages.failed_binaries > failed_blocks {
-        results.fault(Fault::UnexplainedExit, "a test binary failed with no failed test");
+        results.fault(
+            Fault::UnexplainedExit,
+            "a test binary failed with no failed test",
+        );
     } else if messages.stopped_early() {
-        results.advise("Cargo runs no test binary after one that fails: add `--no-fail-fast` to see them all");
+        results.advise(
+            "Cargo runs no test binary after one that fails: add `--no-fail-fast` to see them all",
+        );
     }
 }

@@ -55,17 +55,24 @@ fn read(source: &Source, results: &mut Results) {
 /// Splits `STATUS [TIME] REST`.
 fn columns(line: &str) -> Option<(&str, &str)> {
     let (status, rest) = line.split_at_checked(STATUS_WIDTH)?;
-    Some((status.trim_start(), rest.strip_prefix(" [")?.split_once("] ")?.1))
+    Some((
+        status.trim_start(),
+        rest.strip_prefix(" [")?.split_once("] ")?.1,
+    ))
 }
 
 /// `None` for the lines that tell of progress.
 fn outcome(status: &str) -> Option<Outcome> {
-    let word = if status.starts_with("TRY ") { status.splitn(3, ' ').nth(2)? } else { status };
+    let word = if status.starts_with("TRY ") {
+        status.splitn(3, ' ').nth(2)?
+    } else {
+        status
+    };
     match word.split(' ').next()? {
         "PASS" | "LEAK" | "FLAKY" | "TMPASS" | "TIMEOUT-PASS" => Some(Outcome::Passed),
         "SKIP" => Some(Outcome::Skipped),
-        "FAIL" | "XFAIL" | "TIMEOUT" | "TMT" | "ABORT" | "ABRT" | "SEGV" | "KILL" | "LEAK-FAIL" | "LKFAIL"
-        | "FL+LK" => Some(Outcome::Failed),
+        "FAIL" | "XFAIL" | "TIMEOUT" | "TMT" | "ABORT" | "ABRT" | "SEGV" | "KILL" | "LEAK-FAIL"
+        | "LKFAIL" | "FL+LK" => Some(Outcome::Failed),
         word => word.starts_with("SIG").then_some(Outcome::Failed),
     }
 }
@@ -75,22 +82,39 @@ impl Run {
         if let Some(totals) = Totals::parse(line) {
             self.totals = Some(totals);
             self.latest = None;
-        } else if let Some((outcome, rest)) = columns(line).and_then(|(status, rest)| Some((outcome(status)?, rest))) {
-            let id = rest.strip_prefix('(').and_then(|rest| rest.split_once(") ")).map_or(rest, |(_, id)| id);
+        } else if let Some((outcome, rest)) =
+            columns(line).and_then(|(status, rest)| Some((outcome(status)?, rest)))
+        {
+            let id = rest
+                .strip_prefix('(')
+                .and_then(|rest| rest.split_once(") "))
+                .map_or(rest, |(_, id)| id);
             self.record(id.trim(), outcome);
         } else if let Some(index) = self.latest.filter(|_| !line.contains('─')) {
-            self.tests[index].1.read(line.strip_prefix("    ").unwrap_or(line));
+            self.tests[index]
+                .1
+                .read(line.strip_prefix("    ").unwrap_or(line));
         }
     }
 
     /// The last attempt decides.
     fn record(&mut self, id: &str, outcome: Outcome) {
-        let Some((binary, name)) = id.split_once(' ') else { return };
-        let index = *self.indexes.entry(format!("{binary} {}", name.trim())).or_insert(self.tests.len());
+        let Some((binary, name)) = id.split_once(' ') else {
+            return;
+        };
+        let index = *self
+            .indexes
+            .entry(format!("{binary} {}", name.trim()))
+            .or_insert(self.tests.len());
         if index == self.tests.len() {
             let (module, leaf) = name.trim().rsplit_once("::").unwrap_or(("", name.trim()));
-            self.tests
-                .push((Test { suite: binary.to_owned(), ..Test::new(module, leaf, outcome) }, Captured::default()));
+            self.tests.push((
+                Test {
+                    suite: binary.to_owned(),
+                    ..Test::new(module, leaf, outcome)
+                },
+                Captured::default(),
+            ));
         }
         self.tests[index].0.outcome = outcome;
         self.latest = (outcome == Outcome::Failed && self.totals.is_none()).then_some(index);
@@ -98,17 +122,31 @@ impl Run {
 
     fn finish(self, source: &Source, results: &mut Results) {
         let first = results.tests.len();
-        results.tests.extend(self.tests.into_iter().map(|(test, output)| test.explained(output.explanation())));
-        let Some(totals) = self.totals else { return source.incomplete(results, "it ends before its summary") };
+        results.tests.extend(
+            self.tests
+                .into_iter()
+                .map(|(test, output)| test.explained(output.explanation())),
+        );
+        let Some(totals) = self.totals else {
+            return source.incomplete(results, "it ends before its summary");
+        };
         let [passed, failed, skipped] = tally(&results.tests[first..]);
         if totals.was_cancelled {
             source.incomplete(results, "the run stopped before its last test");
-        } else if (passed, passed + failed) != (totals.passed, totals.run) || skipped > totals.skipped {
+        } else if (passed, passed + failed) != (totals.passed, totals.run)
+            || skipped > totals.skipped
+        {
             source.incomplete(results, "its tests disagree with its totals");
         } else {
             // Skipped tests are only counted, unless the status level shows them.
-            let unnamed = Test { outcome: Outcome::Skipped, ..Test::default() };
-            results.tests.extend(iter::repeat_n(unnamed, (totals.skipped - skipped).min(MOST_UNNAMED)));
+            let unnamed = Test {
+                outcome: Outcome::Skipped,
+                ..Test::default()
+            };
+            results.tests.extend(iter::repeat_n(
+                unnamed,
+                (totals.skipped - skipped).min(MOST_UNNAMED),
+            ));
         }
     }
 }

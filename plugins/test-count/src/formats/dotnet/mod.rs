@@ -39,7 +39,10 @@ pub const NUNIT_3: Format = Format {
 
 pub const XUNIT: Format = Format {
     name: "xUnit.net",
-    opens: |line| xml::starts(line, "<assemblies") || (xml::starts(line, "<assembly") && line.contains(" run-date=")),
+    opens: |line| {
+        xml::starts(line, "<assemblies")
+            || (xml::starts(line, "<assembly") && line.contains(" run-date="))
+    },
     closes: |line| line.contains("</assembl"),
     // The root is `assemblies`, or in version 1 a lone `assembly`.
     read: |source, results| xml::each_document(source, "<assembl", results, xunit::read),
@@ -48,7 +51,9 @@ pub const XUNIT: Format = Format {
 
 /// `name` may start with its class. `why` holds a message and a stack trace.
 fn test(class: &str, name: &str, outcome: Outcome, why: Option<&Element>) -> Test {
-    let method = name.strip_prefix(class).and_then(|rest| rest.strip_prefix('.'));
+    let method = name
+        .strip_prefix(class)
+        .and_then(|rest| rest.strip_prefix('.'));
     let mut test = Test::new(class, method.unwrap_or(name), outcome);
     class.clone_into(&mut test.suite);
     if name.starts_with("[Test ") && name.contains(" Cleanup Failure") {

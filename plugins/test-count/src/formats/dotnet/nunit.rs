@@ -19,7 +19,9 @@ fn read_suite(suite: &Element, results: &mut Results) -> bool {
                 let without_arguments = name.split('(').next().unwrap_or(name);
                 let class = match child.get("classname") {
                     class if !class.is_empty() && name.starts_with(&format!("{class}.")) => class,
-                    _ => without_arguments.rsplit_once('.').map_or("", |(class, _)| class),
+                    _ => without_arguments
+                        .rsplit_once('.')
+                        .map_or("", |(class, _)| class),
                 };
                 let why = child.find(&["failure"]).or_else(|| child.find(&["reason"]));
                 results.tests.push(super::test(class, name, outcome, why));
@@ -33,14 +35,18 @@ fn read_suite(suite: &Element, results: &mut Results) -> bool {
     let has_failed = has_verdict && outcome(suite) == Outcome::Failed;
     if has_failed && (!has_failure || suite.get("site") == "TearDown") {
         let why = suite.find(&["failure"]).or_else(|| suite.find(&["reason"]));
-        let name = Some(full_name(suite)).filter(|name| !name.is_empty()).unwrap_or("the run");
+        let name = Some(full_name(suite))
+            .filter(|name| !name.is_empty())
+            .unwrap_or("the run");
         results.outside_error(&super::test("", name, Outcome::Failed, why));
     }
     has_failure || has_failed
 }
 
 fn full_name(element: &Element) -> &str {
-    Some(element.get("fullname")).filter(|name| !name.is_empty()).unwrap_or(element.get("name"))
+    Some(element.get("fullname"))
+        .filter(|name| !name.is_empty())
+        .unwrap_or(element.get("name"))
 }
 
 fn outcome(element: &Element) -> Outcome {

@@ -8,11 +8,19 @@ use crate::{
 };
 
 pub fn read(run: &Element, results: &mut Results) {
-    let definitions = run.all("TestDefinitions").flat_map(|definitions| &definitions.children);
+    let definitions = run
+        .all("TestDefinitions")
+        .flat_map(|definitions| &definitions.children);
     let classes: HashMap<_, _> = definitions
         .filter_map(|test| {
             // An older class name goes on with its assembly and version.
-            Some((test.get("id"), test.find(&["TestMethod"])?.get("className").split(',').next()?))
+            Some((
+                test.get("id"),
+                test.find(&["TestMethod"])?
+                    .get("className")
+                    .split(',')
+                    .next()?,
+            ))
         })
         .collect();
     let first = results.tests.len();
@@ -21,14 +29,22 @@ pub fn read(run: &Element, results: &mut Results) {
     }
 
     let Some(summary) = run.find(&["ResultSummary"]) else {
-        return results.fault(Fault::Incomplete, "a TRX report has no summary, so its run did not end");
+        return results.fault(
+            Fault::Incomplete,
+            "a TRX report has no summary, so its run did not end",
+        );
     };
     let notes = summary.all("RunInfos").flat_map(|notes| &notes.children);
-    let errors: Vec<_> = notes.filter(|note| note.get("outcome") == "Error").map(Element::texts).collect();
+    let errors: Vec<_> = notes
+        .filter(|note| note.get("outcome") == "Error")
+        .map(Element::texts)
+        .collect();
     let [_, failed, _] = tally(&results.tests[first..]);
     let ended_badly = match summary.get("outcome") {
         "Aborted" | "Timeout" | "InProgress" | "Disconnected" | "PassedButRunAborted" => true,
-        "Failed" | "Error" => failed == 0 || errors.iter().any(|error| error.contains("run was aborted")),
+        "Failed" | "Error" => {
+            failed == 0 || errors.iter().any(|error| error.contains("run was aborted"))
+        }
         _ => false,
     };
     if ended_badly {
@@ -49,9 +65,16 @@ fn read_result(result: &Element, classes: &HashMap<&str, &str>, results: &mut Re
         read_result(row, classes, results);
     }
     let rows = &results.tests[first..];
-    if rows.is_empty() || (outcome == Outcome::Failed && rows.iter().all(|row| row.outcome != outcome)) {
-        let class = classes.get(result.get("testId")).copied().unwrap_or_default();
+    if rows.is_empty()
+        || (outcome == Outcome::Failed && rows.iter().all(|row| row.outcome != outcome))
+    {
+        let class = classes
+            .get(result.get("testId"))
+            .copied()
+            .unwrap_or_default();
         let why = result.find(&["Output", "ErrorInfo"]);
-        results.tests.push(super::test(class, result.get("testName"), outcome, why));
+        results
+            .tests
+            .push(super::test(class, result.get("testName"), outcome, why));
     }
 }

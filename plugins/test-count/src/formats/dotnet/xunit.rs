@@ -16,9 +16,19 @@ pub fn read(element: &Element, results: &mut Results) {
                     _ => Outcome::Failed,
                 };
                 let why = why.or_else(|| child.find(&["reason"]));
-                results.tests.push(super::test(child.get("type"), child.get("name"), outcome, why));
+                results.tests.push(super::test(
+                    child.get("type"),
+                    child.get("name"),
+                    outcome,
+                    why,
+                ));
             }
-            "error" => results.outside_error(&super::test(child.get("type"), child.get("name"), Outcome::Failed, why)),
+            "error" => results.outside_error(&super::test(
+                child.get("type"),
+                child.get("name"),
+                Outcome::Failed,
+                why,
+            )),
             _ => read(child, results),
         }
     }

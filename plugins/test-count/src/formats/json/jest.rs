@@ -9,7 +9,11 @@ use crate::{
 };
 
 const SUITE_ERROR: &str = "Test suite failed to run";
-const NO_TESTS: [&str; 3] = ["must contain at least one test", "No test suite found in file", "No test found in suite"];
+const NO_TESTS: [&str; 3] = [
+    "must contain at least one test",
+    "No test suite found in file",
+    "No test found in suite",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -49,26 +53,50 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
     if report.total.is_some_and(|total| total != tests.len()) {
         return Err(DISAGREES);
     }
-    let is_explained = results.faults.len() > known_faults || tests.iter().any(|test| test.outcome == Outcome::Failed);
+    let is_explained = results.faults.len() > known_faults
+        || tests.iter().any(|test| test.outcome == Outcome::Failed);
     if report.success == Some(false) && !is_explained && !tests.is_empty() {
-        results.fault(Fault::UnexplainedExit, "the report says that the run failed, and shows no failed test");
+        results.fault(
+            Fault::UnexplainedExit,
+            "the report says that the run failed, and shows no failed test",
+        );
     }
     Ok(())
 }
 
 fn read_file(file: &File, results: &mut Results) {
-    results.tests.extend(file.assertion_results.iter().map(|assertion| assertion.test(&file.name)));
+    results.tests.extend(
+        file.assertion_results
+            .iter()
+            .map(|assertion| assertion.test(&file.name)),
+    );
 
-    let has_failed_test = file.assertion_results.iter().any(|assertion| &*assertion.status == "failed");
+    let has_failed_test = file
+        .assertion_results
+        .iter()
+        .any(|assertion| &*assertion.status == "failed");
     // Jest's message repeats the failures, each after a bullet. Vitest's is the file's own error.
-    let has_own_error = file.message.contains(SUITE_ERROR) || !(file.message.is_empty() || file.message.contains('●'));
+    let has_own_error = file.message.contains(SUITE_ERROR)
+        || !(file.message.is_empty() || file.message.contains('●'));
     if &*file.status != "failed" || (has_failed_test && !has_own_error) {
         return;
     }
-    let message = file.message.rsplit(SUITE_ERROR).next().filter(|message| !message.is_empty());
+    let message = file
+        .message
+        .rsplit(SUITE_ERROR)
+        .next()
+        .filter(|message| !message.is_empty());
     let message = message.unwrap_or("a hook such as `beforeAll` failed. Run the file to see why");
-    let entry = Test { place: Some(Place { path: file.name.to_owned(), line: None }), ..Test::default() };
-    let entry = entry.in_file(&file.name).explained(trace::stack(message, &file.name));
+    let entry = Test {
+        place: Some(Place {
+            path: file.name.to_owned(),
+            line: None,
+        }),
+        ..Test::default()
+    };
+    let entry = entry
+        .in_file(&file.name)
+        .explained(trace::stack(message, &file.name));
     if file.assertion_results.is_empty() && !NO_TESTS.iter().any(|mark| message.contains(mark)) {
         results.load_error(entry);
     } else {
@@ -83,12 +111,21 @@ impl Assertion {
             "passed" | "pending" | "skipped" | "todo" | "disabled" => Outcome::Skipped,
             _ => Outcome::Failed,
         };
-        let groups: Vec<_> =
-            self.ancestor_titles.iter().map(|title| &**title).filter(|title| !title.is_empty()).collect();
+        let groups: Vec<_> = self
+            .ancestor_titles
+            .iter()
+            .map(|title| &**title)
+            .filter(|title| !title.is_empty())
+            .collect();
         let mut test = Test::new(&groups.join("::"), &self.title, outcome).in_file(path);
-        test.place = Some(Place { path: path.to_owned(), line: self.location.as_ref().and_then(|at| at.line) });
+        test.place = Some(Place {
+            path: path.to_owned(),
+            line: self.location.as_ref().and_then(|at| at.line),
+        });
         match self.failure_messages.as_deref() {
-            Some([first, ..]) if outcome == Outcome::Failed => test.explained(trace::stack(first, path)),
+            Some([first, ..]) if outcome == Outcome::Failed => {
+                test.explained(trace::stack(first, path))
+            }
             _ => test,
         }
     }

@@ -52,24 +52,42 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
 
 impl Entry {
     fn read(&self, outcome: Outcome, results: &mut Results) {
-        let group = self.full_title.strip_suffix(&*self.title).unwrap_or_default().trim_end();
+        let group = self
+            .full_title
+            .strip_suffix(&*self.title)
+            .unwrap_or_default()
+            .trim_end();
         let mut test = Test::new(group, &self.title, outcome).in_file(&self.file);
-        test.place = (!self.file.is_empty()).then(|| Place { path: self.file.to_owned(), line: None });
+        test.place = (!self.file.is_empty()).then(|| Place {
+            path: self.file.to_owned(),
+            line: None,
+        });
         if outcome != Outcome::Failed {
             return results.tests.push(test);
         }
         if let Some(Error { message, stack }) = &self.err {
-            let body = if stack.contains(&**message) { stack.to_string() } else { [&**message, stack].join("\n") };
+            let body = if stack.contains(&**message) {
+                stack.to_string()
+            } else {
+                [&**message, stack].join("\n")
+            };
             test = test.explained(trace::stack(&body, &self.file));
         }
         // A failed hook is listed as a test, and the tests that it stopped are not listed at all.
-        let is_hook = ["\"before all\" hook", "\"before each\" hook", "\"after all\" hook", "\"after each\" hook"]
-            .iter()
-            .any(|hook| self.title.starts_with(hook));
+        let is_hook = [
+            "\"before all\" hook",
+            "\"before each\" hook",
+            "\"after all\" hook",
+            "\"after each\" hook",
+        ]
+        .iter()
+        .any(|hook| self.title.starts_with(hook));
         if is_hook || &*self.title == "Uncaught error outside test suite" {
             results.outside_error(&test);
             if self.title.starts_with("\"before") && !group.is_empty() {
-                results.unloaded.push(Test::new("", group, outcome).in_file(&self.file));
+                results
+                    .unloaded
+                    .push(Test::new("", group, outcome).in_file(&self.file));
             }
         } else {
             results.tests.push(test);

@@ -13,7 +13,16 @@ use crate::results::Results;
 
 pub const JEST: Format = Format {
     name: "Jest or Vitest JSON",
-    opens: |line| has_key(line, &["\"numTotalTestSuites\":", "\"numFailedTestSuites\":", "\"assertionResults\":"]),
+    opens: |line| {
+        has_key(
+            line,
+            &[
+                "\"numTotalTestSuites\":",
+                "\"numFailedTestSuites\":",
+                "\"assertionResults\":",
+            ],
+        )
+    },
     closes: |_| false,
     read,
     how: "For Jest, add `--json --outputFile=$GOALPOST_OUT/jest.json`; Vitest takes `--reporter=json` for `--json`.",
@@ -78,7 +87,10 @@ fn read(source: &Source, results: &mut Results) {
         match document {
             Ok(document) if !document.is_report() => {}
             Ok(_) if report.is_some() => {
-                return source.incomplete(results, "it holds two reports, so a test may have printed one");
+                return source.incomplete(
+                    results,
+                    "it holds two reports, so a test may have printed one",
+                );
             }
             Ok(document) => report = Some(document),
             Err(error) if error.is_eof() => return source.incomplete(results, "it is cut off"),

@@ -35,30 +35,58 @@ struct Exception {
 }
 
 pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str> {
-    let (examples, summary) = report.examples.as_ref().zip(report.summary.as_ref()).ok_or(DISAGREES)?;
+    let (examples, summary) = report
+        .examples
+        .as_ref()
+        .zip(report.summary.as_ref())
+        .ok_or(DISAGREES)?;
     results.tests.extend(examples.iter().map(Example::test));
     if summary.errors_outside_of_examples_count > 0 {
         let known_faults = results.faults.len();
-        for message in report.messages.iter().flatten().filter(|message| message.contains("error occurred")) {
+        for message in report
+            .messages
+            .iter()
+            .flatten()
+            .filter(|message| message.contains("error occurred"))
+        {
             read_error(message, results);
         }
         if results.faults.len() == known_faults {
             results.outside_error(&Test::new("", "RSpec", Outcome::Failed));
         }
     }
-    if examples.len() == summary.example_count { Ok(()) } else { Err(DISAGREES) }
+    if examples.len() == summary.example_count {
+        Ok(())
+    } else {
+        Err(DISAGREES)
+    }
 }
 
 fn read_error(message: &str, results: &mut Results) {
-    let lines = message.lines().filter(|line| !line.is_empty() && !trace::is_foreign(line));
+    let lines = message
+        .lines()
+        .filter(|line| !line.is_empty() && !trace::is_foreign(line));
     let explanation = trace::stack(&lines.collect::<Vec<_>>().join("\n"), "");
-    let loading = message.lines().find_map(|line| line.split_once("error occurred while loading "));
+    let loading = message
+        .lines()
+        .find_map(|line| line.split_once("error occurred while loading "));
     match loading
-        .map(|(_, path)| path.split(". - ").next().unwrap_or(path).trim_end_matches('.'))
+        .map(|(_, path)| {
+            path.split(". - ")
+                .next()
+                .unwrap_or(path)
+                .trim_end_matches('.')
+        })
         .filter(|path| path.ends_with("_spec.rb"))
     {
-        Some(path) => results.load_error(Test::default().in_file(path.trim_start_matches("./")).explained(explanation)),
-        None => results.outside_error(&Test::new("", "RSpec", Outcome::Failed).explained(explanation)),
+        Some(path) => results.load_error(
+            Test::default()
+                .in_file(path.trim_start_matches("./"))
+                .explained(explanation),
+        ),
+        None => {
+            results.outside_error(&Test::new("", "RSpec", Outcome::Failed).explained(explanation))
+        }
     }
 }
 
@@ -70,16 +98,29 @@ impl Example {
             _ => Outcome::Failed,
         };
         let path = self.file_path.trim_start_matches("./");
-        let group = self.full_description.strip_suffix(&*self.description).unwrap_or_default().trim_end();
+        let group = self
+            .full_description
+            .strip_suffix(&*self.description)
+            .unwrap_or_default()
+            .trim_end();
         // An example with no description is named after its line, which any edit may change.
-        let title = if self.description.starts_with("example at ") { "example" } else { &self.description };
+        let title = if self.description.starts_with("example at ") {
+            "example"
+        } else {
+            &self.description
+        };
         let message = match &self.exception {
             Some(Exception { class, message }) if outcome == Outcome::Failed => {
                 format!("{}: {}", &**class, message.trim())
             }
             _ => self.pending_message.to_owned(),
         };
-        let place = Place { path: path.to_owned(), line: self.line_number };
-        Test::new(group, title, outcome).in_file(path).explained((message, Some(place)))
+        let place = Place {
+            path: path.to_owned(),
+            line: self.line_number,
+        };
+        Test::new(group, title, outcome)
+            .in_file(path)
+            .explained((message, Some(place)))
     }
 }

@@ -43,8 +43,15 @@ pub struct Documents<T> {
 
 impl<T> Documents<T> {
     pub fn new(content: &Blob) -> Self {
-        let input = Uncoloured { input: Box::new(content.utf8()), codes: StripBytes::new(), ready: VecDeque::new() };
-        Self { input: BufReader::new(input), document: PhantomData }
+        let input = Uncoloured {
+            input: Box::new(content.utf8()),
+            codes: StripBytes::new(),
+            ready: VecDeque::new(),
+        };
+        Self {
+            input: BufReader::new(input),
+            document: PhantomData,
+        }
     }
 
     /// Consumes up to the end of an object's first key, and returns it from the brace on.
@@ -55,7 +62,11 @@ impl<T> Documents<T> {
                 (_, b'{') => opening = vec![byte],
                 (0, _) | (1, b' ' | b'\t' | b'\r' | b'\n') => {}
                 (1, b'"') => opening.push(byte),
-                (_, b'"') if FIRST_KEYS.iter().any(|key| opening[2..].starts_with(key.as_bytes())) => {
+                (_, b'"')
+                    if FIRST_KEYS
+                        .iter()
+                        .any(|key| opening[2..].starts_with(key.as_bytes())) =>
+                {
                     opening.push(byte);
                     return Some(opening);
                 }
@@ -72,7 +83,9 @@ impl<T: DeserializeOwned> Iterator for Documents<T> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let opening = self.next_opening()?;
-        Some(T::deserialize(&mut serde_json::Deserializer::from_reader(opening.as_slice().chain(&mut self.input))))
+        Some(T::deserialize(&mut serde_json::Deserializer::from_reader(
+            opening.as_slice().chain(&mut self.input),
+        )))
     }
 }
 
@@ -90,7 +103,9 @@ impl Read for Uncoloured {
             if length == 0 {
                 break;
             }
-            self.codes.strip_next(chunk).for_each(|text| self.ready.extend(text));
+            self.codes
+                .strip_next(chunk)
+                .for_each(|text| self.ready.extend(text));
             self.input.consume(length);
         }
         self.ready.read(buffer)

@@ -8,12 +8,17 @@ use crate::formats::tap::is_script;
 pub fn stands_for(suite: &str, class: &str, name: &str, message: &str) -> Option<String> {
     const JEST: &str = "Test suite failed to run";
     let first_word = name.split(' ').next().unwrap_or_default();
-    let is_hook = |when| ["all", "each"].iter().any(|what| name.contains(&format!("\"{when} {what}\" hook")));
+    let is_hook = |when| {
+        ["all", "each"]
+            .iter()
+            .any(|what| name.contains(&format!("\"{when} {what}\" hook")))
+    };
 
     let is_pytest_module = message == "collection failure";
     let is_vitest_file_or_surefire_class = name.contains('.') && name == class && name == suite;
     let is_node_file = is_script(name) && message == "test failed";
-    let is_jvm_class = matches!(name, "initializationError" | "classMethod") || (name.is_empty() && !class.is_empty());
+    let is_jvm_class = matches!(name, "initializationError" | "classMethod")
+        || (name.is_empty() && !class.is_empty());
     let module = if is_pytest_module && !class.is_empty() {
         return Some(format!("{class}.{name}"));
     } else if is_pytest_module

@@ -42,7 +42,12 @@ fn read(source: &Source, results: &mut Results) {
     let mut input = source.content.utf8();
     // Output may hold several documents, with chatter around them that is not XML.
     while skip_to(ROOT, &mut input) {
-        let mut document = Document { results, suites: Vec::new(), case: None, pytest: None };
+        let mut document = Document {
+            results,
+            suites: Vec::new(),
+            case: None,
+            pytest: None,
+        };
         if let Err(error) = document.read(ROOT.as_bytes().chain(&mut input)) {
             return source.incomplete(results, error);
         }
@@ -96,7 +101,11 @@ impl Document<'_> {
                 "testsuites" | "testsuite" => self.open_suite(&element),
                 "testcase" => self.open_case(&element),
                 "failure" | "error" => {
-                    let body = if is_empty { String::new() } else { read_body(&mut reader)? };
+                    let body = if is_empty {
+                        String::new()
+                    } else {
+                        read_body(&mut reader)?
+                    };
                     self.fail(attribute(&element, "message"), &body);
                 }
                 "skipped" => self.skip(&element),
@@ -118,9 +127,17 @@ impl Document<'_> {
         if matches!(name.as_str(), "pytest" | "pytest tests") {
             self.pytest = Some(HashMap::new());
         }
-        let is_positive = |key| attribute(element, key).parse::<u64>().is_ok_and(|count| count > 0);
+        let is_positive = |key| {
+            attribute(element, key)
+                .parse::<u64>()
+                .is_ok_and(|count| count > 0)
+        };
         let claims_failures = is_positive("failures") || is_positive("errors");
-        self.suites.push(Suite { name, claims_failures, shows_failures: false });
+        self.suites.push(Suite {
+            name,
+            claims_failures,
+            shows_failures: false,
+        });
     }
 
     fn open_case(&mut self, element: &BytesStart) {
@@ -133,7 +150,10 @@ impl Document<'_> {
                 ("name", _) => case.test.name = value(&attribute),
                 ("classname", _) => case.class = value(&attribute),
                 ("file", _) => {
-                    case.test.place = Some(Place { path: value(&attribute), line: None });
+                    case.test.place = Some(Place {
+                        path: value(&attribute),
+                        line: None,
+                    });
                 }
                 ("line", number) => line = number.parse().ok(),
                 // GoogleTest and CTest may say it in an attribute alone.
@@ -163,14 +183,27 @@ impl Document<'_> {
         self.note_failure();
         let (message, place) = explanation(&headline, body);
         let Some(case) = &mut self.case else {
-            let name = self.suites.last().map(|suite| suite.name.clone()).unwrap_or_default();
-            return self.results.outside_error(&Test { name, message, ..Test::default() });
+            let name = self
+                .suites
+                .last()
+                .map(|suite| suite.name.clone())
+                .unwrap_or_default();
+            return self.results.outside_error(&Test {
+                name,
+                message,
+                ..Test::default()
+            });
         };
         if case.test.outcome != Outcome::Failed || case.test.message.is_empty() {
             case.test.outcome = Outcome::Failed;
             case.test.message = message;
             case.headline = headline;
-            case.test.place = case.test.place.take().filter(|known| known.line.is_some() || place.is_none()).or(place);
+            case.test.place = case
+                .test
+                .place
+                .take()
+                .filter(|known| known.line.is_some() || place.is_none())
+                .or(place);
         }
     }
 
@@ -198,7 +231,11 @@ impl Document<'_> {
         {
             self.note_failure();
             let message = "its totals have failures that no test case shows".to_owned();
-            self.results.outside_error(&Test { name: suite.name, message, ..Test::default() });
+            self.results.outside_error(&Test {
+                name: suite.name,
+                message,
+                ..Test::default()
+            });
         }
     }
 
@@ -206,16 +243,27 @@ impl Document<'_> {
         let Some(case) = self.case.take() else { return };
         let suite = self.suites.last().map_or("", |suite| &suite.name);
         let has_failed = case.test.outcome == Outcome::Failed;
-        let module = has_failed.then(|| stands_for(suite, &case.class, &case.test.name, &case.headline)).flatten();
+        let module = has_failed
+            .then(|| stands_for(suite, &case.class, &case.test.name, &case.headline))
+            .flatten();
         let test = case.into_test(suite);
         match module {
             Some(name) if name.is_empty() => return self.results.outside_error(&test),
-            Some(name) => return self.results.load_error(Test { name, leaf_start: 0, ..test }),
+            Some(name) => {
+                return self.results.load_error(Test {
+                    name,
+                    leaf_start: 0,
+                    ..test
+                });
+            }
             None => {}
         }
         // pytest's names are unique, and it writes an entry for each rerun and failed teardown.
         let tests = &mut self.results.tests;
-        let index = self.pytest.as_mut().map(|seen| *seen.entry(test.name.clone()).or_insert(tests.len()));
+        let index = self
+            .pytest
+            .as_mut()
+            .map(|seen| *seen.entry(test.name.clone()).or_insert(tests.len()));
         match index.and_then(|index| tests.get_mut(index)) {
             Some(earlier) if test.outcome > earlier.outcome => *earlier = test,
             Some(_) => {}
@@ -226,7 +274,12 @@ impl Document<'_> {
 
 impl Case {
     fn into_test(self, suite: &str) -> Test {
-        let Self { class, mut test, is_todo, .. } = self;
+        let Self {
+            class,
+            mut test,
+            is_todo,
+            ..
+        } = self;
         suite.clone_into(&mut test.suite);
         if !class.is_empty() && class != test.name {
             test.leaf_start = class.len() + "::".len();
@@ -247,6 +300,14 @@ fn explanation(headline: &str, body: &str) -> (String, Option<Place>) {
     }
     let headline = text::plain(headline);
     let gist = headline.lines().next().unwrap_or_default();
-    let repeats_it = body.trim_start().lines().next().is_some_and(|first| first.contains(gist));
-    if repeats_it { trace::stack(body, "") } else { trace::stack(&[&headline, body].join("\n"), "") }
+    let repeats_it = body
+        .trim_start()
+        .lines()
+        .next()
+        .is_some_and(|first| first.contains(gist));
+    if repeats_it {
+        trace::stack(body, "")
+    } else {
+        trace::stack(&[&headline, body].join("\n"), "")
+    }
 }
