@@ -1,11 +1,13 @@
 //! goalpost drives a coding agent until a goal holds. `docs/architecture.md` has the code map.
 
+mod agents;
 mod authoring;
 mod checks;
 mod cli;
 mod config;
 mod engine;
 mod evaluator;
+mod generated;
 mod goal;
 mod hint;
 mod hook;
@@ -17,9 +19,8 @@ mod registry;
 mod sandbox;
 mod secrets;
 mod store;
-mod transcript;
+mod text;
 mod web;
-mod worker;
 mod workspace;
 
 /// A snapshot is many small allocations on several threads, where the system's allocator is slow.

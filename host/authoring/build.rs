@@ -11,14 +11,14 @@ use super::Language;
 use super::kit::SDK_FOLDER;
 use super::project::PluginProject;
 use crate::cli::terminal::{print, print_json};
-use crate::cli::wording::short;
 use crate::hint::hinted;
 use crate::notice;
 use crate::plan::Host;
 use crate::process::{Timeout, Tool, remove_git_variables};
 use crate::sandbox::COMPILE_TIMEOUT;
 use crate::store;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
+use crate::text::terminal::short;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
 /// With it the SDK decides whether the check scans, and the project need not say.

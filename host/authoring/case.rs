@@ -12,8 +12,8 @@ use crate::config::{Source, When, strings};
 use crate::hint::{hinted, suggest};
 use crate::plan::Loaded;
 use crate::sandbox::Output;
-use crate::store::{Blob, Pack, if_present};
-use crate::transcript::decode;
+use crate::store::{Blob, BlobFile, if_present};
+use crate::text::encoding::decode;
 
 pub const SETTINGS: &str = "case.toml";
 pub const EXPECTED: &str = "expected.toml";
@@ -65,7 +65,7 @@ pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
         return Ok(Expected::error(complaint));
     }
 
-    let (empty, mut pack) = (tempfile::tempdir()?, Pack::temporary()?);
+    let (empty, mut pack) = (tempfile::tempdir()?, BlobFile::temporary()?);
     let present = |name| Some(folder.join(name)).filter(|path| path.exists());
     let current = present(CURRENT).unwrap_or_else(|| empty.path().to_owned());
     let trial = Trial {
@@ -124,7 +124,7 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn outputs(case: &Path, names: &[String], kind: &str, pack: &mut Pack) -> Result<Vec<Output>> {
+fn outputs(case: &Path, names: &[String], kind: &str, pack: &mut BlobFile) -> Result<Vec<Output>> {
     let commands = names.iter().filter_map(|name| {
         Some((
             name.strip_prefix(kind)?.trim_start_matches('.'),
@@ -136,7 +136,7 @@ fn outputs(case: &Path, names: &[String], kind: &str, pack: &mut Pack) -> Result
         .collect()
 }
 
-fn output(name: &str, folder: &Path, pack: &mut Pack) -> Result<Output> {
+fn output(name: &str, folder: &Path, pack: &mut BlobFile) -> Result<Output> {
     names_in(
         folder,
         &[
@@ -189,7 +189,7 @@ fn files_under(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
 }
 
 /// Empty for a file that is not there.
-fn blob(path: &Path, pack: &mut Pack) -> Result<Blob> {
+fn blob(path: &Path, pack: &mut BlobFile) -> Result<Blob> {
     if let Some(mut file) = if_present(fs_err::File::open(path))? {
         std::io::copy(&mut file, pack)?;
     }

@@ -5,11 +5,12 @@ use serde_json::json;
 
 use super::options::{OptionRow, rows};
 use crate::cli::terminal::{BOLD, DIM, paint, print, print_json};
-use crate::cli::wording::{exact, field, short};
+use crate::cli::wording::field;
 use crate::notice;
 use crate::plan::{Loaded, Manifest};
 use crate::registry::Signer;
-use crate::transcript::printable;
+use crate::text::terminal::printable;
+use crate::text::terminal::{exact, short};
 
 pub fn inspect(loaded: &Loaded, signer: Option<&Signer>, markdown: bool, json: bool) -> Result<()> {
     let manifest = loaded

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use super::Language;
 use crate::config::Source;
 use crate::hint::hinted;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 pub const CASES_FOLDER: &str = "cases";
 
@@ -54,7 +54,7 @@ impl PluginProject {
                 let is_no_source = entry.file_name() == CASES_FOLDER
                     || entry.path().extension().is_some_and(|end| end == "wasm");
                 !((entry.depth() == 1 && is_no_source)
-                    || crate::workspace::is_generated(entry.path()))
+                    || crate::generated::is_generated(entry.path()))
             });
         let mut hasher = blake3::Hasher::new();
         // Cargo writes its lock file during the build, and watches it by itself.

@@ -13,11 +13,11 @@ use super::project::CASES_FOLDER;
 use super::{TestFlags, kit};
 use crate::cli::check::{Measuring, unless_stopped};
 use crate::cli::terminal::{print, print_json};
-use crate::cli::wording::short;
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision};
 use crate::secrets::{Secrets, is_env_file};
 use crate::store::Blob;
+use crate::text::terminal::short;
 use crate::workspace::{Kind, is_secret};
 
 /// A case is for committing, and for reading when it fails.
@@ -30,7 +30,7 @@ pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8
     let loaded = measuring
         .host
         .plugins
-        .by_digest(&plan.digest, &measuring.host.site.state)?;
+        .by_digest(&plan.digest, &measuring.host.location.state)?;
     let beside = loaded
         .code
         .path
@@ -50,7 +50,7 @@ pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8
     let measured = unless_stopped(async {
         measuring
             .checks
-            .inputs_of_first(measuring.basis().await?.0)
+            .inputs_of_first(measuring.baseline().await?.0)
             .await
     });
     let Some(inputs) = measured? else {
@@ -62,7 +62,7 @@ pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8
     let draft = tempfile::Builder::new()
         .permissions(PermissionsExt::from_mode(0o777))
         .tempdir_in(&cases)?;
-    let secrets = measuring.host.site.secrets();
+    let secrets = measuring.host.location.secrets();
     let mut writer = CaseWriter {
         case: draft.path(),
         secrets: &secrets,

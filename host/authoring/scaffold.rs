@@ -9,7 +9,7 @@ use super::{Language, kit};
 use crate::cli::terminal::{print, print_json};
 use crate::hint::hinted;
 use crate::store::if_present;
-use crate::transcript::printable;
+use crate::text::terminal::printable;
 
 pub fn scaffold(path: &Path, language: Language, json: bool) -> Result<()> {
     let folder = std::path::absolute(path)?;

@@ -11,11 +11,11 @@ use super::case::{self, EXPECTED};
 use super::expected::Expected;
 use super::project::{CASES_FOLDER, PluginProject};
 use crate::cli::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print, print_json};
-use crate::cli::wording::{hanging, short};
 use crate::goal::{Status, counted};
 use crate::hint::{hint_of, hinted, suggest};
 use crate::plan::{Code, Host, Loaded};
-use crate::transcript::printable;
+use crate::text::terminal::printable;
+use crate::text::terminal::{hanging, short};
 
 #[derive(clap::Args)]
 pub struct TestFlags {

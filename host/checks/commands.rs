@@ -10,9 +10,9 @@ use indexmap::IndexMap;
 use super::{Check, CheckPlan, Checks};
 use crate::goal::format_duration;
 use crate::hint::{explain, hinted};
-use crate::process::{Captured, Leftovers, within};
+use crate::process::{Captured, Stragglers, within};
 use crate::sandbox::Output;
-use crate::store::{Blob, Pack};
+use crate::store::{Blob, BlobFile};
 use crate::workspace::{Globs, Stamp, written_files};
 
 /// What the shell exits with when it cannot run, or cannot find, a program.
@@ -130,7 +130,7 @@ async fn run_shared(
         .env_remove("GOALPOST_PACK");
     shell.envs(pack.iter().map(|folder| ("GOALPOST_PACK", folder.path())));
     let mut group = checks.launcher.spawn(shell)?;
-    let Some(captured) = within(timeout, group.capture("", Leftovers::Kill)).await else {
+    let Some(captured) = within(timeout, group.capture("", Stragglers::Kill)).await else {
         let printed = group.interrupt(secrets).await;
         let printed = if printed.is_empty() {
             printed
@@ -162,7 +162,7 @@ async fn run_shared(
         ));
     }
 
-    let mut pack = Pack::temporary()?;
+    let mut pack = BlobFile::temporary()?;
     let in_out = keep(
         written_files(out.path(), &Globs::new(&["**".to_owned()])?),
         "$GOALPOST_OUT/",
@@ -187,14 +187,14 @@ async fn run_shared(
 type Files = BTreeMap<String, (PathBuf, Stamp)>;
 
 /// Copies the files at once, before another command can overwrite them.
-fn keep(files: Files, prefix: &str, pack: &mut Pack) -> Result<Vec<(String, Blob)>> {
+fn keep(files: Files, prefix: &str, pack: &mut BlobFile) -> Result<Vec<(String, Blob)>> {
     files
         .into_iter()
         .map(|(name, (path, _))| Ok((format!("{prefix}{name}"), copy(&path, pack)?)))
         .collect()
 }
 
-fn copy(path: &Path, pack: &mut Pack) -> Result<Blob> {
+fn copy(path: &Path, pack: &mut BlobFile) -> Result<Blob> {
     std::io::copy(&mut fs_err::File::open(path)?, pack)?;
     Ok(pack.finish_blob())
 }

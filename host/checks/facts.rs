@@ -11,7 +11,7 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::Granted;
+use super::inputs::PluginInputs;
 use crate::sandbox::{Inputs, Revision};
 use crate::store::is_worth_saving;
 use crate::workspace::Entry;
@@ -57,10 +57,10 @@ impl<'a> Known<'a> {
     }
 }
 
-pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> {
-    let Granted {
+pub fn gather(inputs: &PluginInputs, at: Revision) -> Result<Vec<(String, String)>> {
+    let PluginInputs {
         check, workspace, ..
-    } = granted;
+    } = inputs;
     let (options, globs) = (check.plan.options.to_string(), check.plan.files.join("\0"));
     let key = [
         workspace.root.as_os_str().as_bytes(),
@@ -71,7 +71,7 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
     let stored = workspace.cache.read(FACT_CACHE, &key).unwrap_or_default();
     let mut known: Known<'_> = postcard::from_bytes(&stored).unwrap_or_default();
 
-    let files = granted.files(at)?;
+    let files = inputs.files(at)?;
     let (mut facts, mut unknown) = (Vec::new(), Vec::new());
     for entry in &files {
         let key = Key::of(entry);
@@ -81,7 +81,7 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
         }
     }
     let started = Instant::now();
-    let scanned = scan(granted, at, &options, &unknown)?;
+    let scanned = scan(inputs, at, &options, &unknown)?;
     facts.extend(
         scanned
             .iter()
@@ -97,7 +97,7 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
         known.keep_only(
             [Revision::Baseline, Revision::Current]
                 .iter()
-                .flat_map(|at| granted.snapshot(*at).entries()),
+                .flat_map(|at| inputs.snapshot(*at).entries()),
         );
         workspace.cache.save(FACT_CACHE, &key, &known);
     }
@@ -108,7 +108,7 @@ pub fn gather(granted: &Granted, at: Revision) -> Result<Vec<(String, String)>> 
 }
 
 fn scan<'a>(
-    granted: &Granted,
+    inputs: &PluginInputs,
     at: Revision,
     options: &str,
     files: &[&'a Entry],
@@ -119,10 +119,10 @@ fn scan<'a>(
     let (next, fact_bytes) = (AtomicUsize::new(0), AtomicUsize::new(0));
     // Each takes the next file when it is free, since a few files are often most of the bytes.
     let scan_some = || {
-        let (mut scanner, mut facts) = (granted.check.plugin.scanner()?, Vec::new());
+        let (mut scanner, mut facts) = (inputs.check.plugin.scanner()?, Vec::new());
         while let Some(entry) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
             let fact = scanner
-                .scan(options, &entry.path, &granted.content(at, entry)?)
+                .scan(options, &entry.path, &inputs.content(at, entry)?)
                 .with_context(|| format!("scanning {}", entry.path))?;
             let bytes = fact.as_ref().map_or(0, String::len);
             ensure!(

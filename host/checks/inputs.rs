@@ -4,16 +4,16 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
-use super::{Basis, Check, facts, result};
+use super::{Baseline, Check, facts, result};
 use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Allowance, Inputs, Output, Revision};
 use crate::workspace::{Change, Entry, Kind, Snapshot, Workspace};
 
-pub struct Granted {
+pub struct PluginInputs {
     pub check: Arc<Check>,
     pub workspace: Arc<Workspace>,
-    basis: Arc<Basis>,
+    baseline: Arc<Baseline>,
     current: Arc<Snapshot>,
     outputs: Vec<Output>,
     /// For the baseline, then for now: the places of the granted entries, and whether their facts were given.
@@ -21,18 +21,18 @@ pub struct Granted {
     facts: [OnceLock<()>; 2],
 }
 
-impl Granted {
+impl PluginInputs {
     pub fn new(
         check: Arc<Check>,
         workspace: Arc<Workspace>,
-        basis: Arc<Basis>,
+        baseline: Arc<Baseline>,
         current: Arc<Snapshot>,
         outputs: Vec<Output>,
     ) -> Self {
         Self {
             check,
             workspace,
-            basis,
+            baseline,
             current,
             outputs,
             places: Default::default(),
@@ -46,7 +46,7 @@ impl Granted {
         let changes = if plan.run.is_empty() {
             Vec::new()
         } else {
-            self.current.changes_since(self.basis.files.files())
+            self.current.changes_since(self.baseline.files.files())
         };
         result::reported(plan, report, &changes, &self.workspace.root)
     }
@@ -64,7 +64,7 @@ impl Granted {
             result.summary.push_str("; its `files` match no file");
         }
         let hidden =
-            this.basis
+            this.baseline
                 .files
                 .hidden_from(&this.check.files, &this.workspace, &this.current);
         if !hidden.unmeasurable.is_empty() {
@@ -88,14 +88,14 @@ impl Granted {
         let Self {
             check,
             workspace,
-            basis,
+            baseline,
             outputs,
             ..
         } = self;
         Self::new(
             Arc::clone(check),
             Arc::clone(workspace),
-            Arc::clone(basis),
+            Arc::clone(baseline),
             current,
             outputs.clone(),
         )
@@ -128,10 +128,10 @@ impl Granted {
         // The baseline's granted files are no more than those that are left, and those that have changed.
         let changes = self
             .current
-            .changes_since(self.basis.files.files())
+            .changes_since(self.baseline.files.files())
             .into_iter();
         let replaced = changes
-            .filter_map(|change| self.basis.files.files().get(&change.entry.path))
+            .filter_map(|change| self.baseline.files.files().get(&change.entry.path))
             .filter(|entry| self.check.files.grants(entry));
         let files = self
             .entries(Revision::Current)
@@ -146,7 +146,7 @@ impl Granted {
 
     pub fn snapshot(&self, at: Revision) -> &Snapshot {
         match at {
-            Revision::Baseline => self.basis.files.files(),
+            Revision::Baseline => self.baseline.files.files(),
             Revision::Current => &self.current,
         }
     }
@@ -163,7 +163,10 @@ impl Granted {
 
     pub fn content(&self, at: Revision, entry: &Entry) -> Result<Vec<u8>> {
         match at {
-            Revision::Baseline => self.basis.files.read(&self.workspace, entry, &self.current),
+            Revision::Baseline => self
+                .baseline
+                .files
+                .read(&self.workspace, entry, &self.current),
             Revision::Current => self.workspace.read(entry),
         }
     }
@@ -177,7 +180,7 @@ fn known(entry: &Entry) -> Result<&Entry> {
     Ok(entry)
 }
 
-impl Inputs for Granted {
+impl Inputs for PluginInputs {
     fn files(&self, at: Revision) -> Result<Vec<&Entry>> {
         self.entries(at).map(known).collect()
     }
@@ -197,7 +200,7 @@ impl Inputs for Granted {
     fn changes(&self) -> Result<Vec<Change<'_>>> {
         self.entries(Revision::Current)
             .try_for_each(|entry| known(entry).map(drop))?;
-        let mut changes = self.current.changes_since(self.basis.files.files());
+        let mut changes = self.current.changes_since(self.baseline.files.files());
         changes.retain(|change| self.check.files.grants(change.entry));
         Ok(changes)
     }
@@ -209,7 +212,7 @@ impl Inputs for Granted {
 
     fn outputs(&self, at: Revision) -> Option<&[Output]> {
         match at {
-            Revision::Baseline => self.basis.outputs(&self.check.plan),
+            Revision::Baseline => self.baseline.outputs(&self.check.plan),
             Revision::Current => Some(&self.outputs),
         }
     }

@@ -1,9 +1,10 @@
 //! Measures the workspace: runs the checks' commands, takes a snapshot, and calls their plugins.
 
-mod basis;
+mod baseline;
 mod byproducts;
 mod check;
 mod commands;
+mod describe;
 mod facts;
 mod inputs;
 mod result;
@@ -14,14 +15,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use basis::{Basis, Origin};
+pub use baseline::{Baseline, Origin};
 pub use byproducts::{load_byproducts, save_byproducts};
 pub use check::{Check, CheckPlan};
+pub use describe::{CheckDescriptions, describe_results};
 pub use round::Round;
 pub use trial::Trial;
 
 use crate::process::{Launcher, blocking};
-use crate::transcript::Abouts;
+
 use crate::workspace::{Globs, Snapshot, Workspace};
 
 #[derive(Clone)]
@@ -36,7 +38,7 @@ fn grants(checks: &[Arc<Check>]) -> Vec<&Globs> {
 }
 
 impl Checks {
-    pub fn abouts(&self) -> Abouts {
+    pub fn descriptions(&self) -> CheckDescriptions {
         self.all
             .iter()
             .filter_map(|check| Some((check.plan.name.clone(), check.plan.about()?)))
@@ -51,13 +53,13 @@ impl Checks {
     }
 
     /// Any new env file in it is read for secrets too, before a result or a diff can show them.
-    pub async fn snapshot(&self, basis: &Arc<Basis>) -> Result<Arc<Snapshot>> {
-        let (checks, basis) = (self.clone(), Arc::clone(basis));
+    pub async fn snapshot(&self, baseline: &Arc<Baseline>) -> Result<Arc<Snapshot>> {
+        let (checks, baseline) = (self.clone(), Arc::clone(baseline));
         blocking(move || {
-            let files = basis
+            let files = baseline
                 .files
                 .snapshot(&checks.workspace, &grants(&checks.all))?;
-            let changes = files.changes_since(basis.files.files());
+            let changes = files.changes_since(baseline.files.files());
             checks
                 .launcher
                 .secrets

@@ -10,7 +10,7 @@ use super::CheckPlan;
 use crate::goal::{CheckResult, Finding, Status};
 use crate::hint::explain;
 use crate::sandbox::{self, Report};
-use crate::transcript::cut;
+use crate::text::truncate::cut;
 use crate::workspace::Change;
 
 const MAX_METRICS: usize = 100;

@@ -7,11 +7,12 @@ use anyhow::Result;
 use futures::{FutureExt, StreamExt, stream};
 
 use super::commands::{self, Executions};
-use super::inputs::Granted;
-use super::{Basis, Check, Checks, result};
+use super::inputs::PluginInputs;
+use super::{Baseline, Check, Checks, result};
+use crate::goal::ChangeKind;
 use crate::goal::{self, CheckResult, FileChange, Files, Observation};
 use crate::process::blocking;
-use crate::workspace::{ChangeKind, Moved, Snapshot};
+use crate::workspace::{ChangedWhileReading, Snapshot};
 
 /// How often the plugins start again when a file changes under them.
 const PLUGIN_ATTEMPTS: u32 = 3;
@@ -42,7 +43,7 @@ fn stage(check: &Check) -> u8 {
 }
 
 impl Checks {
-    pub async fn round(&self, basis: &Arc<Basis>, names: &[String]) -> Result<Round> {
+    pub async fn round(&self, baseline: &Arc<Baseline>, names: &[String]) -> Result<Round> {
         let mut chosen: Vec<Arc<Check>> = self
             .all
             .iter()
@@ -50,7 +51,7 @@ impl Checks {
             .cloned()
             .collect();
         chosen.sort_by_key(|check| stage(check));
-        let mut round = Round::new(self.snapshot(basis).await?);
+        let mut round = Round::new(self.snapshot(baseline).await?);
         let mut commands = commands::distinct(&chosen).into_iter().peekable();
         let mut executions = Executions::default();
         for checks in chosen.chunk_by(|a, b| stage(a) == stage(b)) {
@@ -58,13 +59,13 @@ impl Checks {
                 commands.next_if(|command| stage(command.first_check()) == stage(&checks[0]))
             {
                 executions.run(self, &command).await;
-                let files = self.snapshot(basis).await?;
+                let files = self.snapshot(baseline).await?;
                 round.observations.push(Observation::Command {
                     checks: command.check_names(),
                     files,
                 });
             }
-            self.call_plugins(checks, basis, &executions, &mut round)
+            self.call_plugins(checks, baseline, &executions, &mut round)
                 .await?;
         }
         Ok(round)
@@ -74,25 +75,26 @@ impl Checks {
     pub(super) async fn call_plugins(
         &self,
         chosen: &[Arc<Check>],
-        basis: &Arc<Basis>,
+        baseline: &Arc<Baseline>,
         executions: &Executions,
         round: &mut Round,
     ) -> Result<()> {
         let mut answers = self
-            .call_each(chosen, basis, executions, round.files())
+            .call_each(chosen, baseline, executions, round.files())
             .await;
         for _ in 1..PLUGIN_ATTEMPTS {
-            if !answers
-                .iter()
-                .any(|answer| answer.as_ref().is_err_and(anyhow::Error::is::<Moved>))
-            {
+            if !answers.iter().any(|answer| {
+                answer
+                    .as_ref()
+                    .is_err_and(anyhow::Error::is::<ChangedWhileReading>)
+            }) {
                 break;
             }
             round
                 .observations
-                .push(Observation::Files(self.snapshot(basis).await?));
+                .push(Observation::Files(self.snapshot(baseline).await?));
             answers = self
-                .call_each(chosen, basis, executions, round.files())
+                .call_each(chosen, baseline, executions, round.files())
                 .await;
         }
         for (check, answer) in chosen.iter().zip(answers) {
@@ -106,7 +108,7 @@ impl Checks {
     async fn call_each(
         &self,
         chosen: &[Arc<Check>],
-        basis: &Arc<Basis>,
+        baseline: &Arc<Baseline>,
         executions: &Executions,
         files: &Arc<Snapshot>,
     ) -> Vec<Result<CheckResult>> {
@@ -114,9 +116,11 @@ impl Checks {
         let call = |(place, check): (usize, &Arc<Check>)| {
             let outputs = executions.of(&check.plan);
             let (check, workspace) = (Arc::clone(check), Arc::clone(&self.workspace));
-            let (basis, files) = (Arc::clone(basis), Arc::clone(files));
-            blocking(move || Granted::new(check, workspace, basis, files, outputs?).measure())
-                .map(move |answer| (place, answer))
+            let (baseline, files) = (Arc::clone(baseline), Arc::clone(files));
+            blocking(move || {
+                PluginInputs::new(check, workspace, baseline, files, outputs?).measure()
+            })
+            .map(move |answer| (place, answer))
         };
         let answers: BTreeMap<_, _> = stream::iter(chosen)
             .enumerate()

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::inputs::Granted;
-use super::{Basis, Check, Checks, commands, result};
+use super::inputs::PluginInputs;
+use super::{Baseline, Check, Checks, commands, result};
 use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision, Scanner};
 use crate::store::Cache;
-use crate::workspace::{Baseline, Workspace};
+use crate::workspace::{BaselineFiles, Workspace};
 
 pub struct Trial {
     pub baseline: PathBuf,
@@ -28,28 +28,28 @@ impl Trial {
         let cache = tempfile::tempdir()?;
         let workspace = |root: &Path| Workspace::new(root, Cache::new(cache.path().to_owned()));
         let (check, now) = (Arc::new(check), Arc::new(workspace(&self.current)));
-        let files = Baseline::copy_of(&workspace(&self.baseline), &[&check.files])?;
+        let files = BaselineFiles::copy_of(&workspace(&self.baseline), &[&check.files])?;
         let current = files.snapshot(&now, &[&check.files])?;
         let outputs = BTreeMap::from_iter(
             self.baseline_outputs
                 .map(|outputs| (check.plan.name.clone(), outputs)),
         );
-        let basis = Arc::new(Basis { files, outputs });
+        let baseline = Arc::new(Baseline { files, outputs });
         let has_files = current
             .entries()
             .iter()
             .any(|entry| !entry.path.starts_with('.'));
-        let granted = Arc::new(Granted::new(
+        let inputs = Arc::new(PluginInputs::new(
             Arc::clone(&check),
             now,
-            basis,
+            baseline,
             current,
             self.outputs,
         ));
-        let result = granted
+        let result = inputs
             .check()
             .unwrap_or_else(|error| result::failed(&check.plan, &error));
-        if result.status == Status::Pass && has_files && granted.is_granted_nothing() {
+        if result.status == Status::Pass && has_files && inputs.is_granted_nothing() {
             return Err(hinted(
                 format!(
                     "it passes, but none of its files is granted by {:?}",
@@ -58,26 +58,26 @@ impl Trial {
                 "move them, or set `files` in case.toml",
             ));
         }
-        ensure_order_is_irrelevant(&granted)?;
+        ensure_order_is_irrelevant(&inputs)?;
         Ok(result)
     }
 }
 
 /// Facts are cached file by file, so a scanner that remembers gives answers that change from run to run.
-fn ensure_order_is_irrelevant(granted: &Granted) -> Result<()> {
-    let options = granted.check.plan.options.to_string();
+fn ensure_order_is_irrelevant(inputs: &PluginInputs) -> Result<()> {
+    let options = inputs.check.plan.options.to_string();
     let mut files = Vec::new();
-    for at in granted.scanned_revisions() {
-        files.extend(granted.files(at)?.into_iter().map(|entry| (at, entry)));
+    for at in inputs.scanned_revisions() {
+        files.extend(inputs.files(at)?.into_iter().map(|entry| (at, entry)));
     }
     let scan = |scanner: &mut Scanner, (at, entry): (Revision, &crate::workspace::Entry)| {
-        let fact = scanner.scan(&options, &entry.path, &granted.content(at, entry)?);
+        let fact = scanner.scan(&options, &entry.path, &inputs.content(at, entry)?);
         anyhow::Ok(fact.map_or_else(
             |error| format!("an error: {error:#}"),
             |fact| fact.unwrap_or("nothing".to_owned()),
         ))
     };
-    let new_scanner = || granted.check.plugin.scanner().map(Scanner::muted);
+    let new_scanner = || inputs.check.plugin.scanner().map(Scanner::muted);
     let alone = files
         .iter()
         .map(|file| scan(&mut new_scanner()?, *file))
@@ -106,14 +106,14 @@ fn ensure_order_is_irrelevant(granted: &Granted) -> Result<()> {
 
 impl Checks {
     /// Runs the commands of the first check, and gives all that its plugin would see.
-    pub async fn inputs_of_first(&self, basis: Arc<Basis>) -> Result<impl Inputs + use<>> {
+    pub async fn inputs_of_first(&self, baseline: Arc<Baseline>) -> Result<impl Inputs + use<>> {
         let check = Arc::clone(&self.all[0]);
         let outputs = commands::run(self, &self.all[..1]).await.of(&check.plan)?;
-        let current = self.snapshot(&basis).await?;
-        Ok(Granted::new(
+        let current = self.snapshot(&baseline).await?;
+        Ok(PluginInputs::new(
             check,
             Arc::clone(&self.workspace),
-            basis,
+            baseline,
             current,
             outputs,
         ))

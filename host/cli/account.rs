@@ -1,8 +1,9 @@
 //! A goal's events as an account that a person can follow, live or afterwards.
 
 use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json, wrapped};
-use super::wording::{self, Detail, field, hanging};
-use crate::goal::{Event, History, Progress, Record, Ruled, Verdict};
+use super::wording::{self, Detail, field};
+use crate::goal::{Event, History, HostVerdict, Progress, Record, Verdict};
+use crate::text::terminal::hanging;
 
 pub struct Account {
     /// `None` prints the events as JSON.
@@ -86,21 +87,21 @@ impl Account {
             Event::GoalStarted {
                 id,
                 condition,
-                terms,
+                settings,
                 ..
             } => [
                 vec![
                     paint(BOLD, format!("goal {id}")),
                     field("condition", condition.as_str()),
                 ],
-                wording::terms(terms),
+                wording::settings(settings),
             ]
             .concat(),
             Event::GoalResumed {
                 id,
                 condition,
                 reloaded,
-                terms,
+                settings,
                 ..
             } => {
                 let title = format!(
@@ -113,7 +114,7 @@ impl Account {
                 );
                 [
                     vec![paint(BOLD, title), field("condition", condition.as_str())],
-                    wording::terms(terms),
+                    wording::settings(settings),
                 ]
                 .concat()
             }
@@ -208,7 +209,7 @@ impl Account {
     }
 }
 
-fn verdict(ruled: &Ruled, detail: Detail) -> Vec<String> {
+fn verdict(ruled: &HostVerdict, detail: Detail) -> Vec<String> {
     let style = if ruled.verdict == Verdict::Met {
         GOOD
     } else {
@@ -224,7 +225,7 @@ fn verdict(ruled: &Ruled, detail: Detail) -> Vec<String> {
         "  {} {name}: {}{overruled}",
         paint(DIM, "verdict"),
         match detail {
-            Detail::Brief => wording::short(&ruled.reason, 600),
+            Detail::Brief => crate::text::terminal::short(&ruled.reason, 600),
             Detail::Full => hanging(&ruled.reason, 10),
         }
     )];

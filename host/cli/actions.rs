@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::goal::{CheckResult, Status};
-use crate::transcript::printable;
+use crate::text::terminal::printable;
 
 /// GitHub shows ten of a kind for each step, so more would only lengthen the log.
 const MAX_ANNOTATIONS_A_CHECK: usize = 10;

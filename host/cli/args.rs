@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Choices, parse_cost, parse_duration};
 use crate::goal::LimitChoices;
-use crate::hook::Agent;
+use crate::hook::HookAgent;
 use crate::plan::Selection;
 use crate::process::Reaper;
 use crate::registry::Address;
@@ -192,7 +192,7 @@ pub struct Hook {
     pub setup: Option<HookSetup>,
     /// The agent that calls [default: told from its input]
     #[arg(long)]
-    pub agent: Option<Agent>,
+    pub agent: Option<HookAgent>,
     /// How long the agent waits for this hook [default: that agent's default]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
@@ -207,7 +207,7 @@ pub struct Hook {
 pub enum HookSetup {
     /// Add the hook to the agent's settings in this workspace
     Install {
-        agent: Agent,
+        agent: HookAgent,
         /// With no goal, refuse a stop while a required check fails
         #[arg(long)]
         checks_only: bool,
@@ -216,7 +216,7 @@ pub enum HookSetup {
         timeout: Duration,
     },
     /// Take the hook out again
-    Uninstall { agent: Agent },
+    Uninstall { agent: HookAgent },
 }
 
 #[derive(Args)]

@@ -6,14 +6,15 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::terminal::{BAD, DIM, GOOD, command_runner, paint, print, print_json};
-use super::wording::{self, Detail, hanging};
+use super::wording::{self, Detail};
 use super::{actions, args, trust};
-use crate::checks::{Basis, CheckPlan, Checks, Origin, load_byproducts};
+use crate::checks::{Baseline, CheckPlan, Checks, Origin, load_byproducts};
 use crate::engine::{Stops, UnmetGoal, block_on, check_once};
-use crate::goal::{CheckResult, FreeText, Outcome, PlannedCheck, Ruled, Status, Verdict};
+use crate::goal::{CheckResult, FreeText, HostVerdict, Outcome, PlannedCheck, Status, Verdict};
 use crate::hint::hinted;
-use crate::plan::{Draft, Host, Plan, Selection, Site, ensure_named};
+use crate::plan::{Draft, Host, Location, Plan, Selection, ensure_named};
 use crate::store::GoalDir;
+use crate::text::terminal::hanging;
 
 /// The checks that a command line asks for, trusted and loaded.
 pub struct Measuring {
@@ -61,7 +62,7 @@ impl Chosen {
 
     fn for_user(host: &Host, args: &args::Check) -> Result<Self> {
         // With a baseline of its own, the question is not about a goal that has come to an end.
-        let unmet = if args.since.is_none() || host.site.state.has_open_goal() {
+        let unmet = if args.since.is_none() || host.location.state.has_open_goal() {
             UnmetGoal::current(host)?
         } else {
             None
@@ -88,7 +89,7 @@ impl Chosen {
         args.names
             .iter()
             .try_for_each(|name| ensure_named(&draft.checks, name))?;
-        trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+        trust::ensure(&host.location, &draft.grants, args.checks.trust)?;
 
         let mut waived = draft.selection.waived;
         let stays_waived = |name: &String| {
@@ -118,9 +119,9 @@ impl Chosen {
 }
 
 impl Measuring {
-    pub fn prepare(site: Site, args: &args::Check) -> Result<Self> {
-        let calling = site.calling_goal()?;
-        let host = Host::new(site)?;
+    pub fn prepare(location: Location, args: &args::Check) -> Result<Self> {
+        let calling = location.calling_goal()?;
+        let host = Host::new(location)?;
         let Chosen {
             mut plans,
             waived,
@@ -155,26 +156,26 @@ impl Measuring {
     }
 
     /// With what to call it.
-    pub async fn basis(&self) -> Result<(Arc<Basis>, String)> {
+    pub async fn baseline(&self) -> Result<(Arc<Baseline>, String)> {
         let checks = &self.checks;
         Ok(match (&self.since, &self.goal) {
             (Some(revision), _) => (
                 checks
-                    .passing_basis(Origin::Commit(checks.workspace.find_commit(revision)?))
+                    .temporary_baseline(Origin::Commit(checks.workspace.find_commit(revision)?))
                     .await?,
                 revision.clone(),
             ),
             (None, Some(goal)) => (
-                Arc::new(Basis::load(goal, &checks.launcher.secrets)?),
+                Arc::new(Baseline::load(goal, &checks.launcher.secrets)?),
                 format!("the baseline of goal {}", goal.id),
             ),
             (None, None) => match checks.workspace.head()? {
                 Some(commit) => (
-                    checks.passing_basis(Origin::Commit(commit)).await?,
+                    checks.temporary_baseline(Origin::Commit(commit)).await?,
                     "HEAD".to_owned(),
                 ),
                 None => (
-                    checks.passing_basis(Origin::AsTheyAre).await?,
+                    checks.temporary_baseline(Origin::AsTheyAre).await?,
                     "the files as they are".to_owned(),
                 ),
             },
@@ -193,11 +194,11 @@ pub fn unless_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<Option
     })
 }
 
-pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
+pub fn check(location: Location, args: &args::Check, json: bool) -> Result<u8> {
     // The search for env files goes on while the checks are loaded and run.
-    let secrets = site.secrets();
+    let secrets = location.secrets();
     std::thread::spawn(move || secrets.refresh());
-    let measuring = Measuring::prepare(site, args)?;
+    let measuring = Measuring::prepare(location, args)?;
     let Some((mut results, mut ruled, compared_with)) = unless_stopped(measure(&measuring, args))?
     else {
         return Ok(Outcome::Paused.exit_code());
@@ -205,7 +206,7 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
     if measuring.is_for_worker {
         results.iter_mut().for_each(CheckResult::withhold_details);
     }
-    let secrets = measuring.host.site.secrets();
+    let secrets = measuring.host.location.secrets();
     secrets.refresh();
     let mask = |text: &mut String| secrets.mask_in_place(text);
     for result in &mut results {
@@ -226,9 +227,9 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
         print(&lines(&measuring, &results, unsettled.as_deref(), &compared_with).join("\n"));
     }
     if actions::is_running() && !measuring.is_for_worker {
-        let Site {
+        let Location {
             root, environment, ..
-        } = &measuring.host.site;
+        } = &measuring.host.location;
         let checkout = environment
             .get("GITHUB_WORKSPACE")
             .and_then(|folder| std::fs::canonicalize(folder).ok());
@@ -244,14 +245,14 @@ pub fn check(site: Site, args: &args::Check, json: bool) -> Result<u8> {
 async fn measure(
     measuring: &Measuring,
     args: &args::Check,
-) -> Result<(Vec<CheckResult>, Ruled, String)> {
+) -> Result<(Vec<CheckResult>, HostVerdict, String)> {
     let Measuring {
         host, checks, goal, ..
     } = measuring;
     if checks.all.iter().any(|check| !check.plan.run.is_empty()) {
         host.disregard_own_output(None);
     }
-    let (basis, compared_with) = measuring.basis().await?;
+    let (baseline, compared_with) = measuring.baseline().await?;
     let mut planned: Vec<PlannedCheck> = checks
         .all
         .iter()
@@ -266,7 +267,7 @@ async fn measure(
         .map(load_byproducts)
         .transpose()?
         .unwrap_or_default();
-    let (results, ruled) = check_once(checks, planned, &basis, byproducts).await?;
+    let (results, ruled) = check_once(checks, planned, &baseline, byproducts).await?;
     Ok((results, ruled, compared_with))
 }
 
@@ -318,7 +319,7 @@ fn lines(
     let has_ended = || {
         measuring.since.is_none()
             && !measuring.is_for_worker
-            && !measuring.host.site.state.has_open_goal()
+            && !measuring.host.location.state.has_open_goal()
     };
     if let Some(GoalDir { id, .. }) = measuring.goal.as_ref().filter(|_| has_ended()) {
         lines.push(format!(

@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::terminal::{print, print_json};
 use super::views::status_json;
-use super::wording::short;
 use crate::engine::{Owner, note_leftovers};
 use crate::goal::{MAX_CHARACTERS, Outcome, Progress};
 use crate::hint::hinted;
-use crate::plan::{Host, Site};
+use crate::plan::{Host, Location};
 use crate::store::Stop;
+use crate::text::terminal::short;
 
 /// What came of `clear` or `pause`.
 pub struct Stopped {
@@ -29,17 +29,17 @@ impl Stopped {
     }
 }
 
-pub fn clear(site: &Site) -> Result<Stopped> {
-    stop(site, Stop::Clear, |outcome| {
+pub fn clear(location: &Location) -> Result<Stopped> {
+    stop(location, Stop::Clear, |outcome| {
         !matches!(outcome, Outcome::Met | Outcome::Cleared)
     })
 }
 
-pub fn pause(site: &Site) -> Result<Stopped> {
-    stop(site, Stop::Pause, |_| false)
+pub fn pause(location: &Location) -> Result<Stopped> {
+    stop(location, Stop::Pause, |_| false)
 }
 
-pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
+pub fn say(location: &Location, text: &str, json: bool) -> Result<()> {
     let text = text.trim();
     if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
         return Err(hinted(
@@ -53,8 +53,8 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
             "set one with `goalpost run CONDITION`",
         )
     };
-    let folder = site.state.current()?.ok_or_else(no_goal)?;
-    let ending = site.state.observe(&folder)?.ending;
+    let folder = location.state.current()?.ok_or_else(no_goal)?;
+    let ending = location.state.observe(&folder)?.ending;
     if ending
         .as_ref()
         .is_some_and(|ending| !ending.outcome.is_unfinished())
@@ -71,10 +71,10 @@ pub fn say(site: &Site, text: &str, json: bool) -> Result<()> {
 }
 
 /// `applies` picks the outcomes of a goal that is not running which this still changes.
-fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<Stopped> {
+fn stop(location: &Location, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<Stopped> {
     let outcome_of = |goal: &Progress| goal.ending.as_ref().map(|ending| ending.outcome);
-    let was_running = site.state.owner()?.is_some();
-    let before = super::views::current(site)?;
+    let was_running = location.state.owner()?.is_some();
+    let before = super::views::current(location)?;
     // Then the request is for the new goal, and the last one stays as it is.
     let being_set = was_running && before.as_ref().is_none_or(|goal| goal.ending.is_some());
     let mut after = before.clone();
@@ -83,16 +83,16 @@ fn stop(site: &Site, stop: Stop, applies: impl Fn(Outcome) -> bool) -> Result<St
             .as_ref()
             .is_some_and(|goal| outcome_of(goal).is_none_or(&applies))
     {
-        after = Owner::take(&site.state, stop)?
+        after = Owner::take(&location.state, stop)?
             .end_current(stop.ending(), |outcome| !being_set && applies(outcome))?;
     }
-    if let Some(goal) = site
+    if let Some(goal) = location
         .state
         .current()?
         .filter(|_| stop == Stop::Pause && before.as_ref().is_some_and(Progress::awaits_hook))
     {
         // Without this record every later change counts as the agent's, which is the safe side.
-        let _ = Host::new(site.clone()).and_then(|host| note_leftovers(&host, &goal));
+        let _ = Host::new(location.clone()).and_then(|host| note_leftovers(&host, &goal));
     }
     let changed = after.as_ref().filter(|after| {
         before

@@ -1,20 +1,20 @@
 //! `hook`, `hook install` and `hook uninstall`.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use super::args::{Hook, HookSetup};
 use super::slash;
 use super::terminal::{self, print, print_json};
-use super::wording::short;
 use crate::config::Environment;
 use crate::hint::{explain, hinted};
-use crate::hook::{self, Agent, Call, Input, Moment, Reply};
-use crate::plan::{Draft, Host, Selection, Site};
+use crate::hook::{self, Call, HookAgent, HookEvent, HookInput, HookReply};
+use crate::plan::{Draft, Host, Location, Selection};
+use crate::text::terminal::short;
 
 /// To an agent this is an order to keep working, so no failure may exit with it.
 const WAKE: u8 = 2;
@@ -31,16 +31,20 @@ pub fn serve(folder: Option<&Path>, args: &Hook) -> u8 {
             return FAILED;
         }
     };
-    let explain = |error: &anyhow::Error| call.site.masked(&explain(error));
-    let reply = match call.input.command().filter(|_| call.agent == Agent::Claude) {
-        _ if args.wake => call.wake().unwrap_or(Reply::Nothing),
+    let explain = |error: &anyhow::Error| call.location.masked(&explain(error));
+    let reply = match call
+        .input
+        .command()
+        .filter(|_| call.agent == HookAgent::Claude)
+    {
+        _ if args.wake => call.wake().unwrap_or(HookReply::Nothing),
         Some(text) => slash::answer(&call, text)
-            .unwrap_or_else(|error| Reply::Answer(format!("goalpost: {}", explain(&error)))),
+            .unwrap_or_else(|error| HookReply::Answer(format!("goalpost: {}", explain(&error)))),
         None => call.answer().unwrap_or_else(|error| {
-            Reply::Tell(format!("nothing was judged: {}", explain(&error)))
+            HookReply::Tell(format!("nothing was judged: {}", explain(&error)))
         }),
     };
-    if let Reply::Wake(text) = &reply {
+    if let HookReply::Wake(text) = &reply {
         terminal::tell(text);
         return WAKE;
     }
@@ -56,20 +60,20 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
             "set that up with `goalpost hook install AGENT`",
         ));
     }
-    let input: Input = serde_json::from_str(&without_lone_surrogates(&std::io::read_to_string(
-        std::io::stdin(),
-    )?))
-    .context("cannot read what the agent sent to its hook")?;
+    let input = HookInput::parse(
+        args.agent.unwrap_or_default(),
+        &std::io::read_to_string(std::io::stdin())?,
+    )?;
     let environment = Environment::read()?;
     if hook::is_own_child(&environment) {
         return Ok(None);
     }
     // The agent's shell may have left the folder that it was started in.
-    let started_in = environment.get("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-    let find = |folder: &Path| Site::find(folder, environment.clone());
+    let started_in = args.agent.unwrap_or_default().project_folder(&environment);
+    let find = |folder: &Path| Location::find(folder, environment.clone());
     let here = find(folder.or(input.cwd.as_deref()).unwrap_or(Path::new(".")));
-    let is_bound = |site: &Site| {
-        let goal = site
+    let is_bound = |location: &Location| {
+        let goal = location
             .state
             .current()
             .ok()
@@ -82,7 +86,7 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
                     .is_some_and(|bound| bound.is_of(&input.session_id))
         })
     };
-    let site = match started_in
+    let location = match started_in
         .as_deref()
         .filter(|_| folder.is_none())
         .map(find)
@@ -90,7 +94,9 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
     {
         Some(project)
             if is_bound(&project)
-                || !here.as_ref().is_ok_and(|site| site.state.has_open_goal()) =>
+                || !here
+                    .as_ref()
+                    .is_ok_and(|location| location.state.has_open_goal()) =>
         {
             project
         }
@@ -98,19 +104,19 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
     };
     // The agent's shell has the conversation's ID but not that folder, and may not speak for the user.
     let from_shell = started_in.is_none()
-        && site
+        && location
             .calling_conversation()
             .is_some_and(|shell| shell.is_of(&input.session_id));
     if from_shell
         && matches!(
-            input.moment(),
-            Moment::Prompt(_) | Moment::Cleared | Moment::AfterClear
+            input.event(),
+            HookEvent::Prompt(_) | HookEvent::Cleared | HookEvent::AfterClear
         )
     {
         return Ok(None);
     }
     Ok(Some(Call::new(
-        site,
+        location,
         input,
         args.agent,
         args.timeout,
@@ -118,17 +124,7 @@ fn receive(folder: Option<&Path>, args: &Hook) -> Result<Option<Call>> {
     )))
 }
 
-/// JavaScript writes these where it has cut a message through an emoji, and JSON parsers refuse them.
-fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
-    if serde_json::from_str::<serde_json::Value>(json).is_ok() {
-        return json.into();
-    }
-    regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
-        .expect("a valid pattern")
-        .replace_all(json, r"\ufffd")
-}
-
-pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
+pub fn set_up(location: &Location, setup: &HookSetup, json: bool) -> Result<()> {
     let (agent, changed, notes, done) = match *setup {
         HookSetup::Install {
             agent,
@@ -141,14 +137,21 @@ pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
                     "try --timeout 1h",
                 ));
             }
-            let changed = hook::install(site, agent, checks_only, timeout)?;
-            let mut notes = hook::obstacles(site, agent);
+            let changed = crate::agents::hook::install(
+                &location.root,
+                &location.environment,
+                agent,
+                checks_only,
+                timeout,
+            )?;
+            let mut notes =
+                crate::agents::hook::obstacles(&location.root, &location.environment, agent);
             notes.push(format!(
                 "Start {agent} in {}, where it finds the hook.",
-                site.root.display()
+                location.root.display()
             ));
             notes.extend(if checks_only {
-                checks_only_obstacle(site)
+                checks_only_obstacle(location)
             } else {
                 Some(how_to_set(agent).to_owned())
             });
@@ -164,7 +167,7 @@ pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
             )
         }
         HookSetup::Uninstall { agent } => {
-            let changed = hook::uninstall(site, agent)?;
+            let changed = crate::agents::hook::uninstall(&location.root, agent)?;
             (
                 agent,
                 changed,
@@ -177,7 +180,7 @@ pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
             )
         }
     };
-    let file = site
+    let file = location
         .root
         .join(agent.settings_file())
         .to_string_lossy()
@@ -198,18 +201,18 @@ pub fn set_up(site: &Site, setup: &HookSetup, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn how_to_set(agent: Agent) -> &'static str {
+fn how_to_set(agent: HookAgent) -> &'static str {
     match agent {
-        Agent::Claude => {
+        HookAgent::Claude => {
             "Set a goal with `/goalpost CONDITION` in it, or with `goalpost set CONDITION` here."
         }
-        Agent::Codex | Agent::Gemini => "Set a goal with `goalpost set CONDITION`.",
+        HookAgent::Codex | HookAgent::Gemini => "Set a goal with `goalpost set CONDITION`.",
     }
 }
 
-fn checks_only_obstacle(site: &Site) -> Option<String> {
-    let ready = Host::new(site.clone()).and_then(|host| {
-        hook::ensure_guarding(site, &Draft::resolve(&host, Selection::default())?)
+fn checks_only_obstacle(location: &Location) -> Option<String> {
+    let ready = Host::new(location.clone()).and_then(|host| {
+        hook::ensure_guarding(location, &Draft::resolve(&host, Selection::default())?)
     });
     ready
         .err()

@@ -6,22 +6,22 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::terminal::{self, print, print_json};
-use super::wording::short;
 use crate::config::Project;
 use crate::hint::hinted;
-use crate::plan::{Detected, Site};
-use crate::transcript::printable;
+use crate::plan::{Detected, Location};
+use crate::text::terminal::printable;
+use crate::text::terminal::short;
 use crate::workspace::CONFIG_FILE;
 
-pub fn init(site: &Site, lint: bool, json: bool) -> Result<()> {
-    let path = site.root.join(CONFIG_FILE);
-    if path.symlink_metadata().is_ok() || Project::source_in(&site.root)?.is_some() {
+pub fn init(location: &Location, lint: bool, json: bool) -> Result<()> {
+    let path = location.root.join(CONFIG_FILE);
+    if path.symlink_metadata().is_ok() || Project::source_in(&location.root)?.is_some() {
         return Err(hinted(
             format!("{} exists already", path.display()),
             "edit it, or move it away and run `goalpost init` again",
         ));
     }
-    let detected = Detected::in_workspace(&site.root);
+    let detected = Detected::in_workspace(&location.root);
     let linters = short(&detected.linters().join("`, `"), 1000);
     let lint = lint
         || (!linters.is_empty()

@@ -123,7 +123,7 @@ pub fn permit(request: String) -> LocalBoxFuture<'static, Option<bool>> {
         terminal::tell(&format!(
             "  {} {}",
             paint(terminal::UNSURE, "asks   "),
-            super::wording::hanging(&request, 10)
+            crate::text::terminal::hanging(&request, 10)
         ));
         write!(anstream::stderr(), "{} [y/N] ", paint(BOLD, "  Allow it?")).ok()?;
         while !line.contains(&b'\n') && !is_over.load(Ordering::SeqCst) {

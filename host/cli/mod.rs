@@ -35,7 +35,7 @@ use args::{Cli, Command, Hook};
 
 use crate::config::Environment;
 use crate::hint::{hint_of, hinted};
-use crate::plan::Site;
+use crate::plan::Location;
 
 /// No turn was started.
 const REFUSED: u8 = 2;
@@ -92,25 +92,25 @@ fn dispatch(
     }
     if let Some(folder) = &folder {
         wording::CHOSEN_FOLDER
-            .get_or_init(|| crate::transcript::printable(&folder.to_string_lossy()));
+            .get_or_init(|| crate::text::terminal::printable(&folder.to_string_lossy()));
         std::env::set_current_dir(folder)
             .with_context(|| format!("cannot change to {}", folder.display()))?;
     }
     let mut environment = Environment::read()?;
     environment.offline |= offline;
     environment.locked |= locked;
-    let site = Site::find(Path::new("."), environment)?;
+    let location = Location::find(Path::new("."), environment)?;
     // An error can quote a command, a config or a server's answer.
-    in_workspace(site.clone(), command, json, verbose).map_err(|error| {
-        let message = site.masked(&format!("{error:#}"));
+    in_workspace(location.clone(), command, json, verbose).map_err(|error| {
+        let message = location.masked(&format!("{error:#}"));
         match hint_of(&error) {
-            Some(hint) => hinted(message, site.masked(hint)),
+            Some(hint) => hinted(message, location.masked(hint)),
             None => anyhow!(message),
         }
     })
 }
 
-fn in_workspace(site: Site, command: Command, json: bool, verbose: bool) -> Result<u8> {
+fn in_workspace(location: Location, command: Command, json: bool, verbose: bool) -> Result<u8> {
     let is_open_to_workers = match &command {
         Command::Plugin(command) => command.is_open_to_workers(),
         other => matches!(
@@ -124,12 +124,12 @@ fn in_workspace(site: Site, command: Command, json: bool, verbose: bool) -> Resu
     };
     // What a plugin prints may quote a held-out check.
     let hides_prints =
-        verbose && matches!(command, Command::Check(_)) && site.calling_goal()?.is_some();
+        verbose && matches!(command, Command::Check(_)) && location.calling_goal()?.is_some();
     crate::notice::listen(notices::Notices {
         verbose: verbose && !hides_prints,
-        site: site.clone(),
+        location: location.clone(),
     });
-    if !is_open_to_workers && site.calling_goal()?.is_some() {
+    if !is_open_to_workers && location.calling_goal()?.is_some() {
         let hint = "`goalpost status` and `goalpost check` work from here; if you are blocked, say so in your reply";
         return Err(hinted(
             "refused: a worker cannot change its own goal or its trust",
@@ -137,27 +137,29 @@ fn in_workspace(site: Site, command: Command, json: bool, verbose: bool) -> Resu
         ));
     }
     match command {
-        Command::Run(args) => run::run(site, *args, json),
-        Command::Set(args) => set::set(&site, *args, json),
+        Command::Run(args) => run::run(location, *args, json),
+        Command::Set(args) => set::set(&location, *args, json),
         Command::Hook(Hook {
             setup: Some(setup), ..
-        }) => hook::set_up(&site, &setup, json).map(|()| 0),
-        Command::Resume(args) => run::resume(&site, *args, json),
-        Command::Loop(args) => run::repeat(site, *args, json),
-        Command::Say { text } => control::say(&site, &text.join(" "), json).map(|()| 0),
-        Command::Check(args) => check::check(site, &args, json),
-        Command::Status => views::status(&site, json).map(|()| 0),
-        Command::Log { id, follow } => views::log(&site, id.as_deref(), follow, json).map(|()| 0),
-        Command::List => views::list(&site, json).map(|()| 0),
-        Command::Prune(args) => prune::prune(&site, &args, json).map(|()| 0),
-        Command::Clear => control::clear(&site).map(|stopped| stopped.show(json)),
-        Command::Pause => control::pause(&site).map(|stopped| stopped.show(json)),
-        Command::Init { lint } => init::init(&site, lint, json).map(|()| 0),
-        Command::Trust { revoke } => trust::trust(site, revoke, json).map(|()| 0),
-        Command::Plugin(command) => command.run(site, json),
-        Command::Report { id } => report::report(&site, id.as_deref(), json).map(|()| 0),
-        Command::Serve(args) => crate::web::serve(site, *args, json).map(|()| 0),
-        Command::Doctor(args) => doctor::doctor(site, args, json),
+        }) => hook::set_up(&location, &setup, json).map(|()| 0),
+        Command::Resume(args) => run::resume(&location, *args, json),
+        Command::Loop(args) => run::repeat(location, *args, json),
+        Command::Say { text } => control::say(&location, &text.join(" "), json).map(|()| 0),
+        Command::Check(args) => check::check(location, &args, json),
+        Command::Status => views::status(&location, json).map(|()| 0),
+        Command::Log { id, follow } => {
+            views::log(&location, id.as_deref(), follow, json).map(|()| 0)
+        }
+        Command::List => views::list(&location, json).map(|()| 0),
+        Command::Prune(args) => prune::prune(&location, &args, json).map(|()| 0),
+        Command::Clear => control::clear(&location).map(|stopped| stopped.show(json)),
+        Command::Pause => control::pause(&location).map(|stopped| stopped.show(json)),
+        Command::Init { lint } => init::init(&location, lint, json).map(|()| 0),
+        Command::Trust { revoke } => trust::trust(location, revoke, json).map(|()| 0),
+        Command::Plugin(command) => command.run(location, json),
+        Command::Report { id } => report::report(&location, id.as_deref(), json).map(|()| 0),
+        Command::Serve(args) => crate::web::serve(location, *args, json).map(|()| 0),
+        Command::Doctor(args) => doctor::doctor(location, args, json),
         Command::Reap { .. }
         | Command::Hook(_)
         | Command::Completions { .. }

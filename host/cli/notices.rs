@@ -6,14 +6,14 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::terminal::{DIM, add_bar, paint, tell};
-use super::wording::short;
 use crate::notice::{Listener, Task, size};
-use crate::plan::Site;
-use crate::transcript::printable;
+use crate::plan::Location;
+use crate::text::terminal::printable;
+use crate::text::terminal::short;
 
 pub struct Notices {
     pub verbose: bool,
-    pub site: Site,
+    pub location: Location,
 }
 
 impl Listener for Notices {
@@ -36,7 +36,7 @@ impl Listener for Notices {
     fn printed(&self, plugin: &str, text: &dyn Fn() -> String) {
         if self.verbose {
             let label = paint(DIM, format!("[{}]", short(plugin, 100)));
-            printable(&self.site.masked(&text()))
+            printable(&self.location.masked(&text()))
                 .lines()
                 .for_each(|line| tell(&format!("{label} {line}")));
         }

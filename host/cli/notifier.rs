@@ -7,11 +7,11 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::terminal::complain;
-use super::wording::short;
 use crate::goal::{Condition, Event, Outcome, Record};
 use crate::plan::Host;
 use crate::process::run_tool;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
+use crate::text::terminal::short;
 
 const TIME: Duration = Duration::from_secs(30);
 
@@ -26,7 +26,7 @@ impl Notifier {
     pub fn new(host: &Host) -> Self {
         Self {
             script: host.user.notify.clone(),
-            workspace: host.site.root.clone(),
+            workspace: host.location.root.clone(),
             condition: Condition::default(),
             running: Vec::new(),
         }

@@ -10,7 +10,7 @@ use super::terminal::{self, print, print_json};
 use crate::config::parse_duration;
 use crate::goal::counted;
 use crate::hint::hinted;
-use crate::plan::Site;
+use crate::plan::Location;
 use crate::store::GoalDir;
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Prune {
 }
 
 pub fn prune(
-    site: &Site,
+    location: &Location,
     Prune {
         ids,
         older_than,
@@ -35,7 +35,7 @@ pub fn prune(
     }: &Prune,
     json: bool,
 ) -> Result<()> {
-    let state = &site.state;
+    let state = &location.state;
     let is_latest = |goal: &GoalDir| {
         state
             .current()

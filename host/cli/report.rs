@@ -7,13 +7,15 @@ use serde_json::{Value, json};
 
 use super::terminal::{print, print_json};
 use super::views::{find_goal, state};
-use super::wording::{self, short};
+use super::wording::{self};
 use crate::goal::{
     ChangedFile, FreeText, FrozenPlugin, History, Part, Progress, Status, Usage, trend,
 };
-use crate::plan::Site;
+use crate::plan::Location;
 use crate::store::Follower;
-use crate::transcript::{printable, render};
+use crate::text::template::render;
+use crate::text::terminal::printable;
+use crate::text::terminal::short;
 
 #[derive(Serialize)]
 struct Report {
@@ -53,14 +55,14 @@ struct Row {
     trends: Vec<String>,
 }
 
-pub fn report(site: &Site, id: Option<&str>, json: bool) -> Result<()> {
-    let mut follower = Follower::open(find_goal(site, id)?)?;
-    let mut goal = follower.catch_up(&site.state)?;
+pub fn report(location: &Location, id: Option<&str>, json: bool) -> Result<()> {
+    let mut follower = Follower::open(find_goal(location, id)?)?;
+    let mut goal = follower.catch_up(&location.state)?;
     // A report gets published, so it also hides what became known as a secret after it was logged.
-    let secrets = site.secrets();
+    let secrets = location.secrets();
     let mask = |text: &mut String| secrets.mask_in_place(text);
     goal.edit_text(&mask);
-    goal.terms.edit_text(&mask);
+    goal.settings.edit_text(&mask);
     goal.ending
         .iter_mut()
         .for_each(|ending| mask(&mut ending.reason));
@@ -134,18 +136,18 @@ impl Report {
             usage: totals.usage,
             elapsed_seconds: totals.elapsed.as_secs(),
             // A `cmd:` worker is a whole script.
-            worker: text(&short(&goal.terms.worker, 100)),
-            evaluator: text(&goal.terms.evaluator),
+            worker: text(&short(&goal.settings.worker, 100)),
+            evaluator: text(&goal.settings.evaluator),
             parts: parts.map(part).collect(),
             checks: goal.checks.iter().map(row).collect(),
-            policies: all(&mut goal.terms.policies.iter()),
+            policies: all(&mut goal.settings.policies.iter()),
             waived: all(&mut history.waived.iter()),
             reloads: history
                 .reloads
                 .iter()
                 .map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string())
                 .collect(),
-            plugins: goal.terms.plugins.iter().map(plugin).collect(),
+            plugins: goal.settings.plugins.iter().map(plugin).collect(),
             files: goal
                 .changed
                 .files

@@ -10,23 +10,24 @@ use super::live::Live;
 use super::notifier::Notifier;
 use super::relay::Relay;
 use super::replacement::Replacement;
-use super::set::{self, Asker};
-use super::wording::{Detail, short};
+use super::set::{self, Caller};
+use super::wording::Detail;
 use super::{keyboard, terminal, trust};
 use crate::config::Choices;
 use crate::engine::{Goal, Observer, Owner, Ready, Start, Stops, block_on};
 use crate::goal::{Binding, Condition, Outcome, Progress, Record};
 use crate::hint::hinted;
-use crate::plan::{Draft, Host, Plan, Repeat, Selection, Site};
+use crate::plan::{Draft, Host, Location, Plan, Repeat, Selection};
 use crate::store::{GoalDir, Stop};
-use crate::transcript::decode;
+use crate::text::encoding::decode;
+use crate::text::terminal::short;
 
 /// Far more than the longest condition, in any encoding.
 const MAX_STDIN_BYTES: u64 = 1 << 20;
 
-pub fn run(site: Site, Run { goal: args, team }: Run, json: bool) -> Result<u8> {
+pub fn run(location: Location, Run { goal: args, team }: Run, json: bool) -> Result<u8> {
     let condition = args.condition.as_deref().map(read_condition).transpose()?;
-    let host = Host::new(site)?;
+    let host = Host::new(location)?;
     let (draft, condition) = draft(&host, &args.checks, args.goal, condition)?;
     args.since
         .as_deref()
@@ -41,7 +42,7 @@ pub fn run(site: Site, Run { goal: args, team }: Run, json: bool) -> Result<u8> 
             ..plan
         },
     )?;
-    trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+    trust::ensure(&host.location, &draft.grants, args.checks.trust)?;
     begin(&host, ready, args.replace, json)
 }
 
@@ -65,9 +66,9 @@ pub fn draft(
     Ok((draft, condition))
 }
 
-pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
+pub fn repeat(location: Location, args: Loop, json: bool) -> Result<u8> {
     let prompt = read_condition(&args.prompt)?;
-    let (host, flags) = (Host::new(site)?, Choices::from(args.team));
+    let (host, flags) = (Host::new(location)?, Choices::from(args.team));
     let until_says = args.until_says.map(|phrase| phrase.trim().to_owned());
     if flags
         .evaluator
@@ -118,7 +119,7 @@ pub fn repeat(site: Site, args: Loop, json: bool) -> Result<u8> {
             ..plan
         },
     )?;
-    trust::ensure(&host.site, &draft.grants, args.checks.trust)?;
+    trust::ensure(&host.location, &draft.grants, args.checks.trust)?;
     begin(&host, ready, args.replace, json)
 }
 
@@ -129,11 +130,13 @@ fn begin(host: &Host, ready: Ready, replace: bool, json: bool) -> Result<u8> {
             "use `goalpost set CONDITION`",
         ));
     }
-    let owner = take_over(&host.site, replace, None)?;
-    let replacement =
-        Replacement::watch(&host.site.state, watcher(host, json, Progress::default()));
+    let owner = take_over(&host.location, replace, None)?;
+    let replacement = Replacement::watch(
+        &host.location.state,
+        watcher(host, json, Progress::default()),
+    );
     let ending = block_on(async {
-        let mut stops = Stops::listen(Some(&host.site.state))?;
+        let mut stops = Stops::listen(Some(&host.location.state))?;
         Ok(tokio::select! {
             goal = Goal::begin(host, &owner, ready, Start::for_flag(replace), replacement.observer()) => {
                 goal?.drive(&mut stops, &keyboard::permit).await?
@@ -157,21 +160,21 @@ pub struct Resumable {
     so_far: Progress,
 }
 
-pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
+pub fn resume(location: &Location, args: Resume, json: bool) -> Result<u8> {
     let moved = args.team.worker.is_some();
-    let resumable = reopen(site.clone(), args)?;
+    let resumable = reopen(location.clone(), args)?;
     if resumable.ready.is_hosted() {
         let observer = observer(json, resumable.so_far.clone());
         let armed = set::rearm(
             resumable,
             moved,
-            Asker {
-                binding: site.calling_conversation(),
+            Caller {
+                binding: location.calling_conversation(),
                 deadline: None,
                 observer,
             },
         )?;
-        return Ok(set::say_what_is_next(site, &armed));
+        return Ok(set::say_what_is_next(location, &armed));
     }
     let Resumable {
         host,
@@ -181,32 +184,32 @@ pub fn resume(site: &Site, args: Resume, json: bool) -> Result<u8> {
         reload,
         so_far,
     } = resumable;
-    let replacement = Replacement::watch(&host.site.state, watcher(&host, json, so_far));
+    let replacement = Replacement::watch(&host.location.state, watcher(&host, json, so_far));
     let ending = block_on(async {
-        let mut stops = Stops::listen(Some(&host.site.state))?;
+        let mut stops = Stops::listen(Some(&host.location.state))?;
         let goal = Goal::resume(&host, &owner, folder, ready, reload, replacement.observer())?;
         goal.drive(&mut stops, &keyboard::permit).await
     })?;
     Ok(replacement.finish(owner, ending.outcome).exit_code())
 }
 
-pub fn reopen(site: Site, args: Resume) -> Result<Resumable> {
+pub fn reopen(location: Location, args: Resume) -> Result<Resumable> {
     let folder = match &args.id {
-        Some(id) => site.state.find(id)?,
-        None => site.state.current()?.ok_or_else(|| {
+        Some(id) => location.state.find(id)?,
+        None => location.state.current()?.ok_or_else(|| {
             hinted(
                 "this workspace has no goal to resume",
                 "set one with `goalpost run CONDITION`",
             )
         })?,
     };
-    ensure_resumable(&site.state.observe(&folder)?, args.id.is_some())?;
-    let host = Host::new(site)?;
+    ensure_resumable(&location.state.observe(&folder)?, args.id.is_some())?;
+    let host = Host::new(location)?;
     let ready = Ready::new(
         &host,
         amended_plan(&host, &folder, &args.checks, args.reload, args.team.into())?,
     )?;
-    let owner = take_over(&host.site, args.replace, None)?;
+    let owner = take_over(&host.location, args.replace, None)?;
     // It may have been resumed, met or cleared while this process waited for an answer.
     let so_far = folder.progress()?;
     if so_far.ending.is_some() {
@@ -234,7 +237,7 @@ fn amended_plan(
     let selection = flags.add_to(plan.selection.clone());
     if reload {
         let draft = Draft::resolve(host, selection)?;
-        trust::ensure(&host.site, &draft.grants, flags.trust)?;
+        trust::ensure(&host.location, &draft.grants, flags.trust)?;
         plan.reload(host, &draft);
     } else {
         plan.select(host, selection)?;
@@ -280,11 +283,11 @@ pub fn read_condition(argument: &str) -> Result<Condition> {
 }
 
 /// `asking` is the conversation whose user asks, and who may replace its goal without more ado.
-pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result<Owner> {
-    let running = site
+pub fn take_over(location: &Location, replace: bool, asking: Option<&Binding>) -> Result<Owner> {
+    let running = location
         .state
         .current()?
-        .and_then(|goal| site.state.observe(&goal).ok())
+        .and_then(|goal| location.state.observe(&goal).ok())
         .filter(|goal| goal.ending.is_none());
     let is_askers_own = |goal: &Progress| {
         goal.binding
@@ -293,7 +296,7 @@ pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result
             .is_some_and(|(bound, asking)| bound.session == asking.session)
     };
     if running.as_ref().is_none_or(is_askers_own)
-        && let Some(owner) = Owner::try_take(&site.state)?
+        && let Some(owner) = Owner::try_take(&location.state)?
     {
         return Ok(owner);
     }
@@ -315,7 +318,7 @@ pub fn take_over(site: &Site, replace: bool, asking: Option<&Binding>) -> Result
             "pass --replace to stop it, or run `goalpost clear`",
         ));
     }
-    Owner::take(&site.state, Stop::Replace)
+    Owner::take(&location.state, Stop::Replace)
 }
 
 /// For a command that returns while its goal goes on.

@@ -9,11 +9,11 @@ use crate::config::Choices;
 use crate::engine::{Deadline, Goal, Observer, Ready, Start, Stops, block_on};
 use crate::goal::{Binding, Condition, Decision, HOOK_WORKER, Outcome, Progress};
 use crate::hint::hinted;
-use crate::hook::{self, Agent};
-use crate::plan::{Host, Plan, Site};
+use crate::hook::HookAgent;
+use crate::plan::{Host, Location, Plan};
 
 /// Who asks for the goal, and what they can do with it.
-pub struct Asker {
+pub struct Caller {
     /// The conversation that it comes from.
     pub binding: Option<Binding>,
     /// Present inside a hook, which can also hand the agent its first prompt.
@@ -26,7 +26,7 @@ pub enum Armed {
     Ended(Outcome),
 }
 
-pub fn set(site: &Site, args: Set, json: bool) -> Result<u8> {
+pub fn set(location: &Location, args: Set, json: bool) -> Result<u8> {
     let condition = args
         .goal
         .condition
@@ -35,28 +35,28 @@ pub fn set(site: &Site, args: Set, json: bool) -> Result<u8> {
         .transpose()?;
     let observer = run::observer(json, Progress::default());
     let armed = arm(
-        site,
+        location,
         args,
         condition,
-        Asker {
-            binding: site.calling_conversation(),
+        Caller {
+            binding: location.calling_conversation(),
             deadline: None,
             observer,
         },
     )?;
-    Ok(say_what_is_next(site, &armed))
+    Ok(say_what_is_next(location, &armed))
 }
 
 pub fn arm(
-    site: &Site,
+    location: &Location,
     Set {
         goal: args,
         judging,
     }: Set,
     condition: Option<Condition>,
-    asker: Asker,
+    asker: Caller,
 ) -> Result<Armed> {
-    let host = Host::new(site.clone())?;
+    let host = Host::new(location.clone())?;
     let (draft, condition) = run::draft(&host, &args.checks, args.goal, condition)?;
     // The evaluator is chosen as for a worker of the same vendor, if that vendor has one here.
     let choices = Choices::from(judging);
@@ -98,11 +98,11 @@ pub fn arm(
             ..plan
         },
     )?;
-    trust::ensure(site, &draft.grants, args.checks.trust)?;
-    let owner = run::take_over(site, args.replace, asker.binding.as_ref())?;
+    trust::ensure(location, &draft.grants, args.checks.trust)?;
+    let owner = run::take_over(location, args.replace, asker.binding.as_ref())?;
     terminal::progress("Measuring the baseline…");
     block_on(async {
-        let mut stops = Stops::listen(Some(&site.state))?;
+        let mut stops = Stops::listen(Some(&location.state))?;
         let begin = Deadline::keep(
             asker.deadline,
             Goal::begin(
@@ -133,10 +133,10 @@ pub fn rearm(
         ..
     }: Resumable,
     moved: bool,
-    asker: Asker,
+    asker: Caller,
 ) -> Result<Armed> {
     block_on(async {
-        let mut stops = Stops::listen(Some(&host.site.state))?;
+        let mut stops = Stops::listen(Some(&host.location.state))?;
         let goal = Goal::resume(&host, &owner, folder, ready, reload, asker.observer)?;
         if moved {
             goal.bind(asker.binding)?;
@@ -155,14 +155,14 @@ async fn start(mut goal: Goal<'_>, deadline: Option<Deadline>, stops: &mut Stops
 }
 
 /// Gives the exit code.
-pub fn say_what_is_next(site: &Site, armed: &Armed) -> u8 {
+pub fn say_what_is_next(location: &Location, armed: &Armed) -> u8 {
     if let Armed::Ended(outcome) = armed {
         return outcome.exit_code();
     }
     terminal::tell(
-        if Agent::ALL
+        if HookAgent::all()
             .iter()
-            .any(|agent| hook::is_installed(site, *agent))
+            .any(|agent| crate::agents::hook::is_installed(&location.root, *agent))
         {
             "\nThe goal is armed. Send a message to an agent started in the workspace's root: each stop is then judged."
         } else {

@@ -4,39 +4,39 @@ use anyhow::{Result, anyhow};
 use clap::Parser;
 
 use super::args::{Cli, Command};
-use super::set::{self, Armed, Asker};
+use super::set::{self, Armed, Caller};
 use super::{control, run, views};
 use crate::goal::{Condition, HOOK_WORKER};
 use crate::hint::hinted;
-use crate::hook::{Call, Reply};
+use crate::hook::{Call, HookReply};
 
 const USAGE: &str = "write /goalpost CONDITION, or /goalpost FLAGS -- CONDITION";
 
-pub fn answer(call: &Call, text: &str) -> Result<Reply> {
-    let site = &call.site;
-    let asker = Asker {
+pub fn answer(call: &Call, text: &str) -> Result<HookReply> {
+    let location = &call.location;
+    let asker = Caller {
         binding: Some(call.fresh_binding()),
         deadline: Some(call.deadline),
         observer: Box::new(|_| {}),
     };
     let armed = match parse(text)? {
-        (Command::Set(args), condition) => set::arm(site, *args, condition, asker)?,
+        (Command::Set(args), condition) => set::arm(location, *args, condition, asker)?,
         (Command::Resume(mut args), _) => {
             args.team.worker = Some(HOOK_WORKER.to_owned());
-            set::rearm(run::reopen(site.clone(), *args)?, true, asker)?
+            set::rearm(run::reopen(location.clone(), *args)?, true, asker)?
         }
-        (Command::Clear, _) => return Ok(Reply::Answer(control::clear(site)?.text)),
-        (Command::Pause, _) => return Ok(Reply::Answer(control::pause(site)?.text)),
+        (Command::Clear, _) => return Ok(HookReply::Answer(control::clear(location)?.text)),
+        (Command::Pause, _) => return Ok(HookReply::Answer(control::pause(location)?.text)),
         _ => {
             let status = status(call)?;
             // The agent was let stop only so that this could be answered.
             let interrupted = call
-                .goal_in(&site.state)?
+                .goal_in(&location.state)?
                 .is_some_and(|(_, goal)| goal.owes_a_prompt());
             return if interrupted {
                 call.prompt(status)
             } else {
-                Ok(Reply::Answer(status))
+                Ok(HookReply::Answer(status))
             };
         }
     };
@@ -44,16 +44,16 @@ pub fn answer(call: &Call, text: &str) -> Result<Reply> {
     Ok(match armed {
         Armed::Active {
             prompt: Some(prompt),
-        } => Reply::Begin { note, prompt },
-        _ => Reply::Answer(note),
+        } => HookReply::Begin { note, prompt },
+        _ => HookReply::Answer(note),
     })
 }
 
 /// As a worker may see it, since the agent keeps it in a file that the model can read.
 fn status(call: &Call) -> Result<String> {
-    let mut goal = views::current(&call.site)?;
+    let mut goal = views::current(&call.location)?;
     views::withhold_details(goal.as_mut_slice());
-    let text = views::status_text(&call.site, goal)?;
+    let text = views::status_text(&call.location, goal)?;
     Ok(text
         .replace("`goalpost run ", "`/goalpost ")
         .replace("`goalpost resume`", "`/goalpost resume`"))

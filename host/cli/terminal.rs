@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::actions::{self, defuse};
 use crate::hint::hint_of;
-use crate::transcript::printable;
+use crate::text::terminal::printable;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

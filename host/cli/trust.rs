@@ -4,21 +4,21 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::terminal::{self, print, print_json};
-use super::wording::{exact, short};
 use crate::hint::hinted;
-use crate::plan::{Draft, Grant, Host, Layers, Site, Sources};
+use crate::plan::{Draft, Grant, Host, Layers, Location, Sources};
+use crate::text::terminal::{exact, short};
 
 const WARNING: &str = "Commands run code that the worker writes, with your rights. They are not sandboxed, except that their writes are confined under --auto with the builtin or codex worker.";
 
-pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
-    let host = Host::new(site)?;
+pub fn trust(location: Location, revoke: bool, json: bool) -> Result<()> {
+    let host = Host::new(location)?;
     let grants = if revoke {
         Vec::new()
     } else {
         all_grants(&host)?
     };
-    host.site.trust_only(&grants)?;
-    let root = short(&host.site.root.to_string_lossy(), 1000);
+    host.location.trust_only(&grants)?;
+    let root = short(&host.location.root.to_string_lossy(), 1000);
     match grants.as_slice() {
         _ if json => print_json(&json!({"workspace": root, "trusted": grants})),
         [] if revoke => print(&format!("{root} is no longer trusted.")),
@@ -32,18 +32,18 @@ pub fn trust(site: Site, revoke: bool, json: bool) -> Result<()> {
 }
 
 fn all_grants(host: &Host) -> Result<Vec<Grant>> {
-    let mut sources = Sources::new(host, &host.site.root)?;
+    let mut sources = Sources::new(host, &host.location.root)?;
     let layers = Layers::of_workspace(&mut sources, &[])?;
     let grants = Draft::survey(&mut sources, &layers)?;
     sources.save().map(|()| grants)
 }
 
 /// `approved` is `--trust`, which holds for this invocation only. A yes on a terminal is kept.
-pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
+pub fn ensure(location: &Location, grants: &[Grant], approved: bool) -> Result<()> {
     let new = if approved {
         Vec::new()
     } else {
-        site.untrusted(grants)?
+        location.untrusted(grants)?
     };
     if new.is_empty() {
         return Ok(());
@@ -52,7 +52,7 @@ pub fn ensure(site: &Site, grants: &[Grant], approved: bool) -> Result<()> {
     if terminal::has_person() {
         terminal::tell(&format!("This workspace asks to be trusted with:\n{asks}"));
         if terminal::confirm("Trust it?")? {
-            return site.trust_also(&new);
+            return location.trust_also(&new);
         }
         return Err(hinted("this workspace is not trusted", "nothing was run"));
     }

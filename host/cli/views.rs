@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::account::Account;
 use super::terminal::{BOLD, GOOD, complain, paint, print, print_json};
-use super::wording::{self, Detail, field, short};
+use super::wording::{self, Detail, field};
 use crate::goal::{CheckResult, Event, Progress, counted};
 use crate::hint::hinted;
-use crate::plan::Site;
+use crate::plan::Location;
 use crate::store::{GoalDir, JournalReader};
+use crate::text::terminal::short;
 
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 
@@ -47,10 +48,10 @@ pub fn status_json(goal: Option<&Progress>) -> Value {
         "last_reason": goal.last_reason(),
         "checks": goal.checks,
         "started": goal.started,
-        "worker": goal.terms.worker,
-        "evaluator": goal.terms.evaluator,
-        "limits": goal.terms.limits,
-        "waived": goal.terms.waived,
+        "worker": goal.settings.worker,
+        "evaluator": goal.settings.evaluator,
+        "limits": goal.settings.limits,
+        "waived": goal.settings.waived,
         "agent": goal.binding.as_ref().map(|bound| &bound.agent),
         "reloads": goal.reloads,
         "continues": goal.continues,
@@ -66,39 +67,40 @@ pub fn withhold_details(goals: &mut [Progress]) {
 }
 
 /// Who is calling is asked only when there is something to withhold, since that reads the journal again.
-fn withhold_from_worker(site: &Site, goals: &mut [Progress]) -> Result<()> {
+fn withhold_from_worker(location: &Location, goals: &mut [Progress]) -> Result<()> {
     let has_held_out = goals
         .iter()
         .flat_map(|goal| &goal.checks)
         .any(|check| !check.details);
-    if has_held_out && site.calling_goal()?.is_some() {
+    if has_held_out && location.calling_goal()?.is_some() {
         withhold_details(goals);
     }
     Ok(())
 }
 
-pub fn current(site: &Site) -> Result<Option<Progress>> {
-    site.state
+pub fn current(location: &Location) -> Result<Option<Progress>> {
+    location
+        .state
         .current()?
-        .map(|folder| site.state.observe(&folder))
+        .map(|folder| location.state.observe(&folder))
         .transpose()
 }
 
-pub fn status(site: &Site, json: bool) -> Result<()> {
-    let mut goal = current(site)?;
-    withhold_from_worker(site, goal.as_mut_slice())?;
+pub fn status(location: &Location, json: bool) -> Result<()> {
+    let mut goal = current(location)?;
+    withhold_from_worker(location, goal.as_mut_slice())?;
     if json {
         print_json(&status_json(goal.as_ref()))
     } else {
-        print(&super::terminal::wrapped(&status_text(site, goal)?))
+        print(&super::terminal::wrapped(&status_text(location, goal)?))
     };
     Ok(())
 }
 
-pub fn status_text(site: &Site, goal: Option<Progress>) -> Result<String> {
+pub fn status_text(location: &Location, goal: Option<Progress>) -> Result<String> {
     Ok(match goal {
         Some(goal) => status_lines(&goal).join("\n"),
-        None if site.state.owner()?.is_some() => {
+        None if location.state.owner()?.is_some() => {
             "A goal is being set: its baseline is being measured.".to_owned()
         }
         None => "No goal is set. Set one with `goalpost run CONDITION`.".to_owned(),
@@ -120,7 +122,7 @@ fn status_lines(goal: &Progress) -> Vec<String> {
             .iter()
             .map(|id| field("baseline", &format!("that of goal {id}"))),
     );
-    lines.extend(wording::terms(&goal.terms));
+    lines.extend(wording::settings(&goal.settings));
     if goal.awaits_hook() {
         let bound = goal
             .binding
@@ -172,7 +174,7 @@ fn status_lines(goal: &Progress) -> Vec<String> {
 }
 
 /// With no ID, the latest.
-pub fn find_goal(site: &Site, id: Option<&str>) -> Result<GoalDir> {
+pub fn find_goal(location: &Location, id: Option<&str>) -> Result<GoalDir> {
     let none = || {
         hinted(
             "this workspace has had no goal",
@@ -180,19 +182,19 @@ pub fn find_goal(site: &Site, id: Option<&str>) -> Result<GoalDir> {
         )
     };
     id.map_or_else(
-        || site.state.current()?.ok_or_else(none),
-        |id| site.state.find(id),
+        || location.state.current()?.ok_or_else(none),
+        |id| location.state.find(id),
     )
 }
 
-pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()> {
-    let folder = find_goal(site, id)?;
-    let for_worker = site.calling_goal()?.is_some();
+pub fn log(location: &Location, id: Option<&str>, follow: bool, json: bool) -> Result<()> {
+    let folder = find_goal(location, id)?;
+    let for_worker = location.calling_goal()?.is_some();
     let mut account = Account::new(json, Detail::Full, Progress::default());
     let mut journal = JournalReader::open(&folder.journal())?;
     loop {
         // Asked before reading, so that the last events of a run that ends meanwhile are not missed.
-        let running = follow && site.state.is_running(&folder)?;
+        let running = follow && location.state.is_running(&folder)?;
         while let Some(mut record) = journal.next_record()? {
             if let (Event::CheckResult { result, .. }, true) = (&mut record.event, for_worker) {
                 result.withhold_details();
@@ -209,22 +211,22 @@ pub fn log(site: &Site, id: Option<&str>, follow: bool, json: bool) -> Result<()
 }
 
 /// The newest first.
-pub fn all_goals(site: &Site, most: usize) -> Result<Vec<Progress>> {
-    let mut folders = site.state.goals()?;
+pub fn all_goals(location: &Location, most: usize) -> Result<Vec<Progress>> {
+    let mut folders = location.state.goals()?;
     folders.sort_by(|a, b| b.id.cmp(&a.id));
     // One damaged journal must not hide the others.
     let mut goals: Vec<Progress> = folders
         .iter()
         .take(most)
-        .filter_map(|folder| site.state.observe(folder).inspect_err(complain).ok())
+        .filter_map(|folder| location.state.observe(folder).inspect_err(complain).ok())
         .collect();
     goals.sort_by_key(|goal| std::cmp::Reverse(goal.started));
     Ok(goals)
 }
 
-pub fn list(site: &Site, json: bool) -> Result<()> {
-    let mut goals = all_goals(site, usize::MAX)?;
-    withhold_from_worker(site, &mut goals)?;
+pub fn list(location: &Location, json: bool) -> Result<()> {
+    let mut goals = all_goals(location, usize::MAX)?;
+    withhold_from_worker(location, &mut goals)?;
     if json {
         print_json(
             &goals
@@ -237,10 +239,13 @@ pub fn list(site: &Site, json: bool) -> Result<()> {
     } else {
         let line = |goal: &Progress| {
             let turns = counted(goal.lifetime(Timestamp::now()).turns, "turn");
-            let waived = if goal.terms.waived.is_empty() {
+            let waived = if goal.settings.waived.is_empty() {
                 String::new()
             } else {
-                format!("  (waived: {})", short(&goal.terms.waived.join(", "), 100))
+                format!(
+                    "  (waived: {})",
+                    short(&goal.settings.waived.join(", "), 100)
+                )
             };
             format!(
                 "{}  {}  {turns:<9} {}{waived}",

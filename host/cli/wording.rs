@@ -6,31 +6,11 @@ use anstyle::Style;
 
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
 use crate::goal::{
-    Activity, CheckResult, Course, Limits, Outcome, Progress, Status, Terms, Usage, counted,
-    format_duration, trend,
+    Activity, CheckHistory, CheckResult, Limits, Outcome, Progress, RunSettings, Status, Usage,
+    counted, format_duration, trend,
 };
-use crate::transcript::{cut, printable};
 
-/// Outside text, with every line after the first indented, so that none can pass for the host's.
-pub fn hanging(text: &str, indent: usize) -> String {
-    printable(text).replace('\n', &format!("\n{:indent$}", ""))
-}
-
-/// Outside text as one line.
-pub fn short(text: &str, bytes: usize) -> String {
-    printable(&cut(text, bytes))
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// Escaped and whole, so that a command can hide no part of itself.
-pub fn exact(text: &str) -> String {
-    text.escape_debug()
-        .to_string()
-        .replace("\\\"", "\"")
-        .replace("\\'", "'")
-}
+use crate::text::terminal::{hanging, short};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -55,21 +35,28 @@ pub fn field(label: &str, text: &str) -> String {
     )
 }
 
-pub fn terms(terms: &Terms) -> Vec<String> {
+pub fn settings(settings: &RunSettings) -> Vec<String> {
     let mut lines = vec![
         field(
             "worker",
             &format!(
                 "{}{}",
-                terms.worker,
-                if terms.auto { " (--auto)" } else { "" }
+                settings.worker,
+                if settings.auto { " (--auto)" } else { "" }
             ),
         ),
-        field("evaluator", &terms.evaluator),
-        field("limits", &limits(&terms.limits)),
+        field("evaluator", &settings.evaluator),
+        field("limits", &limits(&settings.limits)),
     ];
-    lines.extend(terms.policies.iter().map(|policy| field("policy", policy)));
-    lines.extend((!terms.waived.is_empty()).then(|| field("waived", &terms.waived.join(", "))));
+    lines.extend(
+        settings
+            .policies
+            .iter()
+            .map(|policy| field("policy", policy)),
+    );
+    lines.extend(
+        (!settings.waived.is_empty()).then(|| field("waived", &settings.waived.join(", "))),
+    );
     lines
 }
 
@@ -170,7 +157,7 @@ pub fn doing(goal: &Progress) -> String {
 /// A check's line, with what changed since `earlier`, and then its findings.
 pub fn check(
     result: &CheckResult,
-    earlier: Option<(&CheckResult, &Course)>,
+    earlier: Option<(&CheckResult, &CheckHistory)>,
     detail: Detail,
 ) -> String {
     let style = match result.status {

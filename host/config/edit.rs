@@ -7,7 +7,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Key, RawString, Table, Va
 
 use super::Source;
 use crate::store::{self, if_present};
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 pub struct Editor {
     path: PathBuf,

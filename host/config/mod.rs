@@ -9,7 +9,7 @@ mod source;
 mod user;
 mod values;
 
-pub use choices::{Agent, Choices, EvaluatorSpec, WorkerSpec};
+pub use choices::Choices;
 pub use edit::Editor;
 pub use environment::Environment;
 pub use project::{CheckConfig, Project, When};

@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::hint::{hinted, suggest};
 use crate::store::if_present;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 const MAX_BYTES: u64 = 16 << 20;
 

@@ -10,15 +10,6 @@ use super::values::table_with_limits;
 use super::{Choices, Environment, Sharing, Source};
 use crate::model::{Api, Provider};
 
-/// Agents read these, besides the keys of the providers.
-const AGENT_KEYS: [&str; 5] = [
-    "ANTHROPIC_AUTH_TOKEN",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "GEMINI_API_KEY",
-    "OPENROUTER_API_KEY",
-];
-
 table_with_limits! {
     pub struct UserConfig {
         /// A shell command for when a goal ends, or needs a person.
@@ -113,12 +104,11 @@ impl UserConfig {
             .collect()
     }
 
-    /// The variables that hold keys to models.
-    pub fn model_keys(&self, environment: &Environment) -> Vec<String> {
-        let of_providers = self
-            .providers(environment)
-            .into_iter()
-            .filter_map(|provider| provider.key_variable);
-        of_providers.chain(AGENT_KEYS.map(str::to_owned)).collect()
+    /// The variables that hold the providers' keys.
+    pub fn provider_keys(&self, environment: &Environment) -> Vec<String> {
+        let providers = self.providers(environment).into_iter();
+        providers
+            .filter_map(|provider| provider.key_variable)
+            .collect()
     }
 }

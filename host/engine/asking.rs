@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
-use crate::goal::Asking;
+use crate::goal::PermissionRequest;
 use crate::process::within;
 use crate::store::{GoalDir, State};
 
@@ -16,7 +16,7 @@ const POLL: Duration = Duration::from_millis(100);
 /// Asks whoever is at the terminal. `None` when nobody is.
 pub type Terminal<'a> = &'a dyn Fn(String) -> LocalBoxFuture<'static, Option<bool>>;
 
-pub struct People<'a> {
+pub struct Approvers<'a> {
     terminal: Terminal<'a>,
     state: State,
     goal: GoalDir,
@@ -25,7 +25,7 @@ pub struct People<'a> {
     have_left: Rc<Cell<bool>>,
 }
 
-impl<'a> People<'a> {
+impl<'a> Approvers<'a> {
     pub fn new(
         terminal: Terminal<'a>,
         state: &State,
@@ -42,7 +42,10 @@ impl<'a> People<'a> {
     }
 
     /// `None` when nobody answers.
-    pub fn ask(&self, Asking { id, request }: Asking) -> LocalBoxFuture<'static, Option<bool>> {
+    pub fn ask(
+        &self,
+        PermissionRequest { id, request }: PermissionRequest,
+    ) -> LocalBoxFuture<'static, Option<bool>> {
         if self.have_left.get() {
             return std::future::ready(None).boxed_local();
         }

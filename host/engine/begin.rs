@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::ready::ADD_A_CHECK;
 use super::{Goal, Observer, Owner, Ready, Recorder, UnmetGoal};
-use crate::checks::{Basis, Checks, Origin, Round, load_byproducts};
+use crate::checks::{Baseline, Checks, Origin, Round, load_byproducts};
 use crate::evaluator::Evidence;
 use crate::goal::{
     Byproducts, CheckResult, Event, JOURNAL_VERSION, Progress, Status, all_required_pass,
@@ -98,25 +98,25 @@ impl Inheritance {
         checks: &Checks,
         since: Option<&str>,
         goal: &GoalDir,
-    ) -> Result<(Arc<Basis>, Byproducts, Round)> {
+    ) -> Result<(Arc<Baseline>, Byproducts, Round)> {
         if let Some(earlier) = &self.continued {
-            let basis = Basis::inherit(&earlier.folder, goal, &checks.launcher.secrets);
-            let mut basis = basis.map_err(|error| unreadable(earlier, &error))?;
+            let baseline = Baseline::inherit(&earlier.folder, goal, &checks.launcher.secrets);
+            let mut baseline = baseline.map_err(|error| unreadable(earlier, &error))?;
             if since.is_none() {
-                checks.add_missing_outputs(&mut basis).await;
+                checks.add_missing_outputs(&mut baseline).await;
             }
-            basis.keep_outputs(goal)?;
-            let basis = Arc::new(basis);
-            let round = checks.round(&basis, &checks.names()).await?;
-            return Ok((basis, load_byproducts(&earlier.folder)?, round));
+            baseline.keep_outputs(goal)?;
+            let baseline = Arc::new(baseline);
+            let round = checks.round(&baseline, &checks.names()).await?;
+            return Ok((baseline, load_byproducts(&earlier.folder)?, round));
         }
         let commit = since
             .map(|revision| checks.workspace.find_commit(revision))
             .transpose()?;
-        let (basis, round) = checks
+        let (baseline, round) = checks
             .take_baseline(commit.map_or(Origin::AsTheyAre, Origin::Commit), goal)
             .await?;
-        Ok((basis, Byproducts::default(), round))
+        Ok((baseline, Byproducts::default(), round))
     }
 
     /// Whether the continued goal had this very check, and then whether it passed before any work was done.
@@ -153,11 +153,11 @@ impl<'a> Goal<'a> {
         observer: Observer,
     ) -> Result<Self> {
         let inheritance = Inheritance::find(host, &mut ready.plan, start)?;
-        let folder = host.site.state.new_goal(owner.lock())?;
+        let folder = host.location.state.new_goal(owner.lock())?;
         let mut discard = DiscardOnDrop(Some(folder.clone()));
         host.disregard_own_output(Some(&folder));
         let checks = ready.plan.load_checks(host, &folder)?;
-        let (basis, mut byproducts, round) = inheritance
+        let (baseline, mut byproducts, round) = inheritance
             .measure(&checks, ready.plan.since.as_deref(), &folder)
             .await?;
         byproducts.learn_baseline(&round);
@@ -177,12 +177,12 @@ impl<'a> Goal<'a> {
         ready.evaluator.ensure_room(&Evidence {
             progress: &preview,
             elapsed: std::time::Duration::ZERO,
-            abouts: &checks.abouts(),
+            descriptions: &checks.descriptions(),
             changes: &Changes::default(),
         })?;
         ready.plan.freeze(host, &folder)?;
 
-        let recorder = Recorder::open(&folder, owner, &host.site.secrets(), observer)?;
+        let recorder = Recorder::open(&folder, owner, &host.location.secrets(), observer)?;
         let started = Event::GoalStarted {
             version: JOURNAL_VERSION,
             id: folder.id.clone(),
@@ -191,7 +191,7 @@ impl<'a> Goal<'a> {
                 .continued
                 .as_ref()
                 .map(|earlier| earlier.folder.id.clone()),
-            terms: ready.terms(),
+            settings: ready.settings(),
         };
         owner.hand_over(&folder, || recorder.record(started))?;
         discard.0 = None;
@@ -204,7 +204,7 @@ impl<'a> Goal<'a> {
             plan,
             evaluator,
             checks,
-            basis,
+            baseline,
             byproducts: Byproducts::default(),
             recorder,
             last_seen: Some(Arc::clone(round.files())),

@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::sync::Notify;
 
-use super::asking::{People, Terminal};
+use super::asking::{Approvers, Terminal};
 use super::leftovers::Leftovers;
 use super::{Goal, Stops, prompt};
-use crate::config::WorkerSpec;
+use crate::agents::WorkerSpec;
+use crate::agents::{Approver, Failure, Turn, Worker};
 use crate::goal::{
     Decision, Ending, Event, Outcome, Progress, TurnEnd, counted, decide, format_duration,
 };
 use crate::hint::explain;
 use crate::process::within;
-use crate::worker::{Failure, Person, Turn, Worker};
 
 /// The waits before a failing worker's second and third try. The third is in a new conversation.
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
@@ -23,7 +23,7 @@ impl Goal<'_> {
     /// Runs until the goal ends, and leaves nothing running.
     pub async fn drive(mut self, stops: &mut Stops, terminal: Terminal<'_>) -> Result<Ending> {
         let launcher = self.host.launcher(Some(&self.folder));
-        let mut worker = WorkerSpec::parse(self.plan.worker())?.hire(
+        let mut worker = WorkerSpec::parse(self.plan.worker())?.start(
             launcher,
             &self.folder,
             &self.plan.limits(),
@@ -31,17 +31,17 @@ impl Goal<'_> {
             &self.host.providers(),
         )?;
         let limits = self.plan.limits();
-        let people = People::new(
+        let people = Approvers::new(
             terminal,
-            &self.host.site.state,
+            &self.host.location.state,
             &self.folder,
             limits.max_wait,
         );
-        let person = |asking| people.ask(asking);
+        let approver = |asking| people.ask(asking);
         let ending = tokio::select! {
             biased;
             ending = stops.next() => ending,
-            ended = within(limits.max_time, self.take_turns(&mut *worker, &person)) => match ended {
+            ended = within(limits.max_time, self.take_turns(&mut *worker, &approver)) => match ended {
                 Some(Ok(ending)) => ending,
                 Some(Err(error)) => Ending::new(Outcome::Error, explain(&error)),
                 None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
@@ -61,7 +61,12 @@ impl Goal<'_> {
         self.host.reap();
         if ending.outcome != Outcome::Met && !self.plan.checks_only {
             // Without this record every later change counts as the worker's, which is the safe side.
-            let _ = Leftovers::record(self.host, &self.folder, &self.basis.files, &self.byproducts);
+            let _ = Leftovers::record(
+                self.host,
+                &self.folder,
+                &self.baseline.files,
+                &self.byproducts,
+            );
         }
         if let unread @ 1.. = self.folder.messages().len() {
             let text = format!(
@@ -73,12 +78,16 @@ impl Goal<'_> {
         let ended = self.recorder.progress().ended(ending.clone());
         // A journal that cannot take this shows the goal by its last verdict, or as paused.
         self.recorder.report(ended);
-        Ending::new(ending.outcome, self.host.site.masked(&ending.reason))
+        Ending::new(ending.outcome, self.host.location.masked(&ending.reason))
     }
 
-    async fn take_turns(&mut self, worker: &mut dyn Worker, person: Person<'_>) -> Result<Ending> {
+    async fn take_turns(
+        &mut self,
+        worker: &mut dyn Worker,
+        approver: Approver<'_>,
+    ) -> Result<Ending> {
         if self.last_seen.is_none() {
-            self.last_seen = Some(self.checks.snapshot(&self.basis).await?);
+            self.last_seen = Some(self.checks.snapshot(&self.baseline).await?);
         }
         if self.judge_first
             && let Decision::End(ending) = self.judge().await?
@@ -87,7 +96,7 @@ impl Goal<'_> {
         }
         loop {
             let started = Instant::now();
-            self.take_turn(worker, person).await?;
+            self.take_turn(worker, approver).await?;
             if let Decision::End(ending) = self.judge().await?
                 && !self.owes_a_turn(&ending)
             {
@@ -132,7 +141,7 @@ impl Goal<'_> {
         let prompt = recap
             + &prompt::for_turn(
                 &self.progress_as_typed(),
-                &self.checks.abouts(),
+                &self.checks.descriptions(),
                 self.plan.repeat.as_ref(),
             );
         let turn = self.recorder.progress().run.turns + 1;
@@ -166,7 +175,7 @@ impl Goal<'_> {
         let changed = self
             .last_seen
             .as_ref()
-            .map(|files| files.changes_since(self.basis.files.files()))
+            .map(|files| files.changes_since(self.baseline.files.files()))
             .unwrap_or_default();
         prompt::recap(
             &self.progress_as_typed(),
@@ -174,7 +183,7 @@ impl Goal<'_> {
         )
     }
 
-    async fn take_turn(&self, worker: &mut dyn Worker, person: Person<'_>) -> Result<()> {
+    async fn take_turn(&self, worker: &mut dyn Worker, approver: Approver<'_>) -> Result<()> {
         // Worked out before the turn starts, which sets the last one's messages aside.
         let recap = self.recap();
         let prompt = self.start_turn()?;
@@ -196,7 +205,7 @@ impl Goal<'_> {
             biased;
             error = self.recorder.failure() => return Err(error),
             () = overspent.notified() => (false, Some("at the limit on tokens or cost".to_owned())),
-            finished = within(limits.turn_timeout, self.try_turn(worker, prompt, &recap, &report, person)) => match finished.transpose()? {
+            finished = within(limits.turn_timeout, self.try_turn(worker, prompt, &recap, &report, approver)) => match finished.transpose()? {
                 Some(()) => (false, None),
                 None => (true, Some(format!("after {} (--turn-timeout)", format_duration(limits.turn_timeout.unwrap_or_default())))),
             },
@@ -227,7 +236,7 @@ impl Goal<'_> {
         mut prompt: String,
         recap: &str,
         report: &dyn Fn(Event),
-        person: Person<'_>,
+        approver: Approver<'_>,
     ) -> Result<()> {
         let mut delays = RETRY_DELAYS.into_iter();
         let mut afresh = self.plan.choices.fresh;
@@ -248,7 +257,7 @@ impl Goal<'_> {
                     prompt: &prompt,
                     conversation,
                     report,
-                    person,
+                    approver,
                 })
                 .await
             {
@@ -259,13 +268,13 @@ impl Goal<'_> {
             afresh |= matches!(failure, Failure::ContextFull(_)) || delays.len() == 1;
             let (error, delay) = match (failure, delays.next()) {
                 (Failure::Fatal(error), _) => return Err(error.context("the worker failed")),
-                (Failure::Passing(error) | Failure::ContextFull(error), None) => {
+                (Failure::Transient(error) | Failure::ContextFull(error), None) => {
                     return Err(error.context(format!(
                         "the worker failed {} times",
                         RETRY_DELAYS.len() + 1
                     )));
                 }
-                (Failure::Passing(error) | Failure::ContextFull(error), Some(delay)) => {
+                (Failure::Transient(error) | Failure::ContextFull(error), Some(delay)) => {
                     (error, delay)
                 }
             };

@@ -134,7 +134,7 @@ impl Goal<'_> {
     /// Judges, and ends the goal if that is the decision. `None` after a signal, which leaves the goal
     /// active: it means that the agent is being interrupted or closed, and its conversation may go on.
     async fn settle(&mut self, deadline: Option<Deadline>, stops: &mut Stops) -> Option<Decision> {
-        let state = &self.host.site.state;
+        let state = &self.host.location.state;
         let decision = tokio::select! {
             biased;
             _ = stops.next() => Decision::End(state.requested_stop()?.ending()),
@@ -160,6 +160,6 @@ impl Goal<'_> {
     }
 
     fn hook_prompt(&self) -> String {
-        prompt::for_hook(&self.progress_as_typed(), &self.checks.abouts())
+        prompt::for_hook(&self.progress_as_typed(), &self.checks.descriptions())
     }
 }

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::Goal;
-use crate::checks::{Basis, Checks, Round, save_byproducts};
-use crate::config::WorkerSpec;
+use crate::agents::WorkerSpec;
+use crate::checks::{Baseline, Checks, Round, save_byproducts};
 use crate::evaluator::Evidence;
 use crate::goal::{
-    Arbiter, Byproducts, Changed, ChangedFile, CheckResult, Decision, EarlierTurns, Event,
-    FileChange, Files, HOOK_WORKER, Input, JudgePlan, Judgement, Mark, PlannedCheck, Purpose,
-    Ruled, Step, Verdict,
+    Arbiter, Byproducts, Changed, ChangedFile, CheckResult, Decision, EarlierTurns,
+    EvaluatorVerdict, Event, FileChange, Files, Fingerprint, HOOK_WORKER, HostVerdict, Input,
+    JudgePlan, PlannedCheck, Purpose, Step, Verdict,
 };
 use crate::process::{blocking, within};
 use crate::workspace::Snapshot;
@@ -34,9 +34,9 @@ async fn wait(delay: Duration) {
 pub async fn check_once(
     checks: &Checks,
     planned: Vec<PlannedCheck>,
-    basis: &Arc<Basis>,
+    baseline: &Arc<Baseline>,
     byproducts: Byproducts,
-) -> Result<(Vec<CheckResult>, Ruled)> {
+) -> Result<(Vec<CheckResult>, HostVerdict)> {
     let plan = JudgePlan {
         checks: planned,
         arbiter: Arbiter::Checks,
@@ -46,7 +46,7 @@ pub async fn check_once(
         earlier: None,
     };
     let started = Instant::now();
-    let (mut judge, mut step) = Judge::start(plan, Arc::clone(basis.files.files()), byproducts);
+    let (mut judge, mut step) = Judge::start(plan, Arc::clone(baseline.files.files()), byproducts);
     loop {
         let input = match step {
             Step::Measure {
@@ -62,12 +62,12 @@ pub async fn check_once(
                 };
                 Input::Measured(Round {
                     is_alone: true,
-                    ..checks.round(basis, &names).await?
+                    ..checks.round(baseline, &names).await?
                 })
             }
             Step::LastLook { delay } => {
                 wait(delay).await;
-                Input::Files(checks.snapshot(basis).await?)
+                Input::Files(checks.snapshot(baseline).await?)
             }
             Step::Evaluate => bail!("`check` has no evaluator to ask"),
             Step::Done(ruled) => return Ok((judge.results().to_vec(), ruled)),
@@ -86,7 +86,7 @@ impl Goal<'_> {
         self.host.disregard_own_output(Some(&self.folder));
         let turn = self.recorder.progress().turn;
         let started = Instant::now();
-        let baseline = Arc::clone(self.basis.files.files());
+        let baseline = Arc::clone(self.baseline.files.files());
         let (mut judge, mut step) =
             Judge::start(self.judge_plan(), baseline, self.byproducts.clone());
         let mut is_waiting = false;
@@ -114,7 +114,7 @@ impl Goal<'_> {
                         self.host.release_children();
                         wait(delay).await;
                         let round_started = Instant::now();
-                        let round = self.checks.round(&self.basis, &checks).await?;
+                        let round = self.checks.round(&self.baseline, &checks).await?;
                         longest_round = longest_round.max(round_started.elapsed());
                         Input::Measured(round)
                     }
@@ -123,7 +123,7 @@ impl Goal<'_> {
                 Step::LastLook { delay } => {
                     wait(delay).await;
                     self.host.suspend_children();
-                    Input::Files(self.checks.snapshot(&self.basis).await?)
+                    Input::Files(self.checks.snapshot(&self.baseline).await?)
                 }
                 Step::Done(ruled) => break ruled,
             };
@@ -144,7 +144,7 @@ impl Goal<'_> {
     /// worker's processes, so they are then let go on.
     async fn round_alone(&self, checks: &[String], usual: Duration) -> Result<Round> {
         let had_suspended = self.host.suspend_children();
-        let mut round = std::pin::pin!(self.checks.round(&self.basis, checks));
+        let mut round = std::pin::pin!(self.checks.round(&self.baseline, checks));
         if let Some(round) = within(
             had_suspended.then_some(2 * usual + SUSPENSION_MARGIN),
             &mut round,
@@ -167,10 +167,8 @@ impl Goal<'_> {
 
     fn judge_plan(&self) -> JudgePlan {
         let limits = self.plan.limits();
-        let reports_tools = !matches!(
-            WorkerSpec::parse(self.plan.worker()),
-            Ok(WorkerSpec::Command(_))
-        );
+        let reports_tools = WorkerSpec::parse(self.plan.worker())
+            .map_or(true, |worker| worker.reports_tool_calls());
         let seen = self.recorder.progress().seen_if_in_doubt(reports_tools);
         JudgePlan {
             checks: self.plan.planned_checks(),
@@ -203,8 +201,10 @@ impl Goal<'_> {
                 .last_results
                 .iter()
                 .find(|known| known.name == result.name);
-            let says_the_same =
-                |known| known == result || Mark::of_checks([known]) == Mark::of_checks([result]);
+            let says_the_same = |known| {
+                known == result
+                    || Fingerprint::of_checks([known]) == Fingerprint::of_checks([result])
+            };
             if all || !known.is_some_and(says_the_same) {
                 self.recorder.record(Event::CheckResult {
                     turn,
@@ -217,13 +217,13 @@ impl Goal<'_> {
     }
 
     pub(super) fn record_changes(&self, files: &Arc<Snapshot>) -> Result<()> {
-        let mut changes = files.differences_from(self.basis.files.files());
+        let mut changes = files.differences_from(self.baseline.files.files());
         changes.retain(|change| !self.byproducts.is_output(change));
         let file = |change: &FileChange| ChangedFile {
             path: change.path.to_string(),
-            change: change.verb().to_owned(),
+            change: change.kind(),
         };
-        let mut ignored = self.basis.files.unseen_work(&self.host.workspace, files);
+        let mut ignored = self.baseline.files.unseen_work(&self.host.workspace, files);
         if let more @ 1.. = ignored.len().saturating_sub(MAX_IGNORED_PATHS) {
             ignored.splice(MAX_IGNORED_PATHS.., [format!("[cut: {more} more]")]);
         }
@@ -241,20 +241,23 @@ impl Goal<'_> {
     }
 
     /// The request is an exit, so all of it is masked.
-    async fn ask(&self, files: &Arc<Snapshot>) -> Result<Judgement> {
+    async fn ask(&self, files: &Arc<Snapshot>) -> Result<EvaluatorVerdict> {
         self.host.release_children();
-        let (workspace, secrets) = (Arc::clone(&self.host.workspace), self.host.site.secrets());
-        let (basis, files, previous) = (
-            Arc::clone(&self.basis),
+        let (workspace, secrets) = (
+            Arc::clone(&self.host.workspace),
+            self.host.location.secrets(),
+        );
+        let (baseline, files, previous) = (
+            Arc::clone(&self.baseline),
             Arc::clone(files),
             self.last_seen.clone(),
         );
-        let mut abouts = self.checks.abouts();
-        for about in abouts.values_mut() {
+        let mut descriptions = self.checks.descriptions();
+        for about in descriptions.values_mut() {
             secrets.mask_in_place(about);
         }
         let changes = blocking(move || {
-            basis
+            baseline
                 .files
                 .describe_changes(&workspace, &files, previous.as_ref(), &secrets)
         })
@@ -263,7 +266,7 @@ impl Goal<'_> {
         let evidence = Evidence {
             progress: &progress,
             elapsed: self.recorder.elapsed(),
-            abouts: &abouts,
+            descriptions: &descriptions,
             changes: &changes,
         };
         self.evaluator

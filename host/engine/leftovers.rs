@@ -6,11 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::goal::{Byproducts, FileChange, Files, Mark};
+use crate::goal::{Byproducts, FileChange, Files, Fingerprint};
 use crate::plan::Host;
 use crate::store::{self, Document, GoalDir};
-use crate::transcript::decode;
-use crate::workspace::{Baseline, CONFIG_FILE, Entry, Snapshot};
+use crate::text::encoding::decode;
+use crate::workspace::{BaselineFiles, CONFIG_FILE, Entry, Snapshot};
 
 const FILE: &str = "leftovers.json";
 /// A sample is enough to tell whether the work is still there.
@@ -37,14 +37,14 @@ struct LeftFile {
     /// `None` for a file that was removed.
     content: Option<[u8; 20]>,
     /// These show the work in a file that has been edited again since.
-    added_lines: Vec<Mark>,
-    removed_lines: Vec<Mark>,
+    added_lines: Vec<Fingerprint>,
+    removed_lines: Vec<Fingerprint>,
 }
 
 /// The files as they are now, and how they differ from `baseline`.
 pub(super) fn changes(
     host: &Host,
-    baseline: &Baseline,
+    baseline: &BaselineFiles,
 ) -> Result<(Arc<Snapshot>, Vec<FileChange>)> {
     let files = baseline.snapshot(&host.workspace, &[])?;
     let mut changes = files.differences_from(baseline.files());
@@ -62,7 +62,7 @@ pub(super) fn changes(
 fn lines(
     entry: Option<&Entry>,
     read: impl FnOnce(&Entry) -> Result<Vec<u8>>,
-) -> Option<HashSet<Mark>> {
+) -> Option<HashSet<Fingerprint>> {
     let Some(entry) = entry else {
         return Some(HashSet::new());
     };
@@ -74,13 +74,13 @@ fn lines(
             .lines()
             .map(str::trim)
             .filter(|line| !line.is_empty())
-            .map(|line| Mark::of([line]))
+            .map(|line| Fingerprint::of([line]))
             .collect(),
     )
 }
 
 fn config_text(host: &Host) -> Option<String> {
-    std::fs::read(host.site.root.join(CONFIG_FILE))
+    std::fs::read(host.location.root.join(CONFIG_FILE))
         .ok()
         .map(|bytes| decode(&bytes).into_owned())
 }
@@ -90,7 +90,7 @@ impl Leftovers {
     pub(super) fn record(
         host: &Host,
         goal: &GoalDir,
-        baseline: &Baseline,
+        baseline: &BaselineFiles,
         byproducts: &Byproducts,
     ) -> Result<()> {
         let (now, mut changes) = changes(host, baseline)?;
@@ -129,7 +129,7 @@ impl Leftovers {
         if self.files.is_empty() {
             return Ok(false);
         }
-        let (now, changes) = changes(host, &Baseline::load(goal)?)?;
+        let (now, changes) = changes(host, &BaselineFiles::load(goal)?)?;
         let remains = |left: &LeftFile| {
             let Ok(place) = changes.binary_search_by(|change| (*change.path).cmp(&left.path))
             else {

@@ -27,7 +27,7 @@ use recorder::Recorder;
 pub use stop::Stops;
 pub use unmet::{UnmetGoal, note_leftovers};
 
-use crate::checks::{Basis, Checks, load_byproducts};
+use crate::checks::{Baseline, Checks, load_byproducts};
 use crate::evaluator::Evaluator;
 use crate::goal::{Byproducts, CheckResult, Event};
 use crate::plan::{Host, Plan};
@@ -41,7 +41,7 @@ pub struct Goal<'a> {
     plan: Plan,
     evaluator: Evaluator,
     checks: Checks,
-    basis: Arc<Basis>,
+    baseline: Arc<Baseline>,
     byproducts: Byproducts,
     recorder: Recorder,
     /// The files as the checks last saw them, if they have run in this process.
@@ -62,7 +62,7 @@ impl<'a> Goal<'a> {
         observer: Observer,
     ) -> Result<Self> {
         ready.ensure_checks_can_decide("or choose an evaluator")?;
-        let (condition, terms) = (ready.plan.condition.clone(), ready.terms());
+        let (condition, settings) = (ready.plan.condition.clone(), ready.settings());
         let earlier_checks = if reloaded {
             Plan::load(host, &folder)?.checks
         } else {
@@ -81,7 +81,7 @@ impl<'a> Goal<'a> {
             condition,
             reloaded,
             redefined,
-            terms,
+            settings,
         };
         owner.hand_over(&goal.folder, || goal.recorder.record(resumed))?;
         goal.last_results
@@ -103,12 +103,12 @@ impl<'a> Goal<'a> {
     ) -> Result<Self> {
         let Ready { plan, evaluator } = ready;
         host.recall_own_output(&folder);
-        let recorder = Recorder::open(&folder, owner, &host.site.secrets(), observer)?;
+        let recorder = Recorder::open(&folder, owner, &host.location.secrets(), observer)?;
         let last_results = recorder.progress().checks.clone();
         Ok(Self {
             host,
             checks: plan.load_checks(host, &folder)?,
-            basis: Arc::new(Basis::load(&folder, &host.site.secrets())?),
+            baseline: Arc::new(Baseline::load(&folder, &host.location.secrets())?),
             byproducts: load_byproducts(&folder)?,
             folder,
             plan,

@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
+use crate::checks::{CheckDescriptions, describe_results};
 use crate::goal::{CheckResult, Progress};
 use crate::plan::Repeat;
-use crate::transcript::{Abouts, cut, lay_out_checks, quote, render};
+use crate::text::prompt::quote;
+use crate::text::template::render;
+use crate::text::truncate::cut;
 
 const REASON_BYTES: usize = 2000;
 const HEADING_BYTES: usize = 4000;
@@ -26,14 +29,18 @@ struct Prompt<'a> {
     turns_left: Option<u32>,
 }
 
-pub fn for_turn(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>) -> String {
-    shrunk(progress, abouts, repeat, 1)
+pub fn for_turn(
+    progress: &Progress,
+    descriptions: &CheckDescriptions,
+    repeat: Option<&Repeat>,
+) -> String {
+    shrunk(progress, descriptions, repeat, 1)
 }
 
 /// Claude Code puts a longer answer from a hook in a file, and shows the model only its start.
-pub fn for_hook(progress: &Progress, abouts: &Abouts) -> String {
+pub fn for_hook(progress: &Progress, descriptions: &CheckDescriptions) -> String {
     const MAX_CHARACTERS: usize = 9500;
-    let sized = |divisor| shrunk(progress, abouts, None, divisor) + USER_FIRST;
+    let sized = |divisor| shrunk(progress, descriptions, None, divisor) + USER_FIRST;
     let fitting = [1, 2, 4]
         .into_iter()
         .map(sized)
@@ -42,7 +49,12 @@ pub fn for_hook(progress: &Progress, abouts: &Abouts) -> String {
 }
 
 /// `divisor` divides the room for the reason and the checks.
-fn shrunk(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>, divisor: usize) -> String {
+fn shrunk(
+    progress: &Progress,
+    descriptions: &CheckDescriptions,
+    repeat: Option<&Repeat>,
+    divisor: usize,
+) -> String {
     let done = progress.run.turns;
     // The findings of a check that passes are evidence for the evaluator, and only noise here.
     let trimmed = |check: &CheckResult| CheckResult {
@@ -62,9 +74,9 @@ fn shrunk(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>, divisor
             .last_verdict
             .as_ref()
             .map(|ruled| quote(&ruled.reason, REASON_BYTES / divisor)),
-        checks: lay_out_checks(
+        checks: describe_results(
             &checks,
-            abouts,
+            descriptions,
             HEADING_BYTES / divisor,
             FINDING_BYTES / divisor,
         ),
@@ -76,7 +88,7 @@ fn shrunk(progress: &Progress, abouts: &Abouts, repeat: Option<&Repeat>, divisor
             .is_some_and(|ruled| ruled.parts.iter().any(|part| part.met)),
         turn: done + 1,
         turns_left: progress
-            .terms
+            .settings
             .limits
             .max_turns
             .map(|max| max.saturating_sub(done)),
@@ -106,7 +118,7 @@ pub fn recap<'a>(progress: &Progress, changed: impl Iterator<Item = &'a str>) ->
 mod tests {
     use super::*;
     use crate::goal::tests::{apply, check, started};
-    use crate::goal::{Event, Finding, LimitChoices, Mark, Ruled, Status, Verdict};
+    use crate::goal::{Event, Finding, Fingerprint, HostVerdict, LimitChoices, Status, Verdict};
 
     #[test]
     fn the_first_prompt_and_a_later_one() {
@@ -129,8 +141,9 @@ mod tests {
                 },
             },
         );
-        let abouts = Abouts::from([("tests".to_owned(), "test-count on `pytest`".to_owned())]);
-        insta::assert_snapshot!("first", for_turn(&progress, &abouts, None));
+        let descriptions =
+            CheckDescriptions::from([("tests".to_owned(), "test-count on `pytest`".to_owned())]);
+        insta::assert_snapshot!("first", for_turn(&progress, &descriptions, None));
 
         apply(
             &mut progress,
@@ -140,15 +153,15 @@ mod tests {
             },
         );
         let reason = "Mend the rounding in cart.py.".to_owned();
-        let ruled = Ruled {
+        let ruled = HostVerdict {
             verdict: Verdict::NotMet,
             reason,
             parts: Vec::new(),
             overruled: false,
-            files: Mark::default(),
+            files: Fingerprint::default(),
             results: None,
         };
         apply(&mut progress, Event::Verdict { turn: 1, ruled });
-        insta::assert_snapshot!("later", for_turn(&progress, &abouts, None));
+        insta::assert_snapshot!("later", for_turn(&progress, &descriptions, None));
     }
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::hosted;
-use crate::config::WorkerSpec;
+use crate::agents::WorkerSpec;
 use crate::evaluator::Evaluator;
-use crate::goal::{FrozenPlugin, HOOK_WORKER, Limits, Terms};
+use crate::goal::{FrozenPlugin, HOOK_WORKER, Limits, RunSettings};
 use crate::hint::hinted;
 use crate::plan::{Host, Plan};
 
@@ -20,7 +20,7 @@ impl Ready {
         if plan.worker() == HOOK_WORKER {
             hosted::fit(&mut plan)?;
         } else {
-            WorkerSpec::parse(plan.worker())?.ensure_fit(
+            WorkerSpec::parse(plan.worker())?.ensure_usable(
                 &plan.limits(),
                 &plan.choices,
                 &host.providers(),
@@ -53,9 +53,9 @@ impl Ready {
         self.plan.worker() == HOOK_WORKER
     }
 
-    pub(super) fn terms(&self) -> Terms {
+    pub(super) fn settings(&self) -> RunSettings {
         let limits = self.plan.limits();
-        Terms {
+        RunSettings {
             worker: self.plan.worker().to_owned(),
             evaluator: self.evaluator.label().to_owned(),
             // Nothing can cut a turn of the user's own agent short.

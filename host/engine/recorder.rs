@@ -10,7 +10,7 @@ use super::Owner;
 use crate::goal::{Event, FreeText, Progress, Record};
 use crate::secrets::Secrets;
 use crate::store::{GoalDir, Journal};
-use crate::transcript::cut;
+use crate::text::truncate::cut;
 
 const MAX_MESSAGE_BYTES: usize = 16_100;
 const MAX_TOOL_BYTES: usize = 8000;

@@ -7,15 +7,20 @@ use crate::checks::{CheckPlan, load_byproducts};
 use crate::goal::{Ending, Outcome, Progress, Status};
 use crate::plan::{Host, Plan};
 use crate::store::GoalDir;
-use crate::transcript::one_line;
-use crate::workspace::Baseline;
+use crate::text::prompt::one_line;
+use crate::workspace::BaselineFiles;
 
 /// How many past goals are searched for one with the same condition.
 const MAX_EARLIER_GOALS: usize = 20;
 
 /// For a goal that was stopped while no process ran it, as one inside an agent is.
 pub fn note_leftovers(host: &Host, goal: &GoalDir) -> Result<()> {
-    Leftovers::record(host, goal, &Baseline::load(goal)?, &load_byproducts(goal)?)
+    Leftovers::record(
+        host,
+        goal,
+        &BaselineFiles::load(goal)?,
+        &load_byproducts(goal)?,
+    )
 }
 
 pub struct UnmetGoal {
@@ -27,7 +32,7 @@ pub struct UnmetGoal {
 impl UnmetGoal {
     /// The workspace's goal, unless it is a loop that measures nothing. For onlookers only.
     pub fn current(host: &Host) -> Result<Option<Self>> {
-        let Some((folder, progress)) = host.site.state.unmet_goal() else {
+        let Some((folder, progress)) = host.location.state.unmet_goal() else {
             return Ok(None);
         };
         let plan = Plan::load(host, &folder)?;
@@ -42,7 +47,7 @@ impl UnmetGoal {
 
     /// Those since the last goal that was met, newest first. One that cannot be read must not keep a goal from being set.
     pub(super) fn recent(host: &Host) -> Result<Vec<Self>> {
-        let state = &host.site.state;
+        let state = &host.location.state;
         let mut folders = state.goals()?;
         // The current goal may be an old one that was resumed.
         let current = state.current()?.map(|current| current.id);
@@ -80,9 +85,11 @@ impl UnmetGoal {
         match Leftovers::load(&self.folder) {
             Some(leftovers) => leftovers.are_still_there(host, &self.folder),
             // Nobody knows what it did, so any change may be its own.
-            None => Ok(!leftovers::changes(host, &Baseline::load(&self.folder)?)?
-                .1
-                .is_empty()),
+            None => Ok(
+                !leftovers::changes(host, &BaselineFiles::load(&self.folder)?)?
+                    .1
+                    .is_empty(),
+            ),
         }
     }
 

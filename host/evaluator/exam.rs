@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Evaluator, Evidence};
+use crate::checks::CheckDescriptions;
+use crate::goal::ChangeKind;
 use crate::goal::{
     Activity, CheckResult, Condition, Event, Progress, Record, Ruling, Status, Verdict, rule,
 };
-use crate::transcript::Abouts;
-use crate::workspace::{ChangeKind, Changes, FileDiff};
+use crate::workspace::{Changes, FileDiff};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,7 +54,7 @@ impl Exam {
                 time: Timestamp::UNIX_EPOCH,
             });
         }
-        let abouts: Abouts = self
+        let descriptions: CheckDescriptions = self
             .checks
             .iter()
             .map(|(name, about, _)| (name.clone(), about.clone()))
@@ -78,7 +79,7 @@ impl Exam {
         let evidence = Evidence {
             progress: &progress,
             elapsed: Duration::from_secs(95),
-            abouts: &abouts,
+            descriptions: &descriptions,
             changes: &changes,
         };
         let judgement = evaluator.judge(&evidence, |_| {}).await?;

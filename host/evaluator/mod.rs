@@ -1,8 +1,5 @@
 //! Asks a separate model whether the goal holds.
 
-mod agent;
-mod claude;
-mod codex;
 mod exam;
 mod phrase;
 mod reply;
@@ -17,11 +14,12 @@ use anyhow::Result;
 pub use exam::Exam;
 pub use request::Evidence;
 
-use crate::config::{Choices, EvaluatorSpec};
-use crate::goal::{Arbiter, Event, Judgement};
+use crate::agents::AgentEvaluator;
+use crate::config::Choices;
+use crate::goal::{Arbiter, EvaluatorVerdict, Event};
 use crate::hint::hinted;
 use crate::model::{Cause, Model, ModelError, Provider, Reply, Request, with_retries};
-use crate::process::{Launcher, ensure_installed};
+use crate::process::Launcher;
 
 const SYSTEM_PROMPT: &str = include_str!("system.md");
 const DEFAULT_BYTES: usize = 24_000;
@@ -35,7 +33,7 @@ pub struct Evaluator {
     judge: Judge,
     label: String,
     bytes: usize,
-    patience: Duration,
+    retry_period: Duration,
 }
 
 enum Judge {
@@ -48,14 +46,14 @@ enum Judge {
 /// A way to a model.
 enum Reader {
     Api(Model),
-    Agent(agent::AgentJudge),
+    Agent(AgentEvaluator),
 }
 
 impl Reader {
     fn secrets(&self) -> &crate::secrets::Secrets {
         match self {
             Self::Api(model) => model.secrets(),
-            Self::Agent(agent) => &agent.launcher.secrets,
+            Self::Agent(agent) => agent.secrets(),
         }
     }
 
@@ -87,37 +85,33 @@ impl Evaluator {
             .evaluator_timeout
             .filter(|timeout| !timeout.is_zero())
             .unwrap_or(DEFAULT_TIMEOUT);
-        let (judge, label) = match EvaluatorSpec::parse(text) {
-            EvaluatorSpec::Checks => (Judge::Checks, text.to_owned()),
-            EvaluatorSpec::Agent { agent, model } => {
-                ensure_installed(agent.program())?;
-                let agent = agent::AgentJudge {
-                    agent,
-                    model: model.map(str::to_owned),
-                    launcher,
-                    timeout,
-                };
-                (
-                    Judge::Model(Box::new(Reader::Agent(agent))),
-                    text.to_owned(),
-                )
-            }
-            EvaluatorSpec::Model { provider, model } => {
-                let model = Model::new(
-                    Provider::find(providers, provider, &["claude", "codex", "none"])?,
-                    model,
-                    timeout,
-                    &launcher.secrets,
-                )?;
-                let label = format!("{provider}:{}", model.name());
-                (Judge::Model(Box::new(Reader::Api(model))), label)
-            }
+        let (name, model) = text
+            .split_once(':')
+            .map_or((text, None), |(name, model)| (name, Some(model)));
+        let (judge, label) = if name == "none" {
+            (Judge::Checks, text.to_owned())
+        } else if AgentEvaluator::names().contains(&name) {
+            (
+                Judge::Model(Box::new(Reader::Agent(AgentEvaluator::new(
+                    name, model, launcher, timeout,
+                )?))),
+                text.to_owned(),
+            )
+        } else {
+            let model = Model::new(
+                Provider::find(providers, name, &["claude", "codex", "none"])?,
+                model,
+                timeout,
+                &launcher.secrets,
+            )?;
+            let label = format!("{name}:{}", model.name());
+            (Judge::Model(Box::new(Reader::Api(model))), label)
         };
         Ok(Self {
             judge,
             label,
             bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES),
-            patience: choices.patience(),
+            retry_period: choices.retry_period(),
         })
     }
 
@@ -130,7 +124,7 @@ impl Evaluator {
             judge: Judge::Phrase(until_says),
             label,
             bytes: 0,
-            patience: Duration::ZERO,
+            retry_period: Duration::ZERO,
         }
     }
 
@@ -188,7 +182,7 @@ impl Evaluator {
         &self,
         evidence: &Evidence<'_>,
         report: impl Fn(Event),
-    ) -> Result<Judgement> {
+    ) -> Result<EvaluatorVerdict> {
         let Judge::Model(model) = &self.judge else {
             anyhow::bail!("the evaluator {} is no model", self.label)
         };
@@ -224,7 +218,7 @@ impl Evaluator {
                 text: format!("evaluator: {text}"),
             })
         };
-        with_retries(self.patience, ask, notify)
+        with_retries(self.retry_period, ask, notify)
             .await
             .map_err(|error| {
                 let hint = match error.cause {

@@ -1,12 +1,12 @@
 //! The judgement of a `loop`, which asks no model.
 
-use crate::goal::{Judgement, Part, Verdict};
+use crate::goal::{EvaluatorVerdict, Part, Verdict};
 
 /// The phrase must be the whole last line, so that mentioning it ends nothing.
-pub fn by_phrase(phrase: Option<&str>, reply: &str) -> Judgement {
+pub fn by_phrase(phrase: Option<&str>, reply: &str) -> EvaluatorVerdict {
     let last_line = reply.trim_end().lines().last().unwrap_or_default().trim();
     let Some(phrase) = phrase.filter(|phrase| *phrase == last_line) else {
-        return Judgement {
+        return EvaluatorVerdict {
             parts: Vec::new(),
             reason: "The loop goes on.".to_owned(),
             verdict: Verdict::NotMet,
@@ -17,7 +17,7 @@ pub fn by_phrase(phrase: Option<&str>, reply: &str) -> Judgement {
         evidence: phrase.to_owned(),
         met: true,
     };
-    Judgement {
+    EvaluatorVerdict {
         parts: vec![part],
         reason: format!("The worker said \"{phrase}\"."),
         verdict: Verdict::Met,

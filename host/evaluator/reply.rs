@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::goal::Judgement;
+use crate::goal::EvaluatorVerdict;
 use crate::model::{Finish, Reply};
 use crate::secrets::Secrets;
 
@@ -42,7 +42,7 @@ pub fn schema() -> Value {
 }
 
 /// The verdict is read from the reply's true bytes. Only an error's excerpt is masked.
-pub fn read(reply: &Reply, secrets: &Secrets) -> Result<Judgement, Unreadable> {
+pub fn read(reply: &Reply, secrets: &Secrets) -> Result<EvaluatorVerdict, Unreadable> {
     let text = reply.text.trim();
     match reply.finish {
         Finish::Refused => Err(Unreadable::Refused(secrets.one_line(text, 200))),

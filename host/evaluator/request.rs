@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::checks::{CheckDescriptions, describe_results};
 use crate::goal::{Activity, Progress, counted, format_duration};
-use crate::transcript::{Abouts, fit_lines, lay_out_checks, one_line, quote, render, share};
+use crate::text::prompt::{one_line, quote};
+use crate::text::template::render;
+use crate::text::truncate::{fit_lines, share};
 use crate::workspace::{Changes, FileDiff};
 
 const ACTIVITY_BYTES: usize = 2500;
@@ -14,7 +17,7 @@ const MAX_IGNORED_NAMES: usize = 20;
 pub struct Evidence<'a> {
     pub progress: &'a Progress,
     pub elapsed: Duration,
-    pub abouts: &'a Abouts,
+    pub descriptions: &'a CheckDescriptions,
     pub changes: &'a Changes,
 }
 
@@ -58,14 +61,27 @@ impl Evidence<'_> {
 
     fn lay_out(&self, room: usize) -> String {
         let Self {
-            progress, abouts, ..
+            progress,
+            descriptions,
+            ..
         } = self;
-        let headings = size(&lay_out_checks(&progress.checks, abouts, room / 3, 0)).min(room / 3);
+        let headings = size(&describe_results(
+            &progress.checks,
+            descriptions,
+            room / 3,
+            0,
+        ))
+        .min(room / 3);
         let message = quote(&progress.last_message, room);
         let needs = [
             message.len(),
-            size(&lay_out_checks(&progress.checks, abouts, room / 3, room))
-                .saturating_sub(headings),
+            size(&describe_results(
+                &progress.checks,
+                descriptions,
+                room / 3,
+                room,
+            ))
+            .saturating_sub(headings),
             size(&self.changes(room)),
             size(&self.previous(room)),
             size(&self.activity(room)),
@@ -91,7 +107,7 @@ impl Evidence<'_> {
             elapsed: format_duration(self.elapsed),
             notes: self.notes(),
             last_message: quote(&progress.last_message, rooms[0].max(200)),
-            checks: lay_out_checks(&progress.checks, abouts, room / 3, rooms[1]),
+            checks: describe_results(&progress.checks, descriptions, room / 3, rooms[1]),
             changes: self.changes(rooms[2]),
             previous: self.previous(rooms[3]),
             activity: self.activity(rooms[4]),
@@ -101,20 +117,20 @@ impl Evidence<'_> {
 
     fn notes(&self) -> Vec<String> {
         let Progress {
-            terms, turn_end, ..
+            settings, turn_end, ..
         } = self.progress;
         let notes = [
             turn_end
                 .as_ref()
                 .filter(|end| end.timed_out)
                 .map(|_| "The host stopped this turn at its time limit.".to_owned()),
-            terms.limits.overrides_condition.then(|| {
+            settings.limits.overrides_condition.then(|| {
                 "The user has replaced the condition's turn limit. Disregard it.".to_owned()
             }),
-            (!terms.waived.is_empty()).then(|| {
+            (!settings.waived.is_empty()).then(|| {
                 format!(
                     "The user has turned off these checks: {}.",
-                    one_line(&terms.waived.join(", "), 300)
+                    one_line(&settings.waived.join(", "), 300)
                 )
             }),
         ];
@@ -127,7 +143,7 @@ impl Evidence<'_> {
         let ignored = self.ignored(room / 4);
         let room = room.saturating_sub(size(&ignored));
         let title = |file: &FileDiff| {
-            let verb = file.kind.verb();
+            let verb = file.kind;
             let why_not = file
                 .diff
                 .as_ref()

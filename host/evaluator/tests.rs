@@ -3,13 +3,15 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::{Evidence, SYSTEM_PROMPT, reply};
+use crate::checks::CheckDescriptions;
+use crate::goal::ChangeKind;
 use crate::goal::tests::{apply, check, started};
 use crate::goal::{
-    CheckResult, Event, Finding, LimitChoices, Mark, Part, Progress, Ruled, Status, Verdict,
+    CheckResult, Event, Finding, Fingerprint, HostVerdict, LimitChoices, Part, Progress, Status,
+    Verdict,
 };
 use crate::model::{Finish, Reply};
-use crate::transcript::Abouts;
-use crate::workspace::{ChangeKind, Changes, FileDiff};
+use crate::workspace::{Changes, FileDiff};
 
 /// A goal in its second turn, with `count` of everything, each holding `text`.
 fn goal(condition: &str, count: usize, text: &str) -> (Progress, Changes) {
@@ -19,13 +21,13 @@ fn goal(condition: &str, count: usize, text: &str) -> (Progress, Changes) {
         evidence: text.to_owned(),
         met: false,
     };
-    let ruled = Ruled {
+    let ruled = HostVerdict {
         results: None,
         verdict: Verdict::NotMet,
         reason: String::new(),
         parts: vec![part; count],
         overruled: false,
-        files: Mark::default(),
+        files: Fingerprint::default(),
     };
     apply(&mut progress, Event::Verdict { turn: 1, ruled });
     apply(
@@ -98,11 +100,12 @@ fn goal(condition: &str, count: usize, text: &str) -> (Progress, Changes) {
 }
 
 fn prompt((progress, changes): &(Progress, Changes), limit: usize) -> String {
-    let abouts = Abouts::from([("tests".to_owned(), "test-count on `pytest`".to_owned())]);
+    let descriptions =
+        CheckDescriptions::from([("tests".to_owned(), "test-count on `pytest`".to_owned())]);
     let evidence = Evidence {
         progress,
         elapsed: Duration::from_secs(75),
-        abouts: &abouts,
+        descriptions: &descriptions,
         changes,
     };
     evidence.prompt(limit, wire_size).unwrap()

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Mark;
+use super::Fingerprint;
 
 /// The worker of a goal that no goalpost process drives.
 pub const HOOK_WORKER: &str = "hook";
@@ -15,7 +15,7 @@ pub const HOOK_WORKER: &str = "hook";
 pub struct Binding {
     pub agent: String,
     /// Stands for the conversation's ID, which could be taken for a secret and masked.
-    pub session: Mark,
+    pub session: Fingerprint,
     /// The agent's process, where it is known.
     pub process: Option<i32>,
     /// How many bytes of the agent's transcript are accounted for.
@@ -27,14 +27,14 @@ pub struct Binding {
     /// The agent has been roused since its last stop was put off.
     pub woken: bool,
     /// Tasks, such as servers, that one whole wait did not see the end of.
-    pub outlasting: Vec<Mark>,
+    pub outlasting: Vec<Fingerprint>,
 }
 
 impl Binding {
     pub fn new(agent: &str, session: &str, process: Option<i32>) -> Self {
         Self {
             agent: agent.to_owned(),
-            session: Mark::of([session]),
+            session: Fingerprint::of([session]),
             process,
             ..Self::default()
         }
@@ -52,7 +52,7 @@ impl Binding {
     }
 
     pub fn is_of(&self, session: &str) -> bool {
-        self.session == Mark::of([session])
+        self.session == Fingerprint::of([session])
     }
 
     pub fn wait_is_over(&self, max_wait: Option<Duration>, now: Timestamp) -> bool {
@@ -71,7 +71,7 @@ impl Binding {
         max_wait: Option<Duration>,
         now: Timestamp,
     ) -> bool {
-        let tasks: Vec<Mark> = tasks.iter().map(|id| Mark::of([id])).collect();
+        let tasks: Vec<Fingerprint> = tasks.iter().map(|id| Fingerprint::of([id])).collect();
         if self.wait_is_over(max_wait, now) {
             self.outlasting.clone_from(&tasks);
         }

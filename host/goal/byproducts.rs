@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Mark;
+use super::Fingerprint;
 use super::round::{ContentHash, FileChange, Files, Observation, Round};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,7 +79,7 @@ impl Byproducts {
     }
 
     /// Stands for `changes` since the baseline, less those that commands made. With none left it is the default.
-    pub(super) fn mark_of_work(&self, changes: &[FileChange]) -> Mark {
+    pub(super) fn mark_of_work(&self, changes: &[FileChange]) -> Fingerprint {
         let work: Vec<Vec<u8>> = changes
             .iter()
             .filter(|change| self.left_by_command(change).is_none())
@@ -93,9 +93,9 @@ impl Byproducts {
             })
             .collect();
         if work.is_empty() {
-            Mark::default()
+            Fingerprint::default()
         } else {
-            Mark::of(work)
+            Fingerprint::of(work)
         }
     }
 }

@@ -6,7 +6,7 @@ use super::rule::names;
 use super::{CheckResult, Ending, Outcome, Progress, Status, Verdict};
 
 /// Turns in a row after which more of the same is not worth paying for.
-const PATIENCE: u32 = 3;
+const MAX_REPEATS: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
@@ -42,7 +42,7 @@ pub fn decide(progress: &Progress, elapsed: Duration) -> Decision {
     final_verdict(progress)
         .or_else(|| {
             progress
-                .terms
+                .settings
                 .limits
                 .reached(progress.run.turns, progress.run.usage, elapsed)
         })
@@ -60,30 +60,30 @@ fn going_nowhere(
 ) -> Option<Ending> {
     let way_out = "If a check is wrong, correct it and run `goalpost resume --reload`, or turn it off with `goalpost resume --waive NAME`.";
     let last_reason = last_verdict.as_ref().map_or("", |ruled| &ruled.reason);
-    let (outcome, reason) = if run.timed_out_turns >= PATIENCE {
+    let (outcome, reason) = if run.timed_out_turns >= MAX_REPEATS {
         (
             Outcome::Limit,
-            format!("{PATIENCE} turns in a row were stopped by --turn-timeout."),
+            format!("{MAX_REPEATS} turns in a row were stopped by --turn-timeout."),
         )
-    } else if run.same_error.turns >= PATIENCE {
+    } else if run.same_error.turns >= MAX_REPEATS {
         let names = names(checks, |status| status == Status::Error);
         (
             Outcome::Blocked,
-            format!("{PATIENCE} turns in a row hit the same check error: {names}. {way_out}"),
+            format!("{MAX_REPEATS} turns in a row hit the same check error: {names}. {way_out}"),
         )
-    } else if run.same_overruling.turns >= PATIENCE {
+    } else if run.same_overruling.turns >= MAX_REPEATS {
         let way_out = if checks.iter().any(CheckResult::blocks) {
             way_out
         } else {
             "Deal with that and run `goalpost resume`, with another --evaluator if this one is at fault."
         };
         let what = format!(
-            "{PATIENCE} turns in a row the evaluator said met, and the same results overruled it."
+            "{MAX_REPEATS} turns in a row the evaluator said met, and the same results overruled it."
         );
         (Outcome::Blocked, format!("{what} {last_reason} {way_out}"))
-    } else if run.idle_turns >= PATIENCE {
+    } else if run.idle_turns >= MAX_REPEATS {
         let what = format!(
-            "{PATIENCE} turns in a row brought no new file contents, tool call or repeatable check result."
+            "{MAX_REPEATS} turns in a row brought no new file contents, tool call or repeatable check result."
         );
         (
             Outcome::Stalled,

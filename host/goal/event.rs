@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, CheckResult, Condition, Ending, Limits, Mark, Part, Verdict};
+use super::{
+    Binding, ChangeKind, CheckResult, Condition, Ending, Fingerprint, Limits, Part, Verdict,
+};
 
 /// Raised when an older goalpost would misread a journal. New events and fields do not raise it.
 pub const JOURNAL_VERSION: u32 = 1;
@@ -26,7 +28,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         continues: Option<String>,
         #[serde(flatten)]
-        terms: Terms,
+        settings: RunSettings,
     },
     GoalResumed {
         id: String,
@@ -36,7 +38,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         redefined: Vec<String>,
         #[serde(flatten)]
-        terms: Terms,
+        settings: RunSettings,
     },
     TurnStarted {
         turn: u32,
@@ -61,7 +63,7 @@ pub enum Event {
         text: String,
     },
     /// The worker waits for a person.
-    PermissionAsked(Asking),
+    PermissionAsked(PermissionRequest),
     /// `allowed` is null when nobody answered.
     PermissionAnswered {
         allowed: Option<bool>,
@@ -95,7 +97,7 @@ pub enum Event {
     Verdict {
         turn: u32,
         #[serde(flatten)]
-        ruled: Ruled,
+        ruled: HostVerdict,
     },
     /// Something that a person watching would want to know, such as a retry.
     Notice {
@@ -115,7 +117,7 @@ pub enum Event {
 
 /// Who works, who judges, and within what. A `resume` may change these.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Terms {
+pub struct RunSettings {
     pub worker: String,
     pub evaluator: String,
     pub limits: Limits,
@@ -151,7 +153,7 @@ pub struct FrozenPlugin {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Asking {
+pub struct PermissionRequest {
     /// An answer names it, so that a late one is not taken for the next request's.
     pub id: String,
     pub request: String,
@@ -170,8 +172,7 @@ pub struct Changed {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChangedFile {
     pub path: String,
-    /// `added`, `modified` or `removed`.
-    pub change: String,
+    pub change: ChangeKind,
 }
 
 /// One thing that a worker said or did.
@@ -226,15 +227,15 @@ pub struct TurnEnd {
 
 /// A verdict after the rules.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ruled {
+pub struct HostVerdict {
     pub verdict: Verdict,
     pub reason: String,
     pub parts: Vec<Part>,
     /// The evaluator said `met`, and the rules did not agree.
     pub overruled: bool,
     /// Stands for the workspace as the worker left it, to tell whether a turn brought anything new.
-    pub files: Mark,
+    pub files: Fingerprint,
     /// Stands for the progress that only the checks saw, as in a queue outside the workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub results: Option<Mark>,
+    pub results: Option<Fingerprint>,
 }

@@ -1,6 +1,6 @@
 //! Which fields hold free text. Only those are masked, so no secret can garble a tag, a name or a status.
 
-use super::{Activity, CheckResult, Ending, Event, Progress, Ruled, Terms};
+use super::{Activity, CheckResult, Ending, Event, HostVerdict, Progress, RunSettings};
 
 pub trait FreeText {
     /// Lets `edit` change each piece of text that came from a user, a worker, a plugin or a model.
@@ -17,7 +17,7 @@ impl FreeText for CheckResult {
     }
 }
 
-impl FreeText for Ruled {
+impl FreeText for HostVerdict {
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
         edit(&mut self.reason);
         for part in &mut self.parts {
@@ -27,7 +27,7 @@ impl FreeText for Ruled {
     }
 }
 
-impl FreeText for Terms {
+impl FreeText for RunSettings {
     /// The first word is a name, such as `hook` or `cmd`. What follows it may be a whole script.
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
         for spec in [&mut self.worker, &mut self.evaluator] {
@@ -44,13 +44,17 @@ impl FreeText for Event {
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
         match self {
             Self::GoalStarted {
-                condition, terms, ..
+                condition,
+                settings,
+                ..
             }
             | Self::GoalResumed {
-                condition, terms, ..
+                condition,
+                settings,
+                ..
             } => {
                 edit(&mut condition.0);
-                terms.edit_text(edit);
+                settings.edit_text(edit);
             }
             Self::TurnStarted { prompt: text, .. }
             | Self::WorkerMessage { text, .. }

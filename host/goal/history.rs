@@ -13,7 +13,7 @@ const TREND_VALUES: usize = 3;
 
 #[derive(Default)]
 pub struct History {
-    pub checks: IndexMap<String, Course>,
+    pub checks: IndexMap<String, CheckHistory>,
     /// At any time.
     pub waived: IndexSet<String>,
     pub reloads: Vec<Timestamp>,
@@ -22,7 +22,7 @@ pub struct History {
     is_resumed: bool,
 }
 
-pub struct Course {
+pub struct CheckHistory {
     /// `None` for a check that was added or changed after the goal was set.
     pub at_start: Option<Status>,
     /// Each metric's value after each turn that gave one.
@@ -32,16 +32,18 @@ pub struct Course {
 impl History {
     pub fn apply(&mut self, Record { event, time }: &Record) {
         match event {
-            Event::GoalStarted { terms, .. } => self.waived.extend(terms.waived.iter().cloned()),
+            Event::GoalStarted { settings, .. } => {
+                self.waived.extend(settings.waived.iter().cloned())
+            }
             Event::GoalResumed {
-                terms,
+                settings,
                 reloaded,
                 redefined,
                 ..
             } => {
                 self.is_resumed = true;
                 self.checks.retain(|name, _| !redefined.contains(name));
-                self.waived.extend(terms.waived.iter().cloned());
+                self.waived.extend(settings.waived.iter().cloned());
                 self.reloads.extend(reloaded.then_some(*time));
             }
             Event::TurnStarted { .. } => self.turns += 1,
@@ -52,7 +54,7 @@ impl History {
 
     pub fn add(&mut self, result: &CheckResult) {
         let at_start = (self.turns == 0 && !self.is_resumed).then_some(result.status);
-        let start = || Course {
+        let start = || CheckHistory {
             at_start,
             metrics: BTreeMap::new(),
         };

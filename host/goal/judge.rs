@@ -9,8 +9,8 @@ use std::time::Duration;
 use super::freshness::{Freshness, Need};
 use super::rule::{Ruling, by_checks, rule};
 use super::{
-    Byproducts, CheckResult, Files, Judgement, Mark, PlannedCheck, Round, Ruled, Status, Verdict,
-    format_duration,
+    Byproducts, CheckResult, EvaluatorVerdict, Files, Fingerprint, HostVerdict, PlannedCheck,
+    Round, Status, Verdict, format_duration,
 };
 
 const FIRST_POLL: Duration = Duration::from_millis(250);
@@ -28,7 +28,7 @@ pub enum Arbiter {
     /// Nobody: the required checks are the condition.
     Checks,
     /// It is known already, as for a loop that ends on a phrase.
-    Given(Judgement),
+    Given(EvaluatorVerdict),
 }
 
 pub struct JudgePlan {
@@ -47,7 +47,7 @@ pub struct JudgePlan {
 
 pub struct EarlierTurns {
     /// The states of the files that the goal has been through.
-    pub seen: HashSet<Mark>,
+    pub seen: HashSet<Fingerprint>,
     /// The results of the turn before this one.
     pub results: Vec<CheckResult>,
 }
@@ -66,7 +66,7 @@ pub enum Step {
     LastLook {
         delay: Duration,
     },
-    Done(Ruled),
+    Done(HostVerdict),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +86,7 @@ pub enum Purpose {
 
 pub enum Input<F> {
     Measured(Round<F>),
-    Judged(Judgement),
+    Judged(EvaluatorVerdict),
     Files(F),
 }
 
@@ -103,11 +103,11 @@ pub struct Judge<F> {
     /// Absent until the first round.
     freshness: Option<Freshness<F>>,
     /// Stands for the files as the worker left them.
-    work: Mark,
+    work: Fingerprint,
     /// The model's answer, and the status that it was shown of each check.
-    reply: Option<(Judgement, Vec<Status>)>,
+    reply: Option<(EvaluatorVerdict, Vec<Status>)>,
     /// The verdict, while the results are being repeated.
-    concluded: Option<Ruled>,
+    concluded: Option<HostVerdict>,
     /// Since the judging began: now, at the end of the last round, and when the wait for pending checks began.
     now: Duration,
     measured_at: Duration,
@@ -137,7 +137,7 @@ impl<F: Files> Judge<F> {
             byproducts,
             awaited: Vec::new(),
             freshness: None,
-            work: Mark::default(),
+            work: Fingerprint::default(),
             reply: None,
             concluded: None,
             now: Duration::ZERO,
@@ -179,7 +179,7 @@ impl<F: Files> Judge<F> {
                     .get_or_insert_with(|| Freshness::new(round.start.clone()));
                 freshness.see_round(&round, &mut self.byproducts);
                 if let Some(ruled) = self.concluded.take() {
-                    return Step::Done(Ruled {
+                    return Step::Done(HostVerdict {
                         results: self.progress_confirmed_by(&round),
                         ..ruled
                     });
@@ -319,7 +319,7 @@ impl<F: Files> Judge<F> {
         )
     }
 
-    fn poll(&mut self, judgement: Judgement) -> Step {
+    fn poll(&mut self, judgement: EvaluatorVerdict) -> Step {
         let pending = self.names(|result| result.required && result.status == Status::Pending);
         let waited = self
             .now
@@ -356,10 +356,10 @@ impl<F: Files> Judge<F> {
         self.results.iter().zip(shown).any(is_bad_news) || self.freshness().work_has_changed
     }
 
-    fn conclude(&mut self, verdict: Verdict, reason: String, judgement: Judgement) -> Step {
+    fn conclude(&mut self, verdict: Verdict, reason: String, judgement: EvaluatorVerdict) -> Step {
         let overruled =
             self.reply.is_some() && judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
-        let ruled = Ruled {
+        let ruled = HostVerdict {
             verdict,
             reason,
             parts: judgement.parts,
@@ -381,7 +381,7 @@ impl<F: Files> Judge<F> {
     }
 
     /// What a command's result says that it did not say a turn ago, if nothing else speaks for this turn.
-    fn new_marks(&self, result: &CheckResult) -> Vec<Mark> {
+    fn new_marks(&self, result: &CheckResult) -> Vec<Fingerprint> {
         let Some(earlier) = self
             .plan
             .earlier
@@ -402,22 +402,25 @@ impl<F: Files> Judge<F> {
             .results
             .iter()
             .find(|before| before.name == result.name);
-        let before = before.map(Mark::of_parts).unwrap_or_default();
-        Mark::of_parts(result)
+        let before = before.map(Fingerprint::of_parts).unwrap_or_default();
+        Fingerprint::of_parts(result)
             .into_iter()
             .filter(|mark| !before.contains(mark))
             .collect()
     }
 
     /// A difference is progress only if it is still there when the check runs again with no work in between.
-    fn progress_confirmed_by(&self, repetition: &Round<F>) -> Option<Mark> {
-        let repeated: HashSet<Mark> = repetition.results().flat_map(Mark::of_parts).collect();
+    fn progress_confirmed_by(&self, repetition: &Round<F>) -> Option<Fingerprint> {
+        let repeated: HashSet<Fingerprint> = repetition
+            .results()
+            .flat_map(Fingerprint::of_parts)
+            .collect();
         let new = self
             .results
             .iter()
             .flat_map(|result| self.new_marks(result));
-        let confirmed: Vec<Mark> = new.filter(|mark| repeated.contains(mark)).collect();
-        (!confirmed.is_empty()).then(|| Mark::of(confirmed))
+        let confirmed: Vec<Fingerprint> = new.filter(|mark| repeated.contains(mark)).collect();
+        (!confirmed.is_empty()).then(|| Fingerprint::of(confirmed))
     }
 }
 

@@ -178,7 +178,7 @@ impl World {
         round
     }
 
-    fn judge(&mut self) -> (Ruled, Vec<CheckResult>) {
+    fn judge(&mut self) -> (HostVerdict, Vec<CheckResult>) {
         let plan = JudgePlan {
             checks: self.planned(),
             arbiter: if self.replies.is_empty() {
@@ -190,7 +190,7 @@ impl World {
             overrides_condition: false,
             has_worker: !self.is_single_check,
             earlier: self.earlier.clone().map(|results| EarlierTurns {
-                seen: HashSet::from([Mark::default()]),
+                seen: HashSet::from([Fingerprint::default()]),
                 results,
             }),
         };
@@ -261,7 +261,7 @@ impl World {
 }
 
 /// What comes of a turn in which the evaluator has `said` this, and the only check has that `status`.
-pub fn verdict_on(said: Verdict, status: Status) -> Ruled {
+pub fn verdict_on(said: Verdict, status: Status) -> HostVerdict {
     let word = if status == Pending {
         "pending:999".to_owned()
     } else {

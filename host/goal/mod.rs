@@ -6,6 +6,7 @@ mod check;
 mod condition;
 mod decide;
 mod event;
+mod fingerprint;
 mod free_text;
 mod freshness;
 mod history;
@@ -13,7 +14,6 @@ mod judge;
 #[cfg(test)]
 mod judge_tests;
 mod limits;
-mod novelty;
 mod progress;
 mod round;
 mod rule;
@@ -27,18 +27,18 @@ pub use check::{CheckResult, Finding, PlannedCheck, Status, all_required_pass};
 pub use condition::{Condition, MAX_CHARACTERS};
 pub use decide::{Decision, decide};
 pub use event::{
-    Activity, Asking, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin,
-    JOURNAL_VERSION, Record, Ruled, Terms, TurnEnd, Usage,
+    Activity, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin, HostVerdict,
+    JOURNAL_VERSION, PermissionRequest, Record, RunSettings, TurnEnd, Usage,
 };
+pub use fingerprint::Fingerprint;
 pub use free_text::FreeText;
-pub use history::{Course, History, trend};
+pub use history::{CheckHistory, History, trend};
 pub use judge::{Arbiter, EarlierTurns, Input, Judge, JudgePlan, Purpose, Step};
 pub use limits::{LimitChoices, Limits, format_duration};
-pub use novelty::Mark;
 pub use progress::Progress;
-pub use round::{FileChange, Files, Observation, Round};
+pub use round::{ChangeKind, FileChange, Files, Observation, Round};
 pub use rule::{Ruling, rule};
-pub use verdict::{Ending, Judgement, Outcome, Part, Verdict};
+pub use verdict::{Ending, EvaluatorVerdict, Outcome, Part, Verdict};
 
 /// `1 turn`, `2 turns`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {

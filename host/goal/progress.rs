@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Activity, Asking, Binding, Changed, CheckResult, Condition, Conversation, Denial, Ending,
-    Event, HOOK_WORKER, Mark, Outcome, Record, Ruled, Status, Terms, TurnEnd, Usage,
+    Activity, Binding, Changed, CheckResult, Condition, Conversation, Denial, Ending, Event,
+    Fingerprint, HOOK_WORKER, HostVerdict, Outcome, PermissionRequest, Record, RunSettings, Status,
+    TurnEnd, Usage,
 };
 
 /// More than fits in any evaluator request.
@@ -21,7 +22,7 @@ pub struct Progress {
     pub condition: Condition,
     /// The unfinished goal whose baseline this one goes on from.
     pub continues: Option<String>,
-    pub terms: Terms,
+    pub settings: RunSettings,
     pub started: Timestamp,
     pub reloads: u32,
     /// Since the goal was set or last resumed.
@@ -29,7 +30,7 @@ pub struct Progress {
     /// What the runs before this one used.
     earlier: Totals,
     pub checks: Vec<CheckResult>,
-    pub last_verdict: Option<Ruled>,
+    pub last_verdict: Option<HostVerdict>,
     /// The number of the newest turn.
     pub turn: u32,
     /// How the newest turn ended, once it has.
@@ -43,7 +44,7 @@ pub struct Progress {
     pub earlier_messages: Vec<String>,
     pub recent: VecDeque<(u32, Activity)>,
     /// The request that the worker is waiting on.
-    pub asking: Option<Asking>,
+    pub asking: Option<PermissionRequest>,
     pub changed: Changed,
     /// Whether the checks have reported on the newest turn.
     pub is_measured: bool,
@@ -67,7 +68,7 @@ pub struct Run {
     pub resumed: bool,
     started: Timestamp,
     stopped: Option<Timestamp>,
-    seen: HashSet<Mark>,
+    seen: HashSet<Fingerprint>,
     turn_brought_news: bool,
     tool_calls_in_turn: u32,
     judged: bool,
@@ -82,12 +83,12 @@ pub struct Run {
 /// How many turns in a row had the same mark.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Streak {
-    mark: Option<Mark>,
+    mark: Option<Fingerprint>,
     pub turns: u32,
 }
 
 impl Streak {
-    fn extend(&mut self, mark: Option<Mark>) {
+    fn extend(&mut self, mark: Option<Fingerprint>) {
         self.turns = match mark {
             None => 0,
             Some(_) if mark == self.mark => self.turns + 1,
@@ -116,23 +117,23 @@ impl Progress {
                 id,
                 condition,
                 continues,
-                terms,
+                settings,
                 ..
             } => {
                 *self = Self {
                     id,
                     condition,
                     continues,
-                    terms,
+                    settings,
                     started: time,
                     last_event: time,
                     ..Self::default()
                 };
                 self.run.started = time;
-                self.run.seen.insert(Mark::default());
+                self.run.seen.insert(Fingerprint::default());
             }
             Event::GoalResumed {
-                terms, reloaded, ..
+                settings, reloaded, ..
             } => {
                 self.earlier = self.lifetime(time);
                 let seen = std::mem::take(&mut self.run.seen);
@@ -144,9 +145,9 @@ impl Progress {
                 };
                 self.reloads += u32::from(reloaded);
                 self.checks
-                    .retain(|check| !reloaded && !terms.waived.contains(&check.name));
+                    .retain(|check| !reloaded && !settings.waived.contains(&check.name));
                 self.conversation
-                    .take_if(|_| terms.worker != self.terms.worker);
+                    .take_if(|_| settings.worker != self.settings.worker);
                 let cleared = self
                     .ending
                     .as_ref()
@@ -154,9 +155,9 @@ impl Progress {
                 let kept = self
                     .binding
                     .take()
-                    .filter(|_| !cleared && terms.worker == HOOK_WORKER);
+                    .filter(|_| !cleared && settings.worker == HOOK_WORKER);
                 self.binding = kept.map(Binding::restarted);
-                self.terms = terms;
+                self.settings = settings;
                 self.ending = None;
             }
             Event::TurnStarted { turn, .. } => {
@@ -177,7 +178,8 @@ impl Progress {
                 self.remember(turn, Activity::Message(text));
             }
             Event::ToolCall { turn, name, input } => {
-                self.run.turn_brought_news |= self.run.seen.insert(Mark::of([&name, &input]));
+                self.run.turn_brought_news |=
+                    self.run.seen.insert(Fingerprint::of([&name, &input]));
                 self.run.tool_calls_in_turn += 1;
                 self.remember(turn, Activity::ToolCall { name, input });
             }
@@ -236,12 +238,12 @@ impl Progress {
         self.recent.push_back((turn, activity));
     }
 
-    fn count_streaks(&mut self, ruled: &Ruled) {
+    fn count_streaks(&mut self, ruled: &HostVerdict) {
         let run = &mut self.run;
-        let results = Mark::of_checks(&self.checks);
+        let results = Fingerprint::of_checks(&self.checks);
         let new_files = run.seen.insert(ruled.files);
         let new_results = ruled.results.is_some_and(|mark| run.seen.insert(mark));
-        let news = new_files || new_results || run.turn_brought_news || self.terms.repeats;
+        let news = new_files || new_results || run.turn_brought_news || self.settings.repeats;
         run.denial
             .take_if(|_| new_files && ruled.verdict != super::Verdict::Blocked);
         // The baseline, and a turn left over from before a resume, are not this run's turns.
@@ -255,7 +257,7 @@ impl Progress {
             .filter(|check| check.required && check.status == Status::Error)
             .collect();
         run.same_error
-            .extend((!errors.is_empty()).then(|| Mark::of_checks(errors)));
+            .extend((!errors.is_empty()).then(|| Fingerprint::of_checks(errors)));
         run.same_overruling
             .extend(ruled.overruled.then_some(results));
     }
@@ -284,7 +286,7 @@ impl Progress {
             ending,
             turns: self.run.turns,
             tokens: self.run.usage.tokens,
-            waived: self.terms.waived.clone(),
+            waived: self.settings.waived.clone(),
         }
     }
 
@@ -295,13 +297,13 @@ impl Progress {
             condition: self.condition.clone(),
             reloaded: false,
             redefined: Vec::new(),
-            terms: self.terms.clone(),
+            settings: self.settings.clone(),
         }
     }
 
     /// Whether it is active with no process to run it, because an agent's hook judges it.
     pub fn awaits_hook(&self) -> bool {
-        self.terms.worker == HOOK_WORKER
+        self.settings.worker == HOOK_WORKER
             && self.ending.is_none()
             && super::decide::final_verdict(self).is_none()
     }
@@ -355,8 +357,8 @@ impl Progress {
 
     /// The states that the goal has been through, if only the checks can now speak for the newest turn.
     /// A worker that `reports_tools` and called none has done nothing, whatever they say.
-    pub fn seen_if_in_doubt(&self, reports_tools: bool) -> Option<HashSet<Mark>> {
-        let has_news = self.run.turns == 0 || self.run.turn_brought_news || self.terms.repeats;
+    pub fn seen_if_in_doubt(&self, reports_tools: bool) -> Option<HashSet<Fingerprint>> {
+        let has_news = self.run.turns == 0 || self.run.turn_brought_news || self.settings.repeats;
         let was_idle = reports_tools && self.run.tool_calls_in_turn == 0;
         (!has_news && !was_idle).then(|| self.run.seen.clone())
     }
@@ -374,7 +376,7 @@ impl Progress {
     }
 
     /// The verdict that this run gave on its newest turn, or on the baseline.
-    pub(super) fn standing_verdict(&self) -> Option<&Ruled> {
+    pub(super) fn standing_verdict(&self) -> Option<&HostVerdict> {
         self.last_verdict.as_ref().filter(|_| self.run.judged)
     }
 }

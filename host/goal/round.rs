@@ -1,6 +1,9 @@
 //! What happened while some checks were measured, in order.
 
+use std::fmt;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::CheckResult;
 
@@ -24,12 +27,26 @@ pub struct FileChange {
 }
 
 impl FileChange {
-    pub fn verb(&self) -> &'static str {
+    pub fn kind(&self) -> ChangeKind {
         match (self.before, self.after) {
-            (None, _) => "added",
-            (_, None) => "removed",
-            _ => "modified",
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Modified,
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Removed,
+}
+
+impl fmt::Display for ChangeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a judgement is worth beside the checks' results.
 
-use super::{CheckResult, Judgement, Part, Status, Verdict};
+use super::{CheckResult, EvaluatorVerdict, Part, Status, Verdict};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ruling {
@@ -14,7 +14,11 @@ pub enum Ruling {
 }
 
 /// Weighs the evaluator's judgement against the checks.
-pub fn rule(judgement: &Judgement, checks: &[CheckResult], overrides_condition: bool) -> Ruling {
+pub fn rule(
+    judgement: &EvaluatorVerdict,
+    checks: &[CheckResult],
+    overrides_condition: bool,
+) -> Ruling {
     match judgement.verdict {
         Verdict::Met => rule_on_met(judgement, checks),
         Verdict::Limit if overrides_condition => Ruling::Overruled(
@@ -24,7 +28,7 @@ pub fn rule(judgement: &Judgement, checks: &[CheckResult], overrides_condition: 
     }
 }
 
-fn rule_on_met(judgement: &Judgement, checks: &[CheckResult]) -> Ruling {
+fn rule_on_met(judgement: &EvaluatorVerdict, checks: &[CheckResult]) -> Ruling {
     let has = |status| {
         checks
             .iter()
@@ -67,7 +71,7 @@ pub(super) fn names(checks: &[CheckResult], wanted: impl Fn(Status) -> bool) -> 
 }
 
 /// The judgement when the checks alone decide. Like a model's, it leaves pending and final checks to [`rule`].
-pub fn by_checks(checks: &[CheckResult]) -> Judgement {
+pub fn by_checks(checks: &[CheckResult]) -> EvaluatorVerdict {
     let part = |check: &CheckResult| Part {
         requirement: check.name.clone(),
         evidence: check.summary.clone(),
@@ -98,7 +102,7 @@ pub fn by_checks(checks: &[CheckResult]) -> Judgement {
             format!("These required checks do not pass: {}.", names.join(", ")),
         ),
     };
-    Judgement {
+    EvaluatorVerdict {
         parts,
         reason,
         verdict,

@@ -32,9 +32,9 @@ pub fn started(condition: &str, flags: LimitChoices) -> Progress {
     let condition = Condition::new(condition).unwrap();
     let limits = Limits::resolve(flags, &condition, LimitChoices::default());
     let mut progress = Progress::default();
-    let terms = Terms {
+    let settings = RunSettings {
         limits,
-        ..Terms::default()
+        ..RunSettings::default()
     };
     apply(
         &mut progress,
@@ -43,19 +43,19 @@ pub fn started(condition: &str, flags: LimitChoices) -> Progress {
             id: "id".to_owned(),
             condition,
             continues: None,
-            terms,
+            settings,
         },
     );
     progress
 }
 
-pub fn judgement(verdict: Verdict, parts: &[bool]) -> Judgement {
+pub fn judgement(verdict: Verdict, parts: &[bool]) -> EvaluatorVerdict {
     let part = |met: &bool| Part {
         requirement: "r".to_owned(),
         evidence: "e".to_owned(),
         met: *met,
     };
-    Judgement {
+    EvaluatorVerdict {
         parts: parts.iter().map(part).collect(),
         reason: "why".to_owned(),
         verdict,
@@ -120,7 +120,7 @@ fn a_flag_wins_over_the_limit_in_the_condition() {
         max_turns: Some(9),
         ..LimitChoices::default()
     };
-    let limits = started("x, or stop after 2 turns", flags).terms.limits;
+    let limits = started("x, or stop after 2 turns", flags).settings.limits;
     assert_eq!(limits.max_turns, Some(9));
     assert_eq!(
         label(&rule(
@@ -142,11 +142,11 @@ fn events_of(turn: u32, words: &str) -> Vec<Event> {
         serde_json::from_value(word(1)).unwrap(),
         option("says=").unwrap_or(""),
     );
-    let ruled = Ruled {
+    let ruled = HostVerdict {
         files: option("files=")
-            .map(|files| Mark::of([files]))
+            .map(|files| Fingerprint::of([files]))
             .unwrap_or_default(),
-        results: option("progress=").map(|results| Mark::of([results])),
+        results: option("progress=").map(|results| Fingerprint::of([results])),
         ..super::judge_tests::verdict_on(serde_json::from_value(word(0)).unwrap(), result.status)
     };
     let denial = Denial {
@@ -296,7 +296,7 @@ fn limits_on_time_tokens_and_cost() {
         max_cost: Some(1.0),
         ..LimitChoices::default()
     };
-    let limits = started("x", flags).terms.limits;
+    let limits = started("x", flags).settings.limits;
     let flag_reached = |tokens, cost, hours| {
         let ending = limits.reached(1, Usage { tokens, cost }, Duration::from_hours(hours))?;
         Some(ending.reason.split(['(', ')']).nth(1)?.to_owned())
@@ -309,7 +309,7 @@ fn limits_on_time_tokens_and_cost() {
         max_turns: Some(0),
         ..LimitChoices::default()
     };
-    assert_eq!(started("x", unlimited).terms.limits.max_turns, None);
+    assert_eq!(started("x", unlimited).settings.limits.max_turns, None);
 }
 
 #[test]
@@ -317,10 +317,10 @@ fn a_resume_starts_the_counts_again_and_sets_the_old_verdict_aside() {
     let mut progress = started("x", LimitChoices::default());
     play(&mut progress, "blocked fail");
     apply(&mut progress, Event::Usage(Usage::tokens(7)));
-    let (id, condition, terms) = (
+    let (id, condition, settings) = (
         progress.id.clone(),
         progress.condition.clone(),
-        progress.terms.clone(),
+        progress.settings.clone(),
     );
     apply(
         &mut progress,
@@ -329,7 +329,7 @@ fn a_resume_starts_the_counts_again_and_sets_the_old_verdict_aside() {
             condition,
             reloaded: false,
             redefined: Vec::new(),
-            terms,
+            settings,
         },
     );
     assert_eq!(decide(&progress, Duration::ZERO), Decision::Continue);

@@ -30,7 +30,7 @@ pub struct Part {
 
 /// The evaluator's answer, before the rules have weighed it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Judgement {
+pub struct EvaluatorVerdict {
     #[serde(default)]
     pub parts: Vec<Part>,
     pub reason: String,

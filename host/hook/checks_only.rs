@@ -3,15 +3,14 @@
 
 use anyhow::Result;
 
-use super::protocol::Moment;
 use super::stop::{self, Heard};
-use super::transcript::is_from_user;
-use super::{Call, Reply, block_on};
+use super::{Call, HookReply, block_on};
+use crate::agents::hook::{HookEvent, is_from_user};
 use crate::config::Choices;
 use crate::engine::{Deadline, Goal, Owner, Ready, Start};
 use crate::goal::{Condition, HOOK_WORKER, LimitChoices, Outcome, all_required_pass};
 use crate::hint::hinted;
-use crate::plan::{Draft, Host, Plan, Selection, Site};
+use crate::plan::{Draft, Host, Location, Plan, Selection};
 use crate::store::{self, Durability};
 
 const CONDITION: &str = "Every required check passes.";
@@ -19,15 +18,17 @@ const CONDITION: &str = "Every required check passes.";
 /// Names the checks and the commit that a baseline was taken for.
 const ORIGIN_FILE: &str = "origin";
 
-pub fn site(call: &Call) -> Site {
-    call.site.of_conversation(&call.input.session_id)
+pub fn location(call: &Call) -> Location {
+    call.location.of_conversation(&call.input.session_id)
 }
 
 /// A baseline that the checks fail against is kept for `--continue`: a new one would make the damage the norm.
 pub fn forget(call: &Call) {
-    let goal = site(call).state.current().ok().flatten();
-    if call.input.moment() == Moment::Cleared || !goal.is_some_and(|goal| is_failing(&goal)) {
-        call.site.state.forget_conversation(&call.input.session_id);
+    let goal = location(call).state.current().ok().flatten();
+    if call.input.event() == HookEvent::Cleared || !goal.is_some_and(|goal| is_failing(&goal)) {
+        call.location
+            .state
+            .forget_conversation(&call.input.session_id);
     }
 }
 
@@ -36,43 +37,43 @@ fn is_failing(goal: &store::GoalDir) -> bool {
         .is_ok_and(|progress| !all_required_pass(&progress.checks))
 }
 
-pub fn answer(call: &Call) -> Result<Reply> {
-    let site = site(call);
-    match call.input.moment() {
-        Moment::Prompt(text) => {
-            stop::note_awake(call, &site.state)?;
+pub fn answer(call: &Call) -> Result<HookReply> {
+    let location = location(call);
+    match call.input.event() {
+        HookEvent::Prompt(text) => {
+            stop::note_awake(call, &location.state)?;
             // Only a message from the user lets the checks change, so no turn can loosen its own.
             if is_from_user(text) {
-                take_baseline(call, &site, false)?;
+                take_baseline(call, &location, false)?;
             }
-            Ok(Reply::Nothing)
+            Ok(HookReply::Nothing)
         }
-        Moment::Stop => {
-            match site.state.current()? {
-                Some(_) => reopen(&site)?,
-                None => take_baseline(call, &site, true)?,
+        HookEvent::Stop => {
+            match location.state.current()? {
+                Some(_) => reopen(&location)?,
+                None => take_baseline(call, &location, true)?,
             }
-            Ok(match stop::hear(call, &site)? {
-                Heard::Ended(ending) if ending.outcome == Outcome::Met => Reply::Nothing,
-                Heard::Ended(ending) => Reply::Tell(format!(
+            Ok(match stop::hear(call, &location)? {
+                Heard::Ended(ending) if ending.outcome == Outcome::Met => HookReply::Nothing,
+                Heard::Ended(ending) => HookReply::Tell(format!(
                     "the agent may stop, but the checks have not passed. {}",
                     ending.reason
                 )),
                 Heard::GoesOn(reply) => reply,
             })
         }
-        _ => Ok(Reply::Nothing),
+        _ => Ok(HookReply::Nothing),
     }
 }
 
 /// Nobody can be asked for trust from inside a hook.
-pub fn ensure_guarding(site: &Site, draft: &Draft) -> Result<()> {
+pub fn ensure_guarding(location: &Location, draft: &Draft) -> Result<()> {
     if !draft.checks.iter().any(|check| check.required) {
         return Err(hinted(
             "--checks-only has no required check to run",
             "add one to goalpost.toml",
         ));
-    } else if !site.untrusted(&draft.grants)?.is_empty() {
+    } else if !location.untrusted(&draft.grants)?.is_empty() {
         return Err(hinted(
             "this workspace's checks are not trusted",
             "approve them with `goalpost trust`",
@@ -83,17 +84,17 @@ pub fn ensure_guarding(site: &Site, draft: &Draft) -> Result<()> {
 
 /// Keeps the baseline that there is, unless the checks have changed, or the commit has while they pass. After work has been done,
 /// the last commit is the best baseline left.
-fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
-    let Some(owner) = Owner::try_take(&site.state)? else {
+fn take_baseline(call: &Call, location: &Location, after_work: bool) -> Result<()> {
+    let Some(owner) = Owner::try_take(&location.state)? else {
         return Ok(());
     };
-    let host = Host::new(site.clone())?;
+    let host = Host::new(location.clone())?;
     let draft = Draft::resolve(&host, Selection::default())?;
-    ensure_guarding(&call.site, &draft)?;
+    ensure_guarding(&call.location, &draft)?;
     let head = host.workspace.head()?;
     let checks = store::digest(format!("{:?}", draft.checks).as_bytes());
     let origin = format!("{checks} {head:?}");
-    let earlier = site.state.current()?;
+    let earlier = location.state.current()?;
     let stands = |goal: &store::GoalDir| {
         let was = std::fs::read_to_string(goal.file(ORIGIN_FILE)).unwrap_or_default();
         was == origin || (was.starts_with(&checks) && is_failing(goal))
@@ -130,7 +131,7 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
     );
     block_on(Deadline::keep(Some(call.deadline), begin))?;
     earlier.iter().for_each(store::GoalDir::discard);
-    let Some(goal) = site.state.current()? else {
+    let Some(goal) = location.state.current()? else {
         return Ok(());
     };
     store::replace_file(
@@ -141,8 +142,9 @@ fn take_baseline(call: &Call, site: &Site, after_work: bool) -> Result<()> {
 }
 
 /// Each run of refused stops has the guards against looping to itself.
-fn reopen(site: &Site) -> Result<()> {
-    let Some((owner, goal)) = Owner::try_take(&site.state)?.zip(site.state.current()?) else {
+fn reopen(location: &Location) -> Result<()> {
+    let Some((owner, goal)) = Owner::try_take(&location.state)?.zip(location.state.current()?)
+    else {
         return Ok(());
     };
     let progress = goal.progress()?;

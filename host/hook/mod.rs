@@ -1,27 +1,21 @@
 //! The front door for an agent that the user runs: its hooks call goalpost, and not the other way round.
 
-mod agent;
 mod checks_only;
-mod install;
-mod protocol;
-mod settings;
+
 mod stop;
-mod transcript;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-pub use agent::Agent;
+pub use crate::agents::hook::{HookAgent, HookEvent, HookInput, HookReply};
 pub use checks_only::ensure_guarding;
-pub use install::{install, is_installed, missing_program, obstacles, uninstall};
-pub use protocol::{Input, Moment, Reply};
 
 use crate::config::Environment;
 use crate::engine::{Deadline, Goal, Owner, Ready, block_on};
 use crate::goal::{Binding, Ending, Event, Outcome, Progress};
-use crate::plan::{Host, Plan, Site};
+use crate::plan::{Host, Location, Plan};
 use crate::process::GOAL_VARIABLE;
 use crate::store::{GoalDir, State};
 
@@ -30,9 +24,9 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 /// One call of the hook.
 pub struct Call {
-    pub site: Site,
-    pub input: Input,
-    pub agent: Agent,
+    pub location: Location,
+    pub input: HookInput,
+    pub agent: HookAgent,
     pub deadline: Deadline,
     pub checks_only: bool,
 }
@@ -48,16 +42,16 @@ pub fn is_own_child(environment: &Environment) -> bool {
 
 impl Call {
     pub fn new(
-        site: Site,
-        input: Input,
-        agent: Option<Agent>,
+        location: Location,
+        input: HookInput,
+        agent: Option<HookAgent>,
         timeout: Option<Duration>,
         checks_only: bool,
     ) -> Self {
-        let agent = agent.unwrap_or_else(|| input.likely_agent());
-        let deadline = Deadline::after(timeout.unwrap_or(agent.default_timeout()));
+        let agent = agent.unwrap_or_else(|| HookAgent::default());
+        let deadline = Deadline::after(timeout.unwrap_or(Duration::from_mins(10)));
         Self {
-            site,
+            location,
             input,
             agent,
             deadline,
@@ -71,7 +65,7 @@ impl Call {
             .input
             .transcript_path
             .as_deref()
-            .map(transcript::length);
+            .map(crate::agents::hook::transcript_length);
         Binding {
             read_to,
             ..self.conversation()
@@ -82,7 +76,7 @@ impl Call {
         Binding::new(
             self.agent.name(),
             &self.input.session_id,
-            self.agent.process(&self.site.environment),
+            self.agent.process(&self.location.environment),
         )
     }
 
@@ -115,32 +109,32 @@ impl Call {
         Ok(None)
     }
 
-    pub fn answer(&self) -> Result<Reply> {
-        let moment = self.input.moment();
-        if moment == Moment::AfterClear {
+    pub fn answer(&self) -> Result<HookReply> {
+        let event = self.input.event();
+        if event == HookEvent::AfterClear {
             self.end_goal_of_cleared_conversation()?;
         }
-        if self.checks_only && matches!(moment, Moment::Cleared | Moment::Closed) {
+        if self.checks_only && matches!(event, HookEvent::Cleared | HookEvent::Closed) {
             checks_only::forget(self);
         }
-        if let Some(worktree) = self.other_worktree().filter(|_| moment == Moment::Stop) {
+        if let Some(worktree) = self.other_worktree().filter(|_| event == HookEvent::Stop) {
             return self.refuse_to_judge(worktree);
         }
-        let Some((_, progress)) = self.goal_in(&self.site.state)? else {
+        let Some((_, progress)) = self.goal_in(&self.location.state)? else {
             return if self.checks_only {
                 checks_only::answer(self)
             } else {
-                Ok(Reply::Nothing)
+                Ok(HookReply::Nothing)
             };
         };
         let bound = progress.binding.as_ref();
-        match moment {
-            Moment::Stop => stop::judge(self, &self.site),
-            Moment::Prompt(_) if bound.is_some_and(|bound| bound.waiting_since.is_some()) => {
-                stop::note_awake(self, &self.site.state).map(|()| Reply::Nothing)
+        match event {
+            HookEvent::Stop => stop::judge(self, &self.location),
+            HookEvent::Prompt(_) if bound.is_some_and(|bound| bound.waiting_since.is_some()) => {
+                stop::note_awake(self, &self.location.state).map(|()| HookReply::Nothing)
             }
             // The agent has yet to hear of this goal.
-            Moment::Prompt(_)
+            HookEvent::Prompt(_)
                 if progress.run.turns == 0 && bound.is_none_or(|bound| !bound.prompted) =>
             {
                 self.prompt(format!(
@@ -148,9 +142,9 @@ impl Call {
                     progress.condition.as_str()
                 ))
             }
-            Moment::Continued if bound.is_some() => self.carry_on(),
-            Moment::Cleared if bound.is_some() => self.clear().map(|()| Reply::Nothing),
-            _ => Ok(Reply::Nothing),
+            HookEvent::Continued if bound.is_some() => self.carry_on(),
+            HookEvent::Cleared if bound.is_some() => self.clear().map(|()| HookReply::Nothing),
+            _ => Ok(HookReply::Nothing),
         }
     }
 
@@ -164,61 +158,61 @@ impl Call {
             .find(|folder| crate::workspace::is_repository(folder))?;
         let is_linked = std::fs::read_to_string(top.join(".git"))
             .is_ok_and(|link| link.contains("/worktrees/"));
-        (is_linked && !self.site.root.starts_with(top.canonicalize().ok()?)).then_some(top)
+        (is_linked && !self.location.root.starts_with(top.canonicalize().ok()?)).then_some(top)
     }
 
-    fn refuse_to_judge(&self, worktree: &Path) -> Result<Reply> {
-        let (worktree, root) = (worktree.display(), self.site.root.display());
+    fn refuse_to_judge(&self, worktree: &Path) -> Result<HookReply> {
+        let (worktree, root) = (worktree.display(), self.location.root.display());
         let reason =
             format!("The agent works in the worktree {worktree}, but the checks measure {root}.");
         let reason = reason + " Bring the work there, or set the goal in the worktree.";
-        match self.own_goal_in(&self.site.state)? {
+        match self.own_goal_in(&self.location.state)? {
             Some((owner, ..)) => {
                 drop(owner.end_current(Ending::new(Outcome::Blocked, &reason), |_| false)?)
             }
             None if self.checks_only => {}
-            None => return Ok(Reply::Nothing),
+            None => return Ok(HookReply::Nothing),
         }
-        Ok(Reply::Tell(format!("nothing was judged. {reason}")))
+        Ok(HookReply::Tell(format!("nothing was judged. {reason}")))
     }
 
     /// For the hook that runs beside the one for Stop, and sleeps while background tasks run.
-    pub fn wake(&self) -> Result<Reply> {
-        if self.checks_only && self.goal_in(&self.site.state)?.is_none() {
-            return stop::wake(self, &checks_only::site(self).state);
+    pub fn wake(&self) -> Result<HookReply> {
+        if self.checks_only && self.goal_in(&self.location.state)?.is_none() {
+            return stop::wake(self, &checks_only::location(self).state);
         }
-        stop::wake(self, &self.site.state)
+        stop::wake(self, &self.location.state)
     }
 
     /// Sends the goal's prompt along with the user's message.
-    pub fn prompt(&self, note: String) -> Result<Reply> {
-        let Some((owner, folder, progress)) = self.own_goal_in(&self.site.state)? else {
-            return Ok(Reply::Nothing);
+    pub fn prompt(&self, note: String) -> Result<HookReply> {
+        let Some((owner, folder, progress)) = self.own_goal_in(&self.location.state)? else {
+            return Ok(HookReply::Nothing);
         };
-        let host = Host::new(self.site.clone())?;
+        let host = Host::new(self.location.clone())?;
         let goal = attach(&host, &owner, folder)?;
         goal.bind(progress.binding.or_else(|| Some(self.fresh_binding())))?;
-        Ok(Reply::Begin {
+        Ok(HookReply::Begin {
             note,
             prompt: goal.prompt_agent()?,
         })
     }
 
     /// Counts start again, as for `resume`, or a night away would use up `--max-time`.
-    fn carry_on(&self) -> Result<Reply> {
-        let Some((owner, _, progress)) = self.own_goal_in(&self.site.state)? else {
-            return Ok(Reply::Nothing);
+    fn carry_on(&self) -> Result<HookReply> {
+        let Some((owner, _, progress)) = self.own_goal_in(&self.location.state)? else {
+            return Ok(HookReply::Nothing);
         };
         let note = format!("this goal is still active: {}", progress.condition.as_str());
         owner.record(progress.resumed())?;
         owner.record(Event::Bound {
             binding: Some(self.fresh_binding()),
         })?;
-        Ok(Reply::Tell(note))
+        Ok(HookReply::Tell(note))
     }
 
     fn clear(&self) -> Result<()> {
-        let owner = Owner::take(&self.site.state, crate::store::Stop::Clear)?;
+        let owner = Owner::take(&self.location.state, crate::store::Stop::Clear)?;
         owner
             .end_current(
                 Ending::new(Outcome::Cleared, "Its conversation was cleared."),
@@ -230,7 +224,7 @@ impl Call {
     /// Codex does not say which conversation `/clear` ended, so it is known by its process.
     fn end_goal_of_cleared_conversation(&self) -> Result<()> {
         let Some(progress) = self
-            .site
+            .location
             .state
             .current()?
             .map(|goal| goal.progress())
@@ -241,7 +235,7 @@ impl Call {
         let here = self.conversation();
         let was_here = |bound: &Binding| {
             bound.session == here.session
-                || (self.agent == Agent::Codex
+                || (self.agent.is_cleared_by_process()
                     && here.process.is_some()
                     && bound.process == here.process)
         };
@@ -258,7 +252,7 @@ fn attach<'a>(host: &'a Host, owner: &Owner, folder: GoalDir) -> Result<Goal<'a>
     ready
         .and_then(|ready| Goal::attach(host, owner, folder, ready, Box::new(|_| {})))
         .inspect_err(|error| {
-            let reason = host.site.masked(&crate::hint::explain(error));
+            let reason = host.location.masked(&crate::hint::explain(error));
             let _ = owner.end_current(Ending::new(Outcome::Error, reason), |_| false);
         })
 }

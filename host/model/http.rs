@@ -12,7 +12,7 @@ use super::{Api, Cause, ModelError, Provider};
 use crate::goal::format_duration;
 use crate::hint::hinted;
 use crate::secrets::Secrets;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 

@@ -2,7 +2,7 @@
 
 mod anthropic;
 mod chat;
-mod claude_code;
+
 mod error;
 mod http;
 mod openai;
@@ -17,9 +17,6 @@ use serde_json::Value;
 use crate::secrets::Secrets;
 pub use anthropic::tokens as claude_tokens;
 pub use chat::{Chat, Message, Tool, ToolCall};
-pub use claude_code::{
-    PLAIN_PROMPTS as CLAUDE_PLAIN_PROMPTS, activity as claude_activity, cause as claude_cause,
-};
 pub use error::{Cause, ModelError};
 pub use http::is_loopback;
 pub use provider::{Api, Provider};

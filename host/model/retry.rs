@@ -10,9 +10,9 @@ use crate::goal::format_duration;
 /// For failures that cost a whole call each, and that waiting does not mend.
 const ATTEMPTS: u32 = 3;
 
-/// Rides out an outage for `patience`. `notify` hears of each retry before its wait.
+/// Rides out an outage for `retry_period`. `notify` hears of each retry before its wait.
 pub async fn with_retries<T>(
-    patience: Duration,
+    retry_period: Duration,
     mut call: impl AsyncFnMut() -> Result<T, ModelError>,
     mut notify: impl FnMut(String),
 ) -> Result<T, ModelError> {
@@ -36,13 +36,13 @@ pub async fn with_retries<T>(
         let delay = match error.cause {
             Cause::Outage { retry_after } => {
                 let (left, asked) = (
-                    patience.saturating_sub(started.elapsed()),
+                    retry_period.saturating_sub(started.elapsed()),
                     retry_after.unwrap_or_default(),
                 );
                 if left.is_zero() {
                     return Err(gave_up(format!(
                         "gave up after {}",
-                        format_duration(patience)
+                        format_duration(retry_period)
                     )));
                 } else if asked > left {
                     return Err(gave_up(format!(

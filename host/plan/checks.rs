@@ -93,7 +93,7 @@ pub fn ensure_named(checks: &[CheckPlan], name: &str) -> Result<()> {
 impl Draft {
     /// It downloads what is missing and calls plugins, so keep it off the async runtime's thread.
     pub fn resolve(host: &Host, selection: Selection) -> Result<Self> {
-        let mut sources = Sources::new(host, &host.site.root)?;
+        let mut sources = Sources::new(host, &host.location.root)?;
         let layers = Layers::of_workspace(&mut sources, &selection.policies)?;
         let draft = Self::of_layers(&mut sources, &layers, selection)?;
         sources.save()?;

@@ -17,15 +17,9 @@ use crate::secrets::Secrets;
 use crate::store::{Cache, GoalDir, State};
 use crate::workspace::{CONFIG_FILE, Workspace, find_root};
 
-/// Where each agent tells its shell which conversation it belongs to.
-const SESSION_VARIABLES: [(&str, &str); 2] = [
-    ("codex", "CODEX_THREAD_ID"),
-    ("claude", "CLAUDE_CODE_SESSION_ID"),
-];
-
 /// Which workspace, and where its state is. It is cheap, and all that looking at a goal needs.
 #[derive(Clone)]
-pub struct Site {
+pub struct Location {
     pub root: PathBuf,
     pub state: State,
     pub environment: Environment,
@@ -33,7 +27,7 @@ pub struct Site {
     secrets: Arc<OnceLock<Arc<Secrets>>>,
 }
 
-impl Site {
+impl Location {
     pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
         let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
         // A worker that deletes or stashes the config must not put its goal out of reach.
@@ -70,7 +64,7 @@ impl Site {
         Arc::clone(self.secrets.get_or_init(|| {
             // The error about a config that cannot be read must itself be masked.
             let model_keys = UserConfig::read(&self.environment)
-                .map(|user| user.model_keys(&self.environment))
+                .map(|user| model_keys(&user, &self.environment))
                 .unwrap_or_default();
             let secrets = Secrets::new(&self.root, &self.environment.variables, &model_keys);
             Arc::new(secrets.with_history(self.state.secrets_file()))
@@ -100,9 +94,9 @@ impl Site {
             return Ok(Some(goal));
         }
         // Under `hook --checks-only` each conversation has a goal of its own.
-        let mut sessions = SESSION_VARIABLES
-            .iter()
-            .filter_map(|(_, name)| self.environment.get(name));
+        let mut sessions = crate::agents::hook::calling_sessions(&self.environment)
+            .into_iter()
+            .map(|(_, session)| session);
         Ok(sessions.find_map(|session| self.state.of_conversation(&session).current().ok()?))
     }
 
@@ -113,14 +107,14 @@ impl Site {
 
     /// One agent may have started another.
     fn calling_conversations(&self) -> impl Iterator<Item = Binding> {
-        SESSION_VARIABLES.into_iter().filter_map(|(agent, name)| {
-            Some(Binding::new(agent, &self.environment.get(name)?, None))
-        })
+        crate::agents::hook::calling_sessions(&self.environment)
+            .into_iter()
+            .map(|(agent, session)| Binding::new(agent.name(), &session, None))
     }
 
     /// A goal that has stopped short counts too, or its agent could resume it with a check waived.
     fn is_agent_of(&self, goal: &Progress) -> bool {
-        if goal.terms.worker != HOOK_WORKER
+        if goal.settings.worker != HOOK_WORKER
             || goal
                 .ending
                 .as_ref()
@@ -129,7 +123,8 @@ impl Site {
             return false;
         }
         // Gemini CLI does not tell its shell which conversation it serves.
-        let in_gemini = self.environment.get("GEMINI_CLI").is_some();
+        let in_gemini =
+            crate::agents::hook::calling_agent_without_session(&self.environment).is_some();
         let Some(bound) = &goal.binding else {
             return in_gemini || self.calling_conversation().is_some();
         };
@@ -143,7 +138,7 @@ impl Site {
 
 /// All that measuring a workspace or running a goal needs.
 pub struct Host {
-    pub site: Site,
+    pub location: Location,
     pub user: UserConfig,
     pub workspace: Arc<Workspace>,
     /// The machine's rules, and the user's.
@@ -155,15 +150,15 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(site: Site) -> Result<Self> {
+    pub fn new(location: Location) -> Result<Self> {
         // It fails only for a second host in one process, which shares the first one's threads.
         let _ = rayon::ThreadPoolBuilder::new()
             .stack_size(crate::sandbox::THREAD_STACK_BYTES)
             .build_global();
-        let environment = &site.environment;
+        let environment = &location.environment;
         let user = UserConfig::read(environment)?;
         let cache = Cache::new(environment.cache_folder.clone());
-        let workspace = Workspace::new(&site.root, cache.clone());
+        let workspace = Workspace::new(&location.root, cache.clone());
         let own_files = OwnFiles::find(environment);
         workspace.disregard(own_files.ids());
         Ok(Self {
@@ -177,21 +172,21 @@ impl Host {
             plugins: Plugins::new(cache),
             own_files: own_files.into(),
             reaper: Arc::new(Reaper::new()),
-            site,
+            location,
         })
     }
 
     pub fn providers(&self) -> Vec<Provider> {
-        self.user.providers(&self.site.environment)
+        self.user.providers(&self.location.environment)
     }
 
     pub fn launcher(&self, goal: Option<&GoalDir>) -> Launcher {
         Launcher {
-            folder: self.site.root.clone(),
+            folder: self.location.root.clone(),
             goal: goal.map(|goal| goal.id.clone()),
-            secrets: self.site.secrets(),
+            secrets: self.location.secrets(),
             reaper: Arc::clone(&self.reaper),
-            model_keys: self.user.model_keys(&self.site.environment),
+            model_keys: model_keys(&self.user, &self.location.environment),
             confinement: None,
         }
     }
@@ -200,7 +195,7 @@ impl Host {
     pub fn disregard_own_output(&self, goal: Option<&GoalDir>) {
         self.update_own_files(|own_files| {
             own_files.add_piped();
-            goal.inspect(|goal| own_files.keep(goal, &self.site.root));
+            goal.inspect(|goal| own_files.keep(goal, &self.location.root));
         });
     }
 
@@ -242,12 +237,12 @@ impl Host {
         let load = |plan: &CheckPlan| {
             let loaded = self
                 .plugins
-                .by_digest(&plan.digest, &self.site.state)
+                .by_digest(&plan.digest, &self.location.state)
                 .with_context(|| format!("cannot load the plugin of `{}`", plan.name))?;
             let pack = plan
                 .pack
                 .as_ref()
-                .map(|digest| self.packs.by_digest(digest, &self.site.state))
+                .map(|digest| self.packs.by_digest(digest, &self.location.state))
                 .transpose()?;
             Check::new(plan.clone(), Arc::clone(&loaded.plugin), pack).map(Arc::new)
         };
@@ -271,4 +266,14 @@ impl Drop for Host {
     fn drop(&mut self) {
         self.reap();
     }
+}
+
+fn model_keys(user: &UserConfig, environment: &Environment) -> Vec<String> {
+    let mut keys = user.provider_keys(environment);
+    keys.extend(
+        crate::agents::key_variables()
+            .into_iter()
+            .map(str::to_owned),
+    );
+    keys
 }

@@ -45,7 +45,7 @@ impl Layer {
     }
 
     pub fn of_workspace(host: &Host) -> Result<Self> {
-        let (root, scope) = (&host.site.root, Scope::of_folder(&host.site.root));
+        let (root, scope) = (&host.location.root, Scope::of_folder(&host.location.root));
         if let Some(source) = Project::source_in(root)? {
             return Self::new(source, scope);
         }

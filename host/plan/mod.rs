@@ -9,7 +9,7 @@ mod own_files;
 mod packs;
 mod plugins;
 mod sources;
-mod team;
+
 mod trust;
 
 use anyhow::{Context, Result};
@@ -17,16 +17,17 @@ use serde::{Deserialize, Serialize};
 
 pub use checks::{Draft, Selection, ensure_named};
 pub use detect::Detected;
-pub use host::{Host, Site};
+pub use host::{Host, Location};
 pub use layers::{Layer, Layers, unusable};
 pub use manifest::Manifest;
 pub use plugins::{Code, Loaded, Subject};
 pub use sources::{Found, Scope, Sources};
-pub use team::{default_evaluator, default_worker};
+
 pub use trust::Grant;
 
+use crate::agents::WorkerSpec;
 use crate::checks::{CheckPlan, Checks};
-use crate::config::{Choices, WorkerSpec};
+use crate::config::Choices;
 use crate::goal::{Condition, LimitChoices, Limits, PlannedCheck};
 use crate::store::{self, Document, GoalDir, PLAN_FILE};
 
@@ -66,15 +67,15 @@ impl Document for Plan {
 
 impl Plan {
     pub fn new(host: &Host, condition: Condition, draft: &Draft, flags: Choices) -> Result<Self> {
-        let choices = flags.or(host.user.choices(&host.site.environment));
+        let choices = flags.or(host.user.choices(&host.location.environment));
         let worker = choices
             .worker
             .clone()
-            .map_or_else(team::default_worker, Ok)?;
-        let evaluator = choices
-            .evaluator
-            .clone()
-            .map_or_else(|| team::default_evaluator(&worker, &host.providers()), Ok)?;
+            .map_or_else(crate::agents::default_worker, Ok)?;
+        let evaluator = choices.evaluator.clone().map_or_else(
+            || crate::agents::default_evaluator(&worker, &host.providers()),
+            Ok,
+        )?;
         Ok(Self {
             condition,
             selection: draft.selection.clone(),
@@ -143,13 +144,13 @@ impl Plan {
     }
 
     pub fn freeze(&self, host: &Host, goal: &GoalDir) -> Result<()> {
-        host.plugins.keep(&host.site.state)?;
-        host.packs.keep(&host.site.state)?;
+        host.plugins.keep(&host.location.state)?;
+        host.packs.keep(&host.location.state)?;
         store::save(&goal.file(PLAN_FILE), self)
     }
 
     pub fn load(host: &Host, goal: &GoalDir) -> Result<Self> {
-        let migrate = |_, plan: &mut serde_json::Value| host.site.secrets().unmask_json(plan);
+        let migrate = |_, plan: &mut serde_json::Value| host.location.secrets().unmask_json(plan);
         store::load_migrated(&goal.file(PLAN_FILE), migrate)?
             .with_context(|| format!("the plan of goal {} is missing", goal.id))
     }

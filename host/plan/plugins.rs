@@ -187,7 +187,7 @@ pub enum Subject {
 impl Host {
     /// It writes no lock file, and holds a local file to no rule, since nothing is going to be checked with it.
     pub fn look_up(&self, name: &str) -> Result<Subject> {
-        let (path, root) = (Path::new(name), &self.site.root);
+        let (path, root) = (Path::new(name), &self.location.root);
         let load = |code, signer| Ok(Subject::Plugin(self.plugins.load(code)?, signer));
         let open = |found: Verified| match found.artifact {
             Artifact::Pack(_) => Ok(Subject::Pack(found)),
@@ -204,7 +204,7 @@ impl Host {
         } else if path.is_file() || path.join(CONFIG_FILE).is_file() || name.contains(['/', '.']) {
             Artifact::of_path(path)
                 .and_then(|artifact| {
-                    Registry::new(&self.site.environment, &self.sharing).examine(artifact)
+                    Registry::new(&self.location.environment, &self.sharing).examine(artifact)
                 })
                 .and_then(open)
         } else {

@@ -161,7 +161,7 @@ impl Ledger {
 impl<'a> Sources<'a> {
     /// `folder` has the lock file.
     pub fn new(host: &'a Host, folder: &Path) -> Result<Self> {
-        let environment = &host.site.environment;
+        let environment = &host.location.environment;
         Ok(Self {
             host,
             registry: Registry::new(environment, &host.sharing),

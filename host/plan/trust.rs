@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Site;
+use super::Location;
 use crate::checks::CheckPlan;
 use crate::store::{self, Document};
 
@@ -61,7 +61,7 @@ impl Grant {
     }
 }
 
-impl Site {
+impl Location {
     fn trusted(&self) -> Result<Vec<String>> {
         Ok(store::load::<Trusted>(&self.state.trust_file())?
             .unwrap_or_default()

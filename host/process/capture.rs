@@ -12,7 +12,7 @@ use tokio::process::{ChildStderr, ChildStdout};
 use super::Group;
 use super::group::exit_code;
 use crate::secrets::Secrets;
-use crate::store::{Blob, Pack};
+use crate::store::{Blob, BlobFile};
 
 /// For each of stdout and stderr. Without it, an endless loop would fill the disk before its deadline.
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
@@ -27,7 +27,7 @@ pub struct Captured {
 
 /// What becomes of processes that a child leaves running.
 #[derive(Clone, Copy)]
-pub enum Leftovers {
+pub enum Stragglers {
     Kill,
     /// They live until the host ends, as a worker's development server should.
     Keep,
@@ -39,7 +39,7 @@ pub(super) struct Spools(Spool<ChildStdout>, Spool<ChildStderr>);
 struct Spool<R> {
     pipe: R,
     buffer: Vec<u8>,
-    pack: Pack,
+    pack: BlobFile,
 }
 
 impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
@@ -47,7 +47,7 @@ impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
         Ok(Self {
             pipe: pipe.expect("the launcher pipes all output"),
             buffer: Vec::new(),
-            pack: Pack::temporary()?,
+            pack: BlobFile::temporary()?,
         })
     }
 
@@ -79,7 +79,7 @@ impl<R: AsyncRead + AsFd + Send + Unpin + 'static> Spool<R> {
 
 impl Group {
     /// Feeds `input` to a piped stdin, and waits for the child itself, not for whoever else holds its pipes.
-    pub async fn capture(&mut self, input: &str, leftovers: Leftovers) -> Result<Captured> {
+    pub async fn capture(&mut self, input: &str, leftovers: Stragglers) -> Result<Captured> {
         let Spools(stdout, stderr) = self.spools.insert(Spools(
             Spool::new(self.child.stdout.take())?,
             Spool::new(self.child.stderr.take())?,
@@ -101,8 +101,8 @@ impl Group {
             }
         };
         match leftovers {
-            Leftovers::Kill => self.kill(),
-            Leftovers::Keep => self.release(),
+            Stragglers::Kill => self.kill(),
+            Stragglers::Keep => self.release(),
         }
         let Spools(stdout, stderr) = self.spools.take().context("the output was spooled")?;
         Ok(Captured {

@@ -129,7 +129,7 @@ mod system {
         anyhow::ensure!(
             output.status.success(),
             "{}",
-            crate::transcript::decode(&output.stderr).trim()
+            crate::text::encoding::decode(&output.stderr).trim()
         );
         Ok(())
     }

@@ -16,14 +16,14 @@ use std::sync::Arc;
 
 use tokio::process::Command;
 
-pub use capture::{Captured, Leftovers};
+pub use capture::{Captured, Stragglers};
 pub use confine::ensure_confinable;
 pub use deadline::{Deadline, Timeout};
 pub use git::{GIT_TIMEOUT, remove_git_variables};
 pub use group::{Group, detach};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 pub use supervised::Supervised;
-pub use tool::{Tool, run_tool};
+pub use tool::{Tool, program_output, run_tool};
 
 use crate::secrets::Secrets;
 

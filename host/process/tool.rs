@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Deadline, Supervised};
 use crate::goal::format_duration;
+use crate::text::encoding::decode;
+use crate::text::terminal::short;
 
 /// A run of a tool that starts programs of its own, as git and compilers do. None of them outlives a failed wait.
 pub struct Tool<'a> {
@@ -130,4 +132,21 @@ impl Streams {
             stderr: read(self.stderr)?,
         })
     }
+}
+
+/// Runs a quick query such as `git --version`, and gives the start of its answer as one line.
+pub fn program_output(program: &str, arguments: &[&str]) -> Result<String> {
+    let output = run_tool(
+        Command::new(program).args(arguments),
+        &[],
+        Duration::from_secs(30),
+        1 << 20,
+        || Ok(()),
+    )?;
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        short(&decode(&output.stderr), 300)
+    );
+    Ok(short(&decode(&output.stdout), 100))
 }

@@ -11,7 +11,8 @@ use super::{Artifact, MAX_ARTIFACT_BYTES, PackFiles};
 use crate::hint::hinted;
 use crate::notice;
 use crate::process::{GIT_TIMEOUT, Timeout, Tool, remove_git_variables};
-use crate::transcript::{decode, one_line};
+use crate::text::encoding::decode;
+use crate::text::prompt::one_line;
 use crate::workspace::CONFIG_FILE;
 
 const MAX_REPOSITORY_BYTES: u64 = 1 << 30;

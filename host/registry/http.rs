@@ -54,7 +54,7 @@ impl Request<'_> {
 
 pub struct Http {
     /// The longest silence.
-    patience: Duration,
+    retry_period: Duration,
     /// For loopback, which no proxy can reach, and for the rest.
     clients: [OnceCell<Client>; 2],
 }
@@ -65,9 +65,9 @@ pub fn shown(url: &Url) -> String {
 }
 
 impl Http {
-    pub fn new(patience: Duration) -> Self {
+    pub fn new(retry_period: Duration) -> Self {
         Self {
-            patience,
+            retry_period,
             clients: Default::default(),
         }
     }
@@ -142,8 +142,8 @@ impl Http {
         let builder = Client::builder()
             .user_agent(concat!("goalpost/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(self.patience)
-            .timeout(self.patience);
+            .connect_timeout(self.retry_period)
+            .timeout(self.retry_period);
         let client = if is_loopback(url) {
             builder.no_proxy()
         } else {

@@ -53,12 +53,12 @@ pub struct Registry<'a> {
 
 impl<'a> Registry<'a> {
     pub fn new(environment: &'a Environment, rules: &'a [Sharing]) -> Self {
-        let patience = environment
+        let retry_period = environment
             .get("GOALPOST_HTTP_TIMEOUT")
             .and_then(|time| parse_duration(&time).ok());
         let http = Http::new(
-            patience
-                .filter(|patience| !patience.is_zero())
+            retry_period
+                .filter(|retry_period| !retry_period.is_zero())
                 .unwrap_or(DEFAULT_PATIENCE),
         );
         Self {

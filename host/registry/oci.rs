@@ -13,7 +13,7 @@ use crate::config::Environment;
 use crate::hint::hinted;
 use crate::model::is_loopback;
 use crate::store;
-use crate::transcript::one_line;
+use crate::text::prompt::one_line;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 /// The others are asked for only so that a wrong kind of image gets a better message than "not found".

@@ -14,7 +14,7 @@ use super::http::{self, Http, Login, Request};
 use crate::config::Environment;
 use crate::hint::hinted;
 use crate::store::if_present;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 /// A helper may be waiting for someone to unlock a keychain.
 const HELPER_TIME: Duration = Duration::from_mins(2);

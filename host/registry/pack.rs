@@ -11,11 +11,12 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use tar::EntryType;
 
 use super::MAX_ARTIFACT_BYTES;
+use crate::generated::is_generated;
 use crate::hint::hinted;
 use crate::secrets::{Secrets, is_env_file, is_private_key_file};
 use crate::store;
-use crate::transcript::decode;
-use crate::workspace::{CONFIG_FILE, is_generated, is_secret};
+use crate::text::encoding::decode;
+use crate::workspace::{CONFIG_FILE, is_secret};
 
 pub const SIGNATURE_FILE: &str = "goalpost.sig";
 const MAX_FILES: usize = 10_000;

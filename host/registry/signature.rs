@@ -13,7 +13,8 @@ use super::pack::SIGNATURE_FILE;
 use crate::hint::hinted;
 use crate::process::run_tool;
 use crate::store::{self, Cache};
-use crate::transcript::{decode, one_line};
+use crate::text::encoding::decode;
+use crate::text::prompt::one_line;
 
 /// So that a signature made for git or for a file is no signature here.
 const NAMESPACE: &str = "goalpost";

@@ -7,7 +7,7 @@ use reqwest::{Method, Url};
 use super::MAX_ARTIFACT_BYTES;
 use super::http::{self, Http, Login, Request, shown};
 use crate::hint::hinted;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 pub fn get(http: &Http, url: &Url) -> Result<Vec<u8>> {
     http::read(

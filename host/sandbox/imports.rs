@@ -5,8 +5,9 @@ use anyhow::{Context, Result};
 use super::Revision;
 use super::bindings::goalpost::check::{commands, workspace};
 use super::instance::Guest;
+use crate::goal::ChangeKind;
 use crate::store::Blob;
-use crate::workspace::{Change, ChangeKind, Entry};
+use crate::workspace::{Change, Entry};
 
 const MAX_BLOBS: usize = 1 << 20;
 

@@ -11,7 +11,7 @@ use super::wasi::Inert;
 use super::{Allowance, Inputs};
 use crate::goal::format_duration;
 use crate::store::Blob;
-use crate::transcript::cut;
+use crate::text::truncate::cut;
 
 /// What the host keeps for one instance.
 pub struct Guest {

@@ -11,7 +11,7 @@ use wasmtime_wasi::{
 
 use super::instance::Guest;
 use super::limits::MAX_ANSWER_BYTES;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 const MAX_RESOURCES: usize = 10_000;
 

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::names::is_among;
-use crate::transcript::decode;
-use crate::workspace::is_generated;
+use crate::generated::is_generated;
+use crate::text::encoding::decode;
 
 /// The folders nearest to the root are watched for new env files, at the cost of one `stat` each a refresh.
 const MAX_WATCHED_FOLDERS: usize = 200;

@@ -9,9 +9,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::MASK_OPENING;
+use crate::generated::is_generated;
 use crate::hint::hinted;
-use crate::transcript::decode;
-use crate::workspace::is_generated;
+use crate::text::encoding::decode;
 
 const LISTED_LEVELS: usize = 2;
 const MAX_FOLDERS: usize = 2000;

@@ -26,7 +26,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuar
 use serde_json::Value;
 
 use crate::store::{self, Blob};
-use crate::transcript::{cut, cut_mark, decode, one_line};
+use crate::text::encoding::decode;
+use crate::text::prompt::one_line;
+use crate::text::truncate::{cut, cut_mark};
 use env_files::EnvFiles;
 pub use env_files::{hints_at_env_file, is_env_file};
 use former::{Fingerprints, FormerValues};

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use tempfile::TempDir;
 
 use super::*;
-use crate::store::Pack;
-use crate::transcript::printable;
+use crate::store::BlobFile;
+use crate::text::terminal::printable;
 
 /// Random-looking letters and digits, the same for the same `seed`.
 fn random(seed: &str, length: usize) -> String {
@@ -284,7 +284,7 @@ fn an_excerpt_is_masked_before_it_is_cut() {
                 "{edge}quite-long-wordy-phrase{}quite-long-wordy-phrase{edge}",
                 ".".repeat(padding)
             );
-            let blob = Pack::temporary().unwrap().add(text.as_bytes()).unwrap();
+            let blob = BlobFile::temporary().unwrap().add(text.as_bytes()).unwrap();
             let excerpt = workspace.secrets.excerpt(&blob, 200).unwrap();
             assert!(
                 excerpt.contains("bytes cut") && excerpt.len() < 240,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::transcript::{LINE_BREAKS, is_unprintable};
+use crate::text::terminal::{LINE_BREAKS, is_unprintable};
 
 const CHUNK_BYTES: usize = 128;
 

@@ -17,7 +17,7 @@ pub struct Span {
 
 /// Many blobs in one file, so that thousands of them cost one descriptor.
 #[derive(Debug)]
-pub struct Pack {
+pub struct BlobFile {
     file: Arc<File>,
     /// Where it is, for a message.
     place: PathBuf,
@@ -25,7 +25,7 @@ pub struct Pack {
     end: u64,
 }
 
-impl Pack {
+impl BlobFile {
     /// Has no name on disk, so a crash leaves nothing behind.
     pub fn temporary() -> Result<Self> {
         Ok(Self::over(
@@ -99,7 +99,7 @@ impl Pack {
     }
 }
 
-impl Write for Pack {
+impl Write for BlobFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write_at(bytes, self.end).map_err(|error| {
             io::Error::new(

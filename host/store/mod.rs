@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use blobs::{Blob, Pack, Span};
+pub use blobs::{Blob, BlobFile, Span};
 pub use cache::{Cache, is_worth_saving, make_room};
 pub use follower::Follower;
 pub use journal::{Journal, JournalReader};

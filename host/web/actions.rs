@@ -9,10 +9,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Server;
 use crate::process::{detach, run_tool};
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 /// How long the page waits to hear that a goal was refused. Later news shows on the page itself.
-const FIRST_WORD: Duration = Duration::from_secs(2);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// All that a request can say. There is no field for a worker, a command or trust.
 #[derive(Default, serde::Deserialize)]
@@ -31,10 +31,10 @@ pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String
     let goalpost = |arguments: &[&str]| {
         let mut command = Command::new(&server.program);
         command
-            .current_dir(&server.site.root)
+            .current_dir(&server.location.root)
             .args(arguments)
             .env("NO_COLOR", "1");
-        let environment = &server.site.environment;
+        let environment = &server.location.environment;
         command
             .envs(environment.offline.then_some(("GOALPOST_OFFLINE", "1")))
             .envs(environment.locked.then_some(("GOALPOST_LOCKED", "1")));
@@ -54,7 +54,7 @@ pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String
         );
     }
     let goal = server
-        .site
+        .location
         .state
         .current()?
         .filter(|goal| goal.id == fields.goal)
@@ -65,7 +65,7 @@ pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String
         "say" => finish(goalpost(&["say", "--", &fields.text])),
         "allow" | "deny" => {
             let asking = server
-                .site
+                .location
                 .state
                 .observe(&goal)?
                 .asking
@@ -138,7 +138,7 @@ fn start(server: &Arc<Server>, mut command: Command, stdin: &str) -> Result<Stri
         }
         let _ = child.wait();
     });
-    match receiver.recv_timeout(FIRST_WORD) {
+    match receiver.recv_timeout(STARTUP_TIMEOUT) {
         Ok(Some(refusal)) => bail!(refusal),
         Ok(None) => Ok("The goal is active.".to_owned()),
         Err(_) => Ok("Measuring the baseline.".to_owned()),

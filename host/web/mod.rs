@@ -24,7 +24,7 @@ use crate::cli::terminal::{print, print_json, tell};
 use crate::config::Choices;
 use crate::engine::{Stops, block_on};
 use crate::hint::{explain, hinted};
-use crate::plan::Site;
+use crate::plan::Location;
 use crate::process::blocking;
 use crate::store::Follower;
 
@@ -61,7 +61,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 pub struct Server {
-    site: Site,
+    location: Location,
     /// As it was at the start, since an upgrade replaces the file.
     program: std::path::PathBuf,
     token: String,
@@ -75,7 +75,7 @@ pub struct Server {
     refusal: Mutex<Option<String>>,
 }
 
-pub fn serve(site: Site, Serve { listen, url, team }: Serve, json: bool) -> Result<()> {
+pub fn serve(location: Location, Serve { listen, url, team }: Serve, json: bool) -> Result<()> {
     if url.is_none() && listen.is_some_and(|address| address.ip().is_unspecified()) {
         return Err(hinted(
             "no link can be made for every address at once",
@@ -94,7 +94,7 @@ pub fn serve(site: Site, Serve { listen, url, team }: Serve, json: bool) -> Resu
         )
     })?;
     let address = listener.local_addr()?;
-    let _present = site.state.announce_server()?.ok_or_else(|| {
+    let _present = location.state.announce_server()?.ok_or_else(|| {
         hinted(
             "this workspace is already served",
             "use the link that the other `goalpost serve` printed, or stop it",
@@ -107,7 +107,7 @@ pub fn serve(site: Site, Serve { listen, url, team }: Serve, json: bool) -> Resu
     );
     let link = format!("{base}/{token}/");
     let server = Arc::new(Server {
-        site,
+        location,
         program: std::env::current_exe()?,
         token,
         url,

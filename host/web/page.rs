@@ -10,11 +10,13 @@ use serde_json::{Value, json};
 
 use super::{Server, chart};
 use crate::cli::views::{all_goals, state};
-use crate::cli::wording::{self, short};
+use crate::cli::wording::{self};
 use crate::goal::{Activity, CheckResult, History, Progress, counted, trend};
 use crate::plan::Layer;
 use crate::store::{Follower, GoalDir};
-use crate::transcript::{cut, printable};
+use crate::text::terminal::printable;
+use crate::text::terminal::short;
+use crate::text::truncate::cut;
 
 const MAX_FINDINGS: usize = 20;
 const MAX_ACTIVITY: usize = 12;
@@ -31,10 +33,10 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 
 /// `wanted` is a past goal's ID. Without one it shows the workspace's goal.
 pub fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
-    let site = &server.site;
-    let latest = site.state.current()?;
+    let location = &server.location;
+    let latest = location.state.current()?;
     let shown = wanted
-        .map(|id| site.state.find(id))
+        .map(|id| location.state.find(id))
         .transpose()?
         .or_else(|| latest.clone());
     let is_latest = shown.as_ref().map(|goal| &goal.id) == latest.as_ref().map(|goal| &goal.id);
@@ -48,12 +50,12 @@ pub fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
     };
     let is_running = goal.as_ref().is_some_and(|goal| goal["state"] == "active");
     let values = json!({
-        "workspace": site.root.file_name().map(|name| printable(&name.to_string_lossy())),
+        "workspace": location.root.file_name().map(|name| printable(&name.to_string_lossy())),
         "is_latest": is_latest,
-        "is_being_set": is_latest && !is_running && site.state.owner()?.is_some(),
+        "is_being_set": is_latest && !is_running && location.state.owner()?.is_some(),
         "refusal": server.refusal.lock().unwrap_or_else(PoisonError::into_inner).as_deref().map(printable),
-        "saved": Layer::saved_goals(&site.root),
-        "past": all_goals(site, MAX_PAST_GOALS)?.iter().map(past).collect::<Vec<_>>(),
+        "saved": Layer::saved_goals(&location.root),
+        "past": all_goals(location, MAX_PAST_GOALS)?.iter().map(past).collect::<Vec<_>>(),
         "goal": goal,
     });
     Ok(TEMPLATES.get_template("page")?.render(Serde(&values))?)
@@ -68,7 +70,10 @@ fn follow(server: &Server, folder: GoalDir) -> Result<Value> {
         .take()
         .filter(|follower| follower.folder.id == folder.id)
         .map_or_else(|| Follower::open(folder), Ok)?;
-    let view = goal(&follower.catch_up(&server.site.state)?, &follower.history);
+    let view = goal(
+        &follower.catch_up(&server.location.state)?,
+        &follower.history,
+    );
     *kept = Some(follower);
     Ok(view)
 }
@@ -93,8 +98,8 @@ fn goal(goal: &Progress, history: &History) -> Value {
         "doing": outcome.is_none().then(|| wording::doing(goal)),
         "reason": goal.last_reason().map(printable),
         "asking": goal.asking.as_ref().map(|asking| json!({"id": asking.id, "request": printable(&asking.request)})),
-        "waived": printable(&goal.terms.waived.join(", ")),
-        "team": format!("Worker: {}. Evaluator: {}.", short(&goal.terms.worker, 80), short(&goal.terms.evaluator, 80)),
+        "waived": printable(&goal.settings.waived.join(", ")),
+        "team": format!("Worker: {}. Evaluator: {}.", short(&goal.settings.worker, 80), short(&goal.settings.evaluator, 80)),
         "checks": goal.checks.iter().map(|result| check(result, history)).collect::<Vec<_>>(),
         "activity": goal.recent.iter().rev().take(MAX_ACTIVITY).map(activity).collect::<Vec<_>>(),
     })

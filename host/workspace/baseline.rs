@@ -13,7 +13,7 @@ use super::tree::Tree;
 use super::unseen::text_of;
 use super::{ContentId, Entry, Globs, Kind, Snapshot, Workspace, content};
 use crate::hint::hinted;
-use crate::store::{self, Document, GoalDir, Pack, Span};
+use crate::store::{self, BlobFile, Document, GoalDir, Span};
 
 /// A larger file that git does not hold is remembered by its hash alone, unless it is text.
 const MAX_COPY_BYTES: u64 = 64 << 20;
@@ -60,7 +60,7 @@ impl Document for (Scope, Extras) {
 pub(super) struct Kept(Span, [u8; blake3::OUT_LEN]);
 
 impl Kept {
-    pub fn add(pack: &mut Pack, bytes: &[u8]) -> Result<Self> {
+    pub fn add(pack: &mut BlobFile, bytes: &[u8]) -> Result<Self> {
         Ok(Self(pack.add(bytes)?.span(), blake3::hash(bytes).into()))
     }
 }
@@ -71,17 +71,19 @@ impl Document for Index {
 
 type ContentIds = std::collections::HashSet<ContentId, foldhash::fast::RandomState>;
 
-pub struct Baseline {
+pub struct BaselineFiles {
     index: Index,
-    pack: Pack,
+    pack: BlobFile,
     objects: Mutex<Option<Objects>>,
     /// The files as they were seen while this was being taken, which spares the first round a walk.
     just_seen: Mutex<Option<Arc<Snapshot>>>,
 }
 
 /// Where a baseline keeps its copies: with its goal, or nowhere for a single `check`.
-pub(super) fn new_pack(goal: Option<&GoalDir>) -> Result<Pack> {
-    goal.map_or_else(Pack::temporary, |goal| Pack::create(&goal.file(PACK_FILE)))
+pub(super) fn new_pack(goal: Option<&GoalDir>) -> Result<BlobFile> {
+    goal.map_or_else(BlobFile::temporary, |goal| {
+        BlobFile::create(&goal.file(PACK_FILE))
+    })
 }
 
 pub(super) fn named_paths(grants: &[&Globs]) -> Vec<String> {
@@ -102,10 +104,10 @@ fn is_worth_copying(workspace: &Workspace, entry: &Entry) -> bool {
         || (entry.size <= MAX_TEXT_COPY_BYTES && content::is_text(&workspace.root, entry))
 }
 
-impl Baseline {
+impl BaselineFiles {
     pub(super) fn assemble(
         mut index: Index,
-        pack: Pack,
+        pack: BlobFile,
         goal: Option<&GoalDir>,
         just_seen: Option<Arc<Snapshot>>,
     ) -> Result<Self> {
@@ -153,7 +155,7 @@ impl Baseline {
             in_git: git.is_some(),
             extras,
         };
-        Self::assemble(index, Pack::temporary()?, None, Some(files))
+        Self::assemble(index, BlobFile::temporary()?, None, Some(files))
     }
 
     /// The files as they are, with a copy of each that no commit holds.
@@ -226,7 +228,7 @@ impl Baseline {
                         .copies
                         .insert(entry.path.to_string(), Kept::add(&mut pack, &bytes)?),
                 ),
-                Some(Err(error)) if !error.is::<super::Moved>() => return Err(error),
+                Some(Err(error)) if !error.is::<super::ChangedWhileReading>() => return Err(error),
                 // A log that is being written must not keep a goal from starting. Only a
                 // check that asks for its old content is affected, and that check is an error.
                 _ => drop(index.extras.uncopied.insert(entry.path.to_string())),
@@ -242,7 +244,7 @@ impl Baseline {
             Some((scope, extras)) => (index.rules.scope, index.extras) = (scope, extras),
             None => index.rules.scope.dialect = Dialect::Legacy,
         }
-        Self::assemble(index, Pack::open(&goal.file(PACK_FILE))?, None, None)
+        Self::assemble(index, BlobFile::open(&goal.file(PACK_FILE))?, None, None)
     }
 
     pub fn files(&self) -> &Arc<Snapshot> {
@@ -383,7 +385,7 @@ fn a_copy_with_disguised_secrets_is_never_taken_for_the_file() {
     let workspace = Workspace::new(folder.path(), store::Cache::new(cache.path().to_owned()));
     let file = folder.path().join("config");
     std::fs::write(&file, "key = true-value").unwrap();
-    let mut baseline = Baseline::copy_of(&workspace, &[]).unwrap();
+    let mut baseline = BaselineFiles::copy_of(&workspace, &[]).unwrap();
     let disguised = Kept::add(&mut baseline.pack, b"key = fake-value").unwrap();
     baseline.index.copies.insert("config".to_owned(), disguised);
     let read = || {

@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use similar::TextDiff;
 
-use super::{Baseline, Change, ChangeKind, Entry, Kind, Snapshot, Workspace};
+use super::{BaselineFiles, Change, Entry, Kind, Snapshot, Workspace};
+use crate::goal::ChangeKind;
 use crate::secrets::Secrets;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 /// Beyond these, a request would have no room for the diff anyway.
 const MAX_FILES: usize = 500;
@@ -20,7 +21,7 @@ pub struct Changes {
     pub total: usize,
     /// The newest first.
     pub files: Vec<FileDiff>,
-    /// From [`Baseline::unseen_work`].
+    /// From [`BaselineFiles::unseen_work`].
     pub ignored: Vec<String>,
 }
 
@@ -32,7 +33,7 @@ pub struct FileDiff {
     pub diff: Result<String, &'static str>,
 }
 
-impl Baseline {
+impl BaselineFiles {
     /// `previous` is the snapshot from before the last turn, if there is one.
     pub fn describe_changes(
         &self,

@@ -13,7 +13,7 @@ use super::snapshot::escape;
 use super::{Entry, Kind, Snapshot};
 use crate::hint::hinted;
 use crate::process::{GIT_TIMEOUT, Tool, remove_git_variables};
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 /// git ran to its end, and refused.
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::git::{Git, TreeEntry, command, run, stdout_of};
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 impl Git {
     /// A work tree and an index with only these files, which should take in every `.gitattributes` of their commit.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::links::{Behind, Link};
 use super::moves::{Move, Search};
 use super::unseen::text_of;
-use super::{Baseline, Entry, Globs, Kind, Snapshot, Workspace, content};
+use super::{BaselineFiles, Entry, Globs, Kind, Snapshot, Workspace, content};
 use crate::goal::Finding;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Hidden {
     files: BTreeMap<PathBuf, PathBuf>,
 }
 
-impl Baseline {
+impl BaselineFiles {
     pub fn hidden_from(&self, globs: &Globs, workspace: &Workspace, current: &Snapshot) -> Hidden {
         let search = Search {
             baseline: self,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{Git, Tracked, records};
 use super::snapshot::escape;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rules {

@@ -5,10 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::generated::{has_cache_name, is_generated, is_node_package, is_of_python_package};
 use super::moves::Search;
 use super::unseen::text_of;
 use super::{Entry, Kind, is_secret};
+use crate::generated::{has_cache_name, is_generated, is_node_package, is_of_python_package};
 
 /// How many names are read behind one link to a folder that snapshots pass over.
 const MAX_NAMES: usize = 5000;

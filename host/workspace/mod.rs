@@ -4,7 +4,7 @@
 mod baseline;
 mod content;
 mod diff;
-mod generated;
+
 mod git;
 mod git_index;
 mod git_objects;
@@ -29,13 +29,14 @@ use std::sync::{PoisonError, RwLock};
 
 use anyhow::{Context, Result, ensure};
 
-pub use baseline::Baseline;
+pub use baseline::BaselineFiles;
 pub use diff::{Changes, FileDiff};
-pub use generated::is_generated;
+
 pub use git::is_repository;
 pub use globs::Globs;
 pub use root::find_root;
-pub use snapshot::{Change, ChangeKind, ContentId, Entry, Kind, Snapshot, is_secret};
+pub use snapshot::{Change, ContentId, Entry, Kind, Snapshot, is_secret};
+
 pub use stamp::Stamp;
 pub use walk::written_files;
 
@@ -58,7 +59,7 @@ pub struct Workspace {
 /// A file is no longer what the snapshot says, so whatever was measured is in doubt.
 #[derive(Debug, thiserror::Error)]
 #[error("{0} changed while it was being checked")]
-pub struct Moved(pub String);
+pub struct ChangedWhileReading(pub String);
 
 impl Workspace {
     pub fn new(root: &Path, cache: Cache) -> Self {
@@ -85,10 +86,10 @@ impl Workspace {
             .clone()
     }
 
-    /// The bytes that `entry` stands for. It fails with [`Moved`] rather than give others.
+    /// The bytes that `entry` stands for. It fails with [`ChangedWhileReading`] rather than give others.
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
-        let moved = || Moved(entry.path.to_string());
+        let moved = || ChangedWhileReading(entry.path.to_string());
         let (bytes, stamp) = content::read(&self.root, entry).with_context(moved)?;
         ensure!(
             entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id,

@@ -6,12 +6,11 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::generated::{NodePackages, is_generated, is_node_package, is_of_python_package};
 use super::likeness::{Lost, LostFiles, MAX_COMPARED_BYTES, Shingles};
 use super::unseen::text_of;
-use super::{
-    Baseline, Change, ChangeKind, ContentId, Entry, Globs, Kind, Snapshot, Workspace, is_secret,
-};
+use super::{BaselineFiles, Change, ContentId, Entry, Globs, Kind, Snapshot, Workspace, is_secret};
+use crate::generated::{NodePackages, is_generated, is_node_package, is_of_python_package};
+use crate::goal::ChangeKind;
 
 /// A file that is now this small may be a stub that loads its old content from elsewhere.
 const STUB_BYTES: u64 = 256;
@@ -44,7 +43,7 @@ struct Place {
 }
 
 pub struct Search<'a> {
-    pub baseline: &'a Baseline,
+    pub baseline: &'a BaselineFiles,
     pub workspace: &'a Workspace,
     pub current: &'a Snapshot,
     pub globs: &'a Globs,

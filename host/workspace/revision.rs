@@ -12,10 +12,10 @@ use super::ignores::Rules;
 use super::snapshot::escape;
 use super::stamp::nanoseconds;
 use super::tree::Tree;
-use super::{Baseline, ContentId, Entry, Globs, Kind, Snapshot, Workspace};
+use super::{BaselineFiles, ContentId, Entry, Globs, Kind, Snapshot, Workspace};
 use crate::hint::hinted;
-use crate::store::{GoalDir, Pack};
-use crate::transcript::decode;
+use crate::store::{BlobFile, GoalDir};
+use crate::text::encoding::decode;
 
 const UNSHALLOW: &str =
     "fetch the history with `git fetch --unshallow`, or `fetch-depth: 0` in GitHub Actions";
@@ -105,7 +105,7 @@ impl Workspace {
     }
 }
 
-impl Baseline {
+impl BaselineFiles {
     /// `commit` is from [`Workspace::find_commit`] or [`Workspace::head`].
     pub fn at_commit(
         workspace: &Workspace,
@@ -292,7 +292,7 @@ impl Repository {
             }
         }
         // Bytes that differ from a checkout's are unchanged all the same if git would store them as that blob.
-        let (mut doubtful, mut checkouts) = (Vec::new(), Pack::temporary()?);
+        let (mut doubtful, mut checkouts) = (Vec::new(), BlobFile::temporary()?);
         for (file, entry) in pairs {
             let bytes = scratch
                 .read(file.path)

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::unseen::{Skipped, UnseenWork};
 use super::{MAX_READ_BYTES, Stamp};
+use crate::goal::ChangeKind;
 use crate::hint::hinted;
 
 /// The name that git gives these bytes, so that what git already holds need not be copied.
@@ -206,23 +207,6 @@ struct Comparison {
     with: Weak<Snapshot>,
     /// The place of each change's entry: in the older snapshot, for a removed one.
     places: Vec<(ChangeKind, usize)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ChangeKind {
-    Added,
-    Modified,
-    Removed,
-}
-
-impl ChangeKind {
-    pub fn verb(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Modified => "modified",
-            Self::Removed => "removed",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -44,16 +44,16 @@ impl Stamp {
         }
     }
 
-    /// Whether the file could not change again after `moment` and keep this stamp, as it can within one tick of its
+    /// Whether the file could not change again after `event` and keep this stamp, as it can within one tick of its
     /// file system's clock. The coarsest clock in use, FAT's, ticks every two seconds.
-    pub(super) fn had_settled_by(self, moment: i64) -> bool {
-        self.changed.saturating_add(3 * NANOSECONDS) <= moment
+    pub(super) fn had_settled_by(self, event: i64) -> bool {
+        self.changed.saturating_add(3 * NANOSECONDS) <= event
     }
 
-    /// The same, for a `moment` that the file system's own clock gave, so that neither clock can be ahead.
-    pub(super) fn had_settled_before(self, moment: i64) -> bool {
+    /// The same, for a `event` that the file system's own clock gave, so that neither clock can be ahead.
+    pub(super) fn had_settled_before(self, event: i64) -> bool {
         let has_fine_clock = self.changed % NANOSECONDS != 0;
-        self.had_settled_by(moment)
-            || (has_fine_clock && self.changed.saturating_add(NANOSECONDS / 20) <= moment)
+        self.had_settled_by(event)
+            || (has_fine_clock && self.changed.saturating_add(NANOSECONDS / 20) <= event)
     }
 }

@@ -8,7 +8,7 @@ use super::git::{Git, TreeEntry, records};
 use super::git_objects::Objects;
 use super::{Kind, Workspace};
 use crate::store::Cache;
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 const LISTING_CACHE: &str = "trees-1";
 const EXTRAS_CACHE: &str = "tree-extras-2";

@@ -8,13 +8,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::generated::{has_cache_name, has_node_manifest, is_generated};
 use super::git::is_repository;
 use super::ignores::read_rules;
 use super::snapshot::escape;
 use super::stamp::nanoseconds;
-use super::{Baseline, Snapshot, Workspace};
-use crate::transcript::decode;
+use super::{BaselineFiles, Snapshot, Workspace};
+use crate::generated::{has_cache_name, has_node_manifest, is_generated};
+use crate::text::encoding::decode;
 
 /// How many names are read in one ignored folder, from its top down, and in all of them.
 const MAX_NAMES_A_FOLDER: usize = 2000;
@@ -154,7 +154,7 @@ impl Workspace {
     }
 }
 
-impl Baseline {
+impl BaselineFiles {
     /// The ignored files and folders that are new or changed since this baseline, less caches and dependencies.
     /// A folder's name ends with `/`. The answer is worked out once for each snapshot, and that reads the disk.
     pub fn unseen_work(&self, workspace: &Workspace, current: &Snapshot) -> Vec<String> {
@@ -208,12 +208,12 @@ impl Baseline {
 
     fn is_before(&self, seconds: i64, fraction: i64) -> bool {
         // A file system that keeps only whole seconds may mean the end of that second.
-        let moment = if fraction == 0 {
+        let event = if fraction == 0 {
             nanoseconds(seconds + 1, 0)
         } else {
             nanoseconds(seconds, fraction)
         };
-        self.extras().time.is_some_and(|time| time < moment)
+        self.extras().time.is_some_and(|time| time < event)
     }
 
     pub(super) fn had_ignored(&self, file: &Path) -> bool {

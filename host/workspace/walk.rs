@@ -15,12 +15,12 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::generated::is_generated;
 use super::git::{Git, Refusal, is_repository};
 use super::ignores::{Matcher, Rules, read_rules};
 use super::snapshot::{escape, is_within};
 use super::unseen::Skipped;
 use super::{Entry, Globs, Kind, Snapshot, Stamp, Workspace};
+use crate::generated::is_generated;
 use crate::store::if_present;
 
 struct Walk<'a> {

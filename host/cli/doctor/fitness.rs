@@ -6,10 +6,10 @@ use serde_json::json;
 
 use crate::cli::check::unless_stopped;
 use crate::cli::terminal::{BAD, GOOD, paint, print, print_json};
-use crate::cli::wording::short;
 use crate::evaluator::{Evaluator, Exam};
 use crate::goal::{Outcome, Verdict};
 use crate::hint::hinted;
+use crate::text::terminal::short;
 
 /// Each refusal of finished work costs a turn, but a wrong "met" costs the user's trust, so none of those is allowed.
 const ALLOWED_REFUSALS: usize = 2;

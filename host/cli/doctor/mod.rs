@@ -2,7 +2,6 @@
 
 mod fitness;
 
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,16 +9,16 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print, print_json, wrapped};
-use super::wording::{hanging, short};
-use crate::config::{Choices, WorkerSpec};
+use crate::agents::{default_evaluator, default_worker, diagnose_worker};
+use crate::config::Choices;
 use crate::engine::block_on;
 use crate::evaluator::{Evaluator, Exam};
-use crate::goal::{Limits, counted};
+use crate::goal::counted;
 use crate::hint::{hint_of, hinted};
-use crate::hook::{self, Agent};
-use crate::plan::{Draft, Host, Layers, Site, Sources, default_evaluator, default_worker};
-use crate::process::{ensure_confinable, run_tool};
-use crate::transcript::decode;
+use crate::hook::HookAgent;
+use crate::plan::{Draft, Host, Layers, Location, Sources};
+use crate::process::{ensure_confinable, program_output};
+use crate::text::terminal::hanging;
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -90,7 +89,7 @@ impl Chart {
 }
 
 /// Gives the exit code.
-pub fn doctor(site: Site, args: Doctor, json: bool) -> Result<u8> {
+pub fn doctor(location: Location, args: Doctor, json: bool) -> Result<u8> {
     let flags = Choices {
         worker: args.worker,
         evaluator: args.evaluator.clone().filter(|name| !name.is_empty()),
@@ -103,9 +102,12 @@ pub fn doctor(site: Site, args: Doctor, json: bool) -> Result<u8> {
         ..Choices::default()
     };
     if args.evaluator.is_some() {
-        let host = Host::new(site)?;
+        let host = Host::new(location)?;
         return fitness::examine(
-            &evaluator(&host, &flags.or(host.user.choices(&host.site.environment)))?,
+            &evaluator(
+                &host,
+                &flags.or(host.user.choices(&host.location.environment)),
+            )?,
             json,
         );
     }
@@ -114,9 +116,9 @@ pub fn doctor(site: Site, args: Doctor, json: bool) -> Result<u8> {
             findings: Vec::new(),
             json,
         },
-        site.environment.config_file.clone(),
+        location.environment.config_file.clone(),
     );
-    match Host::new(site) {
+    match Host::new(location) {
         Ok(host) => {
             chart.note(
                 "your config",
@@ -134,7 +136,7 @@ pub fn doctor(site: Site, args: Doctor, json: bool) -> Result<u8> {
             );
             try_all(
                 &host,
-                &flags.or(host.user.choices(&host.site.environment)),
+                &flags.or(host.user.choices(&host.location.environment)),
                 &mut chart,
             );
         }
@@ -166,7 +168,7 @@ pub fn doctor(site: Site, args: Doctor, json: bool) -> Result<u8> {
 }
 
 fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
-    let environment = &host.site.environment;
+    let environment = &host.location.environment;
     let writable = |folder: &std::path::Path| {
         tempfile::tempfile_in(folder)
             .map(|_| folder.display().to_string())
@@ -186,7 +188,7 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
     );
     chart.note(
         "git",
-        ask("git", &["--version"]),
+        program_output("git", &["--version"]),
         Health::Warning,
         "install git; without it there is no --since, and its ignore rules are only half known",
     );
@@ -213,7 +215,7 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
         .worker
         .clone()
         .map_or_else(default_worker, Ok)
-        .and_then(|worker| try_worker(host, &worker, choices));
+        .and_then(|worker| diagnose_worker(&worker, choices, &host.providers(), environment));
     chart.note(
         "worker",
         worker,
@@ -244,9 +246,10 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
         "check its key, address and model, or choose another with GOALPOST_EVALUATOR",
     );
 
-    let hooked: Vec<Agent> = Agent::ALL
-        .into_iter()
-        .filter(|agent| hook::is_installed(&host.site, *agent))
+    let hooked: Vec<HookAgent> = HookAgent::all()
+        .iter()
+        .copied()
+        .filter(|agent| crate::agents::hook::is_installed(&host.location.root, *agent))
         .collect();
     if hooked.is_empty() {
         chart.note(
@@ -257,11 +260,17 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
         );
     }
     for agent in hooked {
-        let obstacle = hook::obstacles(&host.site, agent)
-            .into_iter()
-            .map(|obstacle| hinted("it is installed, but may not run", obstacle))
-            .next();
-        let obstacle = hook::missing_program(&host.site, agent).or(obstacle);
+        let obstacle =
+            crate::agents::hook::obstacles(&host.location.root, &host.location.environment, agent)
+                .into_iter()
+                .map(|obstacle| hinted("it is installed, but may not run", obstacle))
+                .next();
+        let obstacle = crate::agents::hook::missing_program(
+            &host.location.root,
+            &host.location.environment,
+            agent,
+        )
+        .or(obstacle);
         chart.note(
             &format!("hook of {agent}"),
             obstacle.map_or(Ok("installed".to_owned()), Err),
@@ -272,7 +281,7 @@ fn try_all(host: &Host, choices: &Choices, chart: &mut Chart) {
 }
 
 fn try_workspace(host: &Host, chart: &mut Chart) {
-    let survey = Sources::new(host, &host.site.root).and_then(|mut sources| {
+    let survey = Sources::new(host, &host.location.root).and_then(|mut sources| {
         let layers = Layers::of_workspace(&mut sources, &[])?;
         Draft::survey(&mut sources, &layers)
     });
@@ -289,11 +298,11 @@ fn try_workspace(host: &Host, chart: &mut Chart) {
     };
     chart.note(
         "workspace",
-        Ok(host.site.root.display().to_string()),
+        Ok(host.location.root.display().to_string()),
         Health::Problem,
         "",
     );
-    let trusted = host.site.untrusted(&grants).and_then(|new| {
+    let trusted = host.location.untrusted(&grants).and_then(|new| {
         ensure!(
             new.is_empty(),
             "{} not trusted yet",
@@ -307,51 +316,6 @@ fn try_workspace(host: &Host, chart: &mut Chart) {
         Health::Warning,
         "read goalpost.toml, and run `goalpost trust`",
     );
-}
-
-fn try_worker(host: &Host, worker: &str, choices: &Choices) -> Result<String> {
-    let spec = WorkerSpec::parse(worker)?;
-    spec.ensure_fit(&Limits::default(), choices, &host.providers())?;
-    let has_key = |names: &[&str]| {
-        names
-            .iter()
-            .any(|name| host.site.environment.get(name).is_some())
-    };
-    let (program, login, has_key) = match spec {
-        WorkerSpec::Claude => (
-            "claude",
-            ["auth", "status"],
-            has_key(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]),
-        ),
-        WorkerSpec::Codex => (
-            "codex",
-            ["login", "status"],
-            has_key(&["CODEX_API_KEY", "OPENAI_API_KEY"]),
-        ),
-        WorkerSpec::Acp(command) => {
-            let program = shlex::split(command)
-                .and_then(|words| words.into_iter().next())
-                .unwrap_or_default();
-            return crate::process::ensure_installed(&program)
-                .map(|()| format!("{worker} is installed; its login was not tried"));
-        }
-        WorkerSpec::Builtin { .. } | WorkerSpec::Command(_) => {
-            return Ok(format!("{} is set up; it was not run", short(worker, 100)));
-        }
-    };
-    let version = ask(program, &["--version"])?;
-    if !has_key {
-        ask(program, &login).map_err(|_| {
-            hinted(
-                format!("{version} is not logged in"),
-                format!("run `{program}`, and log in"),
-            )
-        })?;
-    }
-    Ok(format!(
-        "{version}, {}",
-        if has_key { "with a key" } else { "logged in" }
-    ))
 }
 
 fn evaluator(host: &Host, choices: &Choices) -> Result<Evaluator> {
@@ -371,21 +335,4 @@ fn evaluator(host: &Host, choices: &Choices) -> Result<Evaluator> {
         &host.providers(),
         host.launcher(None),
     )
-}
-
-/// What a program prints, when it succeeds.
-fn ask(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = run_tool(
-        Command::new(program).args(arguments),
-        &[],
-        Duration::from_secs(30),
-        1 << 20,
-        || Ok(()),
-    )?;
-    ensure!(
-        output.status.success(),
-        "{program} failed: {}",
-        short(&decode(&output.stderr), 300)
-    );
-    Ok(short(&decode(&output.stdout), 100))
 }

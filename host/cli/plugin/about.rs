@@ -4,11 +4,11 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::cli::wording::exact;
 use crate::config::{CheckConfig, Project, Source, When};
 use crate::plan::{Code, Host};
 use crate::registry::{Artifact, LOCK_FILE, PackFiles, Signer, Verified};
 use crate::store;
+use crate::text::terminal::exact;
 use crate::workspace::CONFIG_FILE;
 
 #[derive(Serialize)]

@@ -9,11 +9,11 @@ use toml_edit::{Array, InlineTable, Value};
 use super::about::{About, short_name};
 use crate::cli::terminal::{print, print_json};
 use crate::cli::trust;
-use crate::cli::wording::exact;
 use crate::config::{Editor, Project};
 use crate::hint::{hint_of, hinted, suggest};
 use crate::plan::{Code, Draft, Grant, Host, Layer, Layers, Scope, Sources, unusable};
 use crate::registry::{Address, Artifact};
+use crate::text::terminal::exact;
 use crate::workspace::CONFIG_FILE;
 
 #[derive(clap::Args)]
@@ -69,7 +69,7 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
             is_default,
             ..
         },
-    ) = (&host.site.root, Layer::of_workspace(host)?);
+    ) = (&host.location.root, Layer::of_workspace(host)?);
     let (mut editor, mut sources) = (
         Editor::new(&root.join(CONFIG_FILE), &text)?,
         Sources::new(host, root)?,
@@ -114,7 +114,7 @@ pub fn add(host: &Host, flags: &AddFlags, json: bool) -> Result<()> {
             ),
         )
     })?;
-    let new = host.site.untrusted(&grants)?;
+    let new = host.location.untrusted(&grants)?;
     if json {
         print_json(&json!({"added": about, "untrusted": new, "check_needs": lacking}));
         return Ok(());
@@ -158,7 +158,10 @@ fn drop_overruled_defaults(
     let mut layers = Layers::with_policies(sources, &[])?;
     let own = layers.add(
         sources,
-        Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?,
+        Layer::new(
+            editor.source(),
+            Scope::of_folder(&sources.host.location.root),
+        )?,
     )?;
     for name in defaults.checks.keys().filter(|name| {
         layers.all[..own]
@@ -273,7 +276,7 @@ pub fn remove(host: &Host, name: &str, json: bool) -> Result<()> {
             is_default,
             ..
         },
-    ) = (&host.site.root, Layer::of_workspace(host)?);
+    ) = (&host.location.root, Layer::of_workspace(host)?);
     let mut editor = Editor::new(&root.join(CONFIG_FILE), &source)?;
     let is_it = |source: &str| {
         source == name
@@ -371,7 +374,10 @@ fn commit(editor: &Editor, sources: &mut Sources<'_>) -> Result<Vec<Grant>> {
     let mut layers = Layers::with_policies(sources, &[])?;
     layers.add(
         sources,
-        Layer::new(editor.source(), Scope::of_folder(&sources.host.site.root))?,
+        Layer::new(
+            editor.source(),
+            Scope::of_folder(&sources.host.location.root),
+        )?,
     )?;
     let grants = Draft::survey(sources, &layers)?;
     sources.save_exactly()?;

@@ -14,7 +14,7 @@ use super::args::{Check, CheckFlags, PolicyFlags};
 use super::check::Measuring;
 use super::terminal::{print, print_json};
 use crate::authoring::{self, Language, TestFlags};
-use crate::plan::{Host, Site, Subject};
+use crate::plan::{Host, Location, Subject};
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
@@ -85,7 +85,7 @@ impl PluginCommand {
     }
 
     /// Gives the exit code.
-    pub fn run(self, site: Site, json: bool) -> Result<u8> {
+    pub fn run(self, location: Location, json: bool) -> Result<u8> {
         if let Self::Test(
             flags @ TestFlags {
                 record: Some(name), ..
@@ -102,9 +102,9 @@ impl PluginCommand {
                 since: flags.since.clone(),
                 checks,
             };
-            return authoring::record(&Measuring::prepare(site, &check)?, flags, json);
+            return authoring::record(&Measuring::prepare(location, &check)?, flags, json);
         }
-        let host = Host::new(site)?;
+        let host = Host::new(location)?;
         match self {
             Self::New { path, lang } => authoring::scaffold(&path, lang, json),
             Self::Build { project } => authoring::build(&host, &project, json),

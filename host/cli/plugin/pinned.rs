@@ -6,11 +6,11 @@ use serde_json::json;
 use super::about::{About, short_name};
 use crate::cli::args::PolicyFlags;
 use crate::cli::terminal::{self, BAD, BOLD, DIM, GOOD, paint, print, print_json};
-use crate::cli::wording::{exact, short};
 use crate::goal::counted;
 use crate::hint::{hinted, suggest};
 use crate::plan::{Code, Draft, Found, Host, Layers, Sources};
 use crate::registry::{Address, Artifact, LOCK_FILE, Pin};
+use crate::text::terminal::{exact, short};
 
 #[derive(clap::Args)]
 pub struct UpdateFlags {
@@ -34,7 +34,7 @@ fn survey(sources: &mut Sources<'_>, policies: &PolicyFlags) -> Result<Layers> {
 }
 
 pub fn fetch(host: &Host, policies: &PolicyFlags, json: bool) -> Result<()> {
-    let mut sources = Sources::new(host, &host.site.root)?;
+    let mut sources = Sources::new(host, &host.location.root)?;
     survey(&mut sources, policies)?;
     sources.save_exactly()?;
     let remote: Vec<&Pin> = sources
@@ -61,7 +61,7 @@ pub fn fetch(host: &Host, policies: &PolicyFlags, json: bool) -> Result<()> {
 }
 
 pub fn list(host: &Host, policies: &PolicyFlags, json: bool) -> Result<()> {
-    let mut sources = Sources::new(host, &host.site.root)?;
+    let mut sources = Sources::new(host, &host.location.root)?;
     let layers = survey(&mut sources, policies)?;
     let mut listed = Vec::new();
     for Found {
@@ -125,7 +125,7 @@ pub fn list(host: &Host, policies: &PolicyFlags, json: bool) -> Result<()> {
 }
 
 pub fn update(host: &Host, flags: &UpdateFlags, json: bool) -> Result<()> {
-    let mut sources = Sources::new(host, &host.site.root)?;
+    let mut sources = Sources::new(host, &host.location.root)?;
     if sources.locked || sources.registry.offline {
         return Err(hinted(
             "an update needs the network, and changes the lock file",

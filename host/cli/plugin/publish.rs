@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::about::About;
 use crate::cli::terminal::{print, print_json, tell};
-use crate::cli::wording::{exact, short};
 use crate::config::Source;
 use crate::hint::hinted;
 use crate::plan::{Draft, Host, Layer, Layers, Scope, Sources};
 use crate::registry::{self, Address, Artifact, Registry, Verified};
 use crate::store;
+use crate::text::terminal::{exact, short};
 use crate::workspace::CONFIG_FILE;
 
 const USUAL_KEYS: [&str; 5] = [
@@ -24,7 +24,7 @@ const USUAL_KEYS: [&str; 5] = [
 ];
 
 pub fn sign(host: &Host, path: &Path, key: Option<PathBuf>, json: bool) -> Result<()> {
-    let home = PathBuf::from(host.site.environment.get("HOME").unwrap_or_default());
+    let home = PathBuf::from(host.location.environment.get("HOME").unwrap_or_default());
     let usual = || {
         USUAL_KEYS
             .iter()
@@ -63,7 +63,7 @@ pub fn push(host: &Host, path: &Path, destination: &str, json: bool) -> Result<(
     }
     let exactly = match address {
         Some(address) => {
-            Registry::new(&host.site.environment, &[]).push(&found.artifact, &address)?
+            Registry::new(&host.location.environment, &[]).push(&found.artifact, &address)?
         }
         None => store::write_through(Path::new(destination), &found.artifact.to_file().1)
             .map(|()| None)?,
@@ -87,7 +87,7 @@ pub fn push(host: &Host, path: &Path, destination: &str, json: bool) -> Result<(
 
 fn examine(host: &Host, path: &Path) -> Result<Verified> {
     let found =
-        Registry::new(&host.site.environment, &host.sharing).examine(Artifact::of_path(path)?);
+        Registry::new(&host.location.environment, &host.sharing).examine(Artifact::of_path(path)?);
     found.with_context(|| format!("cannot publish {}", path.display()))
 }
 
@@ -105,7 +105,7 @@ fn make_ready(host: &Host, path: &Path, is_signed: bool) -> Result<()> {
     let Artifact::Pack(files) = found.artifact.clone() else {
         return Ok(());
     };
-    files.ensure_no_secrets(&host.site.secrets())?;
+    files.ensure_no_secrets(&host.location.secrets())?;
     if !files.left_out.is_empty() {
         tell(&short(
             &format!(

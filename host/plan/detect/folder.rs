@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::transcript::decode;
+use crate::text::encoding::decode;
 
 /// A manifest or a test is never this large, and a generated file may be.
 const MAX_BYTES: u64 = 4 << 20;
@@ -79,7 +79,7 @@ impl Folder {
         let mut walk = ignore::WalkBuilder::new(&self.path);
         walk.parents(false)
             .require_git(false)
-            .filter_entry(|entry| !crate::workspace::is_generated(entry.path()));
+            .filter_entry(|entry| !crate::generated::is_generated(entry.path()));
         walk.build()
             .flatten()
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))

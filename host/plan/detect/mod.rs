@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use folder::Folder;
 
-use crate::transcript::render;
+use crate::text::template::render;
 
 const DETECTORS: [fn(&Folder) -> Option<Toolchain>; 7] = [
     compiled::cargo,
