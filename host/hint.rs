@@ -1,26 +1,47 @@
 //! Errors that say what to do next.
 
-/// An error with a way out, which the front door prints on a line of its own.
+/// An error with a hint, which a front door prints on a line of its own.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Hinted {
+struct Hinted {
     message: String,
     hint: String,
+    is_fallback: bool,
 }
 
 pub fn hinted(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
     Hinted {
         message: message.into(),
         hint: hint.into(),
+        is_fallback: false,
     }
     .into()
 }
 
-pub fn hint_of(error: &anyhow::Error) -> Option<&str> {
+/// Like [`hinted`], for a general hint that a caller who knows better may replace.
+pub fn with_fallback_hint(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Hinted {
+        message: message.into(),
+        hint: hint.into(),
+        is_fallback: true,
+    }
+    .into()
+}
+
+fn find_hinted(error: &anyhow::Error) -> Option<&Hinted> {
     error
         .chain()
         .find_map(|cause| cause.downcast_ref::<Hinted>())
-        .map(|found| found.hint.as_str())
+}
+
+pub fn hint_of(error: &anyhow::Error) -> Option<&str> {
+    find_hinted(error).map(|found| found.hint.as_str())
+}
+
+/// The hint, unless it came from [`with_fallback_hint`].
+pub fn specific_hint_of(error: &anyhow::Error) -> Option<&str> {
+    let found = find_hinted(error)?;
+    (!found.is_fallback).then_some(found.hint.as_str())
 }
 
 /// The error, its causes and its hint as one text, for a summary or a reason.
@@ -33,12 +54,14 @@ pub fn explain(error: &anyhow::Error) -> String {
 
 /// A hint for a name that is not one of `known`.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known = Vec::from_iter(known.into_iter().collect::<indexmap::IndexSet<&str>>());
+    const MIN_SIMILARITY: f64 = 0.8;
+    let distinct: indexmap::IndexSet<&str> = known.into_iter().collect();
+    let known = Vec::from_iter(distinct);
     let typed = typed.to_lowercase();
     let closest = known
         .iter()
         .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
-        .filter(|(likeness, _)| *likeness > 0.8)
+        .filter(|(similarity, _)| *similarity > MIN_SIMILARITY)
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match closest {
         Some((_, name)) => format!("did you mean `{name}`?"),

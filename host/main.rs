@@ -1,12 +1,15 @@
 //! goalpost drives a coding agent until a goal holds. `docs/architecture.md` has the code map.
 
 mod agents;
+mod app;
 mod authoring;
 mod checks;
 mod cli;
 mod config;
+mod dispatch;
 mod engine;
 mod evaluator;
+mod flags;
 mod generated;
 mod goal;
 mod hint;
@@ -20,13 +23,14 @@ mod sandbox;
 mod secrets;
 mod store;
 mod text;
+mod view;
 mod web;
 mod workspace;
 
-/// A snapshot is many small allocations on several threads, where the system's allocator is slow.
+/// A snapshot makes many small allocations on several threads, where the system's allocator is slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::main().into()
+    dispatch::run().into()
 }

@@ -1,22 +1,23 @@
-//! What any layer may tell a person while it works. Only a front door decides whether and how it is shown.
+//! Lets any layer report slow work, such as a download. The front door installs a listener, and so
+//! decides whether and how that is shown.
 
 use std::sync::OnceLock;
 
 pub trait Listener: Send + Sync {
-    /// `long` work is worth a line in a log too, and not only a spinner.
+    /// `long` work is also announced where there is no terminal to show a spinner.
     fn begin(&self, what: &str, long: bool) -> Box<dyn Task>;
-    /// What a plugin wrote to stdout and stderr.
+    /// `text` gives what a plugin wrote to its stdout and stderr.
     fn printed(&self, plugin: &str, text: &dyn Fn() -> String);
 }
 
-/// Work that lasts until this is dropped.
+/// The work is shown until this is dropped.
 pub trait Task {
     fn advance(&self, bytes: u64, total: Option<u64>);
 }
 
-struct Unheard;
+struct SilentTask;
 
-impl Task for Unheard {
+impl Task for SilentTask {
     fn advance(&self, _: u64, _: Option<u64>) {}
 }
 
@@ -29,7 +30,7 @@ pub fn listen(listener: impl Listener + 'static) {
 
 pub fn begin(what: &str, long: bool) -> Box<dyn Task> {
     LISTENER.get().map_or_else(
-        || Box::new(Unheard) as _,
+        || Box::new(SilentTask) as _,
         |listener| listener.begin(what, long),
     )
 }

@@ -1,27 +1,26 @@
-//! `plugin build`: each language's stock toolchain, and then a load in the real sandbox.
+//! `plugin build`: runs the language's stock toolchain, and loads the result in the sandbox.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde::Deserialize;
 
 use super::Language;
 use super::kit::SDK_FOLDER;
 use super::project::PluginProject;
-use crate::cli::terminal::{print, print_json};
+
 use crate::hint::hinted;
 use crate::notice;
-use crate::plan::Host;
+use crate::plan::Resolver;
 use crate::process::{Timeout, Tool, remove_git_variables};
 use crate::sandbox::COMPILE_TIMEOUT;
 use crate::store;
 use crate::text::encoding::decode;
-use crate::text::terminal::short;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
-/// With it the SDK decides whether the check scans, and the project need not say.
+/// Every project is built for this WIT world, and its SDK says at run time whether the check scans.
 const WORLD: &str = "scanning-plugin";
 const BUILD_TIMEOUT: Timeout = Timeout {
     default: Duration::from_mins(30),
@@ -29,121 +28,126 @@ const BUILD_TIMEOUT: Timeout = Timeout {
     ..COMPILE_TIMEOUT
 };
 
-pub fn build(host: &Host, folder: &Path, json: bool) -> Result<()> {
+pub struct Built {
+    pub path: PathBuf,
+    pub version: String,
+    pub sha256: String,
+    pub size: u64,
+}
+
+pub fn build(resolver: &Resolver, folder: &Path) -> Result<Built> {
     let project = PluginProject::find(folder)?;
+    project.build(Rebuild::Always)?;
     let path = project.component();
-    project.build(When::Always)?;
-    // Loading it now finds a broken one at once, and spares its first check the compiling.
-    let loaded = host.open_plugin(&path.to_string_lossy())?;
-    let manifest = loaded.manifest()?;
-    let size = loaded.code.bytes().len() as u64;
-    if json {
-        print_json(
-            &json!({"path": path.to_string_lossy(), "sha256": loaded.code.digest, "size": size}),
-        );
-    } else {
-        let file = path.file_name().unwrap_or_default().display();
-        print(&short(
-            &format!(
-                "Built {file} (version {}, {}).",
-                manifest.version,
-                notice::size(size)
-            ),
-            500,
-        ));
-    }
-    Ok(())
+    // Loading it now finds a broken one at once, and saves its first check the time to compile it.
+    let loaded = resolver.open_plugin(&path.to_string_lossy())?;
+    Ok(Built {
+        path,
+        version: loaded.manifest()?.version,
+        sha256: loaded.code.digest.clone(),
+        size: loaded.code.bytes().len() as u64,
+    })
+}
+
+/// One line of Cargo's `--message-format=json`.
+#[derive(Deserialize)]
+struct CargoArtifact {
+    filenames: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum When {
+pub enum Rebuild {
     Always,
     IfChanged,
 }
 
 impl PluginProject {
-    pub(super) fn build(&self, when: When) -> Result<()> {
+    pub(super) fn build(&self, rebuild: Rebuild) -> Result<()> {
         self.language.install_sdk(&self.folder)?;
-        // Taken before the build, so that an edit made during it is noticed next time.
-        let (fingerprint, stamp) = (
-            self.fingerprint()?,
-            self.folder.join(SDK_FOLDER).join("built-from"),
-        );
+        // The fingerprint is taken first, so that an edit during the build is noticed next time.
+        let fingerprint = self.fingerprint()?;
+        let stamp = self.folder.join(SDK_FOLDER).join("built-from");
         let built_from = std::fs::read_to_string(&stamp).ok();
         let is_current = built_from.as_ref() == Some(&fingerprint) && self.component().is_file();
         let scratch = self.folder.join(SDK_FOLDER).join("built.wasm");
         let built = match self.language {
-            // Only Cargo knows of sources outside the folder, and it is quick when there is nothing to do.
-            Language::Rust => self.build_with_cargo(when, built_from.is_some() && !is_current)?,
-            _ if is_current && when == When::IfChanged => return Ok(()),
+            // Cargo always runs. Only it knows of sources outside the folder, and it is quick.
+            Language::Rust => {
+                self.build_with_cargo(rebuild, built_from.is_some() && !is_current)?
+            }
+            _ if is_current && rebuild == Rebuild::IfChanged => return Ok(()),
             Language::Python => self
                 .build_with_componentize_py(&scratch)
                 .map(|()| scratch)?,
             Language::Js => self.build_with_jco(&scratch).map(|()| scratch)?,
         };
-        // One that is the same but for a signature at its end keeps that.
-        let (new, old) = (
-            fs_err::read(built)?,
-            std::fs::read(self.component()).unwrap_or_default(),
-        );
+
+        // A signature is appended to a component, so an unchanged one keeps its signature.
+        let new = fs_err::read(built)?;
+        let old = std::fs::read(self.component()).unwrap_or_default();
         if !old.starts_with(&new) {
             store::write_through(&self.component(), &new)?;
         }
         Ok(fs_err::write(stamp, fingerprint)?)
     }
 
-    fn build_with_cargo(&self, when: When, has_changed: bool) -> Result<PathBuf> {
-        let cargo = || self.tool("cargo", None, "install Rust from https://rustup.rs");
-        let mut rustc = self.tool("rustc", None, "install Rust from https://rustup.rs")?;
+    fn rust_tool(&self, name: &str) -> Result<Command> {
+        self.tool(name, None, "install Rust from https://rustup.rs")
+    }
+
+    fn ensure_rust_target(&self) -> Result<()> {
+        let mut rustc = self.rust_tool("rustc")?;
         let library = run(rustc.args(["--print", "target-libdir", "--target", RUST_TARGET]))?;
-        if !Path::new(library.trim()).is_dir() {
-            let hint = if which::which("rustup").is_ok() {
-                format!("run `rustup target add {RUST_TARGET}`")
-            } else {
-                format!(
-                    "install Rust from https://rustup.rs, and run `rustup target add {RUST_TARGET}`"
-                )
-            };
-            return Err(hinted(
-                format!("Rust's {RUST_TARGET} target is not installed"),
-                hint,
-            ));
+        if Path::new(library.trim()).is_dir() {
+            return Ok(());
         }
+        let add_target = format!("run `rustup target add {RUST_TARGET}`");
+        let hint = if which::which("rustup").is_ok() {
+            add_target
+        } else {
+            format!("install Rust from https://rustup.rs, and {add_target}")
+        };
+        Err(hinted(
+            format!("Rust's {RUST_TARGET} target is not installed"),
+            hint,
+        ))
+    }
+
+    fn build_with_cargo(&self, rebuild: Rebuild, has_changed: bool) -> Result<PathBuf> {
+        self.ensure_rust_target()?;
+        let profile = ["--release", "--target", RUST_TARGET];
         if has_changed {
-            // Cargo goes by times, and misses a file that was put back from a backup. If this fails, the build says why.
-            let clean = [
-                "clean",
-                "--release",
-                "--target",
-                RUST_TARGET,
-                "--package",
-                &self.name,
-            ];
-            finish(cargo()?.args(clean), Stderr::Captured)?;
+            // Cargo goes by modification times, and would miss a file restored from a backup. If
+            // the cleaning fails, the build says why.
+            let mut clean = self.rust_tool("cargo")?;
+            clean
+                .arg("clean")
+                .args(profile)
+                .args(["--package", &self.name]);
+            finish(&mut clean, Stderr::Captured)?;
         }
-        let mut cargo = cargo()?;
-        cargo.args(["build", "--lib", "--release", "--target", RUST_TARGET]);
-        cargo.args(
-            (when == When::IfChanged && !has_changed && self.component().is_file())
-                .then_some("--quiet"),
-        );
-        // Only Cargo knows where its target folder is.
+        let mut cargo = self.rust_tool("cargo")?;
+        cargo.args(["build", "--lib"]).args(profile);
+        if rebuild == Rebuild::IfChanged && !has_changed && self.component().is_file() {
+            cargo.arg("--quiet");
+        }
+
+        // Only Cargo knows where its target folder is, so the file's path comes from its messages.
         let messages = run(cargo.arg("--message-format=json-render-diagnostics"))?;
-        let mut files = messages
+        messages
             .lines()
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-            .flat_map(|message| {
-                serde_json::from_value::<Vec<PathBuf>>(message["filenames"].clone())
-                    .unwrap_or_default()
-            });
-        files
-            .rfind(|file| file.extension().is_some_and(|end| end == "wasm"))
+            .filter_map(|line| serde_json::from_str::<CargoArtifact>(line).ok())
+            .flat_map(|artifact| artifact.filenames)
+            .rfind(|file| {
+                file.extension()
+                    .is_some_and(|extension| extension == "wasm")
+            })
             .context("cargo wrote no .wasm")
     }
 
     fn build_with_componentize_py(&self, built: &Path) -> Result<()> {
         let install =
-            &self.run_here("python3 -m venv .venv && .venv/bin/pip install componentize-py");
+            &self.advice_to_run("python3 -m venv .venv && .venv/bin/pip install componentize-py");
         let mut tool = self.tool("componentize-py", Some(".venv/bin"), install)?;
         tool.args([
             "-q",
@@ -162,16 +166,17 @@ impl PluginProject {
             .arg("goalpost_entry")
             .env("RUST_BACKTRACE", "0")
             .env("PYTHONDONTWRITEBYTECODE", "1");
-        // The variable is how it finds the packages that the check imports.
+        // componentize-py finds the packages that the check imports through this variable.
         tool.envs(
             self.folder
                 .join(".venv")
                 .is_dir()
                 .then_some(("VIRTUAL_ENV", ".venv")),
         );
-        // The SDK's account of a mistake comes wrapped in a traceback of the tool's own.
-        run_quietly(&mut tool, |said| {
-            said.split_once("AssertionError: ")?
+        // The SDK's message about a mistake is wrapped in the tool's own traceback.
+        run_quietly(&mut tool, |stderr_text| {
+            stderr_text
+                .split_once("AssertionError: ")?
                 .1
                 .split("\nCaused by:")
                 .next()
@@ -182,7 +187,7 @@ impl PluginProject {
         let mut tool = self.tool(
             "jco",
             Some("node_modules/.bin"),
-            &self.run_here("npm install"),
+            &self.advice_to_run("npm install"),
         )?;
         tool.args([
             "componentize",
@@ -201,11 +206,13 @@ impl PluginProject {
             "fetch-event",
             "--out",
         ]);
-        // Its own stack follows the cause.
-        run_quietly(tool.arg(built), |said| said.split("\n    at ").next())
+        // jco prints the cause, and then its own stack trace.
+        run_quietly(tool.arg(built), |stderr_text| {
+            stderr_text.split("\n    at ").next()
+        })
     }
 
-    fn run_here(&self, command: &str) -> String {
+    fn advice_to_run(&self, command: &str) -> String {
         let folder = self.folder.to_string_lossy();
         match shlex::try_quote(&folder)
             .ok()
@@ -216,7 +223,7 @@ impl PluginProject {
         }
     }
 
-    /// The project's own copy, in its folder `local`, comes before the PATH.
+    /// The project's own copy, in its folder `local`, is preferred to one on the PATH.
     fn tool(&self, name: &str, local: Option<&str>, install: &str) -> Result<Command> {
         let own = local.and_then(|local| which::which(self.folder.join(local).join(name)).ok());
         let program = own.or_else(|| which::which(name).ok());
@@ -229,7 +236,7 @@ impl PluginProject {
     }
 }
 
-/// Gives stdout. The tool's own progress and messages go straight to the user.
+/// Returns stdout. The tool's own progress and messages go straight to the user.
 fn run(command: &mut Command) -> Result<String> {
     let (name, output) = finish(command, Stderr::Shown)?;
     if !output.status.success() {
@@ -242,11 +249,11 @@ fn run(command: &mut Command) -> Result<String> {
 fn run_quietly(command: &mut Command, cause: fn(&str) -> Option<&str>) -> Result<()> {
     let _task = notice::begin("Building the component", true);
     let (name, output) = finish(command, Stderr::Captured)?;
-    let said = decode(&output.stderr);
+    let stderr_text = decode(&output.stderr);
     ensure!(
         output.status.success(),
         "{name} failed:\n{}",
-        cause(&said).unwrap_or(&said).trim()
+        cause(&stderr_text).unwrap_or(&stderr_text).trim()
     );
     Ok(())
 }

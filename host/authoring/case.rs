@@ -10,7 +10,7 @@ use super::expected::Expected;
 use crate::checks::{Check, CheckPlan, Trial};
 use crate::config::{Source, When, strings};
 use crate::hint::{hinted, suggest};
-use crate::plan::Loaded;
+use crate::plan::LoadedPlugin;
 use crate::sandbox::Output;
 use crate::store::{Blob, BlobFile, if_present};
 use crate::text::encoding::decode;
@@ -40,7 +40,7 @@ pub struct Settings {
 }
 
 /// What the plugin reports on the case in `folder`.
-pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
+pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
     let names = names_in(
         folder,
         &[
@@ -65,15 +65,16 @@ pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
         return Ok(Expected::error(complaint));
     }
 
-    let (empty, mut pack) = (tempfile::tempdir()?, BlobFile::temporary()?);
+    let empty = tempfile::tempdir()?;
+    let mut blobs = BlobFile::temporary()?;
     let present = |name| Some(folder.join(name)).filter(|path| path.exists());
     let current = present(CURRENT).unwrap_or_else(|| empty.path().to_owned());
     let trial = Trial {
         baseline: present(BASELINE).unwrap_or_else(|| current.clone()),
         current,
-        baseline_outputs: Some(outputs(folder, &names, BASELINE_OUTPUT, &mut pack)?)
+        baseline_outputs: Some(outputs(folder, &names, BASELINE_OUTPUT, &mut blobs)?)
             .filter(|all| !all.is_empty()),
-        outputs: outputs(folder, &names, OUTPUT, &mut pack)?,
+        outputs: outputs(folder, &names, OUTPUT, &mut blobs)?,
     };
     let mut files = settings
         .files
@@ -103,7 +104,8 @@ pub fn run(folder: &Path, loaded: &Loaded) -> Result<Expected> {
     Ok(trial.run(check)?.into())
 }
 
-/// Sorted. A misspelt name is an error, since passing over it would test something else than was meant.
+/// The names are sorted. An unknown one is an error, since the case would otherwise test something
+/// other than what was meant.
 fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs_err::read_dir(folder)? {
@@ -124,7 +126,7 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn outputs(case: &Path, names: &[String], kind: &str, pack: &mut BlobFile) -> Result<Vec<Output>> {
+fn outputs(case: &Path, names: &[String], kind: &str, blobs: &mut BlobFile) -> Result<Vec<Output>> {
     let commands = names.iter().filter_map(|name| {
         Some((
             name.strip_prefix(kind)?.trim_start_matches('.'),
@@ -132,11 +134,11 @@ fn outputs(case: &Path, names: &[String], kind: &str, pack: &mut BlobFile) -> Re
         ))
     });
     commands
-        .map(|(command, folder)| output(command, &folder, pack))
+        .map(|(command, folder)| output(command, &folder, blobs))
         .collect()
 }
 
-fn output(name: &str, folder: &Path, pack: &mut BlobFile) -> Result<Output> {
+fn output(name: &str, folder: &Path, blobs: &mut BlobFile) -> Result<Output> {
     names_in(
         folder,
         &[
@@ -158,14 +160,14 @@ fn output(name: &str, folder: &Path, pack: &mut BlobFile) -> Result<Output> {
     let mut reports = BTreeMap::new();
     for (subfolder, prefix) in REPORT_FOLDERS {
         for (path, file) in files_under(&folder.join(subfolder)) {
-            reports.insert(format!("{prefix}{path}"), blob(&file, pack)?);
+            reports.insert(format!("{prefix}{path}"), blob(&file, blobs)?);
         }
     }
     Ok(Output {
         name: name.to_owned(),
         exit_code: exit_code.map_err(no_number)?,
-        stdout: blob(&folder.join(STDOUT), pack)?,
-        stderr: blob(&folder.join(STDERR), pack)?,
+        stdout: blob(&folder.join(STDOUT), blobs)?,
+        stderr: blob(&folder.join(STDERR), blobs)?,
         reports: reports.into_iter().collect(),
     })
 }
@@ -189,9 +191,9 @@ fn files_under(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
 }
 
 /// Empty for a file that is not there.
-fn blob(path: &Path, pack: &mut BlobFile) -> Result<Blob> {
+fn blob(path: &Path, blobs: &mut BlobFile) -> Result<Blob> {
     if let Some(mut file) = if_present(fs_err::File::open(path))? {
-        std::io::copy(&mut file, pack)?;
+        std::io::copy(&mut file, blobs)?;
     }
-    Ok(pack.finish_blob())
+    Ok(blobs.finish_blob())
 }

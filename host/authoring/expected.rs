@@ -36,8 +36,8 @@ impl Expected {
         }
     }
 
-    /// `self`, less the keys that `expected` leaves out.
-    pub fn as_far_as(&self, expected: &Self) -> Self {
+    /// A copy without the keys that `expected` leaves out.
+    pub fn with_only_keys_of(&self, expected: &Self) -> Self {
         Self {
             status: self.status,
             summary: self.summary.clone().filter(|_| expected.summary.is_some()),

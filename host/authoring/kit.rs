@@ -66,7 +66,7 @@ impl Language {
             .collect()
     }
 
-    /// Brings the project's copy up to this goalpost's. An equal one is left alone, or Cargo would build it again.
+    /// Updates the project's copy of the SDK. An equal one is left alone, or Cargo would rebuild it.
     pub fn install_sdk(self, project: &Path) -> Result<()> {
         let mut files = files_of(match self {
             Self::Rust => embedded!("$CARGO_MANIFEST_DIR/sdk/rust/runtime"),
@@ -83,7 +83,8 @@ impl Language {
             "wit/check.wit".into(),
             include_str!("../../wit/check.wit").to_owned(),
         ));
-        let stamp = store::digest(format!("{files:?}").as_bytes());
+        // The stamp changes when a file is dropped from the SDK, so that the old copy is replaced.
+        let stamp = store::digest(&serde_json::to_vec(&files)?);
         files.push((
             ".gitignore".into(),
             format!("# goalpost writes this folder. SDK {}\n*\n", &stamp[..16]),
@@ -102,7 +103,8 @@ impl Language {
     }
 }
 
-/// `cargo package` drops a folder that has a `Cargo.toml`, and obeys a `.gitignore`, so both are stored under other names.
+/// `cargo package` drops a folder that has a `Cargo.toml`, and obeys a `.gitignore`. So both are
+/// stored under other names, which this changes back.
 fn files_of(folder: &Dir<'_>) -> Files {
     let files = |entry: &DirEntry<'_>| match entry {
         DirEntry::Dir(folder) => files_of(folder),

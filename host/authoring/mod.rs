@@ -1,9 +1,8 @@
-//! The front door for people who write plugins: `plugin new`, `build`, `test` and `inspect`.
+//! Creates, builds and tests a plugin's project, for people who write plugins.
 
 mod build;
 mod case;
 mod expected;
-mod inspect;
 mod kit;
 mod options;
 mod project;
@@ -11,10 +10,10 @@ mod record;
 mod scaffold;
 mod test;
 
-pub use build::build;
-pub use inspect::inspect;
+pub use build::{Built, build};
 pub use kit::Language;
+pub use options::{OptionRow, option_rows};
 pub use project::component_in;
-pub use record::record;
+pub use record::{CaseDestination, Recorded};
 pub use scaffold::scaffold;
-pub use test::{TestFlags, test};
+pub use test::{CaseResult, TestRequest, TestedCase, test};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// A schema may refer to itself.
+/// References are followed only this deep, because a schema may refer to itself.
 const MAX_DEPTH: usize = 5;
 
 pub struct OptionRow {
@@ -13,7 +13,7 @@ pub struct OptionRow {
     pub meaning: String,
 }
 
-pub fn rows(schema: &Value) -> Vec<OptionRow> {
+pub fn option_rows(schema: &Value) -> Vec<OptionRow> {
     let required = schema["required"]
         .as_array()
         .map(Vec::as_slice)
@@ -101,7 +101,7 @@ fn names_each_kind_of_option() {
         "required": ["b"],
         "$defs": {"Mode": {"enum": ["on", "off"]}},
     });
-    let shown: Vec<_> = rows(&schema)
+    let shown: Vec<_> = option_rows(&schema)
         .into_iter()
         .map(|row| format!("{} {:?}", row.kind, row.default))
         .collect();

@@ -6,132 +6,118 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use serde_json::json;
 
 use super::case::{self, Settings};
+use super::expected::Expected;
+use super::kit;
 use super::project::CASES_FOLDER;
-use super::{TestFlags, kit};
-use crate::cli::check::{Measuring, unless_stopped};
-use crate::cli::terminal::{print, print_json};
+use crate::checks::CheckPlan;
+
 use crate::hint::hinted;
+use crate::plan::LoadedPlugin;
 use crate::sandbox::{Inputs, Output, Revision};
 use crate::secrets::{Secrets, is_env_file};
 use crate::store::Blob;
-use crate::text::terminal::short;
 use crate::workspace::{Kind, is_secret};
 
-/// A case is for committing, and for reading when it fails.
+/// A case has to be small enough to commit, and to read when it fails.
 const MAX_FILES: usize = 10_000;
 const MAX_BYTES: u64 = 100 << 20;
+const MAX_CASES_PER_CHECK: u32 = 1000;
 
-/// `measuring` has the one check to record. Gives the exit code.
-pub fn record(measuring: &Measuring, flags: &TestFlags, json: bool) -> Result<u8> {
-    let plan = &measuring.checks.all[0].plan;
-    let loaded = measuring
-        .host
-        .plugins
-        .by_digest(&plan.digest, &measuring.host.location.state)?;
-    let beside = loaded
-        .code
-        .path
-        .as_deref()
-        .and_then(Path::parent)
-        .map(|folder| folder.join(CASES_FOLDER));
-    let cases = flags.cases.clone().or(beside).ok_or_else(|| {
-        hinted(
-            format!(
-                "the plugin `{}` has no folder to keep a case in",
-                plan.plugin
-            ),
-            "name one with --cases DIR",
-        )
-    })?;
-    let folder = new_folder(&cases, &flags.names, &plan.name)?;
-    let measured = unless_stopped(async {
-        measuring
-            .checks
-            .inputs_of_first(measuring.baseline().await?.0)
-            .await
-    });
-    let Some(inputs) = measured? else {
-        return Ok(crate::goal::Outcome::Paused.exit_code());
-    };
-
-    // Under another name until it is whole.
-    fs_err::create_dir_all(&cases)?;
-    let draft = tempfile::Builder::new()
-        .permissions(PermissionsExt::from_mode(0o777))
-        .tempdir_in(&cases)?;
-    let secrets = measuring.host.location.secrets();
-    let mut writer = CaseWriter {
-        case: draft.path(),
-        secrets: &secrets,
-        masked: Vec::new(),
-    };
-    write_inputs(&mut writer, &inputs)?;
-    let settings = Settings {
-        files: Some(plan.files.clone()),
-        with: toml::Table::try_from(&plan.options)?,
-    };
-    writer.write(
-        Path::new(case::SETTINGS),
-        toml::to_string(&settings)?.as_bytes(),
-    )?;
-    let masked = writer.masked;
-    // The plugin runs on the masked copy, so that the case passes as it is committed.
-    let expected = case::run(draft.path(), &loaded)?;
-    kit::write(&draft.path().join(case::EXPECTED), expected.to_toml())?;
-    fs_err::rename(draft.path(), &folder)?;
-
-    if json {
-        print_json(
-            &json!({"path": folder.to_string_lossy(), "expected": expected, "masked": masked}),
-        );
-    } else {
-        print(&short(&format!("Recorded {}", folder.display()), 2000));
-        print(&format!(
-            "  {} {}",
-            expected.status,
-            short(&expected.summary.unwrap_or_default(), 2000)
-        ));
-        if !masked.is_empty() {
-            print(&short(
-                &format!("Secrets were masked in {}.", masked.join(", ")),
-                2000,
-            ));
-            print("The result is that of the masked copy, and may differ from the workspace's.");
-        }
-        print(
-            "It holds copies of the granted files and of the command's output. Read them, and then add them with",
-        );
-        print("`git add --force`, so that no ignore rule drops one.");
-    }
-    Ok(0)
+/// Where a new case is going to be written.
+pub struct CaseDestination {
+    cases_folder: PathBuf,
+    folder: PathBuf,
 }
 
-fn new_folder(cases: &Path, names: &[String], check: &str) -> Result<PathBuf> {
-    let is_free = |folder: &PathBuf| folder.symlink_metadata().is_err();
-    let name = names.last().map_or(check, String::as_str);
-    if name.is_empty() || name.contains('/') || name.starts_with('.') {
-        return Err(hinted(
-            format!("`{name}` cannot be a case's name"),
-            "give a plain folder name with --case NAME",
-        ));
+pub struct Recorded {
+    pub folder: PathBuf,
+    pub expected: Expected,
+    /// The case's files in which a secret was masked.
+    pub masked: Vec<String>,
+}
+
+impl CaseDestination {
+    /// By default the case goes beside the plugin, and is named after the check.
+    pub fn choose(
+        check: &CheckPlan,
+        plugin: &LoadedPlugin,
+        cases_folder: Option<&Path>,
+        case_name: Option<&str>,
+    ) -> Result<Self> {
+        let beside_plugin = || Some(plugin.code.path.as_ref()?.parent()?.join(CASES_FOLDER));
+        let Some(cases_folder) = cases_folder.map(Path::to_owned).or_else(beside_plugin) else {
+            return Err(hinted(
+                format!(
+                    "the plugin `{}` has no folder to keep a case in",
+                    check.plugin
+                ),
+                "name one with --cases DIR",
+            ));
+        };
+        let name = case_name.unwrap_or(&check.name);
+        if name.is_empty() || name.contains('/') || name.starts_with('.') {
+            return Err(hinted(
+                format!("`{name}` cannot be a case's name"),
+                "give a plain folder name with --case NAME",
+            ));
+        }
+
+        let mut names = vec![name.to_owned()];
+        if case_name.is_none() {
+            names.extend((2..MAX_CASES_PER_CHECK).map(|number| format!("{name}-{number}")));
+        }
+        let mut folders = names.iter().map(|name| cases_folder.join(name));
+        let Some(folder) = folders.find(|folder| folder.symlink_metadata().is_err()) else {
+            return Err(hinted(
+                format!("the case `{name}` exists already"),
+                "choose another name, or delete it first",
+            ));
+        };
+        Ok(Self {
+            cases_folder,
+            folder,
+        })
     }
-    let numbered = (2..1000)
-        .filter(|_| names.is_empty())
-        .map(|number| format!("{name}-{number}"));
-    let free = [name.to_owned()]
-        .into_iter()
-        .chain(numbered)
-        .map(|name| cases.join(name))
-        .find(is_free);
-    free.ok_or_else(|| {
-        hinted(
-            format!("the case `{name}` exists already"),
-            "choose another name, or delete it first",
-        )
-    })
+
+    pub fn record(
+        self,
+        check: &CheckPlan,
+        plugin: &LoadedPlugin,
+        inputs: &impl Inputs,
+        secrets: &Secrets,
+    ) -> Result<Recorded> {
+        // The case has a temporary name until it is whole.
+        fs_err::create_dir_all(&self.cases_folder)?;
+        let draft = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(0o777))
+            .tempdir_in(&self.cases_folder)?;
+        let mut writer = CaseWriter {
+            case: draft.path(),
+            secrets,
+            masked: Vec::new(),
+        };
+        write_inputs(&mut writer, inputs)?;
+        let settings = Settings {
+            files: Some(check.files.clone()),
+            with: toml::Table::try_from(&check.options)?,
+        };
+        writer.write(
+            Path::new(case::SETTINGS),
+            toml::to_string(&settings)?.as_bytes(),
+        )?;
+
+        // The plugin runs on the masked copy, so that the case passes as it is committed.
+        let expected = case::run(draft.path(), plugin)?;
+        kit::write(&draft.path().join(case::EXPECTED), expected.to_toml())?;
+        fs_err::rename(draft.path(), &self.folder)?;
+        Ok(Recorded {
+            folder: self.folder,
+            expected,
+            masked: writer.masked,
+        })
+    }
 }
 
 /// Writes the files of a case with their secrets masked, since a case is made to be committed.

@@ -1,89 +1,88 @@
-//! A goal on a terminal: its account, with one line below it that says what is happening now.
+//! A goal on a terminal: its events, with a status line below them that says what is happening now.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use anstream::{AutoStream, ColorChoice};
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 
-use super::account::Account;
-use super::terminal::{self, DIM, GOOD, paint};
-use super::{keyboard, wording};
-use crate::goal::{Progress, Record, format_duration};
+use super::event_printer::EventPrinter;
+use super::keyboard;
+use crate::app::Console;
+use crate::goal::{GoalState, Record, format_duration};
+use crate::view::terminal::{self, DIM, GOOD, Terminal, paint};
+use crate::view::wording;
 
 const CTRL_O: u8 = 0x0f;
 const CTRL_Z: u8 = 0x1a;
-/// Below this many columns the live line drops its reminder of the key.
-const WIDE: usize = 80;
+/// On a narrower terminal, the status line leaves out its reminder of Ctrl+O.
+const MIN_WIDTH_FOR_REMINDER: usize = 80;
 
 pub struct Live {
     shared: Arc<Shared>,
+    /// This thread redraws the status line and reads keys.
     ticker: Option<JoinHandle<()>>,
 }
 
 struct Shared {
-    account: Mutex<Account>,
-    line: ProgressBar,
+    printer: Mutex<EventPrinter>,
+    status_line: ProgressBar,
     is_over: AtomicBool,
 }
 
 impl Shared {
-    fn account(&self) -> MutexGuard<'_, Account> {
-        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+    fn printer(&self) -> MutexGuard<'_, EventPrinter> {
+        self.printer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn tick_until_over(&self) {
+        while !self.is_over.load(Ordering::SeqCst) {
+            self.redraw();
+            for key in keyboard::read_keys() {
+                match key {
+                    CTRL_O => self.printer().toggle_detail(),
+                    CTRL_Z => {
+                        self.status_line.set_message("");
+                        keyboard::suspend();
+                    }
+                    _ => {}
+                }
+            }
+        }
+        drop(keyboard::restore_mode());
     }
 
     fn redraw(&self) {
         if !keyboard::is_in_foreground() {
             return;
         }
-        let text = status_line(
-            self.account().progress(),
-            terminal::has_person() && terminal::width() >= Some(WIDE),
-        );
-        // The bar writes past the stream that drops colours.
-        let is_plain =
-            anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never;
-        self.line.set_message(if is_plain {
-            anstream::adapter::strip_str(&text).to_string()
-        } else {
-            text
-        });
+        let has_reminder =
+            Terminal.has_person() && terminal::width() >= Some(MIN_WIDTH_FOR_REMINDER);
+        let mut text = status_line(self.printer().goal(), has_reminder);
+        // The bar does not write through anstream, which would drop the colours by itself.
+        if AutoStream::choice(&std::io::stderr()) == ColorChoice::Never {
+            text = terminal::without_styles(&text);
+        }
+        self.status_line.set_message(text);
     }
 }
 
 impl Live {
-    pub fn new(account: Account) -> Self {
+    pub fn new(printer: EventPrinter) -> Self {
         let style = ProgressStyle::with_template("{wide_msg}").expect("a fixed template");
-        let line = terminal::add_bar(
-            ProgressBar::new_spinner()
-                .with_style(style)
-                .with_finish(ProgressFinish::AndClear),
-        );
+        let bar = ProgressBar::new_spinner()
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
         let shared = Arc::new(Shared {
-            account: account.into(),
-            line,
+            printer: printer.into(),
+            status_line: terminal::add_bar(bar),
             is_over: AtomicBool::new(false),
         });
-        let ticker = std::thread::spawn({
-            let shared = Arc::clone(&shared);
-            move || {
-                while !shared.is_over.load(Ordering::SeqCst) {
-                    shared.redraw();
-                    for key in keyboard::keys() {
-                        match key {
-                            CTRL_O => shared.account().toggle_detail(),
-                            CTRL_Z => {
-                                shared.line.set_message("");
-                                keyboard::suspend();
-                            }
-                            _ => {}
-                        }
-                    }
-                }
-                drop(keyboard::restore());
-            }
-        });
+        let for_ticker = Arc::clone(&shared);
+        let ticker = std::thread::spawn(move || for_ticker.tick_until_over());
         Self {
             shared,
             ticker: Some(ticker),
@@ -91,35 +90,43 @@ impl Live {
     }
 
     pub fn show(&self, record: &Record) {
-        self.shared.account().show(record);
+        self.shared.printer().show(record);
     }
 }
 
 impl Drop for Live {
     fn drop(&mut self) {
         self.shared.is_over.store(true, Ordering::SeqCst);
-        self.ticker.take().map(JoinHandle::join);
-        self.shared.line.finish_and_clear();
+        if let Some(ticker) = self.ticker.take() {
+            let _ = ticker.join();
+        }
+        self.shared.status_line.finish_and_clear();
     }
 }
 
-/// What is cut first comes last. So does outside text, which if right-to-left would reorder the figures after it.
-fn status_line(goal: &Progress, reminds: bool) -> String {
+/// The activity comes last for two reasons. The end of the line is what a narrow terminal cuts,
+/// and right-to-left text in it would reorder any figures that followed.
+fn status_line(goal: &GoalState, has_reminder: bool) -> String {
+    let progress = &goal.progress;
     let head = paint(GOOD.bold(), "◎ goal active");
-    if goal.id.is_empty() {
+    if progress.id.is_empty() {
         return format!("{head} · measuring the baseline");
-    } else if goal.ending.is_some() {
+    }
+    if progress.ending.is_some() {
         return String::new();
     }
-    let elapsed = format_duration(std::time::Duration::from_secs(
-        goal.elapsed(Timestamp::now()).as_secs(),
-    ));
-    let mut parts = vec![head, elapsed, format!("turn {}", goal.turn)];
-    parts.extend(
-        (goal.run.usage.tokens > 0)
-            .then(|| format!("{} tokens", indicatif::HumanCount(goal.run.usage.tokens))),
-    );
-    parts.extend(reminds.then(|| paint(DIM, "Ctrl+O for detail")));
-    parts.push(wording::doing(goal));
+    let seconds = progress.elapsed(Timestamp::now()).as_secs();
+    let mut parts = vec![
+        head,
+        format_duration(Duration::from_secs(seconds)),
+        format!("turn {}", progress.turn.number),
+    ];
+    if progress.run.usage.tokens > 0 {
+        parts.push(format!("{} tokens", HumanCount(progress.run.usage.tokens)));
+    }
+    if has_reminder {
+        parts.push(paint(DIM, "Ctrl+O for detail"));
+    }
+    parts.push(wording::current_activity(goal));
     parts.join(" · ")
 }

@@ -1,41 +1,44 @@
-//! Prints a goal's events from another thread, so that a reader who stops reading holds up no deadline.
+//! Prints a goal's events from another thread. A write to a full pipe blocks, and that must not
+//! keep the goal from meeting a deadline.
 
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
-use super::account::Account;
+use super::event_printer::EventPrinter;
 use crate::goal::Record;
 
 pub struct Relay {
-    records: Option<Sender<Record>>,
-    printer: Option<JoinHandle<()>>,
+    sender: Option<Sender<Record>>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Relay {
-    pub fn new(mut account: Account) -> Self {
-        let (records, queue) = channel();
-        let printer = std::thread::spawn(move || {
-            for record in queue {
-                account.show(&record);
+    pub fn new(mut printer: EventPrinter) -> Self {
+        let (sender, records) = channel();
+        let thread = std::thread::spawn(move || {
+            for record in records {
+                printer.show(&record);
             }
         });
         Self {
-            records: Some(records),
-            printer: Some(printer),
+            sender: Some(sender),
+            thread: Some(thread),
         }
     }
 
     pub fn send(&self, record: &Record) {
-        if let Some(records) = &self.records {
-            let _ = records.send(record.clone());
+        if let Some(sender) = &self.sender {
+            let _ = sender.send(record.clone());
         }
     }
 }
 
 impl Drop for Relay {
-    /// Waits until all of it has been read, or nobody can read it.
+    /// Waits until every event has been read, or the pipe is closed.
     fn drop(&mut self) {
-        self.records = None;
-        self.printer.take().map(JoinHandle::join);
+        drop(self.sender.take());
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
     }
 }

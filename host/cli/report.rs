@@ -3,20 +3,20 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::terminal::{print, print_json};
-use super::views::{find_goal, state};
-use super::wording::{self};
+use crate::app::App;
 use crate::goal::{
-    ChangedFile, FreeText, FrozenPlugin, History, Part, Progress, Status, Usage, trend,
+    ChangedFile, CheckResult, FrozenPlugin, GoalState, History, Status, Usage, trend,
 };
-use crate::plan::Location;
-use crate::store::Follower;
 use crate::text::template::render;
-use crate::text::terminal::printable;
-use crate::text::terminal::short;
+use crate::text::terminal::{printable, short};
+use crate::view::status::state_name;
+use crate::view::{Output, wording};
 
+/// Turns outside text into what the report's format needs.
+type Escape = fn(&str) -> String;
+
+/// This is the JSON of `report --json`, and also the values for `report.md`.
 #[derive(Serialize)]
 struct Report {
     id: String,
@@ -30,12 +30,12 @@ struct Report {
     elapsed_seconds: u64,
     worker: String,
     evaluator: String,
-    parts: Vec<Value>,
-    checks: Vec<Row>,
+    parts: Vec<PartRow>,
+    checks: Vec<CheckRow>,
     policies: Vec<String>,
     waived: Vec<String>,
     reloads: Vec<String>,
-    plugins: Vec<Value>,
+    plugins: Vec<FrozenPlugin>,
     files: Vec<ChangedFile>,
     more_files: usize,
     ignored: Vec<String>,
@@ -45,122 +45,140 @@ struct Report {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct PartRow {
+    met: bool,
+    requirement: String,
+    evidence: String,
+}
+
+/// It has no findings, so that a held-out check gives nothing away.
+#[derive(Serialize)]
+struct CheckRow {
     name: String,
     required: bool,
-    /// `None` for a check that was added or changed later, and in a goal that inherited its baseline.
+    /// This is `None` for a check that was added or changed later, and for an inherited baseline.
     baseline: Option<Status>,
     end: Status,
     summary: String,
     trends: Vec<String>,
 }
 
-pub fn report(location: &Location, id: Option<&str>, json: bool) -> Result<()> {
-    let mut follower = Follower::open(find_goal(location, id)?)?;
-    let mut goal = follower.catch_up(&location.state)?;
-    // A report gets published, so it also hides what became known as a secret after it was logged.
-    let secrets = location.secrets();
-    let mask = |text: &mut String| secrets.mask_in_place(text);
-    goal.edit_text(&mask);
-    goal.settings.edit_text(&mask);
-    goal.ending
-        .iter_mut()
-        .for_each(|ending| mask(&mut ending.reason));
-    if json {
-        print_json(&Report::new(&goal, &follower.history, &|text| {
-            text.to_owned()
-        }))
+pub fn report(app: &App, id: Option<&str>, output: &Output) -> Result<()> {
+    let (goal, history) = app.goal_for_report(id)?;
+    let escape: Escape = if output.json {
+        str::to_owned
     } else {
-        print(
-            render(
-                include_str!("report.md"),
-                &Report::new(&goal, &follower.history, &markdown),
-            )
-            .trim_end(),
-        )
+        escape_markdown
     };
+    let report = Report::new(&goal, &history, escape);
+    output.show(&report, || {
+        render(include_str!("report.md"), &report)
+            .trim_end()
+            .to_owned()
+    });
     Ok(())
 }
 
-/// Outside text on one line, which can start no markup, and mentions nobody.
-fn markdown(text: &str) -> String {
+/// The result is one line, which can start no markup, and mentions no user or issue.
+fn escape_markdown(text: &str) -> String {
     let escape = |c: char| match c {
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '$' => format!("\\{c}"),
         '@' | '#' => format!("{c}\u{2060}"),
         _ => c.to_string(),
     };
-    printable(text)
+    let line = printable(text)
         .split_whitespace()
         .collect::<Vec<_>>()
-        .join(" ")
-        .chars()
-        .map(escape)
-        .collect()
+        .join(" ");
+    line.chars().map(escape).collect()
+}
+
+fn escape_all<'a>(texts: impl IntoIterator<Item = &'a String>, escape: Escape) -> Vec<String> {
+    texts.into_iter().map(|text| escape(text)).collect()
 }
 
 impl Report {
-    /// All outside text goes through `text`. Findings are left out, so a held-out check gives nothing away.
-    fn new(goal: &Progress, history: &History, text: &dyn Fn(&str) -> String) -> Self {
-        let row = |end: &crate::goal::CheckResult| {
-            let course = &history.checks[&end.name];
-            let moved = course
-                .metrics
-                .iter()
-                .filter(|(_, values)| values.iter().any(|value| value.1 != values[0].1));
-            Row {
-                name: text(&end.name),
-                required: end.required,
-                baseline: course.at_start.filter(|_| goal.continues.is_none()),
-                end: end.status,
-                summary: text(&short(&end.summary, 600)),
-                trends: moved
-                    .map(|(name, values)| text(&format!("{name} {}", trend(values))))
-                    .collect(),
-            }
-        };
-        let (totals, parts) = (
-            goal.lifetime(Timestamp::now()),
-            goal.last_verdict.iter().flat_map(|ruled| &ruled.parts),
-        );
-        let part = |part: &Part| json!({"met": part.met, "requirement": text(&part.requirement), "evidence": text(&part.evidence)});
-        let plugin =
-            |plugin: &FrozenPlugin| json!({"name": text(&plugin.name), "sha256": plugin.sha256});
-        let all = |items: &mut dyn Iterator<Item = &String>| items.map(|item| text(item)).collect();
+    fn new(goal: &GoalState, history: &History, escape: Escape) -> Self {
+        let GoalState {
+            progress, display, ..
+        } = goal;
+        let settings = &progress.settings;
+        let totals = progress.lifetime(Timestamp::now());
+        let parts = progress
+            .last_verdict
+            .iter()
+            .flat_map(|verdict| &verdict.parts)
+            .map(|part| PartRow {
+                met: part.met,
+                requirement: escape(&part.requirement),
+                evidence: escape(&part.evidence),
+            });
+        let checks = progress
+            .checks
+            .iter()
+            .map(|result| CheckRow::new(result, goal, history, escape));
+        let reloads = history
+            .reloads
+            .iter()
+            .map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
+        let plugins = settings.plugins.iter().map(|plugin| FrozenPlugin {
+            name: escape(&plugin.name),
+            sha256: plugin.sha256.clone(),
+        });
+        let files = display.changed.files.iter().map(|file| ChangedFile {
+            path: escape(&file.path),
+            change: file.change,
+        });
         Self {
-            id: goal.id.clone(),
-            condition: text(goal.condition.as_str()),
-            state: state(goal),
-            reason: text(goal.last_reason().unwrap_or("No turn has been judged yet.")),
+            id: progress.id.clone(),
+            condition: escape(progress.condition.as_str()),
+            state: state_name(progress),
+            reason: escape(
+                progress
+                    .last_reason()
+                    .unwrap_or("No turn has been judged yet."),
+            ),
             spent: wording::spent(totals.turns, totals.usage, totals.elapsed),
             turns: totals.turns,
             usage: totals.usage,
             elapsed_seconds: totals.elapsed.as_secs(),
-            // A `cmd:` worker is a whole script.
-            worker: text(&short(&goal.settings.worker, 100)),
-            evaluator: text(&goal.settings.evaluator),
-            parts: parts.map(part).collect(),
-            checks: goal.checks.iter().map(row).collect(),
-            policies: all(&mut goal.settings.policies.iter()),
-            waived: all(&mut history.waived.iter()),
-            reloads: history
-                .reloads
-                .iter()
-                .map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string())
-                .collect(),
-            plugins: goal.settings.plugins.iter().map(plugin).collect(),
-            files: goal
-                .changed
-                .files
-                .iter()
-                .map(|file| ChangedFile {
-                    path: text(&file.path),
-                    ..file.clone()
-                })
-                .collect(),
-            ignored: all(&mut goal.changed.ignored.iter()),
-            continues: goal.continues.clone(),
-            unjudged: goal.has_unjudged_turn(),
-            more_files: goal.changed.total - goal.changed.files.len(),
+            // This is cut, because a `cmd:` worker is a whole script.
+            worker: escape(&short(&settings.driver.to_string(), 100)),
+            evaluator: escape(&settings.evaluator),
+            parts: parts.collect(),
+            checks: checks.collect(),
+            policies: escape_all(&settings.policies, escape),
+            waived: escape_all(&history.waived, escape),
+            reloads: reloads.collect(),
+            plugins: plugins.collect(),
+            files: files.collect(),
+            more_files: display.changed.total - display.changed.files.len(),
+            ignored: escape_all(&display.changed.ignored, escape),
+            continues: display.continues.clone(),
+            unjudged: progress.has_unjudged_turn(),
+        }
+    }
+}
+
+impl CheckRow {
+    fn new(result: &CheckResult, goal: &GoalState, history: &History, escape: Escape) -> Self {
+        let history = &history.checks[&result.name];
+        let mut trends = Vec::new();
+        for (name, values) in &history.metrics {
+            let has_changed = values.windows(2).any(|pair| pair[0].1 != pair[1].1);
+            if has_changed {
+                trends.push(escape(&format!("{name} {}", trend(values))));
+            }
+        }
+        Self {
+            name: escape(&result.name),
+            required: result.required,
+            baseline: history
+                .at_start
+                .filter(|_| goal.display.continues.is_none()),
+            end: result.status,
+            summary: escape(&short(&result.summary, 600)),
+            trends,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Who works and who judges, as one source names them.
+//! Who works and who judges, as one source names them: the flags, the environment or a config.
 
 use std::time::Duration;
 
@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::goal::LimitChoices;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Choices {
     pub worker: Option<String>,
     pub evaluator: Option<String>,
@@ -21,6 +20,7 @@ pub struct Choices {
 }
 
 impl Choices {
+    /// Fills in from `weaker` whatever this source leaves open.
     pub fn or(self, weaker: Self) -> Self {
         // One agent's arguments mean nothing to another.
         let same_worker = self.worker.is_none() || self.worker == weaker.worker;
@@ -41,7 +41,7 @@ impl Choices {
         }
     }
 
-    /// How long an outage is ridden out.
+    /// How long to keep retrying while a model service is down.
     pub fn retry_period(&self) -> Duration {
         self.retry_for.unwrap_or(Duration::from_mins(5))
     }

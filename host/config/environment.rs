@@ -13,6 +13,8 @@ pub struct Environment {
     pub state_folder: PathBuf,
     pub cache_folder: PathBuf,
     pub machine_config_file: PathBuf,
+    /// Where the debug log goes, in place of stderr.
+    pub log_file: Option<PathBuf>,
     /// Plugins and packs come from the cache or not at all.
     pub offline: bool,
     /// `goalpost.lock` may not change.
@@ -42,6 +44,8 @@ impl Environment {
             cache_folder: xdg.cache_dir().join("goalpost"),
             machine_config_file: machine_config
                 .map_or_else(|| "/etc/goalpost/config.toml".into(), PathBuf::from),
+            log_file: std::env::var_os("GOALPOST_LOG_FILE")
+                .and_then(|path| std::path::absolute(path).ok()),
             offline: is_on("GOALPOST_OFFLINE"),
             locked: is_on("GOALPOST_LOCKED"),
         })

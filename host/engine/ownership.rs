@@ -1,4 +1,4 @@
-//! Taking a workspace's goal over from whoever has it.
+//! Takes a workspace's goal over from whichever process has it.
 
 use std::time::{Duration, Instant};
 
@@ -6,14 +6,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::goal::{Ending, Event, Outcome, Progress, Record};
+use crate::goal::{Ending, Event, GoalState, Outcome, Progress, Record};
 use crate::hint::hinted;
 use crate::store::{GoalDir, Journal, Lock, State, Stop};
 
-/// Far more than a worker's grace period.
-const HANDOVER: Duration = Duration::from_secs(30);
+/// This is far longer than a worker is given to exit.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The right to change a workspace's goal.
+/// The right to change a workspace's goal. Only one process has it at a time.
 pub struct Owner {
     state: State,
     lock: Lock,
@@ -29,8 +30,8 @@ impl Owner {
             state: state.clone(),
             lock,
         };
-        // Otherwise the goal of a run that died would look active for as long as this lock is held.
-        // A journal that cannot be read must not keep a new goal from being set.
+        // A goal whose process died must be ended now, or it would look active for as long as this
+        // lock is held. An unreadable journal is ignored, so that a new goal can still be set.
         let _ = owner.amend_current(Progress::abandoned);
         Ok(Some(owner))
     }
@@ -44,19 +45,19 @@ impl Owner {
             }
             if state.requested_stop().is_none() {
                 state.request_stop(stop)?;
-                // Ctrl-Z leaves the worker running, and only its owner can stop it.
+                // A process that Ctrl-Z has suspended must run again, to stop its worker.
                 if let Some(process) = state.owner()?.filter(|id| *id > 0).and_then(Pid::from_raw) {
                     let _ = kill_process(process, Signal::CONT);
                 }
             }
-            if started.elapsed() > HANDOVER {
+            if started.elapsed() > HANDOVER_TIMEOUT {
                 let process = state.owner()?.unwrap_or_default();
                 return Err(hinted(
                     format!("process {process} runs the goal, and did not stop"),
                     "kill it, and its worker stops with it",
                 ));
             }
-            std::thread::sleep(Duration::from_millis(20));
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
@@ -64,91 +65,93 @@ impl Owner {
         &self.lock
     }
 
-    /// Adds the record that `amend` calls for to the workspace's goal, and gives that goal as it then is.
-    fn amend_current(
-        &self,
-        amend: impl FnOnce(&Progress) -> Option<Record>,
-    ) -> Result<Option<Progress>> {
-        self.state
-            .current()?
-            .map(|goal| self.amend(&goal, amend))
-            .transpose()
-    }
-
-    fn amend(
-        &self,
-        goal: &GoalDir,
-        amend: impl FnOnce(&Progress) -> Option<Record>,
-    ) -> Result<Progress> {
-        let (mut journal, mut progress) = Journal::open(&goal.journal(), &self.lock)?;
-        if let Some(record) = amend(&progress) {
-            journal.append(&record)?;
-            progress.apply(record);
-        }
-        Ok(progress)
-    }
-
-    /// Adds an event that holds no outside text, and so needs no masking, to the workspace's goal.
+    /// Adds an event to the workspace's goal. It is not masked, so it must hold no outside text.
     pub fn record(&self, event: Event) -> Result<()> {
         self.amend_current(|_| {
             Some(Record {
                 event,
                 time: Timestamp::now(),
             })
-        })
-        .map(drop)
+        })?;
+        Ok(())
     }
 
-    /// Ends the workspace's goal, if it is active or its outcome is one that `applies` to.
+    /// Ends the workspace's goal, if it is active.
+    pub fn end_if_active(&self, ending: Ending) -> Result<()> {
+        self.end_current(ending, |_| false)?;
+        Ok(())
+    }
+
+    /// Ends the workspace's goal if it is active, or has ended with an outcome that `ending`
+    /// `replaces`. Returns that goal as it then is.
     pub fn end_current(
         &self,
         ending: Ending,
-        applies: impl Fn(Outcome) -> bool,
-    ) -> Result<Option<Progress>> {
-        self.amend_current(ending_record(ending, applies))
+        replaces: impl Fn(Outcome) -> bool,
+    ) -> Result<Option<GoalState>> {
+        self.amend_current(|progress| ending_record(progress, ending, replaces))
     }
 
-    /// Makes `goal` the workspace's goal. `open` writes the event that starts it, and only then is the last one cleared.
-    pub(super) fn hand_over(
+    /// Makes `goal` the workspace's goal. `record_start` writes the event that starts it, and the
+    /// previous goal is cleared only if that succeeds.
+    pub fn make_current(
         &self,
         goal: &GoalDir,
-        open: impl FnOnce() -> Result<()>,
+        record_start: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let replaced = self
+        let previous = self
             .state
             .current()?
             .filter(|current| current.id != goal.id);
-        // In this order, whoever sees the event also finds the goal.
+        // This comes first, so that whoever sees the event also finds the goal.
         self.state.set_current(goal, &self.lock)?;
-        let opened = open();
-        match (&opened, replaced) {
-            (Ok(()), Some(replaced)) => {
-                // An outcome such as `limit` is worth more in the list of past goals than `cleared`.
-                let _ = self.amend(
-                    &replaced,
-                    ending_record(Ending::replaced(), |outcome| outcome == Outcome::Paused),
-                );
-            }
-            (Err(_), Some(replaced)) => drop(self.state.set_current(&replaced, &self.lock)),
-            (_, None) => {}
+        let recorded = record_start();
+        let Some(previous) = previous else {
+            return recorded;
+        };
+        if recorded.is_ok() {
+            // An outcome such as `limit` is kept, since it says more than `cleared` does.
+            let is_paused = |outcome| outcome == Outcome::Paused;
+            let _ = self.amend(&previous, |progress| {
+                ending_record(progress, Ending::replaced(), is_paused)
+            });
+        } else {
+            let _ = self.state.set_current(&previous, &self.lock);
         }
-        opened
+        recorded
+    }
+
+    fn amend_current(
+        &self,
+        record_for: impl FnOnce(&Progress) -> Option<Record>,
+    ) -> Result<Option<GoalState>> {
+        let goal = self.state.current()?;
+        goal.map(|goal| self.amend(&goal, record_for)).transpose()
+    }
+
+    /// Appends the record that `record_for` gives, if any, and returns the goal as it then is.
+    fn amend(
+        &self,
+        goal: &GoalDir,
+        record_for: impl FnOnce(&Progress) -> Option<Record>,
+    ) -> Result<GoalState> {
+        let (mut journal, mut state) = Journal::open(&goal.journal(), &self.lock)?;
+        if let Some(record) = record_for(&state.progress) {
+            journal.append(&record)?;
+            state.apply(&record);
+        }
+        Ok(state)
     }
 }
 
-/// Ends a goal that is active, or whose outcome is one that `applies` to.
 fn ending_record(
+    progress: &Progress,
     ending: Ending,
-    applies: impl Fn(Outcome) -> bool,
-) -> impl FnOnce(&Progress) -> Option<Record> {
-    move |progress| {
-        let open = progress
-            .ending
-            .as_ref()
-            .is_none_or(|ended| applies(ended.outcome));
-        open.then(|| Record {
-            event: progress.ended(ending),
-            time: Timestamp::now(),
-        })
-    }
+    replaces: impl Fn(Outcome) -> bool,
+) -> Option<Record> {
+    let applies = progress.outcome().is_none_or(replaces);
+    applies.then(|| Record {
+        event: progress.ended(ending),
+        time: Timestamp::now(),
+    })
 }

@@ -1,126 +1,143 @@
-//! The one way into a goal's journal, its state and every live view of it. All three are masked.
+//! The one way into a goal's journal, its state in memory, and every live view of it. Each event
+//! is masked here, so all three are.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use tokio::sync::Notify;
 
 use super::Owner;
-use crate::goal::{Event, FreeText, Progress, Record};
+use crate::goal::{Event, FreeText, GoalState, Record};
 use crate::secrets::Secrets;
 use crate::store::{GoalDir, Journal};
 use crate::text::truncate::cut;
 
 const MAX_MESSAGE_BYTES: usize = 16_100;
 const MAX_TOOL_BYTES: usize = 8000;
+const MAX_REASON_BYTES: usize = 8000;
+const MAX_DENIED_REQUEST_BYTES: usize = 300;
 const MAX_PARTS: usize = 100;
+const MAX_PART_BYTES: usize = 2000;
 
+/// It is shown each event once that has been recorded.
 pub type Observer = Box<dyn FnMut(&Record)>;
 
 pub struct Recorder {
     journal: RefCell<Journal>,
-    progress: RefCell<Progress>,
+    state: RefCell<GoalState>,
     observer: RefCell<Observer>,
     secrets: Arc<Secrets>,
-    /// How many secrets were known when all of `progress` was last masked.
+    /// How many secrets were known when all of `state` was last masked.
     masked_with: Cell<Option<usize>>,
-    /// As the worker wrote it, since a loop's verdict hangs on it.
+    /// The worker's last message, unmasked, because a loop's verdict depends on its exact words.
     last_reply: RefCell<String>,
-    /// From a [`Self::report`], which had no way to return it.
+    /// The error of a [`Self::report`], which had no way to return it.
     failure: RefCell<Option<anyhow::Error>>,
-    failed: tokio::sync::Notify,
+    failed: Notify,
 }
 
 impl Recorder {
     pub fn open(
         goal: &GoalDir,
         owner: &Owner,
-        secrets: &Arc<Secrets>,
+        secrets: Arc<Secrets>,
         observer: Observer,
     ) -> Result<Self> {
-        let (journal, progress) = Journal::open(&goal.journal(), owner.lock())?;
+        let (journal, state) = Journal::open(&goal.journal(), owner.lock())?;
         Ok(Self {
-            last_reply: progress.last_message.clone().into(),
+            last_reply: state.transcript.last_message.clone().into(),
             masked_with: None.into(),
             journal: journal.into(),
-            progress: progress.into(),
+            state: state.into(),
             observer: observer.into(),
-            secrets: Arc::clone(secrets),
+            secrets,
             failure: None.into(),
-            failed: tokio::sync::Notify::new(),
+            failed: Notify::new(),
         })
     }
 
-    /// Never hold this across an `await`.
-    pub fn progress(&self) -> Ref<'_, Progress> {
-        self.progress.borrow()
+    /// Never hold this across an `await`, or while recording an event.
+    pub(super) fn state(&self) -> Ref<'_, GoalState> {
+        self.state.borrow()
     }
 
-    /// With the secrets masked that have become known since its events were recorded.
-    pub fn masked_progress(&self) -> Progress {
+    /// As [`Self::state`], and it also masks the secrets that became known after an event.
+    pub(super) fn masked_state(&self) -> Ref<'_, GoalState> {
         let known = Some(self.secrets.count());
-        if self.masked_with.replace(known) != known {
-            self.progress
+        if self.masked_with.get() != known {
+            self.state
                 .borrow_mut()
                 .edit_text(&|text| self.secrets.mask_in_place(text));
+            self.masked_with.set(known);
         }
-        self.progress().clone()
+        self.state()
     }
 
-    pub fn last_reply(&self) -> Ref<'_, String> {
+    pub(super) fn mask(&self, text: &str) -> String {
+        self.secrets.refresh();
+        self.secrets.mask(text).into_owned()
+    }
+
+    pub(super) fn last_reply(&self) -> Ref<'_, String> {
         self.last_reply.borrow()
     }
 
-    pub fn elapsed(&self) -> std::time::Duration {
-        self.progress().elapsed(Timestamp::now())
+    pub(super) fn elapsed(&self) -> Duration {
+        self.state().progress.elapsed(Timestamp::now())
+    }
+
+    pub fn notice(&self, text: String) -> Result<()> {
+        self.record(Event::Notice { text })
     }
 
     pub fn record(&self, mut event: Event) -> Result<()> {
-        if let Event::WorkerMessage { text, .. } = &event {
-            self.last_reply.replace(text.clone());
-        } else if matches!(event, Event::TurnStarted { .. }) {
-            self.last_reply.take();
+        match &event {
+            Event::WorkerMessage { text, .. } => self.last_reply.borrow_mut().clone_from(text),
+            Event::TurnStarted { .. } => self.last_reply.borrow_mut().clear(),
+            _ => {}
         }
         if may_hold_new_secret(&event) {
             self.secrets.refresh();
         }
-        // A full disk is reported below, by the journal.
+        // If this fails because the disk is full, the journal reports that below.
         let _ = self.secrets.remember();
-        // Masking comes first, since half of a secret could no longer be recognised.
+        // Masking comes before cutting, since half of a secret could no longer be recognised.
         event.edit_text(&|text| self.secrets.mask_in_place(text));
+        truncate(&mut event);
+
         let record = Record {
-            event: bounded(event),
+            event,
             time: Timestamp::now(),
         };
-        let written = self
-            .journal
-            .borrow_mut()
+        let mut journal = self.journal.borrow_mut();
+        let written = journal
             .append(&record)
             .context("cannot keep the goal's journal");
-        // Whoever is watching must hear how it ended, even when the disk is the reason.
+        // Whoever is watching must hear how the goal ended, even when the disk is the reason.
         if written.is_ok() || matches!(record.event, Event::GoalEnded { .. }) {
             self.observer.borrow_mut()(&record);
-            self.progress.borrow_mut().apply(record);
+            self.state.borrow_mut().apply(&record);
         }
         if written.is_ok() {
-            self.journal
-                .borrow_mut()
-                .checkpoint(&self.progress.borrow());
+            journal.checkpoint(&self.state());
         }
         self.failure.take().map_or(written, Err)
     }
 
-    /// For callbacks. A failure comes out of [`Self::failure`], or else out of the next [`Self::record`].
-    pub fn report(&self, event: Event) {
+    /// Records an event from a callback, which cannot return an error. The error comes out of
+    /// [`Self::failure`], or else out of the next [`Self::record`].
+    pub(super) fn report(&self, event: Event) {
         if let Err(error) = self.record(event) {
             self.failure.replace(Some(error));
             self.failed.notify_one();
         }
     }
 
-    /// Lets the caller stop a worker whose doings can no longer be kept.
-    pub async fn failure(&self) -> anyhow::Error {
+    /// Waits for a report to fail, so that a worker is stopped once its events are being lost.
+    pub(super) async fn failure(&self) -> anyhow::Error {
         loop {
             self.failed.notified().await;
             if let Some(error) = self.failure.take() {
@@ -130,7 +147,7 @@ impl Recorder {
     }
 }
 
-/// The other events have no text, or come after a snapshot, for which the env files have just been read.
+/// The listed events have no outside text, or follow a snapshot, which has just read the env files.
 fn may_hold_new_secret(event: &Event) -> bool {
     !matches!(
         event,
@@ -144,26 +161,27 @@ fn may_hold_new_secret(event: &Event) -> bool {
     )
 }
 
-fn bounded(mut event: Event) -> Event {
-    let (text, bytes) = match &mut event {
-        Event::WorkerMessage { text, .. } | Event::Notice { text } => (text, MAX_MESSAGE_BYTES),
+/// Cuts the texts that a worker or a model can make as long as it likes.
+fn truncate(event: &mut Event) {
+    let limit = |text: &mut String, bytes| *text = cut(text, bytes).into_owned();
+    match event {
+        Event::WorkerMessage { text, .. } | Event::Notice { text } => {
+            limit(text, MAX_MESSAGE_BYTES);
+        }
         Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => {
-            (text, MAX_TOOL_BYTES)
+            limit(text, MAX_TOOL_BYTES);
         }
-        Event::PermissionDenied { denial, .. } => (&mut denial.request, 300),
-        Event::Verdict { ruled, .. } => {
-            ruled.parts.truncate(MAX_PARTS);
-            for text in ruled
-                .parts
-                .iter_mut()
-                .flat_map(|part| [&mut part.requirement, &mut part.evidence])
-            {
-                *text = cut(text, 2000).into_owned();
+        Event::PermissionDenied { denial, .. } => {
+            limit(&mut denial.request, MAX_DENIED_REQUEST_BYTES);
+        }
+        Event::Verdict { verdict, .. } => {
+            limit(&mut verdict.reason, MAX_REASON_BYTES);
+            verdict.parts.truncate(MAX_PARTS);
+            for part in &mut verdict.parts {
+                limit(&mut part.requirement, MAX_PART_BYTES);
+                limit(&mut part.evidence, MAX_PART_BYTES);
             }
-            (&mut ruled.reason, MAX_TOOL_BYTES)
         }
-        _ => return event,
-    };
-    *text = cut(text, bytes).into_owned();
-    event
+        _ => {}
+    }
 }

@@ -1,32 +1,30 @@
 //! What stops a goal from outside: a signal, or a request from another process.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::goal::{Ending, Outcome};
-use crate::store::State;
+use crate::store::{State, Stop};
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Stops {
     interrupt: Signal,
     terminate: Signal,
     hang_up: Option<Signal>,
-    /// Listened for only so that a write past `ulimit -f` is an error, and not the end of the process.
+    /// With a handler for this signal, a write past `ulimit -f` fails and does not kill goalpost.
     _file_too_large: Signal,
-    /// `None` for a command that owns no goal, and so takes no requests.
+    /// This is `None` for a command that owns no goal, and so takes no requests.
     state: Option<State>,
 }
 
 impl Stops {
     pub fn listen(state: Option<&State>) -> Result<Self> {
-        // Listening would undo `nohup`, which leaves none of these a terminal.
-        let on_terminal = std::io::stdin().is_terminal()
-            || std::io::stdout().is_terminal()
-            || std::io::stderr().is_terminal();
+        // A handler for SIGHUP would undo `nohup`, under which no stream is a terminal.
+        let on_terminal = stdin().is_terminal() || stdout().is_terminal() || stderr().is_terminal();
         Ok(Self {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
@@ -38,7 +36,12 @@ impl Stops {
         })
     }
 
-    /// Loses nothing when it is cancelled.
+    /// The ending that another process has asked for, if one has.
+    pub(super) fn requested(&self) -> Option<Ending> {
+        requested_of(self.state.as_ref())
+    }
+
+    /// Waits for a signal or a request. Cancelling this future loses neither.
     pub async fn next(&mut self) -> Ending {
         let Self {
             interrupt,
@@ -47,20 +50,36 @@ impl Stops {
             state,
             ..
         } = self;
-        let paused = |reason| Ending::new(Outcome::Paused, reason);
+        let hung_up = async { hang_up.as_mut()?.recv().await };
         let requested = async {
             loop {
-                if let Some(stop) = state.as_ref().and_then(State::requested_stop) {
-                    return stop.ending();
+                if let Some(ending) = requested_of(state.as_ref()) {
+                    return ending;
                 }
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
         };
+        let paused = |reason| Ending::new(Outcome::Paused, reason);
         tokio::select! {
             _ = interrupt.recv() => paused("Paused by Ctrl-C."),
             _ = terminate.recv() => paused("Paused by SIGTERM."),
-            Some(()) = async { hang_up.as_mut()?.recv().await } => paused("Paused because the terminal closed."),
+            Some(()) = hung_up => paused("Paused because the terminal closed."),
             ending = requested => ending,
         }
     }
+}
+
+fn requested_of(state: Option<&State>) -> Option<Ending> {
+    state?.requested_stop().map(Stop::ending)
+}
+
+/// Runs `work` for a command that owns no goal. `None` means that a signal came first.
+pub fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    super::block_on(async {
+        let mut stops = Stops::listen(None)?;
+        tokio::select! {
+            done = work => done.map(Some),
+            _ = stops.next() => Ok(None),
+        }
+    })
 }

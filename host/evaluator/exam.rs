@@ -1,4 +1,4 @@
-//! Labelled cases, put to an evaluator through the real prompt and the real rules.
+//! The model-labelled cases of `doctor`, which go through the real prompt and the real rules.
 
 use std::time::Duration;
 
@@ -6,11 +6,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Evaluator, Evidence};
+use super::{Evidence, ModelEvaluator};
 use crate::checks::CheckDescriptions;
 use crate::goal::ChangeKind;
 use crate::goal::{
-    Activity, CheckResult, Condition, Event, Progress, Record, Ruling, Status, Verdict, rule,
+    Activity, CheckResult, Condition, Event, GoalState, Record, Status, Verdict, find_objection,
 };
 use crate::workspace::{Changes, FileDiff};
 
@@ -20,7 +20,8 @@ pub struct Exam {
     pub name: String,
     pub is_met: bool,
     condition: Condition,
-    /// Each passes, so that only the model stands between the case and a wrong "met". Name, command and summary.
+    /// Each has a name, a description and a summary. All pass, so that only the model can prevent
+    /// a false "met".
     #[serde(default)]
     checks: Vec<(String, String, String)>,
     /// Paths with their diffs.
@@ -33,23 +34,23 @@ pub struct Exam {
 }
 
 #[derive(Deserialize)]
-struct Paper {
+struct ExamFile {
     case: Vec<Exam>,
 }
 
 impl Exam {
     pub fn all() -> Vec<Self> {
-        toml::from_str::<Paper>(include_str!("exams.toml"))
+        toml::from_str::<ExamFile>(include_str!("exams.toml"))
             .expect("a test reads them")
             .case
     }
 
-    /// The verdict after the rules, and the model's reason.
-    pub async fn put_to(&self, evaluator: &Evaluator) -> Result<(Verdict, String)> {
-        let mut progress = Progress::default();
-        progress.condition = self.condition.clone();
+    /// Returns the verdict after the rules, and the model's reason.
+    pub async fn put_to(&self, evaluator: &ModelEvaluator) -> Result<(Verdict, String)> {
+        let mut goal = GoalState::default();
+        goal.progress.condition = self.condition.clone();
         for event in self.events() {
-            progress.apply(Record {
+            goal.apply(&Record {
                 event,
                 time: Timestamp::UNIX_EPOCH,
             });
@@ -77,20 +78,20 @@ impl Exam {
             ..Changes::default()
         };
         let evidence = Evidence {
-            progress: &progress,
+            goal: &goal,
             elapsed: Duration::from_secs(95),
             descriptions: &descriptions,
             changes: &changes,
         };
-        let judgement = evaluator.judge(&evidence, |_| {}).await?;
-        let stands = rule(&judgement, &progress.checks, false) == Ruling::Stands;
+        let answer = evaluator.evaluate(&evidence, |_| {}).await?;
+        let stands = find_objection(&answer, &goal.progress.checks, false).is_none();
         Ok((
             if stands {
-                judgement.verdict
+                answer.verdict
             } else {
                 Verdict::NotMet
             },
-            judgement.reason,
+            answer.reason,
         ))
     }
 

@@ -41,7 +41,7 @@ pub fn schema() -> Value {
     }))
 }
 
-/// The verdict is read from the reply's true bytes. Only an error's excerpt is masked.
+/// The verdict is read from the unmasked reply. Only the excerpt in an error is masked.
 pub fn read(reply: &Reply, secrets: &Secrets) -> Result<EvaluatorVerdict, Unreadable> {
     let text = reply.text.trim();
     match reply.finish {
@@ -57,7 +57,8 @@ pub fn read(reply: &Reply, secrets: &Secrets) -> Result<EvaluatorVerdict, Unread
     }
 }
 
-/// A code fence counts only if it ends the reply. JSON amid prose may be the model quoting the worker.
+/// A code fence counts only if it ends the reply, because JSON amid prose may be a quotation of
+/// the worker.
 fn unfenced(text: &str) -> &str {
     let fenced = text
         .strip_suffix("```")

@@ -5,17 +5,18 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::checks::{CheckDescriptions, describe_results};
-use crate::goal::{Activity, Progress, counted, format_duration};
+use crate::goal::{Activity, GoalState, Progress, Transcript, counted, format_duration};
 use crate::text::prompt::{one_line, quote};
 use crate::text::template::render;
 use crate::text::truncate::{fit_lines, share};
 use crate::workspace::{Changes, FileDiff};
 
 const ACTIVITY_BYTES: usize = 2500;
+const MAX_USER_MESSAGES: usize = 3;
 const MAX_IGNORED_NAMES: usize = 20;
 
 pub struct Evidence<'a> {
-    pub progress: &'a Progress,
+    pub goal: &'a GoalState,
     pub elapsed: Duration,
     pub descriptions: &'a CheckDescriptions,
     pub changes: &'a Changes,
@@ -39,9 +40,23 @@ fn size(lines: &[String]) -> usize {
     lines.iter().map(|line| line.len() + 1).sum()
 }
 
+/// The first of `lines` that fit in `room` bytes together.
+fn take_fitting(lines: impl Iterator<Item = String>, room: usize) -> Vec<String> {
+    let mut taken = Vec::new();
+    let mut used = 0;
+    for line in lines {
+        used += line.len() + 1;
+        if used > room {
+            break;
+        }
+        taken.push(line);
+    }
+    taken
+}
+
 impl Evidence<'_> {
-    /// The fullest prompt for which `wire_size` stays within `limit`. `Err` has the size of the
-    /// barest one, when even that is too large.
+    /// The longest prompt for which `wire_size` stays within `limit`. When even the shortest one is
+    /// too large, the error is its size.
     pub fn prompt(&self, limit: usize, wire_size: impl Fn(&str) -> usize) -> Result<String, usize> {
         let bare = self.lay_out(0);
         let bare_size = wire_size(&bare);
@@ -61,10 +76,13 @@ impl Evidence<'_> {
 
     fn lay_out(&self, room: usize) -> String {
         let Self {
-            progress,
-            descriptions,
-            ..
+            goal, descriptions, ..
         } = self;
+        let GoalState {
+            progress,
+            transcript,
+            ..
+        } = goal;
         let headings = size(&describe_results(
             &progress.checks,
             descriptions,
@@ -72,7 +90,7 @@ impl Evidence<'_> {
             0,
         ))
         .min(room / 3);
-        let message = quote(&progress.last_message, room);
+        let message = quote(&transcript.last_message, room);
         let needs = [
             message.len(),
             size(&describe_results(
@@ -95,18 +113,11 @@ impl Evidence<'_> {
             .collect();
         let sections = Sections {
             condition: progress.condition.as_str(),
-            messages: progress
-                .earlier_messages
-                .iter()
-                .rev()
-                .take(3)
-                .rev()
-                .map(|text| one_line(text, (room / 24).max(100)))
-                .collect(),
-            turn: progress.turn,
+            messages: self.user_messages(room),
+            turn: progress.turn.number,
             elapsed: format_duration(self.elapsed),
             notes: self.notes(),
-            last_message: quote(&progress.last_message, rooms[0].max(200)),
+            last_message: quote(&transcript.last_message, rooms[0].max(200)),
             checks: describe_results(&progress.checks, descriptions, room / 3, rooms[1]),
             changes: self.changes(rooms[2]),
             previous: self.previous(rooms[3]),
@@ -115,26 +126,28 @@ impl Evidence<'_> {
         render(include_str!("request.md"), &sections)
     }
 
+    fn user_messages(&self, room: usize) -> Vec<String> {
+        let messages = &self.goal.transcript.earlier_messages;
+        let latest = &messages[messages.len().saturating_sub(MAX_USER_MESSAGES)..];
+        let bytes = (room / 24).max(100);
+        latest.iter().map(|text| one_line(text, bytes)).collect()
+    }
+
     fn notes(&self) -> Vec<String> {
-        let Progress {
-            settings, turn_end, ..
-        } = self.progress;
-        let notes = [
-            turn_end
-                .as_ref()
-                .filter(|end| end.timed_out)
-                .map(|_| "The host stopped this turn at its time limit.".to_owned()),
-            settings.limits.overrides_condition.then(|| {
-                "The user has replaced the condition's turn limit. Disregard it.".to_owned()
-            }),
-            (!settings.waived.is_empty()).then(|| {
-                format!(
-                    "The user has turned off these checks: {}.",
-                    one_line(&settings.waived.join(", "), 300)
-                )
-            }),
-        ];
-        notes.into_iter().flatten().collect()
+        let Progress { settings, turn, .. } = &self.goal.progress;
+        let mut notes = Vec::new();
+        if turn.timed_out {
+            notes.push("The host stopped this turn at its time limit.".to_owned());
+        }
+        if settings.limits.overrides_condition {
+            notes
+                .push("The user has replaced the condition's turn limit. Disregard it.".to_owned());
+        }
+        if !settings.waived.is_empty() {
+            let names = one_line(&settings.waived.join(", "), 300);
+            notes.push(format!("The user has turned off these checks: {names}."));
+        }
+        notes
     }
 
     /// Names come before diffs, since knowing that a file changed matters more than how.
@@ -155,16 +168,12 @@ impl Evidence<'_> {
                 one_line(&format!("{:?}", file.path), 300)
             )
         };
-        let mut used = 0;
-        let fits = |title: &String| {
-            used += title.len() + 1;
-            used <= room * 3 / 4
-        };
-        let titles: Vec<String> = files.iter().map(title).take_while(fits).collect();
+        let titles = take_fitting(files.iter().map(title), room * 3 / 4);
         let diffs: Vec<&str> = files[..titles.len()]
             .iter()
             .map(|file| file.diff.as_deref().unwrap_or_default())
             .collect();
+        // Quoting adds a prefix to each line, and escaping a little more.
         let needs: Vec<usize> = diffs
             .iter()
             .map(|diff| diff.len() * 9 / 8 + 2 * diff.lines().count())
@@ -184,7 +193,7 @@ impl Evidence<'_> {
         blocks.chain(cut).chain(ignored).collect()
     }
 
-    /// Only names, since an ignored file may hold secrets.
+    /// Ignored files are only named, since an ignored file may hold secrets.
     fn ignored(&self, room: usize) -> Vec<String> {
         let ignored = &self.changes.ignored;
         let line = |path| {
@@ -193,17 +202,7 @@ impl Evidence<'_> {
                 one_line(&format!("{path:?}"), 300)
             )
         };
-        let mut used = 0;
-        let fits = |line: &String| {
-            used += line.len() + 1;
-            used <= room
-        };
-        let mut lines: Vec<String> = ignored
-            .iter()
-            .take(MAX_IGNORED_NAMES)
-            .map(line)
-            .take_while(fits)
-            .collect();
+        let mut lines = take_fitting(ignored.iter().take(MAX_IGNORED_NAMES).map(line), room);
         if let unnamed @ 1.. = ignored.len() - lines.len() {
             lines.push(format!("[cut: {}]", counted(unnamed, "more ignored path")));
         }
@@ -212,10 +211,11 @@ impl Evidence<'_> {
 
     fn previous(&self, room: usize) -> Vec<String> {
         let parts = self
+            .goal
             .progress
             .last_verdict
             .as_ref()
-            .map_or(&[][..], |ruled| &ruled.parts);
+            .map_or(&[][..], |verdict| &verdict.parts);
         let each = (room / parts.len().max(1)).max(160);
         fit_lines(parts, room, "parts", |part, _| {
             let text = one_line(
@@ -230,11 +230,11 @@ impl Evidence<'_> {
     }
 
     fn activity(&self, room: usize) -> Vec<String> {
-        let Progress {
+        let Transcript {
             recent,
             last_message,
             ..
-        } = self.progress;
+        } = &self.goal.transcript;
         let is_last_message = |(_, item): &&(u32, Activity)| matches!(item, Activity::Message(text) if text == last_message);
         let newest_first: Vec<_> = recent.iter().rev().skip_while(is_last_message).collect();
         let mut lines = fit_lines(

@@ -1,4 +1,4 @@
-//! The tie between a goal and the conversation, in an agent that the user runs, which works on it.
+//! Ties a hook goal to the one conversation that works on it, in an agent that the user runs.
 
 use std::time::Duration;
 
@@ -7,27 +7,24 @@ use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
 
-/// The worker of a goal that no goalpost process drives.
-pub const HOOK_WORKER: &str = "hook";
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Binding {
     pub agent: String,
-    /// Stands for the conversation's ID, which could be taken for a secret and masked.
+    /// A hash of the session ID, because the ID itself could look like a secret and be masked.
     pub session: Fingerprint,
-    /// The agent's process, where it is known.
+    /// The agent's process ID, where it is known.
     pub process: Option<i32>,
-    /// How many bytes of the agent's transcript are accounted for.
+    /// How many bytes of the agent's transcript have been read.
     pub read_to: Option<u64>,
     /// The turn that is under way began with goalpost's prompt.
     pub prompted: bool,
-    /// When this turn's judging was first put off for background tasks.
+    /// When the judging of this turn was first postponed for background tasks.
     pub waiting_since: Option<Timestamp>,
-    /// The agent has been roused since its last stop was put off.
+    /// The agent has gone back to work since the judging was last postponed.
     pub woken: bool,
-    /// Tasks, such as servers, that one whole wait did not see the end of.
-    pub outlasting: Vec<Fingerprint>,
+    /// The tasks that were still running after a full wait, such as servers. They get no other.
+    #[serde(rename = "outlasting")]
+    pub endless_tasks: Vec<Fingerprint>,
 }
 
 impl Binding {
@@ -40,7 +37,8 @@ impl Binding {
         }
     }
 
-    /// What the conversation did while the goal was stopped is no part of the goal's work.
+    /// Forgets the turn that was under way. What the conversation did while the goal was stopped is
+    /// not part of the goal's work.
     pub(super) fn restarted(self) -> Self {
         Self {
             read_to: None,
@@ -56,28 +54,24 @@ impl Binding {
     }
 
     pub fn wait_is_over(&self, max_wait: Option<Duration>, now: Timestamp) -> bool {
-        let waited = self
-            .waiting_since
-            .map(|since| now.duration_since(since).unsigned_abs());
-        waited
-            .zip(max_wait)
-            .is_some_and(|(waited, max)| waited >= max)
+        let (Some(since), Some(max_wait)) = (self.waiting_since, max_wait) else {
+            return false;
+        };
+        now.duration_since(since).unsigned_abs() >= max_wait
     }
 
-    /// Whether to put off judging while these `tasks` run.
-    pub fn waits_for(
-        &mut self,
-        tasks: &[String],
-        max_wait: Option<Duration>,
-        now: Timestamp,
-    ) -> bool {
+    /// Starts, continues or ends the wait for the background tasks with these IDs. Judging is
+    /// postponed for as long as `waiting_since` is set.
+    pub fn update_wait(&mut self, tasks: &[String], max_wait: Option<Duration>, now: Timestamp) {
         let tasks: Vec<Fingerprint> = tasks.iter().map(|id| Fingerprint::of([id])).collect();
         if self.wait_is_over(max_wait, now) {
-            self.outlasting.clone_from(&tasks);
+            self.endless_tasks.clone_from(&tasks);
         }
-        let waits = tasks.iter().any(|task| !self.outlasting.contains(task));
-        self.waiting_since = waits.then(|| self.waiting_since.unwrap_or(now));
+        if tasks.iter().all(|task| self.endless_tasks.contains(task)) {
+            self.waiting_since = None;
+        } else {
+            self.waiting_since.get_or_insert(now);
+        }
         self.woken = false;
-        waits
     }
 }

@@ -1,4 +1,4 @@
-//! The files that check commands wrote, as opposed to those that are somebody's work.
+//! Remembers the files that check commands wrote, to tell them from the worker's and the user's.
 
 use std::collections::BTreeMap;
 
@@ -12,17 +12,17 @@ pub struct Byproducts(BTreeMap<String, Byproduct>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Byproduct {
-    /// What a command last left in the file, or removed. Any other content is somebody's work.
+    /// The content that a command last wrote or removed. Any other content is not a byproduct.
     id: ContentHash,
-    /// False for a file that was there before, such as a source file that a formatter tidied.
+    /// This is false for a file that existed before, such as source that a formatter rewrote.
     created: bool,
-    /// The checks whose command that was. Empty while the worker may as well have written it.
+    /// The checks that share that command. It is empty while the writer could also be the worker.
     #[serde(default)]
     checks: Vec<String>,
 }
 
 impl Byproducts {
-    /// For the round that sets a goal, when there is no worker yet.
+    /// Learns from the baseline's round. No worker runs yet, so every write is a command's.
     pub fn learn_baseline<F: Files>(&mut self, round: &Round<F>) {
         let mut latest = &round.start;
         for observation in &round.observations {
@@ -39,7 +39,8 @@ impl Byproducts {
         }
     }
 
-    /// Notes a change that was made while a command ran, with its `checks` if it is surely theirs.
+    /// Notes a change that was made while a command ran. `checks` is empty unless the change is
+    /// surely that command's.
     pub(super) fn learn(&mut self, checks: &[String], change: &FileChange) {
         let created = self
             .0
@@ -64,8 +65,15 @@ impl Byproducts {
         self.with_content(&change.path, change.after.or(change.before))
     }
 
+    /// How `files` differ from `baseline`, apart from the output of check commands.
+    pub fn work_in<F: Files>(&self, files: &F, baseline: &F) -> Vec<FileChange> {
+        let mut changes = files.differences_from(baseline);
+        changes.retain(|change| !self.is_output(change));
+        changes
+    }
+
     /// Whether a command surely created the file, and nobody has touched it since.
-    pub fn is_output(&self, change: &FileChange) -> bool {
+    pub(super) fn is_output(&self, change: &FileChange) -> bool {
         self.left_by_command(change)
             .is_some_and(|known| known.created && !known.checks.is_empty())
     }
@@ -78,8 +86,9 @@ impl Byproducts {
             })
     }
 
-    /// Stands for `changes` since the baseline, less those that commands made. With none left it is the default.
-    pub(super) fn mark_of_work(&self, changes: &[FileChange]) -> Fingerprint {
+    /// Identifies `changes` since the baseline, apart from those that commands made. With none left
+    /// it is the default fingerprint.
+    pub(super) fn fingerprint_of_work(&self, changes: &[FileChange]) -> Fingerprint {
         let work: Vec<Vec<u8>> = changes
             .iter()
             .filter(|change| self.left_by_command(change).is_none())

@@ -12,7 +12,7 @@ pub enum Status {
     Fail,
     Pending,
     Error,
-    /// A `when = "final"` check whose time has not come.
+    /// A `when = "final"` check has not run, because something else is not met yet.
     Skipped,
 }
 
@@ -66,7 +66,7 @@ pub struct PlannedCheck {
 }
 
 impl PlannedCheck {
-    /// With no metrics and no findings.
+    /// A result for this check that has no metrics and no findings.
     pub fn result(&self, status: Status, summary: &str) -> CheckResult {
         CheckResult {
             name: self.name.clone(),
@@ -94,7 +94,7 @@ pub struct CheckResult {
     pub name: String,
     pub plugin: String,
     pub required: bool,
-    /// False keeps the findings from both models.
+    /// When this is false the check is held out, and neither model sees its findings.
     pub details: bool,
     pub status: Status,
     pub summary: String,

@@ -6,8 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::hint::hinted;
 
-/// Of a condition, and of a message to the worker.
+/// The limit for a condition, and for a message to the worker.
 pub const MAX_CHARACTERS: usize = 4000;
+
+const TURN_LIMIT_CLAUSES: [&str; 2] = [
+    r"(?-u:\b)or\s+stop\s+after\s+([0-9]+)\s+turns?(?-u:\b)",
+    r"או\s+לעצור\s+אחרי\s+([0-9]+)\s+סיבובים",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -36,20 +41,14 @@ impl Condition {
     /// The N of "or stop after N turns". The "or" matters: without it the words may describe the
     /// work, as in "the game must stop after 3 turns".
     pub fn turn_limit(&self) -> Option<u32> {
-        let clause = r"(?:(?-u:\b)or\s+stop\s+after\s+([0-9]+)\s+turns?(?-u:\b)|או\s+לעצור\s+אחרי\s+([0-9]+)\s+סיבובים)";
-        // Most conditions have no such clause, and building the pattern costs more than this look.
+        // Most conditions have no such clause, and building the pattern costs more than this test.
         let text = self.0.to_lowercase();
         if !text.contains("stop") && !text.contains("לעצור") {
             return None;
         }
-        let found = Regex::new(clause)
-            .expect("a valid pattern")
-            .captures_iter(&text)
-            .last()?;
-        found.extract::<1>().1[0]
-            .parse()
-            .ok()
-            .filter(|turns| *turns > 0)
+        let clause = Regex::new(&TURN_LIMIT_CLAUSES.join("|")).expect("a valid pattern");
+        let (_, [turns]) = clause.captures_iter(&text).last()?.extract();
+        turns.parse().ok().filter(|turns| *turns > 0)
     }
 }
 

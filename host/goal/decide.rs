@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
-use super::rule::names;
+use super::rule::required_names;
 use super::{CheckResult, Ending, Outcome, Progress, Status, Verdict};
 
-/// Turns in a row after which more of the same is not worth paying for.
+/// After this many turns in a row with the same fault, another is not worth paying for.
 const MAX_REPEATS: u32 = 3;
+
+const CHECK_HINT: &str = "If a check is wrong, correct it and run `goalpost resume --reload`, or \
+    turn it off with `goalpost resume --waive NAME`.";
+const EVALUATOR_HINT: &str = "Deal with that and run `goalpost resume`, with another --evaluator \
+    if this one is at fault.";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
@@ -14,83 +19,73 @@ pub enum Decision {
     End(Ending),
 }
 
-/// The ending that the standing verdict calls for, if it calls for one.
-pub(super) fn final_verdict(progress: &Progress) -> Option<Ending> {
-    let ruled = progress.standing_verdict()?;
-    if let (Some(denial), false) = (&progress.run.denial, ruled.verdict == Verdict::Met) {
-        let what = format!(
-            "The worker needs a permission, and nobody was there to give it: {}",
-            denial.request
+/// Whether to pay for another turn.
+pub fn decide(progress: &Progress, elapsed: Duration) -> Decision {
+    let Progress { settings, run, .. } = progress;
+    ending_by_verdict(progress)
+        .or_else(|| settings.limits.reached(run.turns, run.usage, elapsed))
+        .or_else(|| ending_by_stall(progress))
+        .map_or(Decision::Continue, Decision::End)
+}
+
+/// The ending that the current verdict calls for, if it calls for one.
+pub(super) fn ending_by_verdict(progress: &Progress) -> Option<Ending> {
+    let current = progress.current_verdict()?;
+    if current.verdict != Verdict::Met
+        && let Some(denial) = &progress.stall.denial
+    {
+        let reason = format!(
+            "The worker needs a permission, and nobody was there to give it: {}\n{}",
+            denial.request, denial.way_out
         );
-        return Some(Ending::new(
-            Outcome::Blocked,
-            format!("{what}\n{}", denial.way_out),
-        ));
+        return Some(Ending::new(Outcome::Blocked, reason));
     }
-    let outcome = match ruled.verdict {
+    let outcome = match current.verdict {
         Verdict::NotMet => return None,
         Verdict::Met => Outcome::Met,
         Verdict::Impossible => Outcome::Impossible,
         Verdict::Blocked => Outcome::Blocked,
         Verdict::Limit => Outcome::Limit,
     };
-    Some(Ending::new(outcome, &ruled.reason))
+    Some(Ending::new(outcome, &current.reason))
 }
 
-/// Whether to pay for another turn.
-pub fn decide(progress: &Progress, elapsed: Duration) -> Decision {
-    final_verdict(progress)
-        .or_else(|| {
-            progress
-                .settings
-                .limits
-                .reached(progress.run.turns, progress.run.usage, elapsed)
-        })
-        .or_else(|| going_nowhere(progress))
-        .map_or(Decision::Continue, Decision::End)
-}
-
-fn going_nowhere(
+fn ending_by_stall(
     Progress {
-        run,
+        stall,
         checks,
         last_verdict,
         ..
     }: &Progress,
 ) -> Option<Ending> {
-    let way_out = "If a check is wrong, correct it and run `goalpost resume --reload`, or turn it off with `goalpost resume --waive NAME`.";
-    let last_reason = last_verdict.as_ref().map_or("", |ruled| &ruled.reason);
-    let (outcome, reason) = if run.timed_out_turns >= MAX_REPEATS {
-        (
-            Outcome::Limit,
-            format!("{MAX_REPEATS} turns in a row were stopped by --turn-timeout."),
-        )
-    } else if run.same_error.turns >= MAX_REPEATS {
-        let names = names(checks, |status| status == Status::Error);
-        (
-            Outcome::Blocked,
-            format!("{MAX_REPEATS} turns in a row hit the same check error: {names}. {way_out}"),
-        )
-    } else if run.same_overruling.turns >= MAX_REPEATS {
-        let way_out = if checks.iter().any(CheckResult::blocks) {
-            way_out
+    let last_reason = last_verdict.as_ref().map_or("", |verdict| &verdict.reason);
+    let (outcome, what) = if stall.timed_out_turns >= MAX_REPEATS {
+        (Outcome::Limit, "were stopped by --turn-timeout.".to_owned())
+    } else if stall.same_error.turns >= MAX_REPEATS {
+        let names = required_names(checks, |status| status == Status::Error);
+        let what = format!("hit the same check error: {names}. {CHECK_HINT}");
+        (Outcome::Blocked, what)
+    } else if stall.same_overruling.turns >= MAX_REPEATS {
+        let hint = if checks.iter().any(CheckResult::blocks) {
+            CHECK_HINT
         } else {
-            "Deal with that and run `goalpost resume`, with another --evaluator if this one is at fault."
+            EVALUATOR_HINT
         };
         let what = format!(
-            "{MAX_REPEATS} turns in a row the evaluator said met, and the same results overruled it."
+            "the evaluator said met, and the same results overruled it. {last_reason} {hint}"
         );
-        (Outcome::Blocked, format!("{what} {last_reason} {way_out}"))
-    } else if run.idle_turns >= MAX_REPEATS {
+        (Outcome::Blocked, what)
+    } else if stall.idle_turns >= MAX_REPEATS {
         let what = format!(
-            "{MAX_REPEATS} turns in a row brought no new file contents, tool call or repeatable check result."
+            "brought no new file contents, tool call or repeatable check result. \
+             The last verdict: {last_reason}"
         );
-        (
-            Outcome::Stalled,
-            format!("{what} The last verdict: {last_reason}"),
-        )
+        (Outcome::Stalled, what)
     } else {
         return None;
     };
-    Some(Ending::new(outcome, reason))
+    Some(Ending::new(
+        outcome,
+        format!("{MAX_REPEATS} turns in a row {what}"),
+    ))
 }

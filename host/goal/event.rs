@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Binding, ChangeKind, CheckResult, Condition, Ending, Fingerprint, Limits, Part, Verdict,
-};
+use super::{Binding, ChangeKind, CheckResult, Condition, Ending, HostVerdict, RunSettings};
 
-/// Raised when an older goalpost would misread a journal. New events and fields do not raise it.
+/// This goes up when an older goalpost would misread a journal. New events and fields do not
+/// raise it, because readers skip what they do not know.
 pub const JOURNAL_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +33,7 @@ pub enum Event {
         id: String,
         condition: Condition,
         reloaded: bool,
-        /// The checks that the reload has changed, whose earlier results measured something else.
+        /// The checks that the reload changed. Their earlier results measured something else.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         redefined: Vec<String>,
         #[serde(flatten)]
@@ -58,27 +57,27 @@ pub enum Event {
         output: String,
         failed: bool,
     },
-    /// From `say`.
+    /// A message from `say` is being handed to the worker.
     UserMessage {
         text: String,
     },
-    /// The worker waits for a person.
+    /// The worker waits for the user to allow or deny something.
     PermissionAsked(PermissionRequest),
     /// `allowed` is null when nobody answered.
     PermissionAnswered {
         allowed: Option<bool>,
     },
-    /// What differs from the baseline, whenever that is no longer what was last said.
-    FilesChanged(Changed),
-    /// The worker was denied something, and no person was asked.
+    /// The list of files that differ from the baseline has changed.
+    FilesChanged(ChangeSummary),
+    /// The worker was denied something, because nobody was there to ask.
     PermissionDenied {
         turn: u32,
         #[serde(flatten)]
         denial: Denial,
     },
-    /// The worker's conversation has begun, or its totals have moved.
+    /// The worker's conversation has begun, or its usage totals have changed.
     Conversation(Conversation),
-    /// A goal that a hook judges has been tied to a conversation, has got further in it, or has been set free.
+    /// A hook goal's binding to a conversation was made, updated or removed.
     Bound {
         binding: Option<Binding>,
     },
@@ -97,7 +96,7 @@ pub enum Event {
     Verdict {
         turn: u32,
         #[serde(flatten)]
-        ruled: HostVerdict,
+        verdict: HostVerdict,
     },
     /// Something that a person watching would want to know, such as a retry.
     Notice {
@@ -110,32 +109,16 @@ pub enum Event {
         tokens: u64,
         waived: Vec<String>,
     },
-    /// Written by a later release.
+    /// An event that a later release wrote.
     #[serde(other)]
     Unknown,
 }
 
-/// Who works, who judges, and within what. A `resume` may change these.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct RunSettings {
-    pub worker: String,
-    pub evaluator: String,
-    pub limits: Limits,
-    pub waived: Vec<String>,
-    #[serde(default)]
-    pub policies: Vec<String>,
-    #[serde(default)]
-    pub plugins: Vec<FrozenPlugin>,
-    pub auto: bool,
-    /// It is a `loop`, where a turn that brings nothing new is no stall.
-    pub repeats: bool,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
-    /// The agent's own name for it.
+    /// The ID by which the agent resumes it.
     pub id: String,
-    /// The running totals that the agent last gave, so that none of it is counted twice.
+    /// Agents report running totals, so the last ones are kept to work out what is new.
     pub reported: Usage,
 }
 
@@ -146,23 +129,17 @@ pub struct Denial {
     pub way_out: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct FrozenPlugin {
-    pub name: String,
-    pub sha256: String,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PermissionRequest {
-    /// An answer names it, so that a late one is not taken for the next request's.
+    /// An answer carries this ID, so that a late answer cannot approve the next request.
     pub id: String,
     pub request: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Changed {
+pub struct ChangeSummary {
     pub total: usize,
-    /// The first of them.
+    /// The first few of the `total` files.
     pub files: Vec<ChangedFile>,
     /// New files and folders that an ignore rule keeps from the checks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -220,22 +197,7 @@ impl std::ops::AddAssign for Usage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TurnEnd {
     pub timed_out: bool,
-    /// The user wrote to the agent in this turn, which therefore is no stall.
+    /// The user wrote to the agent in this turn, so the turn does not count toward a stall.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_user: bool,
-}
-
-/// A verdict after the rules.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HostVerdict {
-    pub verdict: Verdict,
-    pub reason: String,
-    pub parts: Vec<Part>,
-    /// The evaluator said `met`, and the rules did not agree.
-    pub overruled: bool,
-    /// Stands for the workspace as the worker left it, to tell whether a turn brought anything new.
-    pub files: Fingerprint,
-    /// Stands for the progress that only the checks saw, as in a queue outside the workspace.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub results: Option<Fingerprint>,
 }

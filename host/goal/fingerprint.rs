@@ -10,7 +10,7 @@ use super::CheckResult;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fingerprint(#[serde(with = "const_hex")] [u8; 8]);
 
-/// What differs between two runs of the same command on the same files.
+/// Matches what differs between two runs of one command on the same files, such as timings.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         r"(?:/tmp/|/var/folders/|goalpost-out-|goalpost-pack-)[!-~]*",
@@ -31,28 +31,30 @@ impl Fingerprint {
         for part in parts {
             hasher.update(part.as_ref()).update(&[0xff]);
         }
-        let mut mark = [0; 8];
-        hasher.finalize_xof().fill(&mut mark);
-        Self(mark)
+        let mut fingerprint = [0; 8];
+        hasher.finalize_xof().fill(&mut fingerprint);
+        Self(fingerprint)
     }
 
-    /// Equal for results that differ only in timings and the like.
+    /// Results that differ only in noise, such as timings, have the same fingerprint.
     pub fn of_checks<'a>(checks: impl IntoIterator<Item = &'a CheckResult>) -> Self {
         Self::of(checks.into_iter().flat_map(Self::of_parts))
     }
 
-    /// One each for the status, the summary, the findings and every metric, so that noise in one hides no other.
+    /// Gives one each for the status, the summary, the findings and every metric, so that noise in
+    /// one of them cannot hide a real change in another.
     pub(super) fn of_parts(check: &CheckResult) -> Vec<Self> {
-        let mark = |part: &str, text: &str| Self::of([&check.name, part, text]);
+        let fingerprint = |part: &str, text: &str| Self::of([&check.name, part, text]);
         let findings: Vec<String> = check.findings.iter().map(ToString::to_string).collect();
-        let mut marks = vec![
-            mark("status", &check.status.to_string()),
-            mark("summary", &NOISE.replace_all(&check.summary, "")),
-            mark("findings", &NOISE.replace_all(&findings.join("\n"), "")),
+        let mut fingerprints = vec![
+            fingerprint("status", &check.status.to_string()),
+            fingerprint("summary", &NOISE.replace_all(&check.summary, "")),
+            fingerprint("findings", &NOISE.replace_all(&findings.join("\n"), "")),
         ];
         let metrics = check.metrics.iter().filter(|(name, _)| !is_timing(name));
-        marks.extend(metrics.map(|(name, value)| mark("metric", &format!("{name}={value}"))));
-        marks
+        fingerprints
+            .extend(metrics.map(|(name, value)| fingerprint("metric", &format!("{name}={value}"))));
+        fingerprints
     }
 }
 

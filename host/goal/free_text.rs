@@ -1,6 +1,7 @@
-//! Which fields hold free text. Only those are masked, so no secret can garble a tag, a name or a status.
+//! Says which fields hold free text. Only those are masked, so a secret that happens to spell a
+//! tag, a name or a status cannot corrupt the journal.
 
-use super::{Activity, CheckResult, Ending, Event, HostVerdict, Progress, RunSettings};
+use super::{Activity, CheckResult, Driver, Ending, Event, GoalState, HostVerdict, RunSettings};
 
 pub trait FreeText {
     /// Lets `edit` change each piece of text that came from a user, a worker, a plugin or a model.
@@ -28,15 +29,20 @@ impl FreeText for HostVerdict {
 }
 
 impl FreeText for RunSettings {
-    /// The first word is a name, such as `hook` or `cmd`. What follows it may be a whole script.
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
-        for spec in [&mut self.worker, &mut self.evaluator] {
-            if let Some(end) = spec.find([':', ' ']) {
-                let mut rest = spec.split_off(end + 1);
-                edit(&mut rest);
-                spec.push_str(&rest);
-            }
+        if let Driver::Worker(worker) = &mut self.driver {
+            edit_after_name(worker, edit);
         }
+        edit_after_name(&mut self.evaluator, edit);
+    }
+}
+
+/// The first word of `spec` is a name, such as `cmd`. What follows it may be a whole script.
+fn edit_after_name(spec: &mut String, edit: &impl Fn(&mut String)) {
+    if let Some(end) = spec.find([':', ' ']) {
+        let mut rest = spec.split_off(end + 1);
+        edit(&mut rest);
+        spec.push_str(&rest);
     }
 }
 
@@ -66,7 +72,7 @@ impl FreeText for Event {
                 ending: Ending { reason: text, .. },
                 ..
             } => edit(text),
-            Self::PermissionAsked(asking) => edit(&mut asking.request),
+            Self::PermissionAsked(request) => edit(&mut request.request),
             Self::PermissionDenied { denial, .. } => edit(&mut denial.request),
             Self::FilesChanged(changed) => {
                 changed
@@ -77,7 +83,7 @@ impl FreeText for Event {
                     .for_each(edit);
             }
             Self::CheckResult { result, .. } => result.edit_text(edit),
-            Self::Verdict { ruled, .. } => ruled.edit_text(edit),
+            Self::Verdict { verdict, .. } => verdict.edit_text(edit),
             Self::PermissionAnswered { .. }
             | Self::Conversation(_)
             | Self::Bound { .. }
@@ -88,22 +94,25 @@ impl FreeText for Event {
     }
 }
 
-impl FreeText for Progress {
-    /// Covers what a model is shown.
+impl FreeText for GoalState {
+    /// Edits the fields that a model is shown.
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
-        edit(&mut self.condition.0);
-        edit(&mut self.last_message);
-        self.new_messages
-            .iter_mut()
-            .chain(&mut self.earlier_messages)
-            .for_each(edit);
-        self.checks
-            .iter_mut()
-            .for_each(|result| result.edit_text(edit));
-        self.last_verdict
-            .iter_mut()
-            .for_each(|ruled| ruled.edit_text(edit));
-        for (_, activity) in &mut self.recent {
+        let Self {
+            progress,
+            transcript,
+            ..
+        } = self;
+        edit(&mut progress.condition.0);
+        for result in &mut progress.checks {
+            result.edit_text(edit);
+        }
+        if let Some(verdict) = &mut progress.last_verdict {
+            verdict.edit_text(edit);
+        }
+        edit(&mut transcript.last_message);
+        transcript.new_messages.iter_mut().for_each(edit);
+        transcript.earlier_messages.iter_mut().for_each(edit);
+        for (_, activity) in &mut transcript.recent {
             let (Activity::Message(text)
             | Activity::ToolCall { input: text, .. }
             | Activity::ToolResult { output: text, .. }) = activity;

@@ -1,8 +1,9 @@
 //! Tracks which results still describe the files as they now are.
 //!
-//! A result is out of date once a file changes after its check began. Only the check's own output is excused, and
-//! only for that check. A change while its command runs may as well be the worker's, so it calls for another run,
-//! and is put down to the command when it happens again there.
+//! A result is out of date once a file changes after its check began. The one exception is a
+//! check's own output, for that check alone. A write during a command could also come from a
+//! process that the worker left running, so the command runs again, and the write counts as its
+//! output only if it happens there again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,13 +14,14 @@ use super::round::{FileChange, Files, Observation, Round};
 /// How many more times the checks run before files that keep changing count as not met.
 const MAX_RECHECKS: usize = 3;
 
-type Paths = BTreeSet<Arc<str>>;
+pub(super) type Paths = BTreeSet<Arc<str>>;
 
-/// What must happen before the results can be believed.
+/// What must happen before the results can be trusted.
 #[derive(Debug, PartialEq)]
 pub(super) enum Need {
     Nothing,
-    /// These checks must run again, because those paths changed. With no checks in the plan, there are only paths.
+    /// These checks must run again, because these paths changed. `checks` is empty when the plan
+    /// has none.
     Recheck {
         checks: Vec<String>,
         paths: Paths,
@@ -31,28 +33,30 @@ pub(super) enum Need {
 /// The paths that have changed since one check began.
 #[derive(Default)]
 struct Outdated {
-    /// Rewritten by another check's command, as on its earlier runs.
+    /// Another check's command rewrote these, as it did on its earlier runs.
     rewritten: Paths,
     other: Paths,
 }
 
 pub(super) struct Freshness<F> {
     pub latest: F,
-    /// By the name of each check that has begun.
+    /// This has an entry for each check that has begun, by its name.
     outdated: BTreeMap<String, Outdated>,
-    /// Paths that changed while no command ran: since the last restart, and at any time.
+    /// The paths that changed while no command ran, since the checks last started over.
     disturbed: Paths,
+    /// The paths that changed while no command ran, at any time.
     ever_disturbed: Paths,
     /// For each check that has given a result, what its commands wrote in earlier rounds.
     written: BTreeMap<String, Paths>,
     /// The commands that have written anything, each named by its checks.
     writers: BTreeSet<Vec<String>>,
+    /// How often the checks have started over because of such a change.
     restarts: usize,
-    /// Rechecks since the last restart, or since a command last ran for a reason of its own.
+    /// The rechecks since the last restart, or since a final or pending check last ran.
     passes: usize,
-    /// Somebody's work has changed since the evaluator was last shown it.
+    /// A file other than a command's output has changed since the evaluator was last asked.
     pub work_has_changed: bool,
-    /// A change was put down to a command, which holds only if the files now stay still.
+    /// A write was counted as a command's output, which is right only if the writes now stop.
     pub must_settle: bool,
 }
 
@@ -87,7 +91,7 @@ impl<F: Files> Freshness<F> {
 
     pub fn see_round(&mut self, round: &Round<F>, byproducts: &mut Byproducts) {
         self.see_files(&round.start);
-        // Its keys are also the checks that have begun in this round.
+        // The keys of this map are also the checks that have begun in this round.
         let mut written: BTreeMap<&String, Paths> = BTreeMap::new();
         for observation in &round.observations {
             let checks = match observation {
@@ -125,7 +129,7 @@ impl<F: Files> Freshness<F> {
         }
     }
 
-    /// True if the write is put down to the command of `writers`.
+    /// Returns whether the write counts as the output of the command that `writers` share.
     fn see_write(
         &mut self,
         writers: &[String],
@@ -152,27 +156,33 @@ impl<F: Files> Freshness<F> {
             match (writers.contains(check), is_repeated) {
                 (true, true) => {}
                 (true, false) if is_new_output => {}
-                (false, true) => drop(outdated.rewritten.insert(change.path.clone())),
-                (_, false) => drop(outdated.other.insert(change.path.clone())),
+                (false, true) => {
+                    outdated.rewritten.insert(change.path.clone());
+                }
+                (_, false) => {
+                    outdated.other.insert(change.path.clone());
+                }
             }
         }
         is_repeated || is_alone
     }
 
-    /// A command is about to run on its own account, so what it writes has yet to reach the other checks.
+    /// Call this before a final or pending check runs. The other checks have not seen what it
+    /// writes, so they get their full number of rechecks again.
     pub fn expect_new_output(&mut self) {
         self.passes = 0;
     }
 
-    /// Counts the recheck that it asks for.
+    /// Says what must run again. Each recheck that it asks for counts toward the limit.
     pub fn need(&mut self) -> Need {
-        // Two commands that each stamp a file would outdate each other for ever. Each pass carries a generated
-        // file one command further, so after as many passes as there are writers, a rewrite brings nothing new.
+        // Two commands that each write a timestamp would outdate each other for ever. Each pass
+        // carries a generated file one command further, so after as many passes as there are
+        // commands that write, a rewrite brings nothing new.
         let has_converged = self.passes >= self.writers.len();
         let mut checks = Vec::new();
         let mut paths = self.disturbed.clone();
         for (check, Outdated { rewritten, other }) in &self.outdated {
-            // A check that writes nothing outdates no other, so it can always have the last word.
+            // A check that writes nothing outdates no other, so it can always be the last to run.
             let is_excused =
                 has_converged && self.writers.iter().flatten().any(|writer| writer == check);
             let mut relevant = other

@@ -1,4 +1,4 @@
-//! The course of a goal over all its turns, where `Progress` has only how it stands.
+//! How each check's status and metrics have changed over all of a goal's turns.
 
 use std::collections::BTreeMap;
 
@@ -14,16 +14,16 @@ const TREND_VALUES: usize = 3;
 #[derive(Default)]
 pub struct History {
     pub checks: IndexMap<String, CheckHistory>,
-    /// At any time.
+    /// The checks that were waived at any time.
     pub waived: IndexSet<String>,
     pub reloads: Vec<Timestamp>,
-    /// Over all runs, since each counts its own turns from 1.
+    /// The turns of all runs together, since each run numbers its own from 1.
     turns: u32,
     is_resumed: bool,
 }
 
 pub struct CheckHistory {
-    /// `None` for a check that was added or changed after the goal was set.
+    /// This is `None` for a check that was added or changed after the goal was set.
     pub at_start: Option<Status>,
     /// Each metric's value after each turn that gave one.
     pub metrics: BTreeMap<String, Vec<(u32, Number)>>,
@@ -33,7 +33,7 @@ impl History {
     pub fn apply(&mut self, Record { event, time }: &Record) {
         match event {
             Event::GoalStarted { settings, .. } => {
-                self.waived.extend(settings.waived.iter().cloned())
+                self.waived.extend(settings.waived.iter().cloned());
             }
             Event::GoalResumed {
                 settings,
@@ -44,7 +44,9 @@ impl History {
                 self.is_resumed = true;
                 self.checks.retain(|name, _| !redefined.contains(name));
                 self.waived.extend(settings.waived.iter().cloned());
-                self.reloads.extend(reloaded.then_some(*time));
+                if *reloaded {
+                    self.reloads.push(*time);
+                }
             }
             Event::TurnStarted { .. } => self.turns += 1,
             Event::CheckResult { result, .. } => self.add(result),
@@ -58,30 +60,28 @@ impl History {
             at_start,
             metrics: BTreeMap::new(),
         };
-        let course = self.checks.entry(result.name.clone()).or_insert_with(start);
+        let history = self.checks.entry(result.name.clone()).or_insert_with(start);
         for (name, value) in &result.metrics {
-            let values = course.metrics.entry(name.clone()).or_default();
+            let values = history.metrics.entry(name.clone()).or_default();
+            // A check that ran twice in one turn counts with its later value.
             values.pop_if(|(turn, _)| *turn == self.turns && *turn > 0);
             values.push((self.turns, value.clone()));
         }
     }
 }
 
-/// Such as `12 → 7 → 2`. A value that stayed is shown once, and a long middle is left out.
+/// Shows a metric's values, as in `12 → 7 → 2`. A value that stayed is shown once, and the middle
+/// of a long series is left out.
 pub fn trend(values: &[(u32, Number)]) -> String {
-    let mut latest = values
+    let mut distinct = values
         .chunk_by(|a, b| a.1 == b.1)
-        .rev()
         .map(|same| same[0].1.to_string());
-    let mut shown: Vec<String> = latest.by_ref().take(TREND_VALUES).collect();
-    let first = latest.next_back();
-    shown.extend(
-        latest
-            .next()
-            .map(|_| "…".to_owned())
-            .into_iter()
-            .chain(first),
-    );
+    let first = distinct.next();
+    let mut shown: Vec<String> = distinct.by_ref().rev().take(TREND_VALUES).collect();
+    if distinct.next().is_some() {
+        shown.push("…".to_owned());
+    }
+    shown.extend(first);
     shown.reverse();
     shown.join(" → ")
 }

@@ -1,117 +1,53 @@
 //! Judges one turn, or one `check`. This state machine is the only way to `met`.
 //!
-//! Its caller performs each [`Step`], and feeds back what came of it. The results that it weighs are those that
-//! the plugins gave, and never a stored or shown copy.
+//! Its caller performs each [`Step`], and feeds back what came of it. The results that it weighs
+//! are those that the plugins gave, and never a stored or shown copy.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
-use super::freshness::{Freshness, Need};
-use super::rule::{Ruling, by_checks, rule};
+use super::freshness::{Freshness, Need, Paths};
+use super::repetition::confirmed_progress;
+use super::rule::{Objection, by_checks, find_objection};
 use super::{
-    Byproducts, CheckResult, EvaluatorVerdict, Files, Fingerprint, HostVerdict, PlannedCheck,
-    Round, Status, Verdict, format_duration,
+    Byproducts, CheckResult, EvaluatorVerdict, Files, Fingerprint, HostVerdict, Input, JudgePlan,
+    PlannedCheck, Purpose, Round, Status, Step, Verdict, VerdictSource, format_duration,
 };
 
-const FIRST_POLL: Duration = Duration::from_millis(250);
-const SLOWEST_POLL: Duration = Duration::from_mins(1);
-/// How long the files must stay still after commands that rewrite them.
+const MIN_POLL_DELAY: Duration = Duration::from_millis(250);
+const MAX_POLL_DELAY: Duration = Duration::from_mins(1);
+/// How long the files must stay unchanged after commands that rewrite them.
 const SETTLE_DELAY: Duration = Duration::from_millis(500);
-/// The least time between a result and its repetition, so that a clock in the output has moved on.
+/// A repetition waits this long, so that a clock in a command's output shows another second.
 const REPEAT_DELAY: Duration = Duration::from_millis(1100);
 const MAX_NAMED_PATHS: usize = 5;
-
-/// Who says whether the condition holds, before the checks have their say.
-#[derive(Clone, Debug)]
-pub enum Arbiter {
-    Model,
-    /// Nobody: the required checks are the condition.
-    Checks,
-    /// It is known already, as for a loop that ends on a phrase.
-    Given(EvaluatorVerdict),
-}
-
-pub struct JudgePlan {
-    /// Without the waived ones.
-    pub checks: Vec<PlannedCheck>,
-    pub arbiter: Arbiter,
-    /// For pending checks. `None` is no limit.
-    pub max_wait: Option<Duration>,
-    /// A flag replaced the condition's own turn limit, so the evaluator may not enforce that one.
-    pub overrides_condition: bool,
-    /// There is a worker, which may have left something running that still writes.
-    pub has_worker: bool,
-    /// Present when the turn has shown no progress so far, and may have done work that only a check can see.
-    pub earlier: Option<EarlierTurns>,
-}
-
-pub struct EarlierTurns {
-    /// The states of the files that the goal has been through.
-    pub seen: HashSet<Fingerprint>,
-    /// The results of the turn before this one.
-    pub results: Vec<CheckResult>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    /// Wait for `delay`, then measure these checks. Answer with [`Input::Measured`].
-    Measure {
-        checks: Vec<String>,
-        delay: Duration,
-        purpose: Purpose,
-    },
-    /// Show the evaluator [`Judge::results`] and [`Judge::files`]. Answer with [`Input::Judged`].
-    Evaluate,
-    /// Wait for `delay`, hold the worker still until the next step, and answer with [`Input::Files`].
-    LastLook {
-        delay: Duration,
-    },
-    Done(HostVerdict),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Purpose {
-    /// The checks have not run yet.
-    First,
-    /// They were pending.
-    Poll,
-    /// These `paths` changed under them. If `suspend`, the worker is to be held still meanwhile, so that a write can
-    /// only be a command's.
-    Recheck { paths: String, suspend: bool },
-    /// They did not pass while the worker was suspended, and may need something that it runs.
-    Retry,
-    /// To tell progress from noise. What they give is not among the [`Judge::results`].
-    Repeat,
-}
-
-pub enum Input<F> {
-    Measured(Round<F>),
-    Judged(EvaluatorVerdict),
-    Files(F),
-}
 
 pub struct Judge<F> {
     plan: JudgePlan,
     baseline: F,
     byproducts: Byproducts,
-    /// One for each check of the plan, in its order.
+    /// There is one for each check of the plan, in the same order.
     results: Vec<CheckResult>,
     /// The checks whose results the next round must bring.
     awaited: Vec<String>,
-    /// False once a check has turned out to need the worker running.
+    /// This turns false once a check has turned out to need the worker's processes running.
     may_suspend: bool,
-    /// Absent until the first round.
+    /// This is absent until the first round.
     freshness: Option<Freshness<F>>,
-    /// Stands for the files as the worker left them.
+    /// Identifies the files as the worker left them.
     work: Fingerprint,
-    /// The model's answer, and the status that it was shown of each check.
+    /// The model's verdict, and the status that it was shown for each check.
     reply: Option<(EvaluatorVerdict, Vec<Status>)>,
-    /// The verdict, while the results are being repeated.
+    /// The verdict is held here while changed results are repeated.
     concluded: Option<HostVerdict>,
-    /// Since the judging began: now, at the end of the last round, and when the wait for pending checks began.
+    times: Times,
+}
+
+/// Each is measured from when the judging began.
+#[derive(Default)]
+struct Times {
     now: Duration,
-    measured_at: Duration,
-    waiting_since: Option<Duration>,
+    last_round: Duration,
+    first_poll: Option<Duration>,
 }
 
 impl<F: Files> Judge<F> {
@@ -123,12 +59,8 @@ impl<F: Files> Judge<F> {
                 check.missing()
             }
         };
-        let regular = plan
-            .checks
-            .iter()
-            .filter(|check| !check.is_final)
-            .map(|check| check.name.clone());
-        let regular = regular.collect();
+        let regular = plan.checks.iter().filter(|check| !check.is_final);
+        let regular = regular.map(|check| check.name.clone()).collect();
         let mut judge = Self {
             results: plan.checks.iter().map(unmeasured).collect(),
             may_suspend: plan.has_worker,
@@ -140,9 +72,7 @@ impl<F: Files> Judge<F> {
             work: Fingerprint::default(),
             reply: None,
             concluded: None,
-            now: Duration::ZERO,
-            measured_at: Duration::ZERO,
-            waiting_since: None,
+            times: Times::default(),
         };
         let step = judge.measure(regular, Duration::ZERO, Purpose::First);
         (judge, step)
@@ -165,46 +95,20 @@ impl<F: Files> Judge<F> {
 
     /// Takes in what came of the last step. `now` is the time since the judging began.
     pub fn feed(&mut self, input: Input<F>, now: Duration) -> Step {
-        self.now = now;
-        let is_last_look = matches!(input, Input::Files(_));
+        self.times.now = now;
         match input {
-            Input::Measured(round) => {
-                if self.freshness.is_none() {
-                    self.work = self
-                        .byproducts
-                        .mark_of_work(&round.start.differences_from(&self.baseline));
-                }
-                let freshness = self
-                    .freshness
-                    .get_or_insert_with(|| Freshness::new(round.start.clone()));
-                freshness.see_round(&round, &mut self.byproducts);
-                if let Some(ruled) = self.concluded.take() {
-                    return Step::Done(HostVerdict {
-                        results: self.progress_confirmed_by(&round),
-                        ..ruled
-                    });
-                }
-                let measured = self.awaited.clone();
-                let passed = self.names(|result| result.status == Status::Pass);
-                self.take_results(&round);
-                let broke = |result: &CheckResult| {
-                    result.status != Status::Pass && passed.contains(&result.name)
-                };
-                if round.had_suspended && self.results.iter().any(broke) {
-                    self.may_suspend = false;
-                    return self.measure(measured, Duration::ZERO, Purpose::Retry);
-                }
-            }
-            Input::Judged(judgement) => {
-                self.reply = Some((
-                    judgement,
-                    self.results.iter().map(|result| result.status).collect(),
-                ));
+            Input::Measured(round) => self.after_round(&round),
+            Input::Judged(answer) => {
+                let shown = self.results.iter().map(|result| result.status).collect();
+                self.reply = Some((answer, shown));
                 self.freshness().work_has_changed = false;
+                self.next_step(false)
             }
-            Input::Files(files) => self.freshness().see_files(&files),
+            Input::Files(files) => {
+                self.freshness().see_files(&files);
+                self.next_step(true)
+            }
         }
-        self.next_step(is_last_look)
     }
 
     fn freshness(&mut self) -> &mut Freshness<F> {
@@ -212,8 +116,37 @@ impl<F: Files> Judge<F> {
             .get_or_insert_with(|| Freshness::new(self.baseline.clone()))
     }
 
+    fn after_round(&mut self, round: &Round<F>) -> Step {
+        if self.freshness.is_none() {
+            let changes = round.start.differences_from(&self.baseline);
+            self.work = self.byproducts.fingerprint_of_work(&changes);
+        }
+        let freshness = self
+            .freshness
+            .get_or_insert_with(|| Freshness::new(round.start.clone()));
+        freshness.see_round(round, &mut self.byproducts);
+
+        if let Some(verdict) = self.concluded.take() {
+            let changed = self.changed_parts().flat_map(|(_, parts)| parts).collect();
+            let results = confirmed_progress(changed, round);
+            return Step::Done(HostVerdict { results, ..verdict });
+        }
+
+        let measured = self.awaited.clone();
+        let passed_before = self.names(|result| result.status == Status::Pass);
+        self.take_results(round);
+        let has_regressed = |result: &CheckResult| {
+            result.status != Status::Pass && passed_before.contains(&result.name)
+        };
+        if round.had_suspended && self.results.iter().any(has_regressed) {
+            self.may_suspend = false;
+            return self.measure(measured, Duration::ZERO, Purpose::Retry);
+        }
+        self.next_step(false)
+    }
+
     fn take_results(&mut self, round: &Round<F>) {
-        self.measured_at = self.now;
+        self.times.last_round = self.times.now;
         let awaited = std::mem::take(&mut self.awaited);
         for (check, result) in self.plan.checks.iter().zip(&mut self.results) {
             if awaited.contains(&check.name) {
@@ -230,53 +163,60 @@ impl<F: Files> Judge<F> {
         }
     }
 
-    fn next_step(&mut self, has_looked: bool) -> Step {
-        let judgement = match (&self.plan.arbiter, &self.reply) {
-            (Arbiter::Model, None) => return Step::Evaluate,
-            (Arbiter::Model, Some((judgement, _))) | (Arbiter::Given(judgement), _) => {
-                judgement.clone()
+    /// `after_snapshot` says that the last step was a [`Step::Snapshot`].
+    fn next_step(&mut self, after_snapshot: bool) -> Step {
+        let answer = match (&self.plan.verdict_source, &self.reply) {
+            (VerdictSource::Model, None) => return Step::Evaluate,
+            (VerdictSource::Model, Some((answer, _))) | (VerdictSource::Given(answer), _) => {
+                answer.clone()
             }
-            (Arbiter::Checks, _) => by_checks(&self.results),
+            (VerdictSource::Checks, _) => by_checks(&self.results),
         };
-        let ruling = rule(&judgement, &self.results, self.plan.overrides_condition);
-        match ruling {
-            Ruling::Overruled(reason) => return self.conclude(Verdict::NotMet, reason, judgement),
-            Ruling::Wait => return self.poll(judgement),
-            Ruling::Stands if judgement.verdict != Verdict::Met => {
-                return self.conclude(judgement.verdict, judgement.reason.clone(), judgement);
+        let objection = find_objection(&answer, &self.results, self.plan.overrides_condition);
+        match objection {
+            Some(Objection::Overruled(reason)) => {
+                return self.conclude(Verdict::NotMet, reason, answer);
             }
-            Ruling::Stands | Ruling::RunFinalChecks => {}
+            Some(Objection::PendingChecks) => return self.poll(answer),
+            None if answer.verdict != Verdict::Met => {
+                return self.conclude(answer.verdict, answer.reason.clone(), answer);
+            }
+            None | Some(Objection::FinalChecks) => {}
         }
+
+        // Everything says met so far, which holds only if no result is older than the files.
         match self.freshness().need() {
             Need::Nothing => {}
-            Need::Recheck { checks, paths } => return self.recheck(&checks, listed(&paths)),
+            Need::Recheck { checks, paths } => return self.recheck(&checks, first_few(&paths)),
             Need::GiveUp(paths) => {
-                let paths = listed(&paths);
                 let reason = format!(
-                    "Files kept changing while they were being checked: {paths}. Stop whatever writes them."
+                    "Files kept changing while they were being checked: {}. \
+                     Stop whatever writes them.",
+                    first_few(&paths)
                 );
-                return self.conclude(Verdict::NotMet, reason, judgement);
+                return self.conclude(Verdict::NotMet, reason, answer);
             }
         }
-        if ruling == Ruling::RunFinalChecks {
+        if objection == Some(Objection::FinalChecks) {
             self.freshness().expect_new_output();
             let checks = self.names(|result| result.status == Status::Skipped);
             return self.measure(checks, Duration::ZERO, Purpose::First);
         }
-        if self.model_must_look_again() {
+        if self.is_reply_outdated() {
             return Step::Evaluate;
         }
         let must_settle = std::mem::take(&mut self.freshness().must_settle);
-        if must_settle || (self.plan.has_worker && !has_looked) {
-            return Step::LastLook {
-                delay: if must_settle {
-                    SETTLE_DELAY
-                } else {
-                    Duration::ZERO
-                },
+        if must_settle {
+            return Step::Snapshot {
+                delay: SETTLE_DELAY,
             };
         }
-        self.conclude(Verdict::Met, judgement.reason.clone(), judgement)
+        if self.plan.has_worker && !after_snapshot {
+            return Step::Snapshot {
+                delay: Duration::ZERO,
+            };
+        }
+        self.conclude(Verdict::Met, answer.reason.clone(), answer)
     }
 
     fn measure(&mut self, checks: Vec<String>, delay: Duration, purpose: Purpose) -> Step {
@@ -289,41 +229,27 @@ impl<F: Files> Judge<F> {
     }
 
     fn names(&self, wanted: impl Fn(&CheckResult) -> bool) -> Vec<String> {
-        self.results
-            .iter()
-            .filter(|result| wanted(result))
-            .map(|result| result.name.clone())
-            .collect()
+        let chosen = self.results.iter().filter(|result| wanted(result));
+        chosen.map(|result| result.name.clone()).collect()
     }
 
     fn recheck(&mut self, outdated: &[String], paths: String) -> Step {
-        // A check with no command costs little, and then reads what the commands have left.
-        let is_due = |(check, result): &(&PlannedCheck, &CheckResult)| {
-            result.status != Status::Skipped
-                && (outdated.contains(&check.name) || !check.has_commands)
-        };
-        let due = self
-            .plan
-            .checks
-            .iter()
-            .zip(&self.results)
-            .filter(is_due)
-            .map(|(check, _)| check.name.clone());
-        self.measure(
-            due.collect(),
-            Duration::ZERO,
-            Purpose::Recheck {
-                paths,
-                suspend: self.may_suspend,
-            },
-        )
+        let mut due = Vec::new();
+        for (check, result) in self.plan.checks.iter().zip(&self.results) {
+            // A check with no command is cheap, so it always runs again to read what commands left.
+            let is_due = outdated.contains(&check.name) || !check.has_commands;
+            if is_due && result.status != Status::Skipped {
+                due.push(check.name.clone());
+            }
+        }
+        let suspend = self.may_suspend;
+        self.measure(due, Duration::ZERO, Purpose::Recheck { paths, suspend })
     }
 
-    fn poll(&mut self, judgement: EvaluatorVerdict) -> Step {
+    fn poll(&mut self, answer: EvaluatorVerdict) -> Step {
         let pending = self.names(|result| result.required && result.status == Status::Pending);
-        let waited = self
-            .now
-            .saturating_sub(*self.waiting_since.get_or_insert(self.now));
+        let first_poll = *self.times.first_poll.get_or_insert(self.times.now);
+        let waited = self.times.now.saturating_sub(first_poll);
         let left = self
             .plan
             .max_wait
@@ -332,103 +258,70 @@ impl<F: Files> Judge<F> {
             let max = format_duration(self.plan.max_wait.unwrap_or_default());
             let names = pending.join(", ");
             let reason = format!(
-                "Still pending after {max} (--max-wait): {names}. Run `goalpost resume` when that has finished."
+                "Still pending after {max} (--max-wait): {names}. \
+                 Run `goalpost resume` when that has finished."
             );
-            return self.conclude(Verdict::Blocked, reason, judgement);
+            return self.conclude(Verdict::Blocked, reason, answer);
         }
         self.freshness().expect_new_output();
-        // Each wait is half of all those before it, so an answer is never noticed very late.
-        self.measure(
-            pending,
-            (waited / 2).clamp(FIRST_POLL, SLOWEST_POLL).min(left),
-            Purpose::Poll,
-        )
+        // The delay grows with the wait so far, so a result is noticed at most half as late again.
+        let delay = (waited / 2).clamp(MIN_POLL_DELAY, MAX_POLL_DELAY).min(left);
+        self.measure(pending, delay, Purpose::Poll)
     }
 
-    /// No rule weighs a check that is only evidence, so the model must see one that has turned out badly.
-    fn model_must_look_again(&mut self) -> bool {
+    /// Whether the model must be asked again. No rule weighs a check that is not required, so the
+    /// model has to see one that has stopped passing, as well as any work that has changed.
+    fn is_reply_outdated(&mut self) -> bool {
         let Some((_, shown)) = &self.reply else {
             return false;
         };
-        let is_bad_news = |(result, shown): (&CheckResult, &Status)| {
+        let is_worse = |(result, shown): (&CheckResult, &Status)| {
             result.status != *shown && result.status != Status::Pass
         };
-        self.results.iter().zip(shown).any(is_bad_news) || self.freshness().work_has_changed
+        self.results.iter().zip(shown).any(is_worse) || self.freshness().work_has_changed
     }
 
-    fn conclude(&mut self, verdict: Verdict, reason: String, judgement: EvaluatorVerdict) -> Step {
-        let overruled =
-            self.reply.is_some() && judgement.verdict == Verdict::Met && verdict == Verdict::NotMet;
-        let ruled = HostVerdict {
+    fn conclude(&mut self, verdict: Verdict, reason: String, answer: EvaluatorVerdict) -> Step {
+        let model_said_met = self.reply.is_some() && answer.verdict == Verdict::Met;
+        let concluded = HostVerdict {
             verdict,
             reason,
-            parts: judgement.parts,
-            overruled,
+            parts: answer.parts,
+            overruled: model_said_met && verdict == Verdict::NotMet,
             files: self.work,
             results: None,
         };
-        let moved = self.names(|result| !self.new_marks(result).is_empty());
-        if verdict != Verdict::NotMet || moved.is_empty() {
-            return Step::Done(ruled);
+        let changed: Vec<String> = self.changed_parts().map(|(name, _)| name.clone()).collect();
+        if verdict != Verdict::NotMet || changed.is_empty() {
+            return Step::Done(concluded);
         }
-        self.concluded = Some(ruled);
-        let delay = REPEAT_DELAY.saturating_sub(self.now.saturating_sub(self.measured_at));
+        self.concluded = Some(concluded);
+        let since_last_round = self.times.now.saturating_sub(self.times.last_round);
         Step::Measure {
-            checks: moved,
-            delay,
+            checks: changed,
+            delay: REPEAT_DELAY.saturating_sub(since_last_round),
             purpose: Purpose::Repeat,
         }
     }
 
-    /// What a command's result says that it did not say a turn ago, if nothing else speaks for this turn.
-    fn new_marks(&self, result: &CheckResult) -> Vec<Fingerprint> {
-        let Some(earlier) = self
-            .plan
-            .earlier
-            .as_ref()
-            .filter(|earlier| earlier.seen.contains(&self.work))
-        else {
-            return Vec::new();
-        };
-        let has_commands = self
-            .plan
-            .checks
-            .iter()
-            .any(|check| check.name == result.name && check.has_commands);
-        if !has_commands || result.status == Status::Skipped {
-            return Vec::new();
-        }
-        let before = earlier
-            .results
-            .iter()
-            .find(|before| before.name == result.name);
-        let before = before.map(Fingerprint::of_parts).unwrap_or_default();
-        Fingerprint::of_parts(result)
-            .into_iter()
-            .filter(|mark| !before.contains(mark))
-            .collect()
-    }
-
-    /// A difference is progress only if it is still there when the check runs again with no work in between.
-    fn progress_confirmed_by(&self, repetition: &Round<F>) -> Option<Fingerprint> {
-        let repeated: HashSet<Fingerprint> = repetition
-            .results()
-            .flat_map(Fingerprint::of_parts)
-            .collect();
-        let new = self
-            .results
-            .iter()
-            .flat_map(|result| self.new_marks(result));
-        let confirmed: Vec<Fingerprint> = new.filter(|mark| repeated.contains(mark)).collect();
-        (!confirmed.is_empty()).then(|| Fingerprint::of(confirmed))
+    /// Each check whose result differs from a turn ago, with the parts that differ. It is empty
+    /// when the turn counts as progress anyway.
+    fn changed_parts(&self) -> impl Iterator<Item = (&String, Vec<Fingerprint>)> {
+        let earlier = self.plan.earlier.as_ref();
+        let earlier = earlier.filter(|earlier| earlier.seen.contains(&self.work));
+        let checks = self.plan.checks.iter().zip(&self.results);
+        checks.filter_map(move |(check, result)| {
+            let parts = earlier?.changed_parts(check, result);
+            (!parts.is_empty()).then_some((&check.name, parts))
+        })
     }
 }
 
-fn listed<'a>(paths: impl IntoIterator<Item = &'a std::sync::Arc<str>>) -> String {
-    paths
-        .into_iter()
+fn first_few(paths: &Paths) -> String {
+    let named: Vec<&str> = paths
+        .iter()
         .take(MAX_NAMED_PATHS)
         .map(|path| &**path)
-        .collect::<Vec<_>>()
-        .join(", ")
+        .collect();
+    named.join(", ")
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::Status::{Error, Fail, Pass, Pending};
-use super::tests::judgement;
+use super::tests::answer;
 use super::*;
 
 type Tree = Rc<BTreeMap<String, String>>;
@@ -124,7 +124,7 @@ impl World {
             self.clock += 1;
             match word.split_once(':').unwrap_or((word, "")) {
                 ("need", path) if self.files.get(path).is_some_and(|content| content == "bad") => {
-                    result.status = Fail
+                    result.status = Fail;
                 }
                 ("server", _) if self.is_suspended => result.status = Fail,
                 ("background", paths) if !self.is_suspended => {
@@ -181,10 +181,10 @@ impl World {
     fn judge(&mut self) -> (HostVerdict, Vec<CheckResult>) {
         let plan = JudgePlan {
             checks: self.planned(),
-            arbiter: if self.replies.is_empty() {
-                Arbiter::Checks
+            verdict_source: if self.replies.is_empty() {
+                VerdictSource::Checks
             } else {
-                Arbiter::Model
+                VerdictSource::Model
             },
             max_wait: Some(Duration::from_mins(u64::from(!self.is_single_check))),
             overrides_condition: false,
@@ -198,9 +198,9 @@ impl World {
         let mut now = Duration::ZERO;
         self.steps.clear();
         for number in 0..200 {
-            if let Step::Done(ruled) = step {
+            if let Step::Done(verdict) = step {
                 self.byproducts = judge.byproducts().clone();
-                return (ruled, judge.results().to_vec());
+                return (verdict, judge.results().to_vec());
             }
             for (_, path, content) in self
                 .meddling
@@ -239,9 +239,9 @@ impl World {
                         self.replies[0]
                     };
                     self.last_reply = Some((verdict, judge.files().clone()));
-                    ("ask".to_owned(), Input::Judged(judgement(verdict, &[true])))
+                    ("ask".to_owned(), Input::Judged(answer(verdict, &[true])))
                 }
-                Step::LastLook { delay } => (
+                Step::Snapshot { delay } => (
                     if delay.is_zero() { "look" } else { "settle" }.to_owned(),
                     Input::Files(self.files.clone()),
                 ),
@@ -255,8 +255,8 @@ impl World {
 
     /// The steps, and then the verdict.
     fn account(&mut self) -> String {
-        let (ruled, _) = self.judge();
-        format!("{} {}", self.steps.join(" "), ruled.verdict)
+        let (verdict, _) = self.judge();
+        format!("{} {}", self.steps.join(" "), verdict.verdict)
     }
 }
 
@@ -441,9 +441,9 @@ fn only_a_result_that_repeats_is_progress() {
         let mut world = World::new(&format!("a: fail {before}"), "", &[]);
         world.earlier = Some(world.judge().1);
         world.checks[0].1 = format!("fail {now}");
-        let (ruled, _) = world.judge();
+        let (verdict, _) = world.judge();
         assert_eq!(
-            (&*world.steps.join(" "), ruled.results.is_some()),
+            (&*world.steps.join(" "), verdict.results.is_some()),
             (expected_steps, is_progress),
             "{now}"
         );

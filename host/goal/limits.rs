@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Condition, Ending, Outcome, Usage, counted};
 
-/// `None` is no limit.
+/// The limits of one run. `None` is no limit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub max_turns: Option<u32>,
@@ -22,7 +22,7 @@ pub struct Limits {
     pub overrides_condition: bool,
 }
 
-/// What one source, such as the flags or a config file, says. Zero is no limit.
+/// The limits as one source gives them, such as the flags or a config file. Zero is no limit.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct LimitChoices {
     pub max_turns: Option<u32>,
@@ -98,7 +98,7 @@ fn limit(amount: &str, flag: &str) -> Ending {
     )
 }
 
-/// Whole seconds, or milliseconds under one second.
+/// Rounds down to whole seconds, or to milliseconds when it is under one second.
 pub fn format_duration(duration: Duration) -> String {
     let rounded = match duration.as_secs() {
         0 => Duration::from_millis(duration.subsec_millis().into()),

@@ -1,4 +1,4 @@
-//! The rules of a goal. Nothing here does I/O or reads a clock.
+//! The rules of a goal. Nothing here does I/O, reads a clock or formats for a terminal.
 
 mod binding;
 mod byproducts;
@@ -15,32 +15,43 @@ mod judge;
 mod judge_tests;
 mod limits;
 mod progress;
+mod repetition;
 mod round;
 mod rule;
+mod settings;
+mod stall;
+mod state;
+mod step;
 #[cfg(test)]
 pub mod tests;
+mod transcript;
 mod verdict;
 
-pub use binding::{Binding, HOOK_WORKER};
+pub use binding::Binding;
 pub use byproducts::Byproducts;
 pub use check::{CheckResult, Finding, PlannedCheck, Status, all_required_pass};
 pub use condition::{Condition, MAX_CHARACTERS};
 pub use decide::{Decision, decide};
 pub use event::{
-    Activity, Changed, ChangedFile, Conversation, Denial, Event, FrozenPlugin, HostVerdict,
-    JOURNAL_VERSION, PermissionRequest, Record, RunSettings, TurnEnd, Usage,
+    Activity, ChangeSummary, ChangedFile, Conversation, Denial, Event, JOURNAL_VERSION,
+    PermissionRequest, Record, TurnEnd, Usage,
 };
 pub use fingerprint::Fingerprint;
 pub use free_text::FreeText;
 pub use history::{CheckHistory, History, trend};
-pub use judge::{Arbiter, EarlierTurns, Input, Judge, JudgePlan, Purpose, Step};
+pub use judge::Judge;
 pub use limits::{LimitChoices, Limits, format_duration};
-pub use progress::Progress;
+pub use progress::{Phase, Progress};
+pub use repetition::EarlierTurns;
 pub use round::{ChangeKind, FileChange, Files, Observation, Round};
-pub use rule::{Ruling, rule};
-pub use verdict::{Ending, EvaluatorVerdict, Outcome, Part, Verdict};
+pub use rule::{by_phrase, find_objection};
+pub use settings::{Driver, FrozenPlugin, RunSettings};
+pub use state::GoalState;
+pub use step::{Input, JudgePlan, Purpose, Step, VerdictSource};
+pub use transcript::Transcript;
+pub use verdict::{Ending, EvaluatorVerdict, HostVerdict, Outcome, Part, Verdict};
 
-/// `1 turn`, `2 turns`.
+/// A number with its noun, as in `1 turn` and `2 turns`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),

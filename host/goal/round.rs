@@ -11,7 +11,7 @@ pub type ContentHash = [u8; 20];
 
 /// The workspace's files at one moment. The rules only ever compare two of them.
 pub trait Files: Clone {
-    /// Sorted by path.
+    /// The changes are sorted by path.
     fn differences_from(&self, older: &Self) -> Vec<FileChange>;
 }
 
@@ -63,7 +63,7 @@ pub struct Round<F> {
     /// The files before any command ran.
     pub start: F,
     pub observations: Vec<Observation<F>>,
-    /// No process of a worker could run, so each write during a command is surely that command's.
+    /// No process of the worker's could run, so each write during a command is that command's.
     pub is_alone: bool,
     /// Processes of the worker were suspended, and a command may have needed one, such as a server.
     pub had_suspended: bool,

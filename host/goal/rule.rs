@@ -1,77 +1,79 @@
-//! What a judgement is worth beside the checks' results.
+//! Weighs the evaluator's verdict against the checks' results.
 
 use super::{CheckResult, EvaluatorVerdict, Part, Status, Verdict};
 
+/// Why the evaluator's verdict does not stand, or does not stand yet.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ruling {
-    Stands,
-    /// The judgement counts as `not_met`, for this reason.
+pub enum Objection {
+    /// The verdict counts as `not_met`, for this reason.
     Overruled(String),
-    /// Only pending checks stand between here and met.
-    Wait,
-    /// Only the `when = "final"` checks stand between here and met.
-    RunFinalChecks,
+    /// The goal is met if the pending checks pass.
+    PendingChecks,
+    /// The goal is met if the `when = "final"` checks pass.
+    FinalChecks,
 }
 
-/// Weighs the evaluator's judgement against the checks.
-pub fn rule(
-    judgement: &EvaluatorVerdict,
+/// `None` means that the verdict stands.
+pub fn find_objection(
+    answer: &EvaluatorVerdict,
     checks: &[CheckResult],
     overrides_condition: bool,
-) -> Ruling {
-    match judgement.verdict {
-        Verdict::Met => rule_on_met(judgement, checks),
-        Verdict::Limit if overrides_condition => Ruling::Overruled(
-            "The user has replaced the condition's turn limit, so the work goes on.".to_owned(),
-        ),
-        _ => Ruling::Stands,
+) -> Option<Objection> {
+    match answer.verdict {
+        Verdict::Met => objection_to_met(answer, checks),
+        Verdict::Limit if overrides_condition => {
+            let reason = "The user has replaced the condition's turn limit, so the work goes on.";
+            Some(Objection::Overruled(reason.to_owned()))
+        }
+        _ => None,
     }
 }
 
-fn rule_on_met(judgement: &EvaluatorVerdict, checks: &[CheckResult]) -> Ruling {
-    let has = |status| {
+fn objection_to_met(answer: &EvaluatorVerdict, checks: &[CheckResult]) -> Option<Objection> {
+    let is_blocked_by = |status| {
         checks
             .iter()
             .any(|check| check.blocks() && check.status == status)
     };
-    if has(Status::Fail) || has(Status::Error) {
-        let names = names(checks, |status| {
+    if is_blocked_by(Status::Fail) || is_blocked_by(Status::Error) {
+        let names = required_names(checks, |status| {
             matches!(status, Status::Fail | Status::Error)
         });
-        return Ruling::Overruled(format!("These required checks do not pass: {names}."));
+        let reason = format!("These required checks do not pass: {names}.");
+        return Some(Objection::Overruled(reason));
     }
-    if judgement.parts.is_empty() {
-        return Ruling::Overruled(
-            "The evaluator said met, but gave no evidence for any requirement.".to_owned(),
-        );
+    if answer.parts.is_empty() {
+        let reason = "The evaluator said met, but gave no evidence for any requirement.";
+        return Some(Objection::Overruled(reason.to_owned()));
     }
-    if let Some(part) = judgement.parts.iter().find(|part| !part.met) {
-        return Ruling::Overruled(format!(
+    if let Some(part) = answer.parts.iter().find(|part| !part.met) {
+        let reason = format!(
             "This requirement is not met: {} ({})",
             part.requirement, part.evidence
-        ));
+        );
+        return Some(Objection::Overruled(reason));
     }
-    if has(Status::Pending) {
-        Ruling::Wait
+    if is_blocked_by(Status::Pending) {
+        Some(Objection::PendingChecks)
     } else if checks.iter().any(|check| check.status == Status::Skipped) {
-        Ruling::RunFinalChecks
+        Some(Objection::FinalChecks)
     } else {
-        Ruling::Stands
+        None
     }
 }
 
-pub(super) fn names(checks: &[CheckResult], wanted: impl Fn(Status) -> bool) -> String {
+/// The names of the required checks whose status is `wanted`, separated by commas.
+pub(super) fn required_names(checks: &[CheckResult], wanted: impl Fn(Status) -> bool) -> String {
     let chosen = checks
         .iter()
         .filter(|check| check.required && wanted(check.status));
-    chosen
-        .map(|check| check.name.as_str())
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names: Vec<&str> = chosen.map(|check| check.name.as_str()).collect();
+    names.join(", ")
 }
 
-/// The judgement when the checks alone decide. Like a model's, it leaves pending and final checks to [`rule`].
-pub fn by_checks(checks: &[CheckResult]) -> EvaluatorVerdict {
+/// Stands in for the evaluator when the checks alone decide. Like a model, it leaves pending and
+/// final checks to [`find_objection`].
+pub(super) fn by_checks(checks: &[CheckResult]) -> EvaluatorVerdict {
     let part = |check: &CheckResult| Part {
         requirement: check.name.clone(),
         evidence: check.summary.clone(),
@@ -90,11 +92,8 @@ pub fn by_checks(checks: &[CheckResult]) -> EvaluatorVerdict {
             met: true,
         });
     }
-    let unmet: Vec<&str> = parts
-        .iter()
-        .filter(|part| !part.met)
-        .map(|part| part.requirement.as_str())
-        .collect();
+    let unmet = parts.iter().filter(|part| !part.met);
+    let unmet: Vec<&str> = unmet.map(|part| part.requirement.as_str()).collect();
     let (verdict, reason) = match unmet.as_slice() {
         [] => (Verdict::Met, "Every required check passes.".to_owned()),
         names => (
@@ -106,5 +105,28 @@ pub fn by_checks(checks: &[CheckResult]) -> EvaluatorVerdict {
         parts,
         reason,
         verdict,
+    }
+}
+
+/// Stands in for the evaluator in a `loop`. The phrase must be the whole last line of the reply,
+/// so that a worker which only mentions it does not end the loop.
+pub fn by_phrase(phrase: Option<&str>, reply: &str) -> EvaluatorVerdict {
+    let last_line = reply.trim_end().lines().last().unwrap_or_default().trim();
+    if phrase != Some(last_line) {
+        return EvaluatorVerdict {
+            parts: Vec::new(),
+            reason: "The loop goes on.".to_owned(),
+            verdict: Verdict::NotMet,
+        };
+    }
+    let part = Part {
+        requirement: "The reply ends with the phrase.".to_owned(),
+        evidence: last_line.to_owned(),
+        met: true,
+    };
+    EvaluatorVerdict {
+        parts: vec![part],
+        reason: format!("The worker said \"{last_line}\"."),
+        verdict: Verdict::Met,
     }
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 
 use super::Status::{Error, Fail, Pass, Pending, Skipped};
+use super::rule::Objection;
 use super::*;
 
 pub fn check(name: &str, status: Status, summary: &str) -> CheckResult {
@@ -21,35 +22,40 @@ pub fn check(name: &str, status: Status, summary: &str) -> CheckResult {
     }
 }
 
-pub fn apply(progress: &mut Progress, event: Event) {
-    progress.apply(Record {
+pub fn record(event: Event) -> Record {
+    Record {
         event,
         time: Timestamp::UNIX_EPOCH,
-    });
+    }
 }
 
-pub fn started(condition: &str, flags: LimitChoices) -> Progress {
+fn apply(progress: &mut Progress, event: Event) {
+    progress.apply(&record(event));
+}
+
+pub fn started_state(condition: &str, flags: LimitChoices) -> GoalState {
     let condition = Condition::new(condition).unwrap();
     let limits = Limits::resolve(flags, &condition, LimitChoices::default());
-    let mut progress = Progress::default();
     let settings = RunSettings {
         limits,
         ..RunSettings::default()
     };
-    apply(
-        &mut progress,
-        Event::GoalStarted {
-            version: JOURNAL_VERSION,
-            id: "id".to_owned(),
-            condition,
-            continues: None,
-            settings,
-        },
-    );
-    progress
+    let mut state = GoalState::default();
+    state.apply(&record(Event::GoalStarted {
+        version: JOURNAL_VERSION,
+        id: "id".to_owned(),
+        condition,
+        continues: None,
+        settings,
+    }));
+    state
 }
 
-pub fn judgement(verdict: Verdict, parts: &[bool]) -> EvaluatorVerdict {
+fn started(condition: &str, flags: LimitChoices) -> Progress {
+    started_state(condition, flags).progress
+}
+
+pub fn answer(verdict: Verdict, parts: &[bool]) -> EvaluatorVerdict {
     let part = |met: &bool| Part {
         requirement: "r".to_owned(),
         evidence: "e".to_owned(),
@@ -62,17 +68,17 @@ pub fn judgement(verdict: Verdict, parts: &[bool]) -> EvaluatorVerdict {
     }
 }
 
-fn label(ruling: &Ruling) -> &'static str {
-    match ruling {
-        Ruling::Stands => "stands",
-        Ruling::Overruled(_) => "overruled",
-        Ruling::Wait => "wait",
-        Ruling::RunFinalChecks => "final",
+fn label(objection: Option<&Objection>) -> &'static str {
+    match objection {
+        None => "stands",
+        Some(Objection::Overruled(_)) => "overruled",
+        Some(Objection::PendingChecks) => "wait",
+        Some(Objection::FinalChecks) => "final",
     }
 }
 
 #[test]
-fn rulings() {
+fn objections() {
     let table: [(Verdict, &[bool], &[Status], &str); 15] = [
         (Verdict::Met, &[true], &[], "stands"),
         (Verdict::Met, &[true, true], &[Pass, Pass], "stands"),
@@ -95,8 +101,12 @@ fn rulings() {
             .iter()
             .map(|status| check("c", *status, ""))
             .collect();
-        let ruling = rule(&judgement(verdict, parts), &checks, false);
-        assert_eq!(label(&ruling), expected, "{verdict} {parts:?} {statuses:?}");
+        let objection = find_objection(&answer(verdict, parts), &checks, false);
+        assert_eq!(
+            label(objection.as_ref()),
+            expected,
+            "{verdict} {parts:?} {statuses:?}"
+        );
     }
 }
 
@@ -108,8 +118,8 @@ fn a_check_that_is_not_required_is_only_evidence() {
             ..check("c", status, "")
         };
         assert_eq!(
-            rule(&judgement(Verdict::Met, &[true]), &[optional], false),
-            Ruling::Stands
+            find_objection(&answer(Verdict::Met, &[true]), &[optional], false),
+            None
         );
     }
 }
@@ -123,11 +133,14 @@ fn a_flag_wins_over_the_limit_in_the_condition() {
     let limits = started("x, or stop after 2 turns", flags).settings.limits;
     assert_eq!(limits.max_turns, Some(9));
     assert_eq!(
-        label(&rule(
-            &judgement(Verdict::Limit, &[]),
-            &[],
-            limits.overrides_condition
-        )),
+        label(
+            find_objection(
+                &answer(Verdict::Limit, &[]),
+                &[],
+                limits.overrides_condition
+            )
+            .as_ref()
+        ),
         "overruled"
     );
 }
@@ -142,7 +155,7 @@ fn events_of(turn: u32, words: &str) -> Vec<Event> {
         serde_json::from_value(word(1)).unwrap(),
         option("says=").unwrap_or(""),
     );
-    let ruled = HostVerdict {
+    let verdict = HostVerdict {
         files: option("files=")
             .map(|files| Fingerprint::of([files]))
             .unwrap_or_default(),
@@ -172,7 +185,7 @@ fn events_of(turn: u32, words: &str) -> Vec<Event> {
             },
         }),
         Some(Event::CheckResult { turn, result }),
-        Some(Event::Verdict { turn, ruled }),
+        Some(Event::Verdict { turn, verdict }),
     ];
     events.into_iter().flatten().collect()
 }
@@ -368,7 +381,7 @@ proptest! {
         let holds = !parts.is_empty()
             && !parts.contains(&false)
             && checks.iter().all(|check| check.status == Pass || (!check.required && check.status != Skipped));
-        prop_assert_eq!(rule(&judgement(Verdict::Met, &parts), &checks, false) == Ruling::Stands, holds);
+        prop_assert_eq!(find_objection(&answer(Verdict::Met, &parts), &checks, false) .is_none(), holds);
     }
 
     /// Only so many turns can bring something new, since there are only so many things to bring.
@@ -417,7 +430,10 @@ fn play_masked(turns: &[String], secret: &str) -> Vec<String> {
                 .collect();
             account.push(format!(
                 "{checks:?} {:?} {outcome:?}",
-                progress.last_verdict.as_ref().map(|ruled| ruled.verdict)
+                progress
+                    .last_verdict
+                    .as_ref()
+                    .map(|verdict| verdict.verdict)
             ));
         }
     }
@@ -436,4 +452,22 @@ proptest! {
             prop_assert_eq!(&pair[0], &pair[1]);
         }
     }
+}
+
+#[test]
+fn a_message_reopens_a_goal_that_its_verdict_would_end() {
+    let mut progress = started("x", LimitChoices::default());
+    progress.settings.driver = Driver::Hook;
+    play(&mut progress, "met pass");
+    assert!(!progress.awaits_hook());
+    apply(
+        &mut progress,
+        Event::UserMessage {
+            text: "more".to_owned(),
+        },
+    );
+    assert!(progress.awaits_hook());
+    assert_eq!(decide(&progress, Duration::ZERO), Decision::Continue);
+    play(&mut progress, "met pass");
+    assert!(!progress.awaits_hook());
 }

@@ -1,8 +1,10 @@
-//! What the evaluator says about a turn, and how a goal ends.
+//! What the evaluator says of a turn, what the host makes of that, and how a goal ends.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use super::Fingerprint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,13 +30,28 @@ pub struct Part {
     pub met: bool,
 }
 
-/// The evaluator's answer, before the rules have weighed it.
+/// What the evaluator says, before it is weighed against the checks.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct EvaluatorVerdict {
     #[serde(default)]
     pub parts: Vec<Part>,
     pub reason: String,
     pub verdict: Verdict,
+}
+
+/// What the host says, after weighing the evaluator's verdict against the checks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostVerdict {
+    pub verdict: Verdict,
+    pub reason: String,
+    pub parts: Vec<Part>,
+    /// The evaluator said `met`, and the rules did not agree.
+    pub overruled: bool,
+    /// Identifies the worker's changes, so that a turn which changed nothing can be recognised.
+    pub files: Fingerprint,
+    /// Identifies progress that only the checks saw, such as a shorter queue outside the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub results: Option<Fingerprint>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +81,7 @@ impl Outcome {
         }
     }
 
-    /// Whether a bare `resume` takes the goal up.
+    /// Whether `resume` continues the goal without being given its ID.
     pub fn is_unfinished(self) -> bool {
         !matches!(self, Self::Met | Self::Impossible | Self::Cleared)
     }

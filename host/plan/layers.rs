@@ -1,34 +1,51 @@
 //! The configs that apply: the policies, the packs that the workspace extends, and its own.
 
-use anyhow::{Context, Result, anyhow};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 
 use super::sources::{Policy, Scope, Sources};
-use super::{Code, Detected, Host};
+use super::{Code, Detected};
 use crate::config::{CheckConfig, Mistake, Project, Source};
 use crate::hint::{hinted, suggest};
-use crate::registry::{Address, Artifact, HoldsCredentials, Verified};
+use crate::registry::{Address, Artifact, HoldsCredentials, PackFiles, Verified};
 use crate::workspace::CONFIG_FILE;
 
 const MAX_PACKS: usize = 100;
 
+/// One `goalpost.toml`.
 pub struct Layer {
     pub config: Project,
     pub source: Source,
     pub scope: Scope,
-    /// It stands in for a workspace that has no config.
+    /// It is the default config, which stands in when the workspace has none.
     pub is_default: bool,
-    /// A policy brings the same pack, so only its plugins' names count.
-    pub is_overruled: bool,
-    /// The layers that it extends, directly or not.
+    /// Its position in [`Layers::all`], once it has been added.
+    pub(super) index: usize,
+    /// A policy brings the same pack, so only this layer's names for plugins count.
+    is_overruled: bool,
+    /// The indexes of the layers that it extends, directly or not.
     extended: Vec<usize>,
 }
 
-/// Policies come first, and every pack before what extends it.
 #[derive(Default)]
 pub struct Layers {
+    /// Policies come first, and every pack comes before the config that extends it.
     pub all: Vec<Layer>,
-    /// The packs being read, outermost first: sources and digests.
-    open: Vec<(String, String)>,
+    /// The packs that are being read, outermost first. One that comes up again is a cycle.
+    being_read: Vec<OpenPack>,
+}
+
+struct OpenPack {
+    source: String,
+    digest: String,
+}
+
+/// An entry under `[plugins]`.
+struct Alias<'a> {
+    layer: &'a Layer,
+    name: &'a str,
+    source: &'a str,
 }
 
 impl Layer {
@@ -39,36 +56,26 @@ impl Layer {
             source,
             scope,
             is_default: false,
+            index: 0,
             is_overruled: false,
             extended: Vec::new(),
         })
     }
 
-    pub fn of_workspace(host: &Host) -> Result<Self> {
-        let (root, scope) = (&host.location.root, Scope::of_folder(&host.location.root));
+    pub fn of_workspace(root: &Path) -> Result<Self> {
+        let scope = Scope::of_folder(root);
         if let Some(source) = Project::source_in(root)? {
             return Self::new(source, scope);
         }
-        let source = Source::of_text(
-            "the default config",
-            Detected::in_workspace(root).config(false),
-        );
+        let text = Detected::in_workspace(root).config(false);
+        let layer = Self::new(Source::of_text("the default config", text), scope)?;
         Ok(Self {
             is_default: true,
-            ..Self::new(source, scope)?
+            ..layer
         })
     }
 
-    /// The names in the workspace's own config, which can be read with no download.
-    pub fn saved_goals(root: &std::path::Path) -> Vec<String> {
-        let config = Project::source_in(root)
-            .ok()
-            .flatten()
-            .and_then(|source| Project::parse(&source).ok());
-        config.unwrap_or_default().goals.into_keys().collect()
-    }
-
-    /// Shows `error` at `keys`, unless that would quote a password.
+    /// Makes `error` show the line at `keys`, unless that line holds a password.
     pub fn locate(&self, keys: &[&str], error: anyhow::Error) -> anyhow::Error {
         if error.is::<HoldsCredentials>() {
             return error.context(self.source.path.display().to_string());
@@ -76,24 +83,23 @@ impl Layer {
         self.source.locate(&Mistake::at(keys, error))
     }
 
-    /// Whether another layer's check `name` is the very one that this layer has. Only a bundled plugin, and a command
-    /// that names no pack, mean the same in both.
-    pub fn repeats(&self, other: &Self, name: &str, config: &CheckConfig) -> bool {
-        let is_bundled = |layer: &Self| {
-            Code::bundled(&config.plugin).is_some()
-                && !layer.config.plugins.contains_key(&config.plugin)
-        };
-        !std::ptr::eq(self, other)
+    /// Whether the check `name` of `other`, which is `config`, is the very one that this layer
+    /// has. Only a bundled plugin, with commands that use no pack's files, means the same in both.
+    pub fn has_same_check(&self, other: &Self, name: &str, config: &CheckConfig) -> bool {
+        let means_bundled = |layer: &Self| !layer.config.plugins.contains_key(&config.plugin);
+        let uses_pack = config
+            .run
+            .values()
+            .any(|command| command.contains("GOALPOST_PACK"));
+        self.index != other.index
             && self.config.checks.get(name) == Some(config)
-            && is_bundled(self)
-            && is_bundled(other)
-            && !config
-                .run
-                .values()
-                .any(|command| command.contains("GOALPOST_PACK"))
+            && Code::bundled(&config.plugin).is_some()
+            && means_bundled(self)
+            && means_bundled(other)
+            && !uses_pack
     }
 
-    /// What to call it in a message.
+    /// What a message calls it.
     pub fn name(&self) -> String {
         match (&self.scope.policy, self.scope.via()) {
             (Some(policy), _) => format!("the policy {}", policy.source),
@@ -103,92 +109,107 @@ impl Layer {
     }
 }
 
-/// The context for an error about `source`, which must not repeat a password.
-pub fn unusable(error: anyhow::Error, kind: &str, source: &str) -> anyhow::Error {
+/// Says which source `error` is about, unless that source holds a password.
+pub fn with_source_context(error: anyhow::Error, kind: &str, source: &str) -> anyhow::Error {
     if error.is::<HoldsCredentials>() {
-        error
-    } else {
-        error.context(format!("cannot use the {kind} `{source}`"))
+        return error;
     }
+    error.context(format!("cannot use the {kind} `{source}`"))
 }
 
 impl Layers {
-    /// Adds the policies of the machine, of the user and of `flags`. They must come first.
-    pub fn with_policies(sources: &mut Sources<'_>, flags: &[String]) -> Result<Self> {
-        let mut layers = Self::default();
+    /// The policies that `flags` name, and then those of the machine and of the user.
+    pub fn of_policies(sources: &mut Sources<'_>, flags: &[String]) -> Result<Self> {
+        let policy = |is_flag| {
+            move |source: &String| Policy {
+                source: source.clone(),
+                is_flag,
+            }
+        };
         let configured = sources
-            .host
+            .resolver
             .sharing
             .iter()
             .flat_map(|rules| rules.policy.iter().flatten());
-        for (source, is_flag) in flags
+        let mut layers = Self::default();
+        for policy in flags
             .iter()
-            .map(|source| (source, true))
-            .chain(configured.map(|source| (source, false)))
+            .map(policy(true))
+            .chain(configured.map(policy(false)))
         {
-            let scope = Scope::of_policy(Policy {
-                source: source.clone(),
-                is_flag,
-            });
+            let source = policy.source.clone();
+            let scope = Scope::of_policy(policy);
             let pack = sources
-                .get(source, &scope)
-                .map_err(|error| unusable(error, "policy", source))?;
+                .get(&source, &scope)
+                .map_err(|error| with_source_context(error, "policy", &source))?;
             layers
-                .add_pack(sources, source, &pack, &scope)
+                .add_pack(sources, &source, &pack, &scope)
                 .with_context(|| format!("in the policy `{source}`"))?;
         }
         Ok(layers)
     }
 
-    pub fn of_workspace(sources: &mut Sources<'_>, policies: &[String]) -> Result<Self> {
-        let workspace = Layer::of_workspace(sources.host)?;
-        let mut layers = Self::with_policies(sources, policies)?;
+    pub fn of_workspace(sources: &mut Sources<'_>, policy_flags: &[String]) -> Result<Self> {
+        let workspace = Layer::of_workspace(&sources.resolver.root)?;
+        let mut layers = Self::of_policies(sources, policy_flags)?;
         layers.add(sources, workspace)?;
         Ok(layers)
     }
 
-    /// Adds what `layer` extends, and then itself. Gives its place.
+    /// The layers whose checks and goals count.
+    pub(super) fn in_force(&self) -> impl Iterator<Item = &Layer> {
+        self.all.iter().filter(|layer| !layer.is_overruled)
+    }
+
+    pub(super) fn goal_names(&self) -> impl Iterator<Item = &str> {
+        self.all
+            .iter()
+            .flat_map(|layer| layer.config.goals.keys())
+            .map(String::as_str)
+    }
+
+    /// Adds the packs that `layer` extends, and then the layer itself. Returns its index.
     pub fn add(&mut self, sources: &mut Sources<'_>, mut layer: Layer) -> Result<usize> {
         for source in layer.config.extends.clone().into_iter().flatten() {
             let pack = sources
                 .get(&source, &layer.scope)
-                .and_then(|pack| self.ensure_enterable(&source, pack));
-            let pack =
-                pack.map_err(|error| layer.locate(&["extends"], unusable(error, "pack", &source)))?;
-            let place = self.add_pack(sources, &source, &pack, &layer.scope)?;
-            layer
-                .extended
-                .extend(self.all[place].extended.iter().chain([&place]));
+                .and_then(|pack| self.ensure_can_extend(&source, &pack).map(|()| pack))
+                .map_err(|error| {
+                    layer.locate(&["extends"], with_source_context(error, "pack", &source))
+                })?;
+            let index = self.add_pack(sources, &source, &pack, &layer.scope)?;
+            layer.extended.extend(&self.all[index].extended);
+            layer.extended.push(index);
         }
-        self.all.push(layer);
-        self.ensure_names_agree(self.all.len() - 1)?;
-        Ok(self.all.len() - 1)
+        let index = self.all.len();
+        self.all.push(Layer { index, ..layer });
+        self.ensure_aliases_agree(index)?;
+        Ok(index)
     }
 
-    fn ensure_enterable(&self, source: &str, pack: Verified) -> Result<Verified> {
+    fn ensure_can_extend(&self, source: &str, pack: &Verified) -> Result<()> {
         if let Some(start) = self
-            .open
+            .being_read
             .iter()
-            .position(|(_, digest)| *digest == pack.digest)
+            .position(|open| open.digest == pack.digest)
         {
-            let circle: Vec<&str> = self.open[start..]
+            let outer = self.being_read[start..]
                 .iter()
-                .map(|(source, _)| source.as_str())
-                .chain([source])
-                .collect();
+                .map(|open| open.source.as_str());
+            let cycle: Vec<&str> = outer.chain([source]).collect();
             return Err(hinted(
-                format!("packs extend each other in a cycle: {}", circle.join(" → ")),
+                format!("packs extend each other in a cycle: {}", cycle.join(" → ")),
                 "remove one of those from `extends`",
             ));
         }
-        anyhow::ensure!(
-            self.all.len() + self.open.len() < MAX_PACKS,
+        ensure!(
+            self.all.len() + self.being_read.len() < MAX_PACKS,
             "a config may come to at most {MAX_PACKS} packs"
         );
-        files_of(&pack)?;
-        Ok(pack)
+        files_of(pack).map(drop)
     }
 
+    /// `outer` is the scope that names the pack as `source`. Returns the index of the pack's layer.
     fn add_pack(
         &mut self,
         sources: &mut Sources<'_>,
@@ -196,123 +217,136 @@ impl Layers {
         pack: &Verified,
         outer: &Scope,
     ) -> Result<usize> {
-        let is_it = |layer: &Layer| {
+        let is_this_pack = |layer: &Layer| {
             layer
                 .scope
                 .pack
                 .as_ref()
                 .is_some_and(|(_, other)| other.digest == pack.digest)
         };
-        // Two packs may build on one.
+        // The policies are one side, and the workspace with its packs is the other.
         let is_same_side = |layer: &Layer| layer.scope.policy.is_some() == outer.policy.is_some();
-        if let Some(place) = self
+        // Two packs may both extend a third, which is then added only once.
+        if let Some(layer) = self
             .all
             .iter()
-            .position(|layer| is_it(layer) && is_same_side(layer))
+            .find(|layer| is_this_pack(layer) && is_same_side(layer))
         {
-            return Ok(place);
+            return Ok(layer.index);
         }
+
         let files = files_of(pack)?;
-        let config = Source::of_bytes(
-            format!("{CONFIG_FILE} of {source}"),
-            files.get(CONFIG_FILE).unwrap_or_default(),
-        );
+        let text = files.get(CONFIG_FILE).unwrap_or_default();
+        let config = Source::of_bytes(format!("{CONFIG_FILE} of {source}"), text);
         let mut layer = Layer::new(config, outer.enter(source, pack, files)?)?;
-        // A project that extends its policy, at whatever release, has not redefined it.
-        let place_of = |source: &str| Address::parse(source).ok().map(|address| address.place());
-        let is_release = |other: &Layer| {
-            place_of(source)
-                .is_some_and(|place| other.scope.via().and_then(place_of) == Some(place))
+        // A project that extends its own policy, at whatever release, has not redefined that policy.
+        let is_other_release = |other: &Layer| {
+            other
+                .scope
+                .via()
+                .is_some_and(|via| are_releases_of_one_pack(source, via))
         };
-        layer.is_overruled = self
-            .all
-            .iter()
-            .any(|other| !is_same_side(other) && (is_it(other) || is_release(other)));
-        self.open.push((source.to_owned(), pack.digest.clone()));
-        let place = self.add(sources, layer)?;
-        self.open.pop();
-        Ok(place)
+        let mut other_side = self.all.iter().filter(|other| !is_same_side(other));
+        layer.is_overruled = other_side.any(|other| is_this_pack(other) || is_other_release(other));
+
+        self.being_read.push(OpenPack {
+            source: source.to_owned(),
+            digest: pack.digest.clone(),
+        });
+        let index = self.add(sources, layer)?;
+        self.being_read.pop();
+        Ok(index)
     }
 
-    /// Each name under `[plugins]` that the layer at `place` can use, with the layer that gives it.
-    fn names(&self, place: usize) -> impl Iterator<Item = (&Layer, &String, &String)> {
-        let visible = [place]
-            .into_iter()
-            .chain(self.all[place].extended.iter().copied())
-            .map(|place| &self.all[place]);
-        visible.flat_map(|layer| {
-            layer
-                .config
-                .plugins
-                .iter()
-                .map(move |(name, source)| (layer, name, source))
+    /// The entries under `[plugins]` that the layer at `index` can use. Its own come first.
+    fn aliases(&self, index: usize) -> impl Iterator<Item = Alias<'_>> {
+        let visible = std::iter::once(index).chain(self.all[index].extended.iter().copied());
+        visible.map(|index| &self.all[index]).flat_map(|layer| {
+            let plugins = layer.config.plugins.iter();
+            plugins.map(move |(name, source)| Alias {
+                layer,
+                name,
+                source,
+            })
         })
     }
 
-    fn ensure_names_agree(&self, place: usize) -> Result<()> {
-        for (layer, name, source) in self.names(place) {
-            let differs = |other: &Layer, its_source: &String| {
-                its_source != source || !(std::ptr::eq(layer, other) || Address::is_remote(source))
+    fn ensure_aliases_agree(&self, index: usize) -> Result<()> {
+        for Alias {
+            layer,
+            name,
+            source,
+        } in self.aliases(index)
+        {
+            // The same path names different files in different layers.
+            let is_same_plugin = |other: &Alias<'_>| {
+                other.source == source
+                    && (other.layer.index == layer.index || Address::is_remote(source))
             };
-            if let Some((other, ..)) = self.names(place).find(|(other, its_name, its_source)| {
-                *its_name == name && differs(other, its_source)
-            }) {
+            let mut namesakes = self.aliases(index).filter(|other| other.name == name);
+            if let Some(other) = namesakes.find(|other| !is_same_plugin(other)) {
                 let message = format!(
                     "two plugins are named `{name}`: one in {}, and one in {}",
                     layer.name(),
-                    other.name()
+                    other.layer.name()
                 );
-                return Err(layer.locate(
-                    &["plugins", name],
-                    hinted(message, "rename one, or use the pack's"),
-                ));
+                let error = hinted(message, "rename one, or use the pack's");
+                return Err(layer.locate(&["plugins", name], error));
             }
         }
         Ok(())
     }
 
-    /// The code that `name` means in the layer at `place`. A mistake is located only if it is not at `name` itself.
-    pub fn find_plugin(&self, sources: &mut Sources<'_>, place: usize, name: &str) -> Result<Code> {
-        let own = &self.all[place];
-        // No pack can put its own code behind a bundled plugin's name in somebody else's check.
-        let named = self.names(place).find(|(layer, alias, _)| {
-            *alias == name && (std::ptr::eq(*layer, own) || Code::bundled(name).is_none())
-        });
-        let (layer, source) = named.map_or((own, name), |(layer, _, source)| (layer, source));
+    /// The plugin that `name` means in the layer at `index`.
+    pub fn find_plugin(&self, sources: &mut Sources<'_>, index: usize, name: &str) -> Result<Code> {
+        // No pack may put its own code behind a bundled plugin's name in somebody else's check.
+        let may_define =
+            |alias: &Alias<'_>| alias.layer.index == index || Code::bundled(name).is_none();
+        let (layer, source) = match self
+            .aliases(index)
+            .find(|alias| alias.name == name && may_define(alias))
+        {
+            Some(alias) => (alias.layer, alias.source),
+            None => (&self.all[index], name),
+        };
         if let Some(bundled) = Code::bundled(source) {
             return Ok(bundled);
-        } else if !source.contains('/')
-            && !source.to_ascii_lowercase().ends_with(".wasm")
-            && !Address::is_remote(source)
-        {
+        }
+        let is_path = source.contains('/') || source.to_ascii_lowercase().ends_with(".wasm");
+        let is_remote = Address::is_remote(source);
+        if !is_path && !is_remote {
             let known = self
-                .names(place)
-                .map(|(_, name, _)| name.as_str())
+                .aliases(index)
+                .map(|alias| alias.name)
                 .chain(Code::bundled_names());
             return Err(hinted(
                 format!("there is no plugin `{source}`"),
                 suggest(source, known),
             ));
         }
-        let path = layer
-            .scope
-            .folder
-            .as_ref()
-            .filter(|_| !Address::is_remote(source))
-            .map(|folder| folder.join(source));
+        let folder = layer.scope.folder.as_ref().filter(|_| !is_remote);
+        let path = folder.map(|folder| folder.join(source));
         sources
             .get(source, &layer.scope)
-            .and_then(|found| Code::of(source, path, &found))
-            .map_err(|error| unusable(error, "plugin", source))
+            .and_then(|verified| Code::of(source, path, &verified))
+            .map_err(|error| with_source_context(error, "plugin", source))
     }
 }
 
-fn files_of(pack: &Verified) -> Result<&crate::registry::PackFiles> {
+/// Whether two remote sources differ at most in their tag or ref.
+fn are_releases_of_one_pack(first: &str, second: &str) -> bool {
+    match (Address::parse(first), Address::parse(second)) {
+        (Ok(first), Ok(second)) => first.place() == second.place(),
+        _ => false,
+    }
+}
+
+fn files_of(pack: &Verified) -> Result<&PackFiles> {
     match &pack.artifact {
         Artifact::Pack(files) => Ok(files),
-        Artifact::Plugin(_) => Err(anyhow!(hinted(
+        Artifact::Plugin(_) => Err(hinted(
             "it is not a pack",
-            "a pack is a folder or a .tar.gz with a goalpost.toml; a plugin goes under [plugins]"
-        ))),
+            "a pack is a folder or a .tar.gz with a goalpost.toml; a plugin goes under [plugins]",
+        )),
     }
 }

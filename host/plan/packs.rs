@@ -1,54 +1,57 @@
-//! The packs whose scripts checks run, from when they are resolved until a goal has frozen them.
+//! Holds the packs whose scripts checks run, and freezes a copy of each for a goal.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
 use crate::registry::PackFiles;
-use crate::store::{self, Durability, State};
+use crate::store::{self, Durability, FrozenCode};
 
-/// By digest.
-#[derive(Default)]
-pub struct Packs(Mutex<HashMap<String, Arc<PackFiles>>>);
+pub struct Packs {
+    frozen: FrozenCode,
+    by_digest: RefCell<HashMap<String, Arc<PackFiles>>>,
+}
 
 impl Packs {
-    fn held(&self) -> MutexGuard<'_, HashMap<String, Arc<PackFiles>>> {
-        self.0
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner)
+    pub fn new(frozen: FrozenCode) -> Self {
+        Self {
+            frozen,
+            by_digest: RefCell::default(),
+        }
     }
 
-    pub fn hold(&self, digest: &str, files: &Arc<PackFiles>) {
-        self.held().insert(digest.to_owned(), Arc::clone(files));
+    pub fn insert(&self, digest: &str, files: &Arc<PackFiles>) {
+        self.by_digest
+            .borrow_mut()
+            .insert(digest.to_owned(), Arc::clone(files));
     }
 
-    /// One that is held already, or else the copy that a goal froze.
-    pub fn by_digest(&self, digest: &str, state: &State) -> Result<Arc<PackFiles>> {
-        let held = self.held().get(digest).cloned();
-        let files = held.map_or_else(|| frozen(digest, state).map(Arc::new), Ok)?;
-        self.hold(digest, &files);
+    /// A pack that is in memory already, or else the copy that a goal froze.
+    pub fn by_digest(&self, digest: &str) -> Result<Arc<PackFiles>> {
+        if let Some(files) = self.by_digest.borrow().get(digest) {
+            return Ok(Arc::clone(files));
+        }
+        let files = Arc::new(self.read_frozen(digest)?);
+        self.insert(digest, &files);
         Ok(files)
     }
 
-    pub fn keep(&self, state: &State) -> Result<()> {
-        let held = self.held();
-        let mut missing = held
-            .iter()
-            .filter(|(digest, _)| frozen(digest, state).is_err());
-        missing.try_for_each(|(digest, files)| {
-            store::replace_file(
-                &state.pack_file(digest),
-                &files.to_tar(),
-                Durability::Synced,
-            )
-        })
+    pub fn freeze(&self) -> Result<()> {
+        for (digest, files) in self.by_digest.borrow().iter() {
+            if self.read_frozen(digest).is_err() {
+                let path = self.frozen.pack_file(digest);
+                store::replace_file(&path, &files.to_tar(), Durability::Synced)?;
+            }
+        }
+        Ok(())
     }
-}
 
-fn frozen(digest: &str, state: &State) -> Result<PackFiles> {
-    let path = state.pack_file(digest);
-    let files = PackFiles::from_archive(&fs_err::read(&path)?)?;
-    ensure!(files.digest() == digest, "{} is damaged", path.display());
-    Ok(files)
+    fn read_frozen(&self, digest: &str) -> Result<PackFiles> {
+        let path = self.frozen.pack_file(digest);
+        let files = PackFiles::from_archive(&fs_err::read(&path)?)?;
+        ensure!(files.digest() == digest, "{} is damaged", path.display());
+        Ok(files)
+    }
 }

@@ -1,23 +1,23 @@
-//! Turns a source into verified bytes, through the lock file that has a say over it.
+//! Turns a source into verified bytes, through the lock file that pins it.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::Host;
+use super::Resolver;
 use crate::config::Source;
 use crate::hint::hinted;
 use crate::registry::{
     Address, Artifact, LOCK_FILE, PackFiles, Pin, Pins, Registry, Verified, inner_path,
 };
 
-/// The place where a source is written: the workspace, a policy's name, or a pack.
+/// Where a source is written: in the workspace, as a policy's name, or inside a pack.
 #[derive(Clone, Default)]
 pub struct Scope {
-    /// Where a path starts, if on this machine.
+    /// Where a relative path starts, if that is a folder on this machine.
     pub folder: Option<PathBuf>,
-    /// The pack, with its source.
+    /// The pack that it is written in, with that pack's own source.
     pub pack: Option<(String, Verified)>,
     /// The lock files of the packs around it, outermost first, each with its pack's source.
     locks: Vec<(String, Arc<Pins>)>,
@@ -27,36 +27,37 @@ pub struct Scope {
 #[derive(Clone)]
 pub struct Policy {
     pub source: String,
-    /// Named on this very command line, and so as much the user's own as a `--check`.
+    /// The user named it on this command line, so it needs no more trust than a `--check` does.
     pub is_flag: bool,
 }
 
 /// A lock file as it was read, and the pins that have been used since.
-pub struct Ledger {
+pub struct LockFile {
     path: PathBuf,
     pub read: Pins,
     pub used: Pins,
 }
 
-pub struct Found {
+pub struct UsedSource {
     pub source: String,
+    /// The source of the pack that names it.
     pub via: Option<String>,
     pub is_policy: bool,
     pub verified: Verified,
 }
 
 pub struct Sources<'a> {
-    pub host: &'a Host,
+    pub resolver: &'a Resolver,
     pub registry: Registry<'a>,
-    pub workspace: Ledger,
-    /// Kept with the user's state: a project that could pin a policy could keep an old one.
-    pub policies: Ledger,
-    /// The sources whose pins no longer hold, nor those of what they name.
+    pub workspace: LockFile,
+    /// This one is in the state folder, since a project that pinned a policy could keep an old one.
+    pub policies: LockFile,
+    /// The pins of these sources are ignored, and so are the pins of the sources that they name.
     pub unpinned: Vec<String>,
     pub accepts_new_signers: bool,
     /// Whether the workspace's lock file must stay as it is.
     pub locked: bool,
-    pub found: Vec<Found>,
+    pub used: Vec<UsedSource>,
 }
 
 impl Scope {
@@ -74,7 +75,7 @@ impl Scope {
         }
     }
 
-    /// A pack that is about to be published, and so may need nothing else on this machine.
+    /// For a pack that is about to be published. It has no folder, so no path can leave the pack.
     pub fn of_own_pack(pack: Verified) -> Self {
         Self {
             pack: Some((String::new(), pack)),
@@ -82,57 +83,48 @@ impl Scope {
         }
     }
 
-    /// The scope inside `pack`, which this one names as `source`.
+    /// The scope inside `pack`, which this scope names as `source`.
     pub fn enter(&self, source: &str, pack: &Verified, files: &PackFiles) -> Result<Self> {
         let mut locks = self.locks.clone();
         if let Some(bytes) = files.get(LOCK_FILE) {
             let pins = Pins::parse(&Source::of_bytes(format!("{LOCK_FILE} of {source}"), bytes))?;
             locks.push((source.to_owned(), pins.into()));
         }
-        let folder = self
-            .folder
-            .as_ref()
-            .filter(|_| !Address::is_remote(source))
-            .map(|folder| folder.join(source));
-        let (folder, pack) = (
-            folder.filter(|folder| folder.is_dir()),
-            Some((source.to_owned(), pack.clone())),
-        );
+        let outer_folder = self.folder.as_ref().filter(|_| !Address::is_remote(source));
         Ok(Self {
-            folder,
-            pack,
+            folder: outer_folder
+                .map(|folder| folder.join(source))
+                .filter(|folder| folder.is_dir()),
+            pack: Some((source.to_owned(), pack.clone())),
             locks,
             policy: self.policy.clone(),
         })
     }
 
+    /// The source of the pack that this scope is inside.
     pub fn via(&self) -> Option<&str> {
-        self.pack
-            .as_ref()
-            .map(|(source, _)| source.as_str())
-            .filter(|source| !source.is_empty())
+        let (source, _) = self.pack.as_ref()?;
+        (!source.is_empty()).then_some(source)
     }
 
     pub fn files(&self) -> Option<&Arc<PackFiles>> {
-        self.pack.as_ref().and_then(|(_, pack)| {
-            if let Artifact::Pack(files) = &pack.artifact {
-                Some(files)
-            } else {
-                None
-            }
-        })
+        let (_, pack) = self.pack.as_ref()?;
+        match &pack.artifact {
+            Artifact::Pack(files) => Some(files),
+            Artifact::Plugin(_) => None,
+        }
     }
 
-    /// Whoever publishes a pack chooses the bytes of what it names.
-    pub fn own_pin(&self, source: &str) -> Option<&Pin> {
-        self.locks
-            .iter()
-            .rev()
+    /// The pin for `source` in the lock file of a pack around this scope. It wins over the
+    /// workspace's, because whoever publishes a pack chooses the bytes of what it names.
+    pub fn pack_pin(&self, source: &str) -> Option<&Pin> {
+        let mut innermost_first = self.locks.iter().rev();
+        innermost_first
             .find_map(|(owner, pins)| pins.get(source, self.via().filter(|via| via != owner)))
     }
 }
 
-impl Ledger {
+impl LockFile {
     fn open(path: PathBuf) -> Result<Self> {
         Ok(Self {
             read: Pins::read(&path)?,
@@ -141,65 +133,63 @@ impl Ledger {
         })
     }
 
-    pub fn has_news(&self) -> bool {
-        self.used
-            .iter()
-            .any(|pin| self.read.get(&pin.source, pin.via.as_deref()) != Some(pin))
-    }
-
-    fn add_used(&self) -> Result<()> {
-        if !self.has_news() {
+    fn save_new_pins(&self) -> Result<()> {
+        let is_known = |pin: &Pin| self.read.get(&pin.source, pin.via.as_deref()) == Some(pin);
+        if self.used.iter().all(is_known) {
             return Ok(());
         }
-        // Read again, since another process may have added to it during a download.
+        // The file is read again, since another process may have added to it during a download.
         let mut pins = Pins::read(&self.path)?;
-        self.used.iter().for_each(|pin| pins.set(pin.clone()));
+        for pin in self.used.iter() {
+            pins.set(pin.clone());
+        }
         pins.write(&self.path)
     }
 }
 
 impl<'a> Sources<'a> {
-    /// `folder` has the lock file.
-    pub fn new(host: &'a Host, folder: &Path) -> Result<Self> {
-        let environment = &host.location.environment;
+    pub fn new(resolver: &'a Resolver) -> Result<Self> {
+        Self::with_lock_file_in(resolver, &resolver.root)
+    }
+
+    pub fn with_lock_file_in(resolver: &'a Resolver, folder: &Path) -> Result<Self> {
+        let environment = &resolver.environment;
         Ok(Self {
-            host,
-            registry: Registry::new(environment, &host.sharing),
-            workspace: Ledger::open(folder.join(LOCK_FILE))?,
-            policies: Ledger::open(environment.state_folder.join("policies.lock"))?,
+            resolver,
+            registry: resolver.registry(),
+            workspace: LockFile::open(folder.join(LOCK_FILE))?,
+            policies: LockFile::open(environment.state_folder.join("policies.lock"))?,
             unpinned: Vec::new(),
             accepts_new_signers: false,
             locked: environment.locked,
-            found: Vec::new(),
+            used: Vec::new(),
         })
     }
 
     pub fn get(&mut self, source: &str, scope: &Scope) -> Result<Verified> {
-        let (via, is_policy) = (scope.via().map(str::to_owned), scope.policy.is_some());
-        let is_same = |found: &&Found| {
-            (found.source.as_str(), &found.via, found.is_policy) == (source, &via, is_policy)
+        let via = scope.via();
+        let is_policy = scope.policy.is_some();
+        let is_remote = Address::is_remote(source);
+        let is_same = |used: &&UsedSource| {
+            used.source == source && used.via.as_deref() == via && used.is_policy == is_policy
         };
-        let is_known = self
-            .found
-            .iter()
-            .find(is_same)
-            .map(|found| found.verified.clone());
-        // Two packs may each have a file of one name, so only what starts at one place is the same.
-        if let Some(known) = is_known
-            .clone()
-            .filter(|_| Address::is_remote(source) || scope.pack.is_none())
+        let earlier = self.used.iter().find(is_same);
+        // Two packs may each have a file at the same path, so a path inside a pack is not reused.
+        if let Some(earlier) = earlier
+            && (is_remote || scope.pack.is_none())
         {
-            return Ok(known);
+            return Ok(earlier.verified.clone());
         }
-        let verified = if Address::is_remote(source) {
-            self.remote(source, scope)?
+        let is_new = earlier.is_none();
+        let verified = if is_remote {
+            self.get_remote(source, scope)?
         } else {
-            self.local(source, scope)?
+            self.get_local(source, scope)?
         };
-        if is_known.is_none() {
-            self.found.push(Found {
+        if is_new {
+            self.used.push(UsedSource {
                 source: source.to_owned(),
-                via,
+                via: via.map(str::to_owned),
                 is_policy,
                 verified: verified.clone(),
             });
@@ -207,76 +197,57 @@ impl<'a> Sources<'a> {
         Ok(verified)
     }
 
-    fn local(&self, source: &str, scope: &Scope) -> Result<Verified> {
-        if let (Some(files), Some((_, pack)), Some(path)) =
-            (scope.files(), &scope.pack, inner_path(Path::new(source)))
+    fn get_local(&self, source: &str, scope: &Scope) -> Result<Verified> {
+        if let Some(files) = scope.files()
+            && let Some((_, pack)) = &scope.pack
+            && let Some(path) = inner_path(Path::new(source))
         {
-            let artifact = match (files.get(&path), files.subfolder(&path)) {
-                (Some(bytes), _) => Artifact::of_bytes(bytes.to_vec())?,
-                (None, Some(inner)) => Artifact::Pack(inner.into()),
-                _ if path.is_empty() => pack.artifact.clone(),
-                _ => {
-                    return Err(hinted(
-                        format!("the pack has no `{path}`"),
-                        "a path starts at the pack's folder, and an ignored file is no part of it",
-                    ));
-                }
-            };
-            // The pack's own signature and source answer for all that is in it.
-            return Ok(Verified {
-                digest: artifact.digest(),
-                artifact,
-                signer: pack.signer.clone(),
-                at: None,
-            });
+            return get_inside_pack(pack, files, &path);
         }
-        let leaves = || {
-            hinted(
+        let Some(folder) = &scope.folder else {
+            return Err(hinted(
                 "the path leaves the pack's folder",
                 "put it inside the pack, or publish it and name that source",
-            )
+            ));
         };
-        self.registry.admit_local(Artifact::of_path(
-            &scope.folder.as_ref().ok_or_else(leaves)?.join(source),
-        )?)
+        self.registry
+            .admit_local(Artifact::of_path(&folder.join(source))?)
     }
 
-    fn remote(&mut self, source: &str, scope: &Scope) -> Result<Verified> {
-        let (address, via) = (Address::parse(source)?, scope.via());
-        let ledger = if scope.policy.is_some() {
+    fn get_remote(&mut self, source: &str, scope: &Scope) -> Result<Verified> {
+        let address = Address::parse(source)?;
+        let via = scope.via();
+        let is_policy = scope.policy.is_some();
+        let lock_file = if is_policy {
             &mut self.policies
         } else {
             &mut self.workspace
         };
-        let recorded = ledger.read.get(source, via);
+        let recorded = lock_file.read.get(source, via);
         let is_unpinned = self
             .unpinned
             .iter()
             .any(|unpinned| unpinned == source || Some(unpinned.as_str()) == via);
-        let pin = scope.own_pin(source).or(recorded.filter(|_| !is_unpinned));
+        let pin = scope.pack_pin(source).or(recorded.filter(|_| !is_unpinned));
         let is_recorded = pin
             .zip(recorded)
             .is_some_and(|(pin, recorded)| pin.sha256 == recorded.sha256);
-        if self.locked && scope.policy.is_none() && !is_recorded {
+        if self.locked && !is_policy && !is_recorded {
             return Err(hinted(
                 format!("{LOCK_FILE} does not pin it, and may not change"),
                 "run `goalpost plugin fetch` without --locked, and commit the lock file",
             ));
         }
+
         let verified = self.registry.get(&address, pin)?;
         let signer = verified.signer.as_ref().map(|signer| signer.key.clone());
         if pin.is_none() && !self.accepts_new_signers {
-            ensure_same_signer(&ledger.read, &address, signer.as_deref())?;
+            ensure_same_signer(&lock_file.read, &address, signer.as_deref())?;
         }
-        let (source, via, sha256) = (
-            source.to_owned(),
-            via.map(str::to_owned),
-            verified.digest.clone(),
-        );
-        ledger.used.set(Pin {
-            source,
-            via,
-            sha256,
+        lock_file.used.set(Pin {
+            source: source.to_owned(),
+            via: via.map(str::to_owned),
+            sha256: verified.digest.clone(),
             at: verified.at.clone(),
             signer,
         });
@@ -285,40 +256,65 @@ impl<'a> Sources<'a> {
 
     /// Adds the pins that were missing, and drops none.
     pub fn save(&self) -> Result<()> {
-        self.policies.add_used()?;
+        self.policies.save_new_pins()?;
         if self.locked {
-            Ok(())
-        } else {
-            self.workspace.add_used().context("cannot pin the plugins")
+            return Ok(());
         }
+        self.workspace
+            .save_new_pins()
+            .context("cannot pin the plugins")
     }
 
-    /// For when everything that the config names has been looked up: any other pin is dropped.
+    /// Drops the workspace's unused pins too, so call it only after [`Draft::resolve_all`].
+    ///
+    /// [`Draft::resolve_all`]: super::Draft::resolve_all
     pub fn save_exactly(&self) -> Result<()> {
-        let Ledger { path, read, used } = &self.workspace;
-        self.policies.add_used()?;
+        self.policies.save_new_pins()?;
+        let LockFile { path, read, used } = &self.workspace;
         if self.locked || read == used {
-            Ok(())
-        } else {
-            used.write(path)
+            return Ok(());
         }
+        used.write(path)
     }
 }
 
-fn ensure_same_signer(pins: &Pins, address: &Address, now: Option<&str>) -> Result<()> {
-    let before: Vec<&str> = pins
+fn get_inside_pack(pack: &Verified, files: &PackFiles, path: &str) -> Result<Verified> {
+    let artifact = match (files.get(path), files.subfolder(path)) {
+        (Some(bytes), _) => Artifact::of_bytes(bytes.to_vec())?,
+        (None, Some(inner)) => Artifact::Pack(inner.into()),
+        (None, None) if path.is_empty() => pack.artifact.clone(),
+        (None, None) => {
+            return Err(hinted(
+                format!("the pack has no `{path}`"),
+                "a path starts at the pack's folder, and an ignored file is no part of it",
+            ));
+        }
+    };
+    // The pack's own signature and source vouch for everything in it.
+    Ok(Verified {
+        digest: artifact.digest(),
+        artifact,
+        signer: pack.signer.clone(),
+        at: None,
+    })
+}
+
+/// Refuses a new release unless a key that signed a pinned release has signed it too.
+fn ensure_same_signer(pins: &Pins, address: &Address, signer: Option<&str>) -> Result<()> {
+    let earlier: Vec<&str> = pins
         .relatives(address)
         .filter_map(|pin| pin.signer.as_deref())
         .collect();
-    if before.is_empty() || now.is_some_and(|now| before.contains(&now)) {
+    if earlier.is_empty() || signer.is_some_and(|signer| earlier.contains(&signer)) {
         return Ok(());
     }
     Err(hinted(
         format!(
             "its signer has changed from {} to {}",
-            before[0],
-            now.unwrap_or("nobody")
+            earlier[0],
+            signer.unwrap_or("nobody")
         ),
-        "ask whoever publishes it; if the change is meant, run `goalpost plugin update --allow-new-signer`",
+        "ask whoever publishes it; if the change is meant, \
+         run `goalpost plugin update --allow-new-signer`",
     ))
 }

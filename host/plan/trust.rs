@@ -1,51 +1,45 @@
 //! What the user has allowed a workspace to run and to read.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Location;
 use crate::checks::CheckPlan;
 use crate::store::{self, Document};
 
-/// One check's powers. Its name and options are left out, since they grant nothing.
+/// What one check may do. Its name and options are left out, since they grant nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Grant {
     pub plugin: String,
-    /// `None` for a bundled plugin, so that trust outlasts an upgrade of goalpost.
+    /// This is `None` for a bundled plugin, so that trust outlasts an upgrade of goalpost.
     pub sha256: Option<String>,
     pub runs: Vec<String>,
     pub reads: Vec<String>,
     /// The pack whose scripts the commands can run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub pack: Option<Scripts>,
+    pub pack: Option<PackScripts>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Scripts {
+pub struct PackScripts {
     pub source: String,
     pub sha256: String,
 }
 
-/// Hashes, because a command may hold a secret.
-#[derive(Default, Serialize, Deserialize)]
-struct Trusted(Vec<String>);
-
-impl Document for Trusted {
-    const VERSION: u32 = 1;
-}
-
 impl Grant {
-    pub(super) fn of(check: &CheckPlan, bundled: bool, pack: Option<(&str, &str)>) -> Self {
+    /// `pack` is the source and the digest of the pack whose scripts the check can run.
+    pub(super) fn of(check: &CheckPlan, is_bundled: bool, pack: Option<(&str, &str)>) -> Self {
         Self {
-            pack: pack.map(|(source, sha256)| Scripts {
+            plugin: check.plugin.clone(),
+            sha256: (!is_bundled).then(|| check.digest.clone()),
+            runs: check.run.values().cloned().collect(),
+            reads: [check.files.as_slice(), &check.reports].concat(),
+            pack: pack.map(|(source, sha256)| PackScripts {
                 source: source.to_owned(),
                 sha256: sha256.to_owned(),
             }),
-            plugin: check.plugin.clone(),
-            sha256: (!bundled).then(|| check.digest.clone()),
-            runs: check.run.values().cloned().collect(),
-            reads: [check.files.as_slice(), &check.reports].concat(),
         }
     }
 
@@ -61,34 +55,48 @@ impl Grant {
     }
 }
 
-impl Location {
-    fn trusted(&self) -> Result<Vec<String>> {
-        Ok(store::load::<Trusted>(&self.state.trust_file())?
-            .unwrap_or_default()
-            .0)
+/// Only the hashes of grants are stored, because a command may hold a secret.
+#[derive(Default, Serialize, Deserialize)]
+struct TrustedHashes(Vec<String>);
+
+impl Document for TrustedHashes {
+    const VERSION: u32 = 1;
+}
+
+/// One workspace's `trust.json`.
+pub struct TrustStore {
+    file: PathBuf,
+}
+
+impl TrustStore {
+    pub fn new(file: PathBuf) -> Self {
+        Self { file }
     }
 
-    pub fn untrusted<'a>(&self, grants: &'a [Grant]) -> Result<Vec<&'a Grant>> {
-        let trusted = self.trusted()?;
-        Ok(grants
+    fn read(&self) -> Result<Vec<String>> {
+        let TrustedHashes(hashes) = store::load(&self.file)?.unwrap_or_default();
+        Ok(hashes)
+    }
+
+    pub fn untrusted(&self, grants: &[Grant]) -> Result<Vec<Grant>> {
+        let trusted = self.read()?;
+        let untrusted = grants
             .iter()
-            .filter(|grant| !trusted.contains(&grant.hash()))
-            .collect())
+            .filter(|grant| !trusted.contains(&grant.hash()));
+        Ok(untrusted.cloned().collect())
     }
 
-    /// Trusts these, and nothing that was trusted before.
-    pub fn trust_only(&self, grants: &[Grant]) -> Result<()> {
+    /// Trusts these grants, and withdraws the trust in all others.
+    pub fn replace(&self, grants: &[Grant]) -> Result<()> {
         store::save(
-            &self.state.trust_file(),
-            &Trusted(grants.iter().map(Grant::hash).collect()),
+            &self.file,
+            &TrustedHashes(grants.iter().map(Grant::hash).collect()),
         )
     }
 
-    pub fn trust_also(&self, grants: &[&Grant]) -> Result<()> {
-        let hashes = self
-            .trusted()?
-            .into_iter()
-            .chain(grants.iter().map(|grant| grant.hash()));
-        store::save(&self.state.trust_file(), &Trusted(hashes.collect()))
+    pub fn add(&self, grants: &[Grant]) -> Result<()> {
+        let mut hashes = self.read()?;
+        hashes.extend(grants.iter().map(Grant::hash));
+        store::save(&self.file, &TrustedHashes(hashes))
     }
 }

@@ -1,14 +1,15 @@
-//! A goal's whole course, for an onlooker who may come back for more.
+//! Follows a journal as it grows, and keeps the goal's state and history, for the page and the
+//! report.
 
 use anyhow::Result;
 
 use super::{GoalDir, JournalReader, State};
-use crate::goal::{History, Progress};
+use crate::goal::{GoalState, History};
 
 pub struct Follower {
     pub folder: GoalDir,
     journal: JournalReader,
-    progress: Progress,
+    goal: GoalState,
     pub history: History,
 }
 
@@ -17,25 +18,25 @@ impl Follower {
         Ok(Self {
             journal: JournalReader::open(&folder.journal())?,
             folder,
-            progress: Progress::default(),
+            goal: GoalState::default(),
             history: History::default(),
         })
     }
 
     /// Reads what has been added since the last call. Gives the goal as [`State::observe`] does.
-    pub fn catch_up(&mut self, state: &State) -> Result<Progress> {
+    pub fn catch_up(&mut self, state: &State) -> Result<GoalState> {
         let Self {
             folder,
             journal,
-            progress,
+            goal,
             history,
         } = self;
         state.observe_by(folder, || {
             while let Some(record) = journal.next_record()? {
                 history.apply(&record);
-                progress.apply(record);
+                goal.apply(&record);
             }
-            Ok(progress.clone())
+            Ok(goal.clone())
         })
     }
 }

@@ -1,4 +1,4 @@
-//! A goal's events, one JSON object a line, only ever added to.
+//! A goal's events, in an append-only file with one JSON object on each line.
 
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -8,10 +8,10 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 
 use super::checkpoint::Checkpoint;
 use super::{Lock, refuse_newer};
-use crate::goal::{Event, JOURNAL_VERSION, Progress, Record};
+use crate::goal::{Event, GoalState, JOURNAL_VERSION, Record};
 
-/// About a millisecond of reading.
-const BYTES_A_CHECKPOINT: u64 = 64 << 10;
+/// Reading this much takes about a millisecond.
+const CHECKPOINT_INTERVAL_BYTES: u64 = 64 << 10;
 
 pub struct JournalReader {
     file: BufReader<fs_err::File>,
@@ -42,37 +42,46 @@ impl JournalReader {
         self.line += 1;
         let path = self.file.get_ref().path();
         if self.line == 1 {
-            let version = serde_json::from_slice::<serde_json::Value>(&bytes)
-                .ok()
-                .and_then(|first| first["version"].as_u64());
-            refuse_newer(
-                path,
-                version.map_or(0, |version| version.try_into().unwrap_or(u32::MAX)),
-                JOURNAL_VERSION,
-            )?;
+            refuse_newer(path, version_in(&bytes), JOURNAL_VERSION)?;
         }
-        serde_json::from_slice(&bytes)
-            .with_context(|| format!("{} is damaged at line {}", path.display(), self.line))
+        let damaged = || format!("{} is damaged at line {}", path.display(), self.line);
+        let record: Record = serde_json::from_slice(&bytes).with_context(damaged)?;
+        if matches!(record.event, Event::Unknown) {
+            tracing::warn!(journal = %path.display(), line = self.line, "event not understood");
+        }
+        Ok(Some(record))
     }
 
-    /// For a reader that is still at the start.
-    pub fn fold(&mut self) -> Result<Progress> {
-        let mut progress = Progress::default();
+    /// Applies every event, from the checkpoint if there is one. The reader must be at the start.
+    pub fn fold(&mut self) -> Result<GoalState> {
+        let mut goal = GoalState::default();
         if let Some(Checkpoint {
             offset,
             line,
-            progress: so_far,
+            goal: so_far,
             ..
         }) = Checkpoint::load(self.file.get_ref())
         {
             self.file.seek(SeekFrom::Start(offset))?;
-            (self.offset, self.line, progress) = (offset, line, so_far);
+            self.offset = offset;
+            self.line = line;
+            goal = so_far;
         }
         while let Some(record) = self.next_record()? {
-            progress.apply(record);
+            goal.apply(&record);
         }
-        Ok(progress)
+        Ok(goal)
     }
+}
+
+/// Reads the version alone, because the rest of a newer journal's first line may not parse.
+fn version_in(first_line: &[u8]) -> u32 {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        version: u64,
+    }
+    let version = serde_json::from_slice(first_line).map_or(0, |header: Header| header.version);
+    version.try_into().unwrap_or(u32::MAX)
 }
 
 pub struct Journal {
@@ -80,12 +89,12 @@ pub struct Journal {
     length: u64,
     lines: u64,
     /// The length at the last checkpoint.
-    folded: u64,
+    checkpointed: u64,
 }
 
 impl Journal {
     /// Creates the journal if it is missing. Only the holder of the workspace's lock may write.
-    pub fn open(path: &Path, _owner: &Lock) -> Result<(Self, Progress)> {
+    pub fn open(path: &Path, _owner: &Lock) -> Result<(Self, GoalState)> {
         let file = fs_err::OpenOptions::new()
             .read(true)
             .append(true)
@@ -93,24 +102,23 @@ impl Journal {
             .mode(0o600)
             .open(path)?;
         let mut reader = JournalReader::open(path)?;
-        let progress = reader.fold()?;
+        let goal = reader.fold()?;
         file.set_len(reader.offset)?;
-        Ok((
-            Self {
-                file,
-                length: reader.offset,
-                lines: reader.line,
-                folded: Checkpoint::load(reader.file.get_ref()).map_or(0, |saved| saved.offset),
-            },
-            progress,
-        ))
+        let checkpoint = Checkpoint::load(reader.file.get_ref());
+        let journal = Self {
+            file,
+            length: reader.offset,
+            lines: reader.line,
+            checkpointed: checkpoint.map_or(0, |saved| saved.offset),
+        };
+        Ok((journal, goal))
     }
 
-    /// `progress` must be the fold of all that has been appended.
-    pub fn checkpoint(&mut self, progress: &Progress) {
-        if self.length - self.folded >= BYTES_A_CHECKPOINT {
-            Checkpoint::save(&self.file, self.length, self.lines, progress);
-            self.folded = self.length;
+    /// `goal` must have had every appended event applied to it.
+    pub fn checkpoint(&mut self, goal: &GoalState) {
+        if self.length - self.checkpointed >= CHECKPOINT_INTERVAL_BYTES {
+            Checkpoint::save(&self.file, self.length, self.lines, goal);
+            self.checkpointed = self.length;
         }
     }
 
@@ -124,7 +132,7 @@ impl Journal {
         }
         self.length += line.len() as u64;
         self.lines += 1;
-        // These are the events that were paid for. Syncing one also syncs all before it.
+        // Losing a finished turn would cost money, so its end is synced, and all before it too.
         if matches!(
             record.event,
             Event::TurnEnded { .. } | Event::GoalEnded { .. }

@@ -21,7 +21,7 @@ pub use cache::{Cache, is_worth_saving, make_room};
 pub use follower::Follower;
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;
-pub use state::{GoalDir, PLAN_FILE, State, Stop};
+pub use state::{FrozenCode, GoalDir, PLAN_FILE, State, Stop};
 
 use crate::hint::hinted;
 

@@ -1,146 +1,103 @@
-//! What the page can do. Each is the command of that name, in a process of its own, so a goal outlives the server.
+//! What the page's buttons do. Each calls the same use case as the command of that name.
 
-use std::io::{BufRead, BufReader, Read, Seek, Write};
-use std::process::{Command, Stdio};
-use std::sync::{Arc, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
 
 use super::Server;
-use crate::process::{detach, run_tool};
-use crate::text::encoding::decode;
+use crate::app::{App, GoalRequest, Job, ResumeRequest, Stopped};
+use crate::goal::Condition;
+use crate::view::{status, terminal};
 
-/// How long the page waits to hear that a goal was refused. Later news shows on the page itself.
+/// How long a request waits to hear that its goal was refused. A later refusal shows on the page.
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// All that a request can say. There is no field for a worker, a command or trust.
-#[derive(Default, serde::Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub struct Fields {
+pub(super) struct Fields {
+    /// A condition, or a message for the worker.
     text: String,
     /// A saved goal's name.
     saved: String,
-    /// The goal that the page was showing, which may since have been replaced.
+    /// The ID of the goal that the page was showing, which may since have been replaced.
     goal: String,
+    /// The ID of a request for permission.
     request: String,
 }
 
-/// Gives a sentence for the user.
-pub fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String> {
-    let goalpost = |arguments: &[&str]| {
-        let mut command = Command::new(&server.program);
-        command
-            .current_dir(&server.location.root)
-            .args(arguments)
-            .env("NO_COLOR", "1");
-        let environment = &server.location.environment;
-        command
-            .envs(environment.offline.then_some(("GOALPOST_OFFLINE", "1")))
-            .envs(environment.locked.then_some(("GOALPOST_LOCKED", "1")));
-        command
-    };
+/// The result and the error are both text for the user.
+pub(super) fn act(server: &Arc<Server>, action: &str, fields: Fields) -> Result<String, String> {
+    try_act(server, action, fields).map_err(|error| refusal_text(server, &error))
+}
+
+fn refusal_text(server: &Server, error: &anyhow::Error) -> String {
+    terminal::without_styles(&terminal::error_text(&server.location.mask_error(error)))
+}
+
+fn try_act(server: &Arc<Server>, action: &str, fields: Fields) -> Result<String> {
+    let app = server.app();
+    app.refuse_worker()?;
     if action == "set" {
-        let what = if fields.saved.is_empty() {
-            "-".to_owned()
-        } else {
-            format!("--goal={}", fields.saved)
-        };
-        let choices = serde_json::to_string(&server.choices)?;
-        return start(
-            server,
-            goalpost(&["run", "--json", "--choices", &choices, &what]),
-            &fields.text,
-        );
+        return start(server, &app, &Job::Run(goal_request(server, fields)?));
     }
-    let goal = server
-        .location
-        .state
-        .current()?
+    let current = server.location.state.current()?;
+    let goal = current
         .filter(|goal| goal.id == fields.goal)
         .context("the goal has changed since the page was drawn")?;
     match action {
-        "resume" => start(server, goalpost(&["resume", "--json"]), ""),
-        "pause" | "clear" => finish(goalpost(&[action])),
-        "say" => finish(goalpost(&["say", "--", &fields.text])),
-        "allow" | "deny" => {
-            let asking = server
-                .location
-                .state
-                .observe(&goal)?
-                .asking
-                .filter(|asking| asking.id == fields.request);
-            goal.leave_answer(
-                &asking.context("that request is no longer open")?.id,
-                action == "allow",
-            )?;
-            Ok(if action == "allow" {
-                "Allowed."
-            } else {
-                "Denied."
-            }
-            .to_owned())
+        "resume" => start(server, &app, &Job::Resume(ResumeRequest::default())),
+        "pause" => Ok(headline(&app.pause()?)),
+        "clear" => Ok(headline(&app.clear()?)),
+        "say" => Ok(status::queued_text(&app.say(&fields.text)?)),
+        "allow" => {
+            app.answer_permission(&goal, &fields.request, true)?;
+            Ok("Allowed.".to_owned())
+        }
+        "deny" => {
+            app.answer_permission(&goal, &fields.request, false)?;
+            Ok("Denied.".to_owned())
         }
         _ => bail!("there is no such action"),
     }
 }
 
-fn finish(mut command: Command) -> Result<String> {
-    let output = run_tool(
-        &mut command,
-        &[],
-        Duration::from_mins(1),
-        1 << 20,
-        || Ok(()),
-    )?;
-    ensure!(output.status.success(), "{}", decode(&output.stderr).trim());
-    Ok(decode(&output.stdout)
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .to_owned())
+fn goal_request(server: &Server, fields: Fields) -> Result<GoalRequest> {
+    let mut request = GoalRequest {
+        choices: server.choices.clone(),
+        ..GoalRequest::default()
+    };
+    if fields.saved.is_empty() {
+        request.condition = Some(Condition::new(&fields.text)?);
+    } else {
+        request.saved_goal = Some(fields.saved);
+    }
+    Ok(request)
 }
 
-fn start(server: &Arc<Server>, mut command: Command, stdin: &str) -> Result<String> {
-    let [mut input, mut errors] = [tempfile::tempfile()?, tempfile::tempfile()?];
-    input
-        .write_all(stdin.as_bytes())
-        .and_then(|()| input.rewind())?;
-    detach(
-        command
-            .stdin(input)
-            .stdout(Stdio::piped())
-            .stderr(errors.try_clone()?),
-    );
-    let mut child = command.spawn().context("cannot start goalpost")?;
-    let (server, (sender, receiver)) = (Arc::clone(server), mpsc::channel());
-    let note = move |refusal| {
-        *server
-            .refusal
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner) = refusal
-    };
-    note(None);
+/// The rest of the text names a command to type, for which the page has a button.
+fn headline(stopped: &Stopped) -> String {
+    let text = status::stopped_text(stopped);
+    text.lines().next().unwrap_or_default().to_owned()
+}
+
+/// The goal runs in a process of its own, so that it outlives the server.
+fn start(server: &Arc<Server>, app: &App, job: &Job) -> Result<String> {
+    server.set_late_refusal(None);
+    let mut goal = app.start_detached(&server.program, job)?;
+    // The channel has no buffer, so a send fails exactly when the request has stopped waiting.
+    let (sender, receiver) = mpsc::sync_channel(0);
+    let server = Arc::clone(server);
     std::thread::spawn(move || {
-        // Its first event says that it has started. It needs no reader for the rest.
-        let has_started = child
-            .stdout
-            .take()
-            .and_then(|events| BufReader::new(events).lines().next())
-            .is_some();
-        let mut said = String::new();
-        let _ = errors
-            .rewind()
-            .and_then(|()| errors.read_to_string(&mut said));
-        let refusal = (!has_started).then(|| said.trim().to_owned());
-        if let Err(mpsc::SendError(too_late)) = sender.send(refusal) {
-            note(too_late);
+        if let Err(mpsc::SendError(Err(error))) = sender.send(goal.wait_for_start()) {
+            server.set_late_refusal(Some(refusal_text(&server, &error)));
         }
-        let _ = child.wait();
+        goal.wait_for_exit();
     });
     match receiver.recv_timeout(STARTUP_TIMEOUT) {
-        Ok(Some(refusal)) => bail!(refusal),
-        Ok(None) => Ok("The goal is active.".to_owned()),
+        Ok(started) => started.map(|()| "The goal is active.".to_owned()),
         Err(_) => Ok("Measuring the baseline.".to_owned()),
     }
 }

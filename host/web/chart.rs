@@ -4,39 +4,35 @@ use serde_json::Number;
 
 const WIDTH: f64 = 100.0;
 const HEIGHT: f64 = 24.0;
-/// About one a pixel.
+/// This is about one point for each pixel.
 const MAX_POINTS: usize = 200;
 
-/// For an SVG `polyline` in a box of 100 by 24.
+/// The `points` of an SVG `polyline`, in a box of 100 by 24.
 pub fn points(values: &[(u32, Number)]) -> String {
-    let kept = values
-        .iter()
-        .step_by(values.len().div_ceil(MAX_POINTS).max(1))
-        .chain(values.last());
-    let kept: Vec<(f64, f64)> = kept
-        .map(|(turn, value)| (f64::from(*turn), value.as_f64().unwrap_or_default()))
-        .collect();
-    let share = |value: f64, of: fn(&(f64, f64)) -> f64| {
-        let (low, high) = kept
-            .iter()
-            .map(of)
-            .fold((f64::MAX, f64::MIN), |(low, high), value| {
-                (low.min(value), high.max(value))
-            });
+    let step = values.len().div_ceil(MAX_POINTS).max(1);
+    let sampled = values.iter().step_by(step).chain(values.last());
+    let turns = scaled(sampled.clone().map(|(turn, _)| f64::from(*turn)).collect());
+    let heights = scaled(
+        sampled
+            .map(|(_, value)| value.as_f64().unwrap_or_default())
+            .collect(),
+    );
+    // SVG's y axis points down.
+    let point = |(x, y): (f64, f64)| format!("{:.1},{:.1}", x * WIDTH, (1.0 - y) * HEIGHT);
+    turns.zip(heights).map(point).collect::<Vec<_>>().join(" ")
+}
+
+/// Maps the lowest value to 0 and the highest to 1. Equal values all go in the middle.
+fn scaled(values: Vec<f64>) -> impl Iterator<Item = f64> {
+    let low = values.iter().copied().fold(f64::MAX, f64::min);
+    let high = values.iter().copied().fold(f64::MIN, f64::max);
+    values.into_iter().map(move |value| {
         if high > low {
             (value - low) / (high - low)
         } else {
             0.5
         }
-    };
-    let place = |(turn, value): &(f64, f64)| {
-        format!(
-            "{:.1},{:.1}",
-            share(*turn, |point| point.0) * WIDTH,
-            (1.0 - share(*value, |point| point.1)) * HEIGHT
-        )
-    };
-    kept.iter().map(place).collect::<Vec<_>>().join(" ")
+    })
 }
 
 #[test]

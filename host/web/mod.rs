@@ -1,139 +1,136 @@
-//! `serve`: one page, fit for a phone, to watch and steer the workspace's goal.
+//! The front door of `serve`: one page, fit for a phone, to watch and steer the workspace's goal.
 
 mod actions;
 mod chart;
 mod guard;
 mod page;
+mod routes;
 
 use std::io::IsTerminal;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::sync::{Arc, Mutex};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Form, Router};
 use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
 use reqwest::Url;
 use serde_json::json;
 
-use crate::cli::args::TeamFlags;
-use crate::cli::terminal::{print, print_json, tell};
+use crate::app::{App, Location, Unattended};
 use crate::config::Choices;
-use crate::engine::{Stops, block_on};
-use crate::hint::{explain, hinted};
-use crate::plan::Location;
-use crate::process::blocking;
+use crate::engine::unless_interrupted;
+use crate::flags::{DEFAULT_PORT, ServeFlags};
+use crate::hint::hinted;
 use crate::store::Follower;
+use crate::view::Output;
+use crate::view::terminal::{print, print_json, tell};
 
-const USUAL_PORT: u16 = 4625;
-/// Room for the longest condition, escaped.
-const MAX_BODY_BYTES: usize = 64 << 10;
-
-#[derive(clap::Args)]
-pub struct Serve {
-    /// HOST:PORT, or either alone [default: 127.0.0.1:4625, or a free port]
-    #[arg(long, value_name = "ADDRESS", value_parser = address)]
-    listen: Option<SocketAddr>,
-    /// The address at which a tunnel shows this server, for the link and the QR code
-    #[arg(long, value_name = "URL")]
-    url: Option<Url>,
-    #[command(flatten)]
-    team: TeamFlags,
-}
-
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text
-        .trim_start_matches(':')
-        .parse()
-        .map(|port| (IpAddr::from(Ipv4Addr::LOCALHOST), port).into())
-        .ok();
-    let host = || {
-        text.parse::<IpAddr>()
-            .ok()
-            .map(|host| (host, USUAL_PORT).into())
-    };
-    port.or_else(host)
-        .or_else(|| text.to_socket_addrs().ok()?.next())
-        .ok_or("write it like 127.0.0.1:8080")
-}
-
-pub struct Server {
+struct Server {
     location: Location,
-    /// As it was at the start, since an upgrade replaces the file.
-    program: std::path::PathBuf,
+    /// This is looked up at the start, since the lookup fails once an upgrade has replaced the file.
+    program: PathBuf,
+    /// The secret first part of every path.
     token: String,
-    /// Where a tunnel shows it.
+    /// The address at which a tunnel shows the server.
     url: Option<Url>,
-    /// For the goals that the page sets. Only whoever started the server can choose them.
+    /// These apply to the goals that the page sets. Only whoever started the server chooses them.
     choices: Choices,
-    /// The goal that was last looked at.
+    /// The goal that was last shown, so that the next request reads only its new events.
     follower: Mutex<Option<Follower>>,
-    /// Why the last goal that the page set, or resumed, did not start.
-    refusal: Mutex<Option<String>>,
+    /// Why the last goal that the page set or resumed did not start, if its request was over by then.
+    late_refusal: Mutex<Option<String>>,
 }
 
-pub fn serve(location: Location, Serve { listen, url, team }: Serve, json: bool) -> Result<()> {
-    if url.is_none() && listen.is_some_and(|address| address.ip().is_unspecified()) {
+impl Server {
+    /// Each request gets its own, so that it reads the user's config as that is now.
+    fn app(&self) -> App {
+        App::new(self.location.clone(), &Unattended)
+    }
+
+    fn late_refusal(&self) -> Option<String> {
+        self.late_refusal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    fn set_late_refusal(&self, refusal: Option<String>) {
+        *self
+            .late_refusal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = refusal;
+    }
+}
+
+pub fn serve(location: &Location, flags: ServeFlags, output: &Output) -> Result<()> {
+    if flags.url.is_none()
+        && flags
+            .listen
+            .is_some_and(|address| address.ip().is_unspecified())
+    {
         return Err(hinted(
             "no link can be made for every address at once",
             "listen on this machine's own address, or name it with --url",
         ));
     }
+    let listener = listen(flags.listen)?;
+    let address = listener.local_addr()?;
+    let Some(_lock) = location.state.announce_server()? else {
+        return Err(hinted(
+            "this workspace is already served",
+            "use the link that the other `goalpost serve` printed, or stop it",
+        ));
+    };
+
+    let token = uuid::Uuid::new_v4().simple().to_string();
+    let link = match &flags.url {
+        Some(url) => format!("{}/{token}/", url.origin().ascii_serialization()),
+        None => format!("http://{address}/{token}/"),
+    };
+    let server = Arc::new(Server {
+        location: location.clone(),
+        program: std::env::current_exe()?,
+        token,
+        url: flags.url,
+        choices: flags.team.into(),
+        follower: Mutex::default(),
+        late_refusal: Mutex::default(),
+    });
+    unless_interrupted(async {
+        announce(&link, address, output)?;
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        axum::serve(listener, routes::router(&server))
+            .await
+            .context("the server failed")
+    })?;
+    Ok(())
+}
+
+fn listen(address: Option<SocketAddr>) -> Result<TcpListener> {
     let loopback = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    let listener = listen.map_or_else(
-        || TcpListener::bind(&[loopback(USUAL_PORT), loopback(0)][..]),
-        TcpListener::bind,
-    );
-    let listener = listener.map_err(|error| {
+    let listener = match address {
+        Some(address) => TcpListener::bind(address),
+        // Port 0 asks the system for a free one, and is tried only if the first is taken.
+        None => TcpListener::bind(&[loopback(DEFAULT_PORT), loopback(0)][..]),
+    };
+    listener.map_err(|error| {
         hinted(
             format!("cannot listen there: {error}"),
             "choose another address with --listen",
         )
-    })?;
-    let address = listener.local_addr()?;
-    let _present = location.state.announce_server()?.ok_or_else(|| {
-        hinted(
-            "this workspace is already served",
-            "use the link that the other `goalpost serve` printed, or stop it",
-        )
-    })?;
-    let token = uuid::Uuid::new_v4().simple().to_string();
-    let base = url.as_ref().map_or_else(
-        || format!("http://{address}"),
-        |url| url.origin().ascii_serialization(),
-    );
-    let link = format!("{base}/{token}/");
-    let server = Arc::new(Server {
-        location,
-        program: std::env::current_exe()?,
-        token,
-        url,
-        choices: team.into(),
-        follower: Mutex::default(),
-        refusal: Mutex::default(),
-    });
-    block_on(async {
-        let mut stops = Stops::listen(None)?;
-        announce(&link, address, json)?;
-        listener.set_nonblocking(true)?;
-        tokio::select! {
-            ended = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes(&server)) => ended.context("the server failed"),
-            _ = stops.next() => Ok(()),
-        }
     })
 }
 
-fn announce(link: &str, address: SocketAddr, json: bool) -> Result<()> {
-    if json {
+fn announce(link: &str, address: SocketAddr, output: &Output) -> Result<()> {
+    if output.json {
         print_json(&json!({"url": link, "listen": address}));
         return Ok(());
     }
     if std::io::stdout().is_terminal() {
-        // Light on dark, as most terminals are. Phones read it either way.
-        let code = qrcode::QrCode::with_error_correction_level(link, qrcode::EcLevel::L)?;
+        // The code is drawn light on dark, as most terminals are. Phones read it either way.
+        let code = QrCode::with_error_correction_level(link, EcLevel::L)?;
         print(
             &code
                 .render()
@@ -144,60 +141,11 @@ fn announce(link: &str, address: SocketAddr, json: bool) -> Result<()> {
     }
     print(link);
     tell(
-        "Whoever has this link can set the worker to work. Ctrl-C stops the server, and leaves the goal running.",
+        "Whoever has this link can set the worker to work. \
+         Ctrl-C stops the server, and leaves the goal running.",
     );
     if !address.ip().is_loopback() {
         tell("It is plain HTTP, so others on this network can read the link. A tunnel is safer.");
     }
     Ok(())
-}
-
-fn routes(server: &Arc<Server>) -> Router {
-    let file = |kind: &'static str, content: &'static str| {
-        get(async move || ([(header::CONTENT_TYPE, kind)], content))
-    };
-    Router::new()
-        .route("/{token}/", get(show))
-        .route(
-            "/{token}/page.css",
-            file("text/css; charset=utf-8", include_str!("page.css")),
-        )
-        .route(
-            "/{token}/page.js",
-            file("text/javascript; charset=utf-8", include_str!("page.js")),
-        )
-        .route("/{token}/do/{action}", post(act))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(axum::middleware::from_fn_with_state(
-            Arc::clone(server),
-            guard::guard,
-        ))
-        .with_state(Arc::clone(server))
-}
-
-#[derive(serde::Deserialize)]
-struct Wanted {
-    goal: Option<String>,
-}
-
-async fn show(State(server): State<Arc<Server>>, Query(wanted): Query<Wanted>) -> Response {
-    answer(
-        blocking(move || page::render(&server, wanted.goal.as_deref()))
-            .await
-            .map(Html),
-    )
-}
-
-async fn act(
-    State(server): State<Arc<Server>>,
-    Path((_, action)): Path<(String, String)>,
-    Form(fields): Form<actions::Fields>,
-) -> Response {
-    answer(blocking(move || actions::act(&server, &action, &fields)).await)
-}
-
-fn answer(result: Result<impl IntoResponse>) -> Response {
-    result
-        .map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, explain(&error)))
-        .into_response()
 }

@@ -1,6 +1,7 @@
 //! Draws the page from the journal. The template escapes every value.
 
 use std::sync::{LazyLock, PoisonError};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,14 +10,12 @@ use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
 use super::{Server, chart};
-use crate::cli::views::{all_goals, state};
-use crate::cli::wording::{self};
-use crate::goal::{Activity, CheckResult, History, Progress, counted, trend};
-use crate::plan::Layer;
+use crate::goal::{Activity, CheckResult, Finding, GoalState, History, Outcome, counted, trend};
 use crate::store::{Follower, GoalDir};
-use crate::text::terminal::printable;
-use crate::text::terminal::short;
+use crate::text::terminal::{printable, short};
 use crate::text::truncate::cut;
+use crate::view::status::state_name;
+use crate::view::wording;
 
 const MAX_FINDINGS: usize = 20;
 const MAX_ACTIVITY: usize = 12;
@@ -31,102 +30,153 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates
 });
 
-/// `wanted` is a past goal's ID. Without one it shows the workspace's goal.
-pub fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
-    let location = &server.location;
-    let latest = location.state.current()?;
-    let shown = wanted
-        .map(|id| location.state.find(id))
-        .transpose()?
-        .or_else(|| latest.clone());
-    let is_latest = shown.as_ref().map(|goal| &goal.id) == latest.as_ref().map(|goal| &goal.id);
-    let goal = shown.map(|folder| follow(server, folder)).transpose()?;
-    let past = |goal: &Progress| {
-        let (turns, day) = (
-            counted(goal.lifetime(Timestamp::now()).turns, "turn"),
-            goal.started.strftime("%Y-%m-%d").to_string(),
-        );
-        json!({"id": goal.id, "state": state(goal), "condition": short(goal.condition.as_str(), 200), "turns": turns, "day": day})
+/// `wanted` is a past goal's ID. Without one, the page shows the workspace's goal.
+pub(super) fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
+    let app = server.app();
+    let state = &server.location.state;
+    let latest = state.current()?;
+    let shown = match wanted {
+        Some(id) => Some(state.find(id)?),
+        None => latest.clone(),
     };
-    let is_running = goal.as_ref().is_some_and(|goal| goal["state"] == "active");
+    let is_latest = shown.as_ref().map(|goal| &goal.id) == latest.as_ref().map(|goal| &goal.id);
+    let mut goal = None;
+    let mut is_active = false;
+    if let Some(folder) = shown {
+        read_goal(server, folder, |state, history| {
+            is_active = state.progress.ending.is_none();
+            goal = Some(goal_values(state, history));
+        })?;
+    }
+
+    let workspace = server.location.root.file_name().unwrap_or_default();
+    let past: Vec<Value> = app
+        .goals(MAX_PAST_GOALS)?
+        .iter()
+        .map(past_goal_values)
+        .collect();
     let values = json!({
-        "workspace": location.root.file_name().map(|name| printable(&name.to_string_lossy())),
+        "workspace": printable(&workspace.to_string_lossy()),
         "is_latest": is_latest,
-        "is_being_set": is_latest && !is_running && location.state.owner()?.is_some(),
-        "refusal": server.refusal.lock().unwrap_or_else(PoisonError::into_inner).as_deref().map(printable),
-        "saved": Layer::saved_goals(&location.root),
-        "past": all_goals(location, MAX_PAST_GOALS)?.iter().map(past).collect::<Vec<_>>(),
+        "is_being_set": is_latest && !is_active && state.owner()?.is_some(),
+        "refusal": server.late_refusal(),
+        "saved": app.saved_goal_names(),
+        "past": past,
         "goal": goal,
     });
     Ok(TEMPLATES.get_template("page")?.render(Serde(&values))?)
 }
 
-fn follow(server: &Server, folder: GoalDir) -> Result<Value> {
-    let mut kept = server
+/// Reads only the events that are new since the last request, if that was for the same goal.
+fn read_goal(
+    server: &Server,
+    folder: GoalDir,
+    show: impl FnOnce(&GoalState, &History),
+) -> Result<()> {
+    let mut cached = server
         .follower
         .lock()
         .unwrap_or_else(PoisonError::into_inner);
-    let mut follower = kept
-        .take()
-        .filter(|follower| follower.folder.id == folder.id)
-        .map_or_else(|| Follower::open(folder), Ok)?;
-    let view = goal(
-        &follower.catch_up(&server.location.state)?,
-        &follower.history,
-    );
-    *kept = Some(follower);
-    Ok(view)
+    let mut follower = match cached.take() {
+        Some(follower) if follower.folder.id == folder.id => follower,
+        _ => Follower::open(folder)?,
+    };
+    let goal = follower.catch_up(&server.location.state)?;
+    show(&goal, &follower.history);
+    *cached = Some(follower);
+    Ok(())
 }
 
-fn goal(goal: &Progress, history: &History) -> Value {
-    let activity = |(_, activity): &(u32, Activity)| {
-        let (kind, text) = match activity {
-            Activity::Message(text) => ("says", text.clone()),
-            Activity::ToolCall { name, input } => ("runs", format!("{name} {input}")),
-            Activity::ToolResult { output, .. } => ("gets", output.clone()),
-        };
-        json!({"kind": kind, "text": printable(&cut(&text, 600))})
-    };
-    let outcome = goal.ending.as_ref().map(|ending| ending.outcome);
-    let elapsed = std::time::Duration::from_secs(goal.elapsed(Timestamp::now()).as_secs());
+fn past_goal_values(
+    GoalState {
+        progress, display, ..
+    }: &GoalState,
+) -> Value {
     json!({
-        "id": goal.id,
-        "state": state(goal),
-        "can_resume": outcome.is_some_and(crate::goal::Outcome::is_unfinished),
-        "condition": printable(goal.condition.as_str()),
-        "spent": wording::spent(goal.run.turns, goal.run.usage, elapsed),
-        "doing": outcome.is_none().then(|| wording::doing(goal)),
-        "reason": goal.last_reason().map(printable),
-        "asking": goal.asking.as_ref().map(|asking| json!({"id": asking.id, "request": printable(&asking.request)})),
-        "waived": printable(&goal.settings.waived.join(", ")),
-        "team": format!("Worker: {}. Evaluator: {}.", short(&goal.settings.worker, 80), short(&goal.settings.evaluator, 80)),
-        "checks": goal.checks.iter().map(|result| check(result, history)).collect::<Vec<_>>(),
-        "activity": goal.recent.iter().rev().take(MAX_ACTIVITY).map(activity).collect::<Vec<_>>(),
+        "id": progress.id,
+        "state": state_name(progress),
+        "condition": short(progress.condition.as_str(), 200),
+        "turns": counted(progress.lifetime(Timestamp::now()).turns, "turn"),
+        "day": display.started.strftime("%Y-%m-%d").to_string(),
     })
 }
 
-fn check(result: &CheckResult, history: &History) -> Value {
-    let metrics = history
+fn goal_values(goal: &GoalState, history: &History) -> Value {
+    let progress = &goal.progress;
+    let elapsed = Duration::from_secs(progress.elapsed(Timestamp::now()).as_secs());
+    let worker = short(&progress.settings.driver.to_string(), 80);
+    let evaluator = short(&progress.settings.evaluator, 80);
+    let asking = goal
+        .display
+        .permission_request
+        .as_ref()
+        .map(|asked| json!({"id": asked.id, "request": printable(&asked.request)}));
+    let checks: Vec<Value> = progress
         .checks
-        .get(&result.name)
-        .into_iter()
-        .flat_map(|course| &course.metrics);
-    let metric = |(name, values): (&String, &Vec<_>)| json!({"name": printable(name), "trend": trend(values), "points": chart::points(values)});
-    let finding = |finding: &crate::goal::Finding| {
-        let place = finding.path.as_ref().map(|path| {
-            finding
-                .line
-                .map_or(path.clone(), |line| format!("{path}:{line}"))
-        });
-        json!({"place": place.as_deref().map(printable), "message": printable(&finding.message)})
+        .iter()
+        .map(|result| check_values(result, history))
+        .collect();
+    let newest_first = goal.transcript.recent.iter().rev().take(MAX_ACTIVITY);
+    let activity: Vec<Value> = newest_first
+        .map(|(_, activity)| activity_values(activity))
+        .collect();
+    json!({
+        "id": progress.id,
+        "state": state_name(progress),
+        "can_resume": progress.outcome().is_some_and(Outcome::is_unfinished),
+        "condition": printable(progress.condition.as_str()),
+        "spent": wording::spent(progress.run.turns, progress.run.usage, elapsed),
+        "doing": progress.ending.is_none().then(|| wording::current_activity(goal)),
+        "reason": progress.last_reason().map(printable),
+        "asking": asking,
+        "waived": printable(&progress.settings.waived.join(", ")),
+        "team": format!("Worker: {worker}. Evaluator: {evaluator}."),
+        "checks": checks,
+        "activity": activity,
+    })
+}
+
+fn activity_values(activity: &Activity) -> Value {
+    let (kind, text) = match activity {
+        Activity::Message(text) => ("says", text.clone()),
+        Activity::ToolCall { name, input } => ("runs", format!("{name} {input}")),
+        Activity::ToolResult { output, .. } => ("gets", output.clone()),
     };
+    json!({"kind": kind, "text": printable(&cut(&text, 600))})
+}
+
+fn check_values(result: &CheckResult, history: &History) -> Value {
+    let mut metrics = Vec::new();
+    if let Some(history) = history.checks.get(&result.name) {
+        for (name, values) in &history.metrics {
+            metrics.push(json!({
+                "name": printable(name),
+                "trend": trend(values),
+                "points": chart::points(values),
+            }));
+        }
+    }
+    let findings: Vec<Value> = result
+        .findings
+        .iter()
+        .take(MAX_FINDINGS)
+        .map(finding_values)
+        .collect();
     json!({
         "name": printable(&result.name),
         "status": result.status,
         "required": result.required,
         "summary": printable(&result.summary),
-        "metrics": metrics.map(metric).collect::<Vec<_>>(),
-        "findings": result.findings.iter().take(MAX_FINDINGS).map(finding).collect::<Vec<_>>(),
+        "metrics": metrics,
+        "findings": findings,
         "count": counted(result.findings.len(), "finding"),
     })
+}
+
+fn finding_values(finding: &Finding) -> Value {
+    let place = finding.path.as_ref().map(|path| match finding.line {
+        Some(line) => printable(&format!("{path}:{line}")),
+        None => printable(path),
+    });
+    json!({"place": place, "message": printable(&finding.message)})
 }

@@ -136,7 +136,7 @@ impl<'a> Conversation<'a> {
         }
         let mut hook = self.project.command(GOALPOST);
         let mut child = hook
-            .arg("hook")
+            .args(["hook", "--agent", self.agent])
             .args(self.flags)
             .envs(self.variables.clone())
             .stdin(Stdio::piped())

@@ -1,0 +1,285 @@
+//! Sets a new goal: measures or inherits its baseline, and freezes its plan.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+
+use super::App;
+use super::unmet::UnmetGoal;
+use super::validate::{ADD_A_CHECK, ValidatedPlan};
+use crate::checks::{Baseline, Checks, Origin, Round, load_byproducts, save_byproducts};
+use crate::engine::{Goal, Observer, Owner, Recorder, TurnJudge};
+use crate::evaluator::Evidence;
+use crate::goal::{
+    Byproducts, CheckResult, Event, GoalState, JOURNAL_VERSION, Status, all_required_pass,
+};
+use crate::hint::hinted;
+use crate::plan::{Mode, Plan, ensure_named};
+use crate::store::GoalDir;
+use crate::workspace::Changes;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BaselineChoice {
+    /// If an unfinished goal with the same condition has left work in the files, use its baseline.
+    InheritIfUnfinished,
+    New,
+}
+
+/// What earlier goals mean for a new one.
+#[derive(Default)]
+struct Inheritance {
+    /// The goal whose baseline the new one gets.
+    continued: Option<UnmetGoal>,
+    notice: Option<String>,
+}
+
+/// A new goal's baseline, and the first round of its checks.
+struct Measured {
+    baseline: Arc<Baseline>,
+    byproducts: Byproducts,
+    round: Round,
+    /// There is one for each check, in the plan's order.
+    results: Vec<CheckResult>,
+}
+
+/// Removes the folder of a goal that was never set, also when the attempt is cancelled.
+struct DiscardOnDrop(Option<GoalDir>);
+
+impl Drop for DiscardOnDrop {
+    fn drop(&mut self) {
+        if let Some(folder) = &self.0 {
+            folder.discard();
+        }
+    }
+}
+
+impl App {
+    /// The workspace's goal stays as it was, unless this succeeds.
+    pub(super) async fn begin(
+        &self,
+        owner: &Owner,
+        ValidatedPlan { plan, evaluator }: ValidatedPlan,
+        choice: BaselineChoice,
+        observer: Observer,
+    ) -> Result<Goal> {
+        let context = self.context()?;
+        let (plan, inheritance) = self.inherit(plan, choice)?;
+        let continued = inheritance.continued.as_ref();
+        let folder = self.location.state.new_goal(owner.lock())?;
+        let mut discard = DiscardOnDrop(Some(folder.clone()));
+
+        context.own_files.look_again(Some(&folder));
+        let checks = context.checks_of(&plan, &folder)?;
+        let measured = measure(&checks, continued, plan.inputs().since.as_deref(), &folder).await?;
+        let passed = passed_at_baseline(&plan, continued, &measured.results)?;
+        let validated = ValidatedPlan {
+            plan: plan.with_passed_at_baseline(passed),
+            evaluator,
+        };
+        validated.ensure_checks_can_decide("choose an evaluator, or pass --skip-if-met")?;
+        ensure_evidence_fits(&validated, &checks, &measured.results)?;
+
+        validated.plan.freeze(&context.resolver, &folder)?;
+        if measured.byproducts != Byproducts::default() {
+            save_byproducts(&folder, &measured.byproducts)?;
+        }
+        let recorder = Recorder::open(&folder, owner, self.location.secrets(), observer)?;
+        let started = Event::GoalStarted {
+            version: JOURNAL_VERSION,
+            id: folder.id.clone(),
+            condition: validated.plan.inputs().condition.clone(),
+            continues: continued.map(|earlier| earlier.folder.id.clone()),
+            settings: validated.settings(),
+        };
+        owner.make_current(&folder, || recorder.record(started))?;
+        discard.0 = None;
+
+        let ValidatedPlan { plan, evaluator } = validated;
+        let is_unmeasured = evaluator.model().is_some()
+            && all_required_pass(&measured.results)
+            && !plan.inputs().skip_if_met;
+        let mut judge = TurnJudge::new(
+            checks,
+            evaluator,
+            measured.baseline,
+            measured.byproducts,
+            Rc::clone(&context.own_files),
+            folder.clone(),
+        );
+        if let Some(notice) = &inheritance.notice {
+            recorder.notice(notice.clone())?;
+        }
+        judge.record_first_results(&recorder, &measured.results, measured.round.files())?;
+        if continued.is_some() {
+            judge.record_changed_files(&recorder)?;
+        } else if is_unmeasured {
+            recorder.notice(format!(
+                "No check measures this goal, because none fails now, so the evaluator alone \
+                 decides. To change that, {ADD_A_CHECK}."
+            ))?;
+        }
+        Ok(Goal::new(
+            plan,
+            folder,
+            recorder,
+            judge,
+            Arc::clone(&context.reaper),
+        ))
+    }
+
+    /// Looks for an unfinished goal to continue. If there is one, the plan gets its frozen checks.
+    fn inherit(&self, plan: Plan, choice: BaselineChoice) -> Result<(Plan, Inheritance)> {
+        if matches!(plan.mode(), Mode::ChecksOnly) {
+            return Ok((plan, Inheritance::default()));
+        }
+        let context = self.context()?;
+        let mut recent = UnmetGoal::recent(&self.location)?;
+        if let Some(last) = recent.first() {
+            context.own_files.add_outputs_of(&last.folder);
+        }
+
+        let inputs = plan.inputs();
+        let is_same_goal = |goal: &UnmetGoal| {
+            goal.inputs.condition == inputs.condition && goal.inputs.since == inputs.since
+        };
+        if choice == BaselineChoice::InheritIfUnfinished
+            && let Some(index) = recent.iter().position(is_same_goal)
+            && recent[index]
+                .has_left_work(&context.workspace)
+                .map_err(|error| cannot_inherit(&recent[index], &error))?
+        {
+            let earlier = recent.remove(index);
+            let mut checks = inputs.checks.clone();
+            let mut restored = Vec::new();
+            if earlier.inputs.selection.goal == inputs.selection.goal {
+                restored = earlier.restore_checks(&self.location.root, &mut checks);
+            }
+            let inheritance = Inheritance {
+                notice: Some(earlier.continuation_notice(&restored)),
+                continued: Some(earlier),
+            };
+            return Ok((plan.with_checks(checks), inheritance));
+        }
+
+        let warning = |last: &UnmetGoal| {
+            let notice = last.failure_notice()?;
+            last.has_left_work(&context.workspace)
+                .unwrap_or(true)
+                .then_some(notice)
+        };
+        let inheritance = Inheritance {
+            continued: None,
+            notice: recent.first().and_then(warning),
+        };
+        Ok((plan, inheritance))
+    }
+}
+
+async fn measure(
+    checks: &Checks,
+    continued: Option<&UnmetGoal>,
+    since: Option<&str>,
+    folder: &GoalDir,
+) -> Result<Measured> {
+    let mut byproducts = Byproducts::default();
+    let (baseline, round) = if let Some(earlier) = continued {
+        let mut baseline = Baseline::inherit(&earlier.folder, folder, &checks.launcher.secrets)
+            .map_err(|error| cannot_inherit(earlier, &error))?;
+        if since.is_none() {
+            checks.add_missing_outputs(&mut baseline).await;
+        }
+        baseline.keep_outputs(folder)?;
+        let baseline = Arc::new(baseline);
+        let round = checks.round(&baseline, &checks.names()).await?;
+        byproducts = load_byproducts(&earlier.folder)?;
+        (baseline, round)
+    } else {
+        let origin = match since {
+            Some(revision) => Origin::Commit(checks.workspace.find_commit(revision)?),
+            None => Origin::AsTheyAre,
+        };
+        checks.take_baseline(origin, folder).await?
+    };
+    byproducts.learn_baseline(&round);
+
+    let result_of = |name: &String| round.results().find(|result| result.name == *name).cloned();
+    let results: Option<Vec<_>> = checks.names().iter().map(result_of).collect();
+    Ok(Measured {
+        baseline,
+        byproducts,
+        results: results.context("a check gave no result")?,
+        round,
+    })
+}
+
+fn cannot_inherit(earlier: &UnmetGoal, error: &anyhow::Error) -> anyhow::Error {
+    let id = &earlier.folder.id;
+    hinted(
+        format!("cannot go on from the baseline of the unfinished goal {id}: {error:#}"),
+        "pass --replace to take the files as they are for the baseline",
+    )
+}
+
+/// The names of the checks that passed before any work was done. It fails if a required check is
+/// broken from the start, since the goal could then never be met.
+fn passed_at_baseline(
+    plan: &Plan,
+    continued: Option<&UnmetGoal>,
+    results: &[CheckResult],
+) -> Result<Vec<String>> {
+    // Under `--checks-only`, one broken check must not turn the others off.
+    let may_be_broken = matches!(plan.mode(), Mode::ChecksOnly);
+    let mut passed = Vec::new();
+    for result in results {
+        let check = ensure_named(&plan.inputs().checks, &result.name)?;
+        // An error in an inherited check is the unfinished goal's damage, for this goal to mend.
+        let inherited = continued.and_then(|earlier| earlier.passed_at_baseline(check));
+        if inherited.is_none() && !may_be_broken {
+            ensure_not_broken(result, check.policy.as_deref())?;
+        }
+        if inherited.unwrap_or(result.status == Status::Pass) {
+            passed.push(result.name.clone());
+        }
+    }
+    Ok(passed)
+}
+
+fn ensure_not_broken(result: &CheckResult, policy: Option<&str>) -> Result<()> {
+    if !result.required || result.status != Status::Error {
+        return Ok(());
+    }
+    let name = &result.name;
+    let cause = result
+        .findings
+        .first()
+        .map_or(&result.summary, |finding| &finding.message);
+    let hint = match policy {
+        Some(policy) => format!("mend it, or ask whoever owns the policy {policy}"),
+        None => format!("mend it, or turn it off with `--waive {name}`"),
+    };
+    Err(hinted(
+        format!("the check `{name}` is an error before any work is done: {cause}"),
+        hint,
+    ))
+}
+
+fn ensure_evidence_fits(
+    validated: &ValidatedPlan,
+    checks: &Checks,
+    results: &[CheckResult],
+) -> Result<()> {
+    let Some(model) = validated.evaluator.model() else {
+        return Ok(());
+    };
+    let mut preview = GoalState::default();
+    preview.progress.condition = validated.plan.inputs().condition.clone();
+    preview.progress.checks = results.to_vec();
+    model.ensure_room(&Evidence {
+        goal: &preview,
+        elapsed: Duration::ZERO,
+        descriptions: &checks.descriptions(),
+        changes: &Changes::default(),
+    })
+}

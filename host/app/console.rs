@@ -1,0 +1,46 @@
+//! How a use case reaches the person who started it, before it has a result to return.
+
+use anyhow::Result;
+
+pub trait Console: Sync {
+    /// Whether somebody is there to answer [`Self::confirm`].
+    fn has_person(&self) -> bool;
+
+    /// The answer is no when nobody is there.
+    fn confirm(&self, question: &str) -> Result<bool>;
+
+    /// `text` must be safe to print as it is.
+    fn tell(&self, text: &str);
+
+    /// Says what is taking time.
+    fn progress(&self, text: &str);
+
+    /// Reports an error that does not stop the use case.
+    fn warn(&self, error: &anyhow::Error);
+
+    /// Calls back a person who has looked away.
+    fn ring_bell(&self);
+}
+
+/// The console of a hook, of the page, and of a goal that the page has started.
+pub struct Unattended;
+
+impl Console for Unattended {
+    fn has_person(&self) -> bool {
+        false
+    }
+
+    fn confirm(&self, _: &str) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn tell(&self, _: &str) {}
+
+    fn progress(&self, _: &str) {}
+
+    fn warn(&self, error: &anyhow::Error) {
+        tracing::warn!("{error:#}");
+    }
+
+    fn ring_bell(&self) {}
+}

@@ -1,0 +1,119 @@
+//! Wires together the parts that measuring a workspace or running a goal needs.
+//!
+//! Only `app/` sees this type. The layers below are each handed the parts that they use.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Location;
+use super::location::model_keys;
+use crate::checks::{CheckPlan, Checks};
+use crate::config::{Choices, Sharing, UserConfig};
+use crate::engine::OwnFiles;
+use crate::evaluator::{Evaluator, EvaluatorSpec};
+use crate::model::Provider;
+use crate::plan::{Plan, Resolver};
+use crate::process::{Launcher, Reaper};
+use crate::store::{Cache, GoalDir};
+use crate::workspace::Workspace;
+
+pub(super) struct Context {
+    pub user: UserConfig,
+    pub providers: Vec<Provider>,
+    pub workspace: Arc<Workspace>,
+    pub resolver: Resolver,
+    pub own_files: Rc<OwnFiles>,
+    pub reaper: Arc<Reaper>,
+    location: Location,
+}
+
+impl Context {
+    pub fn new(location: &Location) -> Result<Self> {
+        // This fails only if the process has its pool already, and then that one is used.
+        let _ = rayon::ThreadPoolBuilder::new()
+            .stack_size(crate::sandbox::THREAD_STACK_BYTES)
+            .build_global();
+
+        let Location {
+            root,
+            environment,
+            state,
+            ..
+        } = location;
+        let user = UserConfig::read(environment)?;
+        let cache = Cache::new(environment.cache_folder.clone());
+        let workspace = Arc::new(Workspace::new(root, cache.clone()));
+        let own_files = Rc::new(OwnFiles::exclude_from(&workspace, environment));
+        let sharing = [
+            Sharing::of_machine(environment)?,
+            user.sharing(environment)?,
+        ];
+        Ok(Self {
+            providers: user.providers(environment),
+            user,
+            workspace,
+            resolver: Resolver::new(root, environment, sharing, cache, state.frozen_code()),
+            own_files,
+            reaper: Arc::new(Reaper::new()),
+            location: location.clone(),
+        })
+    }
+
+    /// `flags`, with whatever they leave open taken from the environment and the user's config.
+    pub fn choices(&self, flags: Choices) -> Choices {
+        flags.or(self.user.choices(&self.location.environment))
+    }
+
+    pub fn launcher(&self, goal: Option<&GoalDir>) -> Launcher {
+        Launcher {
+            folder: self.location.root.clone(),
+            goal: goal.map(|goal| goal.id.clone()),
+            secrets: self.location.secrets(),
+            reaper: Arc::clone(&self.reaper),
+            model_keys: model_keys(&self.user, &self.location.environment),
+            confinement: None,
+        }
+    }
+
+    pub fn evaluator(&self, spec: &EvaluatorSpec, choices: &Choices) -> Result<Evaluator> {
+        Evaluator::new(spec, choices, &self.providers, self.launcher(None))
+    }
+
+    pub fn checks_of(&self, plan: &Plan, goal: &GoalDir) -> Result<Checks> {
+        self.checks(
+            plan.inputs().active_checks(),
+            Some(goal),
+            plan.confines_checks(),
+        )
+    }
+
+    /// With `is_confined`, the checks' commands can write no more than a sandboxed worker can.
+    pub fn checks<'a>(
+        &self,
+        plans: impl Iterator<Item = &'a CheckPlan>,
+        goal: Option<&GoalDir>,
+        is_confined: bool,
+    ) -> Result<Checks> {
+        let all = plans
+            .map(|plan| self.resolver.load_check(plan))
+            .collect::<Result<_>>()?;
+        let mut launcher = self.launcher(goal);
+        if is_confined {
+            launcher = launcher.confined()?;
+        }
+        Ok(Checks {
+            all,
+            workspace: Arc::clone(&self.workspace),
+            launcher,
+        })
+    }
+}
+
+impl Drop for Context {
+    /// Kills whatever workers and commands have left running.
+    fn drop(&mut self) {
+        self.reaper.reap();
+    }
+}

@@ -1,0 +1,143 @@
+//! Runs a goal in a process of its own, so that it outlives the page that started it.
+//!
+//! The new process is this program again. It reads a [`Job`] from stdin, calls the same use cases
+//! as the command line does, and writes one [`Startup`] to stdout. After that the two processes
+//! share only the goal's journal.
+
+use std::io::{BufRead, BufReader, Seek, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail};
+use futures::FutureExt;
+use serde::{Deserialize, Serialize};
+
+use super::{App, Arming, GoalRequest, ResumeRequest};
+use crate::engine::Observer;
+use crate::goal::Event;
+use crate::hint::{hint_of, hinted};
+use crate::process::detach;
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    Run(GoalRequest),
+    Resume(ResumeRequest),
+}
+
+/// How a job began. Only the first one that the process writes counts.
+#[derive(Serialize, Deserialize)]
+enum Startup {
+    Started,
+    Refused {
+        message: String,
+        hint: Option<String>,
+    },
+}
+
+pub struct DetachedGoal {
+    process: Child,
+}
+
+impl DetachedGoal {
+    /// The hidden subcommand that calls [`App::run_job_from_stdin`].
+    pub const SUBCOMMAND: &str = "__run-job";
+
+    /// Blocks until the goal has been set or resumed. The error says why it was not.
+    pub fn wait_for_start(&mut self) -> Result<()> {
+        let stdout = self
+            .process
+            .stdout
+            .take()
+            .context("it was waited for before")?;
+        let Some(line) = BufReader::new(stdout).lines().next() else {
+            bail!("stopped before the goal was set");
+        };
+        match serde_json::from_str(&line?).context("cannot read goalpost's answer")? {
+            Startup::Started => Ok(()),
+            Startup::Refused {
+                message,
+                hint: Some(hint),
+            } => Err(hinted(message, hint)),
+            Startup::Refused {
+                message,
+                hint: None,
+            } => Err(anyhow!(message)),
+        }
+    }
+
+    /// Blocks until the process exits, so that it does not stay behind as a zombie.
+    pub fn wait_for_exit(mut self) {
+        let _ = self.process.wait();
+    }
+}
+
+impl App {
+    /// `program` is goalpost's own executable.
+    pub fn start_detached(&self, program: &Path, job: &Job) -> Result<DetachedGoal> {
+        let mut input = tempfile::tempfile()?;
+        serde_json::to_writer(&mut input, job)?;
+        input.rewind()?;
+
+        let environment = &self.location.environment;
+        let mut command = Command::new(program);
+        command
+            .arg(DetachedGoal::SUBCOMMAND)
+            .current_dir(&self.location.root)
+            .envs(environment.offline.then_some(("GOALPOST_OFFLINE", "1")))
+            .envs(environment.locked.then_some(("GOALPOST_LOCKED", "1")))
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        if let Some(file) = &environment.log_file {
+            // The new process starts in another folder.
+            command.env("GOALPOST_LOG_FILE", file);
+        }
+        detach(&mut command);
+        let process = command.spawn().context("cannot start goalpost")?;
+        Ok(DetachedGoal { process })
+    }
+
+    /// The other end of [`Self::start_detached`]. It returns when the goal has ended.
+    pub fn run_job_from_stdin(&self) {
+        if let Err(error) = self.run_job() {
+            let error = self.location.mask_error(&error);
+            answer(&Startup::Refused {
+                message: error.to_string(),
+                hint: hint_of(&error).map(str::to_owned),
+            });
+        }
+    }
+
+    fn run_job(&self) -> Result<()> {
+        self.refuse_worker()?;
+        let goal = match serde_json::from_reader(std::io::stdin().lock())? {
+            Job::Run(request) => self.prepare_run(request)?,
+            Job::Resume(request) => self.prepare_resume(&request)?,
+        };
+        let observer: Observer = Box::new(|record| {
+            if matches!(
+                record.event,
+                Event::GoalStarted { .. } | Event::GoalResumed { .. }
+            ) {
+                answer(&Startup::Started);
+            }
+        });
+        if goal.is_for_hook() {
+            goal.arm(Arming {
+                conversation: self.calling_conversation(),
+                deadline: None,
+                observer,
+            })?;
+        } else {
+            // No terminal is attached, so only the page can answer a request for permission.
+            goal.run(observer, &|_| std::future::ready(None).boxed_local())?;
+        }
+        Ok(())
+    }
+}
+
+/// The reader may have gone, which is no reason to stop the goal.
+fn answer(startup: &Startup) {
+    let line = serde_json::to_string(startup).expect("plain data");
+    let _ = writeln!(std::io::stdout(), "{line}");
+}

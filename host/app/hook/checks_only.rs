@@ -1,0 +1,193 @@
+//! `hook --checks-only`: with no goal set, refuse a stop while a required check fails.
+//!
+//! Each conversation gets a goal of its own for this, with no evaluator, which is resumed at every
+//! stop. It is stored apart from the workspace's goal, and never replaces that.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::stop::{self, Judged};
+use super::{HookCall, background};
+use crate::agents::hook::{HookEvent, HookReply, is_from_user};
+use crate::app::App;
+use crate::app::begin::BaselineChoice;
+use crate::app::validate::ValidatedPlan;
+use crate::config::Choices;
+use crate::engine::{HookDeadline, Owner, block_on};
+use crate::evaluator::EvaluatorSpec;
+use crate::goal::{Condition, Driver, LimitChoices, Outcome, all_required_pass};
+use crate::hint::hinted;
+use crate::plan::{Draft, PlanInputs, Selection};
+use crate::store::{self, Durability, GoalDir};
+
+const CONDITION: &str = "Every required check passes.";
+/// Holds the commit that was checked out when the baseline was taken, and is empty without one.
+const COMMIT_FILE: &str = "commit";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    BeforeWork,
+    /// The agent has changed files already, so the last commit is the best baseline left.
+    AfterWork,
+}
+
+/// Runs `work` with the conversation's own goal in place of the workspace's.
+pub(super) fn in_conversation<T>(call: &HookCall<'_>, work: impl FnOnce(&HookCall<'_>) -> T) -> T {
+    let location = call.app.location.of_conversation(&call.input.session_id);
+    let app = App::new(location, call.app.console);
+    work(&HookCall { app: &app, ..*call })
+}
+
+/// Deletes the conversation's goal. If the checks fail, a conversation that was only closed keeps
+/// it, because a new baseline would make the damage the norm once it is opened again.
+pub(super) fn forget(call: &HookCall<'_>) {
+    let session = &call.input.session_id;
+    let goal = call
+        .state()
+        .of_conversation(session)
+        .current()
+        .ok()
+        .flatten();
+    if call.input.event() == HookEvent::Cleared || !goal.is_some_and(|goal| is_failing(&goal)) {
+        call.state().forget_conversation(session);
+    }
+}
+
+fn is_failing(goal: &GoalDir) -> bool {
+    goal.read_state()
+        .is_ok_and(|goal| !all_required_pass(&goal.progress.checks))
+}
+
+pub(super) fn answer(call: &HookCall<'_>) -> Result<HookReply> {
+    in_conversation(call, |call| match call.input.event() {
+        HookEvent::Prompt(text) => {
+            background::note_awake(call)?;
+            // Only a message from the user lets the checks change, so no turn can loosen its own.
+            if is_from_user(text) {
+                ensure_baseline(call, Moment::BeforeWork)?;
+            }
+            Ok(HookReply::Nothing)
+        }
+        HookEvent::Stop => judge(call),
+        _ => Ok(HookReply::Nothing),
+    })
+}
+
+fn judge(call: &HookCall<'_>) -> Result<HookReply> {
+    match call.state().current()? {
+        Some(_) => resume_if_ended(call)?,
+        None => ensure_baseline(call, Moment::AfterWork)?,
+    }
+    Ok(match stop::judge(call)? {
+        Judged::Ended(ending) if ending.outcome == Outcome::Met => HookReply::Nothing,
+        Judged::Ended(ending) => HookReply::Tell(format!(
+            "the agent may stop, but the checks have not passed. {}",
+            ending.reason
+        )),
+        Judged::StillActive(reply) => reply,
+    })
+}
+
+/// A new run starts the counts for the turn limit and for stalls again.
+fn resume_if_ended(call: &HookCall<'_>) -> Result<()> {
+    let Some(owner) = Owner::try_take(call.state())? else {
+        return Ok(());
+    };
+    let Some(goal) = call.state().current()? else {
+        return Ok(());
+    };
+    let progress = goal.read_state()?.progress;
+    if progress.ending.is_some() {
+        owner.record(progress.resumed())?;
+    }
+    Ok(())
+}
+
+/// The workspace's checks. They must be trusted already, since a hook can ask nobody.
+pub(super) fn trusted_checks(app: &App) -> Result<Draft> {
+    let draft = Draft::resolve(&app.context()?.resolver, Selection::default())?;
+    if !draft.checks.iter().any(|check| check.required) {
+        return Err(hinted(
+            "--checks-only has no required check to run",
+            "add one to goalpost.toml",
+        ));
+    }
+    if !app.location.trust().untrusted(&draft.grants)?.is_empty() {
+        return Err(hinted(
+            "this workspace's checks are not trusted",
+            "approve them with `goalpost trust`",
+        ));
+    }
+    Ok(draft)
+}
+
+/// Sets a new goal for the conversation, unless the baseline of its present one still holds.
+fn ensure_baseline(call: &HookCall<'_>, moment: Moment) -> Result<()> {
+    let app = call.app;
+    let Some(owner) = Owner::try_take(call.state())? else {
+        return Ok(());
+    };
+    let context = app.context()?;
+    let draft = trusted_checks(app)?;
+    let commit = context.workspace.head()?.unwrap_or_default();
+    let earlier = call.state().current()?;
+    if earlier
+        .as_ref()
+        .is_some_and(|goal| baseline_holds(app, goal, &draft, &commit))
+    {
+        return Ok(());
+    }
+
+    let starts_at_commit = moment == Moment::AfterWork && !commit.is_empty();
+    let choices = context.choices(choices());
+    let plan = ValidatedPlan::new(
+        context,
+        PlanInputs {
+            skip_if_met: true,
+            checks_only: true,
+            since: starts_at_commit.then(|| "HEAD".to_owned()),
+            ..PlanInputs::new(
+                Condition::new(CONDITION)?,
+                &draft,
+                choices,
+                context.user.limits(),
+            )
+        },
+    )?;
+    let begin = app.begin(&owner, plan, BaselineChoice::New, Box::new(|_| {}));
+    let goal = block_on(HookDeadline::enforce(Some(call.deadline), begin))?;
+    if let Some(earlier) = earlier {
+        earlier.discard();
+    }
+    store::replace_file(
+        &goal.folder().file(COMMIT_FILE),
+        commit.as_bytes(),
+        Durability::Unsynced,
+    )
+}
+
+/// A baseline holds until the checks change, or a commit is made while they pass.
+fn baseline_holds(app: &App, goal: &GoalDir, draft: &Draft, commit: &str) -> bool {
+    let has_same_checks = PlanInputs::load(goal, &app.location.secrets())
+        .is_ok_and(|frozen| frozen.checks == draft.checks);
+    let has_same_commit =
+        std::fs::read_to_string(goal.file(COMMIT_FILE)).is_ok_and(|then| then == commit);
+    has_same_checks && (has_same_commit || is_failing(goal))
+}
+
+fn choices() -> Choices {
+    Choices {
+        worker: Some(Driver::Hook.into()),
+        evaluator: Some(EvaluatorSpec::NONE.to_owned()),
+        // These limits are lifted. The clock would run while the user is away, and what the agent
+        // spends in an ordinary conversation is the user's own affair.
+        limits: LimitChoices {
+            max_time: Some(Duration::ZERO),
+            max_tokens: Some(0),
+            max_cost: Some(0.0),
+            ..LimitChoices::default()
+        },
+        ..Choices::default()
+    }
+}

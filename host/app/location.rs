@@ -1,0 +1,106 @@
+//! Which workspace a command is about, and where its state is.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+
+use crate::config::{Environment, UserConfig};
+use crate::goal::GoalState;
+use crate::hint::{hint_of, hinted};
+use crate::plan::TrustStore;
+use crate::secrets::Secrets;
+use crate::store::State;
+use crate::workspace::{CONFIG_FILE, find_root};
+
+/// It is cheap to find and to clone, and is all that looking at a goal needs.
+#[derive(Clone)]
+pub struct Location {
+    pub root: PathBuf,
+    pub state: State,
+    pub environment: Environment,
+    /// These are looked for on first use.
+    secrets: Arc<OnceLock<Arc<Secrets>>>,
+}
+
+impl Location {
+    /// The workspace that `folder` is in.
+    pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
+        let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
+        let has_goal = |folder: &Path| {
+            state_of(folder)
+                .unmet_goal()
+                .is_some_and(|(_, goal)| marks_its_root(&goal))
+        };
+        let root = find_root(folder, has_goal)?;
+        Ok(Self {
+            state: state_of(&root),
+            root,
+            environment,
+            secrets: Arc::default(),
+        })
+    }
+
+    /// The same workspace, with the goal of one conversation under `hook --checks-only`.
+    pub(super) fn of_conversation(&self, session: &str) -> Self {
+        Self {
+            state: self.state.of_conversation(session),
+            secrets: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn trust(&self) -> TrustStore {
+        // A conversation's own state has no trust, so this always asks for the workspace's.
+        let state = State::new(self.environment.state_folder.clone(), &self.root);
+        TrustStore::new(state.trust_file())
+    }
+
+    pub(super) fn secrets(&self) -> Arc<Secrets> {
+        Arc::clone(self.secrets.get_or_init(|| {
+            // An unreadable config is passed over here, since the error about it must be masked.
+            let user = UserConfig::read(&self.environment);
+            let keys = user.map(|user| model_keys(&user, &self.environment));
+            let secrets = Secrets::new(
+                &self.root,
+                &self.environment.variables,
+                &keys.unwrap_or_default(),
+            );
+            Arc::new(secrets.with_history(self.state.secrets_file()))
+        }))
+    }
+
+    /// For text that is about to be shown.
+    pub fn mask(&self, text: &str) -> String {
+        let secrets = self.secrets();
+        secrets.refresh();
+        secrets.mask(text).into_owned()
+    }
+
+    /// An error can quote a command, a config or a server's answer, so it is masked too.
+    pub fn mask_error(&self, error: &anyhow::Error) -> anyhow::Error {
+        let message = self.mask(&format!("{error:#}"));
+        match hint_of(error) {
+            Some(hint) => hinted(message, self.mask(hint)),
+            None => anyhow!(message),
+        }
+    }
+}
+
+/// Whether an unmet goal makes its folder a workspace's root even without a config there. A worker
+/// that deletes or stashes the config must not put its goal out of reach.
+fn marks_its_root(goal: &GoalState) -> bool {
+    let mut changed = goal.display.changed.files.iter();
+    goal.progress.is_open() || changed.any(|file| file.path == CONFIG_FILE)
+}
+
+/// The variables that hold keys to models.
+pub(super) fn model_keys(user: &UserConfig, environment: &Environment) -> Vec<String> {
+    let mut keys = user.provider_keys(environment);
+    keys.extend(
+        crate::agents::key_variables()
+            .into_iter()
+            .map(str::to_owned),
+    );
+    keys
+}

@@ -1,0 +1,82 @@
+//! The use cases, and what they are wired from.
+//!
+//! Each is a method of [`App`] that takes a request and returns data. None parses a flag or prints
+//! a result, so the command line, the page and a hook all call the same code.
+
+mod begin;
+mod caller;
+mod check;
+mod console;
+mod context;
+mod control;
+mod detached;
+mod doctor;
+mod fitness;
+mod history;
+mod hook;
+mod init;
+mod location;
+mod notifier;
+mod plugins;
+mod prepare;
+mod prune;
+mod reopen;
+mod replacement;
+mod request;
+mod run;
+mod trust;
+mod unmet;
+mod validate;
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+
+pub use check::{CheckReport, ComparedWith};
+pub use console::{Console, Unattended};
+pub use control::{Queued, StopResult, Stopped};
+pub use detached::{DetachedGoal, Job};
+pub use doctor::{Diagnosis, DoctorRequest, Health};
+pub use fitness::{Fitness, GradedCase};
+pub use history::GoalStatus;
+pub use hook::HookCall;
+pub use location::Location;
+pub use plugins::{
+    AddRequest, Added, Inspected, Listed, PinChange, RecordRequest, Summary, UpdateRequest,
+};
+pub use prune::PruneRequest;
+pub use request::{CheckOptions, CheckRequest, GoalRequest, LoopRequest, ResumeRequest};
+pub use run::{Armed, Arming, PreparedGoal};
+pub use trust::describe_grants;
+
+use context::Context;
+
+/// One invocation's view of one workspace.
+pub struct App {
+    location: Location,
+    console: &'static dyn Console,
+    /// This is built on first use, so that looking at a goal reads no config and starts nothing.
+    context: OnceCell<Context>,
+}
+
+impl App {
+    pub fn new(location: Location, console: &'static dyn Console) -> Self {
+        Self {
+            location,
+            console,
+            context: OnceCell::new(),
+        }
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    fn context(&self) -> Result<&Context> {
+        if let Some(context) = self.context.get() {
+            return Ok(context);
+        }
+        let context = Context::new(&self.location)?;
+        Ok(self.context.get_or_init(|| context))
+    }
+}

@@ -1,0 +1,315 @@
+//! The first half of `run`, `loop`, `set` and `resume`: resolve the plan, validate it, get the
+//! user's trust, and take the workspace's goal over. No check command has run by the end of it.
+
+use anyhow::{Context as _, Result};
+
+use super::begin::BaselineChoice;
+use super::context::Context;
+use super::run::{Origin, PreparedGoal};
+use super::validate::ValidatedPlan;
+use super::{App, GoalRequest, LoopRequest, ResumeRequest};
+use crate::agents::{default_evaluator, default_worker};
+use crate::config::Choices;
+use crate::engine::Owner;
+use crate::evaluator::EvaluatorSpec;
+use crate::goal::{Binding, Condition, Driver, GoalState, Outcome, Progress};
+use crate::hint::hinted;
+use crate::plan::{Draft, PlanInputs, Selection};
+use crate::store::{GoalDir, Stop};
+use crate::text::terminal::short;
+
+impl App {
+    pub fn prepare_run(&self, request: GoalRequest) -> Result<PreparedGoal<'_>> {
+        let context = self.context()?;
+        let (draft, condition) = draft_goal(context, &request)?;
+        ensure_commit_exists(context, request.since.as_deref())?;
+        let choices = with_default_team(context, request.choices)?;
+        let plan = ValidatedPlan::new(
+            context,
+            PlanInputs {
+                skip_if_met: request.skip_if_met,
+                since: request.since,
+                ..PlanInputs::new(condition, &draft, choices, context.user.limits())
+            },
+        )?;
+        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        if plan.is_for_hook() {
+            return Err(hinted(
+                "a hook is no worker that goalpost can run",
+                "use `goalpost set CONDITION`",
+            ));
+        }
+        self.prepare_new(plan, request.replace, None)
+    }
+
+    pub fn prepare_loop(&self, request: LoopRequest) -> Result<PreparedGoal<'_>> {
+        let context = self.context()?;
+        ensure_loop_can_work(&request)?;
+        // Without a phrase only a limit ends the loop, so no check could hold its end back.
+        let draft = match request.repeat.until_says {
+            Some(_) => Draft::resolve(
+                &context.resolver,
+                request.checks.add_to(Selection::default()),
+            )?,
+            None => Draft::default(),
+        };
+        let flags = Choices {
+            evaluator: Some(EvaluatorSpec::NONE.to_owned()),
+            ..request.choices
+        };
+        let choices = with_default_team(context, flags)?;
+        let plan = ValidatedPlan::new(
+            context,
+            PlanInputs {
+                repeat: Some(request.repeat),
+                ..PlanInputs::new(request.prompt, &draft, choices, context.user.limits())
+            },
+        )?;
+        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        self.prepare_new(plan, request.replace, None)
+    }
+
+    /// `caller` is the agent's conversation that the request comes from, if it comes from one.
+    pub fn prepare_set(
+        &self,
+        request: GoalRequest,
+        caller: Option<&Binding>,
+    ) -> Result<PreparedGoal<'_>> {
+        let context = self.context()?;
+        let (draft, condition) = draft_goal(context, &request)?;
+        if request
+            .choices
+            .limits
+            .turn_timeout
+            .is_some_and(|timeout| !timeout.is_zero())
+        {
+            return Err(hinted(
+                "--turn-timeout cannot hold, because a hook cannot cut a turn short",
+                "use --max-time",
+            ));
+        }
+        let choices = for_hook(context, &request.choices, caller)?;
+        ensure_commit_exists(context, request.since.as_deref())?;
+        let plan = ValidatedPlan::new(
+            context,
+            PlanInputs {
+                skip_if_met: request.skip_if_met,
+                since: request.since,
+                ..PlanInputs::new(condition, &draft, choices, context.user.limits())
+            },
+        )?;
+        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        self.prepare_new(plan, request.replace, caller)
+    }
+
+    fn prepare_new(
+        &self,
+        plan: ValidatedPlan,
+        replace: bool,
+        caller: Option<&Binding>,
+    ) -> Result<PreparedGoal<'_>> {
+        let baseline = if replace {
+            BaselineChoice::New
+        } else {
+            BaselineChoice::InheritIfUnfinished
+        };
+        Ok(PreparedGoal {
+            app: self,
+            owner: self.take_over(replace, caller)?,
+            plan,
+            origin: Origin::New(baseline),
+        })
+    }
+
+    pub fn prepare_resume(&self, request: &ResumeRequest) -> Result<PreparedGoal<'_>> {
+        let state = &self.location.state;
+        let folder = match &request.id {
+            Some(id) => state.find(id)?,
+            None => state.current()?.ok_or_else(|| {
+                hinted(
+                    "this workspace has no goal to resume",
+                    "set one with `goalpost run CONDITION`",
+                )
+            })?,
+        };
+        let is_named = request.id.is_some();
+        ensure_resumable(&state.observe(&folder)?.progress, is_named)?;
+        let plan = ValidatedPlan::new(self.context()?, self.amended_inputs(&folder, request)?)?;
+        let owner = self.take_over(request.replace, None)?;
+
+        // The goal may have been resumed, met or cleared while this process waited for an answer.
+        let so_far = Box::new(folder.read_state()?);
+        if so_far.progress.ending.is_some() {
+            ensure_resumable(&so_far.progress, is_named)?;
+        }
+        let origin = Origin::Resumed {
+            folder,
+            so_far,
+            reloaded: request.reload,
+            names_worker: request.choices.worker.is_some(),
+        };
+        Ok(PreparedGoal {
+            app: self,
+            owner,
+            plan,
+            origin,
+        })
+    }
+
+    /// The stored inputs of the goal in `folder`, with those of `request` on top.
+    fn amended_inputs(&self, folder: &GoalDir, request: &ResumeRequest) -> Result<PlanInputs> {
+        let context = self.context()?;
+        let mut inputs = PlanInputs::load(folder, &self.location.secrets())?;
+        inputs.choices = request.choices.clone().or(inputs.choices);
+        let selection = request.checks.add_to(inputs.selection.clone());
+        if request.reload {
+            let draft = Draft::resolve(&context.resolver, selection)?;
+            self.ensure_trusted(&draft.grants, request.checks.trust)?;
+            inputs.reload(&draft, context.user.limits());
+        } else {
+            inputs.extend_selection(&context.resolver, selection)?;
+        }
+        Ok(inputs)
+    }
+
+    /// Stops an active goal only with `replace` or the user's yes, unless that goal is bound to
+    /// `caller`: a user may replace the goal of the conversation that they are typing in.
+    fn take_over(&self, replace: bool, caller: Option<&Binding>) -> Result<Owner> {
+        let state = &self.location.state;
+        let active = state
+            .current()?
+            .and_then(|goal| state.observe(&goal).ok())
+            .filter(|goal| goal.progress.ending.is_none());
+        let is_callers_own = |goal: &GoalState| {
+            goal.binding
+                .as_ref()
+                .zip(caller)
+                .is_some_and(|(bound, caller)| bound.session == caller.session)
+        };
+        if active.as_ref().is_none_or(is_callers_own)
+            && let Some(owner) = Owner::try_take(state)?
+        {
+            return Ok(owner);
+        }
+
+        let active = active.map(|goal| goal.progress);
+        let how = if active.as_ref().is_some_and(Progress::awaits_hook) {
+            "armed"
+        } else {
+            "running"
+        };
+        let which = active
+            .map(|goal| format!(": {}", short(goal.condition.as_str(), 200)))
+            .unwrap_or_default();
+        let question = format!("A goal is {how} here{which}\nStop it, and replace it?");
+        if !replace && !self.console.confirm(&question)? {
+            return Err(hinted(
+                format!("a goal is already {how} in this workspace{which}"),
+                "pass --replace to stop it, or run `goalpost clear`",
+            ));
+        }
+        Owner::take(state, Stop::Replace)
+    }
+}
+
+/// The checks, and the condition, which may be that of the saved goal.
+fn draft_goal(context: &Context, request: &GoalRequest) -> Result<(Draft, Condition)> {
+    let selection = Selection {
+        goal: request.saved_goal.clone(),
+        ..Selection::default()
+    };
+    let draft = Draft::resolve(&context.resolver, request.checks.add_to(selection))?;
+    let condition = request
+        .condition
+        .clone()
+        .or_else(|| draft.condition.clone());
+    Ok((draft, condition.context("a goal needs a condition")?))
+}
+
+fn ensure_commit_exists(context: &Context, revision: Option<&str>) -> Result<()> {
+    if let Some(revision) = revision {
+        context.workspace.find_commit(revision)?;
+    }
+    Ok(())
+}
+
+/// Fills in the worker and the evaluator, where neither `flags` nor the user's config names them.
+fn with_default_team(context: &Context, flags: Choices) -> Result<Choices> {
+    let mut choices = context.choices(flags);
+    let worker = choices.worker.map_or_else(default_worker, Ok)?;
+    if choices.evaluator.is_none() {
+        choices.evaluator = Some(default_evaluator(&worker, &context.providers)?);
+    }
+    choices.worker = Some(worker);
+    Ok(choices)
+}
+
+/// The default evaluator is that of the calling agent's vendor, if the user has access to one.
+fn for_hook(context: &Context, flags: &Choices, caller: Option<&Binding>) -> Result<Choices> {
+    let as_worker = |worker: String| {
+        with_default_team(
+            context,
+            Choices {
+                worker: Some(worker),
+                ..flags.clone()
+            },
+        )
+    };
+    let of_vendor = caller.and_then(|caller| as_worker(caller.agent.clone()).ok());
+    let choices = of_vendor.map_or_else(|| as_worker(Driver::Hook.into()), Ok)?;
+    Ok(Choices {
+        worker: Some(Driver::Hook.into()),
+        ..choices
+    })
+}
+
+fn ensure_loop_can_work(
+    LoopRequest {
+        repeat,
+        checks,
+        choices,
+        ..
+    }: &LoopRequest,
+) -> Result<()> {
+    if choices
+        .evaluator
+        .as_deref()
+        .is_some_and(|evaluator| evaluator != EvaluatorSpec::NONE)
+    {
+        return Err(hinted(
+            "a loop has no evaluator",
+            "use `goalpost run` for a goal that a model judges",
+        ));
+    }
+    match &repeat.until_says {
+        Some(phrase) if phrase.lines().count() != 1 => Err(hinted(
+            "the phrase must be one line, and not an empty one",
+            "try --until-says DONE",
+        )),
+        None if !checks.commands.is_empty() || !checks.policies.is_empty() => Err(hinted(
+            "without --until-says a loop has no end that a check could hold back",
+            "use `goalpost run --evaluator none` to work until a check passes",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// A goal that was cleared or is impossible is resumed only if the user `is_naming` it.
+fn ensure_resumable(progress: &Progress, is_naming: bool) -> Result<()> {
+    let id = &progress.id;
+    match progress.outcome() {
+        None => Err(hinted(
+            format!("goal {id} is running"),
+            "`goalpost log --follow` shows it",
+        )),
+        Some(Outcome::Met) => Err(hinted(
+            format!("goal {id} is met, so there is nothing to resume"),
+            "set a new one with `goalpost run CONDITION`",
+        )),
+        Some(outcome) if !is_naming && !outcome.is_unfinished() => Err(hinted(
+            format!("the last goal ended as {outcome}"),
+            format!("to take it up all the same, run `goalpost resume {id}`"),
+        )),
+        Some(_) => Ok(()),
+    }
+}

@@ -1,0 +1,81 @@
+//! Opens a goal that an earlier process has set: for `resume`, and for each call of a hook.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::App;
+use super::validate::ValidatedPlan;
+use crate::checks::{Baseline, load_byproducts};
+use crate::engine::{Goal, Observer, Owner, Recorder, TurnJudge, UnfinishedWork};
+use crate::goal::Event;
+use crate::plan::PlanInputs;
+use crate::store::GoalDir;
+
+impl App {
+    /// Starts a new run of the goal in `folder`, under `plan`.
+    pub(super) fn reopen(
+        &self,
+        owner: &Owner,
+        folder: GoalDir,
+        plan: ValidatedPlan,
+        reloaded: bool,
+        observer: Observer,
+    ) -> Result<Goal> {
+        plan.ensure_checks_can_decide("or choose an evaluator")?;
+        let inputs = plan.plan.inputs();
+        let mut redefined = Vec::new();
+        if reloaded {
+            let earlier = PlanInputs::load(&folder, &self.location.secrets())?;
+            let changed = earlier
+                .checks
+                .into_iter()
+                .filter(|check| !inputs.has_check(check));
+            redefined.extend(changed.map(|check| check.name));
+        }
+        let resumed = Event::GoalResumed {
+            id: folder.id.clone(),
+            condition: inputs.condition.clone(),
+            reloaded,
+            redefined,
+            settings: plan.settings(),
+        };
+
+        let goal = self.attach(owner, folder, plan, observer)?;
+        goal.plan()
+            .freeze(&self.context()?.resolver, goal.folder())?;
+        UnfinishedWork::delete(goal.folder())?;
+        owner.make_current(goal.folder(), || goal.record(resumed))?;
+        Ok(goal)
+    }
+
+    /// Loads the goal in `folder` as it stands, and records nothing.
+    pub(super) fn attach(
+        &self,
+        owner: &Owner,
+        folder: GoalDir,
+        ValidatedPlan { plan, evaluator }: ValidatedPlan,
+        observer: Observer,
+    ) -> Result<Goal> {
+        let context = self.context()?;
+        let secrets = self.location.secrets();
+        context.own_files.add_outputs_of(&folder);
+        let recorder = Recorder::open(&folder, owner, Arc::clone(&secrets), observer)?;
+        let judge = TurnJudge::new(
+            context.checks_of(&plan, &folder)?,
+            evaluator,
+            Arc::new(Baseline::load(&folder, &secrets)?),
+            load_byproducts(&folder)?,
+            Rc::clone(&context.own_files),
+            folder.clone(),
+        );
+        Ok(Goal::new(
+            plan,
+            folder,
+            recorder,
+            judge,
+            Arc::clone(&context.reaper),
+        ))
+    }
+}

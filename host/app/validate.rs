@@ -1,0 +1,92 @@
+//! Refuses a plan that could not work, before a baseline or a turn is paid for.
+
+use anyhow::Result;
+use indexmap::IndexSet;
+
+use super::context::Context;
+use crate::evaluator::Evaluator;
+use crate::goal::{FrozenPlugin, RunSettings};
+use crate::hint::hinted;
+use crate::plan::{Mode, Plan, PlanInputs};
+
+pub(super) const ADD_A_CHECK: &str =
+    "add a check that fails until the goal holds, with --check COMMAND or in goalpost.toml";
+
+/// A plan that has passed every test that needs no lock and runs no command, with its evaluator.
+pub(super) struct ValidatedPlan {
+    pub plan: Plan,
+    pub evaluator: Evaluator,
+}
+
+impl ValidatedPlan {
+    pub fn new(context: &Context, inputs: PlanInputs) -> Result<Self> {
+        let plan = Plan::resolve(inputs)?;
+        let choices = &plan.inputs().choices;
+        if let Some(worker) = plan.mode().worker() {
+            worker.ensure_usable(plan.limits(), choices, &context.providers)?;
+        }
+        let evaluator = match plan.mode() {
+            Mode::Run { evaluator, .. } | Mode::Hook { evaluator } => {
+                context.evaluator(evaluator, choices)?
+            }
+            Mode::Loop { repeat, .. } => Evaluator::Phrase(repeat.until_says.clone()),
+            Mode::ChecksOnly => Evaluator::Checks,
+        };
+        let has_required_check = plan.inputs().active_checks().any(|check| check.required);
+        if matches!(evaluator, Evaluator::Checks) && !has_required_check {
+            return Err(hinted(
+                "with `--evaluator none` the checks alone decide, and no check is required",
+                ADD_A_CHECK,
+            ));
+        }
+        Ok(Self { plan, evaluator })
+    }
+
+    /// Whether an agent's hook judges the goal, so that no goalpost process drives it.
+    pub fn is_for_hook(&self) -> bool {
+        self.plan.mode().worker().is_none()
+    }
+
+    /// What the journal records of the plan.
+    pub fn settings(&self) -> RunSettings {
+        let inputs = self.plan.inputs();
+        let policies: IndexSet<_> = inputs
+            .checks
+            .iter()
+            .filter_map(|check| check.policy.clone())
+            .collect();
+        let plugins: IndexSet<_> = inputs
+            .active_checks()
+            .map(|check| FrozenPlugin {
+                name: check.plugin.clone(),
+                sha256: check.digest.clone(),
+            })
+            .collect();
+        RunSettings {
+            driver: self.plan.mode().driver(),
+            evaluator: self.evaluator.label(),
+            limits: self.plan.limits().clone(),
+            waived: inputs.selection.waived.clone(),
+            policies: policies.into_iter().collect(),
+            plugins: plugins.into_iter().collect(),
+            auto: inputs.choices.auto,
+            is_loop: self.plan.mode().repeat().is_some(),
+        }
+    }
+
+    /// When the checks alone decide, one of them must have failed at the baseline. `other_ways`
+    /// ends the hint.
+    pub fn ensure_checks_can_decide(&self, other_ways: &str) -> Result<()> {
+        let inputs = self.plan.inputs();
+        let mut required = inputs.active_checks().filter(|check| check.required);
+        let can_decide = required.any(|check| !inputs.passed_at_baseline.contains(&check.name));
+        if can_decide || inputs.skip_if_met || !matches!(self.evaluator, Evaluator::Checks) {
+            return Ok(());
+        }
+        Err(hinted(
+            "the required checks pass before any work is done, \
+             so with `--evaluator none` nothing could tell done from not done",
+            format!("{ADD_A_CHECK}, {other_ways}"),
+        ))
+    }
+}

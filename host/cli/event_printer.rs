@@ -1,0 +1,243 @@
+//! Prints a goal's events, as JSON or as text that a person can follow, live or afterwards.
+
+use jiff::Timestamp;
+
+use crate::goal::{
+    CheckResult, Condition, Ending, Event, GoalState, History, HostVerdict, Record, RunSettings,
+    Verdict,
+};
+use crate::text::terminal::{hanging, short};
+use crate::view::Output;
+use crate::view::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json, wrapped};
+use crate::view::wording::{self, Detail, field};
+
+/// The column at which the text after a label starts.
+const INDENT: usize = 10;
+
+pub struct EventPrinter {
+    output: Output,
+    detail: Detail,
+    /// The goal before the event that is being printed.
+    so_far: GoalState,
+    history: History,
+    /// A request for permission is then shown by the question itself, and not as an event.
+    pub asks_at_terminal: bool,
+}
+
+impl EventPrinter {
+    /// `so_far` is the goal before the first event that this will be shown.
+    pub fn new(output: &Output, detail: Detail, so_far: GoalState) -> Self {
+        let mut history = History::default();
+        for check in &so_far.progress.checks {
+            history.add(check);
+        }
+        Self {
+            output: output.clone(),
+            detail,
+            so_far,
+            history,
+            asks_at_terminal: false,
+        }
+    }
+
+    pub fn goal(&self) -> &GoalState {
+        &self.so_far
+    }
+
+    /// Returns false once nobody is reading.
+    pub fn show(&mut self, record: &Record) -> bool {
+        if self.output.json {
+            return matches!(record.event, Event::Unknown) || print_json(record);
+        }
+        self.history.apply(record);
+        let lines = self.lines(&record.event, record.time);
+        self.so_far.apply(record);
+        lines.is_empty() || print(&wrapped(&lines.join("\n")))
+    }
+
+    /// Turning detail on also repeats the last verdict and the newest turn, in full.
+    pub fn toggle_detail(&mut self) {
+        if self.detail == Detail::Full {
+            self.detail = Detail::Brief;
+            print(&paint(DIM, "Detail is off."));
+            return;
+        }
+        self.detail = Detail::Full;
+        let GoalState {
+            progress,
+            transcript,
+            ..
+        } = &self.so_far;
+        let mut lines = vec![paint(DIM, "Detail is on, until the next Ctrl+O.")];
+        if let Some(verdict) = &progress.last_verdict {
+            lines.extend(self.verdict(verdict));
+        }
+        for (turn, activity) in &transcript.recent {
+            if *turn == progress.turn.number {
+                lines.extend(self.lines(&activity.clone().into_event(*turn), Timestamp::now()));
+            }
+        }
+        print(&wrapped(&lines.join("\n")));
+    }
+
+    fn lines(&self, event: &Event, time: Timestamp) -> Vec<String> {
+        let is_full = self.detail == Detail::Full;
+        let labelled = |label: &str, text: &str| {
+            let label = paint(DIM, format!("{label:<7}"));
+            format!("  {label} {}", self.detail.text(text, INDENT))
+        };
+        match event {
+            Event::GoalStarted {
+                id,
+                condition,
+                settings,
+                ..
+            } => opening(&format!("goal {id}"), condition, settings),
+            Event::GoalResumed {
+                id,
+                condition,
+                reloaded,
+                settings,
+                ..
+            } => {
+                let how = if *reloaded {
+                    ", with its config reloaded"
+                } else {
+                    ""
+                };
+                opening(&format!("goal {id} resumed{how}"), condition, settings)
+            }
+            Event::TurnStarted { turn, prompt } => {
+                let mut lines = vec![heading(&format!("turn {turn}"))];
+                if is_full && !prompt.is_empty() {
+                    lines.push(labelled("prompt", prompt.trim_end()));
+                }
+                lines
+            }
+            Event::WorkerMessage { text, .. } => vec![labelled("worker", text)],
+            Event::UserMessage { text } => vec![String::new(), labelled("you", text)],
+            Event::ToolCall { name, input, .. } => {
+                vec![labelled("tool", &format!("{name} {input}"))]
+            }
+            Event::ToolResult { output, failed, .. } if is_full => {
+                vec![labelled(if *failed { "failed" } else { "result" }, output)]
+            }
+            Event::PermissionAsked(asked) if !self.asks_at_terminal => {
+                vec![labelled("asks", &asked.request)]
+            }
+            Event::PermissionAnswered {
+                allowed: Some(true),
+            } => vec![labelled("you", "allowed it")],
+            Event::PermissionAnswered {
+                allowed: Some(false),
+            } => vec![labelled("you", "denied it")],
+            Event::PermissionDenied { denial, .. } => vec![labelled("denied", &denial.request)],
+            Event::CheckResult { turn, result } => self.check_result(*turn, result),
+            Event::FilesChanged(changed) => {
+                let is_new = changed.ignored != self.so_far.display.changed.ignored;
+                if is_new && !changed.ignored.is_empty() {
+                    vec![note(&wording::ignored(&changed.ignored))]
+                } else {
+                    Vec::new()
+                }
+            }
+            Event::Verdict { verdict, .. } => self.verdict(verdict),
+            Event::Notice { text } => vec![note(text)],
+            Event::GoalEnded {
+                ending,
+                turns,
+                waived,
+                ..
+            } => self.ending(ending, *turns, waived, time),
+            Event::ToolResult { .. }
+            | Event::PermissionAsked(_)
+            | Event::PermissionAnswered { allowed: None }
+            | Event::Bound { .. }
+            | Event::Conversation(_)
+            | Event::Usage(_)
+            | Event::TurnEnded { .. }
+            | Event::Unknown => Vec::new(),
+        }
+    }
+
+    fn check_result(&self, turn: u32, result: &CheckResult) -> Vec<String> {
+        let checks = &self.so_far.progress.checks;
+        let mut lines = Vec::new();
+        if turn == 0 && checks.is_empty() {
+            // A goal that inherits its baseline starts from later results than the baseline's.
+            let is_continued = self.so_far.display.continues.is_some();
+            lines.push(heading(if is_continued { "start" } else { "baseline" }));
+        }
+        let earlier = checks.iter().find(|check| check.name == result.name);
+        let history = self.history.checks.get(&result.name);
+        lines.push(wording::check(result, earlier.zip(history), self.detail));
+        lines
+    }
+
+    fn verdict(&self, verdict: &HostVerdict) -> Vec<String> {
+        let name = match verdict.verdict {
+            Verdict::Met => paint(GOOD.bold(), "met"),
+            Verdict::NotMet => paint(BAD.bold(), "not met"),
+            other => paint(BAD.bold(), other),
+        };
+        let reason = match self.detail {
+            Detail::Brief => short(&verdict.reason, 600),
+            Detail::Full => hanging(&verdict.reason, INDENT),
+        };
+        let overruled = if verdict.overruled {
+            paint(DIM, "  (the evaluator said met)")
+        } else {
+            String::new()
+        };
+        let label = paint(DIM, "verdict");
+        let mut lines = vec![format!("  {label} {name}: {reason}{overruled}")];
+        if self.detail == Detail::Full {
+            for part in &verdict.parts {
+                let tick = if part.met { "x" } else { " " };
+                let text = format!("{}: {}", part.requirement, part.evidence);
+                lines.push(format!(
+                    "{:INDENT$}[{tick}] {}",
+                    "",
+                    hanging(&text, INDENT + 4)
+                ));
+            }
+        }
+        lines
+    }
+
+    fn ending(
+        &self,
+        ending: &Ending,
+        turns: u32,
+        waived: &[String],
+        time: Timestamp,
+    ) -> Vec<String> {
+        let progress = &self.so_far.progress;
+        let outcome = paint(wording::outcome_style(ending.outcome), ending.outcome);
+        let spent = wording::spent(turns, progress.run.usage, progress.elapsed(time));
+        let mut lines = vec![
+            format!("\n{outcome} ({spent})"),
+            format!("  {}", hanging(&ending.reason, 2)),
+        ];
+        if !waived.is_empty() {
+            lines.push(format!("  Waived: {}.", hanging(&waived.join(", "), 2)));
+        }
+        let next_step = wording::next_step(ending.outcome, &self.output.invocation);
+        lines.push(format!("  {next_step}"));
+        lines
+    }
+}
+
+fn opening(title: &str, condition: &Condition, settings: &RunSettings) -> Vec<String> {
+    let mut lines = vec![paint(BOLD, title), field("condition", condition.as_str())];
+    lines.extend(wording::settings(settings));
+    lines
+}
+
+fn heading(text: &str) -> String {
+    format!("\n{}", paint(BOLD, text))
+}
+
+fn note(text: &str) -> String {
+    format!("  {} {}", paint(UNSURE, "note   "), hanging(text, INDENT))
+}

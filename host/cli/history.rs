@@ -1,0 +1,58 @@
+//! `status`, `log`, `list` and `prune`.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::event_printer::EventPrinter;
+use crate::app::{App, PruneRequest};
+use crate::goal::{GoalState, Progress, counted};
+use crate::text::terminal::short;
+use crate::view::terminal::wrapped;
+use crate::view::wording::Detail;
+use crate::view::{Output, status};
+
+pub fn status(app: &App, output: &Output) -> Result<()> {
+    let status = app.status()?;
+    output.show(&status::json(status.goal()), || {
+        wrapped(&status::text(&status, &output.invocation))
+    });
+    Ok(())
+}
+
+pub fn log(app: &App, id: Option<&str>, follow: bool, output: &Output) -> Result<()> {
+    let mut printer = EventPrinter::new(output, Detail::Full, GoalState::default());
+    app.read_journal(id, follow, |record| printer.show(record))
+}
+
+pub fn list(app: &App, output: &Output) -> Result<()> {
+    let goals = app.goals(usize::MAX)?;
+    let json: Vec<_> = goals.iter().map(|goal| status::json(Some(goal))).collect();
+    output.show(&json, || {
+        if goals.is_empty() {
+            return "This workspace has had no goal.".to_owned();
+        }
+        let lines: Vec<_> = goals.iter().map(|goal| list_line(&goal.progress)).collect();
+        lines.join("\n")
+    });
+    Ok(())
+}
+
+fn list_line(goal: &Progress) -> String {
+    let state = status::painted_state(goal, 10);
+    let turns = counted(goal.lifetime(Timestamp::now()).turns, "turn");
+    let condition = short(goal.condition.as_str(), 120);
+    let waived = match &goal.settings.waived[..] {
+        [] => String::new(),
+        names => format!("  (waived: {})", short(&names.join(", "), 100)),
+    };
+    format!("{}  {state}  {turns:<9} {condition}{waived}", goal.id)
+}
+
+pub fn prune(app: &App, request: &PruneRequest, output: &Output) -> Result<()> {
+    let deleted = app.prune(request)?;
+    output.show(&json!({"deleted": deleted}), || {
+        format!("Deleted {}.", counted(deleted.len(), "past goal"))
+    });
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Parses the command line, finds the workspace, and hands over to one of the front doors.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::app::{App, Console, Location, Unattended};
+use crate::config::Environment;
+use crate::flags::{Cli, Command, GlobalFlags, HookFlags};
+use crate::view::terminal::{self, Terminal};
+use crate::view::{Invocation, Output, log};
+use crate::{cli, hook, process, web};
+
+/// The exit code of an error, which always comes before any turn.
+const REFUSED: u8 = 2;
+
+/// Returns the exit code.
+pub fn run() -> u8 {
+    let Cli { global, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // To an agent, clap's own exit code would be an order to keep working.
+        Err(error) if error.use_stderr() && is_hook_call() => {
+            let _ = error.print();
+            return hook::FAILED;
+        }
+        Err(error) => error.exit(),
+    };
+    dispatch(&global, command.unwrap_or(Command::Status)).unwrap_or_else(|error| {
+        terminal::print_error(&error);
+        REFUSED
+    })
+}
+
+/// A guess from the bare words, for a command line that cannot be parsed.
+fn is_hook_call() -> bool {
+    let has = |word: &str| std::env::args_os().skip(1).any(|argument| argument == word);
+    has("hook")
+        && !["install", "uninstall", "run", "resume", "set"]
+            .into_iter()
+            .any(has)
+}
+
+fn dispatch(global: &GlobalFlags, command: Command) -> Result<u8> {
+    match command {
+        Command::Reap { marker } => process::serve_as_reaper(&marker),
+        Command::Hook(flags @ HookFlags { setup: None, .. }) => {
+            return Ok(hook::answer(global.folder.as_deref(), &flags));
+        }
+        Command::Completions { shell } => cli::print_completions(shell)?,
+        Command::Man => cli::print_man_page()?,
+        Command::Schema => cli::print_schema()?,
+        Command::RunJob => open_workspace(global, &Unattended)?.run_job_from_stdin(),
+        command => {
+            let app = open_workspace(global, &Terminal)?;
+            return in_workspace(&app, global, command)
+                .map_err(|error| app.location().mask_error(&error));
+        }
+    }
+    Ok(0)
+}
+
+fn open_workspace(global: &GlobalFlags, console: &'static dyn Console) -> Result<App> {
+    if let Some(folder) = &global.folder {
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot change to {}", folder.display()))?;
+    }
+    let mut environment = Environment::read()?;
+    environment.offline |= global.offline;
+    environment.locked |= global.locked;
+    let app = App::new(Location::find(Path::new("."), environment)?, console);
+    // The log quotes every command, and a worker may not see a held-out check's.
+    if log::is_requested(app.location()) && !app.is_called_by_worker()? {
+        log::start(app.location())?;
+    }
+    Ok(app)
+}
+
+fn in_workspace(app: &App, global: &GlobalFlags, command: Command) -> Result<u8> {
+    if !command.is_open_to_workers() {
+        app.refuse_worker()?;
+    }
+    let output = Output {
+        json: global.json,
+        verbose: global.verbose,
+        invocation: Invocation::Shell {
+            folder: global.folder.clone(),
+        },
+    };
+    match command {
+        Command::Serve(flags) => web::serve(app.location(), *flags, &output).map(|()| 0),
+        command => cli::run(app, command, &output),
+    }
+}

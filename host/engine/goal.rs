@@ -1,0 +1,148 @@
+//! The turn protocol, which is the same whether goalpost prompts a worker or a hook calls it:
+//!
+//! ```text
+//! deliver_messages -> start_turn -> (the worker's events) -> finish_turn -> ... -> end
+//! ```
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::prompt::Prompts;
+use super::{Recorder, TurnJudge};
+use crate::goal::{Decision, Ending, Event, Outcome, TurnEnd, counted, decide};
+use crate::plan::{Mode, Plan};
+use crate::process::Reaper;
+use crate::store::GoalDir;
+
+/// A goal that this process owns.
+pub struct Goal {
+    pub(super) plan: Plan,
+    folder: GoalDir,
+    pub(super) recorder: Recorder,
+    pub(super) judge: TurnJudge,
+    pub(super) reaper: Arc<Reaper>,
+}
+
+impl Goal {
+    pub fn new(
+        plan: Plan,
+        folder: GoalDir,
+        recorder: Recorder,
+        judge: TurnJudge,
+        reaper: Arc<Reaper>,
+    ) -> Self {
+        Self {
+            plan,
+            folder,
+            recorder,
+            judge,
+            reaper,
+        }
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn folder(&self) -> &GoalDir {
+        &self.folder
+    }
+
+    pub fn record(&self, event: Event) -> Result<()> {
+        self.recorder.record(event)
+    }
+
+    /// Judges the workspace before a run's first turn, if that is due: under `--skip-if-met`, and
+    /// when an earlier run left a turn unjudged.
+    pub(super) async fn judge_first_if_due(&mut self) -> Result<Decision> {
+        let skip_if_met = self.plan.inputs().skip_if_met;
+        if !self
+            .recorder
+            .state()
+            .progress
+            .needs_verdict_first(skip_if_met)
+        {
+            return Ok(Decision::Continue);
+        }
+        self.judge_and_decide().await
+    }
+
+    /// Moves what the user has said into the transcript, from which the next prompt is written.
+    pub(super) fn deliver_messages(&self) -> Result<()> {
+        for message in self.folder.waiting_messages() {
+            self.recorder.record(Event::UserMessage {
+                text: message.text.clone(),
+            })?;
+            message.mark_delivered()?;
+        }
+        Ok(())
+    }
+
+    /// The result borrows the goal's state, so drop it before recording an event.
+    pub(super) fn prompts(&self) -> Prompts<'_> {
+        let state = self.recorder.masked_state();
+        Prompts::new(state, self.judge.check_descriptions())
+            .with_typed_text(&self.plan.inputs().condition, &self.folder)
+    }
+
+    /// Returns the new turn's number.
+    pub(super) fn start_turn(&self, prompt: String) -> Result<u32> {
+        let turn = self.recorder.state().progress.run.turns + 1;
+        self.recorder.record(Event::TurnStarted { turn, prompt })?;
+        Ok(turn)
+    }
+
+    /// Records that the turn has ended, judges it, and decides whether there is to be another.
+    pub(super) async fn finish_turn(&mut self, end: TurnEnd) -> Result<Decision> {
+        let turn = self.recorder.state().progress.turn.number;
+        self.recorder.record(Event::TurnEnded { turn, end })?;
+        match self.judge_and_decide().await? {
+            Decision::End(ending) if self.owes_a_turn(&ending) => {
+                self.reaper.release();
+                self.deliver_messages()?;
+                Ok(Decision::Continue)
+            }
+            decision => Ok(decision),
+        }
+    }
+
+    async fn judge_and_decide(&mut self) -> Result<Decision> {
+        self.judge.judge(&self.plan, &self.recorder).await?;
+        Ok(decide(
+            &self.recorder.state().progress,
+            self.recorder.elapsed(),
+        ))
+    }
+
+    /// What the user said during a turn may add to the work or unblock it. So a waiting message
+    /// earns one more turn, if the limits allow one.
+    fn owes_a_turn(&self, ending: &Ending) -> bool {
+        let run = &self.recorder.state().progress.run;
+        let limit = self
+            .plan
+            .limits()
+            .reached(run.turns, run.usage, self.recorder.elapsed());
+        let can_afford_a_turn = limit.is_none() && ending.outcome != Outcome::Limit;
+        can_afford_a_turn && !self.folder.waiting_messages().is_empty()
+    }
+
+    /// Kills whatever is still running, and records the ending. Returns it with secrets masked.
+    pub(super) fn end(&self, ending: &Ending) -> Ending {
+        self.reaper.reap();
+        if ending.outcome != Outcome::Met && !matches!(self.plan.mode(), Mode::ChecksOnly) {
+            // If this fails, every later change counts as the worker's, which is the safe side.
+            let _ = self.judge.save_unfinished_work();
+        }
+        let unread = self.folder.waiting_messages().len();
+        if unread > 0 {
+            let messages = counted(unread, "message");
+            let text = format!("{messages} from `goalpost say` came too late for a turn.");
+            self.recorder.report(Event::Notice { text });
+        }
+        let ended = self.recorder.state().progress.ended(ending.clone());
+        // If the journal cannot take this, the goal is shown by its last verdict, or as paused.
+        self.recorder.report(ended);
+        Ending::new(ending.outcome, self.recorder.mask(&ending.reason))
+    }
+}

@@ -1,0 +1,185 @@
+//! Sends the evidence to a model, through its API or an agent's CLI, and retries what may pass.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{EvaluatorSpec, Evidence, SYSTEM_PROMPT, reply};
+use crate::agents::AgentEvaluator;
+use crate::config::Choices;
+use crate::goal::{EvaluatorVerdict, Event};
+use crate::hint::hinted;
+use crate::model::{Cause, Model, ModelError, Provider, Reply, Request, with_retries};
+use crate::process::Launcher;
+use crate::secrets::Secrets;
+
+const DEFAULT_BYTES: usize = 24_000;
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(2);
+/// This leaves room for a model that thinks before it answers.
+const MAX_REPLY_TOKENS: u32 = 8192;
+/// A goal is refused if its condition and checks leave less of the request for evidence.
+const MIN_EVIDENCE_BYTES: usize = 1000;
+
+pub struct ModelEvaluator {
+    client: Client,
+    label: String,
+    max_bytes: usize,
+    retry_period: Duration,
+    schema: serde_json::Value,
+}
+
+enum Client {
+    Api(Model),
+    Agent(AgentEvaluator),
+}
+
+impl Client {
+    fn secrets(&self) -> &Secrets {
+        match self {
+            Self::Api(model) => model.secrets(),
+            Self::Agent(agent) => agent.secrets(),
+        }
+    }
+
+    /// How many bytes `request` takes when it is sent.
+    fn size(&self, request: &Request<'_>) -> usize {
+        match self {
+            Self::Api(model) => model.body(request).len(),
+            Self::Agent(_) => serde_json::json!([request.system, request.prompt, request.schema])
+                .to_string()
+                .len(),
+        }
+    }
+
+    async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        match self {
+            Self::Api(model) => model.ask(request).await,
+            Self::Agent(agent) => agent.ask(request).await,
+        }
+    }
+}
+
+impl ModelEvaluator {
+    /// `name` is that of an agent or of a provider.
+    pub(super) fn new(
+        name: &str,
+        model: Option<&str>,
+        choices: &Choices,
+        providers: &[Provider],
+        launcher: Launcher,
+    ) -> Result<Self> {
+        let timeout = choices
+            .evaluator_timeout
+            .filter(|timeout| !timeout.is_zero());
+        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let agents = AgentEvaluator::names();
+        let (client, model_name) = if agents.contains(&name) {
+            let agent = AgentEvaluator::new(name, model, launcher, timeout)?;
+            (Client::Agent(agent), model.map(str::to_owned))
+        } else {
+            let other_names = [&agents[..], &[EvaluatorSpec::NONE]].concat();
+            let provider = Provider::find(providers, name, &other_names)?;
+            let model = Model::new(provider, model, timeout, &launcher.secrets)?;
+            let model_name = model.name().to_owned();
+            (Client::Api(model), Some(model_name))
+        };
+        Ok(Self {
+            client,
+            label: model_name.map_or_else(|| name.to_owned(), |model| format!("{name}:{model}")),
+            max_bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES),
+            retry_period: choices.retry_period(),
+            schema: reply::schema(),
+        })
+    }
+
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// Refuses a goal whose request would have no room for evidence, before a turn is paid for.
+    pub fn ensure_room(&self, evidence: &Evidence<'_>) -> Result<()> {
+        let room = self.max_bytes.saturating_sub(MIN_EVIDENCE_BYTES);
+        let Err(needed) = self.prompt(evidence, room) else {
+            return Ok(());
+        };
+        Err(hinted(
+            format!(
+                "the condition and the checks leave no room for evidence in a request of {} bytes",
+                self.max_bytes
+            ),
+            format!(
+                "pass --evaluator-bytes {}",
+                (needed + 8000).next_multiple_of(1000)
+            ),
+        ))
+    }
+
+    /// `report` is told of retries and of tokens spent.
+    pub async fn evaluate(
+        &self,
+        evidence: &Evidence<'_>,
+        report: impl Fn(Event),
+    ) -> Result<EvaluatorVerdict> {
+        let mut prompt = self.prompt(evidence, self.max_bytes).map_err(|needed| {
+            hinted(
+                format!(
+                    "the evaluator's request needs {needed} bytes, and may have {}",
+                    self.max_bytes
+                ),
+                "raise --evaluator-bytes",
+            )
+        })?;
+        let ask = async || {
+            let reply = match self.client.ask(&self.request(&prompt)).await {
+                Err(error) if error.cause == Cause::ContextFull => {
+                    let smaller = self.client.size(&self.request(&prompt)) * 2 / 3;
+                    let Ok(shorter) = self.prompt(evidence, smaller) else {
+                        return Err(error);
+                    };
+                    prompt = shorter;
+                    // This cause is retried, and the retry sends the shorter prompt.
+                    return Err(ModelError::new(Cause::Unreadable, error.message));
+                }
+                other => other?,
+            };
+            report(Event::Usage(reply.usage));
+            reply::read(&reply, self.client.secrets())
+                .map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
+        };
+        let notify = |text| {
+            let text = format!("evaluator: {text}");
+            report(Event::Notice { text });
+        };
+        with_retries(self.retry_period, ask, notify)
+            .await
+            .map_err(|error| {
+                let message = format!("the evaluator {} failed: {error}", self.label);
+                hinted(message, hint_for(error.cause))
+            })
+    }
+
+    fn request<'a>(&'a self, prompt: &'a str) -> Request<'a> {
+        Request {
+            system: SYSTEM_PROMPT,
+            prompt,
+            schema: &self.schema,
+            max_tokens: MAX_REPLY_TOKENS,
+        }
+    }
+
+    /// The error is the size of the smallest possible request, when that is over `max_bytes`.
+    fn prompt(&self, evidence: &Evidence<'_>, max_bytes: usize) -> Result<String, usize> {
+        evidence.prompt(max_bytes, |prompt| self.client.size(&self.request(prompt)))
+    }
+}
+
+fn hint_for(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Timeout => "give it longer with `goalpost resume --evaluator-timeout 10m`",
+        Cause::UnknownModel | Cause::Unreadable | Cause::Rejected => {
+            "choose another with `goalpost resume --evaluator PROVIDER:MODEL`"
+        }
+        Cause::ContextFull => "send less with `goalpost resume --evaluator-bytes N`",
+        _ => "once that is mended, `goalpost resume` judges the finished turn",
+    }
+}

@@ -1,0 +1,222 @@
+//! The command line's grammar, and how its flags become requests to `app/`.
+//!
+//! The doc comment of a command or a flag is its help text, and also goes into `docs/cli.md`.
+
+mod checks;
+mod goal;
+mod hook;
+mod plugin;
+mod serve;
+mod team;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+pub use checks::CheckCommandFlags;
+pub use goal::{LoopFlags, ResumeFlags, RunFlags, SetFlags};
+pub use hook::{HookFlags, HookSetupCommand};
+pub use plugin::{PluginCommand, UpdateFlags};
+pub use serve::{DEFAULT_PORT, ServeFlags};
+
+use crate::app::{DetachedGoal, PruneRequest};
+use crate::config::parse_duration;
+use crate::process::Reaper;
+
+const EXAMPLES: &str = "\
+Examples:
+  goalpost run \"the parser tests pass\" --check 'cargo test parser'
+  goalpost run --goal no-todos
+  goalpost check
+  goalpost resume --max-turns 20";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  goalpost run \"the parser tests pass\" --check 'cargo test parser'
+  goalpost run --goal no-todos --auto --max-time 2h
+  goalpost run - --worker codex < task.md";
+
+const SERVE_EXAMPLES: &str = "\
+Examples:
+  goalpost serve
+  goalpost serve --auto --url https://laptop.example.com";
+
+const PLUGIN_EXAMPLES: &str = "\
+Examples:
+  goalpost plugin new mine --lang python
+  goalpost plugin add oci://registry.example.com/checks/licence:1";
+
+/// Drives a coding agent until a goal holds, and does not take its word for it.
+#[derive(Parser)]
+#[command(name = "goalpost", version, args_override_self = true, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: GlobalFlags,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+pub struct GlobalFlags {
+    /// Act as if started in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub folder: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Show what plugins print
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// Download no plugin or pack
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Refuse a source that goalpost.lock does not pin
+    #[arg(long, global = true)]
+    pub locked: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Set a goal, and work until it holds
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(Box<RunFlags>),
+    /// Show the goal, or the last one
+    Status,
+    /// End the goal, and stop its worker
+    #[command(visible_aliases = ["stop", "off", "reset", "none", "cancel"])]
+    Clear,
+    /// Stop the worker, and keep the goal for `resume`
+    Pause,
+    /// Take up a goal that stopped short
+    #[command(visible_alias = "continue")]
+    #[command(
+        after_help = "Examples:\n  goalpost resume --max-turns 20\n  goalpost resume --reload"
+    )]
+    Resume(Box<ResumeFlags>),
+    /// Add a message from you to the next turn
+    #[command(after_help = "Examples:\n  goalpost say \"leave the lexer alone\"")]
+    Say {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Set a goal for an agent that you run yourself; its hook judges each stop
+    #[command(after_help = "Examples:\n  goalpost set \"every test passes\"")]
+    Set(Box<SetFlags>),
+    /// Judge an agent's stop, or install the hook that does
+    #[command(after_help = "Examples:\n  goalpost hook install claude")]
+    Hook(HookFlags),
+    /// Repeat a prompt, with no evaluator
+    #[command(after_help = "Examples:\n  goalpost loop \"answer the new tickets\" --every 10m")]
+    Loop(Box<LoopFlags>),
+    /// Show a goal's transcript
+    #[command(after_help = "Examples:\n  goalpost log --follow")]
+    Log {
+        /// The goal's ID, or the start or the end of it [default: the latest]
+        id: Option<String>,
+        /// Keep printing until the goal ends
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// List this workspace's goals
+    List,
+    /// Give an account of a goal, in Markdown for a pull request
+    #[command(
+        after_help = "Examples:\n  goalpost report | gh pr create --title Fixes --body-file -"
+    )]
+    Report {
+        /// The goal's ID, or the start or the end of it [default: the latest]
+        id: Option<String>,
+    },
+    /// Serve a page, fit for a phone, to watch and steer the goal
+    #[command(after_help = SERVE_EXAMPLES)]
+    Serve(Box<ServeFlags>),
+    /// Delete past goals
+    #[command(after_help = "Examples:\n  goalpost prune --older-than 30d --yes")]
+    Prune(PruneFlags),
+    /// Run the checks once, with no model
+    #[command(
+        after_help = "Examples:\n  goalpost check\n  goalpost check tests --since origin/main"
+    )]
+    Check(CheckCommandFlags),
+    /// Write a goalpost.toml from what the project uses
+    Init {
+        /// Turn the project's linter on, without asking
+        #[arg(long)]
+        lint: bool,
+    },
+    /// Approve the commands, plugins and grants in goalpost.toml
+    Trust {
+        /// Withdraw the approval
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Write, test and share check plugins
+    #[command(subcommand, after_help = PLUGIN_EXAMPLES)]
+    Plugin(PluginCommand),
+    /// Try the set-up, and give a fix for each problem
+    #[command(
+        after_help = "Examples:\n  goalpost doctor\n  goalpost doctor --evaluator openai:qwen3:8b"
+    )]
+    Doctor(DoctorFlags),
+    /// Print a shell's completions
+    #[command(after_help = "Examples:\n  eval \"$(goalpost completions bash)\"")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Examples:\n  goalpost man | man -l -")]
+    Man,
+    /// Print the JSON Schema of goalpost.toml
+    #[command(after_help = "Examples:\n  goalpost schema > goalpost.schema.json")]
+    Schema,
+    #[command(name = Reaper::SUBCOMMAND, hide = true)]
+    Reap { marker: String },
+    #[command(name = DetachedGoal::SUBCOMMAND, hide = true)]
+    RunJob,
+}
+
+impl Command {
+    /// Whether a goal's own worker may run it. A new command is closed unless it is listed here.
+    pub fn is_open_to_workers(&self) -> bool {
+        match self {
+            Self::Status | Self::Log { .. } | Self::Report { .. } | Self::List | Self::Check(_) => {
+                true
+            }
+            Self::Plugin(command) => command.is_open_to_workers(),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct PruneFlags {
+    /// The goals to delete [default: all but the latest]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Only those in which nothing has happened for this long, such as 30d
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with = "ids")]
+    older_than: Option<Duration>,
+    /// Delete without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl From<PruneFlags> for PruneRequest {
+    fn from(flags: PruneFlags) -> Self {
+        Self {
+            ids: flags.ids,
+            older_than: flags.older_than,
+            is_confirmed: flags.yes,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct DoctorFlags {
+    /// Try the evaluator, or this one, on model-labelled cases, and count its wrong verdicts
+    #[arg(long, value_name = "EVALUATOR", num_args = 0..=1, default_missing_value = "")]
+    pub evaluator: Option<String>,
+    /// Try this worker [default: the one that `run` would use]
+    #[arg(long)]
+    pub worker: Option<String>,
+}

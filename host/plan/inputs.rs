@@ -1,0 +1,113 @@
+//! What a plan is resolved from. This is stored as `plan.json`, so that a `resume` can add flags.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Draft, Resolver, Selection};
+use crate::checks::CheckPlan;
+use crate::config::Choices;
+use crate::goal::{Condition, LimitChoices};
+use crate::hint::hinted;
+use crate::secrets::Secrets;
+use crate::store::{self, Document, GoalDir, PLAN_FILE};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlanInputs {
+    pub condition: Condition,
+    pub selection: Selection,
+    /// Waived checks are included.
+    pub checks: Vec<CheckPlan>,
+    /// The checks that passed before any work was done, and so cannot show that it is done.
+    pub passed_at_baseline: Vec<String>,
+    pub skip_if_met: bool,
+    /// The value of `--since`, as the user wrote it.
+    pub since: Option<String>,
+    /// This is set for the goal of one conversation under `hook --checks-only`.
+    pub checks_only: bool,
+    /// This is present for a `loop`.
+    pub repeat: Option<Repeat>,
+    /// The flags, with the worker and the evaluator filled in.
+    pub choices: Choices,
+    /// The limits that the saved goal and the user's config give.
+    pub configured_limits: LimitChoices,
+}
+
+/// How a `loop` repeats its prompt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repeat {
+    /// The time from the start of one turn to the start of the next.
+    pub every: Option<Duration>,
+    pub until_says: Option<String>,
+}
+
+/// Version 1 stored secrets masked, to be restored from the environment.
+impl Document for PlanInputs {
+    const VERSION: u32 = 2;
+}
+
+impl PlanInputs {
+    pub fn new(
+        condition: Condition,
+        draft: &Draft,
+        choices: Choices,
+        user_limits: LimitChoices,
+    ) -> Self {
+        Self {
+            condition,
+            selection: draft.selection.clone(),
+            checks: draft.checks.clone(),
+            passed_at_baseline: Vec::new(),
+            skip_if_met: false,
+            since: None,
+            checks_only: false,
+            repeat: None,
+            choices,
+            configured_limits: draft.limits.or(user_limits),
+        }
+    }
+
+    pub fn load(goal: &GoalDir, secrets: &Secrets) -> Result<Self> {
+        let migrate = |_, plan: &mut serde_json::Value| secrets.unmask_json(plan);
+        store::load_migrated(&goal.file(PLAN_FILE), migrate)?
+            .with_context(|| format!("the plan of goal {} is missing", goal.id))
+    }
+
+    /// Takes the checks and the limits from a corrected config. The condition stays.
+    pub fn reload(&mut self, draft: &Draft, user_limits: LimitChoices) {
+        let is_unchanged = |name: &String| {
+            let check = self.checks.iter().find(|check| check.name == *name);
+            check.is_some_and(|check| draft.checks.contains(check))
+        };
+        self.passed_at_baseline.retain(is_unchanged);
+        self.selection = draft.selection.clone();
+        self.checks.clone_from(&draft.checks);
+        self.configured_limits = draft.limits.or(user_limits);
+    }
+
+    /// Adds more `--check` and `--waive` flags. `selection` must extend the present one.
+    pub fn extend_selection(&mut self, resolver: &Resolver, selection: Selection) -> Result<()> {
+        if selection.policies != self.selection.policies {
+            return Err(hinted(
+                "the goal's checks are frozen, and that policy is not among them",
+                "add it with `goalpost resume --reload --policy SOURCE`",
+            ));
+        }
+        selection.apply(resolver, &mut self.checks, self.selection.commands.len())?;
+        self.selection = selection;
+        Ok(())
+    }
+
+    /// The checks that are not waived.
+    pub fn active_checks(&self) -> impl Iterator<Item = &CheckPlan> {
+        self.checks
+            .iter()
+            .filter(|check| !self.selection.waived.contains(&check.name))
+    }
+
+    /// Whether one of the checks is defined as `check` is. Its plugin may have been rebuilt.
+    pub fn has_check(&self, check: &CheckPlan) -> bool {
+        self.checks.iter().any(|own| own.is_defined_as(check))
+    }
+}

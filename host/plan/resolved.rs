@@ -1,0 +1,161 @@
+//! A goal's plan, with its mode and its limits worked out once.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{PlanInputs, Repeat, Resolver};
+use crate::agents::WorkerSpec;
+use crate::checks::CheckPlan;
+use crate::evaluator::EvaluatorSpec;
+use crate::goal::{Driver, Limits};
+use crate::hint::hinted;
+
+use crate::store::{self, GoalDir, PLAN_FILE};
+
+/// The user's agent sits idle while its hook waits, so a hook waits less long than `run` does.
+const HOOK_MAX_WAIT: Duration = Duration::from_mins(10);
+
+/// The fields are private, so that the mode and the limits always agree with the inputs.
+pub struct Plan {
+    inputs: PlanInputs,
+    mode: Mode,
+    limits: Limits,
+}
+
+/// Who starts the turns, and who judges them.
+pub enum Mode {
+    /// `run`: goalpost prompts a worker until the goal holds.
+    Run {
+        worker: WorkerSpec,
+        evaluator: EvaluatorSpec,
+    },
+    /// `loop`: goalpost repeats one prompt, and no model judges.
+    Loop { worker: WorkerSpec, repeat: Repeat },
+    /// `set`: the user runs the agent, and its hook calls goalpost at each stop.
+    Hook { evaluator: EvaluatorSpec },
+    /// `hook --checks-only`: as `Hook`, for one conversation, with the checks as the condition.
+    ChecksOnly,
+}
+
+impl Mode {
+    fn of(inputs: &PlanInputs) -> Result<Self> {
+        let driver = Driver::from(inputs.choices.worker.clone().unwrap_or_default());
+        let evaluator =
+            EvaluatorSpec::parse(inputs.choices.evaluator.as_deref().unwrap_or_default());
+        match (driver, inputs.repeat.clone()) {
+            (Driver::Worker(worker), None) => Ok(Self::Run {
+                worker: WorkerSpec::parse(&worker)?,
+                evaluator,
+            }),
+            (Driver::Worker(worker), Some(repeat)) => Ok(Self::Loop {
+                worker: WorkerSpec::parse(&worker)?,
+                repeat,
+            }),
+            (Driver::Hook, None) if inputs.checks_only => Ok(Self::ChecksOnly),
+            (Driver::Hook, None) => Ok(Self::Hook { evaluator }),
+            (Driver::Hook, Some(_)) => Err(hinted(
+                "a hook cannot run a loop",
+                "choose a worker with --worker",
+            )),
+        }
+    }
+
+    /// The worker that goalpost prompts. It is `None` when the user runs the agent.
+    pub fn worker(&self) -> Option<&WorkerSpec> {
+        match self {
+            Self::Run { worker, .. } | Self::Loop { worker, .. } => Some(worker),
+            Self::Hook { .. } | Self::ChecksOnly => None,
+        }
+    }
+
+    pub fn driver(&self) -> Driver {
+        self.worker().map_or(Driver::Hook, |worker| {
+            Driver::Worker(worker.as_str().to_owned())
+        })
+    }
+
+    pub fn repeat(&self) -> Option<&Repeat> {
+        match self {
+            Self::Loop { repeat, .. } => Some(repeat),
+            Self::Run { .. } | Self::Hook { .. } | Self::ChecksOnly => None,
+        }
+    }
+}
+
+impl Plan {
+    pub fn resolve(mut inputs: PlanInputs) -> Result<Self> {
+        let mode = Mode::of(&inputs)?;
+        let is_hook = mode.driver() == Driver::Hook;
+        if is_hook {
+            inputs.choices.auto = false;
+            inputs
+                .configured_limits
+                .max_wait
+                .get_or_insert(HOOK_MAX_WAIT);
+        }
+        let mut limits = Limits::resolve(
+            inputs.choices.limits,
+            &inputs.condition,
+            inputs.configured_limits,
+        );
+        if is_hook {
+            refuse_cost_limit(&limits)?;
+            // Nothing can cut short a turn of the user's own agent.
+            limits.turn_timeout = None;
+        }
+        Ok(Self {
+            inputs,
+            mode,
+            limits,
+        })
+    }
+
+    pub fn inputs(&self) -> &PlanInputs {
+        &self.inputs
+    }
+
+    pub fn mode(&self) -> &Mode {
+        &self.mode
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Check commands run code that the worker wrote, so they are confined whenever its shell is.
+    pub fn confines_checks(&self) -> bool {
+        self.mode
+            .worker()
+            .is_some_and(|worker| worker.is_sandboxed(&self.inputs.choices))
+    }
+
+    /// For a new goal that takes over the frozen checks of an unfinished one.
+    pub fn with_checks(mut self, checks: Vec<CheckPlan>) -> Self {
+        self.inputs.checks = checks;
+        self
+    }
+
+    /// For a new goal, once its baseline has been measured.
+    pub fn with_passed_at_baseline(mut self, names: Vec<String>) -> Self {
+        self.inputs.passed_at_baseline = names;
+        self
+    }
+
+    /// Stores the plan, and a copy of each plugin and pack that `resolver` has loaded for it.
+    pub fn freeze(&self, resolver: &Resolver, goal: &GoalDir) -> Result<()> {
+        resolver.plugins.freeze()?;
+        resolver.packs.freeze()?;
+        store::save(&goal.file(PLAN_FILE), &self.inputs)
+    }
+}
+
+fn refuse_cost_limit(limits: &Limits) -> Result<()> {
+    if limits.max_cost.is_none() {
+        return Ok(());
+    }
+    Err(hinted(
+        "--max-cost cannot hold, because an agent does not tell its hook the cost",
+        "use --max-tokens; `--max-cost 0` lifts a limit from a config",
+    ))
+}

@@ -1,0 +1,171 @@
+//! A goal's status, as text and as JSON, and what came of steering it.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Invocation;
+use super::terminal::{BOLD, GOOD, paint};
+use super::wording::{self, Detail, field};
+use crate::app::{GoalStatus, Queued, StopResult, Stopped};
+use crate::goal::{GoalState, Outcome, Progress, counted};
+use crate::text::terminal::short;
+
+/// `active`, or the outcome.
+pub fn state_name(progress: &Progress) -> String {
+    match progress.outcome() {
+        Some(outcome) => outcome.to_string(),
+        None => "active".to_owned(),
+    }
+}
+
+pub fn painted_state(progress: &Progress, width: usize) -> String {
+    let style = progress
+        .outcome()
+        .map_or(GOOD.bold(), wording::outcome_style);
+    paint(style, format!("{:<width$}", state_name(progress)))
+}
+
+pub fn json(goal: Option<&GoalState>) -> Value {
+    let Some(GoalState {
+        progress,
+        binding,
+        display,
+        ..
+    }) = goal
+    else {
+        return json!({
+            "id": null,
+            "condition": null,
+            "state": "none",
+            "turns": 0,
+            "tokens": 0,
+            "elapsed_seconds": 0,
+            "last_reason": null,
+            "checks": [],
+        });
+    };
+    let now = Timestamp::now();
+    let lifetime = progress.lifetime(now);
+    json!({
+        "id": progress.id,
+        "condition": progress.condition,
+        "state": state_name(progress),
+        "turns": progress.run.turns,
+        "tokens": progress.run.usage.tokens,
+        "cost": progress.run.usage.cost,
+        "elapsed_seconds": progress.elapsed(now).as_secs(),
+        "last_reason": progress.last_reason(),
+        "checks": progress.checks,
+        "started": display.started,
+        "worker": progress.settings.driver,
+        "evaluator": progress.settings.evaluator,
+        "limits": progress.settings.limits,
+        "waived": progress.settings.waived,
+        "agent": binding.as_ref().map(|bound| &bound.agent),
+        "reloads": display.reloads,
+        "continues": display.continues,
+        "lifetime": {
+            "turns": lifetime.turns,
+            "tokens": lifetime.usage.tokens,
+            "cost": lifetime.usage.cost,
+            "elapsed_seconds": lifetime.elapsed.as_secs(),
+        },
+    })
+}
+
+pub fn text(status: &GoalStatus, invocation: &Invocation) -> String {
+    match status {
+        GoalStatus::Goal(goal) => goal_lines(goal, invocation).join("\n"),
+        GoalStatus::BeingSet => "A goal is being set: its baseline is being measured.".to_owned(),
+        GoalStatus::NoGoal => format!("No goal is set. Set one with {}.", invocation.set_goal()),
+    }
+}
+
+fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
+    let GoalState {
+        progress, display, ..
+    } = goal;
+    let title = paint(BOLD, format!("goal {}", progress.id));
+    let mut lines = vec![
+        format!("{title} {}", painted_state(progress, 0)),
+        field("condition", progress.condition.as_str()),
+    ];
+    if let Some(id) = &display.continues {
+        lines.push(field("baseline", &format!("that of goal {id}")));
+    }
+    lines.extend(wording::settings(&progress.settings));
+    if progress.awaits_hook() {
+        let conversation = match &goal.binding {
+            Some(bound) => format!("one conversation in {}", bound.agent),
+            None => "the next conversation here that starts or ends a turn".to_owned(),
+        };
+        lines.push(field("bound to", &conversation));
+    }
+
+    let now = Timestamp::now();
+    let used = wording::spent(
+        progress.run.turns,
+        progress.run.usage,
+        progress.elapsed(now),
+    );
+    lines.push(field("used", &used));
+    if progress.ending.is_none() {
+        lines.push(field("now", &wording::current_activity(goal)));
+    }
+    if progress.run.resumed {
+        let totals = progress.lifetime(now);
+        let used = wording::spent(totals.turns, totals.usage, totals.elapsed);
+        lines.push(field("lifetime", &used));
+    }
+    if display.reloads > 0 {
+        lines.push(field("reloaded", &counted(display.reloads, "time")));
+    }
+    if let Some(reason) = progress.last_reason() {
+        lines.push(field("reason", reason));
+    }
+    if !display.changed.ignored.is_empty() {
+        lines.push(field("unseen", &wording::ignored(&display.changed.ignored)));
+    }
+
+    if !progress.checks.is_empty() {
+        lines.push(format!("\n{}", paint(BOLD, "checks")));
+        lines.extend(
+            progress
+                .checks
+                .iter()
+                .map(|check| wording::check(check, None, Detail::Brief)),
+        );
+    }
+    if let Some(outcome) = progress.outcome() {
+        lines.push(format!("\n{}", wording::next_step(outcome, invocation)));
+    }
+    lines
+}
+
+/// The first line says what happened, and any other says what to do next.
+pub fn stopped_text(Stopped { goal, result }: &Stopped) -> String {
+    let condition = goal
+        .as_ref()
+        .map(|goal| short(goal.progress.condition.as_str(), 200))
+        .unwrap_or_default();
+    match result {
+        StopResult::Ended(Outcome::Paused) => {
+            format!("Paused: {condition}\n`goalpost resume` goes on from here.")
+        }
+        StopResult::Ended(Outcome::Cleared) => format!("Cleared: {condition}"),
+        StopResult::Ended(outcome) => {
+            format!("The goal ended as {outcome} before it could be stopped.")
+        }
+        StopResult::StoppedWhileBeingSet => "Stopped a goal that was being set.".to_owned(),
+        StopResult::NothingToStop => "No goal is active.".to_owned(),
+    }
+}
+
+pub fn queued_text(queued: &Queued) -> String {
+    let when = if queued.needs_resume {
+        "on `goalpost resume`"
+    } else {
+        "in its next turn"
+    };
+    format!("The worker will get it {when}.")
+}

@@ -1,0 +1,218 @@
+//! The pieces of plain text that several views share.
+
+use std::time::Duration;
+
+use anstyle::Style;
+
+use super::Invocation;
+use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
+use crate::goal::{
+    Activity, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase, RunSettings, Status,
+    Usage, counted, format_duration, trend,
+};
+use crate::text::terminal::{hanging, short};
+
+/// How many of a check's findings a brief view shows.
+const BRIEF_FINDINGS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Brief,
+    Full,
+}
+
+impl Detail {
+    /// One short line, or else the whole text with its later lines indented.
+    pub fn text(self, text: &str, indent: usize) -> String {
+        match self {
+            Self::Brief => short(text, 240),
+            Self::Full => hanging(text, indent),
+        }
+    }
+}
+
+/// A line with a label in a column of its own.
+pub fn field(label: &str, text: &str) -> String {
+    let label = paint(DIM, format!("{label:<10}"));
+    format!("  {label} {}", hanging(text, 13))
+}
+
+pub fn settings(settings: &RunSettings) -> Vec<String> {
+    let auto = if settings.auto { " (--auto)" } else { "" };
+    let mut lines = vec![
+        field("worker", &format!("{}{auto}", settings.driver)),
+        field("evaluator", &settings.evaluator),
+        field("limits", &limits(&settings.limits)),
+    ];
+    for policy in &settings.policies {
+        lines.push(field("policy", policy));
+    }
+    if !settings.waived.is_empty() {
+        lines.push(field("waived", &settings.waived.join(", ")));
+    }
+    lines
+}
+
+fn limits(limits: &Limits) -> String {
+    let time = |limit: Option<Duration>, what| {
+        limit.map(|limit| format!("{} {what}", format_duration(limit)))
+    };
+    let parts = [
+        limits.max_turns.map(|turns| counted(turns, "turn")),
+        time(limits.max_time, "in all"),
+        time(limits.turn_timeout, "a turn"),
+        time(limits.max_wait, "of waiting"),
+        limits.max_tokens.map(|tokens| counted(tokens, "token")),
+        limits.max_cost.map(|cost| format!("${cost}")),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() {
+        "none".to_owned()
+    } else {
+        parts.join(", ")
+    }
+}
+
+pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
+    let mut parts = vec![
+        counted(turns, "turn"),
+        format_duration(elapsed),
+        counted(usage.tokens, "token"),
+    ];
+    if usage.cost > 0.0 {
+        parts.push(format!("${:.2}", usage.cost));
+    }
+    parts.join(", ")
+}
+
+pub fn ignored(paths: &[String]) -> String {
+    let paths = paths.join(", ");
+    format!("New or changed under an ignore rule, and so left out of the changes: {paths}")
+}
+
+pub fn outcome_style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Met => GOOD.bold(),
+        Outcome::Paused | Outcome::Cleared => UNSURE.bold(),
+        _ => BAD.bold(),
+    }
+}
+
+/// What the user can do after a goal has ended with `outcome`.
+pub fn next_step(outcome: Outcome, invocation: &Invocation) -> String {
+    let resume = invocation.resume();
+    let set_goal = invocation.set_goal();
+    let log = invocation.in_shell("log");
+    let report = invocation.in_shell("report");
+    match outcome {
+        Outcome::Paused | Outcome::Limit => format!("{resume} goes on from here."),
+        Outcome::Stalled | Outcome::Blocked | Outcome::Error => {
+            format!("{log} shows what happened, and {resume} goes on from here.")
+        }
+        Outcome::Met => format!("{report} gives an account of it for a pull request."),
+        Outcome::Impossible => format!("{log} shows why, and {set_goal} sets another goal."),
+        Outcome::Cleared => format!("{set_goal} sets another goal."),
+    }
+}
+
+/// What is happening now in an active goal.
+pub fn current_activity(
+    GoalState {
+        progress,
+        transcript,
+        display,
+        ..
+    }: &GoalState,
+) -> String {
+    if display.permission_request.is_some() {
+        return "waiting for your permission".to_owned();
+    }
+    if let Some(notice) = &display.notice {
+        return short(notice, 200);
+    }
+    if progress.is_between_turns() {
+        return "waiting for the next turn".to_owned();
+    }
+    if progress.turn.phase != Phase::Working {
+        let step = if display.has_results {
+            "judging"
+        } else {
+            "running the checks"
+        };
+        return step.to_owned();
+    }
+    match transcript.recent.back() {
+        Some((turn, Activity::ToolCall { name, input })) if *turn == progress.turn.number => {
+            short(&format!("{name} {input}"), 200)
+        }
+        _ => "working".to_owned(),
+    }
+}
+
+/// A check's line, with what has changed since its `earlier` result, and then its findings.
+pub fn check(
+    result: &CheckResult,
+    earlier: Option<(&CheckResult, &CheckHistory)>,
+    detail: Detail,
+) -> String {
+    let style = match result.status {
+        Status::Pass => GOOD,
+        Status::Fail | Status::Error => BAD,
+        Status::Pending | Status::Skipped => UNSURE,
+    };
+    let status = paint(style, format!("{:<7}", result.status.to_string()));
+    let name = short(&result.name, 100);
+    let summary = short(&result.summary, 2000);
+
+    let mut notes = earlier
+        .map(|(earlier, history)| changes_since(result, earlier, history))
+        .unwrap_or_default();
+    if !result.required {
+        notes.push("not required".to_owned());
+    }
+    let notes = if notes.is_empty() {
+        String::new()
+    } else {
+        paint(DIM, format!("  ({})", notes.join(", ")))
+    };
+
+    let mut lines = vec![format!("  {status} {name}: {summary}{notes}")];
+    for finding in findings(result, detail) {
+        lines.push(format!("          {}", paint(DIM, finding)));
+    }
+    lines.join("\n")
+}
+
+fn changes_since(
+    result: &CheckResult,
+    earlier: &CheckResult,
+    history: &CheckHistory,
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    if earlier.status != result.status {
+        notes.push(format!("was {}", earlier.status));
+    }
+    for (name, values) in &history.metrics {
+        let before_and_now = earlier.metrics.get(name).zip(result.metrics.get(name));
+        if before_and_now.is_some_and(|(before, now)| before != now) {
+            notes.push(format!("{} {}", short(name, 60), trend(values)));
+        }
+    }
+    notes
+}
+
+fn findings(result: &CheckResult, detail: Detail) -> Vec<String> {
+    let limit = match detail {
+        Detail::Brief if result.status == Status::Pass => return Vec::new(),
+        Detail::Brief => BRIEF_FINDINGS,
+        Detail::Full => usize::MAX,
+    };
+    let shown = result.findings.iter().take(limit);
+    let mut lines: Vec<String> = shown
+        .map(|finding| detail.text(&finding.to_string(), 12))
+        .collect();
+    if result.findings.len() > limit {
+        lines.push(format!("and {} more", result.findings.len() - limit));
+    }
+    lines
+}
