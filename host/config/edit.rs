@@ -17,7 +17,7 @@ pub struct Editor {
 }
 
 impl Editor {
-    /// `source` is the config at `path`, or what stands in for it.
+    /// Starts from `source`, which is the config at `path`, or the default config if there is none.
     pub fn new(path: &Path, source: &Source) -> Result<Self> {
         let bytes = if_present(fs_err::read(path))?.unwrap_or_default();
         Ok(Self {
@@ -32,88 +32,52 @@ impl Editor {
         Source::of_bytes(&self.path, self.document.to_string().as_bytes())
     }
 
+    /// Writes the config back with the line endings and the byte order mark that it had.
     pub fn save(&self) -> Result<()> {
-        let text = self
-            .document
-            .to_string()
-            .replace('\n', if self.has_crlf { "\r\n" } else { "\n" });
-        store::write_through(
-            &self.path,
-            format!("{}{text}", if self.has_bom { "\u{feff}" } else { "" }).as_bytes(),
-        )
+        let bom = if self.has_bom { "\u{feff}" } else { "" };
+        let line_ending = if self.has_crlf { "\r\n" } else { "\n" };
+        let text = self.document.to_string();
+        let lines: Vec<&str> = text.split('\n').collect();
+        let content = format!("{bom}{}", lines.join(line_ending));
+        store::write_through(&self.path, content.as_bytes())
     }
 
     pub fn add_pack(&mut self, source: &str) -> Result<()> {
         if let Some(list) = self.extends() {
-            // In a list of one a line, the new one gets a line too.
-            let indent = list
-                .iter()
-                .last()
-                .and_then(|last| last.decor().prefix()?.as_str()?.rsplit_once('\n'));
-            match indent
-                .map(|(_, indent)| format!("{}\n{indent}", raw(Some(list.trailing())).trim_end()))
-            {
-                Some(prefix) => {
-                    list.push_formatted(Value::from(source).decorated(prefix, ""));
-                    list.set_trailing("\n");
-                    list.set_trailing_comma(true);
-                }
-                None => list.push(source),
-            }
+            push_in_same_layout(list, source);
             return Ok(());
         }
-        // It must come before every table, but a comment that heads the file stays on top.
+        // TOML needs a top-level key to come before every table.
         let text = self.document.to_string();
-        let is_comment = |paragraph: &&str| paragraph.lines().all(|line| line.starts_with('#'));
-        let at = text
-            .split_once("\n\n")
-            .map(|(first, _)| first)
-            .filter(is_comment)
-            .map_or(0, |first| first.len() + 2);
-        self.document = format!(
-            "{}extends = [{}]\n\n{}",
-            &text[..at],
-            Value::from(source),
-            &text[at..]
-        )
-        .parse()?;
+        let (heading, rest) = split_heading_comment(&text);
+        let source = Value::from(source);
+        self.document = format!("{heading}extends = [{source}]\n\n{rest}").parse()?;
         Ok(())
     }
 
     pub fn add_plugin(&mut self, name: &str, source: &str) -> Result<()> {
-        match self
-            .document
-            .get_mut("plugins")
-            .and_then(Item::as_table_like_mut)
-        {
-            Some(plugins) => drop(plugins.insert(name, value(source))),
-            None => self.append(&format!(
-                "[plugins]\n{} = {}\n",
-                Key::new(name),
-                Value::from(source)
-            ))?,
+        let plugins = self.document.get_mut("plugins");
+        if let Some(plugins) = plugins.and_then(Item::as_table_like_mut) {
+            plugins.insert(name, value(source));
+            return Ok(());
         }
-        Ok(())
+        let table = format!("[plugins]\n{} = {}\n", Key::new(name), Value::from(source));
+        self.append(&table)
     }
 
-    /// `keys` are `plugin` and any others, in order.
+    /// Adds a check whose table has `keys`, which start with `plugin` and keep their order.
     pub fn add_check(&mut self, name: &str, keys: InlineTable) -> Result<()> {
-        match self
-            .document
-            .get_mut("checks")
-            .and_then(Item::as_inline_table_mut)
-        {
-            Some(checks) => drop(checks.insert(name, keys.into())),
-            None => self.append(&format!(
-                "[checks.{}]\n{}",
-                Key::new(name),
-                keys.into_table()
-            ))?,
+        let checks = self.document.get_mut("checks");
+        if let Some(checks) = checks.and_then(Item::as_inline_table_mut) {
+            checks.insert(name, keys.into());
+            return Ok(());
         }
-        Ok(())
+        let table = format!("[checks.{}]\n{}", Key::new(name), keys.into_table());
+        self.append(&table)
     }
 
-    /// As text, so that comments at the end of the file stay with what they follow.
+    /// Appends `table` as text and parses the result, because `toml_edit` would put the table above
+    /// any comments at the end of the file, and so part them from what they describe.
     fn append(&mut self, table: &str) -> Result<()> {
         let text = format!("{}\n\n{table}", self.document.to_string().trim_end());
         self.document = text
@@ -125,102 +89,131 @@ impl Editor {
 
     pub fn remove_pack(&mut self, source: &str) {
         let Some(list) = self.extends() else { return };
-        let Some(place) = list.iter().position(|item| item.as_str() == Some(source)) else {
+        let Some(index) = list.iter().position(|item| item.as_str() == Some(source)) else {
             return;
         };
-        // A comment at the end of a line is stored with whatever comes next.
-        let before = raw(list.remove(place).decor().prefix());
-        let joined = |after: String| {
-            Some(format!(
-                "{}\n{}",
-                before.split_once('\n')?.0,
-                after.split_once('\n')?.1
-            ))
-        };
-        if let Some(next) = list.get_mut(place) {
-            let prefix = joined(raw(next.decor().prefix())).unwrap_or_else(|| before.clone());
-            next.decor_mut().set_prefix(prefix);
-        } else if let Some(trailing) = joined(raw(Some(list.trailing()))) {
-            list.set_trailing(trailing);
+        // `toml_edit` stores a comment at the end of a line in the prefix of whatever comes next.
+        // So the removed item's prefix has a comment to keep, and the next prefix has one to drop.
+        let removed_prefix = decor_text(list.remove(index).decor().prefix());
+        if let Some(next) = list.get_mut(index) {
+            let next_prefix = decor_text(next.decor().prefix());
+            let prefix = with_first_line_of(&removed_prefix, &next_prefix);
+            next.decor_mut()
+                .set_prefix(prefix.unwrap_or(removed_prefix));
+        } else {
+            let trailing = decor_text(Some(list.trailing()));
+            if let Some(trailing) = with_first_line_of(&removed_prefix, &trailing) {
+                list.set_trailing(trailing);
+            }
         }
     }
 
-    /// The comment right above it goes too. One that a blank line sets apart stays.
+    /// Removes the entry at the path `keys`, with the comment directly above it. A comment that a
+    /// blank line separates from the entry stays.
     pub fn remove(&mut self, keys: &[&str]) {
-        let Some((last, way)) = keys.split_last() else {
+        let Some(Item::Table(removed)) = self.take(keys) else {
             return;
         };
-        let (trailing, parent) = (self.document.trailing().clone(), self.item(way));
-        let Some(Item::Table(removed)) =
-            parent.and_then(|parent| parent.as_table_like_mut()?.remove(last))
-        else {
-            return;
+        // The comments above a table are stored with it, so those that stay need a new owner.
+        let kept = match decor_text(removed.decor().prefix()).rsplit_once("\n\n") {
+            Some((separate, _)) => format!("{separate}\n"),
+            None => String::new(),
         };
-        let above = raw(removed.decor().prefix());
-        let kept = above
-            .rsplit_once("\n\n")
-            .map(|(kept, _)| format!("{kept}\n"))
-            .unwrap_or_default();
-        let mut later = Vec::new();
-        headed_tables(self.document.as_table(), &mut Vec::new(), &mut later);
-        let next = later
-            .into_iter()
-            .filter(|(position, _)| Some(*position) > removed.position())
-            .min();
-        match next.and_then(|(_, way)| self.item(&way)?.as_table_mut()) {
-            Some(next) => {
-                let prefix = format!("{kept}{}", raw(next.decor().prefix()));
-                next.decor_mut().set_prefix(prefix);
-            }
-            None => self
-                .document
-                .set_trailing(format!("{kept}{}", raw(Some(&trailing)))),
+        if let Some(next) = self.table_after(removed.position()) {
+            let prefix = decor_text(next.decor().prefix());
+            next.decor_mut().set_prefix(kept + &prefix);
+        } else {
+            let trailing = decor_text(Some(self.document.trailing()));
+            self.document.set_trailing(kept + &trailing);
         }
+    }
+
+    fn take(&mut self, keys: &[&str]) -> Option<Item> {
+        let (last, parents) = keys.split_last()?;
+        self.item(parents)?.as_table_like_mut()?.remove(last)
+    }
+
+    /// Returns the table whose `[header]` is the first to follow `position` in the file.
+    fn table_after(&mut self, position: Option<isize>) -> Option<&mut Table> {
+        let (_, keys) = table_headers(self.document.as_table(), &[])
+            .into_iter()
+            .filter(|(other, _)| Some(*other) > position)
+            .min()?;
+        self.item(&keys)?.as_table_mut()
     }
 
     fn item(&mut self, keys: &[impl AsRef<str>]) -> Option<&mut Item> {
-        keys.iter()
-            .try_fold(self.document.as_item_mut(), |item, key| {
-                item.as_table_like_mut()?.get_mut(key.as_ref())
-            })
+        let mut item = self.document.as_item_mut();
+        for key in keys {
+            item = item.as_table_like_mut()?.get_mut(key.as_ref())?;
+        }
+        Some(item)
     }
 
-    /// A single string becomes a list of one.
+    /// Returns the `extends` list. If it is a single string, it is first made a list of one.
     fn extends(&mut self) -> Option<&mut Array> {
-        let item = self
-            .document
-            .as_table_mut()
-            .get_mut("extends")?
-            .as_value_mut()?;
-        if let Some(only) = item.as_str() {
-            let decor = item.decor().clone();
-            *item = Array::from_iter([only]).into();
-            *item.decor_mut() = decor;
+        let item = self.document.as_table_mut().get_mut("extends")?;
+        let extends = item.as_value_mut()?;
+        if let Some(only) = extends.as_str() {
+            let decor = extends.decor().clone();
+            *extends = Array::from_iter([only]).into();
+            *extends.decor_mut() = decor;
         }
-        item.as_array_mut()
+        extends.as_array_mut()
     }
 }
 
-fn raw(text: Option<&RawString>) -> String {
+/// Appends `text` to `list`, on a line of its own if the last item is on one.
+fn push_in_same_layout(list: &mut Array, text: &str) {
+    let last_prefix = decor_text(list.iter().last().and_then(|last| last.decor().prefix()));
+    let Some((_, indent)) = last_prefix.rsplit_once('\n') else {
+        list.push(text);
+        return;
+    };
+    // A comment after the last item is stored as the list's trailing text, and must stay with it.
+    let comment = decor_text(Some(list.trailing()));
+    let prefix = format!("{}\n{indent}", comment.trim_end());
+    list.push_formatted(Value::from(text).decorated(prefix, ""));
+    list.set_trailing("\n");
+    list.set_trailing_comma(true);
+}
+
+/// Splits off the first paragraph, with its blank line, if it consists of comments.
+fn split_heading_comment(text: &str) -> (&str, &str) {
+    match text.split_once("\n\n") {
+        Some((first, _)) if first.lines().all(|line| line.starts_with('#')) => {
+            text.split_at(first.len() + 2)
+        }
+        _ => ("", text),
+    }
+}
+
+/// Replaces the first line of `text` with that of `other`, if both have more than one line.
+fn with_first_line_of(other: &str, text: &str) -> Option<String> {
+    let (first_line, _) = other.split_once('\n')?;
+    let (_, rest) = text.split_once('\n')?;
+    Some(format!("{first_line}\n{rest}"))
+}
+
+/// Returns the white space and comments that `toml_edit` keeps around an item.
+fn decor_text(text: Option<&RawString>) -> String {
     text.and_then(RawString::as_str)
         .unwrap_or_default()
         .to_owned()
 }
 
-/// Each table that has a header: its place in the file, and the keys that lead to it.
-fn headed_tables(table: &Table, way: &mut Vec<String>, found: &mut Vec<(isize, Vec<String>)>) {
-    found.extend(
-        table
-            .position()
-            .filter(|_| !table.is_implicit() && !table.is_dotted())
-            .map(|position| (position, way.clone())),
-    );
-    for (key, inner) in table
-        .iter()
-        .filter_map(|(key, item)| Some((key, item.as_table()?)))
-    {
-        way.push(key.to_owned());
-        headed_tables(inner, way, found);
-        way.pop();
+/// Lists each table at or under `keys` that has a `[header]`, with its position and its keys.
+fn table_headers(table: &Table, keys: &[String]) -> Vec<(isize, Vec<String>)> {
+    let mut headers = Vec::new();
+    let has_header = !table.is_implicit() && !table.is_dotted();
+    if has_header && let Some(position) = table.position() {
+        headers.push((position, keys.to_vec()));
     }
+    for (key, item) in table {
+        if let Some(inner) = item.as_table() {
+            let inner_keys = [keys, &[key.to_owned()]].concat();
+            headers.extend(table_headers(inner, &inner_keys));
+        }
+    }
+    headers
 }

@@ -1,6 +1,7 @@
 //! The variables and folders that goalpost was started with.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -13,45 +14,45 @@ pub struct Environment {
     pub state_folder: PathBuf,
     pub cache_folder: PathBuf,
     pub machine_config_file: PathBuf,
-    /// Plugins and packs come from the cache or not at all.
+    /// If this is set, plugins and packs come only from the cache.
     pub offline: bool,
-    /// `goalpost.lock` may not change.
+    /// If this is set, it is an error for `goalpost.lock` to need a change.
     pub locked: bool,
 }
 
 impl Environment {
     pub fn read() -> Result<Self> {
         let xdg = etcetera::base_strategy::Xdg::new().context("cannot find your home folder")?;
-        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        let is_on = |name| {
-            std::env::var(name).is_ok_and(|value| {
-                !matches!(&*value.trim().to_lowercase(), "" | "0" | "false" | "no")
-            })
+        let lossy = |text: OsString| text.to_string_lossy().into_owned();
+        let variables = std::env::vars_os()
+            .map(|(name, value)| (lossy(name), lossy(value)))
+            .collect();
+        let state_home = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
+        let machine_config_file = match std::env::var_os("GOALPOST_MACHINE_CONFIG") {
+            Some(path) if !path.is_empty() => path.into(),
+            _ => "/etc/goalpost/config.toml".into(),
         };
-        let machine_config =
-            std::env::var_os("GOALPOST_MACHINE_CONFIG").filter(|path| !path.is_empty());
         Ok(Self {
-            variables: std::env::vars_os()
-                .map(|(name, value)| (text(name), text(value)))
-                .collect(),
+            variables,
             config_file: xdg.config_dir().join("goalpost/config.toml"),
-            state_folder: xdg
-                .state_dir()
-                .unwrap_or_else(|| xdg.data_dir())
-                .join("goalpost"),
+            state_folder: state_home.join("goalpost"),
             cache_folder: xdg.cache_dir().join("goalpost"),
-            machine_config_file: machine_config
-                .map_or_else(|| "/etc/goalpost/config.toml".into(), PathBuf::from),
-            offline: is_on("GOALPOST_OFFLINE"),
-            locked: is_on("GOALPOST_LOCKED"),
+            machine_config_file,
+            offline: is_enabled("GOALPOST_OFFLINE"),
+            locked: is_enabled("GOALPOST_LOCKED"),
         })
     }
 
-    /// An empty variable counts as unset.
+    /// Returns the trimmed value of a variable. An empty one counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
         self.variables
             .get(name)
             .map(|value| value.trim().to_owned())
             .filter(|value| !value.is_empty())
     }
+}
+
+fn is_enabled(variable: &str) -> bool {
+    let value = std::env::var(variable).unwrap_or_default();
+    !matches!(&*value.trim().to_lowercase(), "" | "0" | "false" | "no")
 }

@@ -1,11 +1,12 @@
-//! Parses files, flags and the environment. It resolves nothing: that is `plan`'s job.
+//! Parses config files, flags and the environment. Resolving them into settings is left to `plan`.
 
 mod choices;
 mod edit;
 mod environment;
 mod project;
-mod sharing;
+mod registry_rules;
 mod source;
+mod toml_errors;
 mod user;
 mod values;
 
@@ -13,7 +14,7 @@ pub use choices::Choices;
 pub use edit::Editor;
 pub use environment::Environment;
 pub use project::{CheckConfig, Project, When};
-pub use sharing::Sharing;
+pub use registry_rules::Sharing;
 pub use source::{Mistake, Source};
 pub use user::UserConfig;
 pub use values::{parse_cost, parse_duration, strings};

@@ -1,4 +1,6 @@
-//! A workspace's `goalpost.toml`.
+//! Parses a workspace's `goalpost.toml`.
+//!
+//! Users read the doc comments on these types, because `goalpost schema` prints them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -93,7 +95,7 @@ fn commands_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": ["string", "object"], "additionalProperties": {"type": "string"}})
 }
 
-/// A single command has the empty name.
+/// Reads `run` as a table of named commands. A single command gets the empty name.
 fn commands<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
     match toml::Value::deserialize(from)? {
         toml::Value::String(command) => Ok([(String::new(), command)].into()),
@@ -104,40 +106,44 @@ fn commands<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Strin
 }
 
 impl Project {
-    /// `None` when the workspace has no config.
+    /// Reads the config of the workspace at `root`, or returns `None` if it has none.
     pub fn source_in(root: &Path) -> Result<Option<Source>> {
-        let Some(source) = Source::read(&root.join(CONFIG_FILE))? else {
-            // Passing over it would run the goal without the user's checks.
-            let names = fs_err::read_dir(root)?
-                .flatten()
-                .map(|entry| entry.file_name());
-            return match names
-                .into_iter()
-                .find(|name| name.eq_ignore_ascii_case(CONFIG_FILE))
-            {
-                Some(name) => Err(hinted(
-                    format!("cannot read {} as the config", name.display()),
-                    format!("make it a file named {CONFIG_FILE}, in lower case"),
-                )),
-                None => Ok(None),
-            };
-        };
-        Ok(Some(source))
+        if let Some(source) = Source::read(&root.join(CONFIG_FILE))? {
+            return Ok(Some(source));
+        }
+        // A name in the wrong case, or a broken link, is an error, because ignoring it would run
+        // the goal without the user's checks.
+        let near_miss = fs_err::read_dir(root)?
+            .flatten()
+            .map(|entry| entry.file_name())
+            .find(|name| name.eq_ignore_ascii_case(CONFIG_FILE));
+        match near_miss {
+            Some(name) => Err(hinted(
+                format!("cannot read {} as the config", name.display()),
+                format!("make it a file named {CONFIG_FILE}, in lower case"),
+            )),
+            None => Ok(None),
+        }
     }
 
     pub fn parse(source: &Source) -> Result<Self> {
-        let advice = |key: &str| match key {
-            "worker" | "evaluator" | "providers" | "auto" | "notify" | "policy"
-            | "allowed-signers" | "require-signatures" | "allowed-sources" => Some(format!(
-                "a workspace cannot set `{key}`; use a flag or your own config, ~/.config/goalpost/config.toml"
-            )),
-            "pattern" | "expect" | "min" | "max" | "count" => Some(format!(
-                "a plugin's options go under `with`: with = {{ {key} = ... }}"
-            )),
-            "extends" => Some("`extends` must stand at the top, before any [table]".to_owned()),
-            "command" | "cmd" => Some("did you mean `run`?".to_owned()),
-            _ => None,
-        };
-        source.parse(advice)
+        source.parse(hint_for_key)
+    }
+}
+
+/// Says where a key belongs, for those that people often put in the wrong place.
+fn hint_for_key(key: &str) -> Option<String> {
+    match key {
+        "worker" | "evaluator" | "providers" | "auto" | "notify" | "policy" | "allowed-signers"
+        | "require-signatures" | "allowed-sources" => Some(format!(
+            "a workspace cannot set `{key}`; use a flag or your own config, \
+             ~/.config/goalpost/config.toml"
+        )),
+        "pattern" | "expect" | "min" | "max" | "count" => Some(format!(
+            "a plugin's options go under `with`: with = {{ {key} = ... }}"
+        )),
+        "extends" => Some("`extends` must stand at the top, before any [table]".to_owned()),
+        "command" | "cmd" => Some("did you mean `run`?".to_owned()),
+        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! A config file's text, kept so that any mistake can be shown in place.
+//! Keeps the text of a config file, so that an error can show the line that caused it.
 
 use std::ops::Range;
 use std::os::unix::fs::FileTypeExt;
@@ -9,7 +9,8 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::hint::{hinted, suggest};
+use super::toml_errors::{Explanation, explain};
+use crate::hint::{hint_of, hinted};
 use crate::store::if_present;
 use crate::text::encoding::decode;
 
@@ -21,10 +22,11 @@ pub struct Source {
     text: String,
 }
 
-/// A mistake in a value, found by code that does not know the file it came from.
+/// An invalid value, reported by code that does not know which file it came from.
+/// [`Source::locate`] adds the file and the line.
 #[derive(Debug)]
 pub struct Mistake {
-    /// The keys that lead to it, from the table that was being read.
+    /// The path of keys to the value, starting from the table that was being read.
     pub keys: Vec<String>,
     pub error: anyhow::Error,
 }
@@ -39,7 +41,7 @@ impl Mistake {
 }
 
 impl Source {
-    /// A config that is on no disk. `name` stands for its path.
+    /// Wraps a config that exists only in memory. Errors show `name` in place of a path.
     pub fn of_text(name: &str, text: String) -> Self {
         Self {
             path: name.into(),
@@ -55,92 +57,68 @@ impl Source {
         }
     }
 
+    /// Returns `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
-        // Reading a FIFO would never end.
-        let is_readable = |metadata: std::fs::Metadata| {
-            !metadata.file_type().is_fifo()
-                && metadata.len() <= MAX_BYTES
-                && !metadata.file_type().is_char_device()
-        };
-        anyhow::ensure!(
-            path == Path::new("/dev/null") || path.metadata().map_or(true, is_readable),
-            "{} is not a plain file of at most 16 MiB",
-            path.display()
-        );
-        Ok(if_present(fs_err::read(path))?.map(|bytes| Self::of_bytes(path, &bytes)))
+        // If there is no metadata, reading the file will report why.
+        if let Ok(metadata) = path.metadata()
+            && path != Path::new("/dev/null")
+        {
+            // Reading a FIFO or a device might never end.
+            let is_stream = metadata.file_type().is_fifo() || metadata.file_type().is_char_device();
+            anyhow::ensure!(
+                !is_stream && metadata.len() <= MAX_BYTES,
+                "{} is not a plain file of at most 16 MiB",
+                path.display()
+            );
+        }
+        let bytes = if_present(fs_err::read(path))?;
+        Ok(bytes.map(|bytes| Self::of_bytes(path, &bytes)))
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// `advice` may know better than the general hint what an unknown key was meant for.
-    pub fn parse<T: DeserializeOwned>(&self, advice: impl Fn(&str) -> Option<String>) -> Result<T> {
+    /// Parses the text as TOML. For an unknown key, `hint_for_key` may supply a better hint than
+    /// the nearest valid key.
+    pub fn parse<T: DeserializeOwned>(
+        &self,
+        hint_for_key: impl Fn(&str) -> Option<String>,
+    ) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            let message = error.message().trim();
-            let mut quoted = message.split('`').skip(1).step_by(2);
-            let (message, hint) = match quoted.next() {
-                Some(key) if message.starts_with("unknown field") => {
-                    (format!("unknown key `{key}`"), advice(key).unwrap_or_else(|| suggest(key, quoted)))
-                }
-                Some(value) if message.starts_with("unknown variant") => {
-                    (format!("unknown value `{value}`"), suggest(value, quoted))
-                }
-                Some(key) if message.starts_with("missing field") => {
-                    (format!("`{key}` is missing"), format!("add `{key} = \"...\"` to this table"))
-                }
-                _ if error.span().is_some_and(|span| self.line_at(span.start).contains('\u{a0}')) => (
-                    message.to_owned(),
-                    "this line has a no-break space, as text copied from a page often does; retype its spaces"
-                        .to_owned(),
-                ),
-                _ if message.contains("escape") => {
-                    (message.to_owned(), "put text with backslashes in single quotes: '\\d+'".to_owned())
-                }
-                _ if message.contains("duplicate") => {
-                    (message.to_owned(), "each name may be used once; rename or remove one".to_owned())
-                }
-                _ => (
-                    message.to_owned(),
-                    "values are TOML: \"text\" in straight quotes, [lists], numbers, true or false".to_owned(),
-                ),
-            };
-            hinted(self.show(&message, error.span()), hint)
+            let Explanation { message, hint } = explain(&error, &self.text, hint_for_key);
+            hinted(self.annotate(&message, error.span()), hint)
         })
     }
 
-    /// Shows `mistake` at its line.
-    pub fn locate(&self, mistake: &Mistake) -> anyhow::Error {
+    /// Turns `invalid` into an error that shows the line of its key.
+    pub fn locate(&self, invalid: &Mistake) -> anyhow::Error {
+        let message = format!("{:#}", invalid.error);
+        let hint =
+            hint_of(&invalid.error).unwrap_or("correct it, and try it with `goalpost check`");
+        hinted(self.annotate(&message, self.span_of(&invalid.keys)), hint)
+    }
+
+    /// Follows `keys` through nested tables, and returns the span of the last one that is there.
+    fn span_of(&self, keys: &[String]) -> Option<Range<usize>> {
+        let document = DeTable::parse(&self.text).ok()?;
+        let mut table = document.get_ref();
         let mut span = None;
-        let document = DeTable::parse(&self.text).ok();
-        let mut within = document.as_ref().map(toml::Spanned::get_ref);
-        for key in &mistake.keys {
-            let Some((name, value)) =
-                within.and_then(|table| table.iter().find(|(name, _)| name.get_ref() == key))
-            else {
+        for key in keys {
+            let Some((name, value)) = table.iter().find(|(name, _)| name.get_ref() == key) else {
                 break;
             };
             span = Some(name.span());
-            within = if let DeValue::Table(inner) = value.get_ref() {
-                Some(inner)
-            } else {
-                None
+            let DeValue::Table(inner) = value.get_ref() else {
+                break;
             };
+            table = inner;
         }
-        let hint = crate::hint::hint_of(&mistake.error)
-            .unwrap_or("correct it, and try it with `goalpost check`");
-        hinted(self.show(&format!("{:#}", mistake.error), span), hint)
+        span
     }
 
-    fn line_at(&self, offset: usize) -> &str {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        self.text[before.rfind('\n').map_or(0, |end| end + 1)..]
-            .lines()
-            .next()
-            .unwrap_or_default()
-    }
-
-    fn show(&self, message: &str, span: Option<Range<usize>>) -> String {
+    /// Formats `message` as a compiler does, with the source line and a marker under `span`.
+    fn annotate(&self, message: &str, span: Option<Range<usize>>) -> String {
         let path = self.path.display().to_string();
         let Some(span) = span else {
             return format!("{path}: {message}");
@@ -148,9 +126,10 @@ impl Source {
         let snippet = Snippet::source(&self.text)
             .path(&path)
             .annotation(AnnotationKind::Primary.span(span));
-        Renderer::plain().render(&[Level::ERROR
+        let report = Level::ERROR
             .no_name()
             .secondary_title(message)
-            .element(snippet)])
+            .element(snippet);
+        Renderer::plain().render(&[report])
     }
 }

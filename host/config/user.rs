@@ -1,4 +1,5 @@
-//! The user's own config: the only file that may name workers, endpoints and keys.
+//! Parses the user's own config. It is the only file that may name workers, endpoints and keys,
+//! because a workspace's config may have been written by anyone.
 
 use std::time::Duration;
 
@@ -46,31 +47,24 @@ struct ProviderConfig {
 
 impl UserConfig {
     pub fn read(environment: &Environment) -> Result<Self> {
-        let advice = |key: &str| match key {
-            "key" | "api-key" => {
-                Some("keep the key in a variable, and name that with `key-env`".to_owned())
-            }
-            "checks" | "goals" => Some(format!("`{key}` belongs in a workspace's goalpost.toml")),
-            _ => None,
-        };
-        Ok(Source::read(&environment.config_file)?
-            .map(|source| source.parse(advice))
-            .transpose()?
-            .unwrap_or_default())
+        match Source::read(&environment.config_file)? {
+            Some(source) => source.parse(hint_for_key),
+            None => Ok(Self::default()),
+        }
     }
 
     pub fn sharing(&self, environment: &Environment) -> Result<Sharing> {
-        let sharing = Sharing {
+        let rules = Sharing {
             policy: self.policy.clone(),
             allowed_signers: self.allowed_signers.clone(),
             require_signatures: self.require_signatures,
             allowed_sources: self.allowed_sources.clone(),
             ..Sharing::default()
         };
-        sharing.written_in(&environment.config_file, environment)
+        rules.finish(&environment.config_file, environment)
     }
 
-    /// What the environment and this config choose, apart from limits.
+    /// Returns the settings other than limits. A variable takes precedence over this config.
     pub fn choices(&self, environment: &Environment) -> Choices {
         Choices {
             worker: environment
@@ -86,9 +80,9 @@ impl UserConfig {
         }
     }
 
-    /// The user's own come first, and so win over a standard one of the same name.
+    /// Lists the user's providers first, so that they override a standard one of the same name.
     pub fn providers(&self, environment: &Environment) -> Vec<Provider> {
-        let own = self.providers.iter().map(|(name, config)| Provider {
+        let configured = self.providers.iter().map(|(name, config)| Provider {
             name: name.clone(),
             api: config.api,
             base_url: Some(config.base_url.clone()),
@@ -100,15 +94,25 @@ impl UserConfig {
             default_model: config.model.clone(),
             context_tokens: config.context_tokens,
         });
-        own.chain(Provider::standard(|name| environment.get(name)))
-            .collect()
+        let standard = Provider::standard(|name| environment.get(name));
+        configured.chain(standard).collect()
     }
 
-    /// The variables that hold the providers' keys.
+    /// Returns the names of the variables that hold the providers' API keys.
     pub fn provider_keys(&self, environment: &Environment) -> Vec<String> {
-        let providers = self.providers(environment).into_iter();
-        providers
+        self.providers(environment)
+            .into_iter()
             .filter_map(|provider| provider.key_variable)
             .collect()
+    }
+}
+
+fn hint_for_key(key: &str) -> Option<String> {
+    match key {
+        "key" | "api-key" => {
+            Some("keep the key in a variable, and name that with `key-env`".to_owned())
+        }
+        "checks" | "goals" => Some(format!("`{key}` belongs in a workspace's goalpost.toml")),
+        _ => None,
     }
 }

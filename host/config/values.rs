@@ -1,4 +1,4 @@
-//! Values that flags and files write the same way.
+//! Parses the values that are written the same way in flags and in config files.
 
 use std::fmt;
 use std::time::Duration;
@@ -8,44 +8,41 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// Far enough off to mean never, and near enough to add to a clock.
-const LONGEST: Duration = Duration::from_hours(24 * 365 * 10);
+/// Longer durations are capped at this, so that adding one to an `Instant` cannot overflow.
+const MAX_DURATION: Duration = Duration::from_hours(24 * 365 * 10);
 
-/// `90s`, `30m`, `1h 30m`, or a bare number of seconds.
+/// Parses `90s`, `30m`, `1h 30m`, or a bare number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .trim()
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
-    duration
-        .map(|duration| duration.min(LONGEST))
-        .ok_or_else(|| format!("`{text}` is not a length of time; write it like 90s, 30m or 2h"))
+    let duration = parse_seconds(text)
+        .or_else(|| humantime::parse_duration(&text.to_lowercase()).ok())
+        .ok_or_else(|| format!("`{text}` is not a length of time; write it like 90s, 30m or 2h"))?;
+    Ok(duration.min(MAX_DURATION))
 }
 
+fn parse_seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
+}
+
+/// Parses an amount in dollars, with or without a `$`.
 pub fn parse_cost(text: &str) -> Result<f64, String> {
-    let dollars = text
-        .trim()
-        .trim_start_matches('$')
-        .parse()
-        .ok()
-        .filter(|dollars: &f64| dollars.is_finite() && *dollars >= 0.0);
-    dollars.ok_or_else(|| format!("`{text}` is not an amount in dollars; write it like 2.50"))
+    match text.trim().trim_start_matches('$').parse::<f64>() {
+        Ok(dollars) if dollars.is_finite() && dollars >= 0.0 => Ok(dollars),
+        _ => Err(format!(
+            "`{text}` is not an amount in dollars; write it like 2.50"
+        )),
+    }
 }
 
+/// Passes a TOML string or number to the same `parse` function that the flag uses.
 fn parsed<'de, D: Deserializer<'de>, T>(
     from: D,
     parse: fn(&str) -> Result<T, String>,
 ) -> Result<Option<T>, D::Error> {
-    let value = toml::Value::deserialize(from)?;
-    parse(
-        &value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned),
-    )
-    .map(Some)
-    .map_err(D::Error::custom)
+    let text = match toml::Value::deserialize(from)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    parse(&text).map(Some).map_err(D::Error::custom)
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
@@ -56,7 +53,7 @@ pub fn cost<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error>
     parsed(from, parse_cost)
 }
 
-/// A list of strings, or one string that stands for a list of one.
+/// Reads a list of strings. A single string counts as a list of one.
 pub fn strings<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
     struct Strings;
 
@@ -83,7 +80,7 @@ pub fn strings_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": ["string", "array"], "items": {"type": "string"}})
 }
 
-/// A time or a cost, with or without its unit.
+/// Describes a duration or a cost, which is a string with its unit or else a bare number.
 pub fn amount_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": ["string", "number"]})
 }
@@ -115,8 +112,14 @@ macro_rules! table_with_limits {
 
         impl $name {
             pub fn limits(&self) -> $crate::goal::LimitChoices {
-                let Self { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost, .. } = *self;
-                $crate::goal::LimitChoices { max_turns, max_time, turn_timeout, max_wait, max_tokens, max_cost }
+                $crate::goal::LimitChoices {
+                    max_turns: self.max_turns,
+                    max_time: self.max_time,
+                    turn_timeout: self.turn_timeout,
+                    max_wait: self.max_wait,
+                    max_tokens: self.max_tokens,
+                    max_cost: self.max_cost,
+                }
             }
         }
     };
