@@ -1,42 +1,38 @@
 //! Quotes untrusted text for a model, so that it cannot pose as an instruction from the host.
 
-use super::terminal::printable;
+use super::terminal::{printable, short};
 use super::truncate::cut;
 
-/// Outside text for a model, in about `bytes`. Each line starts with `| `, and it can open or
-/// close none of the host's tags, which is how the host's own lines stay distinct.
+/// Starts every quoted line, which is how a model tells such lines from the host's own.
+const LINE_PREFIX: &str = "| ";
+
+/// Quotes `text` in about `bytes`. Each line gets a prefix, and the host's tags are escaped.
 pub fn quote(text: &str, bytes: usize) -> String {
-    // Cutting first bounds the work. Escaping adds bytes, so the result is cut again.
-    let escaped = without_tags(&printable(&cut(text, bytes)));
-    let room = bytes
-        .saturating_sub(2 * escaped.lines().count())
-        .max(bytes / 2);
-    let kept = if escaped.len() > room {
-        without_tags(&printable(&cut(text, scaled(text, &escaped, bytes, room))))
-    } else {
-        escaped
-    };
-    kept.lines()
-        .map(|line| format!("| {line}"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let cut_and_escape = |bytes| escape_tags(&printable(&cut(text, bytes)));
+    // Cutting before escaping bounds the work.
+    let mut escaped = cut_and_escape(bytes);
+    let prefix_bytes = LINE_PREFIX.len() * escaped.lines().count();
+    let budget = bytes.saturating_sub(prefix_bytes).max(bytes / 2);
+    if escaped.len() > budget {
+        // Escapes and prefixes added too much, so the text is cut shorter in proportion.
+        let kept_bytes = text.len().min(bytes);
+        escaped = cut_and_escape(kept_bytes.saturating_mul(budget) / escaped.len());
+    }
+    let lines: Vec<String> = escaped
+        .lines()
+        .map(|line| format!("{LINE_PREFIX}{line}"))
+        .collect();
+    lines.join("\n")
 }
 
-/// How much of `text` to keep so that, escaped as `escaped` was, it takes `room` bytes.
-fn scaled(text: &str, escaped: &str, bytes: usize, room: usize) -> usize {
-    text.len().min(bytes).saturating_mul(room) / escaped.len()
-}
-
-/// Outside text for a model, as one line that may follow the host's own words.
+/// Makes one line of about `bytes`, with the host's tags escaped, to follow the host's own words.
 pub fn one_line(text: &str, bytes: usize) -> String {
-    without_tags(&printable(&cut(text, bytes)))
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    escape_tags(&short(text, bytes))
 }
 
-/// How the names of the host's tags start, and of those that a model may take for its own frame.
-const TAGS: [&str; 15] = [
+/// A tag is escaped if its name starts with one of these. They are the tags of the host's prompts,
+/// and those that a model may mistake for the markup of its own conversation.
+const RESERVED_TAGS: [&str; 15] = [
     "condition",
     "progress",
     "check",
@@ -54,23 +50,27 @@ const TAGS: [&str; 15] = [
     "|",
 ];
 
-/// Leaves other tags alone, since code and markup are most of what is quoted.
-fn without_tags(text: &str) -> String {
+/// Escapes the `<` of each reserved tag. Other tags stay, since much quoted text is code or markup.
+fn escape_tags(text: &str) -> String {
     let mut pieces = text.split('<');
-    let mut safe = pieces.next().unwrap_or_default().to_owned();
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let name = match piece.trim_start().strip_prefix('/') {
-            Some(closing) => closing.trim_start(),
-            None => piece,
-        };
-        let poses = TAGS.iter().any(|tag| {
-            name.get(..tag.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(tag))
-        });
-        safe.push_str(if poses { "&lt;" } else { "<" });
-        safe.push_str(piece);
+        escaped.push_str(if is_reserved_tag(piece) { "&lt;" } else { "<" });
+        escaped.push_str(piece);
     }
-    safe
+    escaped
+}
+
+/// Whether the text that follows a `<` opens or closes one of [`RESERVED_TAGS`].
+fn is_reserved_tag(after_bracket: &str) -> bool {
+    let name = match after_bracket.trim_start().strip_prefix('/') {
+        Some(closing) => closing.trim_start(),
+        None => after_bracket,
+    };
+    RESERVED_TAGS.iter().any(|tag| {
+        name.get(..tag.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(tag))
+    })
 }
 
 #[cfg(test)]

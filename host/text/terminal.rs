@@ -2,49 +2,67 @@
 
 use super::truncate::cut;
 
+/// Every character that a terminal or a model may take for the end of a line.
 pub const LINE_BREAKS: [char; 7] = [
     '\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',
 ];
 
-/// Drops terminal escapes and whatever else could move a cursor or reorder the text around it.
-/// Every kind of line break becomes `\n`.
+/// Removes terminal escapes, and any character that could move the cursor or reorder the text
+/// around it. Every kind of line break becomes `\n`.
 pub fn printable(text: &str) -> String {
-    // Line by line, so that an escape sequence which never ends cannot swallow the rest.
-    let lines = text.lines().flat_map(|line| line.split(LINE_BREAKS));
-    let clean = |line| {
+    printable_lines(text).join("\n")
+}
+
+/// Strips each line by itself, so that an escape sequence that never ends cannot hide later lines.
+fn printable_lines(text: &str) -> Vec<String> {
+    let strip = |line| {
         let mut plain = anstream::adapter::strip_str(line).to_string();
         plain.retain(|c| !is_unprintable(c));
         plain
     };
-    lines.map(clean).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .flat_map(|line| line.split(LINE_BREAKS))
+        .map(strip)
+        .collect()
 }
 
-/// Control characters, direction overrides, and the tag characters that a model reads and a person cannot see.
+/// Whether `c` is a control character other than a tab, overrides the direction of text, or is a
+/// Unicode tag character, which a model can read but a person cannot see.
 pub fn is_unprintable(c: char) -> bool {
-    let is_invisible =
-        matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
-    is_invisible || (c.is_control() && c != '\t')
+    let is_direction_override = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_tag = matches!(c, '\u{e0000}'..='\u{e007f}');
+    is_direction_override || is_tag || (c.is_control() && c != '\t')
 }
 
-/// Outside text, with every line after the first indented, so that none can pass for the host's.
+/// Makes `text` printable and indents every line after the first, so that none of them can be
+/// mistaken for a line that goalpost wrote.
 pub fn hanging(text: &str, indent: usize) -> String {
-    printable(text).replace('\n', &format!("\n{:indent$}", ""))
+    printable_lines(text).join(&format!("\n{:indent$}", ""))
 }
 
-/// Outside text as one line.
+/// Makes one printable line of about `bytes` out of `text`.
 pub fn short(text: &str, bytes: usize) -> String {
-    printable(&cut(text, bytes))
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    let plain = printable(&cut(text, bytes));
+    let words: Vec<&str> = plain.split_whitespace().collect();
+    words.join(" ")
 }
 
-/// Escaped and whole, so that a command can hide no part of itself.
+/// Shows all of `text`, with backslashes and unprintable characters escaped as Rust escapes them,
+/// so that a command can hide no part of itself. Quotes are left as they are.
 pub fn exact(text: &str) -> String {
-    text.escape_debug()
-        .to_string()
-        .replace("\\\"", "\"")
-        .replace("\\'", "'")
+    const QUOTES: [char; 2] = ['"', '\''];
+    let quotes = text.match_indices(QUOTES).map(|(offset, _)| offset);
+    let mut escaped = String::new();
+    let mut start = 0;
+    // `escape_debug` cannot be told to leave quotes alone, so the text is split before each one,
+    // and the backslash that would start such a piece is skipped.
+    for end in quotes.chain([text.len()]) {
+        let piece = &text[start..end];
+        let skipped = usize::from(piece.starts_with(QUOTES));
+        escaped.extend(piece.escape_debug().skip(skipped));
+        start = end;
+    }
+    escaped
 }
 
 #[cfg(test)]
@@ -54,5 +72,11 @@ mod tests {
     #[test]
     fn an_unfinished_escape_hides_only_its_own_line() {
         assert_eq!(printable("a\u{1b}]0;title\nשלום"), "a\nשלום");
+    }
+
+    #[test]
+    fn exact_text_escapes_all_but_quotes() {
+        assert_eq!(exact("\"a\" \\'b'\n\u{1b}"), r#""a" \\'b'\n\u{1b}"#);
+        assert_eq!(exact("\u{301}'\u{301}"), "\\u{301}'\u{301}");
     }
 }

@@ -2,57 +2,55 @@
 
 use std::borrow::Cow;
 
-/// Room for the mark that stands for what was cut.
+/// This much of the limit is reserved for the [`cut_mark`].
 const MARK_BYTES: usize = 28;
 
-/// Keeps the start and the end, where a command and its result usually are.
+/// Truncates `text` to about `bytes` by cutting out its middle, since a command is usually at the
+/// start and its result at the end.
 pub fn cut(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes.max(MARK_BYTES) {
         return Cow::Borrowed(text);
     }
     let half = bytes.saturating_sub(MARK_BYTES) / 2;
-    let (head, tail) = (
-        text.floor_char_boundary(half),
-        text.ceil_char_boundary(text.len() - half),
-    );
-    Cow::Owned(format!(
-        "{}{}{}",
-        &text[..head],
-        cut_mark((tail - head) as u64),
-        &text[tail..]
-    ))
+    let head = &text[..text.floor_char_boundary(half)];
+    let tail = &text[text.ceil_char_boundary(text.len() - half)..];
+    let mark = cut_mark((text.len() - head.len() - tail.len()) as u64);
+    Cow::Owned(format!("{head}{mark}{tail}"))
 }
 
-/// What stands in place of `bytes` that were left out.
+/// Returns the note that stands in place of `bytes` that were left out.
 pub fn cut_mark(bytes: u64) -> String {
     format!(" [… {bytes} bytes cut …] ")
 }
 
-/// Divides `bytes` evenly, and passes on what one does not need to the others.
+/// Divides a budget of `bytes` evenly among `needs`. What a small need leaves unused goes to the
+/// larger ones.
 pub fn share(mut bytes: usize, needs: &[usize]) -> Vec<usize> {
     let mut smallest_first: Vec<usize> = (0..needs.len()).collect();
     smallest_first.sort_by_key(|index| needs[*index]);
     let mut shares = vec![0; needs.len()];
     for (served, index) in smallest_first.into_iter().enumerate() {
-        shares[index] = needs[index].min(bytes / (needs.len() - served));
+        let even_share = bytes / (needs.len() - served);
+        shares[index] = needs[index].min(even_share);
         bytes -= shares[index];
     }
     shares
 }
 
-/// Takes items in order while they fit, and says how many did not. `lay_out` gets the room left.
+/// Formats `items` in order until `bytes` are used up, and then adds a line that counts the rest.
+/// `format_item` is told how many bytes it may use.
 pub fn fit_lines<T>(
     items: &[T],
     mut bytes: usize,
     noun: &str,
-    lay_out: impl Fn(&T, usize) -> String,
+    format_item: impl Fn(&T, usize) -> String,
 ) -> Vec<String> {
-    /// A stump shorter than this tells a reader nothing.
-    const USEFUL_BYTES: usize = 100;
+    /// An item that is truncated to less than this tells a reader nothing.
+    const MIN_ITEM_BYTES: usize = 100;
     let mut lines = Vec::new();
     for item in items {
-        let line = lay_out(item, bytes.max(USEFUL_BYTES));
-        if bytes < USEFUL_BYTES && line.len() > bytes {
+        let line = format_item(item, bytes.max(MIN_ITEM_BYTES));
+        if bytes < MIN_ITEM_BYTES && line.len() > bytes {
             lines.push(format!("[cut: {} more {noun}]", items.len() - lines.len()));
             break;
         }

@@ -1,41 +1,80 @@
-//! Toolchains that have one way to test: Cargo, Go, Maven, Gradle and .NET.
+//! Detects the toolchains that have one standard test command: Cargo, Go, Maven, Gradle and .NET.
 
 use super::folder::text_of;
-use super::{Folder, Toolchain, shell_word};
+use super::{Folder, Toolchain, shell_quote};
 
 pub fn cargo(folder: &Folder) -> Option<Toolchain> {
-    folder.has("Cargo.toml").then(|| Toolchain {
+    const TEST_MARKERS: [&str; 6] = [
+        "#[test",
+        "::test]",
+        "::test(",
+        "#[rstest",
+        "/// assert",
+        "//! assert",
+    ];
+    if !folder.has("Cargo.toml") {
+        return None;
+    }
+    Some(Toolchain {
         name: "cargo",
         test: "cargo test --workspace --no-fail-fast".to_owned(),
-        has_tests: folder.mentions(
-            &[".rs"],
-            &[
-                "#[test",
-                "::test]",
-                "::test(",
-                "#[rstest",
-                "/// assert",
-                "//! assert",
-            ],
-        ),
+        has_tests: folder.any_file_contains(&[".rs"], &TEST_MARKERS),
         lint: Some("cargo clippy --workspace --all-targets --message-format=json".to_owned()),
         reports: None,
     })
 }
 
 pub fn go(folder: &Folder) -> Option<Toolchain> {
-    // Beside a go.work with no module of its own, `./...` matches nothing.
     let packages = if folder.has("go.mod") {
         "./..."
-    } else {
+    } else if folder.has("go.work") {
+        // Outside a module `./...` matches nothing, so the workspace's modules are listed.
         "$(go list -m -f '{{.Path}}/...')"
+    } else {
+        return None;
     };
-    folder.has_any(&["go.mod", "go.work"]).then(|| Toolchain {
+    Some(Toolchain {
         name: "go",
         test: format!("go test -json -count=1 {packages}"),
         has_tests: folder.files().any(|(name, _)| name.ends_with("_test.go")),
         lint: Some(format!("go vet {packages}")),
         reports: None,
+    })
+}
+
+pub fn maven(folder: &Folder) -> Option<Toolchain> {
+    if !folder.has("pom.xml") {
+        return None;
+    }
+    let maven = folder.wrapper_or("mvnw", "mvn");
+    Some(Toolchain {
+        name: "maven",
+        // Without the last flag, Maven skips the modules that depend on one with a failing test.
+        test: format!("{maven} -B test -Dmaven.test.failure.ignore=true"),
+        reports: Some("**/target/surefire-reports/TEST-*.xml"),
+        has_tests: has_jvm_tests(folder),
+        lint: None,
+    })
+}
+
+pub fn gradle(folder: &Folder) -> Option<Toolchain> {
+    const BUILD_FILES: [&str; 4] = [
+        "build.gradle",
+        "build.gradle.kts",
+        "settings.gradle",
+        "settings.gradle.kts",
+    ];
+    if !folder.has_any(&BUILD_FILES) {
+        return None;
+    }
+    let gradle = folder.wrapper_or("gradlew", "gradle");
+    Some(Toolchain {
+        name: "gradle",
+        // A test task that is up to date or cached writes no report, so it is forced to run again.
+        test: format!("{gradle} cleanTest test --continue --no-build-cache"),
+        reports: Some("**/build/test-results/**/TEST-*.xml"),
+        has_tests: has_jvm_tests(folder),
+        lint: None,
     })
 }
 
@@ -45,77 +84,47 @@ fn has_jvm_tests(folder: &Folder) -> bool {
         .any(|(name, _)| name.contains("src/test/") && !name.contains("/resources/"))
 }
 
-pub fn maven(folder: &Folder) -> Option<Toolchain> {
-    folder.has("pom.xml").then(|| Toolchain {
-        name: "maven",
-        // Otherwise the modules that depend on one with a failing test are never tested.
-        test: format!(
-            "{} -B test -Dmaven.test.failure.ignore=true",
-            folder.wrapper_or("mvnw", "mvn")
-        ),
-        reports: Some("**/target/surefire-reports/TEST-*.xml"),
-        has_tests: has_jvm_tests(folder),
-        lint: None,
-    })
-}
-
-pub fn gradle(folder: &Folder) -> Option<Toolchain> {
-    folder
-        .has_any(&[
-            "build.gradle",
-            "build.gradle.kts",
-            "settings.gradle",
-            "settings.gradle.kts",
-        ])
-        .then(|| Toolchain {
-            name: "gradle",
-            // A test task that is up to date runs nothing, and writes no report.
-            test: format!(
-                "{} cleanTest test --continue --no-build-cache",
-                folder.wrapper_or("gradlew", "gradle")
-            ),
-            reports: Some("**/build/test-results/**/TEST-*.xml"),
-            has_tests: has_jvm_tests(folder),
-            lint: None,
-        })
-}
+const DOTNET_PROJECTS: [&str; 3] = [".csproj", ".fsproj", ".vbproj"];
 
 pub fn dotnet(folder: &Folder) -> Option<Toolchain> {
-    let ends = |endings: &[&str]| {
-        folder.names().find(|name| {
-            endings
-                .iter()
-                .any(|ending| name.to_lowercase().ends_with(ending))
-        })
+    let find_file = |extensions: &[&str]| {
+        folder
+            .names()
+            .find(|name| ends_with_any(&name.to_lowercase(), extensions))
     };
-    let projects = [".csproj", ".fsproj", ".vbproj"];
-    let (flag, target) = ends(&[".sln", ".slnx"])
-        .map(|name| ("--solution", name))
-        .or_else(|| Some(("--project", ends(&projects)?)))?;
-    let target = shell_word(&format!("./{target}"));
-    let arguments = if folder
-        .text("global.json")
-        .contains("Microsoft.Testing.Platform")
-    {
+    let (flag, target) = match find_file(&[".sln", ".slnx"]) {
+        Some(solution) => ("--solution", solution),
+        None => ("--project", find_file(&DOTNET_PROJECTS)?),
+    };
+    let target = shell_quote(&format!("./{target}"));
+    // A project that opts in to Microsoft's newer runner gets a `dotnet test` with other flags.
+    let settings = folder.text("global.json");
+    let arguments = if settings.contains("Microsoft.Testing.Platform") {
         format!("{flag} {target} --report-trx")
     } else {
         format!("{target} --logger trx")
     };
-    let is_test_project = |text: String| {
-        ["test.sdk", "xunit", "nunit", "mstest", "tunit"]
-            .iter()
-            .any(|package| text.contains(package))
-    };
-    let mut manifests = folder.files().filter(|(name, _)| {
-        projects
-            .iter()
-            .chain(&[".props"])
-            .any(|ending| name.ends_with(ending))
-    });
     Some(Toolchain {
         name: "dotnet",
         test: format!("dotnet test {arguments} --results-directory \"$GOALPOST_OUT\""),
-        has_tests: manifests.any(|(_, file)| is_test_project(text_of(&file).to_lowercase())),
+        has_tests: has_dotnet_tests(folder),
         ..Toolchain::default()
     })
+}
+
+fn has_dotnet_tests(folder: &Folder) -> bool {
+    const PACKAGES: [&str; 5] = ["test.sdk", "xunit", "nunit", "mstest", "tunit"];
+    folder
+        .files()
+        .filter(|(name, _)| {
+            ends_with_any(name, &DOTNET_PROJECTS) || ends_with_any(name, &[".props"])
+        })
+        .any(|(_, file)| {
+            let manifest = text_of(&file).to_lowercase();
+            PACKAGES.iter().any(|package| manifest.contains(package))
+        })
+}
+
+fn ends_with_any(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending))
 }

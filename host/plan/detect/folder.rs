@@ -1,27 +1,27 @@
-//! The questions that detection asks of a folder. It only reads, and runs nothing.
+//! Inspects a folder for the detectors. It only reads, because the project is not trusted yet.
 
 use std::path::{Path, PathBuf};
 
 use crate::text::encoding::decode;
 
-/// A manifest or a test is never this large, and a generated file may be.
+/// Larger files are not read. They are generated, since no manifest or test is this large.
 const MAX_BYTES: u64 = 4 << 20;
 
 pub struct Folder {
     path: PathBuf,
-    /// Sorted.
+    /// The names of the entries are sorted, so that detection gives the same result everywhere.
     names: Vec<String>,
 }
 
+/// Returns the text of `file`, or nothing if it is missing, unreadable or too large.
 pub fn text_of(file: &Path) -> String {
     let is_small = file
         .metadata()
         .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES);
-    is_small
-        .then(|| std::fs::read(file).ok())
-        .flatten()
-        .map(|bytes| decode(&bytes).into_owned())
-        .unwrap_or_default()
+    if !is_small {
+        return String::new();
+    }
+    decode(&std::fs::read(file).unwrap_or_default()).into_owned()
 }
 
 impl Folder {
@@ -34,7 +34,7 @@ impl Folder {
         Self { path, names }
     }
 
-    pub fn inside(&self, name: &str) -> Self {
+    pub fn subfolder(&self, name: &str) -> Self {
         Self::read(self.path.join(name))
     }
 
@@ -59,12 +59,12 @@ impl Folder {
         paths.iter().any(|path| self.has(path))
     }
 
-    /// Empty for a file that is missing.
+    /// Returns the text of a file in this folder, or nothing if it is missing.
     pub fn text(&self, path: &str) -> String {
         text_of(&self.path.join(path))
     }
 
-    /// The project's own script for a tool, or else that tool.
+    /// Returns the command for the project's `wrapper` script, such as `gradlew`, or else `tool`.
     pub fn wrapper_or(&self, wrapper: &str, tool: &str) -> String {
         match which::which(self.path.join(wrapper)) {
             Ok(_) => format!("./{wrapper}"),
@@ -74,36 +74,29 @@ impl Folder {
         }
     }
 
-    /// The files below that are not ignored, each as a relative path and as one to open.
+    /// Walks the files that are neither ignored nor generated. It yields the path of each from this
+    /// folder, and its full path.
     pub fn files(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        let mut walk = ignore::WalkBuilder::new(&self.path);
-        walk.parents(false)
+        ignore::WalkBuilder::new(&self.path)
+            .parents(false)
             .require_git(false)
-            .filter_entry(|entry| !crate::generated::is_generated(entry.path()));
-        walk.build()
+            .filter_entry(|entry| !crate::generated::is_generated(entry.path()))
+            .build()
             .flatten()
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
             .filter_map(|entry| {
-                Some((
-                    entry
-                        .path()
-                        .strip_prefix(&self.path)
-                        .ok()?
-                        .to_str()?
-                        .to_owned(),
-                    entry.into_path(),
-                ))
+                let relative = entry.path().strip_prefix(&self.path).ok()?;
+                Some((relative.to_str()?.to_owned(), entry.into_path()))
             })
     }
 
-    /// Whether a file with one of these endings holds one of these texts.
-    pub fn mentions(&self, endings: &[&str], texts: &[&str]) -> bool {
-        let mut sources = self
-            .files()
-            .filter(|(name, _)| endings.iter().any(|ending| name.ends_with(ending)));
-        sources.any(|(_, file)| {
-            let source = text_of(&file);
-            texts.iter().any(|text| source.contains(text))
-        })
+    /// Whether any file with one of these `extensions` contains one of these `texts`.
+    pub fn any_file_contains(&self, extensions: &[&str], texts: &[&str]) -> bool {
+        self.files()
+            .filter(|(name, _)| extensions.iter().any(|ending| name.ends_with(ending)))
+            .any(|(_, file)| {
+                let source = text_of(&file);
+                texts.iter().any(|text| source.contains(text))
+            })
     }
 }

@@ -1,10 +1,10 @@
-//! Jest, Vitest, Mocha and Node's own runner, through the project's package manager.
+//! Detects Jest, Vitest, Mocha or Node's own runner, and runs it with the right package manager.
 
 use serde_json::Value;
 
 use super::{Folder, Toolchain};
 
-/// Each runner, with the flags that make it run once, to its end, and write a report.
+/// Each runner has flags that turn off watching, make it go on after a failure, and write a report.
 const RUNNERS: [(&str, &str); 3] = [
     (
         "vitest",
@@ -12,13 +12,126 @@ const RUNNERS: [(&str, &str); 3] = [
     ),
     (
         "jest",
-        r#"--watchAll=false --bail=0 --json --testLocationInResults --outputFile="$GOALPOST_OUT/jest.json""#,
+        "--watchAll=false --bail=0 --json --testLocationInResults \
+         --outputFile=\"$GOALPOST_OUT/jest.json\"",
     ),
     (
         "mocha",
         r#"--no-bail --reporter json --reporter-option output="$GOALPOST_OUT/mocha.json""#,
     ),
 ];
+
+/// How a package manager runs the project's test script, and a program that the project installed.
+struct PackageManager {
+    run_tests: &'static str,
+    /// This goes between `run_tests` and the flags, to pass them on to the script.
+    flag_separator: &'static str,
+    run_tool: &'static str,
+}
+
+impl PackageManager {
+    fn detect(folder: &Folder, manifest: &Value) -> Self {
+        let declared = manifest["packageManager"].as_str().unwrap_or_default();
+        if folder.has("pnpm-lock.yaml") || declared.starts_with("pnpm") {
+            Self {
+                run_tests: "pnpm run test",
+                flag_separator: " ",
+                run_tool: "pnpm exec",
+            }
+        } else if folder.has("yarn.lock") || declared.starts_with("yarn") {
+            Self {
+                run_tests: "yarn run test",
+                flag_separator: " ",
+                run_tool: "yarn run",
+            }
+        } else {
+            Self {
+                run_tests: "npm test",
+                flag_separator: " -- ",
+                run_tool: "npx --no --",
+            }
+        }
+    }
+}
+
+pub fn detect(folder: &Folder) -> Option<Toolchain> {
+    let manifest: Value = serde_json::from_str(&folder.text("package.json")).ok()?;
+    let manager = PackageManager::detect(folder, &manifest);
+    let test = test_command(folder, &manifest, &manager)?;
+    let has_eslint_config = folder
+        .names()
+        .any(|name| name.starts_with("eslint.config.") || name.starts_with(".eslintrc"));
+    let uses_eslint = has_eslint_config || depends_on(&manifest, "eslint");
+    Some(Toolchain {
+        name: "js",
+        test,
+        has_tests: folder.files().any(|(path, _)| is_test(&path)),
+        lint: uses_eslint.then(|| format!("{} eslint --format json .", manager.run_tool)),
+        reports: None,
+    })
+}
+
+/// Prefers the project's own test script, since that knows any set-up that the tests need.
+fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> Option<String> {
+    let PackageManager {
+        run_tests,
+        flag_separator,
+        run_tool,
+    } = manager;
+    let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+    if let Some((_, flags)) = RUNNERS
+        .iter()
+        .find(|(runner, _)| ends_with_runner(script, runner))
+    {
+        return Some(format!("{run_tests}{flag_separator}{flags}"));
+    }
+    if script.split_whitespace().any(|word| word == "--test") {
+        return Some(node_test_command(script, run_tests));
+    }
+    if let Some((runner, flags)) = RUNNERS
+        .iter()
+        .find(|(runner, _)| depends_on(manifest, runner))
+    {
+        return Some(format!("{run_tool} {runner} {flags}"));
+    }
+    if folder.any_file_contains(&[".js", ".mjs", ".cjs"], &["'node:test'", "\"node:test\""]) {
+        return Some("node --test --test-reporter=tap".to_owned());
+    }
+    None
+}
+
+/// Whether the last command of `script` starts `runner`. Added flags reach only that command.
+fn ends_with_runner(script: &str, runner: &str) -> bool {
+    let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
+    last_command.split_whitespace().any(|word| {
+        // The runner may be named by a path, as in `bin/jest.js` or `.bin/_mocha`.
+        let file_name = word.rsplit('/').next().unwrap_or(word);
+        let program = file_name.trim_start_matches('_').trim_end_matches(".js");
+        program == runner || (runner == "jest" && word == "react-scripts")
+    })
+}
+
+/// Chooses the reporter through `NODE_OPTIONS`, because Node takes no flag after a file name.
+fn node_test_command(script: &str, run_tests: &str) -> String {
+    let command = if script.contains("--test-reporter") {
+        // Node refuses a second reporter, so the script is run directly, without its own.
+        let reporter =
+            regex::Regex::new(r"\s--test-reporter(-destination)?[= ]\S+").expect("a valid pattern");
+        format!(
+            "PATH=\"$PWD/node_modules/.bin:$PATH\"; {}",
+            reporter.replace_all(script, "")
+        )
+    } else {
+        run_tests.to_owned()
+    };
+    format!("export NODE_OPTIONS=\"$NODE_OPTIONS --test-reporter=tap\"; {command}")
+}
+
+fn depends_on(manifest: &Value, package: &str) -> bool {
+    ["devDependencies", "dependencies"]
+        .iter()
+        .any(|table| manifest[table].get(package).is_some())
+}
 
 fn is_test(path: &str) -> bool {
     let Some((stem, "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx")) =
@@ -28,86 +141,4 @@ fn is_test(path: &str) -> bool {
     };
     stem.split(['/', '.', '-', '_'])
         .any(|word| matches!(word, "test" | "tests" | "spec"))
-}
-
-pub fn detect(folder: &Folder) -> Option<Toolchain> {
-    let manifest: Value = serde_json::from_str(&folder.text("package.json")).ok()?;
-    let depends_on = |name: &str| {
-        ["devDependencies", "dependencies"]
-            .iter()
-            .any(|table| manifest[table].get(name).is_some())
-    };
-    let uses = |manager: &str, lock: &str| {
-        folder.has(lock)
-            || manifest["packageManager"]
-                .as_str()
-                .is_some_and(|name| name.starts_with(manager))
-    };
-    let (run_script, run_tool) = if uses("pnpm", "pnpm-lock.yaml") {
-        ("pnpm run test", "pnpm exec")
-    } else if uses("yarn", "yarn.lock") {
-        ("yarn run test", "yarn run")
-    } else {
-        ("npm test --", "npx --no --")
-    };
-
-    // The script knows the project's set-up, but flags reach only its last command.
-    let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
-    let last_command: Vec<&str> = script
-        .rsplit(['&', ';', '|'])
-        .next()
-        .unwrap_or_default()
-        .split_whitespace()
-        .collect();
-    let ends_in = |runner: &str| {
-        let program = |word: &str| {
-            word.rsplit('/')
-                .next()
-                .unwrap_or(word)
-                .trim_start_matches('_')
-                .trim_end_matches(".js")
-                == runner
-        };
-        last_command
-            .iter()
-            .any(|word| program(word) || (runner == "jest" && *word == "react-scripts"))
-    };
-    let test = if let Some((_, flags)) = RUNNERS.iter().find(|(runner, _)| ends_in(runner)) {
-        format!("{run_script} {flags}")
-    } else if script.split_whitespace().any(|word| word == "--test") {
-        node(script, run_script.trim_end_matches(" --"))
-    } else if let Some((runner, flags)) = RUNNERS.iter().find(|(runner, _)| depends_on(runner)) {
-        format!("{run_tool} {runner} {flags}")
-    } else if folder.mentions(&[".js", ".mjs", ".cjs"], &["'node:test'", "\"node:test\""]) {
-        "node --test --test-reporter=tap".to_owned()
-    } else {
-        return None;
-    };
-    let uses_eslint = depends_on("eslint")
-        || folder
-            .names()
-            .any(|name| name.starts_with("eslint.config.") || name.starts_with(".eslintrc"));
-    let lint = uses_eslint.then(|| format!("{run_tool} eslint --format json ."));
-    Some(Toolchain {
-        name: "js",
-        test,
-        has_tests: folder.files().any(|(path, _)| is_test(&path)),
-        lint,
-        reports: None,
-    })
-}
-
-/// Node takes no flag after a file's name, and refuses a second reporter.
-fn node(script: &str, run_script: &str) -> String {
-    let command = if script.contains("--test-reporter") {
-        let reporter =
-            regex::Regex::new(r"\s--test-reporter(-destination)?[= ]\S+").expect("a valid pattern");
-        format!(
-            "PATH=\"$PWD/node_modules/.bin:$PATH\"; {}",
-            reporter.replace_all(script, "")
-        )
-    } else {
-        run_script.to_owned()
-    };
-    format!("export NODE_OPTIONS=\"$NODE_OPTIONS --test-reporter=tap\"; {command}")
 }

@@ -1,4 +1,5 @@
-//! Works out a config from what a project uses. `init` writes it, and a workspace with none runs on it.
+//! Detects a project's test runners and linters, and makes a config for them. `init` writes that
+//! config, and a workspace without one uses it as the default.
 
 mod compiled;
 mod folder;
@@ -23,8 +24,9 @@ const DETECTORS: [fn(&Folder) -> Option<Toolchain>; 7] = [
     compiled::dotnet,
 ];
 
-/// Their tests are not the project's own.
-const SIDE_FOLDERS: [&str; 10] = [
+/// A manifest in one of these folders belongs to an example, a fixture or a dependency, and not to
+/// the project itself.
+const SKIPPED_FOLDERS: [&str; 10] = [
     "bench",
     "doc",
     "docs",
@@ -37,20 +39,29 @@ const SIDE_FOLDERS: [&str; 10] = [
     "vendor",
 ];
 
-/// How one part of a project is tested and linted.
+/// The commands that test and lint the part of a project that is in one language.
 #[derive(Default)]
 struct Toolchain {
     name: &'static str,
-    /// Runs every test, goes on after a failure, and gives results that `test-count` reads.
+    /// The command must run every test, continue after a failure, and produce results that
+    /// `test-count` can read.
     test: String,
+    /// A glob of the test reports, for a runner that cannot write them to `$GOALPOST_OUT`.
     reports: Option<&'static str>,
     has_tests: bool,
     lint: Option<String>,
 }
 
-/// A check's values, each written as TOML.
+/// A toolchain, and where in the workspace it was found.
+struct Subproject {
+    /// The name of the subfolder, which is empty for the root.
+    folder: String,
+    toolchain: Toolchain,
+}
+
+/// The values of one check in `config.toml.j2`. Each string is already quoted as TOML.
 #[derive(Serialize)]
-struct Entry {
+struct TemplateCheck {
     name: String,
     run: String,
     reports: Option<String>,
@@ -58,81 +69,90 @@ struct Entry {
 }
 
 pub struct Detected {
-    /// Each with the subfolder that it is in, which is empty for the root.
-    parts: Vec<(String, Toolchain)>,
+    subprojects: Vec<Subproject>,
 }
 
 impl Detected {
-    /// Subfolders count only when the root is no project itself, as with `backend/` beside `frontend/`.
+    /// Looks at the root first. Its subfolders are searched only if it is not a project itself, as
+    /// when it just holds `backend/` and `frontend/`.
     pub fn in_workspace(root: &Path) -> Self {
-        let found_in = |name: &str| {
-            let folder = Folder::read(root.join(name));
-            DETECTORS
-                .iter()
-                .filter_map(|detect| Some((name.to_owned(), detect(&folder)?)))
-                .collect::<Vec<_>>()
-        };
-        let mut parts = found_in("");
-        if parts.is_empty() {
-            let root = Folder::read(root.to_owned());
-            let own = root
+        let mut subprojects = detect_in(root, "");
+        if subprojects.is_empty() {
+            subprojects = Folder::read(root.to_owned())
                 .subfolders()
-                .filter(|name| !name.starts_with(['.', '-']) && !SIDE_FOLDERS.contains(name));
-            parts = own
-                .flat_map(found_in)
-                .filter(|(_, toolchain)| toolchain.has_tests)
+                .filter(|name| !name.starts_with(['.', '-']) && !SKIPPED_FOLDERS.contains(name))
+                .flat_map(|name| detect_in(root, name))
+                .filter(|subproject| subproject.toolchain.has_tests)
                 .collect();
         }
-        Self { parts }
+        Self { subprojects }
     }
 
     pub fn linters(&self) -> Vec<&str> {
-        self.parts
+        self.subprojects
             .iter()
-            .filter_map(|(_, toolchain)| toolchain.lint.as_deref())
+            .filter_map(|subproject| subproject.toolchain.lint.as_deref())
             .collect()
     }
 
-    /// Without `lint`, the linters are there as comments.
+    /// Returns the text of a `goalpost.toml`. Unless `lint` is set, the linters are commented out.
     pub fn config(&self, lint: bool) -> String {
-        let toml = |text: &str| toml::Value::from(text).to_string();
-        let entry = |kind: &str, (folder, toolchain): &(String, Toolchain), command: &str| {
-            let words = [kind, folder, toolchain.name]
-                .into_iter()
-                .filter(|word| !word.is_empty());
-            let name = if self.parts.len() == 1 {
-                kind.to_owned()
-            } else {
-                words.collect::<Vec<_>>().join("-")
-            };
-            let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-            let run = if folder.is_empty() {
-                command.to_owned()
-            } else {
-                format!("cd {} && {command}", shell_word(folder))
-            };
-            Entry {
-                name: if is_bare { name } else { toml(&name) },
-                run: toml(&run),
-                reports: toolchain.reports.map(toml),
-                required: toolchain.has_tests,
+        let mut tests = Vec::new();
+        let mut linters = Vec::new();
+        for subproject in &self.subprojects {
+            tests.push(self.check("tests", subproject, &subproject.toolchain.test));
+            if let Some(command) = &subproject.toolchain.lint {
+                linters.push(self.check("lint", subproject, command));
             }
-        };
-        let tests: Vec<Entry> = self
-            .parts
-            .iter()
-            .map(|part| entry("tests", part, &part.1.test))
-            .collect();
-        let linters: Vec<Entry> = self
-            .parts
-            .iter()
-            .filter_map(|part| Some(entry("lint", part, part.1.lint.as_ref()?)))
-            .collect();
-        let values = serde_json::json!({"tests": tests, "linters": linters, "off": if lint { "" } else { "# " }});
+        }
+        let values = serde_json::json!({
+            "tests": tests,
+            "linters": linters,
+            "off": if lint { "" } else { "# " },
+        });
         render(include_str!("config.toml.j2"), &values) + "\n"
+    }
+
+    fn check(&self, kind: &str, subproject: &Subproject, command: &str) -> TemplateCheck {
+        let Subproject { folder, toolchain } = subproject;
+        let name = if self.subprojects.len() == 1 {
+            kind.to_owned()
+        } else if folder.is_empty() {
+            format!("{kind}-{}", toolchain.name)
+        } else {
+            format!("{kind}-{folder}-{}", toolchain.name)
+        };
+        let is_bare_key = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        let run = if folder.is_empty() {
+            command.to_owned()
+        } else {
+            format!("cd {} && {command}", shell_quote(folder))
+        };
+        TemplateCheck {
+            name: if is_bare_key { name } else { toml_quote(&name) },
+            run: toml_quote(&run),
+            reports: toolchain.reports.map(toml_quote),
+            required: toolchain.has_tests,
+        }
     }
 }
 
-fn shell_word(name: &str) -> String {
-    shlex::try_quote(name).unwrap_or_default().into_owned()
+fn detect_in(root: &Path, subfolder: &str) -> Vec<Subproject> {
+    let folder = Folder::read(root.join(subfolder));
+    DETECTORS
+        .iter()
+        .filter_map(|detect| detect(&folder))
+        .map(|toolchain| Subproject {
+            folder: subfolder.to_owned(),
+            toolchain,
+        })
+        .collect()
+}
+
+fn toml_quote(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+fn shell_quote(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
 }

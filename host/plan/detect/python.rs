@@ -1,4 +1,6 @@
-//! pytest, or unittest where a project has no pytest, in the project's own environment.
+//! Detects pytest, or else unittest, and runs it in the project's own environment.
+
+use std::path::PathBuf;
 
 use super::{Folder, Toolchain};
 
@@ -17,95 +19,147 @@ const LOCK_FILES: [(&str, &str); 4] = [
     ("pdm.lock", "pdm"),
     ("Pipfile.lock", "pipenv"),
 ];
+const PYTEST_FILES: [&str; 4] = [
+    "pytest.ini",
+    "pytest.toml",
+    "conftest.py",
+    "tests/conftest.py",
+];
 
-/// Python tells stale bytecode by the second and the size, so a quick edit of the same length would go unseen.
+/// Python reuses bytecode while the source has the same size and the same time to the second, so it
+/// would miss a quick edit that keeps the length.
 const NO_BYTECODE: &str = "PYTHONDONTWRITEBYTECODE=1";
-
-fn is_test(path: &str) -> bool {
-    let stem = path
-        .rsplit('/')
-        .next()
-        .and_then(|name| name.strip_suffix(".py"));
-    stem.is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
-}
 
 pub fn detect(folder: &Folder) -> Option<Toolchain> {
     let manifests = MANIFESTS.map(|name| folder.text(name)).concat();
-    let names_pytest = manifests.contains("pytest")
-        || folder.has_any(&[
-            "pytest.ini",
-            "pytest.toml",
-            "conftest.py",
-            "tests/conftest.py",
-        ]);
-    let test_folder = ["tests", "test"].into_iter().find(|name| {
-        folder.has(name) && folder.inside(name).files().any(|(path, _)| is_test(&path))
-    });
-    let in_usual_place = test_folder.is_some() || folder.names().any(is_test);
-    if !(in_usual_place || names_pytest || folder.has_any(&MANIFESTS)) {
-        return None;
-    }
-    let has_tests = in_usual_place || folder.files().any(|(path, _)| is_test(&path));
-    if !(has_tests || names_pytest) {
-        return None;
-    }
-
-    let manager = LOCK_FILES
-        .iter()
-        .find(|(lock, _)| folder.has(lock))
-        .map(|(_, tool)| format!("{tool} run "));
-    let venv = [".venv", "venv", "env"]
+    let declares_pytest = manifests.contains("pytest") || folder.has_any(&PYTEST_FILES);
+    let test_folder = ["tests", "test"]
         .into_iter()
-        .find(|name| folder.has(&format!("{name}/pyvenv.cfg")));
-    let python = match (&manager, venv) {
-        (Some(manager), _) => format!("{manager}python"),
-        (None, Some(venv)) => format!("{venv}/bin/python"),
-        (None, None) => "python3".to_owned(),
-    };
-    let in_venv = |tool: &str| {
-        venv.map(|venv| format!("{venv}/bin/{tool}"))
-            .filter(|path| folder.has(path))
-    };
-    let home_of = |program: &str| Some(which::which(program).ok()?.parent()?.to_owned());
-    let has_pytest = if venv.is_some() {
-        in_venv("pytest").is_some()
-    } else {
-        manager.is_none() && home_of("pytest").is_some()
-    };
+        .find(|name| folder.has(name) && contains_tests(&folder.subfolder(name)));
+    let has_tests_in_usual_place = test_folder.is_some() || folder.names().any(is_test);
+    // The whole tree is searched only if something at the top suggests Python.
+    if !(has_tests_in_usual_place || declares_pytest || folder.has_any(&MANIFESTS)) {
+        return None;
+    }
+    let has_tests = has_tests_in_usual_place || contains_tests(folder);
+    if !(has_tests || declares_pytest) {
+        return None;
+    }
 
-    let test = if !names_pytest
-        && !has_pytest
-        && folder.mentions(&[".py"], &["unittest.TestCase", "(TestCase)"])
-    {
-        let start = test_folder.filter(|name| !folder.has(&format!("{name}/__init__.py")));
-        format!(
-            "{python} -m unittest discover -v{}",
-            start.map(|name| format!(" -s {name}")).unwrap_or_default()
-        )
+    let environment = PythonEnvironment::detect(folder);
+    let uses_unittest = !declares_pytest
+        && !environment.has_pytest()
+        && folder.any_file_contains(&[".py"], &["unittest.TestCase", "(TestCase)"]);
+    let test = if uses_unittest {
+        environment.unittest_command(test_folder)
     } else {
-        // `-m` also finds the modules in the project's root, but not a pytest that pipx installed.
-        let stands_alone =
-            python == "python3" && has_pytest && home_of("pytest") != home_of("python3");
-        let pytest = if stands_alone {
-            "PYTHONPATH=\"$PWD${PYTHONPATH:+:$PYTHONPATH}\" pytest".to_owned()
-        } else {
-            format!("{python} -m pytest")
-        };
-        format!(
-            "{pytest} --continue-on-collection-errors --maxfail=0 --junitxml=\"$GOALPOST_OUT/junit.xml\""
-        )
+        environment.pytest_command()
     };
-    let ruff = manager
-        .map(|manager| manager + "ruff")
-        .or_else(|| in_venv("ruff"))
-        .unwrap_or_else(|| "ruff".to_owned());
     let uses_ruff = manifests.contains("ruff") || folder.has_any(&["ruff.toml", ".ruff.toml"]);
-    let lint = uses_ruff.then(|| format!("{ruff} check --no-fix --output-format=sarif"));
     Some(Toolchain {
         name: "python",
         test: format!("{NO_BYTECODE} {test}"),
         has_tests,
-        lint,
+        lint: uses_ruff.then(|| environment.ruff_command()),
         reports: None,
     })
+}
+
+/// Knows where the project's interpreter and tools are installed.
+struct PythonEnvironment<'a> {
+    folder: &'a Folder,
+    /// The package manager whose lock file the project has, such as `uv`.
+    manager: Option<&'static str>,
+    /// The folder of the project's virtual environment.
+    venv: Option<&'static str>,
+}
+
+impl<'a> PythonEnvironment<'a> {
+    fn detect(folder: &'a Folder) -> Self {
+        let manager = LOCK_FILES
+            .into_iter()
+            .find(|(lock_file, _)| folder.has(lock_file))
+            .map(|(_, manager)| manager);
+        let venv = [".venv", "venv", "env"]
+            .into_iter()
+            .find(|name| folder.has(&format!("{name}/pyvenv.cfg")));
+        Self {
+            folder,
+            manager,
+            venv,
+        }
+    }
+
+    fn python(&self) -> String {
+        match (self.manager, self.venv) {
+            (Some(manager), _) => format!("{manager} run python"),
+            (None, Some(venv)) => format!("{venv}/bin/python"),
+            (None, None) => "python3".to_owned(),
+        }
+    }
+
+    fn path_in_venv(&self, tool: &str) -> Option<String> {
+        let path = format!("{}/bin/{tool}", self.venv?);
+        self.folder.has(&path).then_some(path)
+    }
+
+    fn has_pytest(&self) -> bool {
+        self.path_in_venv("pytest").is_some() || self.has_global_pytest()
+    }
+
+    /// A pytest on the PATH counts only for a project that has no environment of its own.
+    fn has_global_pytest(&self) -> bool {
+        self.manager.is_none() && self.venv.is_none() && install_folder("pytest").is_some()
+    }
+
+    fn pytest_command(&self) -> String {
+        // `python -m` puts the project's root on the module path, but cannot find a pytest that was
+        // installed apart from Python, as pipx does it.
+        let is_separate =
+            self.has_global_pytest() && install_folder("pytest") != install_folder("python3");
+        let pytest = if is_separate {
+            "PYTHONPATH=\"$PWD${PYTHONPATH:+:$PYTHONPATH}\" pytest".to_owned()
+        } else {
+            format!("{} -m pytest", self.python())
+        };
+        format!(
+            "{pytest} --continue-on-collection-errors --maxfail=0 \
+             --junitxml=\"$GOALPOST_OUT/junit.xml\""
+        )
+    }
+
+    fn unittest_command(&self, test_folder: Option<&str>) -> String {
+        let command = format!("{} -m unittest discover -v", self.python());
+        match test_folder {
+            // Discovery enters only packages, so it has to start in any other folder of tests.
+            Some(name) if !self.folder.has(&format!("{name}/__init__.py")) => {
+                format!("{command} -s {name}")
+            }
+            _ => command,
+        }
+    }
+
+    fn ruff_command(&self) -> String {
+        let ruff = match (self.manager, self.path_in_venv("ruff")) {
+            (Some(manager), _) => format!("{manager} run ruff"),
+            (None, Some(path)) => path,
+            (None, None) => "ruff".to_owned(),
+        };
+        format!("{ruff} check --no-fix --output-format=sarif")
+    }
+}
+
+/// Returns the folder on the PATH that holds `program`.
+fn install_folder(program: &str) -> Option<PathBuf> {
+    Some(which::which(program).ok()?.parent()?.to_owned())
+}
+
+fn contains_tests(folder: &Folder) -> bool {
+    folder.files().any(|(path, _)| is_test(&path))
+}
+
+fn is_test(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.strip_suffix(".py")
+        .is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
 }
