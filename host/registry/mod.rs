@@ -272,7 +272,7 @@ impl<'a> Registry<'a> {
     ) -> Result<()> {
         let path = self.download_path(digest);
         path.parent()
-            .map(|folder| store::make_room(folder, MAX_CACHED_BYTES));
+            .map(|folder| store::evict_least_recently_used(folder, MAX_CACHED_BYTES));
         match artifact {
             Artifact::Plugin(bytes) => {
                 // Or a server's error page would be pinned for good.

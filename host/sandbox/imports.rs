@@ -1,27 +1,28 @@
-//! The imports of the plugin contract, answered from an [`Inputs`].
+//! Implements the imports of the plugin contract on top of an [`Inputs`].
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::Revision;
 use super::bindings::goalpost::check::{commands, workspace};
-use super::instance::Guest;
+use super::instance::HostState;
+use super::limits::Stopwatch;
 use crate::goal::ChangeKind;
 use crate::store::Blob;
 use crate::workspace::{Change, Entry};
 
 const MAX_BLOBS: usize = 1 << 20;
 
-/// All that a plugin can learn. An error ends the plugin's call, and makes the check an error.
+/// Supplies everything that a plugin can see. An error ends the call, and makes the check an error.
 pub trait Inputs: Send + Sync {
     fn files(&self, at: Revision) -> Result<Vec<&Entry>>;
     fn read(&self, at: Revision, path: &str) -> Result<Option<Vec<u8>>>;
     fn changes(&self) -> Result<Vec<Change<'_>>>;
-    /// Paths with their facts, and whether they had to be worked out for this call.
+    /// Returns each path with its fact, and whether this call had to compute them.
     fn facts(&self, at: Revision) -> Result<(Vec<(String, String)>, bool)>;
     fn outputs(&self, at: Revision) -> Option<&[Output]>;
 }
 
-/// What one command produced.
+/// The exit code, the streams and the report files of one command. `B` holds their content.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Output<B = Blob> {
     pub name: String,
@@ -32,6 +33,7 @@ pub struct Output<B = Blob> {
 }
 
 impl<B> Output<B> {
+    /// Converts each stream and each report, and stops at the first error.
     pub fn try_map<C, E>(
         &self,
         mut convert: impl FnMut(&B) -> Result<C, E>,
@@ -50,47 +52,68 @@ impl<B> Output<B> {
     }
 }
 
-impl Guest {
-    fn answer<T>(
+impl HostState {
+    /// Runs the body of an import. If that fails, its error is saved and the plugin traps, so the
+    /// plugin cannot catch the error and report a pass anyway.
+    fn run_import<T>(
         &mut self,
-        ask: impl FnOnce(&dyn Inputs, &mut Self) -> Result<T>,
+        body: impl FnOnce(&dyn Inputs, &mut Self) -> Result<T>,
     ) -> wasmtime::Result<T> {
-        let inputs = self
-            .inputs
-            .clone()
-            .context("the plugin called an import outside `check`");
-        inputs
-            .and_then(|inputs| ask(&*inputs, self))
-            .map_err(|error| {
-                self.refusal = Some(error);
-                wasmtime::format_err!("refused")
-            })
+        let result = match self.inputs.clone() {
+            Some(inputs) => body(&*inputs, self),
+            None => Err(anyhow!("the plugin called an import outside `check`")),
+        };
+        match result {
+            Ok(value) => Ok(value),
+            Err(error) => {
+                self.import_error = Some(error);
+                Err(wasmtime::format_err!("refused"))
+            }
+        }
     }
 
-    fn lend(&mut self, blob: &Blob) -> Result<commands::Blob> {
+    /// Gives `blob` an ID, by which the plugin can then read it in pieces.
+    fn register_blob(&mut self, blob: &Blob) -> Result<commands::Blob> {
         anyhow::ensure!(
             self.blobs.len() < MAX_BLOBS,
             "the plugin asked for its command output over and over"
         );
+        let id = u32::try_from(self.blobs.len())?;
         self.blobs.push(blob.clone());
         Ok(commands::Blob {
-            id: u32::try_from(self.blobs.len() - 1)?,
+            id,
             size: blob.size(),
+        })
+    }
+
+    fn register_output(&mut self, output: &Output) -> Result<commands::Output> {
+        let output = output.try_map(|blob| self.register_blob(blob))?;
+        let reports = output
+            .reports
+            .into_iter()
+            .map(|(path, content)| commands::ReportFile { path, content })
+            .collect();
+        Ok(commands::Output {
+            name: output.name,
+            exit_code: output.exit_code,
+            stdout: output.stdout,
+            stderr: output.stderr,
+            reports,
         })
     }
 }
 
-impl workspace::Host for Guest {
+impl workspace::Host for HostState {
     fn files(&mut self, at: Revision) -> wasmtime::Result<Vec<workspace::File>> {
         let file = |entry: &Entry| workspace::File {
             path: entry.path.to_string(),
             size: entry.size,
         };
-        self.answer(|inputs, _| Ok(inputs.files(at)?.into_iter().map(file).collect()))
+        self.run_import(|inputs, _| Ok(inputs.files(at)?.into_iter().map(file).collect()))
     }
 
     fn read(&mut self, at: Revision, path: String) -> wasmtime::Result<Option<Vec<u8>>> {
-        self.answer(|inputs, _| inputs.read(at, &path))
+        self.run_import(|inputs, _| inputs.read(at, &path))
     }
 
     fn changes(&mut self) -> wasmtime::Result<Vec<workspace::Change>> {
@@ -102,57 +125,38 @@ impl workspace::Host for Guest {
                 ChangeKind::Removed => workspace::ChangeKind::Removed,
             },
         };
-        self.answer(|inputs, _| Ok(inputs.changes()?.into_iter().map(change).collect()))
+        self.run_import(|inputs, _| Ok(inputs.changes()?.into_iter().map(change).collect()))
     }
 
     fn facts(&mut self, at: Revision) -> wasmtime::Result<Vec<workspace::Fact>> {
-        self.answer(|inputs, guest| {
-            // Each scan had a deadline of its own. Asking again is on the caller's time.
-            let facts = guest.deadline.excusing(|| match inputs.facts(at) {
-                Ok((facts, worked_out)) => (Ok(facts), worked_out),
-                Err(error) => (Err(error), false),
-            })?;
-            Ok(facts
-                .into_iter()
-                .map(|(path, value)| workspace::Fact { path, value })
-                .collect())
+        self.run_import(|inputs, state| {
+            let stopwatch = Stopwatch::start();
+            let (facts, were_computed) = inputs.facts(at)?;
+            // Each scan had its own deadline, so its time is not charged to the check as well. A
+            // repeated request is charged, or a plugin could loop on it for ever.
+            if were_computed {
+                state.deadline.extend_by(&stopwatch);
+            }
+            let fact = |(path, value)| workspace::Fact { path, value };
+            Ok(facts.into_iter().map(fact).collect())
         })
     }
 }
 
-impl commands::Host for Guest {
+impl commands::Host for HostState {
     fn outputs(&mut self, at: Revision) -> wasmtime::Result<Option<Vec<commands::Output>>> {
-        self.answer(|inputs, guest| {
-            let lend = |output: &Output| {
-                let Output {
-                    name,
-                    exit_code,
-                    stdout,
-                    stderr,
-                    reports,
-                } = output.try_map(|blob| guest.lend(blob))?;
-                let reports = reports
-                    .into_iter()
-                    .map(|(path, content)| commands::ReportFile { path, content })
-                    .collect();
-                Ok(commands::Output {
-                    name,
-                    exit_code,
-                    stdout,
-                    stderr,
-                    reports,
-                })
+        self.run_import(|inputs, state| {
+            let Some(outputs) = inputs.outputs(at) else {
+                return Ok(None);
             };
-            inputs
-                .outputs(at)
-                .map(|outputs| outputs.iter().map(lend).collect())
-                .transpose()
+            let registered = outputs.iter().map(|output| state.register_output(output));
+            Ok(Some(registered.collect::<Result<_>>()?))
         })
     }
 
     fn read(&mut self, id: u32, offset: u64, length: u32) -> wasmtime::Result<Vec<u8>> {
-        self.answer(|_, guest| {
-            let blob = guest
+        self.run_import(|_, state| {
+            let blob = state
                 .blobs
                 .get(id as usize)
                 .with_context(|| format!("the plugin read blob {id}, which it was not given"))?;

@@ -1,4 +1,4 @@
-//! One instance of a plugin, held to its limits.
+//! Instantiates a plugin, enforces its limits, and says why a call failed.
 
 use std::sync::Arc;
 
@@ -6,136 +6,138 @@ use anyhow::{Result, anyhow};
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
-use super::limits::{Deadline, MAX_ANSWER_BYTES, Memory};
-use super::wasi::Inert;
+use super::limits::{Deadline, MAX_ANSWER_BYTES, MemoryLimiter};
+use super::wasi::InertWasi;
+use super::wasmtime_errors::{is_hostcall_fuel_exhausted, is_output_overflow};
 use super::{Allowance, Inputs};
 use crate::goal::format_duration;
 use crate::store::Blob;
 use crate::text::truncate::cut;
 
-/// What the host keeps for one instance.
-pub struct Guest {
-    pub wasi: Inert,
-    /// `None` outside `check`, where no import may be called.
+/// The data of an instance's `Store`, which the imports work on.
+pub struct HostState {
+    pub wasi: InertWasi,
+    /// Only `check` has inputs. During any other call, using an import is an error.
     pub inputs: Option<Arc<dyn Inputs>>,
-    /// The blobs handed out so far. An ID is a place in this list.
+    /// The blobs that the plugin has been given. A blob's ID is its index here.
     pub blobs: Vec<Blob>,
     pub deadline: Deadline,
-    /// Why an import did not return, kept whole for the caller.
-    pub refusal: Option<anyhow::Error>,
-    memory: Memory,
+    /// The error of the import that failed. It is kept here and not passed through Wasmtime, so
+    /// that the caller gets it with its type, its causes and its hint.
+    pub import_error: Option<anyhow::Error>,
+    memory: MemoryLimiter,
 }
 
-pub struct Running {
-    pub store: Store<Guest>,
-    pub instance: Instance,
-    /// Whom what the instance printed is credited to.
-    pub speaker: Option<String>,
+/// A running plugin. When it is dropped, what it printed is passed to [`crate::notice`].
+pub struct PluginInstance {
+    pub store: Store<HostState>,
+    pub handle: Instance,
+    name: String,
+    is_muted: bool,
 }
 
-impl Drop for Running {
-    fn drop(&mut self) {
-        if let Some(name) = &self.speaker {
-            crate::notice::printed(name, || self.store.data().wasi.printed());
-        }
-    }
-}
-
-impl Running {
-    pub fn start(
+impl PluginInstance {
+    pub fn new(
         name: &str,
-        ready: &InstancePre<Guest>,
+        linked: &InstancePre<HostState>,
         inputs: Option<Arc<dyn Inputs>>,
-        allowance: Allowance,
+        limits: Allowance,
     ) -> Result<Self> {
-        let guest = Guest {
-            wasi: Inert::new(),
+        let state = HostState {
+            wasi: InertWasi::new(),
             inputs,
             blobs: Vec::new(),
-            deadline: Deadline::after(allowance.time),
-            refusal: None,
-            memory: Memory::default(),
+            deadline: Deadline::after(limits.cpu_time),
+            import_error: None,
+            memory: MemoryLimiter::default(),
         };
-        let mut store = Store::new(ready.engine(), guest);
-        store.limiter(|guest| &mut guest.memory);
+        let mut store = Store::new(linked.engine(), state);
+        store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(MAX_ANSWER_BYTES);
         store.epoch_deadline_callback(|store| {
-            Ok(if store.data().deadline.has_passed() {
-                UpdateDeadline::Interrupt
+            if store.data().deadline.has_passed() {
+                Ok(UpdateDeadline::Interrupt)
             } else {
-                UpdateDeadline::Continue(1)
-            })
+                Ok(UpdateDeadline::Continue(1))
+            }
         });
-        // Instantiating runs the plugin's start functions, so it is limited too.
-        let instance = limited(&mut store, allowance, |store| ready.instantiate(store))?;
+        // Instantiating runs the plugin's start functions, so the limits apply to it too.
+        let handle = call_with_limits(&mut store, limits, |store| linked.instantiate(store))?;
         Ok(Self {
             store,
-            instance,
-            speaker: Some(name.to_owned()),
+            handle,
+            name: name.to_owned(),
+            is_muted: false,
         })
     }
 
     pub fn call<T>(
         &mut self,
-        allowance: Allowance,
-        call: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
+        limits: Allowance,
+        call: impl FnOnce(&mut Store<HostState>) -> wasmtime::Result<T>,
     ) -> Result<T> {
-        limited(&mut self.store, allowance, call)
+        call_with_limits(&mut self.store, limits, call)
+    }
+
+    pub fn mute(&mut self) {
+        self.is_muted = true;
     }
 }
 
-fn limited<T>(
-    store: &mut Store<Guest>,
-    allowance: Allowance,
-    call: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
+impl Drop for PluginInstance {
+    fn drop(&mut self) {
+        if !self.is_muted {
+            crate::notice::printed(&self.name, || self.store.data().wasi.printed());
+        }
+    }
+}
+
+fn call_with_limits<T>(
+    store: &mut Store<HostState>,
+    limits: Allowance,
+    call: impl FnOnce(&mut Store<HostState>) -> wasmtime::Result<T>,
 ) -> Result<T> {
     store.set_epoch_deadline(1);
-    let guest = store.data_mut();
-    guest.deadline = Deadline::after(allowance.time);
-    // Memory never shrinks, so a scanner keeps what its largest file earned.
-    guest.memory.limit = guest.memory.limit.max(allowance.memory);
-    call(store).map_err(|error| {
-        store
-            .data_mut()
-            .refusal
-            .take()
-            .unwrap_or_else(|| explain(&error, store.data(), allowance))
+    let state = store.data_mut();
+    state.deadline = Deadline::after(limits.cpu_time);
+    // WebAssembly memory never shrinks, so a scanner must keep the limit of its largest file.
+    state.memory.raise_limit(limits.memory_bytes);
+    call(store).map_err(|error| match store.data_mut().import_error.take() {
+        Some(import_error) => import_error,
+        None => explain_failure(&error, store.data(), limits),
     })
 }
 
-fn explain(error: &wasmtime::Error, guest: &Guest, allowance: Allowance) -> anyhow::Error {
-    let cause = error.root_cause().to_string();
-    let printed = guest.wasi.printed();
+fn explain_failure(error: &wasmtime::Error, state: &HostState, limits: Allowance) -> anyhow::Error {
+    let cause = error.root_cause();
+    let printed = state.wasi.printed();
     match error.downcast_ref::<Trap>() {
         Some(Trap::Interrupt) => anyhow!(
             "the plugin ran out of time after {}",
-            format_duration(allowance.time)
+            format_duration(limits.cpu_time)
         ),
         Some(Trap::StackOverflow) => anyhow!("the plugin overflowed its stack"),
-        Some(_) if !printed.is_empty() => anyhow!("the plugin crashed: {}", last_words(&printed)),
-        Some(_) => anyhow!("the plugin crashed: {cause}"),
-        None if cause.contains("MemoryOutputPipe") || cause.contains("check_write") => {
-            anyhow!("the plugin printed more than 16 MiB")
-        }
-        None if cause.contains("too much data") => {
+        Some(_) if printed.is_empty() => anyhow!("the plugin crashed: {cause}"),
+        Some(_) => anyhow!("the plugin crashed: {}", crash_message(&printed)),
+        None if is_output_overflow(error) => anyhow!("the plugin printed more than 16 MiB"),
+        None if is_hostcall_fuel_exhausted(error) => {
             anyhow!("the plugin's answer is larger than 16 MiB")
         }
         None => anyhow!("{cause}"),
     }
 }
 
-/// Rust's panic message with its place, or else the end of what was printed, where any runtime puts the cause.
-fn last_words(printed: &str) -> String {
-    const BYTES: usize = 1000;
-    match printed.rfind("panicked at ") {
-        Some(start) => {
-            let lines = printed[start..]
-                .lines()
-                .filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
-            cut(&lines.collect::<Vec<_>>().join(" "), BYTES).into_owned()
-        }
-        None => {
-            printed[printed.ceil_char_boundary(printed.len().saturating_sub(BYTES))..].to_owned()
-        }
-    }
+/// Picks the cause of a crash out of what the plugin printed. That is Rust's panic message if there
+/// is one, and otherwise the end of the output, where other runtimes print their exception.
+fn crash_message(printed: &str) -> String {
+    const MAX_BYTES: usize = 1000;
+    let Some(panic_start) = printed.rfind("panicked at ") else {
+        let tail_start = printed.ceil_char_boundary(printed.len().saturating_sub(MAX_BYTES));
+        return printed[tail_start..].to_owned();
+    };
+    let lines: Vec<&str> = printed[panic_start..]
+        .lines()
+        .filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"))
+        .collect();
+    cut(&lines.join(" "), MAX_BYTES).into_owned()
 }

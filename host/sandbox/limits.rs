@@ -1,35 +1,45 @@
-//! What one call of a plugin may use. Each limit grows with the input, so that only a runaway meets it.
+//! Limits the time and the memory of one call to a plugin. The limits grow with the input, so that
+//! only a plugin that is out of control reaches them.
 
 use std::time::{Duration, Instant};
 
 use wasmtime::{Engine, ResourceLimiter};
 
-const TICK: Duration = Duration::from_millis(100);
-/// The most that a 32-bit memory can hold.
+/// A running plugin checks its deadline this often.
+const EPOCH_INTERVAL: Duration = Duration::from_millis(100);
+/// A call may take this many times its CPU time on the wall clock.
+const WALL_CLOCK_FACTOR: u32 = 20;
+/// A 32-bit memory cannot hold more than this.
 const MAX_MEMORY_BYTES: u64 = 4 << 30;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
-/// An interpreter needs several native frames for each of its own.
+/// The stack is this large because a plugin that embeds an interpreter, such as Python's, needs
+/// several WebAssembly frames for each interpreted one.
 pub const WASM_STACK_BYTES: usize = 2 << 20;
-/// For a thread that calls plugins: room for a check, for a scan under it, and for the host around both.
+/// A thread that calls plugins needs this much stack, because a check may call into the host, which
+/// then runs a scan on the same thread.
 pub const THREAD_STACK_BYTES: usize = 4 * WASM_STACK_BYTES;
-/// What a plugin may hand to the host at once: a report, a fact or a path.
+/// A plugin may pass this much to the host at once, whether as a report, a fact or a path.
 pub const MAX_ANSWER_BYTES: usize = 16 << 20;
 
+/// The resource limits of one call.
 #[derive(Clone, Copy, Debug)]
 pub struct Allowance {
-    /// On the processor, so that a busy machine or a closed lid refuses no honest plugin.
-    pub(super) time: Duration,
-    pub(super) memory: u64,
+    /// The limit is on CPU time, so that a busy or suspended machine does not time a plugin out.
+    pub(super) cpu_time: Duration,
+    pub(super) memory_bytes: u64,
 }
 
 impl Allowance {
+    /// Returns the limits for a call that may read that many `files`, of that many `bytes` in all.
     pub fn for_input(files: usize, bytes: u64) -> Self {
         let files = files as u64;
+        let cpu_time = Duration::from_secs(6)
+            + Duration::from_millis(files * 2)
+            + Duration::from_micros(bytes);
+        let memory_bytes = (256 << 20) + files * 4096 + bytes.saturating_mul(16);
         Self {
-            time: Duration::from_secs(6)
-                + Duration::from_millis(files * 2)
-                + Duration::from_micros(bytes),
-            memory: ((256 << 20) + files * 4096 + bytes.saturating_mul(16)).min(MAX_MEMORY_BYTES),
+            cpu_time,
+            memory_bytes: memory_bytes.min(MAX_MEMORY_BYTES),
         }
     }
 }
@@ -40,64 +50,83 @@ impl Default for Allowance {
     }
 }
 
-/// When a call must end.
+/// The moment at which a call times out. It reads the CPU clock of the current thread, so it must
+/// be made and checked on the thread that runs the call.
 #[derive(Clone, Copy)]
 pub struct Deadline {
-    on_processor: Duration,
-    /// For a plugin that keeps the host waiting on the disk or on git, which costs it little processor time.
-    on_clock: Instant,
+    cpu_time: Duration,
+    /// This stops a plugin that uses little CPU time because it keeps the host waiting for the disk
+    /// or for git.
+    wall_clock: Instant,
 }
 
 impl Deadline {
-    /// For a call on this thread.
-    pub fn after(time: Duration) -> Self {
+    pub fn after(cpu_time: Duration) -> Self {
         Self {
-            on_processor: processor_time() + time,
-            on_clock: Instant::now() + 20 * time,
+            cpu_time: thread_cpu_time() + cpu_time,
+            wall_clock: Instant::now() + WALL_CLOCK_FACTOR * cpu_time,
         }
     }
 
     pub fn has_passed(&self) -> bool {
-        processor_time() >= self.on_processor || Instant::now() >= self.on_clock
+        thread_cpu_time() >= self.cpu_time || Instant::now() >= self.wall_clock
     }
 
-    /// Takes the time that `work` uses off the call's account, if it says that it should.
-    pub fn excusing<T>(&mut self, work: impl FnOnce() -> (T, bool)) -> T {
-        let start = Self::after(Duration::ZERO);
-        let (result, is_excused) = work();
-        if is_excused {
-            self.on_processor += processor_time().saturating_sub(start.on_processor);
-            self.on_clock += start.on_clock.elapsed();
-        }
-        result
+    /// Postpones the deadline by the time that has passed since `stopwatch` was started.
+    pub fn extend_by(&mut self, stopwatch: &Stopwatch) {
+        self.cpu_time += thread_cpu_time().saturating_sub(stopwatch.cpu_time);
+        self.wall_clock += stopwatch.wall_clock.elapsed();
     }
 }
 
-fn processor_time() -> Duration {
+/// Measures work on both of the clocks that a [`Deadline`] reads.
+pub struct Stopwatch {
+    cpu_time: Duration,
+    wall_clock: Instant,
+}
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        Self {
+            cpu_time: thread_cpu_time(),
+            wall_clock: Instant::now(),
+        }
+    }
+}
+
+fn thread_cpu_time() -> Duration {
     rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime)
         .try_into()
         .unwrap_or_default()
 }
 
-/// Makes running plugins look at their deadline once a tick.
-pub fn keep_time(engine: Engine) {
+/// Starts the thread that advances the engine's epoch, which makes each running plugin stop to
+/// check its deadline.
+pub fn start_epoch_timer(engine: Engine) {
     std::thread::spawn(move || {
         loop {
-            std::thread::sleep(TICK);
+            std::thread::sleep(EPOCH_INTERVAL);
             engine.increment_epoch();
         }
     });
 }
 
-/// Counts all of an instance's memories together. Wasmtime's own limiter counts each alone.
+/// Limits the sum of an instance's memories. Wasmtime's own limiter would limit each separately.
 #[derive(Default)]
-pub struct Memory {
-    pub limit: u64,
+pub struct MemoryLimiter {
+    limit: u64,
     bytes: u64,
     table_elements: usize,
 }
 
-impl ResourceLimiter for Memory {
+impl MemoryLimiter {
+    /// Raises the limit to `bytes`, unless it is already higher.
+    pub fn raise_limit(&mut self, bytes: u64) {
+        self.limit = self.limit.max(bytes);
+    }
+}
+
+impl ResourceLimiter for MemoryLimiter {
     fn memory_growing(
         &mut self,
         current: usize,

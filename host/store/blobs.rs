@@ -1,4 +1,4 @@
-//! Bytes that are too many to hold in memory: command output and baseline files.
+//! Keeps content that may be too large for memory on disk: command output and baseline files.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,65 +9,65 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+/// The position of a blob in its file. It can be stored, and later passed to [`BlobFile::blob`].
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Span {
     offset: u64,
     size: u64,
 }
 
-/// Many blobs in one file, so that thousands of them cost one descriptor.
+/// Holds many blobs one after another, so that thousands of them need only one file descriptor.
 #[derive(Debug)]
 pub struct BlobFile {
     file: Arc<File>,
-    /// Where it is, for a message.
-    place: PathBuf,
+    /// The path that an error names. For a temporary file, this is its folder.
+    path: PathBuf,
+    /// The offset at which the blob that is being written starts.
     blob_start: u64,
     end: u64,
 }
 
 impl BlobFile {
-    /// Has no name on disk, so a crash leaves nothing behind.
+    /// Creates a file that has no name on disk, so that a crash leaves nothing behind.
     pub fn temporary() -> Result<Self> {
-        Ok(Self::over(
-            tempfile::tempfile().context("cannot create a temporary file")?,
-            &std::env::temp_dir(),
-        ))
+        let file = tempfile::tempfile().context("cannot create a temporary file")?;
+        Ok(Self::new(file, &std::env::temp_dir()))
     }
 
+    /// Creates a file that only the user can read. It fails if `path` exists.
     pub fn create(path: &Path) -> Result<Self> {
         let file = File::options()
             .read(true)
             .write(true)
             .create_new(true)
             .mode(0o600)
-            .open(path);
-        Ok(Self::over(
-            file.with_context(|| format!("cannot create {}", path.display()))?,
-            path,
-        ))
+            .open(path)
+            .with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self::new(file, path))
     }
 
-    /// For reading only.
+    /// Opens an existing file for reading only.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::over(fs_err::File::open(path)?.into(), path))
+        Ok(Self::new(fs_err::File::open(path)?.into(), path))
     }
 
-    fn over(file: File, place: &Path) -> Self {
+    fn new(file: File, path: &Path) -> Self {
         Self {
             file: Arc::new(file),
-            place: place.to_owned(),
+            path: path.to_owned(),
             blob_start: 0,
             end: 0,
         }
     }
 
-    /// What was written since the last blob was finished.
+    /// Returns everything that was written since the previous blob, and starts the next one.
     pub fn finish_blob(&mut self) -> Blob {
-        let offset = std::mem::replace(&mut self.blob_start, self.end);
-        self.blob(Span {
-            offset,
-            size: self.end - offset,
-        })
+        let span = Span {
+            offset: self.blob_start,
+            size: self.end - self.blob_start,
+        };
+        self.blob_start = self.end;
+        self.blob(span)
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> io::Result<Blob> {
@@ -75,10 +75,11 @@ impl BlobFile {
         Ok(self.finish_blob())
     }
 
+    /// Appends a copy of `blob` in chunks, so that it is never in memory as a whole.
     pub fn copy(&mut self, blob: &Blob) -> io::Result<Blob> {
-        const CHUNK: usize = 1 << 20;
-        for offset in (0..blob.size()).step_by(CHUNK) {
-            self.write_all(&blob.read(offset, CHUNK)?)?;
+        const CHUNK_BYTES: usize = 1 << 20;
+        for offset in (0..blob.size()).step_by(CHUNK_BYTES) {
+            self.write_all(&blob.read(offset, CHUNK_BYTES)?)?;
         }
         Ok(self.finish_blob())
     }
@@ -102,10 +103,8 @@ impl BlobFile {
 impl Write for BlobFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write_at(bytes, self.end).map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot write to {}: {error}", self.place.display()),
-            )
+            let message = format!("cannot write to {}: {error}", self.path.display());
+            io::Error::new(error.kind(), message)
         })?;
         self.end += written as u64;
         Ok(written)
@@ -116,6 +115,7 @@ impl Write for BlobFile {
     }
 }
 
+/// A cheap handle to one blob, which keeps its file open.
 #[derive(Clone, Debug)]
 pub struct Blob {
     file: Arc<File>,
@@ -131,11 +131,11 @@ impl Blob {
         self.span
     }
 
-    /// Gives fewer than `length` bytes only at the end.
+    /// Reads `length` bytes from `offset`, or fewer if the blob ends before that.
     pub fn read(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
         let offset = offset.min(self.span.size);
-        let left = usize::try_from(self.span.size - offset).unwrap_or(usize::MAX);
-        let mut bytes = vec![0; length.min(left)];
+        let remaining = usize::try_from(self.span.size - offset).unwrap_or(usize::MAX);
+        let mut bytes = vec![0; length.min(remaining)];
         self.file
             .read_exact_at(&mut bytes, self.span.offset + offset)?;
         Ok(bytes)

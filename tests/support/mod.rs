@@ -78,12 +78,12 @@ impl Project {
         let project = Self::new();
         let (cache, compiled) = (
             project.path("../cache"),
-            shared_folder().join("cache/goalpost/compiled-2"),
+            shared_folder().join("cache/goalpost/compiled-3"),
         );
         for folder in [&cache.join("goalpost"), &compiled] {
             fs::create_dir_all(folder).unwrap();
         }
-        std::os::unix::fs::symlink(compiled, cache.join("goalpost/compiled-2")).unwrap();
+        std::os::unix::fs::symlink(compiled, cache.join("goalpost/compiled-3")).unwrap();
         project.env("XDG_CACHE_HOME", cache.to_str().unwrap())
     }
 
