@@ -1,4 +1,4 @@
-//! Where a plugin or a pack comes from, as a config writes it.
+//! Parses the remote source of a plugin or a pack, as a config writes it.
 
 use std::sync::LazyLock;
 
@@ -6,10 +6,11 @@ use anyhow::Result;
 use regex::Regex;
 use reqwest::Url;
 
+use super::http::redacted;
 use crate::hint::hinted;
 use crate::model::is_loopback;
 
-const FORMS: &str =
+const SYNTAX_HINT: &str =
     "write a path, https://HOST/FILE, git+URL[@REF][#PATH] or oci://HOST/NAME[:TAG]";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,17 +28,18 @@ pub enum Address {
 pub struct Image {
     pub host: String,
     pub repository: String,
-    /// A tag, or a manifest's digest.
+    /// This is either a tag or the digest of a manifest.
     pub reference: String,
 }
 
-/// A source with a password or a token in it. It is a type of its own, so that its line is never quoted.
+/// The error for a source that holds a password or a token. Callers look for this type, so that
+/// they do not quote the config line that has the secret.
 #[derive(Debug, thiserror::Error)]
 #[error("a source must not hold a password, a token, or a query that could be one")]
 pub struct HoldsCredentials;
 
 impl Address {
-    /// Anything else is a path, or a name.
+    /// Whether `source` is meant as a URL. Any other source is a path or the name of a plugin.
     pub fn is_remote(source: &str) -> bool {
         source.contains("://") || source.starts_with("git+") || source.starts_with("git@")
     }
@@ -52,21 +54,23 @@ impl Address {
         };
         let scheme = scheme.to_ascii_lowercase();
         let url = Url::parse(&format!("{}://{rest}", scheme.trim_start_matches("git+")));
-        if url.as_ref().map_or_else(
-            |_| {
-                rest.split('/')
-                    .next()
-                    .is_some_and(|host| host.contains('@'))
-            },
-            holds_credentials,
-        ) {
-            let hint = "remove it, and use `docker login` for oci://, git's credential helper for git+, or ~/.netrc for https://";
-            return Err(
-                hinted("it would be written to goalpost.lock", hint).context(HoldsCredentials)
+        let has_credentials = match &url {
+            Ok(url) => holds_credentials(url),
+            Err(_) => rest
+                .split('/')
+                .next()
+                .is_some_and(|host| host.contains('@')),
+        };
+        if has_credentials {
+            let error = hinted(
+                "it would be written to goalpost.lock",
+                "remove it, and use `docker login` for oci://, git's credential helper for git+, \
+                 or ~/.netrc for https://",
             );
+            return Err(error.context(HoldsCredentials));
         }
-        let url =
-            url.map_err(|error| hinted(format!("`{source}` is not a source: {error}"), FORMS))?;
+        let url = url
+            .map_err(|error| hinted(format!("`{source}` is not a source: {error}"), SYNTAX_HINT))?;
         match scheme.as_str() {
             "oci" => Image::parse(rest).map(Self::Oci),
             "http" | "git+http" if !is_loopback(&url) => Err(hinted(
@@ -77,40 +81,28 @@ impl Address {
             "git+https" | "git+http" | "git+ssh" | "git+file" => Self::parse_git(url),
             _ => Err(hinted(
                 format!("`{scheme}://` is not a kind of source"),
-                FORMS,
+                SYNTAX_HINT,
             )),
         }
     }
 
     fn parse_git(mut url: Url) -> Result<Self> {
-        let decoded = |text: &str| {
-            percent_encoding::percent_decode_str(text)
-                .decode_utf8_lossy()
-                .into_owned()
-        };
-        let fragment = decoded(url.fragment().unwrap_or_default());
-        let parts = fragment
+        let fragment = percent_decode(url.fragment().unwrap_or_default());
+        url.set_fragment(None);
+        let path_parts: Vec<&str> = fragment
             .trim_start_matches("subdirectory=")
             .split('/')
-            .filter(|part| !matches!(*part, "" | "."));
-        let path = parts.collect::<Vec<_>>().join("/");
-        let reference = url
-            .path()
-            .split_once('@')
-            .map(|(repository, reference)| (repository.to_owned(), decoded(reference)));
-        let reference = reference.map(|(repository, reference)| {
-            url.set_path(&repository);
-            reference
-        });
-        url.set_fragment(None);
-        // These would make it an option or a refspec to git.
-        let is_plain = |name: &String| {
-            !name.is_empty() && !name.starts_with(['-', '+']) && !name.contains([':', '*', '^'])
-        };
-        if !reference.iter().all(is_plain)
-            || path.split('/').any(|part| part == "..")
-            || url.query().is_some()
-        {
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect();
+        let mut reference = None;
+        if let Some((repository, name)) = url.path().to_owned().split_once('@') {
+            reference = Some(percent_decode(name));
+            url.set_path(repository);
+        }
+        let is_plain = reference.as_deref().is_none_or(is_plain_reference)
+            && !path_parts.contains(&"..")
+            && url.query().is_none();
+        if !is_plain {
             return Err(hinted(
                 format!("the ref or the path of {url} is not a plain one"),
                 "write git+URL@REF#PATH",
@@ -119,54 +111,67 @@ impl Address {
         Ok(Self::Git {
             url,
             reference,
-            path,
+            path: path_parts.join("/"),
         })
     }
 
-    /// The source less its tag or ref.
+    /// Returns the source without its tag or its ref.
     pub fn place(&self) -> String {
         match self {
-            Self::Http(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+            Self::Http(url) => redacted(url),
             Self::Git { url, path, .. } => format!("git+{url}#{path}"),
             Self::Oci(image) => format!("oci://{}/{}", image.host, image.repository),
         }
     }
 
-    /// Equal for two releases of one thing. A download has its version somewhere in its path.
-    pub fn lineage(&self) -> String {
-        match self {
-            Self::Http(url) => format!(
-                "{}{}",
-                url.origin().ascii_serialization(),
-                url.path()
-                    .replace(|c: char| c.is_ascii_digit() || c == '.', "")
-            ),
-            _ => self.place(),
-        }
+    /// Returns a key that is the same for every version of one plugin or pack. A plain URL has its
+    /// version somewhere in its path, so all digits and dots are dropped from that.
+    pub(super) fn without_version(&self) -> String {
+        let Self::Http(url) = self else {
+            return self.place();
+        };
+        let mut key = url.origin().ascii_serialization();
+        key.extend(
+            url.path()
+                .chars()
+                .filter(|c| !c.is_ascii_digit() && *c != '.'),
+        );
+        key
     }
 
-    /// Whether it is `prefix`, or lies under it. `oci://host/team` does not take in `oci://host/team-b`.
+    /// Whether the source is `prefix` or lies under it. Only whole names match, so
+    /// `oci://host/team-b` is not under `oci://host/team`.
     pub fn is_under(&self, prefix: &str) -> bool {
-        let (place, prefix) = (
-            self.place().to_lowercase(),
-            prefix.trim().trim_end_matches(['*', '/']).to_lowercase(),
-        );
-        let is_boundary = |rest: &str| {
+        let source = self.place().to_lowercase();
+        // A server that decodes an escaped slash or dot would follow `..` out of the prefix.
+        if source.contains("..%") || source.contains("%2e") {
+            return false;
+        }
+        let prefix = prefix.trim().trim_end_matches(['*', '/']).to_lowercase();
+        source.strip_prefix(&prefix).is_some_and(|rest| {
             rest.is_empty() || rest.starts_with(['/', '#']) || rest.starts_with(".git#")
-        };
-        // A server that decodes an escaped slash would otherwise follow `..` out of the prefix.
-        !place.contains("..%")
-            && !place.contains("%2e")
-            && place.strip_prefix(&prefix).is_some_and(is_boundary)
+        })
     }
 }
 
+fn percent_decode(text: &str) -> String {
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
+}
+
+/// Whether git will read `name` as a ref, and not as an option or a refspec.
+fn is_plain_reference(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with(['-', '+']) && !name.contains([':', '*', '^'])
+}
+
 fn holds_credentials(url: &Url) -> bool {
-    // Tokens go by every name, so only the keys that forges use to pick a file are let through.
+    // A token can have any name in a query, so only the keys by which code hosts select a file are
+    // allowed.
     const HARMLESS: [&str; 10] = [
         "at", "dl", "download", "inline", "path", "raw", "ref", "ref_type", "v", "version",
     ];
-    // Over HTTP a token often stands where the user's name would.
+    // Over HTTP, a token is often passed as the user name.
     url.password().is_some()
         || (!url.username().is_empty() && url.scheme() != "ssh")
         || url
@@ -175,13 +180,43 @@ fn holds_credentials(url: &Url) -> bool {
 }
 
 impl Image {
+    pub fn is_named_by_digest(&self) -> bool {
+        self.reference.starts_with("sha256:")
+    }
+
+    pub fn is_on_docker_hub(&self) -> bool {
+        matches!(
+            self.host.as_str(),
+            "docker.io" | "index.docker.io" | "registry-1.docker.io"
+        )
+    }
+
+    /// Returns the host that requests go to. Docker Hub has several names, but only one for its API.
+    pub fn api_host(&self) -> &str {
+        if self.is_on_docker_hub() {
+            "registry-1.docker.io"
+        } else {
+            &self.host
+        }
+    }
+
+    /// Returns the repository's name in requests. Docker Hub keeps one-word names under `library/`.
+    pub fn api_name(&self) -> String {
+        if self.is_on_docker_hub() && !self.repository.contains('/') {
+            format!("library/{}", self.repository)
+        } else {
+            self.repository.clone()
+        }
+    }
+
     fn parse(text: &str) -> Result<Self> {
-        // The grammar of the OCI distribution specification.
+        // This is the grammar of the OCI distribution specification.
         static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
             let part = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
-            let pattern = format!(
-                "^([^/]+)/({part}(?:/{part})*)(?::([A-Za-z0-9_][A-Za-z0-9_.-]*))?(?:@(sha256:[0-9a-f]{{64}}))?$"
-            );
+            let repository = format!("(?<repository>{part}(?:/{part})*)");
+            let tag = "(?<tag>[A-Za-z0-9_][A-Za-z0-9_.-]*)";
+            let digest = "(?<digest>sha256:[0-9a-f]{64})";
+            let pattern = format!("^(?<host>[^/]+)/{repository}(?::{tag})?(?:@{digest})?$");
             Regex::new(&pattern).expect("a valid pattern")
         });
         let found = IMAGE.captures(text).ok_or_else(|| {
@@ -191,12 +226,12 @@ impl Image {
             )
         })?;
         let reference = found
-            .get(4)
-            .or(found.get(3))
+            .name("digest")
+            .or(found.name("tag"))
             .map_or("latest", |reference| reference.as_str());
         Ok(Self {
-            host: found[1].to_lowercase(),
-            repository: found[2].to_owned(),
+            host: found["host"].to_lowercase(),
+            repository: found["repository"].to_owned(),
             reference: reference.to_owned(),
         })
     }

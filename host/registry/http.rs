@@ -1,4 +1,5 @@
-//! Requests for artifacts: bounded in size and time, and with credentials for one origin only.
+//! Sends the HTTP requests for artifacts. It limits their size and duration, retries transient
+//! failures, and sends credentials only to the origin that they are for.
 
 use std::cell::OnceCell;
 use std::io::Read;
@@ -15,13 +16,12 @@ use crate::model::is_loopback;
 use crate::notice;
 
 const MAX_REDIRECTS: usize = 10;
-/// For a whole transfer that does keep moving.
+/// A transfer may take this long in all, even if it never stalls.
 pub const TRANSFER_TIME: Duration = Duration::from_mins(30);
-const UNREACHABLE: &str = "check the address and the network; HTTPS_PROXY names a proxy, and SSL_CERT_FILE a private certificate authority";
+const LARGE_BODY_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Login {
-    #[default]
     Anonymous,
     Basic(String, String),
     Bearer(String),
@@ -31,15 +31,20 @@ pub enum Login {
 pub struct Request<'a> {
     pub method: Method,
     pub url: Url,
-    pub accept: &'a str,
-    /// With its media type.
-    pub body: Option<(&'a str, &'a [u8])>,
-    /// Then the body, like the login, goes to no other origin.
+    accept: &'a str,
+    body: Option<Body<'a>>,
+    /// If this is set, a redirect to another origin is an error, since the body would go with it.
     pub body_is_secret: bool,
-    pub login: Login,
+    login: Login,
 }
 
-impl Request<'_> {
+#[derive(Clone, Copy)]
+struct Body<'a> {
+    media_type: &'a str,
+    bytes: &'a [u8],
+}
+
+impl<'a> Request<'a> {
     pub fn new(method: Method, url: Url) -> Self {
         Self {
             method,
@@ -50,46 +55,58 @@ impl Request<'_> {
             login: Login::Anonymous,
         }
     }
+
+    pub fn accepting(self, accept: &'a str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub fn with_body(self, media_type: &'a str, bytes: &'a [u8]) -> Self {
+        let body = Some(Body { media_type, bytes });
+        Self { body, ..self }
+    }
+
+    pub fn with_login(self, login: Login) -> Self {
+        Self { login, ..self }
+    }
 }
 
 pub struct Http {
-    /// The longest silence.
-    retry_period: Duration,
-    /// For loopback, which no proxy can reach, and for the rest.
-    clients: [OnceCell<Client>; 2],
+    /// A request fails if the server is silent for this long.
+    idle_timeout: Duration,
+    /// This client ignores the proxy settings, because a proxy cannot reach this machine's loopback.
+    loopback_client: OnceCell<Client>,
+    remote_client: OnceCell<Client>,
 }
 
-/// With no query, which after a redirect often holds a signature.
-pub fn shown(url: &Url) -> String {
+/// Formats `url` without credentials or a query, which after a redirect often holds a signature.
+pub fn redacted(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 impl Http {
-    pub fn new(retry_period: Duration) -> Self {
+    pub fn new(idle_timeout: Duration) -> Self {
         Self {
-            retry_period,
-            clients: Default::default(),
+            idle_timeout,
+            loopback_client: OnceCell::new(),
+            remote_client: OnceCell::new(),
         }
     }
 
-    /// Follows redirects itself, so that each hop is held to the rules. Any status is an answer.
+    /// Returns the final response, whatever its status. Redirects are followed here and not by the
+    /// client, so that each one can be checked, and the login dropped when the origin changes.
     pub fn send(&self, request: &Request<'_>) -> Result<Response> {
         let mut hop = request.clone();
         for _ in 0..=MAX_REDIRECTS {
-            ensure_safe(&request.url, &hop.url)?;
-            let response = self.send_once(&hop)?;
-            // Only 307 and 308 ask for the same upload again.
-            let repeats = hop.body.is_none() || matches!(response.status().as_u16(), 307 | 308);
-            let Some(next) =
-                location(&response).filter(|_| response.status().is_redirection() && repeats)
-            else {
+            ensure_safe_redirect(&request.url, &hop.url)?;
+            let response = self.send_with_retries(&hop)?;
+            let Some(next) = redirect_target(&hop, &response) else {
                 return Ok(response);
             };
             if next.origin() != request.url.origin() {
                 ensure!(
                     !hop.body_is_secret,
                     "{} passes a login on to another host",
-                    shown(&request.url)
+                    redacted(&request.url)
                 );
                 hop.login = Login::Anonymous;
             }
@@ -97,74 +114,104 @@ impl Http {
         }
         bail!(
             "{} redirects more than {MAX_REDIRECTS} times",
-            shown(&request.url)
+            redacted(&request.url)
         )
     }
 
-    fn send_once(&self, request: &Request<'_>) -> Result<Response> {
+    fn send_with_retries(&self, request: &Request<'_>) -> Result<Response> {
         let client = self.client(&request.url)?;
-        let is_passing =
-            |status: StatusCode| matches!(status.as_u16(), 429 | 500 | 502 | 503 | 504);
-        let mut delays = ExponentialBuilder::new()
+        let delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(300))
             .with_max_times(3)
             .build();
-        let answer = loop {
-            let answer = build(client, request).send();
-            match delays.next().filter(|_| {
-                answer
-                    .as_ref()
-                    .is_ok_and(|response| is_passing(response.status()))
-            }) {
-                Some(delay) => std::thread::sleep(delay),
-                None => break answer,
+        for delay in delays {
+            let response = send_once(client, request)?;
+            if !is_transient(response.status()) {
+                return Ok(response);
             }
-        };
-        answer.map_err(|error| {
-            let cause = anyhow::Error::from(error.without_url())
-                .root_cause()
-                .to_string();
-            hinted(
-                format!(
-                    "cannot reach {}: {cause}",
-                    request.url.origin().ascii_serialization()
-                ),
-                UNREACHABLE,
-            )
-        })
+            std::thread::sleep(delay);
+        }
+        send_once(client, request)
     }
 
     fn client(&self, url: &Url) -> Result<&Client> {
-        let kept = &self.clients[usize::from(is_loopback(url))];
-        if let Some(client) = kept.get() {
+        let cell = if is_loopback(url) {
+            &self.loopback_client
+        } else {
+            &self.remote_client
+        };
+        if let Some(client) = cell.get() {
             return Ok(client);
         }
-        let builder = Client::builder()
+        let mut builder = Client::builder()
             .user_agent(concat!("goalpost/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(self.retry_period)
-            .timeout(self.retry_period);
-        let client = if is_loopback(url) {
-            builder.no_proxy()
-        } else {
-            builder
+            .connect_timeout(self.idle_timeout)
+            .timeout(self.idle_timeout);
+        if is_loopback(url) {
+            builder = builder.no_proxy();
         }
-        .build();
-        let client = client.context("cannot load the system's certificates")?;
-        Ok(kept.get_or_init(|| client))
+        let client = builder
+            .build()
+            .context("cannot load the system's certificates")?;
+        Ok(cell.get_or_init(|| client))
     }
+}
+
+fn is_transient(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 429 | 500 | 502 | 503 | 504)
+}
+
+fn redirect_target(request: &Request<'_>, response: &Response) -> Option<Url> {
+    let status = response.status();
+    // Only 307 and 308 ask for the body to be sent again.
+    let can_repeat = request.body.is_none() || matches!(status.as_u16(), 307 | 308);
+    if status.is_redirection() && can_repeat {
+        location(response)
+    } else {
+        None
+    }
+}
+
+fn send_once(client: &Client, request: &Request<'_>) -> Result<Response> {
+    let started = Instant::now();
+    let result = build(client, request).send();
+    let elapsed_ms = started.elapsed().as_millis();
+    let method = &request.method;
+    let url = redacted(&request.url);
+    match result {
+        Ok(response) => {
+            let status = response.status().as_u16();
+            tracing::debug!(%method, %url, status, elapsed_ms, "a registry answered");
+            Ok(response)
+        }
+        Err(error) => {
+            let cause = root_cause(error.without_url());
+            tracing::debug!(%method, %url, %cause, elapsed_ms, "a registry request failed");
+            let origin = request.url.origin().ascii_serialization();
+            Err(hinted(
+                format!("cannot reach {origin}: {cause}"),
+                "check the address and the network; HTTPS_PROXY names a proxy, and SSL_CERT_FILE \
+                 a private certificate authority",
+            ))
+        }
+    }
+}
+
+fn root_cause(error: impl Into<anyhow::Error>) -> String {
+    error.into().root_cause().to_string()
 }
 
 fn build(client: &Client, request: &Request<'_>) -> RequestBuilder {
     let mut builder = client
         .request(request.method.clone(), request.url.clone())
         .header("accept", request.accept);
-    if let Some((media_type, bytes)) = request.body {
+    if let Some(Body { media_type, bytes }) = request.body {
         builder = builder
             .header("content-type", media_type)
             .body(bytes.to_vec());
-        // The client's own timeout would count a large upload as silence.
-        if bytes.len() > 64 << 10 {
+        // The server is silent during an upload, so a large one would hit the idle timeout.
+        if bytes.len() > LARGE_BODY_BYTES {
             builder = builder.timeout(TRANSFER_TIME);
         }
     }
@@ -175,8 +222,9 @@ fn build(client: &Client, request: &Request<'_>) -> RequestBuilder {
     }
 }
 
-/// `next` is where `first` sends a request on to. A remote server may send none to this machine.
-pub fn ensure_safe(first: &Url, next: &Url) -> Result<()> {
+/// Checks a URL that the server at `first` has pointed to. A remote server may not point to this
+/// machine, and plain HTTP is allowed only from loopback to loopback.
+pub fn ensure_safe_redirect(first: &Url, next: &Url) -> Result<()> {
     let is_safe = match next.scheme() {
         "https" => is_loopback(first) || !is_loopback(next),
         "http" => is_loopback(first) && is_loopback(next),
@@ -184,42 +232,45 @@ pub fn ensure_safe(first: &Url, next: &Url) -> Result<()> {
     };
     ensure!(
         is_safe,
-        "{} leads to {}, which is refused: only https leads anywhere, and only loopback to loopback",
-        shown(first),
-        shown(next)
+        "{} leads to {}, which is refused: only https leads anywhere, and only loopback \
+         to loopback",
+        redacted(first),
+        redacted(next)
     );
     Ok(())
 }
 
+/// Resolves the `Location` header of `response` against the URL that was requested.
 pub fn location(response: &Response) -> Option<Url> {
-    response
-        .url()
-        .join(response.headers().get(LOCATION)?.to_str().ok()?)
-        .ok()
+    let header = response.headers().get(LOCATION)?.to_str().ok()?;
+    response.url().join(header).ok()
 }
 
-/// The whole body, or an error as soon as it passes `limit`.
+/// Reads the whole body, but fails as soon as it exceeds `limit`. Messages call the body `what`.
 pub fn read(mut response: Response, limit: u64, what: &str) -> Result<Vec<u8>> {
     let too_large = || format!("{what} is larger than the limit of {} MiB", limit >> 20);
     let total = response.content_length();
     ensure!(total.unwrap_or_default() <= limit, too_large());
     let task = notice::begin(&format!("Downloading {what}"), false);
-    let (started, mut bytes, mut chunk) = (Instant::now(), Vec::new(), vec![0; 64 << 10]);
-    let broke_off = |error: std::io::Error| {
-        let cause = anyhow::Error::from(error).root_cause().to_string();
-        hinted(
-            format!("the download of {what} broke off: {cause}"),
-            "try again; nothing of it was kept",
-        )
-    };
-    while let count @ 1.. = response.read(&mut chunk).map_err(broke_off)? {
-        bytes.extend_from_slice(&chunk[..count]);
-        task.advance(bytes.len() as u64, total);
-        ensure!(bytes.len() as u64 <= limit, too_large());
+    let started = Instant::now();
+    let mut body = Vec::new();
+    let mut chunk = vec![0; 64 << 10];
+    loop {
+        let count = response.read(&mut chunk).map_err(|error| {
+            hinted(
+                format!("the download of {what} broke off: {}", root_cause(error)),
+                "try again; nothing of it was kept",
+            )
+        })?;
+        if count == 0 {
+            return Ok(body);
+        }
+        body.extend_from_slice(&chunk[..count]);
+        task.advance(body.len() as u64, total);
+        ensure!(body.len() as u64 <= limit, too_large());
         ensure!(
             started.elapsed() < TRANSFER_TIME,
             "the download of {what} took more than 30 minutes"
         );
     }
-    Ok(bytes)
 }

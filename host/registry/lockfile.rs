@@ -1,8 +1,8 @@
-//! `goalpost.lock`: the bytes and the signer of each remote source.
+//! Reads and writes `goalpost.lock`, which pins the digest and the signer of each remote source.
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Address;
@@ -19,26 +19,38 @@ const HEADER: &str =
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub source: String,
-    /// The pack that names it, unless the config beside the lock file does.
+    /// The pack that names this source, or `None` if the config beside the lock file does.
     pub via: Option<String>,
     pub sha256: String,
-    /// Where to find it after its tag has moved: a commit, or the digest of a pack's layer.
+    /// The commit, or the digest of the pack's OCI layer, that finds it after its tag has moved.
     pub at: Option<String>,
     /// The fingerprint of the key that signed it.
     pub signer: Option<String>,
 }
 
+impl Pin {
+    fn has_valid_digests(&self) -> bool {
+        let is_hex = |at: &str| {
+            let digits = at.trim_start_matches("sha256:");
+            digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        store::is_digest(&self.sha256) && self.at.as_deref().is_none_or(is_hex)
+    }
+}
+
+/// The pins are kept sorted, so that the same pins always give the same file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pins(Vec<Pin>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stored {
+struct LockFile {
     version: u32,
     #[serde(default)]
     pin: Vec<Pin>,
 }
 
+/// The version is parsed first and alone, because a newer format may have unknown keys.
 #[derive(Deserialize)]
 struct Version {
     version: u32,
@@ -46,43 +58,42 @@ struct Version {
 
 impl Pins {
     pub fn read(path: &Path) -> Result<Self> {
-        Source::read(path)?.map_or_else(|| Ok(Self::default()), |source| Self::parse(&source))
+        match Source::read(path)? {
+            Some(source) => Self::parse(&source),
+            None => Ok(Self::default()),
+        }
     }
 
     pub fn parse(source: &Source) -> Result<Self> {
         let damaged = |error: anyhow::Error| {
-            let hint = "restore it from git; after a merge conflict, take either side and run `goalpost plugin fetch`";
-            hinted(format!("{error:#}"), hint)
+            hinted(
+                format!("{error:#}"),
+                "restore it from git; after a merge conflict, take either side and run \
+                 `goalpost plugin fetch`",
+            )
         };
-        store::refuse_newer(
-            &source.path,
-            source.parse::<Version>(|_| None).map_err(damaged)?.version,
-            VERSION,
-        )?;
+        let Version { version } = source.parse(|_| None).map_err(damaged)?;
+        store::refuse_newer(&source.path, version, VERSION)?;
+        Self::parse_current_version(source).map_err(damaged)
+    }
+
+    fn parse_current_version(source: &Source) -> Result<Self> {
+        let path = source.path.display();
+        let file: LockFile = source.parse(|_| None)?;
         let mut pins = Self::default();
-        for mut pin in source.parse::<Stored>(|_| None).map_err(damaged)?.pin {
+        for mut pin in file.pin {
             pin.sha256.make_ascii_lowercase();
-            let is_hex = |at: &String| {
-                at.trim_start_matches("sha256:")
-                    .bytes()
-                    .all(|byte| byte.is_ascii_hexdigit())
-            };
-            if !store::is_digest(&pin.sha256) || !pin.at.iter().all(is_hex) {
-                return Err(damaged(anyhow::anyhow!(
-                    "{}: a digest of `{}` is not one",
-                    source.path.display(),
-                    pin.source
-                )));
-            } else if pins
-                .get(&pin.source, pin.via.as_deref())
-                .is_some_and(|other| *other != pin)
-            {
-                return Err(damaged(anyhow::anyhow!(
-                    "{} pins `{}` in two ways",
-                    source.path.display(),
-                    pin.source
-                )));
-            }
+            ensure!(
+                pin.has_valid_digests(),
+                "{path}: a digest of `{}` is not one",
+                pin.source
+            );
+            let earlier = pins.get(&pin.source, pin.via.as_deref());
+            ensure!(
+                earlier.is_none_or(|earlier| *earlier == pin),
+                "{path} pins `{}` in two ways",
+                pin.source
+            );
             pins.set(pin);
         }
         Ok(pins)
@@ -94,17 +105,17 @@ impl Pins {
             .find(|pin| pin.source == source && pin.via.as_deref() == via)
     }
 
-    /// The pins of any release of the same thing.
+    /// Returns the pins of every version of the plugin or the pack at `address`.
     pub fn relatives(&self, address: &Address) -> impl Iterator<Item = &Pin> {
-        let lineage = address.lineage();
+        let identity = address.without_version();
         self.0.iter().filter(move |pin| {
-            Address::parse(&pin.source).is_ok_and(|other| other.lineage() == lineage)
+            Address::parse(&pin.source).is_ok_and(|other| other.without_version() == identity)
         })
     }
 
     pub fn set(&mut self, pin: Pin) {
         self.0
-            .retain(|other| (&other.source, &other.via) != (&pin.source, &pin.via));
+            .retain(|other| other.source != pin.source || other.via != pin.via);
         self.0.push(pin);
         self.0.sort();
     }
@@ -113,11 +124,13 @@ impl Pins {
         self.0.iter()
     }
 
+    /// Writes the lock file, or deletes it if there are no pins.
     pub fn write(&self, path: &Path) -> Result<()> {
         if self.0.is_empty() {
-            return Ok(store::if_present(fs_err::remove_file(path)).map(drop)?);
+            store::if_present(fs_err::remove_file(path))?;
+            return Ok(());
         }
-        let text = toml::to_string(&Stored {
+        let text = toml::to_string(&LockFile {
             version: VERSION,
             pin: self.0.clone(),
         })?;

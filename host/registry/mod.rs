@@ -1,287 +1,218 @@
-//! Plugins and packs from elsewhere: sources, the download cache, lock files and signatures.
+//! Downloads, verifies and publishes plugins and packs, and pins them in lock files.
 
 mod address;
 mod artifact;
+mod download_cache;
 mod git;
 mod http;
 mod lockfile;
 mod oci;
 mod oci_login;
+mod oci_manifest;
 mod pack;
 mod signature;
+mod ssh_keygen;
+mod verifier;
 mod web;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use reqwest::Url;
 
+use address::Image;
 pub use address::{Address, HoldsCredentials};
 pub use artifact::{Artifact, MAX_ARTIFACT_BYTES};
+use download_cache::DownloadCache;
 use http::Http;
 pub use lockfile::{LOCK_FILE, Pin, Pins};
+use oci::{Access, Repository};
 pub use pack::{PackFiles, inner_path};
 pub use signature::{Signer, sign};
+pub use verifier::Verified;
+use verifier::Verifier;
 
 use crate::config::{Environment, Sharing, parse_duration};
 use crate::hint::hinted;
-use crate::store::{self, Cache, Durability};
+use crate::notice;
+use crate::store::Cache;
 
-/// In `allowed-sources`, stands for any path.
-const LOCAL: &str = "local";
-/// Far more than the other caches may have, since this one is what makes working offline possible.
-const MAX_CACHED_BYTES: u64 = 4 << 30;
-const DEFAULT_PATIENCE: Duration = Duration::from_mins(1);
-
-/// An artifact whose digest and signature have been checked.
-#[derive(Clone)]
-pub struct Verified {
-    pub artifact: Artifact,
-    pub digest: String,
-    pub signer: Option<Signer>,
-    /// See [`Pin::at`].
-    pub at: Option<String>,
-}
+const DEFAULT_HTTP_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub struct Registry<'a> {
     environment: &'a Environment,
-    /// The machine's and the user's. Each must be satisfied.
-    rules: &'a [Sharing],
     pub offline: bool,
     http: Http,
+    downloads: DownloadCache,
+    verifier: Verifier<'a>,
+}
+
+/// An artifact as it came from its source, before any check.
+struct Download {
+    artifact: Artifact,
+    /// This becomes [`Pin::at`].
+    at: Option<String>,
 }
 
 impl<'a> Registry<'a> {
+    /// `rules` come from the machine's config and the user's, and an artifact must satisfy each.
     pub fn new(environment: &'a Environment, rules: &'a [Sharing]) -> Self {
-        let retry_period = environment
+        let timeout = environment
             .get("GOALPOST_HTTP_TIMEOUT")
-            .and_then(|time| parse_duration(&time).ok());
-        let http = Http::new(
-            retry_period
-                .filter(|retry_period| !retry_period.is_zero())
-                .unwrap_or(DEFAULT_PATIENCE),
-        );
+            .and_then(|text| parse_duration(&text).ok())
+            .filter(|timeout| !timeout.is_zero())
+            .unwrap_or(DEFAULT_HTTP_TIMEOUT);
         Self {
             environment,
-            rules,
             offline: environment.offline,
-            http,
+            http: Http::new(timeout),
+            downloads: DownloadCache::new(&environment.cache_folder),
+            verifier: Verifier::new(rules, Cache::new(environment.cache_folder.clone())),
         }
     }
 
-    /// Exactly what `pin` says, from the cache if it is there; with no pin, whatever the source has now.
+    /// Returns exactly the artifact that `pin` names, from the cache if it is there. Without a pin,
+    /// it downloads whatever the source has now.
     pub fn get(&self, address: &Address, pin: Option<&Pin>) -> Result<Verified> {
-        self.ensure_allowed(|prefix| address.is_under(prefix))?;
-        let verified = if let Some((artifact, pin)) =
-            pin.and_then(|pin| Some((self.cached(&pin.sha256)?, pin)))
-        {
-            self.admit(artifact, pin.sha256.clone(), pin.at.clone())?
-        } else {
-            let (artifact, at) = self.download(address, pin)?;
-            let digest = artifact.digest();
-            if let Some(pin) = pin.filter(|pin| pin.sha256 != digest) {
-                return Err(hinted(
-                    format!(
-                        "its sha256 is now {digest}, and the lock file pins {}",
-                        pin.sha256
-                    ),
-                    "nothing of it was used; if the change is meant, `goalpost plugin update` shows it and takes it",
-                ));
-            }
-            let verified = self.admit(artifact, digest, at)?;
-            self.keep(&verified)?;
-            verified
+        self.verifier.ensure_source_allowed(address)?;
+        let Some(pin) = pin else {
+            return self.download_into_cache(address, None);
         };
-        let key = verified.signer.as_ref().map(|signer| &signer.key);
-        if let Some(pin) = pin.filter(|pin| pin.signer.as_ref() != key) {
-            let [pinned, found] =
-                [pin.signer.as_ref(), key].map(|key| key.map_or("nobody", String::as_str));
-            return Err(hinted(
-                format!("the lock file says that {pinned} signed it, but {found} did"),
-                "restore the lock file from git",
-            ));
-        }
+        let verified = match self.downloads.get(&pin.sha256) {
+            Some(artifact) => self
+                .verifier
+                .verify(artifact, pin.sha256.clone(), pin.at.clone())?,
+            None => self.download_into_cache(address, Some(pin))?,
+        };
+        ensure_pinned_signer(pin, verified.signer.as_ref())?;
         Ok(verified)
     }
 
-    /// For what a config names by its path.
+    /// Applies the rules to an artifact that a config names by its path.
     pub fn admit_local(&self, artifact: Artifact) -> Result<Verified> {
-        self.ensure_allowed(|prefix| prefix.eq_ignore_ascii_case(LOCAL))?;
+        self.verifier.ensure_paths_allowed()?;
         let digest = artifact.digest();
-        self.admit(artifact, digest, None)
+        self.verifier.verify(artifact, digest, None)
     }
 
-    /// Checks its signature, if it has one, and holds it to no rule: for looking at a file, or publishing it.
+    /// Checks the signature, if there is one, but applies no rule. This is for inspecting or
+    /// publishing an artifact, and not for running it.
     pub fn examine(&self, artifact: Artifact) -> Result<Verified> {
-        let digest = artifact.digest();
-        let signer =
-            match signature::verify(&artifact, &digest, &self.allowed_signers(), &self.cache()) {
-                Ok(signer) => signer,
-                Err(_) => signature::verify(&artifact, &digest, &[], &self.cache())?,
-            };
-        Ok(Verified {
-            artifact,
-            digest,
-            signer,
-            at: None,
-        })
+        self.verifier.verify_without_rules(artifact)
     }
 
-    fn admit(&self, artifact: Artifact, digest: String, at: Option<String>) -> Result<Verified> {
-        let signer = signature::verify(&artifact, &digest, &self.allowed_signers(), &self.cache())?;
-        if let Some(rules) = self
-            .rules
-            .iter()
-            .find(|rules| rules.require_signatures && signer.is_none())
-        {
-            // So that a wrong file is called what it is.
-            if let Artifact::Plugin(bytes) = &artifact {
-                crate::sandbox::ensure_component(bytes)?;
-            }
-            return Err(hinted(
-                format!(
-                    "it is not signed, and {} requires signatures",
-                    rules.file.display()
-                ),
-                "ask whoever publishes it to run `goalpost plugin sign`",
-            ));
-        }
-        Ok(Verified {
-            artifact,
-            digest,
-            signer,
-            at,
-        })
-    }
-
-    fn allowed_signers(&self) -> Vec<PathBuf> {
-        self.rules
-            .iter()
-            .filter_map(|rules| rules.allowed_signers.clone())
-            .collect()
-    }
-
-    fn ensure_allowed(&self, is_under: impl Fn(&str) -> bool) -> Result<()> {
-        for rules in self.rules {
-            if let Some(allowed) = rules
-                .allowed_sources
-                .as_ref()
-                .filter(|allowed| !allowed.iter().any(|prefix| is_under(prefix)))
-            {
-                return Err(hinted(
-                    format!("{} does not allow this source", rules.file.display()),
-                    format!(
-                        "its `allowed-sources` are {allowed:?}; \"{LOCAL}\" would stand for any path"
-                    ),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn ensure_online(&self) -> Result<()> {
-        if self.offline {
-            return Err(hinted(
-                "goalpost is offline, and its cache has no sound copy that a lock file pins",
-                "run `goalpost plugin fetch` without --offline first",
-            ));
-        }
-        Ok(())
-    }
-
-    fn download(&self, address: &Address, pin: Option<&Pin>) -> Result<(Artifact, Option<String>)> {
-        self.ensure_online()?;
-        let at = pin.and_then(|pin| pin.at.clone());
-        match address {
-            Address::Http(url) => Ok((Artifact::of_bytes(web::get(&self.http, url)?)?, None)),
-            Address::Git {
-                url,
-                reference,
-                path,
-            } => {
-                let (artifact, commit) = git::fetch(
-                    url,
-                    at.as_ref()
-                        .or(reference.as_ref())
-                        .map_or("HEAD", String::as_str),
-                    path,
-                )?;
-                Ok((artifact, Some(commit)))
-            }
-            Address::Oci(image) => {
-                let mut repository =
-                    oci::Repository::open(&self.http, self.environment, image, "pull")?;
-                // A plugin's layer is the plugin itself, so its digest says where it is.
-                let pinned = at.or_else(|| pin.map(|pin| format!("sha256:{}", pin.sha256)));
-                let layer = pinned.map_or_else(|| repository.find_layer(), Ok)?;
-                let artifact = Artifact::of_bytes(repository.pull(&layer)?)?;
-                let at = matches!(artifact, Artifact::Pack(_)).then_some(layer);
-                Ok((artifact, at))
-            }
-        }
-    }
-
-    /// Gives a source that names exactly these bytes, where there is such a one.
+    /// Uploads `artifact`. For an OCI registry, it returns a source that names it by digest.
     pub fn push(&self, artifact: &Artifact, address: &Address) -> Result<Option<String>> {
         anyhow::ensure!(
             !self.offline,
             "a push needs the network, and goalpost is offline"
         );
         let (media_type, bytes) = artifact.to_file();
-        let _task = crate::notice::begin(
-            &format!("Uploading {}", crate::notice::size(bytes.len() as u64)),
-            false,
-        );
+        let size = notice::size(bytes.len() as u64);
+        let _task = notice::begin(&format!("Uploading {size}"), false);
         match address {
-            Address::Http(url) => web::put(&self.http, url, media_type, &bytes).map(|()| None),
+            Address::Http(url) => {
+                web::put(&self.http, url, media_type, &bytes)?;
+                Ok(None)
+            }
             Address::Git { .. } => Err(hinted(
                 "goalpost makes no commits",
                 "commit the file or the folder, and publish it with `git push`",
             )),
             Address::Oci(image) => {
-                let manifest =
-                    oci::Repository::open(&self.http, self.environment, image, "pull,push")?
-                        .push(artifact, &bytes)?;
-                Ok(Some(format!("{}@{manifest}", address.place())))
+                let mut repository =
+                    Repository::open(&self.http, self.environment, image, Access::Push)?;
+                let manifest_digest = repository.push(artifact, &bytes)?;
+                Ok(Some(format!("{}@{manifest_digest}", address.place())))
             }
         }
     }
 
-    fn cache(&self) -> Cache {
-        Cache::new(self.environment.cache_folder.clone())
+    fn download_into_cache(&self, address: &Address, pin: Option<&Pin>) -> Result<Verified> {
+        let Download { artifact, at } = self.download(address, pin)?;
+        let digest = artifact.digest();
+        if let Some(pin) = pin {
+            ensure_pinned_digest(pin, &digest)?;
+        }
+        let verified = self.verifier.verify(artifact, digest, at)?;
+        self.downloads
+            .insert(&verified.digest, &verified.artifact)?;
+        Ok(verified)
     }
 
-    fn download_path(&self, digest: &str) -> PathBuf {
-        self.environment
-            .cache_folder
-            .join("downloads-1")
-            .join(digest)
-    }
-
-    /// A damaged copy counts as none.
-    fn cached(&self, digest: &str) -> Option<Artifact> {
-        let artifact = Artifact::of_bytes(std::fs::read(self.download_path(digest)).ok()?).ok()?;
-        (artifact.digest() == digest).then_some(artifact)
-    }
-
-    fn keep(
-        &self,
-        Verified {
-            artifact, digest, ..
-        }: &Verified,
-    ) -> Result<()> {
-        let path = self.download_path(digest);
-        path.parent()
-            .map(|folder| store::evict_least_recently_used(folder, MAX_CACHED_BYTES));
-        match artifact {
-            Artifact::Plugin(bytes) => {
-                // Or a server's error page would be pinned for good.
-                crate::sandbox::ensure_component(bytes)?;
-                store::replace_file(&path, bytes, Durability::Synced)
+    fn download(&self, address: &Address, pin: Option<&Pin>) -> Result<Download> {
+        if self.offline {
+            return Err(hinted(
+                "goalpost is offline, and its cache has no sound copy that a lock file pins",
+                "run `goalpost plugin fetch` without --offline first",
+            ));
+        }
+        match address {
+            Address::Http(url) => self.download_file(url),
+            Address::Git {
+                url,
+                reference,
+                path,
+            } => {
+                let pinned_commit = pin.and_then(|pin| pin.at.as_deref());
+                let revision = pinned_commit.or(reference.as_deref()).unwrap_or("HEAD");
+                let (artifact, commit) = git::fetch(url, revision, path)?;
+                Ok(Download {
+                    artifact,
+                    at: Some(commit),
+                })
             }
-            Artifact::Pack(files) => {
-                store::replace_file(&path, &files.to_tar(), Durability::Synced)
-            }
+            Address::Oci(image) => self.download_layer(image, pin),
         }
     }
+
+    fn download_file(&self, url: &Url) -> Result<Download> {
+        let artifact = Artifact::of_bytes(web::get(&self.http, url)?)?;
+        Ok(Download { artifact, at: None })
+    }
+
+    fn download_layer(&self, image: &Image, pin: Option<&Pin>) -> Result<Download> {
+        let mut repository = Repository::open(&self.http, self.environment, image, Access::Pull)?;
+        // A plugin's layer has the plugin's own digest, so only the pin of a pack records a layer.
+        let layer = match pin {
+            Some(Pin {
+                at: Some(layer), ..
+            }) => layer.clone(),
+            Some(pin) => format!("sha256:{}", pin.sha256),
+            None => repository.find_layer()?,
+        };
+        let artifact = Artifact::of_bytes(repository.pull(&layer)?)?;
+        let at = matches!(artifact, Artifact::Pack(_)).then_some(layer);
+        Ok(Download { artifact, at })
+    }
+}
+
+fn ensure_pinned_digest(pin: &Pin, digest: &str) -> Result<()> {
+    if pin.sha256 == digest {
+        return Ok(());
+    }
+    Err(hinted(
+        format!(
+            "its sha256 is now {digest}, and the lock file pins {}",
+            pin.sha256
+        ),
+        "nothing of it was used; if the change is meant, `goalpost plugin update` shows it and \
+         takes it",
+    ))
+}
+
+fn ensure_pinned_signer(pin: &Pin, signer: Option<&Signer>) -> Result<()> {
+    let pinned = pin.signer.as_deref();
+    let found = signer.map(|signer| signer.key.as_str());
+    if pinned == found {
+        return Ok(());
+    }
+    Err(hinted(
+        format!(
+            "the lock file says that {} signed it, but {} did",
+            pinned.unwrap_or("nobody"),
+            found.unwrap_or("nobody")
+        ),
+        "restore the lock file from git",
+    ))
 }

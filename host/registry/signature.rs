@@ -1,69 +1,53 @@
-//! SSH signatures, made and checked by `ssh-keygen`, which knows every kind of key, agents and `allowed_signers`.
+//! Signs artifacts with SSH keys, and verifies their signatures.
+//!
+//! A pack keeps its signature in a file, which signs the listing of its other files. A plugin keeps
+//! it in a custom section at its end, which WebAssembly tools ignore, and which signs all before it.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use std::borrow::Cow;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::artifact::{Artifact, Signed, signature_section};
-use super::pack::SIGNATURE_FILE;
+use super::Artifact;
+use super::ssh_keygen::{self, SignatureCheck};
 use crate::hint::hinted;
-use crate::process::run_tool;
 use crate::store::{self, Cache};
 use crate::text::encoding::decode;
-use crate::text::prompt::one_line;
 
-/// So that a signature made for git or for a file is no signature here.
-const NAMESPACE: &str = "goalpost";
-/// Long enough to type a passphrase, or to touch a key.
-const TIME: Duration = Duration::from_mins(5);
-const VERIFIED_CACHE: &str = "signers-1";
+const SIGNATURE_FILE: &str = "goalpost.sig";
+/// The name of a plugin's signature section, preceded by the length of that name.
+const SECTION_NAME: &[u8] = b"\x12goalpost-signature";
+/// A section starts with one byte for its ID, and five for its size.
+const SECTION_HEADER_BYTES: usize = 6;
+const MAX_SIGNATURE_BYTES: usize = 64 << 10;
+const CACHE_KIND: &str = "signers-1";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Signer {
-    /// Its fingerprint.
+    /// The fingerprint of the signing key.
     pub key: String,
-    /// Who an `allowed_signers` file says that it is.
+    /// The name that an `allowed_signers` file gives to that key.
     pub name: Option<String>,
 }
 
 impl std::fmt::Display for Signer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} ({})",
-            self.key,
-            self.name.as_deref().unwrap_or("in no allowed_signers file")
-        )
+        let name = self.name.as_deref().unwrap_or("in no allowed_signers file");
+        write!(f, "{} ({name})", self.key)
     }
 }
 
-pub fn changed() -> anyhow::Error {
-    hinted(
-        "it has changed since it was signed",
-        "if it is yours, sign it again with `goalpost plugin sign`; if not, do not use it",
-    )
-}
-
-/// Signs the plugin's file or the pack's folder at `path` in place, and replaces any earlier signature.
+/// Signs the plugin file or the pack folder at `path` in place, replacing any earlier signature.
 pub fn sign(path: &Path, key: &Path) -> Result<()> {
     let artifact = Artifact::of_path(path)?;
-    let Signed { message, .. } = artifact.signed()?;
-    let signature = ssh_keygen(&["sign".as_ref(), "-f".as_ref(), key.as_ref()], &message)?
-        .map_err(|said| {
-            hinted(
-                format!("ssh-keygen could not sign: {said}"),
-                "--key takes a private key, or a public one whose private half is in ssh-agent",
-            )
-        })?;
+    let message = SignedMessage::of(&artifact)?.message;
+    let signature = ssh_keygen::sign(&message, key)?;
     match artifact {
-        Artifact::Plugin(_) => store::write_through(
-            path,
-            &[&message[..], &signature_section(signature.as_bytes())].concat(),
-        ),
+        Artifact::Plugin(_) => {
+            let section = signature_section(signature.as_bytes());
+            store::write_through(path, &[&message[..], &section].concat())
+        }
         Artifact::Pack(_) if path.is_dir() => {
             store::write_through(&path.join(SIGNATURE_FILE), signature.as_bytes())
         }
@@ -74,140 +58,136 @@ pub fn sign(path: &Path, key: &Path) -> Result<()> {
     }
 }
 
-/// `None` for an artifact with no signature. The signer must be in every one of `allowed`.
+/// Returns who signed `artifact`, or `None` if it is unsigned. Every one of the `allowed_signers`
+/// files must allow the signing key.
 pub fn verify(
     artifact: &Artifact,
     digest: &str,
-    allowed: &[PathBuf],
+    allowed_signers: &[&Path],
     cache: &Cache,
 ) -> Result<Option<Signer>> {
-    let Signed {
-        message,
-        signature: Some(signature),
-    } = artifact.signed()?
-    else {
+    let SignedMessage { message, signature } = SignedMessage::of(artifact)?;
+    let Some(signature) = signature else {
         return Ok(None);
     };
-    let read = |path: &PathBuf| {
-        let bytes = fs_err::read(path).map_err(|error| {
-            hinted(
-                error.to_string(),
-                "correct `allowed-signers` in your config or the machine's",
-            )
-        })?;
-        anyhow::Ok(decode(&bytes).replace("\r\n", "\n"))
-    };
-    let lists = allowed.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let all = lists.join("\0");
-    // A key or a certificate that is valid only for a time must be looked at each time.
-    let is_timeless =
-        !all.to_lowercase().contains("valid-") && !all.to_lowercase().contains("cert-authority");
-    let key = [
+    let lists: Vec<String> = allowed_signers
+        .iter()
+        .map(|path| read_allowed_signers(path))
+        .collect::<Result<_>>()?;
+    let all_lists = lists.join("\0");
+    let cache_key = [
         digest.as_bytes(),
         &lists.len().to_le_bytes(),
-        all.as_bytes(),
+        all_lists.as_bytes(),
     ];
-    if let Some(signer) = cache.load(VERIFIED_CACHE, &key).filter(|_| is_timeless) {
+    if !can_expire(&all_lists)
+        && let Some(signer) = cache.load(CACHE_KIND, &cache_key)
+    {
         return Ok(Some(signer));
     }
 
-    let scratch = tempfile::tempdir()?;
-    let (signature_file, list_file) = (
-        scratch.path().join("signature"),
-        scratch.path().join("allowed_signers"),
-    );
-    fs_err::write(&signature_file, signature)?;
-    let check = |operation: &str, more: &[&OsStr]| {
-        ssh_keygen(
-            &[
-                &[operation.as_ref(), "-s".as_ref(), signature_file.as_ref()],
-                more,
-            ]
-            .concat(),
-            &message,
-        )
-    };
-    let good = check("check-novalidate", &[])?.map_err(|_| changed())?;
-    let fingerprint = good
-        .split_whitespace()
-        .find(|word| word.starts_with("SHA256:"))
-        .context("ssh-keygen named no key")?;
-    let mut signer = Signer {
-        key: fingerprint.to_owned(),
-        name: None,
-    };
-    for (path, list) in allowed.iter().zip(lists) {
-        let name_in = |lines: &str| {
-            fs_err::write(&list_file, lines)?;
-            let names =
-                check("find-principals", &["-f".as_ref(), list_file.as_ref()])?.unwrap_or_default();
-            // Finding a name looks neither at the namespaces that it may sign for, nor at the message.
-            let is_allowed = |name: &&str| {
-                check(
-                    "verify",
-                    &[
-                        "-f".as_ref(),
-                        list_file.as_ref(),
-                        "-I".as_ref(),
-                        name.as_ref(),
-                    ],
-                )
-                .is_ok_and(|answer| answer.is_ok())
-            };
-            anyhow::Ok(names.lines().find(is_allowed).map(str::to_owned))
-        };
-        // ssh-keygen finds only a key's first line, which may be the one that allows it to sign commits.
-        let is_for_others = |line: &&str| {
-            line.contains("namespaces=") && !line.contains(NAMESPACE) && !line.contains('*')
-        };
-        let names = name_in(
-            &list
-                .lines()
-                .filter(|line| !is_for_others(line))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )?;
-        let name = names.ok_or_else(|| {
-            hinted(
-                format!(
-                    "its signer is unknown: {} does not allow the key {fingerprint}",
-                    path.display()
-                ),
-                "if you trust that key, add a line to that file: NAME ssh-ed25519 PUBLIC-KEY",
-            )
-        })?;
-        signer.name = Some(name);
+    let check = SignatureCheck::new(&message, signature)?;
+    let key = check.key_fingerprint()?.ok_or_else(changed_since_signing)?;
+    let mut name = None;
+    for (path, list) in allowed_signers.iter().zip(&lists) {
+        name = check.allowed_name(list)?;
+        if name.is_none() {
+            return Err(unknown_signer(path, &key));
+        }
     }
-    cache.save(VERIFIED_CACHE, &key, &signer);
+    let signer = Signer { key, name };
+    cache.save(CACHE_KIND, &cache_key, &signer);
     Ok(Some(signer))
 }
 
-/// Its stdout, or else its complaint.
-fn ssh_keygen(arguments: &[&OsStr], message: &[u8]) -> Result<Result<String, String>> {
-    which::which("ssh-keygen").map_err(|_| {
+fn read_allowed_signers(path: &Path) -> Result<String> {
+    let bytes = fs_err::read(path).map_err(|error| {
         hinted(
-            "a signature needs ssh-keygen, which is not installed",
-            "install OpenSSH 8.2 or later",
+            error.to_string(),
+            "correct `allowed-signers` in your config or the machine's",
         )
     })?;
-    let mut command = Command::new("ssh-keygen");
-    // With the message on stdin it would look for a graphical prompt, and not use the terminal that is there.
-    if std::env::var_os("SSH_ASKPASS").is_none()
-        && std::env::var_os("SSH_ASKPASS_REQUIRE").is_none()
-        && std::fs::File::open("/dev/tty").is_ok()
-    {
-        command.env("SSH_ASKPASS_REQUIRE", "never");
+    Ok(decode(&bytes).replace("\r\n", "\n"))
+}
+
+/// Whether a key or a certificate may be valid only for a time, which rules out a cached answer.
+fn can_expire(allowed_signers: &str) -> bool {
+    let text = allowed_signers.to_lowercase();
+    text.contains("valid-") || text.contains("cert-authority")
+}
+
+/// The bytes of an artifact that a signature covers, and that signature if there is one.
+struct SignedMessage<'a> {
+    message: Cow<'a, [u8]>,
+    signature: Option<&'a [u8]>,
+}
+
+impl<'a> SignedMessage<'a> {
+    fn of(artifact: &'a Artifact) -> Result<Self> {
+        match artifact {
+            Artifact::Plugin(bytes) => Self::of_plugin(bytes),
+            Artifact::Pack(files) => Ok(Self {
+                message: files.listing(Some(SIGNATURE_FILE)).into(),
+                signature: files.get(SIGNATURE_FILE),
+            }),
+        }
     }
-    let output = run_tool(
-        command.arg("-Y").args(arguments).args(["-n", NAMESPACE]),
-        message,
-        TIME,
-        1 << 20,
-        || Ok(()),
-    )?;
-    Ok(if output.status.success() {
-        Ok(decode(&output.stdout).into_owned())
-    } else {
-        Err(one_line(&decode(&output.stderr), 500))
+
+    fn of_plugin(bytes: &'a [u8]) -> Result<Self> {
+        let Some(start) = find_signature_section(bytes) else {
+            return Ok(Self {
+                message: bytes.into(),
+                signature: None,
+            });
+        };
+        let (message, section) = bytes.split_at(start);
+        let signature = &section[SECTION_HEADER_BYTES + SECTION_NAME.len()..];
+        // The section must reach the end of the file, or unsigned sections could follow it.
+        if signature_section(signature) != section {
+            return Err(changed_since_signing());
+        }
+        Ok(Self {
+            message: message.into(),
+            signature: Some(signature),
+        })
+    }
+}
+
+fn find_signature_section(plugin: &[u8]) -> Option<usize> {
+    let tail_start = plugin.len().saturating_sub(MAX_SIGNATURE_BYTES);
+    let marker = [SECTION_NAME, b"-----BEGIN"].concat();
+    let name_start = tail_start + memchr::memmem::find(&plugin[tail_start..], &marker)?;
+    name_start.checked_sub(SECTION_HEADER_BYTES)
+}
+
+fn signature_section(signature: &[u8]) -> Vec<u8> {
+    const CUSTOM_SECTION_ID: u8 = 0;
+    let size = padded_leb128(SECTION_NAME.len() + signature.len());
+    [&[CUSTOM_SECTION_ID][..], &size, SECTION_NAME, signature].concat()
+}
+
+/// Encodes `number` as LEB128 in exactly five bytes, so that a section's header has a fixed size.
+fn padded_leb128(number: usize) -> [u8; 5] {
+    std::array::from_fn(|index| {
+        let seven_bits = (number >> (7 * index)).to_le_bytes()[0] & 0x7f;
+        let continuation_bit = if index < 4 { 0x80 } else { 0 };
+        seven_bits | continuation_bit
     })
+}
+
+fn changed_since_signing() -> anyhow::Error {
+    hinted(
+        "it has changed since it was signed",
+        "if it is yours, sign it again with `goalpost plugin sign`; if not, do not use it",
+    )
+}
+
+fn unknown_signer(allowed_signers: &Path, key: &str) -> anyhow::Error {
+    hinted(
+        format!(
+            "its signer is unknown: {} does not allow the key {key}",
+            allowed_signers.display()
+        ),
+        "if you trust that key, add a line to that file: NAME ssh-ed25519 PUBLIC-KEY",
+    )
 }

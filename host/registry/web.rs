@@ -1,40 +1,29 @@
-//! `https://` sources: one file at one address.
+//! Downloads and uploads `https://` sources, each of which is one file at one URL.
 
 use anyhow::Result;
 use reqwest::blocking::Response;
 use reqwest::{Method, Url};
 
 use super::MAX_ARTIFACT_BYTES;
-use super::http::{self, Http, Login, Request, shown};
+use super::http::{self, Http, Login, Request, redacted};
 use crate::hint::hinted;
 use crate::text::encoding::decode;
 
 pub fn get(http: &Http, url: &Url) -> Result<Vec<u8>> {
-    http::read(
-        send(http, Request::new(Method::GET, url.clone()))?,
-        MAX_ARTIFACT_BYTES,
-        &shown(url),
-    )
+    let response = send(http, Request::new(Method::GET, url.clone()))?;
+    http::read(response, MAX_ARTIFACT_BYTES, &redacted(url))
 }
 
-/// As Artifactory, Nexus and GitLab's generic packages take a file.
+/// Uploads with a plain PUT, which Artifactory, Nexus and GitLab's generic packages all accept.
 pub fn put(http: &Http, url: &Url, media_type: &str, bytes: &[u8]) -> Result<()> {
-    send(
-        http,
-        Request {
-            body: Some((media_type, bytes)),
-            ..Request::new(Method::PUT, url.clone())
-        },
-    )
-    .map(drop)
+    let request = Request::new(Method::PUT, url.clone()).with_body(media_type, bytes);
+    send(http, request)?;
+    Ok(())
 }
 
 fn send(http: &Http, request: Request<'_>) -> Result<Response> {
     let host = request.url.host_str().unwrap_or_default().to_owned();
-    let request = Request {
-        login: login(&host)?,
-        ..request
-    };
+    let request = request.with_login(netrc_login(&host)?);
     let response = http.send(&request)?;
     let hint = match response.status().as_u16() {
         200..300 => return Ok(response),
@@ -51,27 +40,25 @@ fn send(http: &Http, request: Request<'_>) -> Result<Response> {
         _ => "ask the server's owner".to_owned(),
     };
     Err(hinted(
-        format!("{} answered {}", shown(&request.url), response.status()),
+        format!("{} answered {}", redacted(&request.url), response.status()),
         hint,
     ))
 }
 
-/// A `default` entry does not count, since any cloned repository could name a host to send it to.
-fn login(host: &str) -> Result<Login> {
+/// Finds the login for `host` in `~/.netrc`. The `default` entry is never used, because the config
+/// of any cloned repository could name a host to receive it.
+fn netrc_login(host: &str) -> Result<Login> {
     let Some(path) = netrc::Netrc::get_file() else {
         return Ok(Login::Anonymous);
     };
-    // The parser's message quotes the word that it stumbled on, which may be a password.
-    let unreadable = |_| {
-        hinted(
+    let text = decode(&fs_err::read(&path)?).replace('\r', "");
+    // The parser's error is dropped, because it quotes a word that may be a password.
+    let Ok(file) = text.parse::<netrc::Netrc>() else {
+        return Err(hinted(
             format!("cannot read {}", path.display()),
             "each entry is: machine HOST login NAME password TOKEN",
-        )
+        ));
     };
-    let file: netrc::Netrc = decode(&fs_err::read(&path)?)
-        .replace('\r', "")
-        .parse()
-        .map_err(unreadable)?;
     let entry = file
         .hosts
         .into_iter()
