@@ -1,49 +1,60 @@
-//! Reads env files as people write them.
+//! Parses env files leniently, to find every value that a program might read from them.
 //!
-//! Loaders disagree about quotes and comments, so a line gives every value that one of them might read. Each line is
-//! also read by itself, so that a mistake in one hides no other.
+//! Loaders disagree about quotes and comments, so one line can yield several candidate values. Each
+//! line is parsed by itself, so that a syntax error cannot hide the lines after it.
 
-/// More than the longest private key has.
+/// No private key has this many lines.
 const MAX_VALUE_LINES: usize = 200;
+/// An assignment may start with one of these in a shell, a Dockerfile or PowerShell.
+const KEYWORDS: [&str; 8] = [
+    "export ",
+    "export\t",
+    "declare -x ",
+    "readonly ",
+    "set ",
+    "SET ",
+    "ENV ",
+    "$env:",
+];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-/// Each variable with each reading of its value. Those that are commented out count too.
+/// Returns each name with each of its candidate values, even from lines that are commented out.
 pub fn parse(text: &str) -> Vec<(String, String)> {
-    // UTF-16 with no byte order mark, as a Windows shell appends it, reads as ASCII with a NUL after each letter.
+    // A Windows shell appends UTF-16 without a byte order mark, which is decoded as ASCII with a
+    // NUL after each letter.
     let text = text
         .replace(['\0', '\u{feff}', '\u{fffd}'], "")
         .replace("\r\n", "\n");
     let lines: Vec<&str> = text.split(['\n', '\r']).collect();
     let mut variables = Vec::new();
     for (index, line) in lines.iter().enumerate() {
-        // One line may hold several assignments, as in `A=1 B=2`, or an old one in its comment.
-        let later_words = line.match_indices(' ').take(20).map(|(at, _)| &line[at..]);
-        let later = later_words.filter(|rest| {
-            rest.split_whitespace()
-                .next()
-                .is_some_and(|word| word.contains('='))
-        });
-        for (name, rest) in [*line].into_iter().chain(later).filter_map(assignment) {
-            let values = readings(rest, &lines[index + 1..]);
-            variables.extend(values.into_iter().map(|value| (name.to_owned(), value)));
+        for (name, rest) in assignments(line) {
+            for value in candidate_values(rest, &lines[index + 1..]) {
+                variables.push((name.to_owned(), value));
+            }
         }
     }
     variables
 }
 
-/// The name on `line`, and all that follows its `=` or `:`.
+/// A line may have several assignments, as in `A=1 B=2`, or an old one in its comment.
+fn assignments(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    let starts_with_assignment = |rest: &&str| {
+        let first_word = rest.split_whitespace().next();
+        first_word.is_some_and(|word| word.contains('='))
+    };
+    let later = line
+        .match_indices(' ')
+        .take(20)
+        .map(|(offset, _)| &line[offset..])
+        .filter(starts_with_assignment);
+    std::iter::once(line).chain(later).filter_map(assignment)
+}
+
+/// Returns the name that `line` starts with, and all that follows its `=` or `:`.
 fn assignment(line: &str) -> Option<(&str, &str)> {
     let mut line = line.trim_start_matches(|c: char| c.is_whitespace() || "#;/-".contains(c));
-    for keyword in [
-        "export ",
-        "export\t",
-        "declare -x ",
-        "readonly ",
-        "set ",
-        "SET ",
-        "ENV ",
-        "$env:",
-    ] {
+    for keyword in KEYWORDS {
         line = line.strip_prefix(keyword).unwrap_or(line);
     }
     let (name, rest) = line.split_once(['=', ':'])?;
@@ -55,24 +66,23 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
     is_name.then_some((name, rest.trim()))
 }
 
-fn readings(rest: &str, next_lines: &[&str]) -> Vec<String> {
+fn candidate_values(rest: &str, next_lines: &[&str]) -> Vec<String> {
     let mut values = match rest.chars().next().filter(|first| QUOTES.contains(first)) {
         Some(quote) => quoted(&rest[1..], quote, next_lines),
         None => unquoted(rest),
     };
-    let default = |value: &String| {
-        Some(
-            value
-                .strip_prefix("${")?
-                .strip_suffix('}')?
-                .split_once(":-")?
-                .1
-                .to_owned(),
-        )
-    };
-    values.extend(values.first().and_then(default));
+    if let Some(default) = values.first().and_then(|value| shell_default(value)) {
+        values.push(default.to_owned());
+    }
     values.dedup();
     values
+}
+
+/// Returns the default in `${NAME:-default}`.
+fn shell_default(value: &str) -> Option<&str> {
+    let inside = value.strip_prefix("${")?.strip_suffix('}')?;
+    let (_, default) = inside.split_once(":-")?;
+    Some(default)
 }
 
 fn unquoted(rest: &str) -> Vec<String> {
@@ -81,14 +91,17 @@ fn unquoted(rest: &str) -> Vec<String> {
         .filter_map(|opening| rest.find(opening))
         .min();
     let value = rest[..comment.unwrap_or(rest.len())].trim_end();
-    // Some loaders start a comment at any `#`, and a stray quote or comma is not part of the real value.
-    let before_hash = value.split('#').next().unwrap_or(value);
+    // A stray quote or comma at the end is not part of the real value.
     let trimmed = value
         .trim_end_matches(QUOTES)
         .trim_end_matches([',', ';'])
         .trim_matches(['“', '”', '‘', '’']);
     let mut values = vec![value, trimmed];
-    values.extend((before_hash.len() >= 8).then_some(before_hash));
+    // Some loaders start a comment at any `#`, even with no space before it.
+    let before_hash = value.split('#').next().unwrap_or(value);
+    if before_hash.len() >= 8 {
+        values.push(before_hash);
+    }
     values
         .into_iter()
         .filter(|value| !value.starts_with('#'))
@@ -96,7 +109,7 @@ fn unquoted(rest: &str) -> Vec<String> {
         .collect()
 }
 
-/// `rest` follows the opening quote.
+/// Returns the candidates for a quoted value. `rest` is what follows the opening quote.
 fn quoted(rest: &str, quote: char, next_lines: &[&str]) -> Vec<String> {
     let mut values = Vec::new();
     if let Some(end) = closing_quote(rest, quote) {
@@ -110,7 +123,8 @@ fn quoted(rest: &str, quote: char, next_lines: &[&str]) -> Vec<String> {
     values
 }
 
-/// A quote closes the value only where the value can end, so the apostrophe of `'it's'` does not.
+/// A quote closes the value only before a space, a comment or the like, so the apostrophe in
+/// `'it's'` does not.
 fn closing_quote(text: &str, quote: char) -> Option<usize> {
     let closes = |at: &usize| {
         let after = &text[at + 1..];
@@ -123,7 +137,8 @@ fn closing_quote(text: &str, quote: char) -> Option<usize> {
 fn multi_line(first: &str, quote: char, next_lines: &[&str]) -> Option<String> {
     let mut value = first.to_owned();
     for line in next_lines.iter().take(MAX_VALUE_LINES) {
-        // The next variable shows that the opening quote was a stray one. Base64 has `=` only at its end.
+        // If another variable comes first, the opening quote was a stray one. A line of base64 is
+        // not mistaken for a variable, because it has `=` only at its end.
         let is_variable = line
             .split_once('=')
             .is_some_and(|(_, rest)| !rest.trim_matches(['=', quote]).is_empty());
@@ -144,7 +159,8 @@ fn unescape(value: &str, quote: char) -> String {
     let mut plain = String::new();
     let mut chars = value.chars();
     while let Some(c) = chars.next() {
-        match (c == '\\').then(|| chars.next()).flatten() {
+        let escaped = if c == '\\' { chars.next() } else { None };
+        match escaped {
             None => plain.push(c),
             Some('n') => plain.push('\n'),
             Some(escaped) if escaped == quote || "\\$".contains(escaped) => plain.push(escaped),

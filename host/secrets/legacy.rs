@@ -1,6 +1,7 @@
-//! Reads the masks that version 1 of `plan.json` holds in place of secrets.
+//! Restores the secrets in files of format version 1, which were stored with masks in their place.
 //!
-//! The rules here are those of the release that wrote such plans, and must not follow the current ones.
+//! This file repeats the rules by which the first release found secrets. They must stay as they are
+//! when the current rules change, or a mask could be restored to the wrong value.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::MASK_OPENING;
+use super::encodings::json_escaped;
 use crate::generated::is_generated;
 use crate::hint::hinted;
 use crate::text::encoding::decode;
@@ -17,14 +19,18 @@ const LISTED_LEVELS: usize = 2;
 const MAX_FOLDERS: usize = 2000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-/// Replaces each mask in `plan` with what it stood for.
-pub fn unmask(plan: &mut Value, root: &Path, environment: &BTreeMap<String, String>) -> Result<()> {
-    if !plan.to_string().contains(MASK_OPENING) {
+/// Replaces each mask in `document` with the value that it stands for.
+pub fn unmask(
+    document: &mut Value,
+    root: &Path,
+    environment: &BTreeMap<String, String>,
+) -> Result<()> {
+    if !document.to_string().contains(MASK_OPENING) {
         return Ok(());
     }
     let mut variables: Vec<(String, String)> = environment.clone().into_iter().collect();
     variables.extend(env_files(root).iter().flat_map(|file| read_env_file(file)));
-    unmask_value(plan, &variables)
+    unmask_value(document, &variables)
 }
 
 fn unmask_value(value: &mut Value, variables: &[(String, String)]) -> Result<()> {
@@ -58,73 +64,65 @@ fn unmask_text(text: &str, variables: &[(String, String)]) -> Result<String> {
 
 struct Mask<'a> {
     variable: &'a str,
-    form: Form,
+    encoding: Encoding,
 }
 
-enum Form {
+enum Encoding {
     Plain,
     JsonEscaped,
     Line(usize),
 }
 
 impl<'a> Mask<'a> {
-    /// Gives `None` for text that only resembles a mask.
+    /// Returns `None` for text that only resembles a mask.
     fn parse(label: &'a str) -> Option<Self> {
-        let (variable, form) = match label.split_once(':') {
-            None => (label, Form::Plain),
-            Some((variable, "json")) => (variable, Form::JsonEscaped),
-            Some((variable, index)) => (variable, Form::Line(index.parse().ok()?)),
+        let (variable, encoding) = match label.split_once(':') {
+            None => (label, Encoding::Plain),
+            Some((variable, "json")) => (variable, Encoding::JsonEscaped),
+            Some((variable, index)) => (variable, Encoding::Line(index.parse().ok()?)),
         };
         let is_name = !variable.is_empty()
             && variable
                 .chars()
                 .all(|c| c.is_alphanumeric() || "_-.".contains(c));
-        is_name.then_some(Self { variable, form })
+        is_name.then_some(Self { variable, encoding })
     }
 
     fn resolve(&self, variables: &[(String, String)]) -> Result<String> {
-        let values = variables
+        let variable = self.variable;
+        let candidates = variables
             .iter()
-            .filter(|(name, _)| name == self.variable)
-            .map(|(_, value)| value.trim());
-        let secrets = values
+            .filter(|(name, _)| name == variable)
+            .map(|(_, value)| value.trim())
             .map(|value| url_password(value).unwrap_or(value))
-            .filter(|secret| was_masked(secret));
-        // Of several variables with one name, that release restored the value that sorts first.
-        secrets
-            .filter_map(|secret| self.form.of(secret))
-            .min()
-            .ok_or_else(|| {
-                hinted(
-                    format!(
-                        "the goal's plan uses the value of {}, which is no longer set",
-                        self.variable
-                    ),
-                    format!(
-                        "set {} again, in the environment or in the workspace's .env",
-                        self.variable
-                    ),
-                )
-            })
+            .filter(|secret| was_masked(secret))
+            .filter_map(|secret| self.encoding.apply(secret));
+        // If several variables have the name, the first release used the value that sorts first.
+        candidates.min().ok_or_else(|| {
+            hinted(
+                format!("the goal's plan uses the value of {variable}, which is no longer set"),
+                format!("set {variable} again, in the environment or in the workspace's .env"),
+            )
+        })
     }
 }
 
-impl Form {
-    fn of(&self, secret: &str) -> Option<String> {
+impl Encoding {
+    fn apply(&self, secret: &str) -> Option<String> {
         match self {
             Self::Plain => Some(secret.to_owned()),
-            Self::JsonEscaped => {
-                let quoted = Value::from(secret).to_string();
-                Some(quoted[1..quoted.len() - 1].to_owned())
-            }
+            Self::JsonEscaped => Some(json_escaped(secret)),
             Self::Line(index) => secret.lines().nth(*index).map(str::to_owned),
         }
     }
 }
 
 fn url_password(value: &str) -> Option<&str> {
-    let authority = value.split_once("://")?.1.split('/').next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    let (_, address) = value.split_once("://")?;
+    let authority = address.split('/').next()?;
+    let (login, _) = authority.rsplit_once('@')?;
+    let (_, password) = login.split_once(':')?;
+    Some(password)
 }
 
 fn was_masked(value: &str) -> bool {
@@ -134,7 +132,7 @@ fn was_masked(value: &str) -> bool {
 }
 
 fn read_env_file(file: &Path) -> Vec<(String, String)> {
-    // The parser would expand a `$`, which in a password is meant as it stands.
+    // The parser would expand a `$` in a password, so a private-use character stands in for it.
     const DOLLAR: &str = "\u{e000}";
     let text = decode(&std::fs::read(file).unwrap_or_default()).replace('$', DOLLAR);
     let variables = dotenvy::from_read_iter(text.as_bytes()).flatten();
@@ -147,14 +145,12 @@ fn env_files(root: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut folders = vec![root.to_owned()];
     for _ in 0..LISTED_LEVELS {
-        let listed = std::mem::take(&mut folders)
+        let entries = std::mem::take(&mut folders)
             .into_iter()
-            .filter(|folder| folder == root || !is_generated(folder));
-        for entry in listed
+            .filter(|folder| folder == root || !is_generated(folder))
             .filter_map(|folder| std::fs::read_dir(folder).ok())
-            .flatten()
-            .flatten()
-        {
+            .flatten();
+        for entry in entries.flatten() {
             let name = entry.file_name().to_string_lossy().to_lowercase();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 files.extend(is_env_file(&name).then(|| entry.path()));

@@ -1,14 +1,22 @@
 //! Finds secrets in text that is about to leave goalpost, and masks them.
 //!
-//! A secret is known by its value, from the environment and the workspace's env files, or by its shape.
+//! A secret is found in two ways. `known` searches for the values that `catalog` has collected from
+//! the environment and the workspace's env files. `patterns` finds text that merely looks like a
+//! secret, such as a GitHub token or the value after `password =`.
+//!
+//! Nothing here may log, because the log's subscriber calls this module to mask each line.
 
+mod catalog;
 mod dotenv;
+mod encodings;
 mod env_files;
-mod former;
+mod file_names;
+mod history;
 mod known;
 mod legacy;
+mod mask;
 mod names;
-mod shapes;
+mod patterns;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -20,155 +28,87 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
 
-use crate::store::{self, Blob};
+use catalog::Catalog;
+pub use file_names::{hints_at_env_file, is_env_file};
+use history::History;
+use patterns::Syntax;
+pub use patterns::is_private_key_file;
+use visible::VisibleText;
+
+use crate::store::Blob;
 use crate::text::encoding::decode;
 use crate::text::prompt::one_line;
 use crate::text::truncate::{cut, cut_mark};
-use env_files::EnvFiles;
-pub use env_files::{hints_at_env_file, is_env_file};
-use former::{Fingerprints, FormerValues};
-use known::KnownValues;
-use shapes::Syntax;
-pub use shapes::is_private_key_file;
-use visible::Visible;
 
 const MASK_OPENING: &str = "[masked:";
-/// How much text beyond a cut is masked with the rest, so that a secret across the cut is seen whole.
+/// Before text is truncated, this much more of it is masked, so that a secret that spans the cut is
+/// still recognised.
 pub const CUT_MARGIN_BYTES: usize = 16 << 10;
-/// A mask can make a word boundary that uncovers another secret, so masked text is searched again.
-const MAX_PASSES: usize = 8;
 
 pub struct Secrets {
-    root: PathBuf,
-    environment: BTreeMap<String, String>,
-    model_keys: Vec<String>,
-    env_files: Mutex<EnvFiles>,
-    /// Filled on first use, because many commands never mask anything.
-    known: OnceLock<RwLock<KnownValues>>,
-    /// Where the hashes of the values of earlier runs are kept.
-    history: Option<PathBuf>,
-    former: OnceLock<FormerValues>,
-    /// How many values were known when the history was last brought up to date.
-    remembered: AtomicUsize,
+    catalog: Catalog,
+    history: Option<History>,
 }
 
-/// Where a secret stands in a text, and the variable or the shape that its mask names.
-struct Found<'a> {
+/// A secret that was found in a text.
+struct Match<'a> {
     range: Range<usize>,
+    /// The mask shows this, which is the name of a variable or the label of a pattern.
     label: &'a str,
 }
 
 impl Secrets {
-    /// `model_keys` names the variables that are secret whatever their names suggest.
+    /// `model_keys` lists the variables that are secret whatever their names suggest.
     pub fn new(root: &Path, variables: &BTreeMap<String, String>, model_keys: &[String]) -> Self {
         Self {
-            root: root.to_owned(),
-            environment: variables.clone(),
-            model_keys: model_keys.to_vec(),
-            env_files: Mutex::new(EnvFiles::new(root)),
-            known: OnceLock::new(),
+            catalog: Catalog::new(root, variables, model_keys),
             history: None,
-            former: OnceLock::new(),
-            remembered: AtomicUsize::new(0),
         }
     }
 
-    /// Also masks the values that [`Self::remember`] has noted in `file`.
+    /// Also masks the values whose hashes [`Self::remember`] has saved in `file`.
     pub fn with_history(self, file: PathBuf) -> Self {
         Self {
-            history: Some(file),
+            history: Some(History::new(file)),
             ..self
         }
     }
 
-    /// Notes the hash of each value, so that a later command still masks it once it has been rotated.
+    /// Saves a hash of each value, so that a later command still masks it after it is rotated.
     pub fn remember(&self) -> anyhow::Result<()> {
-        let known = self.known();
-        let is_up_to_date = self.remembered.swap(known.count(), Ordering::Relaxed) == known.count();
-        let Some(file) = self.history.as_ref().filter(|_| !is_up_to_date) else {
-            return Ok(());
-        };
-        let mut fingerprints = self.read_history();
-        if fingerprints.add(known.all()) {
-            store::save(file, &fingerprints)
-        } else {
-            Ok(())
+        let known = self.catalog.known();
+        match &self.history {
+            Some(history) => history.save(&known),
+            None => Ok(()),
         }
     }
 
-    fn read_history(&self) -> Fingerprints {
-        self.history
-            .as_ref()
-            .and_then(|file| store::load(file).ok()?)
-            .unwrap_or_default()
-    }
-
-    /// Learns the values of earlier runs that stand in `text`.
-    fn recognise(&self, text: &str) {
-        let former = self.former.get_or_init(|| {
-            FormerValues::new(
-                self.read_history(),
-                self.known().all().map(|(_, value)| value),
-            )
-        });
-        for (name, value) in former.find(text) {
-            self.known
-                .wait()
-                .write()
-                .unwrap_or_else(PoisonError::into_inner)
-                .add(name, value);
-        }
-    }
-
-    /// Learns what is new in the workspace's env files. A value once known stays known.
+    /// Reads the workspace's env files that are new or have changed. No value is ever forgotten.
     pub fn refresh(&self) {
-        // The lock is held while learning, so that no other caller returns before the values are known.
-        let mut env_files = self.env_files();
-        let mut sources: Vec<_> = env_files
-            .read_changed()
-            .iter()
-            .map(|text| dotenv::parse(text))
-            .collect();
-        match self.known.get() {
-            Some(_) if sources.is_empty() => {}
-            Some(known) => self.learn(
-                &mut known.write().unwrap_or_else(PoisonError::into_inner),
-                &sources,
-            ),
-            None => {
-                sources.insert(0, self.environment.clone().into_iter().collect());
-                let mut known = KnownValues::default();
-                self.learn(&mut known, &sources);
-                self.known.get_or_init(|| RwLock::new(known));
-            }
-        }
+        self.catalog.refresh();
     }
 
-    /// Learns from the env files among and beside `paths`, which start at the workspace's root.
+    /// Looks for env files among `paths`, and beside any manifest among them. The paths are relative
+    /// to the workspace's root.
     pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
-        self.env_files().notice(paths);
-        // Otherwise the files are read with the others, on first use.
-        if self.known.get().is_some() {
-            self.refresh();
-        }
+        self.catalog.notice_files(paths);
     }
 
-    /// How many values are known. It only grows.
+    /// Returns the number of known values, which never goes down.
     pub fn count(&self) -> usize {
-        self.known().count()
+        self.catalog.known().count()
     }
 
-    /// Masks free text. Text that holds a secret also loses its terminal escapes, and any other is unchanged.
+    /// Masks free text. If it holds a secret, it also loses its terminal escapes. If it holds none,
+    /// it is returned unchanged.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.mask_as(Syntax::Unknown, text)
     }
 
-    /// Masks a whole file, whose name tells config from code. The number of lines stays the same.
+    /// Masks the text of a file, and keeps its number of lines. `path` says if it is config or code.
     pub fn mask_file<'a>(&self, path: &str, text: &'a str) -> Cow<'a, str> {
         self.mask_as(Syntax::of_file(path), text)
     }
@@ -179,164 +119,65 @@ impl Secrets {
         }
     }
 
-    /// Puts back the values that a version 1 plan has masks for.
+    /// Restores the values that the first release masked when it stored a plan or command output.
     pub fn unmask_json(&self, value: &mut Value) -> anyhow::Result<()> {
-        legacy::unmask(value, &self.root, &self.environment)
+        legacy::unmask(value, &self.catalog.root, &self.catalog.environment)
     }
 
-    /// The start and the end of `blob` as masked text, in about `bytes`.
+    /// Returns the start and the end of `blob` as masked text of about `bytes`.
     pub fn excerpt(&self, blob: &Blob, bytes: usize) -> io::Result<String> {
         if blob.size() == 0 {
             return Ok(String::new());
         }
-        // The command that printed this may have written an env file too.
+        // The command that printed this may also have written an env file.
         self.refresh();
-        let masked = |offset, length| {
-            io::Result::Ok(self.mask(&decode(&blob.read(offset, length)?)).into_owned())
-        };
         let half = bytes / 2;
         let window = half + CUT_MARGIN_BYTES;
         if blob.size() <= 2 * window as u64 {
-            return Ok(cut(masked(0, 2 * window)?.trim(), bytes).into_owned());
+            let whole = self.read_masked(blob, 0, 2 * window)?;
+            return Ok(cut(whole.trim(), bytes).into_owned());
         }
-        let head = masked(0, window)?;
+        let head = self.read_masked(blob, 0, window)?;
         let head = &head[..head.floor_char_boundary(half)];
-        let tail = masked(blob.size() - window as u64, window)?;
+        let tail = self.read_masked(blob, blob.size() - window as u64, window)?;
         let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(half))..];
-        let left_out = blob.size() - (head.len() + tail.len()) as u64;
-        Ok(format!(
-            "{}{}{}",
-            head.trim_start(),
-            cut_mark(left_out),
-            tail.trim_end()
-        ))
+        let mark = cut_mark(blob.size() - (head.len() + tail.len()) as u64);
+        Ok(format!("{}{mark}{}", head.trim_start(), tail.trim_end()))
     }
 
-    /// Masks `text`, and then makes one line of about `bytes` of it.
+    /// Masks `text`, and then shortens it to one line of about `bytes`.
     pub fn one_line(&self, text: &str, bytes: usize) -> String {
         one_line(&self.mask(text), bytes)
     }
 
-    /// The name of a variable whose value stands in `text`.
+    /// Returns the name of a variable whose secret value appears in `text`.
     pub fn variable_in(&self, text: &str) -> Option<String> {
-        let visible = Visible::of(text);
-        let text = visible.as_ref().map_or(text, Visible::text);
-        self.known()
-            .find(text)
-            .first()
-            .map(|found| found.label.to_owned())
+        let visible = VisibleText::of(text);
+        let text = visible.as_ref().map_or(text, VisibleText::text);
+        let known = self.catalog.known();
+        known.find(text).first().map(|found| found.label.to_owned())
     }
 
-    /// The masks in `text` that could have come from [`Self::mask`].
+    /// Returns the masks in `text` that [`Self::mask`] could have written.
     pub fn masks_in<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        mask_ranges(&self.known(), text)
-            .into_iter()
-            .map(|range| &text[range])
-            .collect()
+        let ranges = mask::find_masks(&self.catalog.known(), text);
+        ranges.into_iter().map(|range| &text[range]).collect()
     }
 
-    fn env_files(&self) -> MutexGuard<'_, EnvFiles> {
-        self.env_files
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn known(&self) -> RwLockReadGuard<'_, KnownValues> {
-        if self.known.get().is_none() {
-            self.refresh();
-        }
-        self.known
-            .wait()
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn learn(&self, known: &mut KnownValues, sources: &[Vec<(String, String)>]) {
-        for variables in sources {
-            for (name, secret) in variables::secrets(variables, &self.model_keys, &self.root) {
-                known.add(name, secret);
-            }
-        }
+    fn read_masked(&self, blob: &Blob, offset: u64, length: usize) -> io::Result<String> {
+        let bytes = blob.read(offset, length)?;
+        Ok(self.mask(&decode(&bytes)).into_owned())
     }
 
     fn mask_as<'a>(&self, syntax: Syntax, text: &'a str) -> Cow<'a, str> {
-        self.recognise(text);
-        let known = self.known();
-        let mut text = Cow::Borrowed(text);
-        for _ in 0..MAX_PASSES {
-            let Some(masked) = mask_once(&known, syntax, &text) else {
-                break;
-            };
-            text = Cow::Owned(masked);
+        if let Some(history) = &self.history {
+            history.recover_values(text, &self.catalog);
         }
-        text
+        mask::mask(&self.catalog.known(), syntax, text)
     }
 }
 
-/// Gives `None` for text that holds no secret.
-fn mask_once(known: &KnownValues, syntax: Syntax, text: &str) -> Option<String> {
-    let found = find(known, syntax, text);
-    let Some(visible) = Visible::of(text) else {
-        return (!found.is_empty()).then(|| replace(text, found));
-    };
-    // An escape can split a secret, which only the visible text shows, or swallow one, which only the raw text shows.
-    let mut all = find(known, syntax, visible.text());
-    all.extend(found.into_iter().map(|Found { range, label }| Found {
-        range: visible.locate(range),
-        label,
-    }));
-    (!all.is_empty()).then(|| replace(visible.text(), all))
-}
-
-fn find<'a>(known: &'a KnownValues, syntax: Syntax, text: &str) -> Vec<Found<'a>> {
-    let mut found = known.find(text);
-    found.extend(shapes::find(text, syntax));
-    if !found.is_empty() {
-        let masks = mask_ranges(known, text);
-        found.retain(|Found { range, .. }| {
-            let next = masks.partition_point(|mask| mask.end <= range.start);
-            !masks
-                .get(next)
-                .is_some_and(|mask| mask.start <= range.start && range.end <= mask.end)
-        });
-    }
-    found
-}
-
-fn mask_ranges(known: &KnownValues, text: &str) -> Vec<Range<usize>> {
-    let mask_at = |start: usize| {
-        let rest = &text[start + MASK_OPENING.len()..];
-        let label = &rest[..rest.find(['[', ']'])?];
-        let is_ours = shapes::LABELS.contains(&label) || known.has_name(label);
-        (is_ours && rest[label.len()..].starts_with(']'))
-            .then(|| start..start + MASK_OPENING.len() + label.len() + 1)
-    };
-    memchr::memmem::find_iter(text.as_bytes(), MASK_OPENING)
-        .filter_map(mask_at)
-        .collect()
-}
-
-/// Secrets that overlap get one mask, which names a variable where one of them has a name.
-fn replace(text: &str, mut found: Vec<Found<'_>>) -> String {
-    found.retain(|found| !found.range.is_empty());
-    found.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end)));
-    found.dedup_by(|next, kept| {
-        let overlaps = next.range.start < kept.range.end;
-        if overlaps {
-            kept.range.end = kept.range.end.max(next.range.end);
-            if shapes::LABELS.contains(&kept.label) && !shapes::LABELS.contains(&next.label) {
-                kept.label = next.label;
-            }
-        }
-        overlaps
-    });
-    let mut masked = String::with_capacity(text.len());
-    let mut copied = 0;
-    for Found { range, label } in found {
-        masked.extend([&text[copied..range.start], MASK_OPENING, label, "]"]);
-        // Line breaks stay, so that the line numbers of a diff remain true.
-        masked.extend(text[range.clone()].matches(['\r', '\n']));
-        copied = range.end;
-    }
-    masked + &text[copied..]
+/// Returns the offset at which `part`, which must be a slice of `text`, starts in it.
+fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
 }

@@ -1,18 +1,19 @@
-//! Tells a secret from a setting, a placeholder or a sentence, by the look of the value.
+//! Tells a secret from a setting, a placeholder or a sentence, by heuristics on the value alone.
 
 use super::MASK_OPENING;
 use super::names::{Kind, is_among, words};
 
-/// A value made of these words alone is a type, a default or a stand-in. Masking it would hide nothing.
-const PLAIN_WORDS: &str = "a access admin an any api app auth bar baz bearer bool boolean bytes change changeit \
-    changeme client confirm confirmation credentials current database db default demo dev development disabled dummy empty \
-    enabled enter env example fake false foo goes guest here hidden in inherit input insert integer invalid is it \
-    key local localhost mariadb masked me minioadmin missing mock mongo my mysql name new nil no none not null number \
-    object of old optional pass passphrase passwd password placeholder please postgres postgresql prod production \
-    put pwd rabbitmq redacted redis refresh replace required root sample secret secrets set some staging str string \
-    tbd test testing text the this to todo token true undefined unknown unset user username valid value with wrong \
-    x yes your";
-/// How templates, shells and format strings open and close a reference to a value.
+/// A value that has only these words is a type, a default or a placeholder, and is not masked.
+const PLAIN_WORDS: &str = "a access admin an any api app auth bar baz bearer bool boolean bytes \
+    change changeit changeme client confirm confirmation credentials current database db default \
+    demo dev development disabled dummy empty enabled enter env example fake false foo goes guest \
+    here hidden in inherit input insert integer invalid is it key local localhost mariadb masked \
+    me minioadmin missing mock mongo my mysql name new nil no none not null number object of old \
+    optional pass passphrase passwd password placeholder please postgres postgresql prod \
+    production put pwd rabbitmq redacted redis refresh replace required root sample secret \
+    secrets set some staging str string tbd test testing text the this to todo token true \
+    undefined unknown unset user username valid value with wrong x yes your";
+/// Templates, shells and format strings put a reference to a value between these delimiters.
 const REFERENCES: [(&str, &str); 8] = [
     ("${", "}"),
     ("$(", ")"),
@@ -30,29 +31,36 @@ pub fn is_secret(kind: Kind, value: &str) -> bool {
         return false;
     }
     let is_word = value.len() >= 8 && !value.contains(char::is_whitespace) && !is_host_name(value);
-    let is_mixed =
-        value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
+    let is_mixed = has_letter_and_digit(value);
     match kind {
         Kind::Password => !is_sentence(value),
         _ if !is_word => false,
         _ if is_random(value) => true,
         Kind::ApiKey => {
-            let least_bytes = match (is_identifier(value), value.contains(['_', '.'])) {
+            let min_bytes = match (is_identifier(value), value.contains(['_', '.'])) {
                 (false, _) => 12,
                 (true, false) => 16,
                 (true, true) => 24,
             };
-            is_mixed || value.len() >= least_bytes
+            is_mixed || value.len() >= min_bytes
         }
         Kind::Token => is_mixed && !is_identifier(value),
         Kind::Key => is_mixed && value.contains(['!', '#', '$', '%', '^', '&', '+']),
     }
 }
 
-/// Whether some part of `value` looks generated, and not like words and numbers that a person joined.
+pub fn has_digit(value: &str) -> bool {
+    value.contains(|c: char| c.is_ascii_digit())
+}
+
+pub fn has_letter_and_digit(value: &str) -> bool {
+    has_digit(value) && value.contains(char::is_alphabetic)
+}
+
+/// Whether some part of `value` looks generated, and not like words and numbers put together.
 pub fn is_random(value: &str) -> bool {
     let bytes = value.as_bytes();
-    // The parts of a UUID are each too short to tell.
+    // Each part of a UUID is too short to judge, so this count is taken over the whole value.
     let digits_before_letters = bytes
         .array_windows()
         .filter(|[a, b]| a.is_ascii_digit() && b.is_ascii_alphabetic());
@@ -62,7 +70,8 @@ pub fn is_random(value: &str) -> bool {
             .any(is_random_part)
 }
 
-/// Whether a run of letters and digits changes between them, or between cases, more often than a name does.
+/// Whether `part` switches between letters and digits, or between cases, more often than a name
+/// would, or cannot be pronounced.
 pub fn is_random_part(part: &[u8]) -> bool {
     if part.len() < 8 {
         return false;
@@ -81,9 +90,9 @@ pub fn is_random_part(part: &[u8]) -> bool {
         .iter()
         .filter(|word| !word.contains(['a', 'e', 'i', 'o', 'u', 'y']))
         .count();
-    let is_choppy = pieces >= 4
+    let is_fragmented = pieces >= 4
         && (pieces * 3 > part.len() || (without_vowel >= 3 && without_vowel * 5 >= pieces * 2));
-    is_choppy || (part.len() >= 12 && has_unpronounceable_run(part))
+    is_fragmented || (part.len() >= 12 && has_unpronounceable_run(part))
 }
 
 fn has_unpronounceable_run(part: &[u8]) -> bool {
@@ -99,41 +108,49 @@ fn has_unpronounceable_run(part: &[u8]) -> bool {
     longest >= if is_one_case { 6 } else { 8 }
 }
 
-/// Whether `value` only stands for a secret, as `${DB_PASSWORD}`, `your-api-key` and `********` do.
+/// Whether `value` only stands for a secret, as `${DB_PASSWORD}`, `your-key` and `****` do.
 pub fn is_placeholder(value: &str) -> bool {
-    let is_reference =
-        REFERENCES
-            .iter()
-            .any(|(opening, closing)| match value.split_once(opening) {
-                Some(("", rest)) => {
-                    rest.ends_with(closing)
-                        || *opening == "${"
-                        || (opening.len() > 1 && rest.contains(closing))
-                }
-                Some((_, rest)) => {
-                    opening.ends_with(['{', '(']) && rest.contains(closing) && !is_random(value)
-                }
-                None => false,
-            });
-    let is_variable = value.strip_prefix('$').is_some_and(|name| {
-        let is_upper_case = !name.contains(|c: char| c.is_ascii_lowercase());
-        let has_inner_digit = name
-            .trim_end_matches(|c: char| c.is_ascii_digit())
-            .contains(|c: char| c.is_ascii_digit());
-        is_identifier(&name.replace("->", ".").replace(':', "."))
-            && (is_upper_case || !has_inner_digit)
-    });
-    let is_blanked = ["***", "xxxx", "XXXX", "...", "…"]
+    let is_redacted = ["***", "xxxx", "XXXX", "...", "…"]
         .iter()
-        .any(|blank| value.contains(blank))
-        && !is_random(value);
-    let is_format = value.starts_with("%s") && !is_random(value);
+        .any(|filler| value.contains(filler));
+    let is_format = value.starts_with("%s");
     let is_one_character = value.chars().all(|c| value.starts_with(c));
-    let is_stand_in = is_reference || is_variable || is_format || is_blanked || is_one_character;
-    is_stand_in || value.contains(MASK_OPENING) || is_plain(value)
+    is_reference(value)
+        || is_variable(value)
+        || ((is_redacted || is_format) && !is_random(value))
+        || is_one_character
+        || value.contains(MASK_OPENING)
+        || has_only_plain_words(value)
 }
 
-fn is_plain(value: &str) -> bool {
+fn is_reference(value: &str) -> bool {
+    REFERENCES
+        .iter()
+        .any(|(opening, closing)| match value.split_once(opening) {
+            Some(("", rest)) => {
+                rest.ends_with(closing)
+                    || *opening == "${"
+                    || (opening.len() > 1 && rest.contains(closing))
+            }
+            Some((_, rest)) => {
+                opening.ends_with(['{', '(']) && rest.contains(closing) && !is_random(value)
+            }
+            None => false,
+        })
+}
+
+/// Whether `value` is a variable such as `$DB_PASSWORD`, and not a password such as `$ecr3t`.
+fn is_variable(value: &str) -> bool {
+    let Some(name) = value.strip_prefix('$') else {
+        return false;
+    };
+    let is_upper_case = !name.contains(|c: char| c.is_ascii_lowercase());
+    let has_inner_digit = has_digit(name.trim_end_matches(|c: char| c.is_ascii_digit()));
+    let dotted_path = name.replace("->", ".").replace(':', ".");
+    is_identifier(&dotted_path) && (is_upper_case || !has_inner_digit)
+}
+
+fn has_only_plain_words(value: &str) -> bool {
     if !value
         .chars()
         .all(|c| c.is_ascii_alphabetic() || " _-.:".contains(c))
@@ -146,7 +163,7 @@ fn is_plain(value: &str) -> bool {
     is_instruction || words.iter().all(|word| is_among(word, PLAIN_WORDS))
 }
 
-/// A name in a program, or a chain of them such as `config.db_password`.
+/// Whether `value` is an identifier, or a dotted path of them such as `config.db_password`.
 pub fn is_identifier(value: &str) -> bool {
     let is_name = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
@@ -157,18 +174,19 @@ pub fn is_identifier(value: &str) -> bool {
     value.split('.').all(is_name)
 }
 
-/// A label or a message about a password. A passphrase has no capital, no full stop and no word for itself.
+/// Whether `value` is a label or a message about a password. Unlike those, a passphrase rarely
+/// starts with a capital, ends with punctuation, or contains a word such as "password".
 fn is_sentence(value: &str) -> bool {
-    let is_about_one = || {
+    let mentions_password = || {
         words(value)
             .iter()
             .any(|word| is_among(word, "password passphrase secret the"))
     };
-    let is_written = value.starts_with(char::is_uppercase)
+    let is_prose = value.starts_with(char::is_uppercase)
         || value.ends_with(['.', ':', '?'])
         || !value.is_ascii();
-    let is_foreign_word = !value.contains(|c: char| c.is_ascii_alphanumeric());
-    is_foreign_word || (value.contains(' ') && !is_random(value) && (is_written || is_about_one()))
+    let is_non_latin = !value.contains(|c: char| c.is_ascii_alphanumeric());
+    is_non_latin || (value.contains(' ') && !is_random(value) && (is_prose || mentions_password()))
 }
 
 fn is_path(value: &str) -> bool {
@@ -182,7 +200,8 @@ fn is_path(value: &str) -> bool {
     is_file || (is_rooted && !is_random(value))
 }
 
-/// A host, with any port. A file's name has the same form.
+/// Whether `value` is a host name, with or without a port. A file name with an extension has the
+/// same form.
 fn is_host_name(value: &str) -> bool {
     let host = value
         .trim_end_matches(|c: char| c.is_ascii_digit())

@@ -1,19 +1,26 @@
-//! Text as a reader sees it, without terminal escapes and invisible characters.
+//! Strips terminal escapes and invisible characters from a text, and maps offsets into the result.
 
 use std::ops::Range;
 
+use super::offset_in;
 use crate::text::terminal::{LINE_BREAKS, is_unprintable};
 
 const CHUNK_BYTES: usize = 128;
 
-pub struct Visible {
+/// A text as a reader would see it.
+pub struct VisibleText {
     text: String,
-    /// For each piece that was kept, where it stands in the raw text and where it starts in `text`.
-    pieces: Vec<(Range<usize>, usize)>,
+    pieces: Vec<Piece>,
 }
 
-impl Visible {
-    /// Gives `None` when all of `raw` is visible.
+/// A part of the raw text that was kept.
+struct Piece {
+    raw: Range<usize>,
+    visible_start: usize,
+}
+
+impl VisibleText {
+    /// Returns `None` if all of `raw` is visible.
     pub fn of(raw: &str) -> Option<Self> {
         if !has_hidden(raw) {
             return None;
@@ -25,18 +32,12 @@ impl Visible {
         // Escapes are stripped line by line, exactly as `printable` does it.
         for line in raw.split_inclusive(LINE_BREAKS) {
             let content = line.strip_suffix(LINE_BREAKS).unwrap_or(line);
-            let pieces =
-                anstream::adapter::strip_str(content).flat_map(|piece| piece.split(is_hidden));
-            for piece in pieces
-                .chain([&line[content.len()..]])
-                .filter(|piece| !piece.is_empty())
-            {
-                let start = piece.as_ptr().addr() - raw.as_ptr().addr();
-                visible
-                    .pieces
-                    .push((start..start + piece.len(), visible.text.len()));
-                visible.text.push_str(piece);
+            let line_break = &line[content.len()..];
+            let unescaped = anstream::adapter::strip_str(content);
+            for piece in unescaped.flat_map(|piece| piece.split(is_hidden)) {
+                visible.keep(raw, piece);
             }
+            visible.keep(raw, line_break);
         }
         Some(visible)
     }
@@ -45,24 +46,36 @@ impl Visible {
         &self.text
     }
 
-    /// Where the visible part of a range of the raw text stands.
+    /// Maps a range of the raw text to the range of what is left of it in the visible text.
     pub fn locate(&self, raw: Range<usize>) -> Range<usize> {
-        let position = |offset: usize| {
-            let next = self
-                .pieces
-                .partition_point(|(piece, _)| piece.end <= offset);
-            self.pieces
-                .get(next)
-                .map_or(self.text.len(), |(piece, start)| {
-                    start + offset.saturating_sub(piece.start)
-                })
-        };
-        position(raw.start)..position(raw.end)
+        self.visible_offset(raw.start)..self.visible_offset(raw.end)
+    }
+
+    fn visible_offset(&self, raw_offset: usize) -> usize {
+        let next = self
+            .pieces
+            .partition_point(|piece| piece.raw.end <= raw_offset);
+        match self.pieces.get(next) {
+            Some(piece) => piece.visible_start + raw_offset.saturating_sub(piece.raw.start),
+            None => self.text.len(),
+        }
+    }
+
+    fn keep(&mut self, raw: &str, piece: &str) {
+        if piece.is_empty() {
+            return;
+        }
+        let start = offset_in(raw, piece);
+        self.pieces.push(Piece {
+            raw: start..start + piece.len(),
+            visible_start: self.text.len(),
+        });
+        self.text.push_str(piece);
     }
 }
 
 fn has_hidden(text: &str) -> bool {
-    // A fold with no early exit is vectorised, so plain ASCII is passed over quickly.
+    // The compiler vectorises a fold that has no early exit, so plain ASCII is skipped quickly.
     let is_unusual = |byte: &u8| !matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r');
     let has_unusual = |chunk: &[u8]| chunk.iter().fold(false, |any, byte| any | is_unusual(byte));
     text.as_bytes()
@@ -70,13 +83,14 @@ fn has_hidden(text: &str) -> bool {
         .enumerate()
         .filter(|(_, chunk)| has_unusual(chunk))
         .any(|(index, _)| {
-            let start = index * CHUNK_BYTES;
-            text[text.floor_char_boundary(start)..text.ceil_char_boundary(start + CHUNK_BYTES)]
-                .contains(is_hidden)
+            let start = text.floor_char_boundary(index * CHUNK_BYTES);
+            let end = text.ceil_char_boundary((index + 1) * CHUNK_BYTES);
+            text[start..end].contains(is_hidden)
         })
 }
 
-/// `printable` keeps the zero-width characters, which some scripts need, but a reader still sees through them.
+/// Zero-width characters count as hidden. `printable` keeps them, because some scripts need them,
+/// but a secret with one in its middle is still readable.
 fn is_hidden(c: char) -> bool {
     let is_zero_width = matches!(
         c,
