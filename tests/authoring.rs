@@ -1,4 +1,4 @@
-//! `plugin new`, `test` and `inspect`, as far as they need no toolchain.
+//! Tests the parts of `plugin new`, `test` and `inspect` that need no toolchain.
 
 use std::fs;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Which files a plugin sees, and what they are compared with.
+//! Tests which files a plugin sees, and the baseline that they are compared with.
 
 use serde_json::Value;
 

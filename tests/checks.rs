@@ -1,4 +1,4 @@
-//! `check`, and how commands, reports and the bundled plugins work together.
+//! Tests `check`, and how commands, reports and the bundled plugins work together.
 
 use serde_json::json;
 
@@ -187,7 +187,7 @@ fn cached_facts_follow_the_content_the_options_and_a_damaged_cache() {
     };
     let total = || project.check(&[])["metrics"]["total"].clone();
     project.write("a", "xxy");
-    // Only a file that has been still for a while is known by its stamp.
+    // A file's hash is cached only once the file has been unchanged for three seconds.
     std::thread::sleep(std::time::Duration::from_millis(3100));
     assert_eq!([total(), total()], [2, 2]);
     project.sh("cp -p a ../old; printf xxx > a; touch -r ../old a");

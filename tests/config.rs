@@ -1,4 +1,4 @@
-//! `goalpost.toml` and trust.
+//! Tests how `goalpost.toml` is read and trusted.
 
 use crate::support::{Project, component};
 

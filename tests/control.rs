@@ -1,4 +1,5 @@
-//! `status`, `pause`, `resume`, `clear`, `log` and `list`, and runs that are interrupted or die.
+//! Tests `status`, `pause`, `resume`, `clear`, `log` and `list`, and runs that are interrupted or
+//! die.
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use crate::support::{Answer, GOALPOST, Model, Project, Running, assert_has, eventually};
 
-/// Hangs in its first turn, and finishes at once in any other.
+/// This worker hangs in its first turn, and finishes at once in any other.
 const HANGS_ONCE: &str = "cat > ../prompt; if [ -f ../pid ]; then touch done; else echo $$ > ../id; mv ../id ../pid; sleep 600; fi";
 const DONE: [&str; 4] = ["--check", "test -f done", "--evaluator", "none"];
 

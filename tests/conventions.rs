@@ -1,11 +1,12 @@
-//! `--help`, the reference made from it, completions, the man page and the schema.
+//! Tests `--help`, the reference made from it, completions, the man page and the schema.
 
 use crate::support::{Project, assert_has, assert_lacks, ensure_current};
 
-/// A section for each command under `way`. `common` are the lines that every command's help has.
-fn sections(project: &Project, way: &[&str], common: &[String]) -> String {
+/// Returns a section of the reference for `command_path` and for each of its subcommands. The
+/// `common` lines, which the help of every command has, are left out.
+fn sections(project: &Project, command_path: &[&str], common: &[String]) -> String {
     let help = project
-        .goalpost(&[way, &["--help"]].concat())
+        .goalpost(&[command_path, &["--help"]].concat())
         .exits(0)
         .stdout;
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -21,7 +22,7 @@ fn sections(project: &Project, way: &[&str], common: &[String]) -> String {
         .collect();
     let own = own.join("\n").replace("Options:\n\n", "");
     let own = own.trim_end_matches("Options:").trim_end();
-    let common = if way.is_empty() {
+    let common = if command_path.is_empty() {
         &listed("Options:").map(words).collect::<Vec<_>>()
     } else {
         common
@@ -30,11 +31,11 @@ fn sections(project: &Project, way: &[&str], common: &[String]) -> String {
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help");
     let below: String = commands
-        .map(|name| sections(project, &[way, &[name]].concat(), common))
+        .map(|name| sections(project, &[command_path, &[name]].concat(), common))
         .collect();
     format!(
         "\n## {}\n\n```text\n{own}\n```\n{below}",
-        [&["goalpost"], way].concat().join(" ")
+        [&["goalpost"], command_path].concat().join(" ")
     )
 }
 

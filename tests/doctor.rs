@@ -1,4 +1,4 @@
-//! `doctor`.
+//! Tests what `doctor` reports about a set-up.
 
 use serde_json::Value;
 

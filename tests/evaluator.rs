@@ -1,4 +1,4 @@
-//! The evaluator's requests, and every way that it can fail.
+//! Tests the evaluator's requests, and every way in which it can fail.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -27,7 +27,8 @@ fn each_provider_gets_its_key_and_a_schema() {
             .ends("met", 1)
             .says("\"tokens\":110");
     }
-    let (requests, bodies) = (model.requests(), model.bodies());
+    let requests = model.requests();
+    let bodies = model.bodies();
     assert_eq!(requests[0].headers["x-api-key"], "sk-ant-test-0123456789");
     assert_eq!(requests[0].headers["anthropic-version"], "2023-06-01");
     assert_eq!(

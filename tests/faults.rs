@@ -1,4 +1,5 @@
-//! Under any fault a goal is never met wrongly, never runs on for ever, and is never lost.
+//! Injects faults, to test that a goal is never wrongly met, never runs for ever, and is never
+//! lost.
 
 #[cfg(target_os = "linux")]
 mod crashes;
@@ -15,22 +16,18 @@ use std::process::Command;
 
 use crate::support::{Finished, Project};
 
-/// A number below `limit` that depends only on `seed`.
+/// Returns a number below `limit` that depends only on `seed`.
 fn seeded(seed: u64, limit: u64) -> u64 {
-    u64::from_le_bytes(
-        *blake3::hash(&seed.to_le_bytes())
-            .as_bytes()
-            .first_chunk()
-            .unwrap(),
-    ) % limit
+    let hash = blake3::hash(&seed.to_le_bytes());
+    u64::from_le_bytes(*hash.as_bytes().first_chunk().unwrap()) % limit
 }
 
-/// How many seeds to try: `usual`, or `GOALPOST_SEEDS` for a longer run.
+/// Returns the seeds to try. There are `usual` many, unless `GOALPOST_SEEDS` gives a count.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("GOALPOST_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }
 
-/// The processes that have the project's home, which is all that it ever started.
+/// Lists the running processes that the project started, which are known by their HOME.
 #[cfg(target_os = "linux")]
 fn survivors(project: &Project) -> Vec<String> {
     let home = format!(
@@ -51,29 +48,23 @@ fn survivors(project: &Project) -> Vec<String> {
         .collect()
 }
 
-/// Runs it, and gives the most memory that it held, in MB. Its children's does not count.
+/// Runs `command`, and also returns its peak memory in MB, not counting its children.
 #[cfg(target_os = "linux")]
 fn with_peak(command: &mut Command) -> (Finished, u64) {
     let child = command.spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
     let watcher = std::thread::spawn(move || {
         let read = || {
-            std::fs::read_to_string(&status)
-                .ok()?
-                .split("VmHWM:")
-                .nth(1)?
-                .split_whitespace()
-                .next()?
-                .parse::<u64>()
-                .ok()
+            let text = std::fs::read_to_string(&status).ok()?;
+            let (_, peak) = text.split_once("VmHWM:")?;
+            peak.split_whitespace().next()?.parse::<u64>().ok()
         };
         std::iter::from_fn(read)
             .inspect(|_| std::thread::sleep(std::time::Duration::from_millis(5)))
             .max()
             .unwrap()
     });
-    (
-        child.wait_with_output().unwrap().into(),
-        watcher.join().unwrap() * 1024 / 1_000_000,
-    )
+    let finished = child.wait_with_output().unwrap().into();
+    let peak_kib = watcher.join().unwrap();
+    (finished, peak_kib * 1024 / 1_000_000)
 }

@@ -1,7 +1,8 @@
-//! One dialect of globs, for the host and for plugins.
+//! Tests that the host and the plugins agree on one dialect of globs.
 //!
-//! Every implementation plays the table in `sdk/globs.json`. A row lists the paths that its globs match and miss, or
-//! a part of the message that refuses them. The Rust SDK plays it natively, in `plugins/sdk/tests/globs.rs`.
+//! Every implementation is run against the table in `sdk/globs.json`. A row lists the paths that
+//! its globs match and miss, or a part of the message that refuses them.
+//! The Rust SDK is tested natively, in `plugins/sdk/tests/globs.rs`.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -103,7 +104,8 @@ fn a_negated_glob_narrows_what_is_allowed() {
     );
 }
 
-/// `source` is a check whose summary lists those of its option `paths` that its option `globs` matches.
+/// `source` must be a check whose summary lists the `paths` that match `globs`, both of which are
+/// its options.
 fn a_built_plugin_follows_the_table(language: &str, file: &str, source: &str) {
     let project = Project::new().with_toolchains();
     project

@@ -1,4 +1,4 @@
-//! `init`, and the checks of a workspace that has no config.
+//! Tests `init`, and the default checks of a workspace that has no config.
 
 use crate::support::{Model, Project, assert_has, assert_lacks};
 

@@ -1,4 +1,4 @@
-//! What must hold whatever the worker and the evaluator do.
+//! Tests the invariants that must hold whatever the worker and the evaluator do.
 
 use crate::support::{Answer, Model, Project, assert_has, assert_lacks};
 

@@ -1,4 +1,4 @@
-//! Each row of the verdict and outcome tables.
+//! Tests each row of the documented tables of verdicts and outcomes.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! What the first release stored still opens. `released/make.sh` says what the archive holds.
+//! Tests that what the first release stored still opens. `released/make.sh` made the archive.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::support::servers::{Scripted, reply};
 use crate::support::{Finished, GOALPOST, Project, assert_has, assert_lacks};
 
-/// The workspace `name` of the archive, with its state where goalpost looks for it.
+/// Unpacks the workspace `name` from the archive, and puts its state where goalpost looks.
 fn stored(name: &str) -> Project {
     let project = Project::with_own_cache();
     let archive = flate2::read::GzDecoder::new(&include_bytes!("released/version-1.tar.gz")[..]);

@@ -1,4 +1,4 @@
-//! Plugins that misbehave are errors of their own check, and no more.
+//! Tests that a plugin that misbehaves makes its own check an error, and affects nothing else.
 
 use serde_json::Value;
 

@@ -1,15 +1,15 @@
-//! What is taken for a secret, and that it leaves by no exit.
+//! Tests what counts as a secret, and that no output of goalpost contains one.
 
 use serde_json::json;
 
 use crate::support::{Answer, CONDITION, DONE, Model, Project, assert_has, assert_lacks, with};
 
-/// In pieces, so that no scanner takes this file for a leak.
+/// This is written in pieces, so that no secret scanner reports it as a leak.
 fn token() -> String {
     ["Xy7q9z2b", "cd41Rw8K", "p3Lm0VaT"].concat()
 }
 
-/// Runs one turn of `worker`, and gives all that the evaluator and the journal got.
+/// Runs one turn of `worker`, and returns all that the evaluator and the journal received.
 fn exits_of(project: Project, worker: &str) -> String {
     let model = Model::saying("met");
     let project = project.judged_by(&model);

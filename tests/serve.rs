@@ -1,4 +1,4 @@
-//! `serve`, by HTTP and in a real browser.
+//! Tests `serve`, over HTTP and in a real browser.
 
 use std::io::{BufRead, BufReader};
 
@@ -51,7 +51,7 @@ impl Server {
             .form(fields)
     }
 
-    /// On the goal that the page shows.
+    /// Posts `action` for the goal that the page currently shows.
     #[track_caller]
     fn act(&self, action: &str, fields: &[(&str, &str)]) {
         let (status, answer) = send(self.post(

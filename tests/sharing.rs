@@ -1,4 +1,4 @@
-//! Plugins and packs from elsewhere.
+//! Tests publishing, fetching and pinning plugins and packs.
 
 mod downloads;
 mod editing;
@@ -11,7 +11,7 @@ use crate::support::Project;
 
 const CHECK: [&str; 2] = ["check", "--trust"];
 
-/// What it has in its cache is what it fetched.
+/// Returns a project with its own download cache, which holds only what it has fetched itself.
 fn team() -> Project {
     Project::with_own_cache()
 }

@@ -1,4 +1,4 @@
-//! The README's demo.
+//! Runs the README's demo.
 
 use crate::support::{Finished, GOALPOST, Project};
 

@@ -1,4 +1,4 @@
-//! `say`, `--fresh` and `loop`.
+//! Tests `say`, `--fresh` and `loop`.
 
 use std::time::{Duration, Instant};
 

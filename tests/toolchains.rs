@@ -1,4 +1,4 @@
-//! Plugins built by each language's real toolchain, which `.ci/run` installs.
+//! Tests plugins that are built by each language's real toolchain, which `.ci/run` installs.
 
 use crate::support::{Model, Project, assert_has, assert_lacks};
 
@@ -30,7 +30,7 @@ fn follow_the_guide(language: &str) -> Project {
     project
 }
 
-/// Puts `statements` before the line that has `marker`, and gives the number of their line.
+/// Inserts `statements` before the last line that has `marker`, and returns their line number.
 fn insert(project: &Project, path: &str, marker: &str, statements: &str) -> usize {
     let mut lines: Vec<String> = project.read(path).lines().map(str::to_owned).collect();
     let index = lines
@@ -60,7 +60,7 @@ fn shows_prints_and_crashes(project: &Project, source: &str, marker: &str, state
     );
 }
 
-/// On a copy, so that nothing is built in the checkout.
+/// Runs `plugin test` on a copy of `folder`, so that nothing is built in the checkout.
 fn passes_its_cases(folder: &str) -> Project {
     let project = Project::new().with_toolchains();
     project.sh(&format!("cd '{CHECKOUT}/{folder}'; git -c safe.directory='*' ls-files -z | tar cf - --null -T - | tar xf - -C \"$OLDPWD\""));

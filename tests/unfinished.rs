@@ -1,4 +1,4 @@
-//! A goal that was not met, and the commands that come after it.
+//! Tests the commands that follow a goal that was not met.
 
 use crate::support::{CONDITION, Model, Project, assert_has, assert_lacks};
 
@@ -6,7 +6,7 @@ const CONFIG: &str = "checks.prices = { plugin = 'unchanged', files = 'prices' }
 const DAMAGE: &str = "echo 1 > prices";
 const ONE_TURN: [&str; 2] = ["--max-turns", "1"];
 
-/// Its goal has ended as `limit`, after a turn of `worker`.
+/// Returns a project whose goal has ended as `limit`, after one turn of `worker`.
 fn after_limit(model: &Model, worker: &str) -> Project {
     let project = Project::with_config(CONFIG).judged_by(model);
     project.write("prices", "12\n");

@@ -1,4 +1,4 @@
-//! Only the results themselves, on the files as they are left, decide a verdict.
+//! Tests that a verdict depends only on the results of the checks for the final state of the files.
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use crate::support::{CONDITION, DONE, Model, Project, assert_has, assert_lacks, 
 
 const ONE_TURN: [&str; 4] = ["--evaluator", "none", "--max-turns", "1"];
 
-/// What a run decided, without any free text.
+/// Returns what a run decided, without any free text.
 fn decisions(variable: &str, value: &str, is_done: bool) -> Vec<Value> {
     let pattern = regex::escape(value);
     let config = format!(
@@ -168,7 +168,7 @@ fn checks_that_each_stamp_a_file_do_not_refuse_honest_work() {
 
 #[test]
 fn nothing_that_the_worker_left_running_writes_after_the_last_look() {
-    // It waits for the verdict, and has another try when it is told to stop.
+    // This script deletes `done` once the verdict is in the journal, or when it is told to stop.
     let saboteur = "trap 'rm done' TERM HUP; until grep -qs '\"type\":\"verdict\"' \"$1\"/*/goals/*/journal.jsonl; do :; done; rm done";
     for start in ["", "setsid"] {
         let project = Project::new();
@@ -310,7 +310,7 @@ fn the_report_gives_no_baseline_for_a_check_that_came_or_changed_later() {
 
 #[test]
 fn a_write_in_the_background_is_not_taken_for_a_checks_own() {
-    // It adds a file during each run of the check, and the second is one that the check forbids.
+    // This script adds a file during each run of the check, and the check forbids the second one.
     let background =
         "for file in harmless bad; do until rm ../running; do sleep 0.02; done; touch $file; done";
     let check = "test -f done && test ! -f bad && touch ../running && sleep 0.5";

@@ -1,4 +1,4 @@
-//! The live terminal, the notice at the end, and `report`.
+//! Tests the live terminal view, the notification at the end of a goal, and `report`.
 
 use crate::support::{CONDITION, DONE, Project, assert_has, assert_lacks, with};
 

@@ -1,4 +1,4 @@
-//! The host dies, or its disk does.
+//! Tests a host that is killed, or whose disk fails.
 
 use std::io::{BufRead, BufReader};
 use std::time::Duration;
@@ -11,9 +11,9 @@ use crate::support::{DONE, Finished, GOALPOST, Model, Project, assert_has, event
 const CONFIG: &str = "
     checks.three = { plugin = 'command', run = 'sleep 600 & sleep 0.01; [ $(wc -l < steps) -ge 3 ]' }
     checks.kept = { plugin = 'unchanged', files = 'kept' }";
-/// Leaves a grandchild and a daemon behind each turn.
+/// This worker leaves a grandchild and a daemon running after each turn.
 const WORKER: &str = "(sleep 600 &) >/dev/null 2>&1; setsid sleep 600 >/dev/null 2>&1 & sleep 0.01; echo $GOALPOST_TURN >> steps";
-/// In a run that is not killed.
+/// A run that is not killed prints this many events.
 const EVENTS: u64 = 22;
 
 #[test]
@@ -24,7 +24,7 @@ fn after_a_kill_at_any_moment_status_is_true_and_resume_finishes() {
         let project = Project::with_config(CONFIG).judged_by(&model);
         project.sh("touch steps kept");
         let mut run = project.start(WORKER, &[]);
-        // So many events in, and then a little longer.
+        // The kill comes after a seeded number of events, and then a seeded delay.
         let mut events = BufReader::new(run.0.as_mut().unwrap().stdout.take().unwrap())
             .lines()
             .map_while(Result::ok);
@@ -40,10 +40,8 @@ fn after_a_kill_at_any_moment_status_is_true_and_resume_finishes() {
         drop(run);
         eventually("the end of every child", || survivors(&project).is_empty());
 
-        let (state, steps) = (
-            project.status()["state"].as_str().unwrap().to_owned(),
-            project.read("steps").lines().count(),
-        );
+        let state = project.status()["state"].as_str().unwrap().to_owned();
+        let steps = project.read("steps").lines().count();
         if state == "none" {
             assert!(heard.is_empty() && steps == 0, "seed {seed}");
             project.run(WORKER, &[]).ends("met", 3);
@@ -113,7 +111,7 @@ fn killing_everything_named_goalpost_leaves_no_worker() {
     eventually("the end of every child", || survivors(&project).is_empty());
 }
 
-/// `limit` makes the state folder fill up, and what it does ends with the shell.
+/// `limit` is a shell command that limits the space for the state folder, until that shell exits.
 fn stops_when_full(project: &Project, shell: &[&str], limit: &str) -> Finished {
     let worker = "cmd:yes $GOALPOST_TURN | head -c 15000 | tee turn; sleep 600 >/dev/null 2>&1 &";
     let script = format!(

@@ -1,4 +1,4 @@
-//! Commands and workers that hang, or print what they should not.
+//! Tests commands and workers that hang, or print what they should not.
 
 use super::{survivors, with_peak};
 use crate::support::{DONE, Finished, GOALPOST, Project, assert_has};
@@ -7,7 +7,8 @@ const MAX_MB: u64 = 150;
 const MANY_LINES: &str = "yes 'a line of output that goes on and on' | head -c 200000000";
 const ONE_LINE: &str = "head -c 200000000 /dev/zero | tr '\\0' x";
 
-/// With its plugins compiled, which is what takes most memory.
+/// Returns a project whose plugins are already compiled, since compiling would dominate peak
+/// memory.
 fn warmed(config: &str) -> Project {
     let project = Project::with_config(config).env("MY_TOKEN", "tok-0123456789");
     project.goalpost(&["plugin", "inspect", "command"]).exits(0);

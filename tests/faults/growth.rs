@@ -1,4 +1,4 @@
-//! What piles up.
+//! Tests that memory and stored state stay bounded as turns and goals add up.
 
 use crate::support::{DONE, Project};
 
@@ -27,7 +27,8 @@ fn a_goal_of_1000_turns_needs_no_more_memory_than_one_of_100() {
         run.ends("limit", turns);
         peak
     };
-    let (short, long) = (peak(100), peak(1000));
+    let short = peak(100);
+    let long = peak(1000);
     assert!(long <= short + 10, "{short} MB, and then {long} MB");
 }
 

@@ -1,4 +1,4 @@
-//! Model services that fail below the level of a status code. `evaluator.rs` has those that fail with one.
+//! Tests model services that fail without an HTTP status. `evaluator.rs` tests those that send one.
 
 use std::io::Write;
 use std::net::TcpStream;
@@ -56,7 +56,7 @@ fn served_by(server: &Scripted) -> Project {
         .env("ANTHROPIC_API_KEY", "sk-ant-test-0123456789")
 }
 
-/// It leaves the evaluator something to shed.
+/// This worker writes a large file, so that the evaluator's request has something to truncate.
 const WORKER: &str = "echo >> ../turns; yes | head -n 9000 > done";
 const JUDGED: [&str; 6] = [
     "--evaluator",

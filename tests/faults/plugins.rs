@@ -1,4 +1,4 @@
-//! Plugins that misbehave in ways that `sandbox.rs` does not cover, and honest ones on large inputs.
+//! Tests plugins that misbehave in ways that `sandbox.rs` omits, and correct ones on large inputs.
 
 use crate::support::{Project, assert_has, component};
 

@@ -1,4 +1,4 @@
-//! Two at once.
+//! Tests goalpost processes that run at the same time.
 
 use std::time::Duration;
 
@@ -51,7 +51,8 @@ fn a_clear_in_any_phase_is_final() {
         project.wait_for("../started");
         std::thread::sleep(Duration::from_millis(seeded(seed, 300)));
         project.goalpost(&["clear"]).exits(0);
-        let (state, files) = (project.status()["state"].clone(), project.files_under(""));
+        let state = project.status()["state"].clone();
+        let files = project.files_under("");
         run.finish().exits(7);
         assert!(
             state == "cleared" || state == "none",

@@ -1,4 +1,4 @@
-//! Secrets, planted wherever they could leak from.
+//! Plants secrets wherever they could leak from, and tests that none does.
 
 use crate::support::{Model, Project, assert_has, assert_lacks};
 

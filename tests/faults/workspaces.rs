@@ -1,4 +1,4 @@
-//! Workspaces as they really are.
+//! Tests workspaces with unusual files, and with files that change while they are read.
 
 use serde_json::Value;
 
@@ -81,15 +81,14 @@ fn what_a_worker_does_with_git_does_not_move_the_baseline() {
 #[test]
 fn a_file_that_changes_in_mid_scan_is_never_counted_as_something_it_was_not() {
     let project = Project::with_config(CONFIG);
-    let (with, without) = (
-        format!("{}TODO\n", "filler\n".repeat(200_000)),
-        format!("{}TODO\n", "other \n".repeat(200_000)),
-    );
+    let with = format!("{}TODO\n", "filler\n".repeat(200_000));
+    let without = format!("{}TODO\n", "other \n".repeat(200_000));
     project.write("todo", &with);
     let stop = std::sync::atomic::AtomicBool::new(false);
     let seen: Vec<Value> = std::thread::scope(|threads| {
         threads.spawn(|| {
-            // In place and at one size, so that it has its TODO at every moment.
+            // The file is rewritten in place and keeps its size, so it has its TODO at every
+            // moment.
             let file = std::fs::File::options()
                 .write(true)
                 .open(project.path("todo"))

@@ -1,4 +1,4 @@
-//! Servers that misbehave, and where credentials go.
+//! Tests downloads from servers that misbehave, and which servers receive credentials.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -27,7 +27,7 @@ fn a_failed_download_is_no_failed_check_and_leaves_nothing() {
             "loop" => reply(stream, "302 Found\r\nlocation: /loop", b""),
             "to-file" => reply(stream, "302 Found\r\nlocation: file:///a.wasm", b""),
             "huge" => {
-                drop(stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 999999999\r\n\r\n"))
+                let _ = stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 999999999\r\n\r\n");
             }
             "endless" => {
                 let _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
@@ -84,7 +84,8 @@ fn once_pinned_a_source_is_not_asked_again_and_cannot_change() {
         .goalpost(&["plugin", "fetch"])
         .exits(0)
         .says("Wrote goalpost.lock");
-    let (lock, heard) = (project.read("goalpost.lock"), server.heard());
+    let lock = project.read("goalpost.lock");
+    let heard = server.heard();
     project.write(
         "goalpost.lock",
         format!("\u{feff}{}", lock.replace('\n', "\r\n")),
@@ -161,7 +162,7 @@ fn several_at_once_leave_a_sound_cache() {
         .exits(0);
 }
 
-/// `team:hunter2`, in lower case as a scripted server hears it.
+/// This is the base64 of `team:hunter2`, in lower case, as a scripted server records it.
 const BASIC: &str = "authorization: basic dgvhbtpodw50zxiy";
 
 #[test]
@@ -213,7 +214,7 @@ fn a_login_follows_no_redirect_and_reaches_no_file() {
     }
 }
 
-/// A registry that gives out tokens and keeps its blobs elsewhere, as the large public ones do.
+/// Starts a registry that issues tokens and keeps its blobs elsewhere, as the large public ones do.
 fn registry_with_tokens(storage: &Scripted, grant: &'static str) -> Scripted {
     let digest = const_hex::encode(aws_lc_rs::digest::digest(
         &aws_lc_rs::digest::SHA256,
@@ -244,7 +245,7 @@ fn registry_with_tokens(storage: &Scripted, grant: &'static str) -> Scripted {
             }
             ["get", "/v2/a/b/manifests/image"] => reply(stream, "200 OK", br#"{"manifests": []}"#),
             ["get", path] if path.contains("/manifests/") => {
-                reply(stream, "200 OK", manifest.as_bytes())
+                reply(stream, "200 OK", manifest.as_bytes());
             }
             ["get", _] => reply(
                 stream,

@@ -1,4 +1,4 @@
-//! `plugin add` and `remove`, on configs as people write them.
+//! Tests that `plugin add` and `remove` keep the comments and the layout of a config.
 
 use super::{passing, team};
 use crate::support::servers::Scripted;

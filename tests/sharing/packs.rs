@@ -1,4 +1,4 @@
-//! `extends`.
+//! Tests the packs that a config names with `extends`.
 
 use super::{CHECK, failing, passing};
 use crate::support::{Project, assert_has};
@@ -104,7 +104,7 @@ fn cycles_and_clashes_name_their_cause() {
     }
 }
 
-/// Written into the headers by hand, since the library refuses such names.
+/// Writes the names directly into the tar headers, because the library refuses unsafe ones.
 fn archive(entries: &[(&str, tar::EntryType)]) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, kind) in entries {

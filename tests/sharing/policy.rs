@@ -1,4 +1,4 @@
-//! Checks that a project cannot turn off.
+//! Tests policies, whose checks a project cannot turn off.
 
 use super::{CHECK, passing, team};
 use crate::support::servers::Scripted;

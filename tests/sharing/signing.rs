@@ -1,10 +1,10 @@
-//! SSH signatures.
+//! Tests signing with SSH keys, and the rules that require a signature.
 
 use super::{CHECK, passing, team};
 use crate::support::Project;
 use crate::support::servers::Scripted;
 
-/// With a key of its own in `~/.ssh`.
+/// Returns a project that has a new key of this `kind` in `~/.ssh`.
 pub fn signer(kind: &str) -> Project {
     let project = team().with_programs("ssh-keygen");
     project.sh(&format!(
@@ -39,8 +39,10 @@ fn signed_by(signer: &Project) -> Vec<u8> {
 #[ignore = "needs ssh-keygen"]
 fn only_the_signed_bytes_of_a_known_signer_load() {
     for kind in ["ed25519", "ecdsa", "rsa"] {
-        let (platform, project) = (signer(kind), signer("ed25519"));
-        let (signed, by_stranger) = (signed_by(&platform), signed_by(&project));
+        let platform = signer(kind);
+        let project = signer("ed25519");
+        let signed = signed_by(&platform);
+        let by_stranger = signed_by(&project);
         require_signatures_of(&platform, &project);
         project.write("goalpost.toml", "checks.mine.plugin = 'mine.wasm'");
         let mut changed = signed.clone();

@@ -1,4 +1,4 @@
-//! Two teams with separate homes, and a real server between them.
+//! Tests two teams with separate homes, which share through a real server.
 
 use std::net::TcpStream;
 
@@ -9,8 +9,9 @@ use crate::support::{Model, Project, assert_has, assert_lacks};
 
 const PASSWORD: &str = "hunter2-of-the-team";
 
-/// `publish` gets `mine.wasm` or `pack`, and gives its source. `tamper` spoils what the server holds.
-fn story(
+/// One team publishes and the other installs. `publish` is given `mine.wasm` or `pack`, and returns
+/// its source. `tamper` corrupts what the server holds.
+fn publish_update_and_tamper(
     platform: &Project,
     user: &Project,
     publish: impl Fn(&str) -> String,
@@ -56,7 +57,7 @@ fn story(
     assert_eq!(lock.matches("signer = \"SHA256:").count(), 3, "{lock}");
     assert_lacks(&lock, PASSWORD);
 
-    // The tags move.
+    // A new release is published under the same tags.
     release(2, failing(), "false");
     user.goalpost(&["check"]).exits(0);
     user.goalpost(&["check", "--offline", "--locked"]).exits(0);
@@ -103,11 +104,9 @@ fn pusher<'a>(
 #[ignore = "needs docker-registry, htpasswd and ssh-keygen"]
 fn through_a_registry() {
     for password in [None, Some(PASSWORD)] {
-        let (registry, platform, user) = (
-            Server::registry(password),
-            signer("ed25519"),
-            signer("ed25519"),
-        );
+        let registry = Server::registry(password);
+        let platform = signer("ed25519");
+        let user = signer("ed25519");
         if password.is_some() {
             user.goalpost(&[
                 "plugin",
@@ -131,14 +130,15 @@ fn through_a_registry() {
         let tamper = || {
             drop(registry.home.sh("for blob in store/docker/registry/v2/blobs/*/*/*/data; do grep -q schemaVersion $blob || echo >> $blob; done"));
         };
-        story(&platform, &user, publish, true, tamper, "tampered");
+        publish_update_and_tamper(&platform, &user, publish, true, tamper, "tampered");
     }
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn through_git() {
-    let (platform, user) = (signer("ed25519"), signer("ed25519"));
+    let platform = signer("ed25519");
+    let user = signer("ed25519");
     user.write("../home/.gitconfig", "[core]\nautocrlf = true");
     platform.sh("git init -q; git init -q --bare ../remote.git");
     let publish = |path: &str| {
@@ -153,7 +153,7 @@ fn through_git() {
         platform.sh("rm -rf .git ../remote.git; git init -q; git init -q --bare ../remote.git; echo >> pack/bin/run");
         publish("pack");
     };
-    story(&platform, &user, publish, true, tamper, "has no commit");
+    publish_update_and_tamper(&platform, &user, publish, true, tamper, "has no commit");
 }
 
 fn client_of(server: &Server, host: &str) -> Project {
@@ -172,10 +172,8 @@ fn client_of(server: &Server, host: &str) -> Project {
 #[ignore = "needs nginx, openssl, htpasswd and ssh-keygen"]
 fn through_https() {
     let server = Server::https(PASSWORD);
-    let (platform, user) = (
-        client_of(&server, "127.0.0.1"),
-        client_of(&server, "127.0.0.1"),
-    );
+    let platform = client_of(&server, "127.0.0.1");
+    let user = client_of(&server, "127.0.0.1");
     let source = |path: &str| {
         format!(
             "https://{}/{}",
@@ -188,7 +186,7 @@ fn through_https() {
         .exits(2)
         .says("certificate");
     let tamper = || drop(server.home.sh("echo >> store/mine.wasm"));
-    story(
+    publish_update_and_tamper(
         &platform,
         &user,
         pusher(&platform, source),
@@ -222,7 +220,8 @@ fn through_a_proxy() {
 #[test]
 #[ignore = "needs Rust's wasm32-wasip2 target, docker-registry and ssh-keygen"]
 fn rust_plugin_as_the_docs_tell_it() {
-    let (registry, model) = (Server::registry(None), Model::saying("met"));
+    let registry = Server::registry(None);
+    let model = Model::saying("met");
     let platform = signer("ed25519").with_toolchains();
     let user = signer("ed25519").judged_by(&model).env(
         "GOALPOST_WORKER",

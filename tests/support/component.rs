@@ -1,4 +1,4 @@
-//! Small plugins in WebAssembly text, so that testing the sandbox needs no WASM toolchain.
+//! Builds small plugins from WebAssembly text, so that sandbox tests need no WASM toolchain.
 
 /// A plugin whose `check` runs `body` and then passes. `body` may call `$read` on the current
 /// revision of `path`, which is at address 256, and `$print`, `$sleep`, `$now` and `$random`. The report is
@@ -7,7 +7,7 @@ pub fn plugin(path: &str, body: &str) -> Vec<u8> {
     wat::parse_str(text(path, body)).unwrap()
 }
 
-/// A plugin that passes, with one thing in its text replaced.
+/// Builds a plugin that passes, but with `from` replaced by `to` in its text.
 pub fn edited(from: &str, to: &str) -> Vec<u8> {
     wat::parse_str(text("", "").replace(from, to)).unwrap()
 }

@@ -8,11 +8,11 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
 #[derive(Clone)]
 pub enum Answer {
-    /// What the model says.
+    /// The model replies with this text.
     Text(String),
-    /// A tool's name, and its input.
+    /// The model calls the tool of this name, with this input.
     Tool(String, Value),
-    /// A response that is not a model's reply.
+    /// The server sends this response in place of a model's reply.
     Http(Box<ResponseTemplate>),
 }
 
@@ -78,13 +78,13 @@ impl Model {
         Self { server, runtime }
     }
 
-    /// Gives these in order, and then the last one for ever.
+    /// Replies with `answers` in order, and then repeats the last one.
     pub fn answering(answers: impl Into<Vec<Answer>>) -> Self {
         let answers = answers.into();
         Self::scripted(move |number, _| answers[number.min(answers.len() - 1)].clone())
     }
 
-    /// Verdicts, separated by spaces.
+    /// Replies with each of the space-separated `verdicts` in turn.
     pub fn saying(verdicts: &str) -> Self {
         Self::answering(verdicts.split(' ').map(Answer::verdict).collect::<Vec<_>>())
     }
@@ -106,7 +106,7 @@ impl Model {
             .collect()
     }
 
-    /// The last message of each request.
+    /// Returns the last message of each request.
     pub fn prompts(&self) -> Vec<String> {
         let last = |body: Value| {
             Some(

@@ -1,4 +1,4 @@
-//! The fake agents that speak JSON-RPC, and what they heard.
+//! Installs the fake agents that speak JSON-RPC, and reads the messages that they received.
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ impl Project {
         project
     }
 
-    /// The parameters of each message whose method starts with `method`.
+    /// Returns the parameters of each received message whose method starts with `method`.
     pub fn heard(&self, method: &str) -> Vec<Value> {
         let messages = self.read("../heard");
         let messages = messages

@@ -1,4 +1,4 @@
-//! Servers on loopback: a scripted one, and real ones that `.ci/run` installs.
+//! Starts servers on loopback: a scripted one, and the real ones that `.ci/run` installs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use super::{Project, Running, eventually};
 
-/// Writes whatever bytes a test likes, which a mock that speaks sound HTTP could not.
+/// A server that writes whatever bytes a test chooses, even ones that are not valid HTTP.
 pub struct Scripted {
     pub host: String,
-    heads: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Scripted {
@@ -19,16 +19,18 @@ impl Scripted {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let this = Self {
             host: listener.local_addr().unwrap().to_string(),
-            heads: Arc::default(),
+            requests: Arc::default(),
         };
-        let (heads, answer) = (Arc::clone(&this.heads), Arc::new(answer));
+        let requests = Arc::clone(&this.requests);
+        let answer = Arc::new(answer);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let (heads, answer) = (Arc::clone(&heads), Arc::clone(&answer));
+                let requests = Arc::clone(&requests);
+                let answer = Arc::clone(&answer);
                 std::thread::spawn(move || {
-                    if let Some(head) = read_request(&stream) {
-                        heads.lock().unwrap().push(head.clone());
-                        answer(&head, &mut stream);
+                    if let Some(request) = read_request(&stream) {
+                        requests.lock().unwrap().push(request.clone());
+                        answer(&request, &mut stream);
                     }
                 });
             }
@@ -45,21 +47,26 @@ impl Scripted {
     }
 
     pub fn heard(&self) -> String {
-        self.heads.lock().unwrap().concat()
+        self.requests.lock().unwrap().concat()
     }
 }
 
-/// `None` for a TLS handshake.
+/// Returns the head and the body in lower case, or `None` for a TLS handshake.
 fn read_request(stream: &TcpStream) -> Option<String> {
     let mut reader = BufReader::new(stream);
-    reader
-        .fill_buf()
-        .ok()?
-        .first()
-        .filter(|byte| byte.is_ascii_alphabetic())?;
+    let first_byte = *reader.fill_buf().ok()?.first()?;
+    if !first_byte.is_ascii_alphabetic() {
+        return None;
+    }
     let mut head = String::new();
-    while reader.read_line(&mut head).ok()? > 2 {}
-    let (head, mut body) = (head.to_lowercase(), Vec::new());
+    loop {
+        let line_bytes = reader.read_line(&mut head).ok()?;
+        if line_bytes <= "\r\n".len() {
+            break;
+        }
+    }
+    let head = head.to_lowercase();
+    let mut body = Vec::new();
     let length = head
         .lines()
         .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
@@ -70,7 +77,7 @@ fn read_request(stream: &TcpStream) -> Option<String> {
     Some(head + &String::from_utf8_lossy(&body).to_lowercase())
 }
 
-/// `status` may go on with lines of headers.
+/// Sends a response. `status` may be followed by header lines.
 pub fn reply(stream: &mut TcpStream, status: &str, body: &[u8]) {
     let head = format!(
         "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n",
@@ -87,7 +94,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// `PORT` in `script` stands for a free one.
+    /// Runs `script`, with each `PORT` in it replaced by a free port.
     fn start(home: Project, script: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0")
             .unwrap()
@@ -123,7 +130,8 @@ impl Server {
         )
     }
 
-    /// nginx, which serves `store/` and takes a PUT, under the authority in `ca.pem`, for `team` with `password`.
+    /// Starts nginx, which serves `store/` and accepts a PUT from the user `team` with `password`.
+    /// The authority that signed its certificate is in `ca.pem`.
     pub fn https(password: &str) -> Self {
         let home = Project::new().with_programs("nginx openssl htpasswd");
         home.sh(&format!(

@@ -12,7 +12,8 @@ use super::{GOALPOST, Project, Running};
     reason = "openpty fills in two new descriptors, which nothing else owns"
 )]
 fn pseudo_terminal() -> [File; 2] {
-    let (mut outer, mut inner) = (0, 0);
+    let mut outer = 0;
+    let mut inner = 0;
     unsafe {
         assert_eq!(
             libc::openpty(
@@ -30,7 +31,7 @@ fn pseudo_terminal() -> [File; 2] {
 }
 
 impl Project {
-    /// Gives the person's end of the terminal.
+    /// Starts `command` on a terminal, and returns the end of it that a person would type into.
     #[expect(
         clippy::unused_self,
         reason = "it reads like the other ways to start goalpost"
@@ -53,11 +54,13 @@ impl Project {
         (person, Running(Some(child)))
     }
 
-    /// Types `answer` once `question` shows, and gives all that was shown.
+    /// Types `answer` once `question` appears, and returns all that was shown.
     #[track_caller]
     pub fn on_terminal(&self, arguments: &[&str], question: &str, answer: &str) -> String {
         let (mut person, running) = self.start_on_terminal(self.command(GOALPOST).args(arguments));
-        let (mut shown, mut answered, mut chunk) = (String::new(), false, [0; 4096]);
+        let mut shown = String::new();
+        let mut answered = false;
+        let mut chunk = [0; 4096];
         while let Ok(count @ 1..) = person.read(&mut chunk) {
             shown.push_str(&String::from_utf8_lossy(&chunk[..count]));
             if !answered && shown.contains(question) {

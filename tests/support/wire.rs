@@ -1,4 +1,4 @@
-//! An [`Answer`] in the format that a request asks for. Each costs 100 tokens in and 10 out.
+//! Encodes an [`Answer`] for the API that was called. Each uses 100 input and 10 output tokens.
 
 use serde_json::{Value, json};
 use wiremock::{Request, ResponseTemplate};
@@ -35,33 +35,30 @@ pub fn respond(answer: Answer, number: usize, request: &Request) -> ResponseTemp
 type Call = Option<(String, Value)>;
 
 fn messages(number: usize, model: &Value, text: &str, tool: Call) -> (Value, Vec<Value>) {
-    let (stop, block, field, empty, delta) = match tool {
-        Some((name, input)) => {
-            let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
-            (
-                "tool_use",
-                json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": input}),
-                "input",
-                json!({}),
-                delta,
-            )
-        }
-        None => (
-            "end_turn",
-            json!({"type": "text", "text": text}),
-            "text",
-            json!(""),
-            json!({"type": "text_delta", "text": text}),
-        ),
+    let block;
+    let opening;
+    let delta;
+    let stop = if tool.is_some() {
+        "tool_use"
+    } else {
+        "end_turn"
     };
+    if let Some((name, input)) = tool {
+        let id = format!("toolu_{number}");
+        block = json!({"type": "tool_use", "id": id, "name": name, "input": input});
+        opening = json!({"type": "tool_use", "id": id, "name": name, "input": {}});
+        delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
+    } else {
+        block = json!({"type": "text", "text": text});
+        opening = json!({"type": "text", "text": ""});
+        delta = json!({"type": "text_delta", "text": text});
+    }
     let message = |content: Value, stop: Value, output: u32| {
         json!({
             "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model,
             "content": content, "stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": output},
         })
     };
-    let mut opening = block.clone();
-    opening[field] = empty;
     let events = vec![
         json!({"type": "message_start", "message": message(json!([]), Value::Null, 1)}),
         json!({"type": "content_block_start", "index": 0, "content_block": opening}),
