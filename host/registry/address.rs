@@ -191,7 +191,8 @@ impl Image {
         )
     }
 
-    /// Returns the host that requests go to. Docker Hub has several names, but only one for its API.
+    /// Returns the host that requests go to. Docker Hub has several names, but only one for its
+    /// API.
     pub fn api_host(&self) -> &str {
         if self.is_on_docker_hub() {
             "registry-1.docker.io"

@@ -73,7 +73,8 @@ impl<'a> Request<'a> {
 pub struct Http {
     /// A request fails if the server is silent for this long.
     idle_timeout: Duration,
-    /// This client ignores the proxy settings, because a proxy cannot reach this machine's loopback.
+    /// This client ignores the proxy settings, because a proxy cannot reach this machine's
+    /// loopback.
     loopback_client: OnceCell<Client>,
     remote_client: OnceCell<Client>,
 }

@@ -1,7 +1,8 @@
 //! Signs artifacts with SSH keys, and verifies their signatures.
 //!
 //! A pack keeps its signature in a file, which signs the listing of its other files. A plugin keeps
-//! it in a custom section at its end, which WebAssembly tools ignore, and which signs all before it.
+//! it in a custom section at its end, which WebAssembly tools ignore, and which signs all before
+//! it.
 
 use std::borrow::Cow;
 use std::path::Path;

@@ -55,7 +55,8 @@ impl<'a> SignatureCheck<'a> {
         })
     }
 
-    /// Returns the fingerprint of the signing key, or `None` if the signature does not fit the message.
+    /// Returns the fingerprint of the signing key, or `None` if the signature does not fit the
+    /// message.
     pub fn key_fingerprint(&self) -> Result<Option<String>> {
         let options = [("-s", self.signature_file.as_ref())];
         let Exit::Success { stdout } = run("check-novalidate", &options, self.message)? else {

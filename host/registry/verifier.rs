@@ -42,7 +42,8 @@ impl<'a> Verifier<'a> {
         self.ensure_allowed(|prefix| prefix.eq_ignore_ascii_case(LOCAL))
     }
 
-    /// Fails if the signature is invalid, is by a key that is not allowed, or is required but absent.
+    /// Fails if the signature is invalid, is by a key that is not allowed, or is required but
+    /// absent.
     pub fn verify(
         &self,
         artifact: Artifact,
@@ -82,7 +83,8 @@ impl<'a> Verifier<'a> {
                 return Err(hinted(
                     format!("{} does not allow this source", rules.file.display()),
                     format!(
-                        "its `allowed-sources` are {allowed:?}; \"{LOCAL}\" would stand for any path"
+                        "its `allowed-sources` are {allowed:?}; \"{LOCAL}\" would stand for any \
+                         path"
                     ),
                 ));
             }

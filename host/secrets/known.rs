@@ -40,9 +40,11 @@ struct Needle {
     name: String,
     /// The encoded value, without its white space.
     bytes: Vec<u8>,
-    /// A random value matches anywhere, and so does a fragment of it. Other values must match whole.
+    /// A random value matches anywhere, and so does a fragment of it. Other values must match
+    /// whole.
     is_random: bool,
-    /// Says for each byte whether it is in a random part, and not in a word such as a vendor's prefix.
+    /// Says for each byte whether it is in a random part, and not in a word such as a vendor's
+    /// prefix.
     random_bytes: Vec<bool>,
     has_spaces: bool,
 }
@@ -104,7 +106,8 @@ impl KnownValues {
         if candidates.is_empty() {
             return Vec::new();
         }
-        // Whole values come first, so a mask names the right one of two variables with similar values.
+        // Whole values come first, so a mask names the right one of two variables with similar
+        // values.
         candidates.sort_by_key(|(needle, range)| (range.len() < needle.bytes.len(), range.start));
         let original_offsets: Vec<usize> = text
             .bytes()
@@ -160,8 +163,8 @@ impl Needle {
         }
     }
 
-    /// Compares `haystack` from `start` with this needle from `offset`. It returns the range that is
-    /// equal, if that is the whole needle or a fragment that gives part of the secret away.
+    /// Compares `haystack` from `start` with this needle from `offset`. It returns the range that
+    /// is equal, if that is the whole needle or a fragment that gives part of the secret away.
     fn match_at(&self, haystack: &[u8], start: usize, offset: usize) -> Option<Range<usize>> {
         let continues_a_match =
             start > 0 && offset > 0 && haystack[start - 1] == self.bytes[offset - 1];
@@ -209,7 +212,8 @@ impl Needle {
     }
 }
 
-/// Hashes `ngram` to [`FILTER_BITS`] bits. The history file stores this hash, so it must not change.
+/// Hashes `ngram` to [`FILTER_BITS`] bits. The history file stores this hash, so it must not
+/// change.
 pub fn ngram_hash(ngram: Ngram) -> usize {
     let mut word = [0; 8];
     word[..MIN_VALUE_BYTES].copy_from_slice(&ngram);

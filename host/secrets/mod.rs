@@ -91,8 +91,8 @@ impl Secrets {
         self.catalog.refresh();
     }
 
-    /// Looks for env files among `paths`, and beside any manifest among them. The paths are relative
-    /// to the workspace's root.
+    /// Looks for env files among `paths`, and beside any manifest among them. The paths are
+    /// relative to the workspace's root.
     pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
         self.catalog.notice_files(paths);
     }
@@ -108,7 +108,8 @@ impl Secrets {
         self.mask_as(Syntax::Unknown, text)
     }
 
-    /// Masks the text of a file, and keeps its number of lines. `path` says if it is config or code.
+    /// Masks the text of a file, and keeps its number of lines. `path` says if it is config or
+    /// code.
     pub fn mask_file<'a>(&self, path: &str, text: &'a str) -> Cow<'a, str> {
         self.mask_as(Syntax::of_file(path), text)
     }

@@ -17,14 +17,15 @@ pub enum Kind {
 const QUALIFIERS: &str = "admin b backup base ci dev development hex live local new old plain prev \
     previous primary prod production qa raw ro root rw secondary stage staging str string test v \
     value";
-/// A name that ends with one of these describes a secret but does not hold it, as `API_KEY_FILE` does.
+/// A name that ends with one of these describes a secret but does not hold it, as `API_KEY_FILE`
+/// does.
 const DESCRIPTORS: &str = "address alg algorithm arn audience checksum class digest dir domain \
     email endpoint field file fingerprint format header host id ids issuer label length method \
     mode name path pattern prefix provider ref regex region scope sha sock type uri url user \
     username version";
 /// After one of these, `key` or `token` means a credential.
-const CREDENTIAL_MODIFIERS: &str = "access account admin api app application auth bearer bot client \
-    consumer deploy encryption license master oauth personal private refresh secret signing \
+const CREDENTIAL_MODIFIERS: &str = "access account admin api app application auth bearer bot \
+    client consumer deploy encryption license master oauth personal private refresh secret signing \
     subscription";
 /// After one of these, `pass` means a password, as it does not in `render_pass`.
 const PASSWORD_MODIFIERS: &str = "admin auth database db email ftp key ldap login mail mongo mysql \

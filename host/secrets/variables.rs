@@ -48,7 +48,8 @@ fn public_names<'a>(variables: &'a [(String, String)], root: &'a Path) -> HashSe
         .collect()
 }
 
-/// Returns the whole of `value` if it is a secret, and any secret inside it, such as a URL's password.
+/// Returns the whole of `value` if it is a secret, and any secret inside it, such as a URL's
+/// password.
 fn secret_parts<'a>(name: &str, value: &'a str, is_model_key: bool) -> Vec<&'a str> {
     if value.len() < MIN_VALUE_BYTES || (value.starts_with('/') && Path::new(value).exists()) {
         return Vec::new();

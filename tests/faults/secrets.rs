@@ -42,7 +42,8 @@ fn plugins_see_them_and_no_exit_does() {
         ("../all", all.clone().into_bytes()),
         ("../little", utf16(&all, u16::to_le_bytes)),
         ("../big", utf16(&all, u16::to_be_bytes)),
-        // The second line splits a secret between two reads, and the third puts one across a full pipe.
+        // The second line splits a secret between two reads, and the third puts one across a full
+        // pipe.
         ("../leak", b"cat ../all; cat ../all >&2\nhead -c 9 ../all; sleep 0.05; tail -c +10 ../all\nyes | head -c 65530; cat ../all".to_vec()),
     ] {
         project.write(path, content);

@@ -1,8 +1,8 @@
 //! Builds small plugins from WebAssembly text, so that sandbox tests need no WASM toolchain.
 
 /// A plugin whose `check` runs `body` and then passes. `body` may call `$read` on the current
-/// revision of `path`, which is at address 256, and `$print`, `$sleep`, `$now` and `$random`. The report is
-/// at address 64.
+/// revision of `path`, which is at address 256, and `$print`, `$sleep`, `$now` and `$random`. The
+/// report is at address 64.
 pub fn plugin(path: &str, body: &str) -> Vec<u8> {
     wat::parse_str(text(path, body)).unwrap()
 }

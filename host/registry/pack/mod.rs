@@ -178,7 +178,8 @@ impl PackFiles {
         archive::gzip(&self.to_tar())
     }
 
-    /// Writes a new copy on each call, so that a command or a worker cannot tamper with a later use.
+    /// Writes a new copy on each call, so that a command or a worker cannot tamper with a later
+    /// use.
     pub fn unpack(&self) -> Result<tempfile::TempDir> {
         folder::unpack(self)
     }

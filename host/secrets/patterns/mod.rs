@@ -44,8 +44,8 @@ impl Syntax {
     pub fn of_file(path: &str) -> Self {
         const CONFIG: &str =
             "cfg cnf conf config ini npmrc properties pypirc service tfvars toml yaml yml";
-        const CODE: &str = "c cc cjs cpp cs dart ex exs go h hpp java js jsx kt lua mjs php pl py pyi rb rs scala \
-                            svelte swift tf ts tsx vue";
+        const CODE: &str = "c cc cjs cpp cs dart ex exs go h hpp java js jsx kt lua mjs php pl \
+            py pyi rb rs scala svelte swift tf ts tsx vue";
         let extension = path
             .rsplit(['.', '/'])
             .next()

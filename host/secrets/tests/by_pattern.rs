@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::{Workspace, assert_each, random};
 
-/// In each line, `«` and `»` enclose what must be masked, and `RANDOM` stands for 40 random characters.
+/// In each line, `«` and `»` enclose what must be masked, and `RANDOM` stands for 40 random
+/// characters.
 const MARKED_SECRETS: &str = r#"
   password: «LEAK-yaml-991»
 config/db.yml:3: password: «sunflower»
