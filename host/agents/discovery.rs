@@ -1,122 +1,113 @@
-//! Who works and who judges, when the user has not said.
+//! Chooses the worker and the evaluator when the user has not, and diagnoses a worker for `doctor`.
 
 use anyhow::Result;
 
-use super::spec::Kind;
+use super::agent::{PreferredEvaluator, join_list};
+use super::evaluator::evaluator_clis;
+use super::{AGENTS, AgentEvaluator, WorkerSpec};
 use crate::config::{Choices, Environment};
 use crate::goal::Limits;
 use crate::hint::hinted;
-use crate::model::{Api, Provider};
+use crate::model::Provider;
 use crate::process::program_output;
-use crate::text::terminal::short;
-
-/// Programs, in the order that they are looked for, with the worker that each makes.
-const AGENTS: [(&str, &str); 4] = [
-    ("claude", "claude"),
-    ("codex", "codex"),
-    ("gemini", "acp:gemini --acp"),
-    ("opencode", "acp:opencode acp"),
-];
 
 fn is_installed(program: &str) -> bool {
     which::which(program).is_ok()
 }
 
+/// The value of `--worker` for the first agent that is installed.
 pub fn default_worker() -> Result<String> {
-    AGENTS.iter().find(|(program, _)| is_installed(program)).map(|(_, worker)| (*worker).to_owned()).ok_or_else(|| {
-        hinted(
-            "no worker is chosen, and none of claude, codex, gemini and opencode is on the PATH",
-            "install one, or set ANTHROPIC_API_KEY or OPENAI_API_KEY and pass --worker builtin:PROVIDER:MODEL",
-        )
-    })
+    let candidates = || AGENTS.iter().filter_map(|agent| agent.discovery.as_ref());
+    if let Some(found) = candidates().find(|candidate| is_installed(candidate.program)) {
+        return Ok(found.worker.to_owned());
+    }
+    let programs: Vec<&str> = candidates().map(|candidate| candidate.program).collect();
+    let programs = join_list(&programs, "and");
+    Err(hinted(
+        format!("no worker is chosen, and none of {programs} is on the PATH"),
+        "install one, or set ANTHROPIC_API_KEY or OPENAI_API_KEY and pass --worker builtin:PROVIDER:MODEL",
+    ))
 }
 
-/// The small model of the worker's vendor. A key comes before the vendor's CLI, which is slower to ask.
+/// The value of `--evaluator` for the small model of the worker's vendor. An API with a key is
+/// preferred to a CLI, which is slower.
 pub fn default_evaluator(worker: &str, providers: &[Provider]) -> Result<String> {
-    let named = |name: &str| providers.iter().find(|provider| provider.name == name);
-    let preferred: &[&str] = match Kind::parse(worker) {
-        Ok(Kind::Builtin { provider, model }) => {
-            // A local server has only the models that its user has pulled.
-            let elsewhere = |found: &Provider| {
-                found.api == Api::Openai && found.name == "openai" && found.base_url.is_some()
-            };
-            let has_small_model = named(provider)
-                .is_some_and(|found| found.default_model.is_some() && !elsewhere(found));
-            return Ok(if has_small_model {
-                provider.to_owned()
-            } else {
-                format!("{provider}:{model}")
-            });
-        }
-        Ok(Kind::Claude) => &["anthropic", "claude"],
-        Ok(Kind::Codex) => &["openai", "codex"],
-        _ => &["anthropic", "openai", "claude", "codex"],
+    let preferred = match WorkerSpec::parse(worker) {
+        Ok(spec) => spec.kind().preferred_evaluator(providers),
+        Err(_) => PreferredEvaluator::Any,
     };
-    let usable = |name: &&&str| {
-        named(name).map_or_else(|| is_installed(name), |provider| provider.key.is_some())
+    let clis = match preferred {
+        PreferredEvaluator::Exactly(evaluator) => return Ok(evaluator),
+        PreferredEvaluator::SameVendorAs(cli) => vec![cli],
+        PreferredEvaluator::Any => evaluator_clis().collect(),
     };
-    preferred.iter().find(usable).map(|name| (*name).to_owned()).ok_or_else(|| {
-        hinted(
-            "no evaluator is chosen, and none was found",
-            "set ANTHROPIC_API_KEY or OPENAI_API_KEY, install claude or codex, or name one with --evaluator or GOALPOST_EVALUATOR; `none` lets the checks alone decide",
-        )
-    })
+    let is_available = |name: &str| match providers.iter().find(|provider| provider.name == name) {
+        Some(provider) => provider.key.is_some(),
+        None => is_installed(name),
+    };
+    let apis = clis.iter().map(|cli| cli.provider());
+    let programs = clis.iter().map(|cli| cli.program());
+    if let Some(name) = apis.chain(programs).find(|name| is_available(name)) {
+        return Ok(name.to_owned());
+    }
+    let programs = join_list(&AgentEvaluator::names(), "or");
+    Err(hinted(
+        "no evaluator is chosen, and none was found",
+        format!(
+            "set ANTHROPIC_API_KEY or OPENAI_API_KEY, install {programs}, or name one with \
+             --evaluator or GOALPOST_EVALUATOR; `none` lets the checks alone decide"
+        ),
+    ))
 }
 
-/// For `doctor`: tries the worker without starting a turn, and says what it found.
+/// Tests the worker without starting a turn, and describes the result for `doctor`.
 pub fn diagnose_worker(
     worker: &str,
     choices: &Choices,
     providers: &[Provider],
     environment: &Environment,
 ) -> Result<String> {
-    let spec = Kind::parse(worker)?;
-    spec.ensure_fit(&Limits::default(), choices, providers)?;
-    let has_key = |names: &[&str]| names.iter().any(|name| environment.get(name).is_some());
-    let (program, login, has_key) = match spec {
-        Kind::Claude => (
-            "claude",
-            ["auth", "status"],
-            has_key(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]),
-        ),
-        Kind::Codex => (
-            "codex",
-            ["login", "status"],
-            has_key(&["CODEX_API_KEY", "OPENAI_API_KEY"]),
-        ),
-        Kind::Acp(command) => {
-            let program = shlex::split(command)
-                .and_then(|words| words.into_iter().next())
-                .unwrap_or_default();
-            return crate::process::ensure_installed(&program)
-                .map(|()| format!("{worker} is installed; its login was not tried"));
-        }
-        Kind::Builtin { .. } | Kind::Command(_) => {
-            return Ok(format!("{} is set up; it was not run", short(worker, 100)));
-        }
-    };
-    let version = program_output(program, &["--version"])?;
-    if !has_key {
-        program_output(program, &login).map_err(|_| {
-            hinted(
-                format!("{version} is not logged in"),
-                format!("run `{program}`, and log in"),
-            )
-        })?;
-    }
-    Ok(format!(
-        "{version}, {}",
-        if has_key { "with a key" } else { "logged in" }
-    ))
+    let spec = WorkerSpec::parse(worker)?;
+    spec.ensure_usable(&Limits::default(), choices, providers)?;
+    spec.kind().diagnose(spec.as_str(), environment)
 }
 
-/// The variables in which agents look for a key, besides those of the providers.
+/// How to find out whether an agent's CLI can reach its model.
+pub struct LoginCheck {
+    pub program: &'static str,
+    /// With these arguments, the program succeeds only if the user is logged in.
+    pub status_arguments: &'static [&'static str],
+    /// No login is needed if one of these environment variables is set.
+    pub key_variables: &'static [&'static str],
+}
+
+impl LoginCheck {
+    /// Describes the program's version and credentials. Fails if it has neither a key nor a login.
+    pub fn run(&self, environment: &Environment) -> Result<String> {
+        let program = self.program;
+        let version = program_output(program, &["--version"])?;
+        if self
+            .key_variables
+            .iter()
+            .any(|name| environment.get(name).is_some())
+        {
+            return Ok(format!("{version}, with a key"));
+        }
+        match program_output(program, self.status_arguments) {
+            Ok(_) => Ok(format!("{version}, logged in")),
+            Err(_) => Err(hinted(
+                format!("{version} is not logged in"),
+                format!("run `{program}`, and log in"),
+            )),
+        }
+    }
+}
+
+/// The environment variables in which agents look for a key, other than those of the providers.
 pub fn key_variables() -> Vec<&'static str> {
-    vec![
-        "ANTHROPIC_AUTH_TOKEN",
-        "CLAUDE_CODE_OAUTH_TOKEN",
-        "CODEX_API_KEY",
-        "GEMINI_API_KEY",
-        "OPENROUTER_API_KEY",
-    ]
+    AGENTS
+        .iter()
+        .flat_map(|agent| agent.key_variables)
+        .copied()
+        .collect()
 }

@@ -1,8 +1,13 @@
-//! The values of `--worker`.
+//! Parses a value of `--worker`, and starts the worker that it names.
+
+use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Worker, WorkerConfig, acp, builtin, claude, codex, command};
+use super::AGENTS;
+use super::agent::{StartContext, WorkerKind, join_list};
+use super::worker::{Failure, Turn, Worker, WorkerConfig};
 use crate::config::Choices;
 use crate::goal::Limits;
 use crate::hint::hinted;
@@ -12,144 +17,68 @@ use crate::store::GoalDir;
 
 /// A worker as the user named it.
 #[derive(Clone)]
-pub struct WorkerSpec(String);
+pub struct WorkerSpec {
+    text: String,
+    kind: Arc<dyn WorkerKind>,
+}
 
 impl WorkerSpec {
     pub fn parse(text: &str) -> Result<Self> {
-        Kind::parse(text)?;
-        Ok(Self(text.to_owned()))
+        let syntaxes = || AGENTS.iter().filter_map(|agent| agent.worker.as_ref());
+        let Some(kind) = syntaxes().find_map(|syntax| (syntax.parse)(text)) else {
+            let usages: Vec<&str> = syntaxes().map(|syntax| syntax.usage).collect();
+            let usages = join_list(&usages, "or");
+            return Err(hinted(
+                format!("`{text}` is not a worker"),
+                format!("write {usages}; an agent's own flags go after `--`"),
+            ));
+        };
+        Ok(Self {
+            text: text.to_owned(),
+            kind,
+        })
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
-    pub(super) fn kind(&self) -> Kind<'_> {
-        Kind::parse(&self.0).expect("it was parsed before")
+    pub(super) fn kind(&self) -> &dyn WorkerKind {
+        &*self.kind
     }
 
+    /// Fails if the goal could not run with this worker. Call it before the costly baseline.
     pub fn ensure_usable(
         &self,
         limits: &Limits,
         choices: &Choices,
         providers: &[Provider],
     ) -> Result<()> {
-        self.kind().ensure_fit(limits, choices, providers)
-    }
-
-    pub fn is_sandboxed(&self, choices: &Choices) -> bool {
-        self.kind().is_sandboxed(choices)
-    }
-
-    pub fn reports_tool_calls(&self) -> bool {
-        !matches!(self.kind(), Kind::Command(_))
-    }
-
-    pub fn start(
-        &self,
-        launcher: Launcher,
-        goal: &GoalDir,
-        limits: &Limits,
-        choices: &Choices,
-        providers: &[Provider],
-    ) -> Result<Box<dyn Worker>> {
-        self.kind()
-            .start(launcher, goal, limits, choices, providers)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind<'a> {
-    Claude,
-    Codex,
-    Acp(&'a str),
-    Builtin { provider: &'a str, model: &'a str },
-    Command(&'a str),
-}
-
-impl<'a> Kind<'a> {
-    pub fn parse(text: &'a str) -> Result<Self> {
-        let spec = match text
-            .split_once(':')
-            .filter(|(_, rest)| !rest.trim().is_empty())
-        {
-            None if text == "claude" => Some(Self::Claude),
-            None if text == "codex" => Some(Self::Codex),
-            Some(("acp", command)) => Some(Self::Acp(command)),
-            Some(("cmd", command)) => Some(Self::Command(command)),
-            Some(("builtin", rest)) => rest
-                .split_once(':')
-                .filter(|(_, model)| !model.is_empty())
-                .map(|(provider, model)| Self::Builtin { provider, model }),
-            _ => None,
-        };
-        let forms = "write claude, codex, acp:COMMAND, builtin:PROVIDER:MODEL or cmd:SHELL-COMMAND; an agent's own flags go after `--`";
-        spec.ok_or_else(|| hinted(format!("`{text}` is not a worker"), forms))
-    }
-}
-
-impl Kind<'_> {
-    /// Refuses what could not work, before a baseline is paid for.
-    pub fn ensure_fit(
-        self,
-        limits: &Limits,
-        choices: &Choices,
-        providers: &[Provider],
-    ) -> Result<()> {
-        let (tokens, cost) = match self {
-            Self::Command(_) | Self::Acp(_) => (false, false),
-            Self::Codex | Self::Builtin { .. } => (true, false),
-            Self::Claude => (true, true),
-        };
-        let unmeasured = [
-            limits
-                .max_tokens
-                .filter(|_| !tokens)
-                .map(|_| ("tokens", "--max-tokens")),
-            limits
-                .max_cost
-                .filter(|_| !cost)
-                .map(|_| ("cost", "--max-cost")),
-        ];
-        if let Some((figure, flag)) = unmeasured.into_iter().flatten().next() {
-            return Err(hinted(
-                format!("{flag} cannot hold, because this worker does not report its {figure}"),
-                format!("use --max-turns or --max-time; `{flag} 0` lifts a limit from a config"),
-            ));
+        let reports = self.kind.reports();
+        if limits.max_tokens.is_some() && !reports.tokens {
+            return Err(unenforceable_limit("--max-tokens", "tokens"));
+        }
+        if limits.max_cost.is_some() && !reports.cost {
+            return Err(unenforceable_limit("--max-cost", "cost"));
         }
         if self.is_sandboxed(choices) {
             crate::process::ensure_confinable()?;
         }
-        match self {
-            Self::Claude => crate::process::ensure_installed("claude"),
-            Self::Codex => crate::process::ensure_installed("codex"),
-            Self::Builtin { provider, model } => {
-                builtin::ensure_fit(provider, model, choices, providers)
-            }
-            Self::Command(_) | Self::Acp(_) => Ok(()),
-        }
+        self.kind.ensure_usable(choices, providers)
     }
 
-    /// Whether goalpost has this worker's shell sandboxed, and so must confine check commands too.
-    pub fn is_sandboxed(self, choices: &Choices) -> bool {
-        let asks_for = |mode: &str| {
-            choices
-                .agent_arguments
-                .iter()
-                .any(|argument| argument.contains(mode))
-        };
-        match self {
-            Self::Builtin { .. } => choices.auto,
-            Self::Codex => {
-                (choices.auto || asks_for("workspace-write") || asks_for("read-only"))
-                    && !asks_for("danger-full-access")
-            }
-            _ => false,
-        }
+    /// Whether the worker's shell runs in a sandbox. If so, check commands must be confined too,
+    /// because they run code that the worker wrote.
+    pub fn is_sandboxed(&self, choices: &Choices) -> bool {
+        self.kind.is_sandboxed(choices)
+    }
+
+    pub fn reports_tool_calls(&self) -> bool {
+        self.kind.reports().tool_calls
     }
 
     pub fn start(
-        self,
+        &self,
         launcher: Launcher,
         goal: &GoalDir,
         limits: &Limits,
@@ -162,17 +91,75 @@ impl Kind<'_> {
             arguments: choices.agent_arguments.clone(),
             max_cost: limits.max_cost,
         };
-        Ok(match self {
-            Self::Command(script) => Box::new(command::Command::new(script, config)),
-            Self::Claude => Box::new(claude::Claude::new(config)),
-            Self::Codex => Box::new(codex::Codex::new(config)),
-            Self::Acp(command) => Box::new(acp::Acp::new(command, config)),
-            Self::Builtin { provider, model } => Box::new(builtin::Builtin::new(
-                builtin::model(provider, model, providers, &config.launcher.secrets)?,
-                choices.retry_period(),
-                goal,
-                config,
-            )?),
-        })
+        let context = StartContext {
+            goal,
+            choices,
+            providers,
+        };
+        let worker = self.kind.start(config, &context)?;
+        Ok(Box::new(LoggedWorker(worker)))
+    }
+}
+
+fn unenforceable_limit(flag: &str, figure: &str) -> anyhow::Error {
+    hinted(
+        format!("{flag} cannot hold, because this worker does not report its {figure}"),
+        format!("use --max-turns or --max-time; `{flag} 0` lifts a limit from a config"),
+    )
+}
+
+/// Logs the start, the duration and the failure of each turn of the worker inside it.
+struct LoggedWorker(Box<dyn Worker>);
+
+#[async_trait::async_trait(?Send)]
+impl Worker for LoggedWorker {
+    async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
+        tracing::debug!(turn = turn.number, "worker turn started");
+        let started = Instant::now();
+        let result = self.0.take_turn(turn).await;
+        tracing::debug!(
+            turn = turn.number,
+            elapsed_ms = started.elapsed().as_millis(),
+            error = result
+                .as_ref()
+                .err()
+                .map(|failure| format!("{:#}", failure.error())),
+            "worker turn ended"
+        );
+        result
+    }
+
+    async fn stop(&mut self) -> String {
+        self.0.stop().await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::WorkerSpec;
+    use crate::hint::hint_of;
+
+    #[test]
+    fn accepts_each_form_and_lists_them_otherwise() {
+        for text in ["claude", "codex", "acp:a b", "builtin:p:m:tag", "cmd:a:b"] {
+            assert!(WorkerSpec::parse(text).is_ok(), "{text}");
+        }
+        for text in [
+            "",
+            "gemini",
+            "claude:",
+            "codex:x",
+            "acp: ",
+            "builtin:p",
+            "builtin:p:",
+            "cmd",
+        ] {
+            let error = WorkerSpec::parse(text).err().expect(text);
+            assert_eq!(
+                hint_of(&error).unwrap(),
+                "write claude, codex, acp:COMMAND, builtin:PROVIDER:MODEL or cmd:SHELL-COMMAND; \
+                 an agent's own flags go after `--`"
+            );
+        }
     }
 }

@@ -1,83 +1,114 @@
-//! The agents that do the work, behind one trait.
+//! The interface between the engine and an agent that does the work.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
 use crate::goal::{Activity, Conversation, Denial, Event, PermissionRequest, Usage};
-
+use crate::hint::hinted;
 use crate::model::Cause;
 use crate::process::Launcher;
 
-/// Puts a request to the user. The answer is `None` when nobody is there.
+#[async_trait::async_trait(?Send)]
+pub trait Worker {
+    /// Runs one turn. The caller may drop the future at any point. It calls [`Self::stop`] after
+    /// that, after a failure, and before a turn that starts a new conversation.
+    async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<(), Failure>;
+
+    /// Ends whatever is running, and returns the end of its stderr. Another turn may follow.
+    async fn stop(&mut self) -> String;
+}
+
+/// The settings that every worker is given.
+pub struct WorkerConfig {
+    pub launcher: Launcher,
+    /// Whether `--auto` was given.
+    pub auto: bool,
+    /// The arguments after `--`, which are passed on to the agent.
+    pub arguments: Vec<String>,
+    pub max_cost: Option<f64>,
+}
+
+/// Asks the user for permission. The answer is `None` if there is no user to ask.
 pub type Approver<'a> = &'a dyn Fn(PermissionRequest) -> LocalBoxFuture<'static, Option<bool>>;
 
 pub struct Turn<'a> {
-    /// From 1.
+    /// The first turn has the number 1.
     pub number: u32,
     pub prompt: &'a str,
-    /// The conversation to go on with. With `None`, start one, and report it.
+    /// The conversation to continue. With `None`, the worker starts one and reports it.
     pub conversation: Option<Conversation>,
-    /// Hears what the worker says, does and spends, as it happens.
+    /// Receives the worker's messages, tool calls and usage as they happen.
     pub report: &'a dyn Fn(Event),
     pub approver: Approver<'a>,
 }
 
 impl Turn<'_> {
-    pub fn tell(&self, activity: Activity) {
+    pub(super) fn report_activity(&self, activity: Activity) {
         (self.report)(activity.into_event(self.number));
     }
 
-    pub fn notice(&self, text: impl std::fmt::Display) {
+    pub(super) fn report_usage(&self, usage: Usage) {
+        (self.report)(Event::Usage(usage));
+    }
+
+    pub(super) fn report_conversation(&self, conversation: &Conversation) {
+        (self.report)(Event::Conversation(conversation.clone()));
+    }
+
+    pub(super) fn notice(&self, text: impl std::fmt::Display) {
         (self.report)(Event::Notice {
             text: format!("worker: {text}"),
         });
     }
 
-    /// Counts what an agent's running `totals` have gained. A total that fell has started again from nothing.
-    pub fn count(&self, conversation: &mut Conversation, totals: Usage) {
-        let before = std::mem::replace(&mut conversation.reported, totals);
-        if totals != before {
-            let tokens = totals
+    /// Reports how much an agent's running `totals` have grown, and keeps them in `conversation`.
+    /// A total that has fallen was reset by the agent, so all of it is new.
+    pub(super) fn report_totals(&self, conversation: &mut Conversation, totals: Usage) {
+        let before = conversation.reported;
+        if totals == before {
+            return;
+        }
+        conversation.reported = totals;
+        self.report_usage(Usage {
+            tokens: totals
                 .tokens
                 .checked_sub(before.tokens)
-                .unwrap_or(totals.tokens);
-            let cost = if totals.cost >= before.cost {
-                totals.cost - before.cost
-            } else {
-                totals.cost
-            };
-            (self.report)(Event::Usage(Usage { tokens, cost }));
-            (self.report)(Event::Conversation(conversation.clone()));
-        }
+                .unwrap_or(totals.tokens),
+            cost: added_cost(before.cost, totals.cost),
+        });
+        self.report_conversation(conversation);
     }
 
-    /// Whether the user allows `request`. `way_out` names the flag that would, should nobody be there.
-    pub async fn permit(&self, request: &str, way_out: &str) -> bool {
-        let asking = PermissionRequest {
+    /// Asks the user to allow `request`. If there is no user, the request is denied and reported
+    /// with `remedy`, which says how to allow it.
+    pub(super) async fn ask_permission(&self, request: &str, remedy: &str) -> bool {
+        let permission = PermissionRequest {
             id: uuid::Uuid::new_v4().simple().to_string(),
             request: request.to_owned(),
         };
-        let mut answering = (self.approver)(asking.clone());
-        // With nobody there the answer comes at once, and nobody is to be called.
-        let answer = if let Some(answer) = futures::FutureExt::now_or_never(&mut answering) {
+        let mut pending = (self.approver)(permission.clone());
+        // Without a user the answer is ready at once, and no event must announce a question.
+        let immediate = (&mut pending).now_or_never();
+        let answer = if let Some(answer) = immediate {
             answer
         } else {
-            (self.report)(Event::PermissionAsked(asking));
-            let allowed = answering.await;
+            (self.report)(Event::PermissionAsked(permission));
+            let allowed = pending.await;
             (self.report)(Event::PermissionAnswered { allowed });
             allowed
         };
         if answer.is_none() {
-            self.denied(request, way_out);
+            self.report_denial(request, remedy);
         }
         answer.unwrap_or(false)
     }
 
-    /// Records a request that was denied with no person having been asked.
-    pub fn denied(&self, request: &str, way_out: &str) {
+    /// Reports a request that was denied without the user being asked.
+    pub(super) fn report_denial(&self, request: &str, remedy: &str) {
         let denial = Denial {
             request: request.to_owned(),
-            way_out: way_out.to_owned(),
+            way_out: remedy.to_owned(),
         };
         (self.report)(Event::PermissionDenied {
             turn: self.number,
@@ -86,28 +117,49 @@ impl Turn<'_> {
     }
 }
 
-pub fn new_conversation() -> Conversation {
+/// The growth of a running total of cost. A total that has fallen was reset, so all of it is new.
+pub fn added_cost(before: f64, total: f64) -> f64 {
+    if total >= before {
+        total - before
+    } else {
+        total
+    }
+}
+
+pub fn conversation_with_id(id: String) -> Conversation {
     Conversation {
-        id: uuid::Uuid::new_v4().to_string(),
+        id,
         ..Conversation::default()
     }
 }
 
+pub fn new_conversation() -> Conversation {
+    conversation_with_id(uuid::Uuid::new_v4().to_string())
+}
+
+/// Why a turn failed, classified by what the engine should do next.
 #[derive(Debug)]
 pub enum Failure {
     /// Trying again cannot help.
     Fatal(anyhow::Error),
+    /// Trying again may help.
     Transient(anyhow::Error),
     /// Only a new conversation can help.
     ContextFull(anyhow::Error),
 }
 
 impl Failure {
-    pub fn of(cause: Cause, error: anyhow::Error) -> Self {
+    pub(super) fn from_cause(cause: Cause, error: anyhow::Error) -> Self {
         match cause {
             Cause::Login | Cause::Credit | Cause::UnknownModel => Self::Fatal(error),
             Cause::ContextFull => Self::ContextFull(error),
             _ => Self::Transient(error),
+        }
+    }
+
+    pub(super) fn error(&self) -> &anyhow::Error {
+        match self {
+            Self::Fatal(error) | Self::Transient(error) | Self::ContextFull(error) => error,
         }
     }
 }
@@ -118,21 +170,31 @@ impl From<anyhow::Error> for Failure {
     }
 }
 
-#[async_trait::async_trait(?Send)]
-pub trait Worker {
-    /// The caller may drop the future at any point. It calls [`Self::stop`] after that, after a
-    /// failure, and before a turn that starts a new conversation.
-    async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<(), Failure>;
-
-    /// Ends whatever is running, and gives the end of its stderr. Another turn may follow.
-    async fn stop(&mut self) -> String;
+/// The words that differ between agents in the messages for a failed model request.
+pub struct FailureWording {
+    /// The agent as the subject of a sentence, such as "it".
+    pub subject: &'static str,
+    /// The possessive form of `subject`, such as "its".
+    pub possessive: &'static str,
+    pub login_hint: &'static str,
+    pub model_hint: &'static str,
 }
 
-/// What every worker is given.
-pub struct WorkerConfig {
-    pub launcher: Launcher,
-    pub auto: bool,
-    /// From after `--`.
-    pub arguments: Vec<String>,
-    pub max_cost: Option<f64>,
+impl FailureWording {
+    /// Builds the failure for the agent's own error `message`, with a hint if the user must act.
+    pub fn failure(&self, cause: Cause, message: &str) -> Failure {
+        let error = match cause {
+            Cause::Login => hinted(
+                format!("{} login was refused ({message})", self.possessive),
+                self.login_hint,
+            ),
+            Cause::Credit => hinted(
+                format!("{} has no credit left ({message})", self.subject),
+                "add credit, then `goalpost resume`",
+            ),
+            Cause::UnknownModel => hinted(message, self.model_hint),
+            _ => anyhow!("{message}"),
+        };
+        Failure::from_cause(cause, error)
+    }
 }

@@ -1,4 +1,4 @@
-//! A conversation with tools, in neither vendor's format.
+//! A conversation with tools, in a form that is independent of any API's wire format.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,7 +20,7 @@ pub struct Tool {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// A string when the model wrote arguments that are not JSON.
+    /// This is a string if the model wrote arguments that are not JSON.
     pub input: Value,
 }
 
@@ -30,7 +30,7 @@ pub enum Message {
     Assistant {
         text: String,
         calls: Vec<ToolCall>,
-        /// Signed blocks of reasoning, which the Messages API wants back as they came.
+        /// Signed blocks of reasoning, which the Messages API requires to be sent back unchanged.
         thinking: Vec<Value>,
     },
     ToolResult {

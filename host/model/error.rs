@@ -1,8 +1,14 @@
-//! Why a model gave no answer.
+//! Classifies the reasons for which a model request fails.
 
 use std::time::Duration;
 
 use regex::Regex;
+
+const STATUS_PATTERN: &str = r#"\b(?:status|code|http)[\s:"]*([45]\d\d)\b"#;
+const CREDIT_PATTERN: &str = "plan and billing|usage limit|out of credit";
+const LOGIN_PATTERN: &str =
+    "api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in";
+const MODEL_PATTERN: &str = "model.*(not ?found|does not exist|not supported)|unknown model";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
@@ -12,12 +18,12 @@ pub enum Cause {
     ContextFull,
     /// The service will refuse the same request again.
     Rejected,
-    /// May pass by itself.
+    /// The service is unavailable or rate-limited, which may end by itself.
     Outage {
         retry_after: Option<Duration>,
     },
     Timeout,
-    /// The model answered, and the answer is of no use.
+    /// The model replied, but the reply cannot be used.
     Unreadable,
 }
 
@@ -38,10 +44,11 @@ impl ModelError {
 }
 
 impl Cause {
-    /// The status alone is not enough: both vendors report spent credit with the status of something else.
-    pub fn of(status: u16, text: &str, retry_after: Option<Duration>) -> Self {
+    /// Classifies an HTTP error. The body is needed too, because both vendors report exhausted
+    /// credit with a status that usually means something else.
+    pub fn from_status(status: u16, text: &str, retry_after: Option<Duration>) -> Self {
         let text = text.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         let no_credit = [
             "insufficient_quota",
             "credit balance",
@@ -63,45 +70,31 @@ impl Cause {
         ];
         match status {
             402 => Self::Credit,
-            ..500 if says(&no_credit) => Self::Credit,
+            ..500 if mentions(&no_credit) => Self::Credit,
             401 | 403 => Self::Login,
             413 => Self::ContextFull,
-            // It is over the limit for a minute all by itself, so no wait helps.
-            429 if says(&["request too large"]) => Self::ContextFull,
-            400 if says(&too_long) => Self::ContextFull,
+            // This one request exceeds the limit of tokens per minute, so waiting cannot help.
+            429 if mentions(&["request too large"]) => Self::ContextFull,
+            400 if mentions(&too_long) => Self::ContextFull,
             404 => Self::UnknownModel,
-            400 if says(&["model_not_found", "invalid model"]) => Self::UnknownModel,
+            400 if mentions(&["model_not_found", "invalid model"]) => Self::UnknownModel,
             408 | 409 | 429 | 500.. => Self::Outage { retry_after },
             _ => Self::Rejected,
         }
     }
 
-    /// For an agent that passes on a failure in words alone. Words that name no cause may be an outage's.
-    pub fn of_words(said: &str) -> Self {
-        let pattern =
+    /// Classifies a failure that an agent reports only as text. Text that names no known cause is
+    /// taken for an outage, so that it is retried.
+    pub fn from_message(message: &str) -> Self {
+        let regex =
             |pattern: &str| Regex::new(&format!("(?i){pattern}")).expect("the patterns are fixed");
-        let says = |words: &str| pattern(words).is_match(said);
-        let status = pattern(r#"\b(?:status|code|http)[\s:"]*([45]\d\d)\b"#).captures(said);
-        match Self::of(
-            status
-                .and_then(|found| found[1].parse().ok())
-                .unwrap_or(400),
-            said,
-            None,
-        ) {
-            Self::Rejected if says("plan and billing|usage limit|out of credit") => Self::Credit,
-            Self::Rejected
-                if says(
-                    r"api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in",
-                ) =>
-            {
-                Self::Login
-            }
-            Self::Rejected
-                if says(r"model.*(not ?found|does not exist|not supported)|unknown model") =>
-            {
-                Self::UnknownModel
-            }
+        let status = regex(STATUS_PATTERN)
+            .captures(message)
+            .and_then(|found| found[1].parse().ok());
+        match Self::from_status(status.unwrap_or(400), message, None) {
+            Self::Rejected if regex(CREDIT_PATTERN).is_match(message) => Self::Credit,
+            Self::Rejected if regex(LOGIN_PATTERN).is_match(message) => Self::Login,
+            Self::Rejected if regex(MODEL_PATTERN).is_match(message) => Self::UnknownModel,
             Self::Rejected => Self::Outage { retry_after: None },
             known => known,
         }
@@ -140,7 +133,11 @@ mod tests {
             ),
             (400, "unknown field", Cause::Rejected),
         ] {
-            assert_eq!(Cause::of(status, text, None), cause, "{status} {text}");
+            assert_eq!(
+                Cause::from_status(status, text, None),
+                cause,
+                "{status} {text}"
+            );
         }
     }
 
@@ -169,7 +166,7 @@ mod tests {
             ),
             ("the stream closed after 401 bytes", outage),
         ] {
-            assert_eq!(Cause::of_words(said), cause, "{said}");
+            assert_eq!(Cause::from_message(said), cause, "{said}");
         }
     }
 }

@@ -1,11 +1,13 @@
-//! One POST to a provider, with every failure put into words.
+//! Sends a request to a provider, and turns each way that it can fail into a [`ModelError`].
 
+use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Url};
+use reqwest::{Client, Response, Url};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Api, Cause, ModelError, Provider};
@@ -14,17 +16,47 @@ use crate::hint::hinted;
 use crate::secrets::Secrets;
 use crate::text::encoding::decode;
 
-const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_RESPONSE_BYTES: usize = 16 << 20;
 
 pub struct Endpoint {
     client: Client,
     url: Url,
-    /// The URL without any password in it.
-    shown: String,
+    /// The URL without its credentials and query, for messages and the log.
+    display_url: String,
+    model: String,
+    /// The number of requests since the last one that succeeded, for the log.
+    attempts: Cell<u32>,
     key_variable: Option<String>,
     timeout: Duration,
-    /// A service may repeat a key or a part of the request in its error, which is masked before it is cut.
+    /// Masks the service's error messages, which may repeat a key or a part of the request.
     secrets: Arc<Secrets>,
+}
+
+pub struct PostFailure {
+    pub error: ModelError,
+    /// The service's own message, if the cause is [`Cause::Rejected`].
+    pub rejection: Option<String>,
+}
+
+impl From<ModelError> for PostFailure {
+    fn from(error: ModelError) -> Self {
+        Self {
+            error,
+            rejection: None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct ErrorBody {
+    error: ErrorDetail,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum ErrorDetail {
+    Text(String),
+    Object { message: String },
 }
 
 impl Endpoint {
@@ -33,7 +65,12 @@ impl Endpoint {
         headers(provider).map(drop)
     }
 
-    pub fn new(provider: &Provider, timeout: Duration, secrets: &Arc<Secrets>) -> Result<Self> {
+    pub fn new(
+        provider: &Provider,
+        model: &str,
+        timeout: Duration,
+        secrets: &Arc<Secrets>,
+    ) -> Result<Self> {
         let url = checked_url(provider)?;
         let mut client = Client::builder()
             .default_headers(headers(provider)?)
@@ -48,11 +85,13 @@ impl Endpoint {
         if is_loopback(&url) {
             client = client.no_proxy();
         }
-        let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
+        let display_url = format!("{}{}", url.origin().ascii_serialization(), url.path());
         Ok(Self {
             client: client.build()?,
             url,
-            shown,
+            display_url,
+            model: model.to_owned(),
+            attempts: Cell::new(0),
             key_variable: provider.key_variable.clone(),
             timeout,
             secrets: Arc::clone(secrets),
@@ -67,56 +106,76 @@ impl Endpoint {
         self.url.scheme() == "http"
     }
 
-    pub async fn post(&self, body: String) -> Result<Value, ModelError> {
-        let mut response = self
-            .client
-            .post(self.url.clone())
-            .body(body)
-            .send()
-            .await
-            .map_err(|error| self.unreachable(error))?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response
-            .chunk()
-            .await
-            .map_err(|error| self.unreachable(error))?
-        {
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() > MAX_ANSWER_BYTES {
-                return Err(ModelError::new(
-                    Cause::Unreadable,
-                    format!("{} sent more than 16 MiB", self.shown),
-                ));
-            }
-        }
-        let text = decode(&bytes);
-        if !response.status().is_success() {
-            return Err(self.refused(
-                response.status().as_u16(),
-                &text,
-                retry_after(response.headers()),
-            ));
-        }
-        serde_json::from_str(&text).map_err(|_| self.not_a_reply(&text))
+    pub async fn post(&self, body: String) -> Result<Value, PostFailure> {
+        let attempt = self.attempts.get() + 1;
+        let started = Instant::now();
+        let sent = self.client.post(self.url.clone()).body(body).send().await;
+        let status = sent
+            .as_ref()
+            .ok()
+            .map(|response| response.status().as_u16());
+        let result = match sent {
+            Ok(response) => self.read(response).await,
+            Err(error) => Err(self.transport_error(error).into()),
+        };
+        tracing::debug!(
+            url = self.display_url,
+            model = self.model,
+            status,
+            attempt,
+            elapsed_ms = started.elapsed().as_millis(),
+            error = result.as_ref().err().map(|failure| &failure.error.message),
+            "model request"
+        );
+        self.attempts.set(if result.is_ok() { 0 } else { attempt });
+        result
     }
 
-    /// A proxy's page, or a gateway's error with a success status. Either may pass.
+    async fn read(&self, mut response: Response) -> Result<Value, PostFailure> {
+        let bytes = self.read_body(&mut response).await?;
+        let text = decode(&bytes);
+        tracing::trace!(body = &*text, "model response");
+        let status = response.status();
+        if !status.is_success() {
+            return Err(self.status_error(status.as_u16(), &text, retry_after(response.headers())));
+        }
+        serde_json::from_str(&text).map_err(|_| self.not_a_reply(&text).into())
+    }
+
+    async fn read_body(&self, response: &mut Response) -> Result<Vec<u8>, ModelError> {
+        let mut bytes = Vec::new();
+        loop {
+            let chunk = response.chunk().await;
+            let Some(chunk) = chunk.map_err(|error| self.transport_error(error))? else {
+                return Ok(bytes);
+            };
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > MAX_RESPONSE_BYTES {
+                let message = format!("{} sent more than 16 MiB", self.display_url);
+                return Err(ModelError::new(Cause::Unreadable, message));
+            }
+        }
+    }
+
+    /// The error for a success status with some other body, such as a proxy's page or a gateway's
+    /// error. It counts as an outage, because both may be temporary.
     pub fn not_a_reply(&self, text: &str) -> ModelError {
+        tracing::warn!(body = text, "model response not understood");
         let excerpt = self.secrets.one_line(text, 200);
         let message = format!(
             "{} sent something other than a model's reply: {excerpt}",
-            self.shown
+            self.display_url
         );
         ModelError::new(Cause::Outage { retry_after: None }, message)
     }
 
-    fn unreachable(&self, error: reqwest::Error) -> ModelError {
+    fn transport_error(&self, error: reqwest::Error) -> ModelError {
         if error.is_timeout() {
             return ModelError::new(
                 Cause::Timeout,
                 format!(
                     "{} did not answer within {}",
-                    self.shown,
+                    self.display_url,
                     format_duration(self.timeout)
                 ),
             );
@@ -124,17 +183,17 @@ impl Endpoint {
         let error = anyhow::Error::from(error.without_url());
         ModelError::new(
             Cause::Outage { retry_after: None },
-            format!("cannot reach {}: {}", self.shown, error.root_cause()),
+            format!("cannot reach {}: {}", self.display_url, error.root_cause()),
         )
     }
 
-    fn refused(&self, status: u16, text: &str, retry_after: Option<Duration>) -> ModelError {
-        let cause = Cause::of(status, text, retry_after);
-        let answer: Value = serde_json::from_str(text).unwrap_or_default();
-        let said = answer["error"]["message"]
-            .as_str()
-            .or(answer["error"].as_str())
-            .unwrap_or(text);
+    fn status_error(&self, status: u16, body: &str, retry_after: Option<Duration>) -> PostFailure {
+        let cause = Cause::from_status(status, body, retry_after);
+        let message = match serde_json::from_str(body).map(|body: ErrorBody| body.error) {
+            Ok(ErrorDetail::Text(message) | ErrorDetail::Object { message }) => message,
+            Err(_) => body.to_owned(),
+        };
+        let excerpt = self.secrets.one_line(&message, 600);
         let meaning = match cause {
             Cause::Login => format!(
                 "refused the login; check {}",
@@ -148,18 +207,15 @@ impl Endpoint {
             Cause::Outage { .. } => "is unavailable".to_owned(),
             _ => "rejected the request".to_owned(),
         };
-        ModelError::new(
-            cause,
-            format!(
-                "{} {meaning} (HTTP {status}: {})",
-                self.shown,
-                self.secrets.one_line(said, 600)
-            ),
-        )
+        let url = &self.display_url;
+        PostFailure {
+            error: ModelError::new(cause, format!("{url} {meaning} (HTTP {status}: {excerpt})")),
+            rejection: (cause == Cause::Rejected).then_some(excerpt),
+        }
     }
 }
 
-/// The provider's address, if it is one and has the key that it needs.
+/// The provider's URL. Fails if that is not HTTP, or if the vendor's own service has no key.
 fn checked_url(provider: &Provider) -> Result<Url> {
     let url = Url::parse(&provider.url())
         .ok()
@@ -170,8 +226,9 @@ fn checked_url(provider: &Provider) -> Result<Url> {
             "write it like http://localhost:11434/v1",
         )
     })?;
-    if let (None, None, Some(variable)) =
-        (&provider.key, &provider.base_url, &provider.key_variable)
+    if provider.key.is_none()
+        && provider.base_url.is_none()
+        && let Some(variable) = &provider.key_variable
     {
         return Err(hinted(
             format!("`{}` needs a key, and {variable} is not set", provider.name),
@@ -209,7 +266,7 @@ pub fn is_loopback(url: &Url) -> bool {
             .is_ok_and(|address| address.is_loopback())
 }
 
-/// Seconds, or an HTTP date.
+/// Reads the `Retry-After` header, which holds either seconds or an HTTP date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get("retry-after")?.to_str().ok()?.trim();
     if let Ok(seconds) = value.parse() {

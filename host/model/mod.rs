@@ -2,29 +2,33 @@
 
 mod anthropic;
 mod chat;
-
 mod error;
 mod http;
+pub mod lenient;
 mod openai;
 mod provider;
 mod retry;
+#[cfg(test)]
+mod tests;
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::secrets::Secrets;
-pub use anthropic::tokens as claude_tokens;
+pub use anthropic::AnthropicUsage;
 pub use chat::{Chat, Message, Tool, ToolCall};
 pub use error::{Cause, ModelError};
 pub use http::is_loopback;
 pub use provider::{Api, Provider};
 pub use retry::with_retries;
 
-const USUAL_CONTEXT_TOKENS: usize = 128_000;
+const DEFAULT_CONTEXT_TOKENS: usize = 128_000;
 
-/// One question, whose answer is JSON.
+/// A single prompt, whose reply must be JSON.
 pub struct Request<'a> {
     pub system: &'a str,
     pub prompt: &'a str,
@@ -33,6 +37,7 @@ pub struct Request<'a> {
     pub max_tokens: u32,
 }
 
+/// Why the model stopped writing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Finish {
     #[default]
@@ -56,17 +61,17 @@ pub struct Model {
     name: String,
     context_tokens: usize,
     endpoint: http::Endpoint,
-    dialect: std::cell::Cell<openai::Dialect>,
+    dialect: Cell<openai::Dialect>,
 }
 
 impl Model {
-    /// Fails where [`Self::new`] would, and sets up no client.
+    /// Makes the same checks as [`Self::new`], without the cost of building an HTTP client.
     pub fn ensure_usable(provider: &Provider, name: Option<&str>) -> anyhow::Result<()> {
         provider.model(name)?;
         http::Endpoint::ensure_usable(provider)
     }
 
-    /// `timeout` is for one call, from connecting to the last byte.
+    /// `timeout` applies to each request, from connecting to the last byte.
     pub fn new(
         provider: &Provider,
         name: Option<&str>,
@@ -74,13 +79,13 @@ impl Model {
         secrets: &Arc<Secrets>,
     ) -> anyhow::Result<Self> {
         let name = provider.model(name)?.to_owned();
-        let context_tokens = provider.context_tokens.unwrap_or(USUAL_CONTEXT_TOKENS);
-        let endpoint = http::Endpoint::new(provider, timeout, secrets)?;
+        let context_tokens = provider.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS);
+        let endpoint = http::Endpoint::new(provider, &name, timeout, secrets)?;
         Ok(Self {
             api: provider.api,
             name,
             context_tokens,
-            dialect: openai::Dialect::new(endpoint.is_local()).into(),
+            dialect: Cell::new(openai::Dialect::new(endpoint.is_local())),
             endpoint,
         })
     }
@@ -100,10 +105,9 @@ impl Model {
     /// The bytes that [`Self::ask`] would send.
     pub fn body(&self, request: &Request<'_>) -> String {
         match self.api {
-            Api::Anthropic => anthropic::body(&self.name, request),
+            Api::Anthropic => anthropic::body(&self.name, request).to_string(),
             Api::Openai => openai::body(&self.name, request, self.dialect.get()),
         }
-        .to_string()
     }
 
     pub async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
@@ -112,29 +116,39 @@ impl Model {
 
     pub async fn chat(&self, chat: &Chat<'_>) -> Result<Reply, ModelError> {
         let body = || match self.api {
-            Api::Anthropic => anthropic::chat_body(&self.name, chat).to_string(),
-            Api::Openai => openai::chat_body(&self.name, chat, self.dialect.get()).to_string(),
+            Api::Anthropic => anthropic::chat_body(&self.name, chat),
+            Api::Openai => openai::chat_body(&self.name, chat, self.dialect.get()),
         };
         self.send(body).await
     }
 
+    /// Posts `body`. If the server rejects a field of the dialect, builds and posts it again.
     async fn send(&self, body: impl Fn() -> String) -> Result<Reply, ModelError> {
-        let answer = loop {
-            let error = match self.endpoint.post(body()).await {
-                Ok(answer) => break answer,
-                Err(error) => error,
+        let response = loop {
+            let failure = match self.endpoint.post(body()).await {
+                Ok(response) => break response,
+                Err(failure) => failure,
             };
-            let adapted = self
-                .dialect
-                .get()
-                .after(&error)
-                .filter(|_| self.api == Api::Openai);
-            self.dialect.set(adapted.ok_or(error)?);
+            match self.adapted_dialect(&failure) {
+                Some(dialect) => self.dialect.set(dialect),
+                None => return Err(failure.error),
+            }
         };
         let reply = match self.api {
-            Api::Anthropic => anthropic::reply(&answer),
-            Api::Openai => openai::reply(&answer),
+            Api::Anthropic => anthropic::reply(&response),
+            Api::Openai => openai::reply(&response),
         };
-        reply.ok_or_else(|| self.endpoint.not_a_reply(&answer.to_string()))
+        reply.ok_or_else(|| self.endpoint.not_a_reply(&response.to_string()))
     }
+
+    fn adapted_dialect(&self, failure: &http::PostFailure) -> Option<openai::Dialect> {
+        match self.api {
+            Api::Anthropic => None,
+            Api::Openai => self.dialect.get().adapted_to(failure.rejection.as_deref()?),
+        }
+    }
+}
+
+fn to_json(body: &impl Serialize) -> String {
+    serde_json::to_string(body).expect("a request body has only string keys")
 }

@@ -1,128 +1,235 @@
-//! Chat Completions, which Ollama, vLLM and llama.cpp also speak.
+//! The wire format of the Chat Completions API, which Ollama, vLLM and llama.cpp also serve.
 
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use super::{Cause, Chat, Finish, Message, ModelError, Reply, Request, ToolCall};
+use super::lenient::{self, List, lenient_structs};
+use super::{Chat, Finish, Message, Reply, Request, ToolCall};
 use crate::goal::Usage;
 
-/// Where servers disagree. A refusal that names a field is taken as the way to ask.
+/// The request fields on which servers disagree. It is adjusted when a server rejects a request.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Dialect {
-    /// Ollama ignores `max_completion_tokens`, and the reasoning models of the vendor refuse `max_tokens`.
-    has_old_limit: bool,
-    /// Some models take tools on this endpoint only then.
-    turns_reasoning_off: bool,
+    /// Ollama ignores `max_completion_tokens`, and the vendor's reasoning models reject `max_tokens`.
+    uses_max_tokens: bool,
+    /// Some models accept tools on this endpoint only with `reasoning_effort` set to `none`.
+    disables_reasoning: bool,
 }
 
 impl Dialect {
     pub fn new(is_local: bool) -> Self {
         Self {
-            has_old_limit: is_local,
-            turns_reasoning_off: false,
+            uses_max_tokens: is_local,
+            disables_reasoning: false,
         }
     }
 
-    /// `None` when `error` has nothing more to teach.
-    pub fn after(self, error: &ModelError) -> Option<Self> {
-        let names = |field| error.cause == Cause::Rejected && error.message.contains(field);
-        let has_old_limit = self.has_old_limit && !names("max_completion_tokens");
-        Some(Self {
-            has_old_limit,
-            turns_reasoning_off: self.turns_reasoning_off || names("reasoning_effort"),
-        })
-        .filter(|next| *next != self)
-    }
-
-    fn start(self, model: &str, max_tokens: u32) -> Value {
-        let limit = if self.has_old_limit {
-            "max_tokens"
-        } else {
-            "max_completion_tokens"
+    /// The dialect to try next, if the server's `rejection` names a field that calls for a change.
+    pub fn adapted_to(self, rejection: &str) -> Option<Self> {
+        let next = Self {
+            uses_max_tokens: self.uses_max_tokens && !rejection.contains("max_completion_tokens"),
+            disables_reasoning: self.disables_reasoning || rejection.contains("reasoning_effort"),
         };
-        json!({"model": model, limit: max_tokens})
+        (next != self).then_some(next)
     }
-}
 
-pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
-    let mut body = dialect.start(model, request.max_tokens);
-    body["messages"] = json!([{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]);
-    body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "verdict", "strict": true, "schema": request.schema}});
-    body
-}
-
-/// It asks for no caching, since these servers cache a repeated start by themselves.
-pub fn chat_body(model: &str, chat: &Chat<'_>, dialect: Dialect) -> Value {
-    let tools = chat.tools.iter().map(|tool| {
-        json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}})
-    });
-    let mut body = dialect.start(model, chat.max_tokens);
-    body["tools"] = tools.collect();
-    if dialect.turns_reasoning_off {
-        body["reasoning_effort"] = "none".into();
-    }
-    let system = json!({"role": "system", "content": chat.system});
-    body["messages"] = std::iter::once(system)
-        .chain(chat.messages.iter().map(message))
-        .collect();
-    body
-}
-
-fn message(message: &Message) -> Value {
-    match message {
-        Message::User(text) => json!({"role": "user", "content": text}),
-        Message::ToolResult { id, output, .. } => {
-            json!({"role": "tool", "tool_call_id": id, "content": output})
-        }
-        Message::Assistant { text, calls, .. } if calls.is_empty() => {
-            json!({"role": "assistant", "content": text})
-        }
-        Message::Assistant { text, calls, .. } => {
-            let calls = calls.iter().map(|call| {
-                json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.input.to_string()}})
-            });
-            json!({"role": "assistant", "content": text, "tool_calls": calls.collect::<Value>()})
+    fn token_limit(self, tokens: u32) -> TokenLimit {
+        if self.uses_max_tokens {
+            TokenLimit::MaxTokens(tokens)
+        } else {
+            TokenLimit::MaxCompletionTokens(tokens)
         }
     }
 }
 
-fn tool_call(call: &Value) -> Option<ToolCall> {
-    let arguments = &call["function"]["arguments"];
-    let input = arguments
-        .as_str()
-        .and_then(|text| serde_json::from_str(text).ok())
-        .unwrap_or_else(|| arguments.clone());
-    Some(ToolCall {
-        id: call["id"].as_str()?.to_owned(),
-        name: call["function"]["name"].as_str()?.to_owned(),
-        input,
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    #[serde(flatten)]
+    token_limit: TokenLimit,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<&'a str>,
+    messages: Vec<ChatMessage<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum TokenLimit {
+    MaxTokens(u32),
+    MaxCompletionTokens(u32),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum ChatMessage<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: &'a str,
+    },
+    Assistant {
+        content: &'a str,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Value>,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        content: &'a str,
+    },
+}
+
+pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> String {
+    super::to_json(&Body {
+        model,
+        token_limit: dialect.token_limit(request.max_tokens),
+        tools: None,
+        reasoning_effort: None,
+        messages: vec![
+            ChatMessage::System {
+                content: request.system,
+            },
+            ChatMessage::User {
+                content: request.prompt,
+            },
+        ],
+        response_format: Some(json!({
+            "type": "json_schema",
+            "json_schema": {"name": "verdict", "strict": true, "schema": request.schema},
+        })),
     })
 }
 
-pub fn reply(answer: &Value) -> Option<Reply> {
-    let choice = &answer["choices"][0];
-    let message = choice.get("message")?;
-    let refusal = message["refusal"].as_str().filter(|text| !text.is_empty());
+/// The body has no cache breakpoints, because these servers cache a repeated prefix by themselves.
+pub fn chat_body(model: &str, chat: &Chat<'_>, dialect: Dialect) -> String {
+    let tools = chat.tools.iter().map(|tool| {
+        json!({
+            "type": "function",
+            "function": {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema,
+            },
+        })
+    });
+    let mut messages = vec![ChatMessage::System {
+        content: chat.system,
+    }];
+    messages.extend(chat.messages.iter().map(chat_message));
+    super::to_json(&Body {
+        model,
+        token_limit: dialect.token_limit(chat.max_tokens),
+        tools: Some(tools.collect()),
+        reasoning_effort: dialect.disables_reasoning.then_some("none"),
+        messages,
+        response_format: None,
+    })
+}
+
+fn chat_message(message: &Message) -> ChatMessage<'_> {
+    match message {
+        Message::User(text) => ChatMessage::User { content: text },
+        Message::ToolResult { id, output, .. } => ChatMessage::Tool {
+            tool_call_id: id,
+            content: output,
+        },
+        Message::Assistant { text, calls, .. } => {
+            let calls = calls.iter().map(|call| {
+                json!({
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.input.to_string()},
+                })
+            });
+            ChatMessage::Assistant {
+                content: text,
+                tool_calls: calls.collect(),
+            }
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    /// A null message is an empty reply, but a choice without this key is no reply at all.
+    #[serde(default, deserialize_with = "present")]
+    message: Option<ResponseMessage>,
+    #[serde(default, deserialize_with = "lenient::or_default")]
+    finish_reason: String,
+}
+
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<ResponseMessage>, D::Error> {
+    lenient::or_default(field).map(Some)
+}
+
+lenient_structs! {
+    struct Response {
+        choices: List<Choice>,
+        usage: TokenUsage,
+    }
+
+    struct TokenUsage {
+        prompt_tokens: u64,
+        completion_tokens: u64,
+    }
+
+    struct ResponseMessage {
+        content: String,
+        refusal: String,
+        tool_calls: List<ResponseCall>,
+    }
+
+    struct ResponseCall {
+        id: Option<String>,
+        function: Function,
+    }
+
+    struct Function {
+        name: Option<String>,
+        /// This should be a string that holds JSON, but some servers send the object itself.
+        arguments: Value,
+    }
+}
+
+fn tool_call(call: ResponseCall) -> Option<ToolCall> {
+    let arguments = call.function.arguments;
+    let decoded = arguments
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok());
+    Some(ToolCall {
+        id: call.id?,
+        name: call.function.name?,
+        input: decoded.unwrap_or(arguments),
+    })
+}
+
+/// Returns `None` if `body` is not a reply of this API.
+pub fn reply(body: &Value) -> Option<Reply> {
+    let Response { choices, usage } = lenient::parse(body)?;
+    let choice = choices.0.into_iter().next()?;
+    let message = choice.message?;
+    let has_refused = !message.refusal.is_empty();
     Some(Reply {
-        text: refusal
-            .or(message["content"].as_str())
-            .unwrap_or_default()
-            .to_owned(),
-        finish: match choice["finish_reason"].as_str() {
-            _ if refusal.is_some() => Finish::Refused,
-            Some("content_filter") => Finish::Refused,
-            Some("length") => Finish::CutOff,
+        text: if has_refused {
+            message.refusal
+        } else {
+            message.content
+        },
+        finish: match choice.finish_reason.as_str() {
+            _ if has_refused => Finish::Refused,
+            "content_filter" => Finish::Refused,
+            "length" => Finish::CutOff,
             _ => Finish::Complete,
         },
-        usage: Usage::tokens(
-            ["prompt_tokens", "completion_tokens"]
-                .iter()
-                .filter_map(|kind| answer["usage"][kind].as_u64())
-                .fold(0, u64::saturating_add),
-        ),
-        calls: message["tool_calls"]
-            .as_array()
+        usage: Usage::tokens(usage.prompt_tokens.saturating_add(usage.completion_tokens)),
+        calls: message
+            .tool_calls
+            .0
             .into_iter()
-            .flatten()
             .filter_map(tool_call)
             .collect(),
         thinking: Vec::new(),

@@ -18,13 +18,13 @@ pub enum Api {
 pub struct Provider {
     pub name: String,
     pub api: Api,
-    /// `None` is the vendor's own service.
+    /// With `None`, requests go to the vendor's own service.
     pub base_url: Option<String>,
     /// The variable that holds the key. A local server may need none.
     pub key_variable: Option<String>,
     pub key: Option<String>,
     pub default_model: Option<String>,
-    /// How much its models can read, where the user has said.
+    /// The size of its models' context window, if the user has configured it.
     pub context_tokens: Option<usize>,
 }
 
@@ -49,7 +49,7 @@ impl Provider {
         })
     }
 
-    /// `others` are names that the user might have meant, besides the providers'.
+    /// Finds a provider by name. If there is none, the hint also suggests names from `others`.
     pub fn find<'a>(providers: &'a [Self], name: &str, others: &[&str]) -> Result<&'a Self> {
         let known = providers
             .iter()

@@ -1,44 +1,48 @@
-//! Which of an agent's modes `--auto` stands for.
+//! Chooses the permission mode of an ACP agent that `--auto` stands for.
 
-use serde_json::{Value, json};
+use super::protocol::{self, SessionInfo};
+use crate::agents::rpc::Call;
 
-use crate::agents::rpc::{items, text};
+/// The modes that accept edits and still ask about everything else. A mode named just `auto` is not
+/// listed, because in some agents it approves everything.
+const ACCEPT_EDITS_MODES: [&str; 2] = ["autoedit", "acceptedits"];
+/// A session is in one of these modes only by the user's own choice, which `--auto` must not narrow.
+const BYPASS_MODES: [&str; 3] = ["yolo", "bypasspermissions", "fullaccess"];
 
-/// Modes that accept edits and still ask about the rest. A bare `auto` is not here: in some agents it approves all.
-const UNATTENDED: [&str; 2] = ["autoedit", "acceptedits"];
-/// A session is in one of these only by the user's own choice, which `--auto` must not narrow.
-const WIDER: [&str; 3] = ["yolo", "bypasspermissions", "fullaccess"];
-
-fn is_among(names: &[&str], mode: &Value) -> bool {
-    names.contains(&text(mode).to_lowercase().replace(['-', '_'], "").as_str())
+/// Compares without regard to case, hyphens and underscores.
+fn is_one_of(modes: &[&str], mode: &str) -> bool {
+    let normalised = mode.to_lowercase().replace(['-', '_'], "");
+    modes.contains(&normalised.as_str())
 }
 
-/// The request that makes the switch, if `session` offers such a mode.
-pub fn unattended(session: &Value, id: &str) -> Option<(&'static str, Value)> {
-    let option = items(&session["configOptions"]).find(|option| option["category"] == "mode");
-    if is_among(
-        &WIDER,
-        option.map_or(
-            &session["modes"]["currentModeId"],
-            |option| &option["currentValue"],
-        ),
-    ) {
+/// The request that switches to a mode which accepts edits, if `session` has one and needs it.
+/// An agent offers its modes either as a config option or as a list of their own.
+pub fn switch_for_auto(session: &SessionInfo, session_id: &str) -> Option<Call> {
+    let option = session
+        .config_options
+        .iter()
+        .find(|option| option.category == "mode");
+    let current = match option {
+        Some(option) => &option.current_value,
+        None => &session.modes.current_mode_id,
+    };
+    if is_one_of(&BYPASS_MODES, current) {
         return None;
     }
-    let offered = |modes: &Value, key: &str| {
-        items(modes)
-            .map(|mode| &mode[key])
-            .find(|mode| is_among(&UNATTENDED, mode))
-            .cloned()
-    };
+    let accepts_edits = |mode: &str| is_one_of(&ACCEPT_EDITS_MODES, mode);
     if let Some(option) = option
-        && let Some(mode) = offered(&option["options"], "value")
+        && let Some(choice) = option
+            .options
+            .iter()
+            .find(|choice| accepts_edits(&choice.value))
     {
-        return Some((
-            "session/set_config_option",
-            json!({"sessionId": id, "configId": option["id"], "value": mode}),
+        return Some(protocol::set_config_option(
+            session_id,
+            &option.id,
+            &choice.value,
         ));
     }
-    let mode = offered(&session["modes"]["availableModes"], "id")?;
-    Some(("session/set_mode", json!({"sessionId": id, "modeId": mode})))
+    let modes = &session.modes.available_modes;
+    let mode = modes.iter().find(|mode| accepts_edits(&mode.id))?;
+    Some(protocol::set_mode(session_id, &mode.id))
 }

@@ -1,193 +1,99 @@
-//! `builtin:`, a small tool loop for someone who has only a key or a local model.
+//! `builtin:`, a small agent of goalpost's own, for a user who has only an API key or a local model.
 
-mod memory;
+mod history;
 mod tools;
+mod worker;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use memory::Memory;
-use tools::Tools;
-
-use super::{Failure, Turn, Worker, WorkerConfig};
+use super::agent::{
+    Agent, PreferredEvaluator, Reports, StartContext, WorkerKind, WorkerSyntax, argument_after,
+};
+use super::worker::{Worker, WorkerConfig};
 use crate::config::Choices;
-use crate::goal::{Activity, Event};
 use crate::hint::hinted;
-use crate::model::{Cause, Chat, Finish, Message, Model, Provider, Reply, with_retries};
-use crate::secrets::Secrets;
-use crate::store::GoalDir;
+use crate::model::{Api, Model, Provider};
+use worker::BuiltinWorker;
 
-/// After this many requests the turn ends and is judged, so that a model going in circles is noticed.
-const MAX_STEPS: u32 = 50;
-const MAX_REPLY_TOKENS: u32 = 16_000;
 const REPLY_TIMEOUT: Duration = Duration::from_mins(10);
 
-/// Refuses a provider or a model that could not be used.
-pub fn ensure_fit(
-    provider: &str,
-    name: &str,
-    choices: &Choices,
-    providers: &[Provider],
-) -> Result<()> {
-    if !choices.agent_arguments.is_empty() {
-        return Err(hinted(
-            "the builtin worker takes no arguments",
-            "leave out `--` and what follows it",
-        ));
+pub const AGENT: Agent = Agent {
+    worker: Some(WorkerSyntax {
+        usage: "builtin:PROVIDER:MODEL",
+        parse,
+    }),
+    discovery: None,
+    evaluator: None,
+    key_variables: &[],
+};
+
+fn parse(spec: &str) -> Option<Arc<dyn WorkerKind>> {
+    let (provider, model) = argument_after("builtin:", spec)?.split_once(':')?;
+    if model.is_empty() {
+        return None;
     }
-    Model::ensure_usable(Provider::find(providers, provider, &[])?, Some(name))
+    Some(Arc::new(Builtin {
+        provider: provider.to_owned(),
+        model: model.to_owned(),
+    }))
 }
 
-pub fn model(
-    provider: &str,
-    name: &str,
-    providers: &[Provider],
-    secrets: &Arc<Secrets>,
-) -> Result<Model> {
-    Model::new(
-        Provider::find(providers, provider, &[])?,
-        Some(name),
-        REPLY_TIMEOUT,
-        secrets,
-    )
+struct Builtin {
+    provider: String,
+    model: String,
 }
 
-pub struct Builtin {
-    model: Model,
-    retry_period: Duration,
-    tools: Tools,
-    file: PathBuf,
-    memory: Memory,
-}
+impl WorkerKind for Builtin {
+    fn reports(&self) -> Reports {
+        Reports {
+            tool_calls: true,
+            tokens: true,
+            cost: false,
+        }
+    }
 
-impl Builtin {
-    pub fn new(
-        model: Model,
-        retry_period: Duration,
-        goal: &GoalDir,
-        config: WorkerConfig,
-    ) -> Result<Self> {
-        let file = goal.file("conversation.json");
-        Ok(Self {
-            memory: Memory::load(&file, model.context_tokens()),
-            tools: Tools::new(config)?,
-            model,
-            retry_period,
-            file,
+    fn ensure_usable(&self, choices: &Choices, providers: &[Provider]) -> Result<()> {
+        if !choices.agent_arguments.is_empty() {
+            return Err(hinted(
+                "the builtin worker takes no arguments",
+                "leave out `--` and what follows it",
+            ));
+        }
+        let provider = Provider::find(providers, &self.provider, &[])?;
+        Model::ensure_usable(provider, Some(&self.model))
+    }
+
+    fn is_sandboxed(&self, choices: &Choices) -> bool {
+        choices.auto
+    }
+
+    /// Prefers the provider's default model, which is a small one, to the worker's own.
+    fn preferred_evaluator(&self, providers: &[Provider]) -> PreferredEvaluator {
+        let provider = providers.iter().find(|known| known.name == self.provider);
+        PreferredEvaluator::Exactly(if provider.is_some_and(serves_default_model) {
+            self.provider.clone()
+        } else {
+            format!("{}:{}", self.provider, self.model)
         })
     }
 
-    async fn think(&mut self, turn: &Turn<'_>) -> Result<Reply, Failure> {
-        loop {
-            self.memory.make_room();
-            let chat = Chat {
-                system: include_str!("system.md"),
-                tools: &self.tools.offered,
-                messages: self.memory.messages(),
-                max_tokens: MAX_REPLY_TOKENS.min(
-                    (self.model.context_tokens() / 4)
-                        .try_into()
-                        .unwrap_or(u32::MAX),
-                ),
-            };
-            let error = match with_retries(
-                self.retry_period,
-                async || self.model.chat(&chat).await,
-                |text| turn.notice(text),
-            )
-            .await
-            {
-                Ok(reply) => return Ok(reply),
-                Err(error) => error,
-            };
-            match error.cause {
-                Cause::ContextFull if self.memory.overflowed() => {
-                    turn.notice("the model's context is full, so older work is left out");
-                }
-                // These have been tried for as long as the user allows.
-                Cause::Outage { .. } | Cause::Timeout => return Err(Failure::Fatal(error.into())),
-                cause => return Err(Failure::of(cause, error.into())),
-            }
-        }
-    }
-
-    async fn work(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
-        for _ in 0..MAX_STEPS {
-            let Reply {
-                text,
-                calls,
-                thinking,
-                finish,
-                usage,
-            } = self.think(turn).await?;
-            (turn.report)(Event::Usage(usage));
-            if finish == Finish::Refused {
-                return Err(anyhow!("the model refused to go on: {text}").into());
-            } else if !text.trim().is_empty() {
-                turn.tell(Activity::Message(text.clone()));
-            }
-            self.memory.push(Message::Assistant {
-                text,
-                calls: calls.clone(),
-                thinking,
-            });
-            let mut denied = false;
-            for call in &calls {
-                turn.tell(Activity::ToolCall {
-                    name: call.name.clone(),
-                    input: call.input.to_string(),
-                });
-                let result = match finish {
-                    Finish::CutOff => Err(anyhow!(
-                        "Your reply was cut off, so this was not run. Do less at a time."
-                    )),
-                    _ => self.tools.run(call, turn).await,
-                };
-                denied |= result
-                    .as_ref()
-                    .is_err_and(anyhow::Error::is::<tools::Denied>);
-                let (failed, output) = (
-                    result.is_err(),
-                    result.unwrap_or_else(|error| format!("{error:#}")),
-                );
-                turn.tell(Activity::ToolResult {
-                    output: self.tools.for_journal(call, &output),
-                    failed,
-                });
-                self.memory.push(Message::ToolResult {
-                    id: call.id.clone(),
-                    output,
-                    failed,
-                });
-            }
-            // After a denial the model would only look for another way to the same thing.
-            if calls.is_empty() || denied {
-                return Ok(());
-            }
-        }
-        turn.notice(format_args!("the turn ended after {MAX_STEPS} steps"));
-        Ok(())
+    fn start(&self, config: WorkerConfig, context: &StartContext<'_>) -> Result<Box<dyn Worker>> {
+        let provider = Provider::find(context.providers, &self.provider, &[])?;
+        let secrets = &config.launcher.secrets;
+        let model = Model::new(provider, Some(&self.model), REPLY_TIMEOUT, secrets)?;
+        let retry_period = context.choices.retry_period();
+        let worker = BuiltinWorker::new(model, retry_period, context.goal, config)?;
+        Ok(Box::new(worker))
     }
 }
 
-#[async_trait::async_trait(?Send)]
-impl Worker for Builtin {
-    async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
-        if turn.conversation.is_none() {
-            self.memory.clear();
-            (turn.report)(Event::Conversation(super::new_conversation()));
-        }
-        self.memory.begin_turn(turn.prompt);
-        self.work(turn).await?;
-        self.memory.save(&self.file).map_err(Failure::Fatal)
-    }
-
-    async fn stop(&mut self) -> String {
-        self.tools.stop().await;
-        let _ = self.memory.save(&self.file);
-        String::new()
-    }
+/// With a base URL, the standard `openai` provider is usually a local server. That has only the
+/// models which its user has pulled, and not the vendor's small one.
+fn serves_default_model(provider: &Provider) -> bool {
+    let is_redirected =
+        provider.api == Api::Openai && provider.name == "openai" && provider.base_url.is_some();
+    provider.default_model.is_some() && !is_redirected
 }

@@ -1,4 +1,5 @@
-//! The builtin worker's tools. Each runs as a child, so that one confinement holds for all of them.
+//! The builtin worker's tools. Commands and writes run in child processes, so that one sandbox
+//! confines them all.
 
 use std::collections::BTreeSet;
 use std::process::Stdio;
@@ -7,7 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use crate::agents::{Turn, WorkerConfig};
+use crate::agents::child;
+use crate::agents::worker::{Turn, WorkerConfig};
+use crate::model::lenient::{self, lenient_structs};
 use crate::model::{Tool, ToolCall};
 use crate::process::{Captured, Group, Launcher, Stragglers};
 use crate::secrets::{is_env_file, is_private_key_file};
@@ -15,7 +18,7 @@ use crate::text::encoding::decode;
 use crate::text::truncate::cut;
 use crate::workspace::is_secret;
 
-const OUTPUT_BYTES: usize = 16_000;
+const MAX_OUTPUT_BYTES: usize = 16_000;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const COMMAND_TIMEOUT: Duration = Duration::from_mins(30);
 
@@ -24,30 +27,51 @@ const COMMAND_TIMEOUT: Duration = Duration::from_mins(30);
 pub struct Denied;
 
 pub struct Tools {
-    pub offered: Vec<Tool>,
-    pub launcher: Launcher,
+    pub definitions: Vec<Tool>,
+    launcher: Launcher,
     auto: bool,
     running: Option<Group>,
 }
 
-fn offered() -> Vec<Tool> {
-    let tool = |name, description, required: &[&str]| {
-        let properties: Value = required
-            .iter()
-            .map(|name| (*name, json!({"type": "string"})))
-            .collect();
-        Tool {
-            name,
-            description,
-            schema: json!({"type": "object", "properties": properties, "required": required}),
-        }
+lenient_structs! {
+    /// The arguments of any tool. Each tool uses only some of them.
+    struct Arguments {
+        command: Option<String>,
+        path: Option<String>,
+        line: Option<usize>,
+        content: Option<String>,
+        old: Option<String>,
+        new: Option<String>,
+    }
+}
+
+fn required(name: &str, argument: Option<String>) -> Result<String> {
+    argument.with_context(|| format!("`{name}` must be given, as a string."))
+}
+
+/// Defines a tool whose parameters are all required strings.
+fn tool(name: &'static str, description: &'static str, parameters: &[&str]) -> Tool {
+    let properties: Value = parameters
+        .iter()
+        .map(|name| (*name, json!({"type": "string"})))
+        .collect();
+    Tool {
+        name,
+        description,
+        schema: json!({"type": "object", "properties": properties, "required": parameters}),
+    }
+}
+
+fn definitions() -> Vec<Tool> {
+    let read = Tool {
+        name: "read_file",
+        description: "Reads a text file. A long one comes in parts: `line` is where to start, from 1.",
+        schema: json!({
+            "type": "object",
+            "properties": {"path": {"type": "string"}, "line": {"type": "integer"}},
+            "required": ["path"],
+        }),
     };
-    let mut read = tool(
-        "read_file",
-        "Reads a text file. A long one comes in parts: `line` is where to start, from 1.",
-        &["path"],
-    );
-    read.schema["properties"]["line"] = json!({"type": "integer"});
     vec![
         tool(
             "shell",
@@ -71,96 +95,94 @@ fn offered() -> Vec<Tool> {
 impl Tools {
     pub fn new(WorkerConfig { launcher, auto, .. }: WorkerConfig) -> Result<Self> {
         Ok(Self {
-            offered: offered(),
+            definitions: definitions(),
             launcher: if auto { launcher.confined()? } else { launcher },
             auto,
             running: None,
         })
     }
 
-    /// An error is for the model to read.
+    /// Runs one tool call. The text of an error goes to the model as the call's result.
     pub async fn run(&mut self, call: &ToolCall, turn: &Turn<'_>) -> Result<String> {
-        let text = |name: &str| {
-            call.input[name]
-                .as_str()
-                .with_context(|| format!("`{name}` must be given, as a string."))
-        };
-        let auto = self.auto;
-        let permit = async || {
-            let allowed = auto
-                || turn
-                    .permit(
-                        &format!("{} {}", call.name, call.input),
-                        "Allow it with `goalpost resume --auto`.",
-                    )
-                    .await;
-            if allowed { Ok(()) } else { Err(Denied) }
-        };
+        let arguments: Arguments = lenient::parse_or_default(&call.input);
         match call.name.as_str() {
             "shell" => {
-                let command = text("command")?;
-                self.ensure_no_new_mask(command, "")?;
-                permit().await?;
-                self.shell(command).await
+                let command = required("command", arguments.command)?;
+                self.ensure_no_new_mask(&command, "")?;
+                self.ensure_permitted(call, turn).await?;
+                self.shell(&command).await
             }
             "read_file" => {
-                if !self
-                    .resolve(text("path")?)?
-                    .starts_with(&self.launcher.folder)
-                {
-                    permit().await?;
+                let path = required("path", arguments.path)?;
+                let is_in_workspace = self.resolve(&path)?.starts_with(&self.launcher.folder);
+                if !is_in_workspace {
+                    self.ensure_permitted(call, turn).await?;
                 }
-                let bytes = self.read(text("path")?)?;
-                // Decoding would drop a byte order mark, which a file that is written back must keep.
+                let bytes = self.read(&path)?;
+                // `decode` drops a byte order mark, which a file that is written back must keep.
                 let content = str::from_utf8(&bytes).map_or_else(|_| decode(&bytes), Into::into);
-                let first_line = call.input["line"]
-                    .as_u64()
-                    .and_then(|line| line.try_into().ok());
-                Ok(part(&content, first_line.unwrap_or(1)))
+                Ok(page(&content, arguments.line.unwrap_or(1)))
             }
             "write_file" => {
-                let (path, content) = (text("path")?, text("content")?);
-                self.ensure_no_new_mask(content, &decode(&self.read(path).unwrap_or_default()))?;
-                permit().await?;
-                self.write(path, content).await
+                let path = required("path", arguments.path)?;
+                let content = required("content", arguments.content)?;
+                let original = self.read(&path).unwrap_or_default();
+                self.ensure_no_new_mask(&content, &decode(&original))?;
+                self.ensure_permitted(call, turn).await?;
+                self.write(&path, &content).await
             }
             "edit_file" => {
-                let (path, old, new) = (text("path")?, text("old")?, text("new")?);
-                permit().await?;
+                let path = required("path", arguments.path)?;
+                let old = required("old", arguments.old)?;
+                let new = required("new", arguments.new)?;
+                self.ensure_permitted(call, turn).await?;
                 let content =
-                    String::from_utf8(self.read(path)?).context("The file is not UTF-8")?;
-                self.ensure_no_new_mask(old, &content)?;
-                let edited = edited(&content, old, new)?;
+                    String::from_utf8(self.read(&path)?).context("The file is not UTF-8")?;
+                self.ensure_no_new_mask(&old, &content)?;
+                let edited = replace_once(&content, &old, &new)?;
                 self.ensure_no_new_mask(&edited, &content)?;
-                self.write(path, &edited).await
+                self.write(&path, &edited).await
             }
             other => bail!("There is no tool `{other}`."),
         }
     }
 
-    /// The model gets a file's true bytes. The journal gets them masked here, where the file's name is still known.
-    pub fn for_journal(&self, call: &ToolCall, output: &str) -> String {
-        match call.input["path"].as_str() {
-            Some(path) => self.launcher.secrets.mask_file(path, output).into_owned(),
+    async fn ensure_permitted(&self, call: &ToolCall, turn: &Turn<'_>) -> Result<(), Denied> {
+        if self.auto {
+            return Ok(());
+        }
+        let request = format!("{} {}", call.name, call.input);
+        let remedy = "Allow it with `goalpost resume --auto`.";
+        if turn.ask_permission(&request, remedy).await {
+            Ok(())
+        } else {
+            Err(Denied)
+        }
+    }
+
+    /// Masks a tool's output for the journal. The model gets a file's true content, and the masking
+    /// happens here because it depends on the file's name, which the journal does not know.
+    pub fn mask_output(&self, call: &ToolCall, output: &str) -> String {
+        let arguments: Arguments = lenient::parse_or_default(&call.input);
+        match arguments.path {
+            Some(path) => self.launcher.secrets.mask_file(&path, output).into_owned(),
             None => output.to_owned(),
         }
     }
 
-    /// A model that copies masked output into a file would replace the user's secret with the mask.
+    /// Fails if `text` has a mask more often than `original` does. A model that copied masked output
+    /// into a file would replace the user's secret with the mask.
     fn ensure_no_new_mask(&self, text: &str, original: &str) -> Result<()> {
-        let masks = self.launcher.secrets.masks_in(text);
-        let distinct: BTreeSet<&str> = masks.into_iter().collect();
-        match distinct
-            .into_iter()
-            .find(|mask| text.matches(mask).count() > original.matches(mask).count())
-        {
-            Some(mask) => bail!(
+        let masks: BTreeSet<&str> = self.launcher.secrets.masks_in(text).into_iter().collect();
+        for mask in masks {
+            ensure!(
+                text.matches(mask).count() <= original.matches(mask).count(),
                 "Nothing was done: {mask} is not real text. It stands for a secret that is hidden in command output. \
                  Get a file's true text with read_file, or use edit_file on a part that leaves the secret as it is. \
                  In a command, refer to the secret by its variable."
-            ),
-            None => Ok(()),
+            );
         }
+        Ok(())
     }
 
     fn resolve(&self, path: &str) -> Result<std::path::PathBuf> {
@@ -198,7 +220,7 @@ impl Tools {
     ) -> Result<Captured> {
         let mut shell = self.launcher.shell_without_keys(script)?;
         shell.arg("sh").args(argument).stdin(Stdio::piped());
-        let group = self.running.insert(self.launcher.spawn(shell)?);
+        let group = self.running.insert(child::spawn(&self.launcher, shell)?);
         let captured =
             tokio::time::timeout(COMMAND_TIMEOUT, group.capture(input, Stragglers::Keep)).await;
         match captured {
@@ -211,13 +233,14 @@ impl Tools {
     }
 
     async fn shell(&mut self, command: &str) -> Result<String> {
-        // On one line with the command, so that the line numbers in the shell's messages stay true.
+        // The redirection shares the command's line, so that the shell reports true line numbers.
         let captured = self
             .execute(&format!("exec 2>&1; {command}"), None, "")
             .await?;
         let secrets = &self.launcher.secrets;
-        let output = secrets.excerpt(&captured.stdout, OUTPUT_BYTES)?
-            + &secrets.excerpt(&captured.stderr, 1000)?;
+        let stdout = secrets.excerpt(&captured.stdout, MAX_OUTPUT_BYTES)?;
+        let stderr = secrets.excerpt(&captured.stderr, 1000)?;
+        let output = stdout + &stderr;
         ensure!(
             captured.exit_code == 0,
             "{output}\n[exit code {}]",
@@ -253,18 +276,18 @@ impl Tools {
     }
 }
 
-/// As many whole lines as fit, from line `first`.
-fn part(text: &str, first: usize) -> String {
+/// Returns as many whole lines as fit in one result, starting at line `first`.
+fn page(text: &str, first: usize) -> String {
     let mut shown = String::new();
     for (index, line) in text
         .split_inclusive('\n')
         .enumerate()
         .skip(first.saturating_sub(1))
     {
-        if !shown.is_empty() && shown.len() + line.len() > OUTPUT_BYTES {
+        if !shown.is_empty() && shown.len() + line.len() > MAX_OUTPUT_BYTES {
             return format!("{shown}[the file goes on at line {}]", index + 1);
         }
-        shown.push_str(&cut(line, OUTPUT_BYTES));
+        shown.push_str(&cut(line, MAX_OUTPUT_BYTES));
     }
     if shown.is_empty() {
         "[nothing]".to_owned()
@@ -273,8 +296,8 @@ fn part(text: &str, first: usize) -> String {
     }
 }
 
-fn edited(content: &str, old: &str, new: &str) -> Result<String> {
-    // A model tends to write LF, whatever the file has.
+fn replace_once(content: &str, old: &str, new: &str) -> Result<String> {
+    // A model tends to write LF even if the file has CRLF, so its line ends are converted.
     let as_in_file = |text: &str| {
         if content.contains("\r\n") {
             text.replace("\r\n", "\n").replace('\n', "\r\n")
@@ -282,11 +305,16 @@ fn edited(content: &str, old: &str, new: &str) -> Result<String> {
             text.to_owned()
         }
     };
-    let (old, new) = if content.contains(old) && old.contains('\n') {
-        (old.to_owned(), new.to_owned())
-    } else {
-        (as_in_file(old), as_in_file(new))
+    let line_ends_match = content.contains(old) && old.contains('\n');
+    let adapt = |text: &str| {
+        if line_ends_match {
+            text.to_owned()
+        } else {
+            as_in_file(text)
+        }
     };
+    let old = adapt(old);
+    let new = adapt(new);
     match content.matches(&old).count() {
         1 => Ok(content.replacen(&old, &new, 1)),
         count => bail!("`old` stands {count} times in the file, and must stand exactly once."),

@@ -1,88 +1,96 @@
-//! Claude Code as the evaluator, with no tools and no hooks.
+//! Claude Code as the evaluator, with its tools and hooks turned off.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::agents::claude::messages::PLAIN_PROMPTS as CLAUDE_PLAIN_PROMPTS;
-use crate::agents::claude::messages::cause as claude_cause;
-use crate::agents::evaluator::AgentEvaluator;
+use super::protocol::{ResultEvent, StreamEvent};
+use super::{Claude, DISABLE_FILE_MENTIONS, PROGRAM, failure};
+use crate::agents::evaluator::{AgentEvaluator, EvaluatorCli};
 use crate::goal::Usage;
-use crate::model::{Cause, Finish, ModelError, Reply, Request, claude_tokens};
+use crate::model::{Cause, Finish, ModelError, Reply, Request, lenient};
 
-pub async fn ask(
-    judge: &AgentEvaluator,
-    request: &Request<'_>,
-    empty_folder: &Path,
-) -> Result<Reply, ModelError> {
-    let mut claude = judge.command(empty_folder);
-    // `--bare` would turn hooks off too, but it loses a subscription's login.
-    claude.args([
-        "-p",
-        "--tools",
-        "",
-        "--safe-mode",
-        "--strict-mcp-config",
-        "--no-session-persistence",
-    ]);
-    claude.args([
-        "--model",
-        judge.model.as_deref().unwrap_or("haiku"),
-        "--system-prompt",
-        request.system,
-    ]);
-    claude.args([
-        "--output-format",
-        "json",
-        "--json-schema",
-        &request.schema.to_string(),
-    ]);
-    // Its own ten retries would outlast the timeout, and hide the cause.
-    claude
-        .env("CLAUDE_CODE_MAX_RETRIES", "1")
-        .env(CLAUDE_PLAIN_PROMPTS, "1");
-    let output = judge.run(claude, request.prompt).await?;
+const DEFAULT_MODEL: &str = "haiku";
 
-    // With `verbose` in the user's settings it prints every event, in an array.
-    let printed = output
-        .stdout
+#[async_trait::async_trait(?Send)]
+impl EvaluatorCli for Claude {
+    fn program(&self) -> &'static str {
+        PROGRAM
+    }
+
+    fn provider(&self) -> &'static str {
+        "anthropic"
+    }
+
+    async fn ask(
+        &self,
+        evaluator: &AgentEvaluator,
+        request: &Request<'_>,
+        empty_folder: &Path,
+    ) -> Result<Reply, ModelError> {
+        let model = evaluator.model.as_deref().unwrap_or(DEFAULT_MODEL);
+        let mut claude = evaluator.command(empty_folder);
+        claude.args(["-p", "--tools", ""]);
+        // `--bare` would turn hooks off too, but it loses the login of a subscription.
+        claude.arg("--safe-mode");
+        claude.args(["--strict-mcp-config", "--no-session-persistence"]);
+        claude.args(["--model", model]);
+        claude.args(["--system-prompt", request.system]);
+        claude.args(["--output-format", "json"]);
+        claude.args(["--json-schema", &request.schema.to_string()]);
+        // Claude Code's default of ten retries would outlast the timeout, which would hide the cause.
+        claude.env("CLAUDE_CODE_MAX_RETRIES", "1");
+        claude.env(DISABLE_FILE_MENTIONS, "1");
+
+        let output = evaluator.run(claude, request.prompt).await?;
+        let result = find_result(&output.stdout).ok_or_else(|| evaluator.no_reply(&output))?;
+        reply(evaluator, result)
+    }
+}
+
+/// Reads the result from the last line of JSON. With `verbose` in the user's settings, that line is
+/// an array of all events.
+fn find_result(stdout: &str) -> Option<ResultEvent> {
+    let last_json = stdout
         .lines()
         .rev()
-        .find_map(|line| serde_json::from_str::<Value>(line).ok())
-        .unwrap_or_default();
-    let result = printed
-        .as_array()
-        .and_then(|events| events.iter().rfind(|event| event["type"] == "result"))
-        .unwrap_or(&printed);
-    let said = result["result"].as_str().unwrap_or_default();
-    if result["type"] != "result" {
-        return Err(ModelError::new(
-            Cause::Unreadable,
-            format!("it {}", judge.describe_exit(&output)),
-        ));
-    } else if result["is_error"] == true && result["subtype"] == "success" {
-        let cause = match result["api_error_status"]
-            .as_u64()
-            .and_then(|status| status.try_into().ok())
-        {
-            Some(status) => Cause::of(status, said, None),
-            None => claude_cause(result["terminal_reason"].as_str().unwrap_or_default(), said),
+        .find_map(|line| serde_json::from_str(line).ok())?;
+    let events = match last_json {
+        Value::Array(events) => events,
+        event => vec![event],
+    };
+    events
+        .iter()
+        .rev()
+        .find_map(|event| match lenient::parse(event)? {
+            StreamEvent::Result(result) => Some(result),
+            _ => None,
+        })
+}
+
+fn reply(evaluator: &AgentEvaluator, result: ResultEvent) -> Result<Reply, ModelError> {
+    let text = result.result.unwrap_or_default();
+    let request_failed = result.is_error && result.subtype == "success";
+    if request_failed {
+        let cause = match result.api_error_status {
+            Some(status) => Cause::from_status(status, &text, None),
+            None => failure::cause(&result.terminal_reason, &text),
         };
-        return Err(ModelError::new(cause, judge.excerpt(said)));
+        return Err(ModelError::new(cause, evaluator.excerpt(&text)));
     }
     Ok(Reply {
-        text: result
-            .get("structured_output")
-            .filter(|output| output.is_object())
-            .map_or_else(|| said.to_owned(), Value::to_string),
-        finish: if result["is_error"] == true {
+        text: match result.structured_output {
+            Some(output) => Value::Object(output).to_string(),
+            None => text,
+        },
+        finish: if result.is_error {
             Finish::CutOff
         } else {
             Finish::Complete
         },
         usage: Usage {
-            tokens: claude_tokens(&result["usage"]),
-            cost: result["total_cost_usd"].as_f64().unwrap_or_default(),
+            tokens: result.usage.total(),
+            cost: result.total_cost_usd,
         },
         ..Reply::default()
     })

@@ -1,47 +1,33 @@
-//! Why a turn of Codex failed.
+//! Classifies and words the errors that Codex reports.
 
-use anyhow::anyhow;
-use serde_json::Value;
-
-use crate::agents::Failure;
-use crate::agents::rpc::text;
-use crate::hint::hinted;
+use super::protocol::TurnError;
+use crate::agents::worker::{Failure, FailureWording};
 use crate::model::Cause;
 
-/// `error` is a `TurnError` of the protocol.
-pub fn of_error(error: &Value) -> Failure {
-    // While it retries, its message only counts the tries.
-    let said = error["additionalDetails"]
-        .as_str()
-        .map_or_else(|| text(&error["message"]), str::to_owned);
-    let cause = match error["codexErrorInfo"].as_str().unwrap_or_default() {
+const WORDING: FailureWording = FailureWording {
+    subject: "Codex",
+    possessive: "Codex's",
+    login_hint: "run `codex login`, then `goalpost resume`",
+    model_hint: "name another with `goalpost resume -- --model MODEL`",
+};
+
+pub fn from_turn_error(error: &TurnError) -> Failure {
+    // While Codex retries, `message` only counts the attempts, and the details hold the cause.
+    let message = error
+        .additional_details
+        .as_deref()
+        .unwrap_or(&error.message);
+    let cause = match error.codex_error_info.as_str().unwrap_or_default() {
         "unauthorized" => Cause::Login,
         "modelNotFound" => Cause::UnknownModel,
         "contextWindowExceeded" => Cause::ContextFull,
-        class if class == "usageLimitExceeded" || class.ends_with("SpendLimitExceeded") => {
-            Cause::Credit
-        }
-        _ => Cause::of_words(&said),
+        "usageLimitExceeded" => Cause::Credit,
+        class if class.ends_with("SpendLimitExceeded") => Cause::Credit,
+        _ => Cause::from_message(message),
     };
-    explained(cause, &said)
+    WORDING.failure(cause, message)
 }
 
-pub fn of_words(said: &str) -> Failure {
-    explained(Cause::of_words(said), said)
-}
-
-fn explained(cause: Cause, said: &str) -> Failure {
-    let error = match cause {
-        Cause::Login => hinted(
-            format!("Codex's login was refused ({said})"),
-            "run `codex login`, then `goalpost resume`",
-        ),
-        Cause::Credit => hinted(
-            format!("Codex has no credit left ({said})"),
-            "add credit, then `goalpost resume`",
-        ),
-        Cause::UnknownModel => hinted(said, "name another with `goalpost resume -- --model MODEL`"),
-        _ => anyhow!("{said}"),
-    };
-    Failure::of(cause, error)
+pub fn from_message(message: &str) -> Failure {
+    WORDING.failure(Cause::from_message(message), message)
 }

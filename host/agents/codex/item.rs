@@ -1,60 +1,113 @@
-//! The items of a Codex turn, as tool calls and their results.
+//! The items of a Codex turn, and how they map to tool calls and results.
 
-use serde_json::Value;
+use serde::Deserialize;
 
-use crate::agents::rpc::{items, text};
 use crate::goal::Activity;
+use crate::model::lenient::{List, Text, lenient_structs};
 
-/// The tool's name and its input. `None` for an item that is not a tool call.
-pub fn call(item: &Value) -> Option<(String, String)> {
-    let field = |name: &str| text(&item[name]);
-    Some(match item["type"].as_str()? {
-        "commandExecution" => ("shell".to_owned(), field("command")),
-        "fileChange" => ("apply_patch".to_owned(), changes(&item["changes"])),
-        "mcpToolCall" => (
-            format!("{}.{}", field("server"), field("tool")),
-            field("arguments"),
-        ),
-        "dynamicToolCall" => (field("tool"), field("arguments")),
-        "collabAgentToolCall" => (field("tool"), field("prompt")),
-        "webSearch" => ("web_search".to_owned(), field("query")),
-        "imageView" => ("view_image".to_owned(), field("path")),
-        _ => return None,
-    })
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ItemKind {
+    AgentMessage,
+    CommandExecution,
+    FileChange,
+    McpToolCall,
+    DynamicToolCall,
+    CollabAgentToolCall,
+    WebSearch,
+    ImageView,
+    #[default]
+    #[serde(rename = "userMessage", alias = "reasoning", alias = "plan")]
+    Other,
 }
 
-/// Every file comes before any diff, so that a request which is cut short still names them all.
-fn changes(changes: &Value) -> String {
-    let files = items(changes).map(|change| {
-        format!(
-            "{} {}",
-            text(&change["kind"]["type"]),
-            text(&change["path"])
-        )
-    });
-    files
-        .chain(items(changes).map(|change| text(&change["diff"])))
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-pub fn result(item: &Value) -> Activity {
-    let said = [
-        &item["aggregatedOutput"],
-        &item["error"]["message"],
-        &item["result"]["content"],
-        &item["status"],
-    ];
-    let mut output = said
-        .into_iter()
-        .find(|said| !said.is_null())
-        .map(text)
-        .unwrap_or_default();
-    let exit_code = item["exitCode"].as_i64().filter(|code| *code != 0);
-    if let Some(code) = exit_code {
-        output = format!("{}\n(exit code {code})", output.trim_end());
+lenient_structs! {
+    /// An item of any kind. Each kind fills only some of the fields.
+    #[serde(rename_all = "camelCase")]
+    pub struct Item {
+        #[serde(rename = "type")]
+        pub kind: ItemKind,
+        pub id: Text,
+        pub text: Text,
+        command: Text,
+        changes: List<FileChange>,
+        server: Text,
+        tool: Text,
+        arguments: Text,
+        prompt: Text,
+        query: Text,
+        path: Text,
+        pub aggregated_output: Option<Text>,
+        error: ToolError,
+        result: ToolOutput,
+        status: Option<Text>,
+        exit_code: i64,
     }
-    let failed =
-        exit_code.is_some() || matches!(item["status"].as_str(), Some("failed" | "declined"));
-    Activity::ToolResult { output, failed }
+
+    struct FileChange {
+        kind: ChangeKind,
+        path: Text,
+        diff: Text,
+    }
+
+    struct ChangeKind {
+        r#type: Text,
+    }
+
+    struct ToolError {
+        message: Option<Text>,
+    }
+
+    struct ToolOutput {
+        content: Option<Text>,
+    }
+}
+
+impl Item {
+    /// The tool's name and its input, or `None` if the item is not a tool call.
+    pub fn tool_call(&self) -> Option<(String, String)> {
+        Some(match self.kind {
+            ItemKind::CommandExecution => ("shell".to_owned(), self.command.to_string()),
+            ItemKind::FileChange => ("apply_patch".to_owned(), self.describe_changes()),
+            ItemKind::McpToolCall => (
+                format!("{}.{}", self.server, self.tool),
+                self.arguments.to_string(),
+            ),
+            ItemKind::DynamicToolCall => (self.tool.to_string(), self.arguments.to_string()),
+            ItemKind::CollabAgentToolCall => (self.tool.to_string(), self.prompt.to_string()),
+            ItemKind::WebSearch => ("web_search".to_owned(), self.query.to_string()),
+            ItemKind::ImageView => ("view_image".to_owned(), self.path.to_string()),
+            ItemKind::AgentMessage | ItemKind::Other => return None,
+        })
+    }
+
+    /// Lists all files before any diff, so that a truncated permission request still names them all.
+    fn describe_changes(&self) -> String {
+        let changes = || self.changes.iter();
+        let files = changes().map(|change| format!("{} {}", change.kind.r#type, change.path));
+        let diffs = changes().map(|change| change.diff.to_string());
+        files.chain(diffs).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn tool_result(&self) -> Activity {
+        let candidates = [
+            &self.aggregated_output,
+            &self.error.message,
+            &self.result.content,
+            &self.status,
+        ];
+        let text = candidates
+            .into_iter()
+            .find_map(Option::as_deref)
+            .unwrap_or_default();
+        let output = match self.exit_code {
+            0 => text.to_owned(),
+            code => format!("{}\n(exit code {code})", text.trim_end()),
+        };
+        let has_bad_status = matches!(self.status.as_deref(), Some("failed" | "declined"));
+        Activity::ToolResult {
+            output,
+            failed: self.exit_code != 0 || has_bad_status,
+        }
+    }
 }

@@ -1,33 +1,49 @@
-//! What an agent sends to its hook, and what it takes as an answer.
+//! The JSON that an agent sends to its hook, and the JSON that it accepts as the answer.
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::HookAgent;
+use crate::hint::hinted;
+use crate::model::lenient::{self, lenient_structs};
 use crate::text::terminal::printable;
 
 #[derive(Debug, Default, Deserialize)]
 pub struct HookInput {
+    /// The agent that sent this, as named on the hook's command line.
+    #[serde(skip)]
+    agent: HookAgent,
     pub session_id: String,
     pub transcript_path: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
     hook_event_name: Option<String>,
     /// Why a conversation starts.
     source: Option<String>,
-    /// Why it ends.
+    /// Why a conversation ends.
     reason: Option<String>,
     prompt: Option<String>,
     pub last_assistant_message: Option<String>,
-    /// Gemini CLI's replies since the user last wrote, all in one.
+    /// All replies since the user last wrote. Some agents send this in place of the last message.
     pub prompt_response: Option<String>,
+    /// Each item should be a [`BackgroundTask`]. One that is not still counts as running.
     background_tasks: Option<Vec<Value>>,
+}
+
+lenient_structs! {
+    struct BackgroundTask {
+        id: String,
+        status: Option<String>,
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HookEvent<'a> {
+    /// The agent has ended its turn.
     Stop,
+    /// The user has sent this message.
     Prompt(&'a str),
     /// An earlier conversation is opened again.
     Continued,
@@ -35,43 +51,60 @@ pub enum HookEvent<'a> {
     Cleared,
     /// This conversation takes the place of one that was cleared.
     AfterClear,
+    /// The conversation has ended for any other reason.
     Closed,
     Other,
 }
 
 impl HookInput {
-    pub fn event(&self) -> HookEvent<'_> {
-        let why = self.source.as_deref().or(self.reason.as_deref());
-        match (self.hook_event_name.as_deref().unwrap_or("Stop"), why) {
-            ("Stop" | "AfterAgent", _) => HookEvent::Stop,
-            ("UserPromptSubmit" | "BeforeAgent", _) => {
-                HookEvent::Prompt(self.prompt.as_deref().unwrap_or_default())
-            }
-            ("SessionStart", Some("resume")) => HookEvent::Continued,
-            ("SessionStart", Some("clear")) => HookEvent::AfterClear,
-            ("SessionEnd", Some("clear")) => HookEvent::Cleared,
-            ("SessionEnd", _) => HookEvent::Closed,
-            _ => HookEvent::Other,
-        }
-    }
-
     /// `json` is what the agent wrote to the hook's stdin.
     pub fn parse(agent: HookAgent, json: &str) -> anyhow::Result<Self> {
-        let input: Self = anyhow::Context::context(
-            serde_json::from_str(&without_lone_surrogates(json)),
-            "cannot read what the agent sent to its hook",
-        )?;
-        let event = input.hook_event_name.as_deref().unwrap_or_default();
+        tracing::trace!(json, "hook input");
+        let input: Self = serde_json::from_str(&without_lone_surrogates(json))
+            .context("cannot read what the agent sent to its hook")?;
+        let input = Self { agent, ..input };
+        input.check_event_name()?;
+        Ok(input)
+    }
+
+    /// Fails if the event is another agent's, which means that the hook names the wrong agent.
+    fn check_event_name(&self) -> anyhow::Result<()> {
+        let Some(event) = self.hook_event_name.as_deref() else {
+            return Ok(());
+        };
+        let agent = self.agent;
         let has_event = |agent: &HookAgent| agent.turn_events().contains(&event);
-        if !has_event(&agent)
-            && let Some(other) = HookAgent::all().iter().find(|other| has_event(other))
-        {
-            return Err(crate::hint::hinted(
+        if has_event(&agent) || matches!(event, "SessionStart" | "SessionEnd") {
+            return Ok(());
+        }
+        if let Some(other) = HookAgent::all().iter().copied().find(has_event) {
+            return Err(hinted(
                 format!("this hook is set up for {agent}, and `{event}` is an event of {other}"),
                 format!("run `goalpost hook install {}`", other.name()),
             ));
         }
-        Ok(input)
+        tracing::warn!(event, "hook event not understood");
+        Ok(())
+    }
+
+    pub fn event(&self) -> HookEvent<'_> {
+        let dialect = self.agent.dialect();
+        let name = self
+            .hook_event_name
+            .as_deref()
+            .unwrap_or(dialect.stop_event);
+        let why = self.source.as_deref().or(self.reason.as_deref());
+        match name {
+            _ if name == dialect.stop_event => HookEvent::Stop,
+            _ if name == dialect.prompt_event => {
+                HookEvent::Prompt(self.prompt.as_deref().unwrap_or_default())
+            }
+            "SessionStart" if why == Some("resume") => HookEvent::Continued,
+            "SessionStart" if why == Some("clear") => HookEvent::AfterClear,
+            "SessionEnd" if why == Some("clear") => HookEvent::Cleared,
+            "SessionEnd" => HookEvent::Closed,
+            _ => HookEvent::Other,
+        }
     }
 
     /// The agent's last message, which may not be in its transcript yet.
@@ -83,17 +116,15 @@ impl HookInput {
 
     /// The IDs of the background tasks that have not finished.
     pub fn running_tasks(&self) -> Vec<String> {
-        let running = |task: &&Value| {
-            task["status"]
-                .as_str()
-                .is_none_or(|status| matches!(status, "running" | "pending"))
+        let is_running = |task: &BackgroundTask| {
+            matches!(task.status.as_deref(), None | Some("running" | "pending"))
         };
-        let id = |task: &Value| task["id"].as_str().unwrap_or_default().to_owned();
         self.background_tasks
             .iter()
             .flatten()
-            .filter(running)
-            .map(id)
+            .map(lenient::parse_or_default)
+            .filter(is_running)
+            .map(|task| task.id)
             .collect()
     }
 
@@ -121,14 +152,14 @@ pub enum HookReply {
     },
     /// The user's message goes no further, and this is its answer.
     Answer(String),
-    /// Rouses an agent that has stopped.
+    /// Wakes an agent that has stopped, with this prompt.
     Wake(String),
 }
 
 impl HookReply {
-    /// What goes on stdout. Codex drops a reply that has a key which it does not know.
+    /// The JSON for the hook's stdout. An agent may drop a reply that has a key it does not know.
     pub fn json(&self, agent: HookAgent) -> Option<Value> {
-        let [_, event] = agent.turn_events();
+        let event = agent.dialect().prompt_event;
         Some(match self {
             Self::Nothing | Self::Wake(_) => return None,
             Self::Tell(note) => json!({"systemMessage": format!("goalpost: {}", printable(note))}),
@@ -146,9 +177,10 @@ impl HookReply {
     }
 }
 
-/// JavaScript writes these where it has cut a message through an emoji, and JSON parsers refuse them.
+/// Replaces escaped surrogates in JSON that does not parse. JavaScript writes a lone surrogate where
+/// it has cut a string through an emoji, and `serde_json` rejects that.
 fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
-    if serde_json::from_str::<serde_json::Value>(json).is_ok() {
+    if serde_json::from_str::<Value>(json).is_ok() {
         return json.into();
     }
     regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")

@@ -1,217 +1,118 @@
-//! Reads an agent's own record of a conversation. The three formats share no kind of line, so each line
-//! is taken by its shape, and one of an unknown shape is passed over.
+//! Reads a part of an agent's own record of a conversation, which has one JSON value per line.
+//! Each agent's folder has the [`TranscriptReader`] that understands its lines.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::HookAgent;
 use crate::goal::Activity;
 
-/// What a stretch of a transcript holds.
+pub trait TranscriptReader {
+    /// Adds what `line` holds to `slice`. A line that is not understood adds nothing.
+    fn read_line(&mut self, line: &Value, slice: &mut TranscriptSlice);
+}
+
+/// What a transcript holds from some offset to its end.
 #[derive(Debug, Default)]
 pub struct TranscriptSlice {
     pub activity: Vec<Activity>,
-    /// The user wrote something.
+    /// Whether the user wrote a message.
     pub from_user: bool,
-    /// Messages that wait for the agent to stop.
+    /// The number of the user's messages that wait for the agent to stop.
     pub queued: usize,
-    /// Where its last whole line ends.
+    /// The offset at which the last whole line ends.
     pub end: u64,
-    /// By message, since an agent writes a message in several lines that each repeat the count.
-    tokens: HashMap<String, u64>,
-    /// Gemini CLI writes a message again each time that it grows.
-    seen: HashSet<String>,
-    /// Nothing says where the goal's work starts, so it is taken to start at the user's last message.
-    last_exchange_only: bool,
+    /// Tokens are kept by message, because an agent may repeat a message's count in several lines.
+    tokens: HashMap<Value, u64>,
+    /// No offset says where the goal's work starts, so it starts at the user's last message.
+    starts_at_last_prompt: bool,
 }
 
 impl TranscriptSlice {
-    pub fn read(_agent: super::HookAgent, path: &Path, from: Option<u64>) -> Result<Self> {
+    /// Reads from the offset `from`, or from the user's last message if there is no offset.
+    pub fn read(agent: HookAgent, path: &Path, from: Option<u64>) -> Result<Self> {
         let mut file = BufReader::new(fs_err::File::open(path)?);
-        // A file that has shrunk was written anew.
+        // A file that is now shorter than the offset was rewritten, so the offset means nothing.
         let from = from.filter(|from| *from <= transcript_length(path));
-        let mut stretch = Self {
+        let mut slice = Self {
             end: from.unwrap_or(0),
-            last_exchange_only: from.is_none(),
+            starts_at_last_prompt: from.is_none(),
             ..Self::default()
         };
-        file.seek(SeekFrom::Start(stretch.end))?;
+        file.seek(SeekFrom::Start(slice.end))?;
+        let mut reader = (agent.dialect().transcript_reader)();
         let mut bytes = Vec::new();
         while file.read_until(b'\n', &mut bytes)? > 0 {
-            match serde_json::from_str(&String::from_utf8_lossy(&bytes)) {
-                Ok(line) => stretch.take(&line),
-                Err(_) if !bytes.ends_with(b"\n") => break,
-                Err(_) => {}
+            let line = String::from_utf8_lossy(&bytes);
+            match serde_json::from_str(&line) {
+                Ok(json) => reader.read_line(&json, &mut slice),
+                // The agent is still writing this line, so it is left for the next read.
+                Err(_) if !line.ends_with('\n') => break,
+                Err(_) => tracing::warn!(line = line.trim_end(), "transcript line is not JSON"),
             }
-            stretch.end += bytes.len() as u64;
+            slice.end += bytes.len() as u64;
             bytes.clear();
         }
-        Ok(stretch)
+        Ok(slice)
     }
 
     pub fn tokens(&self) -> u64 {
-        self.tokens
-            .values()
-            .fold(0, |sum, tokens| sum.saturating_add(*tokens))
+        self.tokens.values().copied().fold(0, u64::saturating_add)
     }
 
-    fn take(&mut self, line: &Value) {
-        match line["type"].as_str().unwrap_or_default() {
-            _ if line["isSidechain"] == true => {}
-            "user" | "assistant" if line["message"].is_object() => self.take_claude(line),
-            "queue-operation" => {
-                self.queued = match line["operation"].as_str() {
-                    Some("enqueue") => self.queued + 1,
-                    Some("dequeue" | "remove") => self.queued.saturating_sub(1),
-                    _ => 0,
-                }
-            }
-            "attachment" if line["attachment"]["type"] == "queued_command" => {
-                self.from_user |= is_from_user(&text_of(&line["attachment"]["prompt"]));
-            }
-            "response_item" => self.take_codex(&line["payload"]),
-            "event_msg" if line["payload"]["type"] == "token_count" => {
-                let info = &line["payload"]["info"];
-                self.count(
-                    &info["total_token_usage"],
-                    &info["last_token_usage"],
-                    &["total_tokens"],
-                );
-            }
-            "user" => self.hear_prompt(&text_of(&line["content"])),
-            "gemini" => self.take_gemini(line),
-            _ => {}
+    /// Sets the tokens of one message, in place of any earlier count for it.
+    pub(in crate::agents) fn set_tokens(&mut self, message_id: Value, tokens: u64) {
+        self.tokens.insert(message_id, tokens);
+    }
+
+    /// Takes a message that has the user's role, whether or not the user wrote it.
+    pub(in crate::agents) fn add_prompt(&mut self, text: &str) {
+        if !is_from_user(text) {
+            return;
+        }
+        self.from_user = true;
+        if self.starts_at_last_prompt {
+            self.activity.clear();
+            self.tokens.clear();
         }
     }
 
-    fn take_claude(&mut self, line: &Value) {
-        let (message, content) = (&line["message"], &line["message"]["content"]);
-        if line["type"] == "assistant" {
-            let kinds = [
-                "input_tokens",
-                "cache_creation_input_tokens",
-                "cache_read_input_tokens",
-                "output_tokens",
-            ];
-            self.count(&message["id"], &message["usage"], &kinds);
-            self.hear_message(text_of(content));
-        } else if line["isMeta"] != true && line["isCompactSummary"] != true {
-            self.hear_prompt(&text_of(content));
-        }
-        for block in content.as_array().into_iter().flatten() {
-            match block["type"].as_str() {
-                Some("tool_use") => self.hear_call(&block["name"], &block["input"]),
-                Some("tool_result") => {
-                    self.hear_result(text_of(&block["content"]), block["is_error"] == true)
-                }
-                _ => {}
-            }
+    pub(in crate::agents) fn add_message(&mut self, text: String) {
+        if !text.trim().is_empty() {
+            self.activity.push(Activity::Message(text));
         }
     }
 
-    fn take_codex(&mut self, item: &Value) {
-        match (
-            item["type"].as_str().unwrap_or_default(),
-            item["role"].as_str(),
-        ) {
-            ("message", Some("assistant")) => self.hear_message(text_of(&item["content"])),
-            ("message", Some("user")) => self.hear_prompt(&text_of(&item["content"])),
-            ("function_call", _) => self.hear_call(&item["name"], &item["arguments"]),
-            ("custom_tool_call", _) => self.hear_call(&item["name"], &item["input"]),
-            ("local_shell_call" | "web_search_call", _) => {
-                self.hear_call(&item["type"], &item["action"])
-            }
-            ("function_call_output" | "custom_tool_call_output", _) => {
-                let output = text_of(&item["output"]);
-                let mut header = output.lines().take_while(|line| *line != "Output:");
-                let code = header.find_map(|line| line.strip_prefix("Process exited with code "));
-                let failed = code.is_some_and(|code| code != "0");
-                self.hear_result(output, failed);
-            }
-            _ => {}
-        }
-    }
-
-    fn take_gemini(&mut self, line: &Value) {
-        self.count(&line["id"], &line["tokens"], &["total"]);
-        let text = text_of(&line["content"]);
-        if self.seen.insert(format!("{} {text}", line["id"])) {
-            self.hear_message(text);
-        }
-        for call in line["toolCalls"].as_array().into_iter().flatten() {
-            if !call["result"].is_null() && self.seen.insert(call["id"].to_string()) {
-                let response = &call["result"][0]["functionResponse"]["response"];
-                self.hear_call(&call["name"], &call["args"]);
-                self.hear_result(
-                    text_of(&response["output"]) + &text_of(&response["error"]),
-                    call["status"] != "success",
-                );
-            }
-        }
-    }
-
-    fn count(&mut self, message: &Value, usage: &Value, kinds: &[&str]) {
-        let tokens = kinds
-            .iter()
-            .filter_map(|kind| usage[kind].as_u64())
-            .fold(0, u64::saturating_add);
-        self.tokens.insert(message.to_string(), tokens);
-    }
-
-    fn hear_prompt(&mut self, text: &str) {
-        if is_from_user(text) {
-            self.from_user = true;
-            if self.last_exchange_only {
-                self.activity.clear();
-                self.tokens.clear();
-            }
-        }
-    }
-
-    fn hear_message(&mut self, text: String) {
-        self.activity
-            .extend((!text.trim().is_empty()).then_some(Activity::Message(text)));
-    }
-
-    fn hear_call(&mut self, name: &Value, input: &Value) {
-        let input = input
-            .as_str()
-            .map_or_else(|| input.to_string(), str::to_owned);
+    pub(in crate::agents) fn add_tool_call(&mut self, name: &str, input: &Value) {
+        let input = match input {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
         self.activity.push(Activity::ToolCall {
-            name: text_of(name),
+            name: name.to_owned(),
             input,
         });
     }
 
-    fn hear_result(&mut self, output: String, failed: bool) {
+    pub(in crate::agents) fn add_tool_result(&mut self, output: String, failed: bool) {
         self.activity.push(Activity::ToolResult { output, failed });
     }
 }
 
-/// 0 for a file that is not there yet.
+/// The length in bytes, which is 0 for a file that does not exist yet.
 pub fn transcript_length(path: &Path) -> u64 {
     path.metadata().map_or(0, |metadata| metadata.len())
 }
 
-/// Agents give the user's role to their own notices too, which they put in tags, and to goalpost's prompts.
+/// Whether a person wrote `text`. Agents also give the user's role to their own notices, which they
+/// put in tags, to a hook's feedback, and to goalpost's prompts.
 pub fn is_from_user(text: &str) -> bool {
     let text = text.trim_start();
-    !(text.is_empty()
-        || text.starts_with('<')
-        || text.starts_with("Stop hook feedback")
-        || text.contains("</condition>"))
-}
-
-/// Content is a string, or a list of parts of which some are text.
-fn text_of(content: &Value) -> String {
-    let Some(parts) = content.as_array() else {
-        return content.as_str().unwrap_or_default().to_owned();
-    };
-    let said = parts.iter().filter(|part| part["thought"] != true);
-    said.filter_map(|part| part["text"].as_str())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let is_notice = text.starts_with('<') || text.starts_with("Stop hook feedback");
+    let is_our_prompt = text.contains("</condition>");
+    !text.is_empty() && !is_notice && !is_our_prompt
 }

@@ -1,5 +1,6 @@
-//! The builtin worker's conversation, kept smaller than its model's context.
+//! The builtin worker's conversation, which is trimmed to fit in the model's context window.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::model::Message;
 use crate::store::{self, Document};
 
-/// On the low side for code, which leaves room for the tools and the reply.
-const BYTES_A_TOKEN: usize = 2;
+/// This estimate is low for code, which leaves room for the tool definitions and the reply.
+const BYTES_PER_TOKEN: usize = 2;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Memory {
+pub struct History {
     messages: Vec<Message>,
+    /// The size in bytes above which old messages are dropped.
     #[serde(skip)]
     budget: usize,
     #[serde(skip)]
@@ -35,37 +37,34 @@ fn size(message: &Message) -> usize {
             calls,
             thinking,
         } => {
-            text.len()
-                + calls
-                    .iter()
-                    .map(|call| &call.input)
-                    .chain(thinking)
-                    .map(|value| value.to_string().len())
-                    .sum::<usize>()
+            let values = calls.iter().map(|call| &call.input).chain(thinking);
+            let json_bytes: usize = values.map(|value| value.to_string().len()).sum();
+            text.len() + json_bytes
         }
     }
 }
 
-impl Memory {
-    /// One that cannot be read starts empty, since every prompt stands alone.
+impl History {
+    /// A file that cannot be read gives an empty history, which works because every prompt is complete.
     pub fn load(file: &Path, context_tokens: usize) -> Self {
         let stored = store::load(file)
             .ok()
             .flatten()
             .and_then(|Stored(value)| serde_json::from_value(value).ok());
-        let mut memory = Self {
-            budget: context_tokens * BYTES_A_TOKEN,
+        let mut history = Self {
+            budget: context_tokens * BYTES_PER_TOKEN,
             ..stored.unwrap_or_default()
         };
-        memory.drop_thinking();
-        memory
+        history.drop_thinking();
+        history
     }
 
-    /// It is saved unmasked, or a resumed model would write masks into the files that it had read.
+    /// Saves the history unmasked. Otherwise a resumed model would write masks into files it had read.
     pub fn save(&mut self, file: &Path) -> Result<()> {
-        if !std::mem::take(&mut self.unsaved) {
+        if !self.unsaved {
             return Ok(());
         }
+        self.unsaved = false;
         store::save(file, &Stored(serde_json::to_value(&*self)?))
     }
 
@@ -83,7 +82,12 @@ impl Memory {
     }
 
     pub fn begin_turn(&mut self, prompt: &str) {
-        // Both APIs refuse a call that has no result, which a stopped turn leaves behind.
+        self.fail_unanswered_calls();
+        self.push(Message::User(prompt.to_owned()));
+    }
+
+    /// A stopped turn can leave tool calls without a result, which both APIs reject.
+    fn fail_unanswered_calls(&mut self) {
         let answered = self
             .messages
             .iter()
@@ -103,29 +107,29 @@ impl Memory {
                 .collect();
             self.messages.extend(missing);
         }
-        self.push(Message::User(prompt.to_owned()));
     }
 
     fn bytes(&self) -> usize {
         self.messages.iter().map(size).sum()
     }
 
-    /// Sheds much at once, because each shedding also ends the provider's cache of the conversation.
-    pub fn make_room(&mut self) {
+    /// Trims to half of the budget at once, because each trim invalidates the provider's prompt cache.
+    pub fn trim_to_budget(&mut self) {
         if self.bytes() > self.budget {
-            self.shed_to(self.budget / 2);
+            self.trim_to(self.budget / 2);
         }
     }
 
-    /// Learns that the context is smaller than was thought. False when nothing more can go.
-    pub fn overflowed(&mut self) -> bool {
+    /// Lowers the budget and trims, after the model has rejected the history as too long. Returns
+    /// whether anything could be dropped.
+    pub fn shrink_after_overflow(&mut self) -> bool {
         let before = self.bytes();
         self.budget = before * 3 / 4;
-        self.shed_to(before / 2);
+        self.trim_to(before / 2);
         self.bytes() < before
     }
 
-    /// Its signature covers all that came before it, which shedding changes.
+    /// A thinking block's signature covers all earlier messages, so trimming would invalidate it.
     fn drop_thinking(&mut self) {
         for message in &mut self.messages {
             if let Message::Assistant { thinking, .. } = message {
@@ -134,31 +138,33 @@ impl Memory {
         }
     }
 
-    /// Earlier turns go first, then this turn's oldest steps. Its prompt and its newest step stay.
-    fn shed_to(&mut self, target: usize) {
+    /// Drops the oldest messages until at most `target` bytes are left, or no more can be dropped.
+    fn trim_to(&mut self, target: usize) {
         self.drop_thinking();
         let mut bytes = self.bytes();
         while bytes > target {
-            let later = |from: usize, wanted: fn(&Message) -> bool| {
-                self.messages
-                    .iter()
-                    .skip(from)
-                    .position(wanted)
-                    .map(|index| from + index)
-            };
-            let oldest_turn =
-                later(1, |message| matches!(message, Message::User(_))).map(|next| 0..next);
-            let oldest_step = || {
-                later(2, |message| matches!(message, Message::Assistant { .. })).map(|next| 1..next)
-            };
-            let Some(oldest) = oldest_turn.or_else(oldest_step) else {
+            let Some(oldest) = self.oldest_droppable() else {
                 break;
             };
-            bytes -= self
-                .messages
-                .drain(oldest)
-                .map(|message| size(&message))
-                .sum::<usize>();
+            for message in self.messages.drain(oldest) {
+                bytes -= size(&message);
+            }
         }
+    }
+
+    /// The oldest earlier turn, or else the oldest step of this turn. This turn's prompt and its
+    /// newest step are never dropped.
+    fn oldest_droppable(&self) -> Option<Range<usize>> {
+        let is_prompt = |message: &Message| matches!(message, Message::User(_));
+        let is_reply = |message: &Message| matches!(message, Message::Assistant { .. });
+        if let Some(second_turn) = self.position_from(1, is_prompt) {
+            return Some(0..second_turn);
+        }
+        let second_step = self.position_from(2, is_reply)?;
+        Some(1..second_step)
+    }
+
+    fn position_from(&self, start: usize, is_wanted: impl Fn(&Message) -> bool) -> Option<usize> {
+        (start..self.messages.len()).find(|&index| is_wanted(&self.messages[index]))
     }
 }

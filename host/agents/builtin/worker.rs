@@ -1,0 +1,170 @@
+//! The builtin worker's loop: ask the model, run its tool calls, and repeat until it calls none.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+use super::history::History;
+use super::tools::{Denied, Tools};
+use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, new_conversation};
+use crate::goal::Activity;
+use crate::model::{
+    Cause, Chat, Finish, Message, Model, ModelError, Reply, ToolCall, with_retries,
+};
+use crate::store::GoalDir;
+
+/// After this many requests the turn ends and is judged, so that a model in a loop is noticed.
+const MAX_STEPS: u32 = 50;
+const MAX_REPLY_TOKENS: u32 = 16_000;
+
+pub struct BuiltinWorker {
+    model: Model,
+    retry_period: Duration,
+    tools: Tools,
+    history_file: PathBuf,
+    history: History,
+}
+
+impl BuiltinWorker {
+    pub fn new(
+        model: Model,
+        retry_period: Duration,
+        goal: &GoalDir,
+        config: WorkerConfig,
+    ) -> Result<Self> {
+        let history_file = goal.file("conversation.json");
+        Ok(Self {
+            history: History::load(&history_file, model.context_tokens()),
+            tools: Tools::new(config)?,
+            model,
+            retry_period,
+            history_file,
+        })
+    }
+
+    async fn run_steps(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
+        for _ in 0..MAX_STEPS {
+            let Reply {
+                text,
+                calls,
+                thinking,
+                finish,
+                usage,
+            } = self.next_reply(turn).await?;
+            turn.report_usage(usage);
+            if finish == Finish::Refused {
+                return Err(anyhow!("the model refused to go on: {text}").into());
+            }
+            if !text.trim().is_empty() {
+                turn.report_activity(Activity::Message(text.clone()));
+            }
+            self.history.push(Message::Assistant {
+                text,
+                calls: calls.clone(),
+                thinking,
+            });
+            let mut was_denied = false;
+            for call in &calls {
+                let result = self.run_call(call, finish, turn).await;
+                was_denied |= result.as_ref().is_err_and(anyhow::Error::is::<Denied>);
+                self.record_result(call, result, turn);
+            }
+            // After a denial the model would only look for another way to do the same thing.
+            if calls.is_empty() || was_denied {
+                return Ok(());
+            }
+        }
+        turn.notice(format_args!("the turn ended after {MAX_STEPS} steps"));
+        Ok(())
+    }
+
+    /// Asks the model, and drops old messages for as long as it finds the history too long.
+    async fn next_reply(&mut self, turn: &Turn<'_>) -> Result<Reply, Failure> {
+        loop {
+            self.history.trim_to_budget();
+            let error = match self.request(turn).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            match error.cause {
+                Cause::ContextFull => {
+                    let has_shrunk = self.history.shrink_after_overflow();
+                    if !has_shrunk {
+                        return Err(Failure::ContextFull(error.into()));
+                    }
+                    turn.notice("the model's context is full, so older work is left out");
+                }
+                // These have already been retried for as long as the user allows.
+                Cause::Outage { .. } | Cause::Timeout => return Err(Failure::Fatal(error.into())),
+                cause => return Err(Failure::from_cause(cause, error.into())),
+            }
+        }
+    }
+
+    async fn request(&self, turn: &Turn<'_>) -> Result<Reply, ModelError> {
+        let quarter_of_context = u32::try_from(self.model.context_tokens() / 4).unwrap_or(u32::MAX);
+        let chat = Chat {
+            system: include_str!("system.md"),
+            tools: &self.tools.definitions,
+            messages: self.history.messages(),
+            max_tokens: MAX_REPLY_TOKENS.min(quarter_of_context),
+        };
+        let send = async || self.model.chat(&chat).await;
+        with_retries(self.retry_period, send, |text| turn.notice(text)).await
+    }
+
+    /// Reports and runs `call`. One from a reply that was cut off may be incomplete, and is not run.
+    async fn run_call(
+        &mut self,
+        call: &ToolCall,
+        finish: Finish,
+        turn: &Turn<'_>,
+    ) -> Result<String> {
+        turn.report_activity(Activity::ToolCall {
+            name: call.name.clone(),
+            input: call.input.to_string(),
+        });
+        if finish == Finish::CutOff {
+            return Err(anyhow!(
+                "Your reply was cut off, so this was not run. Do less at a time."
+            ));
+        }
+        self.tools.run(call, turn).await
+    }
+
+    fn record_result(&mut self, call: &ToolCall, result: Result<String>, turn: &Turn<'_>) {
+        let failed = result.is_err();
+        let output = result.unwrap_or_else(|error| format!("{error:#}"));
+        turn.report_activity(Activity::ToolResult {
+            output: self.tools.mask_output(call, &output),
+            failed,
+        });
+        self.history.push(Message::ToolResult {
+            id: call.id.clone(),
+            output,
+            failed,
+        });
+    }
+}
+
+#[async_trait::async_trait(?Send)]
+impl Worker for BuiltinWorker {
+    async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
+        if turn.conversation.is_none() {
+            self.history.clear();
+            turn.report_conversation(&new_conversation());
+        }
+        self.history.begin_turn(turn.prompt);
+        self.run_steps(turn).await?;
+        self.history
+            .save(&self.history_file)
+            .map_err(Failure::Fatal)
+    }
+
+    async fn stop(&mut self) -> String {
+        self.tools.stop().await;
+        let _ = self.history.save(&self.history_file);
+        String::new()
+    }
+}
