@@ -1,7 +1,7 @@
-//! Confines a command's writes to the workspace and temporary folders. Reading and the network stay open.
+//! Confines a command's writes to the workspace and temporary folders, with Landlock on Linux and
+//! Seatbelt on macOS. The command can still read files and use the network.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::process::Command;
@@ -23,7 +23,7 @@ const ALWAYS_WRITABLE: [&str; 9] = [
 
 pub struct Confinement {
     writable: Vec<PathBuf>,
-    /// Stands in for the user's cache folder, without which tools such as Go refuse to work.
+    /// This replaces the user's cache folder, because tools such as Go need one that is writable.
     cache: tempfile::TempDir,
 }
 
@@ -36,26 +36,19 @@ pub fn ensure_confinable() -> Result<()> {
     })
 }
 
-impl Launcher {
-    /// A launcher whose [`Launcher::shell`] is confined.
-    pub fn confined(self) -> Result<Self> {
-        let folders = [self.folder.clone(), std::env::temp_dir()]
+impl Confinement {
+    pub(super) fn new(workspace: &Path) -> Result<Self> {
+        let writable = [workspace.to_owned(), std::env::temp_dir()]
             .into_iter()
-            .chain(ALWAYS_WRITABLE.map(PathBuf::from));
-        let writable = folders
+            .chain(ALWAYS_WRITABLE.map(PathBuf::from))
             .filter_map(|path| path.canonicalize().ok())
             .collect();
         let cache = tempfile::Builder::new()
             .prefix("goalpost-cache-")
             .tempdir()?;
-        Ok(Self {
-            confinement: Some(Arc::new(Confinement { writable, cache })),
-            ..self
-        })
+        Ok(Self { writable, cache })
     }
-}
 
-impl Confinement {
     pub(super) fn command(&self, launcher: &Launcher, program: &Path) -> Result<Command> {
         let mut command = system::command(launcher, program, &self.writable)?;
         command.env("XDG_CACHE_HOME", self.cache.path());
@@ -75,7 +68,7 @@ mod system {
     pub const NEEDS: &str = "it takes Linux 6.2 or later, with Landlock turned on";
 
     fn ruleset(writable: &[PathBuf]) -> Result<RulesetCreated> {
-        // The third version is the first that also stops a file from being truncated.
+        // Version 3 of Landlock's ABI is the first that also stops a file from being truncated.
         let writes = AccessFs::from_write(ABI::V3);
         let mut ruleset = Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
@@ -97,18 +90,20 @@ mod system {
     }
 
     pub fn command(launcher: &Launcher, program: &Path, writable: &[PathBuf]) -> Result<Command> {
-        let (mut command, mut ruleset) = (launcher.command(program), Some(ruleset(writable)?));
+        let mut command = launcher.command(program);
+        let mut ruleset = Some(ruleset(writable)?);
         #[expect(
             unsafe_code,
             reason = "between fork and exec this makes two system calls, and allocates nothing"
         )]
         unsafe {
-            command.pre_exec(
-                move || match ruleset.take().map(RulesetCreated::restrict_self) {
+            command.pre_exec(move || {
+                let restricted = ruleset.take().map(RulesetCreated::restrict_self);
+                match restricted {
                     Some(Ok(_)) => Ok(()),
                     _ => Err(std::io::ErrorKind::PermissionDenied.into()),
-                },
-            );
+                }
+            });
         }
         Ok(command)
     }
@@ -116,16 +111,29 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
+    use std::process::Stdio;
+
     use super::{Command, Launcher, Path, PathBuf, Result};
+    use crate::process::log::CommandLog;
 
     pub const NEEDS: &str = "it takes macOS's sandbox-exec, outside any other sandbox";
     const SEATBELT: &str = "/usr/bin/sandbox-exec";
-    const PROFILE: &str = r#"(version 1) (allow default) (deny file-write*) (allow file-write* (regex #"^/dev/(fd/|ttys)"))"#;
+    const PROFILE: &str = concat!(
+        "(version 1) (allow default) (deny file-write*) ",
+        r#"(allow file-write* (regex #"^/dev/(fd/|ttys)"))"#
+    );
 
     pub fn probe() -> Result<()> {
-        let output = std::process::Command::new(SEATBELT)
+        let mut command = std::process::Command::new(SEATBELT);
+        command
             .args(["-p", PROFILE, "/usr/bin/true"])
-            .output()?;
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+        let child = command.spawn()?;
+        let mut log = CommandLog::started(&command, child.id());
+        let output = child.wait_with_output()?;
+        log.ended(output.status);
         anyhow::ensure!(
             output.status.success(),
             "{}",
@@ -136,8 +144,9 @@ mod system {
 
     #[expect(clippy::unnecessary_wraps, reason = "it can fail on Linux")]
     pub fn command(launcher: &Launcher, program: &Path, writable: &[PathBuf]) -> Result<Command> {
-        let (mut command, mut profile) = (launcher.command(SEATBELT), vec![PROFILE.to_owned()]);
-        // As parameters, so that no folder's name is read as part of the profile.
+        let mut command = launcher.command(SEATBELT);
+        let mut profile = vec![PROFILE.to_owned()];
+        // Paths are passed as parameters, so that no folder's name is parsed as profile syntax.
         for (index, path) in writable.iter().enumerate() {
             let mut parameter = std::ffi::OsString::from(format!("W{index}="));
             parameter.push(path);

@@ -1,4 +1,4 @@
-//! Waits for blocking work for a limited time, and says what it waits for when that takes long.
+//! Waits for blocking work under a timeout, and tells the user what it waits for if that is slow.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -9,19 +9,21 @@ use crate::goal::format_duration;
 use crate::hint::hinted;
 use crate::notice;
 
-/// How often a wait looks at the clock. An answer ends the wait at once.
+/// A wait checks the clock this often. An answer ends it at once, without waiting for a tick.
 const TICK: Duration = Duration::from_millis(100);
 const NOTICE_DELAY: Duration = Duration::from_secs(2);
 
-/// How long one kind of work may take, unless the user's `variable` says otherwise.
+/// Says how long one kind of work may take.
 #[derive(Clone, Copy)]
 pub struct Timeout {
+    /// The user can override the default with this environment variable.
     pub variable: &'static str,
     pub default: Duration,
-    /// What to try when the time has run out, besides allowing more.
+    /// The hint of a timeout error starts with this advice.
     pub advice: &'static str,
 }
 
+/// Applies a [`Timeout`] to one named piece of work.
 pub struct Deadline {
     what: String,
     limit: Duration,
@@ -30,32 +32,34 @@ pub struct Deadline {
 }
 
 impl Timeout {
-    /// `what` completes "Waiting for".
+    /// `what` names the work, and is shown after the words "Waiting for".
     pub fn for_work(self, what: impl Into<String>) -> Result<Deadline> {
-        let chosen = std::env::var(self.variable).unwrap_or_default();
-        let limit = match chosen.trim() {
-            "" => self.default,
-            text => humantime::parse_duration(text)
-                .ok()
-                .filter(|limit| !limit.is_zero())
-                .ok_or_else(|| {
-                    hinted(
-                        format!("{} is `{text}`, which is no length of time", self.variable),
-                        "write it like `90s` or `2h`",
-                    )
-                })?,
-        };
         Ok(Deadline {
             what: what.into(),
-            limit,
+            limit: self.limit()?,
             timeout: self,
             is_announced: true,
         })
     }
+
+    fn limit(self) -> Result<Duration> {
+        let value = std::env::var(self.variable).unwrap_or_default();
+        let text = value.trim();
+        if text.is_empty() {
+            return Ok(self.default);
+        }
+        match humantime::parse_duration(text) {
+            Ok(limit) if !limit.is_zero() => Ok(limit),
+            _ => Err(hinted(
+                format!("{} is `{text}`, which is no length of time", self.variable),
+                "write it like `90s` or `2h`",
+            )),
+        }
+    }
 }
 
 impl Deadline {
-    /// For work whose progress the user already sees.
+    /// Turns off the "Waiting for" notice, as when the user already sees the work's progress.
     pub fn unannounced(self) -> Self {
         Self {
             is_announced: false,
@@ -63,11 +67,12 @@ impl Deadline {
         }
     }
 
-    /// The next of `answers`. `meanwhile` is called at each tick, and its error ends the wait.
+    /// Waits for the next of `answers`. It calls `poll` at each tick, and an error from that ends
+    /// the wait.
     pub fn receive<T>(
         &self,
         answers: &Receiver<T>,
-        mut meanwhile: impl FnMut() -> Result<()>,
+        mut poll: impl FnMut() -> Result<()>,
     ) -> Result<T> {
         let started = Instant::now();
         let mut announcement = None;
@@ -75,32 +80,26 @@ impl Deadline {
             match answers.recv_timeout(TICK.min(self.limit)) {
                 Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Disconnected) => bail!("{} ended with no answer", self.what),
-                Err(RecvTimeoutError::Timeout) => meanwhile()?,
+                Err(RecvTimeoutError::Timeout) => poll()?,
             }
             if started.elapsed() >= self.limit {
-                return Err(self.missed());
+                return Err(self.timeout_error());
             }
             if self.is_announced && started.elapsed() >= NOTICE_DELAY && announcement.is_none() {
-                let text = format!(
-                    "Waiting for {}, for up to {}",
-                    self.what,
-                    format_duration(self.limit)
-                );
+                let limit = format_duration(self.limit);
+                let text = format!("Waiting for {}, for up to {limit}", self.what);
                 announcement = Some(notice::begin(&text, true));
             }
         }
     }
 
-    fn missed(&self) -> anyhow::Error {
+    fn timeout_error(&self) -> anyhow::Error {
+        let limit = format_duration(self.limit);
         let Timeout {
             variable, advice, ..
         } = self.timeout;
         hinted(
-            format!(
-                "timed out after {} waiting for {}",
-                format_duration(self.limit),
-                self.what
-            ),
+            format!("timed out after {limit} waiting for {}", self.what),
             format!("{advice}, or allow more time with {variable}"),
         )
     }

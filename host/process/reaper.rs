@@ -1,252 +1,268 @@
-//! Makes children die with the host, even when the host is killed outright.
+//! Makes children die with goalpost, even when goalpost is killed with SIGKILL.
 //!
-//! A second goalpost process holds one end of a pipe, over which it hears which groups are alive.
-//! The kernel closes the other end when the host dies, and the second process then kills them.
-//! Where there is a `/proc`, it also finds by a variable those that left their group.
+//! A second goalpost process, the watchdog, reads the IDs of the live process groups from a pipe.
+//! The kernel closes that pipe when goalpost dies, and the watchdog then kills those groups. Every
+//! child also inherits a marker variable, so that where there is a `/proc`, a process that has left
+//! its group is found too.
 
 use std::io::{BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
-/// Not "goalpost", or `pkill -9 goalpost` would kill it before it could stop the workers.
-const PROCESS_NAME: &str = "gp-reaper";
-/// Only a process that waits on a device, or on a suspended child of `vfork`, takes so long to stop.
+use super::log::CommandLog;
+
+/// The name must not contain "goalpost", or `pkill -9 goalpost` would kill the watchdog before it
+/// could stop the workers.
+const WATCHDOG_NAME: &str = "gp-reaper";
+/// Only a process that waits on a device, or on a suspended child of `vfork`, is this slow to stop.
 const SUSPEND_TIMEOUT: Duration = Duration::from_millis(500);
+const MAX_KILL_PASSES: usize = 10;
 
 pub struct Reaper {
-    /// The name of a variable that every descendant inherits.
+    /// Every descendant inherits an environment variable of this name.
     marker: String,
-    watched: Mutex<Watched>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Watched {
+struct State {
     groups: Vec<Pid>,
-    process: Option<Child>,
-    /// The processes that are suspended, besides the groups. `None` while everything may run.
+    watchdog: Option<Watchdog>,
+    /// These marked processes were sent SIGSTOP. It is `None` while nothing is suspended.
     suspended: Option<Vec<Pid>>,
 }
 
 impl Reaper {
-    /// The hidden subcommand that runs [`serve_as_reaper`].
+    /// This hidden subcommand runs [`serve_as_reaper`].
     pub const SUBCOMMAND: &str = "__reap";
 
     pub fn new() -> Self {
         Self {
             marker: format!("GOALPOST_RUN_{}", uuid::Uuid::new_v4().simple()),
-            watched: Mutex::default(),
+            state: Mutex::default(),
         }
     }
 
-    fn watched(&self) -> MutexGuard<'_, Watched> {
-        self.watched
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Starts the second process on first use, so that a command which runs nothing pays nothing.
-    pub(super) fn mark(&self, command: &mut tokio::process::Command) -> Result<()> {
+    /// Sets the marker variable, by which `command` and its descendants are found later.
+    pub(super) fn mark(&self, command: &mut Command) {
         command.env(&self.marker, "1");
-        self.start()
     }
 
-    pub(super) fn marker(&self) -> &str {
-        &self.marker
-    }
-
-    pub(super) fn start(&self) -> Result<()> {
-        let mut watched = self.watched();
-        if watched.process.is_none() {
-            let mut reaper = Command::new(std::env::current_exe()?);
-            reaper
-                .arg0(PROCESS_NAME)
-                .args([Self::SUBCOMMAND, &self.marker])
-                .env_clear()
-                .current_dir("/")
-                .process_group(0);
-            reaper
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            watched.process = Some(
-                reaper
-                    .spawn()
-                    .context("cannot start the process that stops children")?,
-            );
+    /// Starts the watchdog unless it is running. It is not started by [`Self::new`], so that a
+    /// goalpost command that runs no children does not pay for it.
+    pub(super) fn start_watchdog(&self) -> Result<()> {
+        let mut state = self.state();
+        if state.watchdog.is_none() {
+            state.watchdog = Some(Watchdog::start(&self.marker)?);
         }
         Ok(())
     }
 
-    /// Ends the second process, and kills nothing else.
-    pub(super) fn dismiss(&self) {
-        if let Some(mut process) = self.watched().process.take() {
-            let _ = process.kill();
-            let _ = process.wait();
+    /// Ends the watchdog, and leaves the watched processes running.
+    pub(super) fn stop_watchdog(&self) {
+        let mut state = self.state();
+        if let Some(watchdog) = state.watchdog.take() {
+            watchdog.stop();
         }
     }
 
     pub(super) fn watch(&self, group: Pid) {
-        self.update(|groups| groups.push(group));
+        self.update_groups(|groups| groups.push(group));
     }
 
-    pub(super) fn forget(&self, group: Pid) {
-        self.update(|groups| groups.retain(|watched| *watched != group));
+    pub(super) fn unwatch(&self, group: Pid) {
+        self.update_groups(|groups| groups.retain(|watched| *watched != group));
     }
 
-    /// The ID of a group that has ended may be given to a stranger.
-    pub(super) fn forget_ended(&self) {
-        self.update(|groups| groups.retain(|group| test_kill_process_group(*group).is_ok()));
+    /// Drops the groups that have ended, because their IDs may be reused by unrelated processes.
+    pub(super) fn unwatch_ended(&self) {
+        self.update_groups(|groups| groups.retain(|group| test_kill_process_group(*group).is_ok()));
     }
 
-    fn update(&self, change: impl FnOnce(&mut Vec<Pid>)) {
-        let Watched {
-            groups, process, ..
-        } = &mut *self.watched();
-        change(groups);
-        let ids: Vec<String> = groups
-            .iter()
-            .map(|group| group.as_raw_nonzero().to_string())
-            .collect();
-        if let Some(pipe) = process.as_mut().and_then(|process| process.stdin.as_mut()) {
-            let _ = pipe.write_all((ids.join(" ") + "\n").as_bytes());
+    fn update_groups(&self, change: impl FnOnce(&mut Vec<Pid>)) {
+        let state = &mut *self.state();
+        change(&mut state.groups);
+        if let Some(watchdog) = &mut state.watchdog {
+            watchdog.send(&state.groups);
         }
     }
 
-    /// Suspends all that is still running, and returns when none of it can write any more. False if there was nothing.
+    /// Sends SIGSTOP to all descendants, and waits until they have stopped and so cannot write.
+    /// Returns whether there were any.
     pub fn suspend(&self) -> bool {
-        let mut watched = self.watched();
-        if watched.process.is_none() {
+        let mut state = self.state();
+        if state.watchdog.is_none() {
             return false;
         }
-        let stopped_groups = watched
-            .groups
-            .iter()
-            .filter(|group| kill_process_group(**group, Signal::STOP).is_ok())
-            .count();
-        let suspended = watched.suspended.get_or_insert_default();
+        let mut has_stopped_group = false;
+        for group in &state.groups {
+            let signalled = kill_process_group(*group, Signal::STOP);
+            has_stopped_group |= signalled.is_ok();
+        }
+        let suspended = state.suspended.get_or_insert_default();
         let started = Instant::now();
-        // A process may fork between the look and the signal, and takes a moment to stop, so look again.
+        // A process may fork between the scan and the signal, and takes a moment to stop, so the
+        // scan repeats until it finds nothing running.
         while started.elapsed() < SUSPEND_TIMEOUT {
-            let marked = marked_processes(&self.marker);
-            let running: Vec<Pid> = marked
-                .into_iter()
-                .filter(|id| !suspended.contains(id) || !is_stopped(*id))
-                .collect();
+            let mut running = marked_processes(&self.marker);
+            running.retain(|id| !suspended.contains(id) || !is_stopped(*id));
             if running.is_empty() {
                 break;
             }
             for id in running {
                 let _ = kill_process(id, Signal::STOP);
-                suspended.extend((!suspended.contains(&id)).then_some(id));
+                if !suspended.contains(&id) {
+                    suspended.push(id);
+                }
             }
         }
-        stopped_groups > 0 || !suspended.is_empty()
+        has_stopped_group || !suspended.is_empty()
     }
 
-    /// Lets all that was suspended run again.
+    /// Sends SIGCONT to everything that [`Self::suspend`] stopped.
     pub fn release(&self) {
-        let mut watched = self.watched();
-        if let Some(suspended) = watched.suspended.take() {
-            for group in &watched.groups {
-                let _ = kill_process_group(*group, Signal::CONT);
-            }
-            for id in suspended {
-                let _ = kill_process(id, Signal::CONT);
-            }
+        let mut state = self.state();
+        let Some(suspended) = state.suspended.take() else {
+            return;
+        };
+        for group in &state.groups {
+            let _ = kill_process_group(*group, Signal::CONT);
+        }
+        for id in suspended {
+            let _ = kill_process(id, Signal::CONT);
         }
     }
 
-    /// Kills all that is still running, and returns when that is done.
+    /// Kills every descendant that is still running, and then the watchdog.
     pub fn reap(&self) {
-        let Watched {
-            groups, process, ..
-        } = std::mem::take(&mut *self.watched());
-        if let Some(mut process) = process {
-            kill_all(&groups, &self.marker);
-            let _ = process.kill();
-            let _ = process.wait();
+        let state = std::mem::take(&mut *self.state());
+        if let Some(watchdog) = state.watchdog {
+            kill_all(&state.groups, &self.marker);
+            watchdog.stop();
         }
     }
 }
 
+/// Holds goalpost's end of the process that runs [`serve_as_reaper`].
+struct Watchdog {
+    process: Child,
+    log: CommandLog,
+}
+
+impl Watchdog {
+    fn start(marker: &str) -> Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command
+            .arg0(WATCHDOG_NAME)
+            .args([Reaper::SUBCOMMAND, marker])
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let process = command
+            .spawn()
+            .context("cannot start the process that stops children")?;
+        let log = CommandLog::started(&command, process.id());
+        Ok(Self { process, log })
+    }
+
+    /// Sends the whole list as one line, which replaces the line before it.
+    fn send(&mut self, groups: &[Pid]) {
+        let ids: Vec<String> = groups
+            .iter()
+            .map(|group| group.as_raw_nonzero().to_string())
+            .collect();
+        let line = ids.join(" ") + "\n";
+        if let Some(pipe) = &mut self.process.stdin {
+            let _ = pipe.write_all(line.as_bytes());
+        }
+    }
+
+    fn stop(mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        self.log.killed();
+    }
+}
+
+/// Runs the watchdog: it reads stdin to its end, and then kills the groups on the last line.
 pub fn serve_as_reaper(marker: &str) {
-    let _ = std::fs::write("/proc/self/comm", PROCESS_NAME);
-    let last = std::io::stdin()
-        .lock()
-        .lines()
-        .map_while(Result::ok)
-        .last()
-        .unwrap_or_default();
-    let groups: Vec<Pid> = last
-        .split(' ')
-        .filter_map(|id| Pid::from_raw(id.parse().ok()?))
-        .collect();
+    let _ = std::fs::write("/proc/self/comm", WATCHDOG_NAME);
+    let lines = std::io::stdin().lock().lines();
+    let last_line = lines.map_while(Result::ok).last().unwrap_or_default();
+    let groups: Vec<Pid> = last_line.split(' ').filter_map(parse_pid).collect();
     kill_all(&groups, marker);
-    // A child that was just being started showed no variables yet.
+    // A child that was between fork and exec did not show the marker yet, so it needs another pass.
     std::thread::sleep(Duration::from_millis(100));
     kill_all(&[], marker);
+}
+
+fn parse_pid(text: &str) -> Option<Pid> {
+    Pid::from_raw(text.parse().ok()?)
 }
 
 fn kill_all(groups: &[Pid], marker: &str) {
     for group in groups {
         let _ = kill_process_group(*group, Signal::KILL);
     }
-    // A process may fork between the look and the kill, so look again.
-    for _ in 0..10 {
-        let strays = marked_processes(marker);
-        if strays.is_empty() {
+    // A process may fork between the scan and the kill, so the scan repeats.
+    for _ in 0..MAX_KILL_PASSES {
+        let survivors = marked_processes(marker);
+        if survivors.is_empty() {
             break;
         }
-        for stray in strays {
-            let _ = kill_process(stray, Signal::KILL);
+        for id in survivors {
+            let _ = kill_process(id, Signal::KILL);
         }
     }
 }
 
-/// One that has ended counts as stopped.
+/// Reads the process's state from `/proc`. A process that has exited counts as stopped.
 fn is_stopped(id: Pid) -> bool {
-    let stat =
-        std::fs::read_to_string(format!("/proc/{}/stat", id.as_raw_nonzero())).unwrap_or_default();
+    let path = format!("/proc/{}/stat", id.as_raw_nonzero());
+    let stat = std::fs::read_to_string(path).unwrap_or_default();
     stat.rsplit_once(") ")
         .is_none_or(|(_, fields)| fields.starts_with(['T', 't', 'Z', 'X']))
 }
 
+/// Scans `/proc` for the processes that have the marker variable in their environment.
 fn marked_processes(marker: &str) -> Vec<Pid> {
-    let entry = format!("{marker}=1");
-    let if_marked = |process: std::fs::DirEntry| {
-        let id = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
+    let assignment = format!("{marker}=1");
+    let id_if_marked = |process: std::fs::DirEntry| {
+        let id = parse_pid(process.file_name().to_str()?)?;
         let environment = std::fs::read(process.path().join("environ")).ok()?;
-        environment
-            .split(|byte| *byte == 0)
-            .any(|variable| variable == entry.as_bytes())
-            .then_some(id)
+        let mut variables = environment.split(|byte| *byte == 0);
+        let is_marked = variables.any(|variable| variable == assignment.as_bytes());
+        is_marked.then_some(id)
     };
-    std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(if_marked)
-        .collect()
+    let Ok(processes) = std::fs::read_dir("/proc") else {
+        return Vec::new();
+    };
+    processes.flatten().filter_map(id_if_marked).collect()
 }
 
-/// Whether `ancestor` started this process, however indirectly. Without a `/proc` it sees only the parent.
+/// Returns whether `ancestor` started this process, however indirectly. Without a `/proc`, only the
+/// direct parent is checked.
 pub fn is_descendant_of(ancestor: i32) -> bool {
-    let parent_of = |id: &i32| {
-        let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("PPid:"))?
-            .trim()
-            .parse()
-            .ok()
-    };
     let parent = Pid::as_raw(rustix::process::getppid());
-    std::iter::successors(Some(parent), parent_of)
+    std::iter::successors(Some(parent), |id| parent_of(*id))
         .take_while(|id| *id > 0)
         .any(|id| id == ancestor)
+}
+
+fn parent_of(id: i32) -> Option<i32> {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    parent.trim().parse().ok()
 }

@@ -1,4 +1,5 @@
-//! A tool's process, which is killed with all that it started when goalpost gives up on it or dies.
+//! Supervises a tool's process. If goalpost stops waiting for it, or dies, the tool is killed with
+//! everything that it started.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
@@ -9,82 +10,98 @@ use anyhow::{Context, Result};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use super::log::CommandLog;
 use super::{Deadline, Reaper};
 
-/// On a terminal a tool stays in goalpost's process group, where it can ask for a passphrase and hears Ctrl-C.
+/// On a terminal, a tool stays in goalpost's process group, so that it can ask for a passphrase and
+/// receives Ctrl-C.
 static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
 
 pub struct Supervised {
     pub child: Child,
-    /// Its process starts only once the tool has kept goalpost waiting, so a quick call does not pay for it.
+    /// Its watchdog starts only after the first tick of a wait, so a quick call does not pay for a
+    /// second process.
     reaper: Reaper,
     group: Option<Pid>,
     is_watched: bool,
-    has_ended: bool,
+    has_exited: bool,
+    log: CommandLog,
 }
 
 impl Supervised {
-    pub fn spawn(command: &mut Command) -> Result<Self> {
+    pub(super) fn spawn(command: &mut Command) -> Result<Self> {
         let reaper = Reaper::new();
-        command.env(reaper.marker(), "1");
-        if !*HAS_TERMINAL {
+        reaper.mark(command);
+        let has_own_group = !*HAS_TERMINAL;
+        if has_own_group {
             command.process_group(0);
         }
         let child = command
             .spawn()
             .with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        let group = (!*HAS_TERMINAL).then(|| Pid::from_child(&child));
         Ok(Self {
+            group: has_own_group.then(|| Pid::from_child(&child)),
+            log: CommandLog::started(command, child.id()),
             child,
             reaper,
-            group,
             is_watched: false,
-            has_ended: false,
+            has_exited: false,
         })
     }
 
-    /// Waits for the next of `answers`, which another thread reads from this process.
+    /// Waits for the next of `answers`, which another thread reads from this process. It calls
+    /// `poll` at each tick, and an error from that ends the wait.
     pub fn receive<T>(
         &mut self,
         answers: &Receiver<T>,
         deadline: &Deadline,
-        goes_on: impl Fn() -> Result<()>,
+        poll: impl Fn() -> Result<()>,
     ) -> Result<T> {
         deadline.receive(answers, || {
-            if !self.is_watched {
-                self.reaper.start()?;
-                self.group
-                    .into_iter()
-                    .for_each(|group| self.reaper.watch(group));
-                self.is_watched = true;
-            }
-            goes_on()
+            self.ensure_watched()?;
+            poll()
         })
     }
 
-    pub fn wait(
+    fn ensure_watched(&mut self) -> Result<()> {
+        if self.is_watched {
+            return Ok(());
+        }
+        self.reaper.start_watchdog()?;
+        if let Some(group) = self.group {
+            self.reaper.watch(group);
+        }
+        self.is_watched = true;
+        Ok(())
+    }
+
+    pub(super) fn wait(
         mut self,
         deadline: &Deadline,
-        goes_on: impl Fn() -> Result<()>,
+        poll: impl Fn() -> Result<()>,
     ) -> Result<ExitStatus> {
-        let (ended, ending) = mpsc::channel();
+        let (sender, exited) = mpsc::channel();
         let id = Pid::from_child(&self.child);
-        // The thread does not collect the status, so the ID cannot pass to a stranger before a kill.
+        // With `NOWAIT` the child stays a zombie, so its ID cannot be reused before a kill.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         std::thread::Builder::new().spawn(move || {
-            ended.send(retry_on_intr(|| waitid(WaitId::Pid(id), options)).map(drop))
+            let waited = retry_on_intr(|| waitid(WaitId::Pid(id), options));
+            sender.send(waited.map(drop))
         })?;
-        self.receive(&ending, deadline, goes_on)??;
-        self.has_ended = true;
-        Ok(self.child.wait()?)
+        self.receive(&exited, deadline, poll)??;
+        self.has_exited = true;
+        let status = self.child.wait()?;
+        self.log.ended(status);
+        Ok(status)
     }
 }
 
 impl Drop for Supervised {
     fn drop(&mut self) {
-        if self.has_ended {
-            // A daemon that the tool started on purpose, such as a cache of credentials, lives on.
-            return self.reaper.dismiss();
+        if self.has_exited {
+            // A daemon that the tool started on purpose, such as a credential cache, keeps running.
+            self.reaper.stop_watchdog();
+            return;
         }
         if let Some(group) = self.group {
             let _ = kill_process_group(group, Signal::KILL);
@@ -92,5 +109,6 @@ impl Drop for Supervised {
         let _ = self.child.kill();
         self.reaper.reap();
         let _ = self.child.wait();
+        self.log.killed();
     }
 }

@@ -1,24 +1,30 @@
-//! Runs one of the user's own tools to its end, outside any goal.
+//! Runs one of the user's own tools outside any goal, and blocks until it exits.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::log::CommandLog;
 use super::{Deadline, Supervised};
 use crate::goal::format_duration;
 use crate::text::encoding::decode;
 use crate::text::terminal::short;
 
-/// A run of a tool that starts programs of its own, as git and compilers do. None of them outlives a failed wait.
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(200);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_QUERY_BYTES: u64 = 1 << 20;
+
+/// Runs a tool that starts programs of its own, as git and compilers do. If the wait fails, all of
+/// them are killed.
 pub struct Tool<'a> {
     pub deadline: Deadline,
     pub stdin: &'a [u8],
-    /// The most that it may print on either stream.
+    /// The tool may print this much on each of stdout and stderr.
     pub max_bytes: u64,
-    /// Whether its stderr goes straight to the user.
+    /// When this is set, the tool's stderr goes straight to the user and is not captured.
     pub shows_stderr: bool,
 }
 
@@ -32,52 +38,88 @@ impl Tool<'_> {
         }
     }
 
-    /// `goes_on` is asked now and then whether the tool may go on.
-    pub fn run(&self, command: &mut Command, goes_on: impl Fn() -> Result<()>) -> Result<Output> {
+    /// Runs `command`, and calls `poll` while it waits. An error from `poll` kills the tool.
+    pub fn run(&self, command: &mut Command, poll: impl Fn() -> Result<()>) -> Result<Output> {
         let streams = Streams::attach(command, self.stdin, self.max_bytes)?;
         if self.shows_stderr {
             command.stderr(Stdio::inherit());
         }
         let status = Supervised::spawn(command)?.wait(&self.deadline, || {
-            streams.ensure_bounded()?;
-            goes_on()
+            streams.ensure_within_limit()?;
+            poll()
         })?;
         streams.into_output(status)
     }
 }
 
-/// It keeps the terminal, so that it can ask for a passphrase. `goes_on` is asked now and then whether it may.
+/// Runs `command` in goalpost's own process group, so that it can ask for a passphrase. It calls
+/// `poll` while it waits, and an error from that kills the program.
 pub fn run_tool(
     command: &mut Command,
     stdin: &[u8],
-    time: Duration,
+    timeout: Duration,
     max_bytes: u64,
-    goes_on: impl Fn() -> Result<()>,
+    poll: impl Fn() -> Result<()>,
 ) -> Result<Output> {
     let streams = Streams::attach(command, stdin, max_bytes)?;
-    let name = &streams.program;
     let mut child = command
         .spawn()
-        .with_context(|| format!("cannot run {name}"))?;
+        .with_context(|| format!("cannot run {}", streams.program))?;
+    let mut log = CommandLog::started(command, child.id());
+    match poll_until_exit(&mut child, &streams, timeout, poll) {
+        Ok(status) => {
+            log.ended(status);
+            streams.into_output(status)
+        }
+        Err(error) => {
+            if child.kill().is_ok() {
+                let _ = child.wait();
+            }
+            log.killed();
+            Err(error)
+        }
+    }
+}
+
+fn poll_until_exit(
+    child: &mut Child,
+    streams: &Streams,
+    timeout: Duration,
+    poll: impl Fn() -> Result<()>,
+) -> Result<ExitStatus> {
     let started = Instant::now();
-    let mut wait = || loop {
+    loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
-        streams.ensure_bounded()?;
+        streams.ensure_within_limit()?;
         ensure!(
-            started.elapsed() < time,
-            "{name} did not end within {}",
-            format_duration(time)
+            started.elapsed() < timeout,
+            "{} did not end within {}",
+            streams.program,
+            format_duration(timeout)
         );
-        goes_on()?;
-        std::thread::sleep((started.elapsed() / 8).min(Duration::from_millis(200)));
-    };
-    let status = wait().inspect_err(|_| drop(child.kill().and_then(|()| child.wait())))?;
-    streams.into_output(status)
+        poll()?;
+        // The interval grows with the wait, so that the exit of a quick program is noticed at once.
+        std::thread::sleep((started.elapsed() / 8).min(MAX_POLL_INTERVAL));
+    }
 }
 
-/// Files, because a pipe would have to be drained, and a daemon that the tool starts would hold it open.
+/// Runs a quick query such as `git --version`, and returns the start of its answer as one line.
+pub fn program_output(program: &str, arguments: &[&str]) -> Result<String> {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let output = run_tool(&mut command, &[], QUERY_TIMEOUT, MAX_QUERY_BYTES, || Ok(()))?;
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        short(&decode(&output.stderr), 300)
+    );
+    Ok(short(&decode(&output.stdout), 100))
+}
+
+/// Connects a tool's standard streams to temporary files. A pipe would have to be drained, and a
+/// daemon that the tool starts would hold it open.
 struct Streams {
     program: String,
     stdout: File,
@@ -86,13 +128,15 @@ struct Streams {
 }
 
 impl Streams {
-    fn attach(command: &mut Command, stdin: &[u8], max_bytes: u64) -> Result<Self> {
+    fn attach(command: &mut Command, input: &[u8], max_bytes: u64) -> Result<Self> {
         let temporary = || tempfile::tempfile().context("cannot create a temporary file");
-        let (mut input, stdout, stderr) = (temporary()?, temporary()?, temporary()?);
-        input.write_all(stdin)?;
-        input.rewind()?;
+        let mut stdin = temporary()?;
+        let stdout = temporary()?;
+        let stderr = temporary()?;
+        stdin.write_all(input)?;
+        stdin.rewind()?;
         command
-            .stdin(input)
+            .stdin(stdin)
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?);
         Ok(Self {
@@ -103,14 +147,11 @@ impl Streams {
         })
     }
 
-    fn ensure_bounded(&self) -> Result<()> {
-        let bytes = self
-            .stdout
-            .metadata()?
-            .len()
-            .max(self.stderr.metadata()?.len());
+    fn ensure_within_limit(&self) -> Result<()> {
+        let stdout_bytes = self.stdout.metadata()?.len();
+        let stderr_bytes = self.stderr.metadata()?.len();
         ensure!(
-            bytes <= self.max_bytes,
+            stdout_bytes.max(stderr_bytes) <= self.max_bytes,
             "{} gave more than {} MiB",
             self.program,
             self.max_bytes >> 20
@@ -119,34 +160,18 @@ impl Streams {
     }
 
     fn into_output(self, status: ExitStatus) -> Result<Output> {
-        self.ensure_bounded()?;
-        let read = |mut file: File| {
-            let mut bytes = Vec::new();
-            file.rewind()
-                .and_then(|()| file.read_to_end(&mut bytes))
-                .map(|_| bytes)
-        };
+        self.ensure_within_limit()?;
         Ok(Output {
             status,
-            stdout: read(self.stdout)?,
-            stderr: read(self.stderr)?,
+            stdout: read_from_start(self.stdout)?,
+            stderr: read_from_start(self.stderr)?,
         })
     }
 }
 
-/// Runs a quick query such as `git --version`, and gives the start of its answer as one line.
-pub fn program_output(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = run_tool(
-        Command::new(program).args(arguments),
-        &[],
-        Duration::from_secs(30),
-        1 << 20,
-        || Ok(()),
-    )?;
-    ensure!(
-        output.status.success(),
-        "{program} failed: {}",
-        short(&decode(&output.stderr), 300)
-    );
-    Ok(short(&decode(&output.stdout), 100))
+fn read_from_start(mut file: File) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
 
 use anyhow::{Context, Result};
 
@@ -12,13 +11,8 @@ use super::root::is_of_home;
 use super::snapshot::escape;
 use super::{Entry, Kind, Snapshot};
 use crate::hint::hinted;
-use crate::process::{GIT_TIMEOUT, Tool, remove_git_variables};
+use crate::process::{GitCommand, GitFailure};
 use crate::text::encoding::decode;
-
-/// git ran to its end, and refused.
-#[derive(Debug, thiserror::Error)]
-#[error("git failed: {0}")]
-pub struct Refusal(String);
 
 #[derive(Clone)]
 pub struct Git {
@@ -124,56 +118,6 @@ pub fn is_repository(folder: &Path) -> bool {
     folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
 }
 
-pub fn command(folder: &Path) -> Command {
-    let mut git = Command::new("git");
-    remove_git_variables(&mut git);
-    // A repository's own config could otherwise run a program, or have the index rewritten.
-    git.args([
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "core.hooksPath=/dev/null",
-        "-c",
-        "core.splitIndex=false",
-    ]);
-    git.envs([
-        ("GIT_OPTIONAL_LOCKS", "0"),
-        ("GIT_NO_REPLACE_OBJECTS", "1"),
-        ("GIT_TERMINAL_PROMPT", "0"),
-    ]);
-    git.current_dir(folder);
-    git
-}
-
-/// Runs `git`, which is from [`command`], under its deadline. The first of `arguments` is the subcommand.
-pub fn run(mut git: Command, arguments: &[impl AsRef<OsStr>], stdin: &[u8]) -> Result<Output> {
-    let subcommand = arguments[0].as_ref().to_string_lossy();
-    let filters = if matches!(&*subcommand, "checkout-index" | "hash-object") {
-        " and its filters"
-    } else {
-        ""
-    };
-    let deadline = GIT_TIMEOUT.for_work(format!("`git {subcommand}`{filters}"))?;
-    Tool {
-        stdin,
-        ..Tool::new(deadline)
-    }
-    .run(git.args(arguments), || Ok(()))
-}
-
-pub fn stdout_of(output: Output) -> Result<Vec<u8>> {
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    let said = decode(output.stderr.trim_ascii());
-    Err(Refusal(if said.is_empty() {
-        output.status.to_string()
-    } else {
-        said.into_owned()
-    })
-    .into())
-}
-
 pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(0, output)
@@ -215,7 +159,7 @@ impl Git {
     }
 
     pub fn ask_with(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        stdout_of(run(command(&self.folder), arguments, input)?)
+        GitCommand::new(&self.folder, arguments).stdin(input).run()
     }
 
     /// A file in `.git`. Only git knows where a linked worktree or a submodule keeps it.
@@ -235,11 +179,12 @@ impl Git {
 
     /// For a subcommand that says "there is none" with exit code 1. Any other failure is an error.
     pub fn look_up(&self, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
-        let output = run(command(&self.folder), arguments, &[])?;
-        if output.status.code() == Some(1) {
-            Ok(None)
-        } else {
-            stdout_of(output).map(Some)
+        match self.ask(arguments) {
+            Ok(stdout) => Ok(Some(stdout)),
+            Err(error) => match error.downcast_ref::<GitFailure>() {
+                Some(failure) if failure.status.code() == Some(1) => Ok(None),
+                _ => Err(error),
+            },
         }
     }
 

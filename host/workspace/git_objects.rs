@@ -2,14 +2,13 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::process::{ChildStdin, ChildStdout};
 use std::sync::mpsc::{self, Receiver};
 
 use anyhow::{Context, Result, ensure};
 
-use super::git::command;
 use crate::hint::hinted;
-use crate::process::{Deadline, GIT_TIMEOUT, Supervised};
+use crate::process::{Deadline, GitCommand, Supervised};
 
 pub struct Objects {
     process: Supervised,
@@ -21,13 +20,8 @@ pub struct Objects {
 
 impl Objects {
     pub fn open(folder: &Path) -> Result<Self> {
-        let deadline = GIT_TIMEOUT.for_work("`git cat-file`")?;
-        let mut git = command(folder);
-        git.args(["cat-file", "--batch"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut process = Supervised::spawn(&mut git)?;
+        let git = GitCommand::new(folder, &["cat-file", "--batch"]);
+        let (mut process, deadline) = git.spawn_piped()?;
         let requests = process.child.stdin.take().context("git has no stdin")?;
         let mut stdout = BufReader::new(process.child.stdout.take().context("git has no stdout")?);
         // A read cannot be given a deadline, so a thread reads. It ends when git does.

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::git::{Git, TreeEntry, command, run, stdout_of};
+use super::git::{Git, TreeEntry};
+use crate::process::GitCommand;
 use crate::text::encoding::decode;
 
 impl Git {
@@ -60,17 +61,14 @@ pub struct Scratch {
 
 impl Scratch {
     fn ask(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Vec<u8>> {
-        let mut git = command(&self.inside);
-        git.env("GIT_DIR", &self.git_folder)
+        GitCommand::new(&self.inside, arguments)
+            .env("GIT_DIR", &self.git_folder)
             .env("GIT_WORK_TREE", &self.top)
-            .env("GIT_INDEX_FILE", self.folder.path().join("index"));
-        git.args([
-            "-c",
-            "core.sparseCheckout=false",
-            "-c",
-            "core.safecrlf=false",
-        ]);
-        stdout_of(run(git, arguments, input)?)
+            .env("GIT_INDEX_FILE", self.folder.path().join("index"))
+            .config("core.sparseCheckout", "false")
+            .config("core.safecrlf", "false")
+            .stdin(input)
+            .run()
     }
 
     fn place(&self, path: &[u8]) -> PathBuf {

@@ -15,12 +15,13 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::git::{Git, Refusal, is_repository};
+use super::git::{Git, is_repository};
 use super::ignores::{Matcher, Rules, read_rules};
 use super::snapshot::{escape, is_within};
 use super::unseen::Skipped;
 use super::{Entry, Globs, Kind, Snapshot, Stamp, Workspace};
 use crate::generated::is_generated;
+use crate::process::GitFailure;
 use crate::store::if_present;
 
 struct Walk<'a> {
@@ -362,7 +363,7 @@ impl Walk<'_> {
                     rules.excludes_of(&top),
                     Some(tracked.under(&folder.raw_prefix)),
                 ),
-                Some(Err(error)) if !error.is::<Refusal>() => return Err(error),
+                Some(Err(error)) if !error.is::<GitFailure>() => return Err(error),
                 // What git will not open, such as a test's fixture, is a plain folder.
                 _ => return Ok(None),
             }

@@ -1,0 +1,86 @@
+//! Builds and starts the commands of one workspace: workers, evaluators and checks.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::process::Command;
+
+use super::confine::Confinement;
+use super::{Group, Reaper, remove_git_variables};
+use crate::secrets::Secrets;
+
+/// Everything that a goal runs finds the goal's ID in this variable.
+pub const GOAL_VARIABLE: &str = "GOALPOST_GOAL";
+
+const SHELL: &str = "/bin/sh";
+
+#[derive(Clone)]
+pub struct Launcher {
+    pub folder: PathBuf,
+    pub goal: Option<String>,
+    pub secrets: Arc<Secrets>,
+    pub reaper: Arc<Reaper>,
+    /// These are the names of the environment variables that hold API keys for models.
+    pub model_keys: Vec<String>,
+    pub confinement: Option<Arc<Confinement>>,
+}
+
+impl Launcher {
+    /// Returns a launcher whose [`Launcher::shell`] can write only to the workspace and to
+    /// temporary folders.
+    pub fn confined(self) -> Result<Self> {
+        let confinement = Confinement::new(&self.folder)?;
+        Ok(Self {
+            confinement: Some(Arc::new(confinement)),
+            ..self
+        })
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.folder)
+            .env("PWD", &self.folder)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        if let Some(goal) = &self.goal {
+            command.env(GOAL_VARIABLE, goal);
+        }
+        remove_git_variables(command.as_std_mut());
+        command
+    }
+
+    /// Builds the command for an agent's CLI. If goalpost itself runs inside Claude Code, the child
+    /// must not inherit the variable that would make it act as a nested session.
+    pub fn agent(&self, program: &str) -> Command {
+        let mut command = self.command(program);
+        command.env_remove("CLAUDECODE");
+        command
+    }
+
+    pub fn shell(&self, script: &str) -> Result<Command> {
+        let mut command = match &self.confinement {
+            Some(confinement) => confinement.command(self, SHELL.as_ref())?,
+            None => self.command(SHELL),
+        };
+        command.arg("-c").arg(script);
+        Ok(command)
+    }
+
+    /// Builds a shell command without the models' API keys, for running code that a worker wrote.
+    pub fn shell_without_keys(&self, script: &str) -> Result<Command> {
+        let mut command = self.shell(script)?;
+        for key in &self.model_keys {
+            command.env_remove(key);
+        }
+        Ok(command)
+    }
+
+    pub fn spawn(&self, command: Command) -> Result<Group> {
+        Group::spawn(command, &self.reaper)
+    }
+}
