@@ -1,111 +1,296 @@
-//! The hashes that git's index has already, so that a large clean tree need not be read.
+//! Takes file hashes from git's index, so that a large clean tree need not be read.
+//!
+//! These hashes are only a shortcut. Any entry that is in doubt is left out, and its file is then
+//! hashed from disk.
 
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow, ensure};
+use gix_index::entry::{Flags, Mode, stat::Time};
 
 use super::git::Git;
 use super::stamp::nanoseconds;
 use super::{ContentId, Stamp};
 
-struct Indexed<'a> {
-    object: &'a str,
+/// An entry with one of these flags is in conflict, has no content yet, or is never compared with
+/// its file by git.
+const UNTRUSTED_FLAGS: Flags = Flags::STAGE_MASK
+    .union(Flags::INTENT_TO_ADD)
+    .union(Flags::ASSUME_VALID)
+    .union(Flags::SKIP_WORKTREE);
+
+/// Holds what the index recorded about one file when git hashed it.
+struct IndexedFile {
+    id: ContentId,
     size: u64,
     stamp: Stamp,
 }
 
-/// Only those that are surely of the bytes on disk. The stamps are compared by goalpost, which unlike git looks at
-/// nanoseconds, and cannot be told to assume that a file is unchanged.
+/// Returns each hash with the stamp that its file had. The caller compares that with the file's
+/// present stamp, which is stricter than git's own test, because it includes nanoseconds.
 pub fn hashes(git: &Git) -> Result<Vec<(Stamp, ContentId)>> {
-    // A filter may change a file and keep its size. Git LFS never does.
-    let filters = git
-        .look_up(&["config", "--name-only", "--get-regexp", r"^filter\."])?
-        .unwrap_or_default();
-    if filters
-        .split(|byte| *byte == b'\n')
-        .any(|name| !name.is_empty() && !name.starts_with(b"filter.lfs."))
-    {
+    if !stores_plain_sha1_blobs(git)? {
         return Ok(Vec::new());
     }
-    let index = git.own_file("index")?.metadata()?;
-    let written = nanoseconds(index.mtime(), index.mtime_nsec());
-    let (listing, sizes) = rayon::join(
-        || git.ask(&["ls-files", "-z", "--stage", "--debug"]),
-        || blob_sizes(git),
-    );
-    let (listing, sizes) = (String::from_utf8_lossy(&listing?).into_owned(), sizes?);
+    let files = read_index(&git.own_file("index")?, git.inside_repository())?;
+    let sizes = blob_sizes(git, &files)?;
+    // A blob of another size than its file was converted, as when CRLF becomes LF.
+    let unconverted = files
+        .into_iter()
+        .zip(sizes)
+        .filter(|(file, blob_size)| *blob_size == Some(file.size));
+    Ok(unconverted.map(|(file, _)| (file.stamp, file.id)).collect())
+}
 
-    let (mut hashes, mut rest, mut sizes) = (Vec::new(), listing.as_str(), sizes.lines());
-    while !rest.is_empty() {
-        let file = parse(&mut rest).context("git lists its index in an unknown form")?;
-        // With another size, git holds it after CRLF conversion or the like.
-        let blob = sizes.next().and_then(|line| line.split_once(' '));
-        let is_as_on_disk = blob
-            .is_some_and(|(object, size)| object == file.object && size.parse() == Ok(file.size));
-        if is_as_on_disk && file.stamp.had_settled_before(written) {
-            hashes.extend(ContentId::from_hex(file.object).map(|id| (file.stamp, id)));
+/// Returns false for a repository that names a hash function, because a [`ContentId`] is always
+/// SHA-1. It also returns false if a filter is configured, because a filter may change a file and
+/// keep its size. Git LFS never does that.
+fn stores_plain_sha1_blobs(git: &Git) -> Result<bool> {
+    let pattern = r"^(filter\.|extensions\.objectformat$)";
+    let names = git.look_up(&["config", "--name-only", "--get-regexp", pattern])?;
+    let names = names.unwrap_or_default();
+    let mut names = names.split(|byte| *byte == b'\n');
+    Ok(names.all(|name| name.is_empty() || name.starts_with(b"filter.lfs.")))
+}
+
+/// Returns the trustworthy entries under `folder`, which is relative to the top of the repository.
+fn read_index(path: &Path, folder: &Path) -> Result<Vec<IndexedFile>> {
+    // The time is taken first. If git replaces the index meanwhile, it only errs on the early side.
+    let metadata = fs_err::metadata(path)?;
+    ensure!(metadata.is_file(), "{} is not a file", path.display());
+    let written_at = nanoseconds(metadata.mtime(), metadata.mtime_nsec());
+
+    let options = gix_index::decode::Options {
+        // The threaded decoder panics on a damaged table of offsets.
+        thread_limit: Some(1),
+        ..Default::default()
+    };
+    let skip_checksum = false;
+    // This also merges in the shared half of a split index.
+    let index = gix_index::File::at(path, gix_index::hash::Kind::Sha1, skip_checksum, options)
+        .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+
+    let prefix = folder.join("");
+    let prefix = prefix.as_os_str().as_bytes();
+    let files = index
+        .entries()
+        .iter()
+        .filter_map(|entry| indexed_file(entry, entry.path(&index).strip_prefix(prefix)?))
+        // A file that was written just before the index may have changed again with the same stamp.
+        .filter(|file| file.stamp.had_settled_before(written_at));
+    Ok(files.collect())
+}
+
+fn indexed_file(entry: &gix_index::Entry, path: &[u8]) -> Option<IndexedFile> {
+    // The other modes are those of a submodule, and of a whole folder in a sparse index.
+    let is_blob = [Mode::FILE, Mode::FILE_EXECUTABLE, Mode::SYMLINK].contains(&entry.mode);
+    if !is_blob || entry.flags.intersects(UNTRUSTED_FLAGS) {
+        return None;
+    }
+    let time = |time: Time| nanoseconds(time.secs.into(), time.nsecs.into());
+    let size = u64::from(entry.stat.size);
+    let stamp = Stamp::new(
+        str::from_utf8(path).ok()?,
+        entry.stat.ino.into(),
+        size,
+        time(entry.stat.mtime),
+        time(entry.stat.ctime),
+    );
+    let id = ContentId(entry.id.as_bytes().try_into().ok()?);
+    Some(IndexedFile { id, size, stamp })
+}
+
+/// Returns the size of each file's blob, or `None` where git does not have that blob.
+fn blob_sizes(git: &Git, files: &[IndexedFile]) -> Result<Vec<Option<u64>>> {
+    let mut request = Vec::new();
+    for file in files {
+        writeln!(request, "{}", const_hex::display(file.id.0))?;
+    }
+    let format = "--batch-check=%(objectname) %(objectsize)";
+    let answer = git.ask_with(&["cat-file", "--buffer", format], &request)?;
+    let size = |(line, file): (&str, &IndexedFile)| {
+        let (object, size) = line.split_once(' ')?;
+        if ContentId::from_hex(object)? != file.id {
+            return None;
+        }
+        size.parse().ok()
+    };
+    let lines = str::from_utf8(&answer)?.lines();
+    Ok(lines.zip(files).map(size).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// This commits three files, late enough after writing them that their stamps have settled.
+    const COMMIT: &str = "mkdir in out; echo 1 > a; echo 22 > in/b; echo 333 > out/c
+        sleep 0.2; git add -A; git commit -qm x";
+    const ALL: [&str; 3] = ["a", "in/b", "out/c"];
+
+    struct Repository(tempfile::TempDir);
+
+    impl Repository {
+        fn new(init_options: &str, script: &str) -> Self {
+            let repository = Self(tempfile::tempdir().unwrap());
+            std::fs::create_dir(repository.0.path().join("work")).unwrap();
+            repository.sh(&format!(
+                "git init -q {init_options}; git config user.name x; git config user.email x@x
+                {script}"
+            ));
+            repository
+        }
+
+        fn committed() -> Self {
+            Self::new("", COMMIT)
+        }
+
+        fn sh(&self, script: &str) {
+            let mut shell = Command::new("sh");
+            crate::process::remove_git_variables(&mut shell);
+            let output = shell
+                .args(["-ec", script])
+                .current_dir(self.0.path().join("work"))
+                .env("HOME", self.0.path())
+                .env("GIT_CONFIG_NOSYSTEM", "1")
+                .output()
+                .unwrap();
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success(), "{script}: {stderr}");
+        }
+
+        fn hashes(&self, folder: &str) -> Result<Vec<(Stamp, ContentId)>> {
+            hashes(&Git::open(&self.0.path().join(folder))?.unwrap())
+        }
+
+        /// Asserts that the index gives the true stamps and hashes of `paths`, and nothing else.
+        #[track_caller]
+        fn assert_gives(&self, folder: &str, paths: &[&str]) {
+            let on_disk = |path: &&str| {
+                let file = self.0.path().join(folder).join(path);
+                let stamp = Stamp::of(path, &file.metadata().unwrap());
+                (stamp, ContentId::of(&std::fs::read(file).unwrap()))
+            };
+            let expected: Vec<_> = paths.iter().map(on_disk).collect();
+            assert_eq!(self.hashes(folder).unwrap(), expected);
+        }
+
+        fn index(&self) -> std::path::PathBuf {
+            self.0.path().join("work/.git/index")
         }
     }
-    Ok(hashes)
-}
 
-/// A line for each entry of the index, in order.
-fn blob_sizes(git: &Git) -> Result<String> {
-    let listing = git.ask(&["ls-files", "-z", "--stage"])?;
-    let objects = listing
-        .split(|byte| *byte == 0)
-        .filter_map(|record| record.split(|byte| *byte == b' ').nth(1));
-    let question: Vec<u8> = objects
-        .flat_map(|object| object.iter().chain(b"\n"))
-        .copied()
-        .collect();
-    Ok(String::from_utf8(git.ask_with(
-        &[
-            "cat-file",
-            "--buffer",
-            "--batch-check=%(objectname) %(objectsize)",
-        ],
-        &question,
-    )?)?)
-}
+    #[test]
+    fn has_the_hash_of_a_clean_file_and_none_of_a_converted_one() {
+        let script = "echo '*.txt text' > .git/info/attributes
+            echo a > clean; printf 'a\\r\\n' > b.txt; sleep 0.2; git add -A";
+        Repository::new("", script).assert_gives("work", &["clean"]);
+    }
 
-/// Takes one entry off the front of `rest`: a record, and five lines of numbers.
-fn parse<'a>(rest: &mut &'a str) -> Option<Indexed<'a>> {
-    let (record, after) = rest.split_once('\0')?;
-    let (about, path) = record.split_once('\t')?;
-    let mut lines = after.splitn(6, '\n');
-    let mut line = |label: &str| lines.next()?.trim_start().strip_prefix(label);
-    let time = |text: &str| {
-        text.split_once(':').and_then(|(seconds, fraction)| {
-            Some(nanoseconds(seconds.parse().ok()?, fraction.parse().ok()?))
-        })
-    };
-    let (changed, modified) = (time(line("ctime: ")?)?, time(line("mtime: ")?)?);
-    let inode = line("dev: ")?.split_once("ino: ")?.1.parse().ok()?;
-    line("uid: ")?;
-    let size = line("size: ")?.split('\t').next()?.parse().ok()?;
-    *rest = lines.next()?;
-    Some(Indexed {
-        object: about.split(' ').nth(1)?,
-        size,
-        stamp: Stamp::new(path, inode, size, modified, changed),
-    })
-}
+    #[test]
+    fn reads_versions_2_to_4() {
+        let repository = Repository::committed();
+        // git writes version 3 only while some entry has an extended flag.
+        for (version, script) in [
+            (2, "git update-index --index-version 2"),
+            (3, "touch new; git add -N new"),
+            (4, "git update-index --index-version 4"),
+        ] {
+            repository.sh(script);
+            assert_eq!(std::fs::read(repository.index()).unwrap()[7], version);
+            repository.assert_gives("work", &ALL);
+        }
+    }
 
-#[test]
-fn has_the_hash_of_a_clean_file_and_none_of_a_converted_one() {
-    let folder = tempfile::tempdir().unwrap();
-    let script = "git init -q; echo '*.txt text' > .git/info/attributes; echo a > clean; printf 'a\\r\\n' > b.txt; sleep 0.2; git add -A";
-    let mut shell = std::process::Command::new("sh");
-    shell
-        .args(["-ec", script])
-        .current_dir(&folder)
-        .env("HOME", folder.path())
-        .env("GIT_CONFIG_NOSYSTEM", "1");
-    assert!(shell.output().unwrap().status.success());
-    let stamp = Stamp::of("clean", &folder.path().join("clean").metadata().unwrap());
-    assert_eq!(
-        hashes(&Git::open(folder.path()).unwrap().unwrap()).unwrap(),
-        [(stamp, ContentId::of(b"a\n"))]
-    );
+    #[test]
+    fn merges_both_halves_of_a_split_index() {
+        let repository = Repository::committed();
+        repository.sh(
+            "git config splitIndex.maxPercentChange 100; git update-index --split-index
+            echo edited > a; echo new > d; rm in/b; sleep 0.2; git add -A",
+        );
+        repository.assert_gives("work", &["a", "d", "out/c"]);
+        repository.sh("rm .git/sharedindex.*");
+        assert!(repository.hashes("work").is_err());
+    }
+
+    #[test]
+    fn leaves_out_the_folders_of_a_sparse_index() {
+        let repository = Repository::committed();
+        repository.sh("git sparse-checkout set --cone --sparse-index in; grep -q sdir .git/index");
+        repository.assert_gives("work", &["a", "in/b"]);
+    }
+
+    #[test]
+    fn a_linked_worktree_has_its_own_index() {
+        let repository = Repository::committed();
+        repository.sh("git worktree add -q ../linked; cd ../linked
+            echo edited > a; sleep 0.2; git add -A");
+        repository.assert_gives("linked", &ALL);
+    }
+
+    #[test]
+    fn a_subfolder_gets_only_its_own_files_by_their_paths_from_there() {
+        let repository = Repository::new("", &format!("mkdir inner; echo x > inner/b; {COMMIT}"));
+        repository.assert_gives("work/in", &["b"]);
+    }
+
+    #[test]
+    fn leaves_out_entries_that_git_does_not_keep_in_step_with_their_files() {
+        let conflict = "git checkout -qb other; echo x > a; git commit -qam x
+            git checkout -q -; echo y > a; git commit -qam y; ! git merge -q other";
+        for script in [
+            "git update-index --assume-unchanged a",
+            "git update-index --skip-worktree a",
+            "git rm -q --cached a; : > a; sleep 0.2; git add -N a",
+            &format!("{conflict}; git ls-files -u | grep -q ."),
+        ] {
+            let repository = Repository::committed();
+            repository.sh(script);
+            repository.assert_gives("work", &["in/b", "out/c"]);
+        }
+    }
+
+    #[test]
+    fn gives_nothing_that_is_in_doubt() {
+        for script in [
+            "git config filter.any.clean cat",
+            "touch -t 202001010000 .git/index",
+            "rm -rf .git/objects/??",
+        ] {
+            let repository = Repository::committed();
+            repository.sh(script);
+            repository.assert_gives("work", &[]);
+        }
+        Repository::new("--object-format=sha256", COMMIT).assert_gives("work", &[]);
+    }
+
+    #[test]
+    fn a_damaged_index_is_an_error() {
+        let repository = Repository::committed();
+        let sound = std::fs::read(repository.index()).unwrap();
+        let mut flipped = sound.clone();
+        flipped[60] ^= 1;
+        for damaged in [&flipped[..], &sound[..sound.len() / 2], b"DIRC", b""] {
+            std::fs::write(repository.index(), damaged).unwrap();
+            assert!(repository.hashes("work").is_err());
+        }
+    }
+
+    /// `index.skipHash` writes zeros in place of the checksum.
+    #[test]
+    fn a_damaged_hash_is_left_out_when_the_index_has_no_checksum() {
+        let repository = Repository::committed();
+        let mut bytes = std::fs::read(repository.index()).unwrap();
+        bytes.last_chunk_mut::<20>().unwrap().fill(0);
+        // This byte is in the first entry's hash.
+        bytes[60] ^= 1;
+        std::fs::write(repository.index(), bytes).unwrap();
+        repository.assert_gives("work", &["in/b", "out/c"]);
+    }
 }
