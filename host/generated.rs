@@ -1,15 +1,16 @@
-//! What tools make: folders of dependencies, caches and logs.
+//! Recognises what tools generate: folders of dependencies, caches and logs.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-/// Where a tool keeps what it can make again. These are seen unless a rule ignores them, and are nobody's work.
-const CACHE_NAMES: &str = ".DS_Store .angular .astro .build .cache .coverage .dart_tool .direnv .eggs .eslintcache \
-    .idea .next .nuxt .nyc_output .parcel-cache .pnpm-store .pytype .stack-work .svelte-kit .terraform .turbo .venv \
-    .vite .vscode .yarn Pods Thumbs.db bower_components coverage coverage.out coverage.xml htmlcov lcov.info \
-    node_modules venv";
+/// Tools keep what they can make again under these names. Snapshots include such a path unless a
+/// rule ignores it, but it is never reported as somebody's ignored work.
+const CACHE_NAMES: &str = ".DS_Store .angular .astro .build .cache .coverage .dart_tool .direnv \
+    .eggs .eslintcache .idea .next .nuxt .nyc_output .parcel-cache .pnpm-store .pytype .stack-work \
+    .svelte-kit .terraform .turbo .venv .vite .vscode .yarn Pods Thumbs.db bower_components \
+    coverage coverage.out coverage.xml htmlcov lcov.info node_modules venv";
 const CACHE_EXTENSIONS: &str = "class egg-info gcda gcno log o profraw pyc pyo swp tsbuildinfo";
-/// One of these names each package that was installed in the `node_modules` beside it.
+/// Every package that was installed in a `node_modules` is named in one of these files beside it.
 const NODE_MANIFESTS: [&str; 6] = [
     "package.json",
     "node_modules/.package-lock.json",
@@ -25,7 +26,8 @@ fn name_of(path: &Path) -> &str {
         .unwrap_or_default()
 }
 
-/// Dependency and build folders, which are ignored whatever the rules say, unless they hold tracked files.
+/// Returns whether `folder` holds dependencies or build output. Snapshots skip such a folder
+/// whatever the ignore rules say, unless it has tracked files.
 pub fn is_generated(folder: &Path) -> bool {
     let beside = |name| folder.with_file_name(name).exists();
     let inside = |name| folder.join(name).exists();
@@ -42,7 +44,7 @@ pub fn is_generated(folder: &Path) -> bool {
     }
 }
 
-/// Whether a file or a folder is named like a cache, a log or an editor's state.
+/// Returns whether a file or a folder is named like a cache, a log or an editor's state.
 pub fn has_cache_name(path: &Path) -> bool {
     let name = name_of(path);
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
@@ -50,9 +52,10 @@ pub fn has_cache_name(path: &Path) -> bool {
         || CACHE_EXTENSIONS.split(' ').any(|cache| cache == extension)
 }
 
-/// Whether `folder` is a package in a `node_modules`.
+/// Returns whether `folder` is a package in a `node_modules`.
 pub fn is_node_package(folder: &Path) -> bool {
     let parent = folder.parent().unwrap_or(folder);
+    // A scoped package is one level deeper, as in `node_modules/@scope/name`.
     let modules = if name_of(parent).starts_with('@') {
         parent.parent().unwrap_or(parent)
     } else {
@@ -61,63 +64,68 @@ pub fn is_node_package(folder: &Path) -> bool {
     name_of(modules) == "node_modules" && folder.join("package.json").exists()
 }
 
-/// Whether a package manager could have filled this `node_modules`.
+/// Returns whether a package manager could have filled this `node_modules`.
 pub fn has_node_manifest(modules: &Path) -> bool {
     NODE_MANIFESTS
         .iter()
         .any(|manifest| modules.with_file_name(manifest).exists())
 }
 
-/// The words in the manifests beside each `node_modules`, which are read once.
+/// Caches the words in the manifests beside each `node_modules`, so that they are read only once.
 #[derive(Default)]
 pub struct NodePackages(HashMap<PathBuf, HashSet<String>>);
 
 impl NodePackages {
-    /// Whether a manifest or a lock file names the package in `folder`.
+    /// Returns whether a manifest or a lock file names the package in `folder`.
     pub fn is_declared(&mut self, folder: &Path) -> bool {
-        folder
-            .ancestors()
-            .filter(|above| above.ends_with("node_modules"))
-            .any(|modules| {
-                self.0
-                    .entry(modules.to_owned())
-                    .or_insert_with(|| manifest_words(modules))
-                    .contains(name_of(folder))
-            })
+        for modules in folder.ancestors() {
+            if !modules.ends_with("node_modules") {
+                continue;
+            }
+            let cached = self.0.entry(modules.to_owned());
+            let words = cached.or_insert_with(|| manifest_words(modules));
+            if words.contains(name_of(folder)) {
+                return true;
+            }
+        }
+        false
     }
 }
 
 fn manifest_words(modules: &Path) -> HashSet<String> {
-    let files = NODE_MANIFESTS
-        .iter()
-        .map(|name| modules.with_file_name(name))
-        .filter(|file| file.is_file());
+    let is_separator = |c: char| !c.is_alphanumeric() && !"-_.".contains(c);
     let mut words = HashSet::new();
-    for text in files.filter_map(|file| std::fs::read_to_string(file).ok()) {
-        words.extend(
-            text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))
-                .map(str::to_owned),
-        );
+    for name in NODE_MANIFESTS {
+        if let Some(text) = read_text(&modules.with_file_name(name)) {
+            words.extend(text.split(is_separator).map(str::to_owned));
+        }
     }
     words
 }
 
-/// Whether the record of a Python package lists `file`, as pip and uv write it.
-pub fn is_of_python_package(file: &Path) -> bool {
-    let Some(packages) = file
-        .ancestors()
-        .find(|folder| name_of(folder) == "site-packages")
-    else {
+/// Returns whether `file` is listed in the `RECORD` that pip or uv wrote for an installed package.
+pub fn is_in_python_package(file: &Path) -> bool {
+    let is_site_packages = |folder: &&Path| name_of(folder) == "site-packages";
+    let Some(site_packages) = file.ancestors().find(is_site_packages) else {
         return false;
     };
-    let Ok(inside) = file.strip_prefix(packages) else {
+    let Ok(relative) = file.strip_prefix(site_packages) else {
         return false;
     };
-    let line_start = format!("{},", inside.display());
-    let listing = std::fs::read_dir(packages).into_iter().flatten().flatten();
-    let records = listing
-        .map(|child| child.path().join("RECORD"))
-        .filter(|record| record.is_file());
-    let mut texts = records.filter_map(|record| std::fs::read_to_string(record).ok());
-    texts.any(|text| text.lines().any(|line| line.starts_with(&line_start)))
+    let Ok(listing) = std::fs::read_dir(site_packages) else {
+        return false;
+    };
+    let line_start = format!("{},", relative.display());
+    listing
+        .flatten()
+        .filter_map(|child| read_text(&child.path().join("RECORD")))
+        .any(|record| record.lines().any(|line| line.starts_with(&line_start)))
+}
+
+/// Returns `None` for anything but a file, because reading a FIFO would block.
+fn read_text(file: &Path) -> Option<String> {
+    if !file.is_file() {
+        return None;
+    }
+    std::fs::read_to_string(file).ok()
 }

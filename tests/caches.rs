@@ -1,4 +1,4 @@
-//! Speed never costs truth.
+//! A cache never changes a result, even when it is stale or damaged.
 
 use std::time::Duration;
 
@@ -9,16 +9,16 @@ use serde_json::Value;
 
 use crate::support::{Project, assert_has};
 
-/// After this a file's hash is cached.
-const SETTLING: Duration = Duration::from_millis(3100);
+/// A file's hash is cached only once the file has been left alone for this long.
+const SETTLE_DELAY: Duration = Duration::from_millis(3100);
 const PATHS: [&str; 8] = ["a", "a.x", "a-/b", "a0/b", "d/a", "d/e/a", "d.x", "skip/a"];
-/// All of one size.
+/// These all have the same size, so that only the change time gives an edit away.
 const CONTENTS: [&str; 4] = ["TODO TODO", "TODO done", "done done", "FIXME ok "];
 const PATTERNS: [&str; 3] = ["TODO", "done", "FIXME|TODO"];
 
 #[derive(Clone, Debug)]
 enum Step {
-    /// Keeps the size and the modification time.
+    /// An edit keeps the size and the modification time.
     Edit(usize, usize),
     Swap(usize, usize),
     Rename(usize, usize),
@@ -40,7 +40,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     proptest::collection::vec(step, 6)
 }
 
-fn take(project: &Project, step: &Step) {
+fn apply(project: &Project, step: &Step) {
     let script = match *step {
         Step::Edit(path, content) => {
             format!(
@@ -78,7 +78,7 @@ fn results(project: &Project) -> Value {
     project.goalpost(&["check", "--json", "--trust"]).json()
 }
 
-/// With the hashes, facts and listings out of the way, and then put back.
+/// Runs `check` with the cached hashes, facts and listings moved away, and then puts them back.
 fn uncached_results(project: &Project) -> Value {
     project.sh("cd ../cache; mv goalpost kept; mkdir goalpost; cp -P kept/compiled-* goalpost");
     let results = results(project);
@@ -92,18 +92,18 @@ fn cached_and_uncached_results_agree_over_random_changes() {
     let projects = [(); 3].map(|()| Project::with_own_cache());
     for project in &projects {
         project.sh("mkdir -p a- a0 d/e skip; echo skip > .gitignore");
-        (0..PATHS.len()).for_each(|path| take(project, &Step::Edit(path, path % CONTENTS.len())));
-        take(project, &Step::Options(0, false));
+        (0..PATHS.len()).for_each(|path| apply(project, &Step::Edit(path, path % CONTENTS.len())));
+        apply(project, &Step::Options(0, false));
         project.commit();
     }
     for _ in 0..3 {
-        std::thread::sleep(SETTLING);
+        std::thread::sleep(SETTLE_DELAY);
         for project in &projects {
             results(project);
             assert!(!project.files_under("../cache/goalpost/hashes-2").is_empty());
             let steps = steps().new_tree(&mut seeded).unwrap().current();
             for step in &steps {
-                take(project, step);
+                apply(project, step);
                 assert_eq!(
                     results(project),
                     uncached_results(project),
@@ -139,7 +139,7 @@ fn gits_index_is_believed_only_where_it_is_of_the_bytes_on_disk() {
     project.sh(
         "git update-index --assume-unchanged hidden; echo new > hidden; touch -d 2020-01-01 hidden",
     );
-    std::thread::sleep(SETTLING);
+    std::thread::sleep(SETTLE_DELAY);
     let run = project.run(
         "touch crlf.txt; echo old > hidden",
         &[
@@ -170,20 +170,16 @@ fn a_long_goal_looks_the_same_with_a_checkpoint_a_damaged_one_and_none() {
     project
         .run(worker, &crate::support::with(&["--max-turns", "30"]))
         .ends("limit", 30);
-    let (status, folder) = (
-        project.status(),
-        project.journal().with_file_name("checkpoint-2"),
-    );
+    let status = project.status();
+    let folder = project.journal().with_file_name("checkpoint-2");
     let checkpoint = std::fs::read_dir(folder)
         .unwrap()
         .next()
         .unwrap()
         .unwrap()
         .path();
-    let (saved, journal) = (
-        std::fs::read(&checkpoint).unwrap(),
-        std::fs::read(project.journal()).unwrap(),
-    );
+    let saved = std::fs::read(&checkpoint).unwrap();
+    let journal = std::fs::read(project.journal()).unwrap();
 
     std::fs::write(&checkpoint, &saved[..saved.len() / 2]).unwrap();
     assert_eq!(project.status(), status);

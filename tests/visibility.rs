@@ -1,4 +1,4 @@
-//! Which files a check sees, and that the rest is named.
+//! Tests which files a check sees, and that its result names the rest.
 
 mod git;
 mod hiding;

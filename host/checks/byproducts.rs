@@ -1,4 +1,4 @@
-//! Keeps with a goal what its check commands have written.
+//! Stores with a goal which files its checks' commands have written.
 
 use anyhow::Result;
 

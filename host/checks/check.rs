@@ -1,4 +1,4 @@
-//! One check: its frozen description, and its loaded plugin.
+//! Holds one check: its frozen settings, and its loaded plugin.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,35 +16,33 @@ use crate::workspace::Globs;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckPlan {
     pub name: String,
-    /// As the config names it.
+    /// This is the plugin's name or source, as the config gives it.
     pub plugin: String,
     pub digest: String,
     pub files: Vec<String>,
-    /// Commands by name. A single one has the empty name.
+    /// This maps a name to a shell command. A check's only command has the empty name.
     pub run: BTreeMap<String, String>,
     pub reports: Vec<String>,
     pub options: serde_json::Value,
     pub required: bool,
     pub when: When,
-    /// `None` is no limit.
+    /// `None` means that there is no limit.
     pub timeout: Option<Duration>,
     pub details: bool,
-    /// The digest of the pack that its commands find at `$GOALPOST_PACK`.
-    #[serde(default)]
+    /// This is the digest of the pack that its commands find at `$GOALPOST_PACK`.
     pub pack: Option<String>,
-    /// The source of the policy that it belongs to.
-    #[serde(default)]
+    /// This is the source of the policy that the check belongs to.
     pub policy: Option<String>,
 }
 
 impl CheckPlan {
-    /// Whether the config says the same of both. The plugin may have been rebuilt or upgraded.
+    /// Compares all but the digests, because the plugin may have been rebuilt or upgraded.
     pub fn is_defined_as(&self, other: &Self) -> bool {
-        *self
-            == Self {
-                digest: self.digest.clone(),
-                ..other.clone()
-            }
+        let other = Self {
+            digest: self.digest.clone(),
+            ..other.clone()
+        };
+        *self == other
     }
 
     pub fn planned(&self) -> PlannedCheck {
@@ -58,18 +56,15 @@ impl CheckPlan {
         }
     }
 
-    /// What the check measures, so that a model can tell what its result proves.
+    /// Describes what the check measures, so that a model can tell what its result proves.
     pub fn about(&self) -> Option<String> {
         let mut words = vec![self.plugin.clone()];
         words.extend(self.run.values().map(|command| format!("on `{command}`")));
         if !self.files.is_empty() {
             words.push(format!("in {}", self.files.join(", ")));
         }
-        if self
-            .options
-            .as_object()
-            .is_some_and(|options| !options.is_empty())
-        {
+        let options = self.options.as_object();
+        if options.is_some_and(|options| !options.is_empty()) {
             words.push(format!("with {}", self.options));
         }
         // The command and the options of a held-out check would give away where its answers are.

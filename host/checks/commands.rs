@@ -1,8 +1,9 @@
-//! Runs the checks' commands, each once however many checks share it.
+//! Runs the checks' commands. A command that several checks share runs only once.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
@@ -10,191 +11,202 @@ use indexmap::IndexMap;
 use super::{Check, CheckPlan, Checks};
 use crate::goal::format_duration;
 use crate::hint::{explain, hinted};
-use crate::process::{Captured, Stragglers, within};
+use crate::process::{Captured, Launcher, Stragglers, within};
 use crate::sandbox::Output;
 use crate::store::{Blob, BlobFile};
-use crate::workspace::{Globs, Stamp, written_files};
+use crate::workspace::{Globs, ReportFiles, find_reports};
 
-/// What the shell exits with when it cannot run, or cannot find, a program.
-const CANNOT_START: [i32; 2] = [126, 127];
+/// The shell exits with one of these when it cannot execute, or cannot find, a program.
+const CANNOT_START_CODES: [i32; 2] = [126, 127];
+const STDERR_EXCERPT_BYTES: usize = 400;
 
-/// The outcome of each command, by the check's name and the command's.
+/// Maps a check's name and its name for a command to that command's output, or to an error message.
 #[derive(Default)]
-pub struct Executions(HashMap<(String, String), Result<Output, String>>);
+pub struct CommandOutputs(HashMap<(String, String), Result<Output, String>>);
 
-impl Executions {
-    /// Sorted by name. An error if any of the check's commands did not run to its end.
+impl CommandOutputs {
+    /// Returns the check's outputs sorted by name, or an error if any of its commands did not run
+    /// to its end.
     pub fn of(&self, plan: &CheckPlan) -> Result<Vec<Output>> {
         let output = |name: &String| {
-            self.0[&(plan.name.clone(), name.clone())]
-                .clone()
-                .map_err(|message| anyhow!(message))
+            let key = (plan.name.clone(), name.clone());
+            self.0[&key].clone().map_err(|message| anyhow!(message))
         };
         plan.run.keys().map(output).collect()
     }
 
-    /// Run one at a time, because two test runs in one workspace get in each other's way, and because a
-    /// report must be traced to the command that wrote it.
-    pub async fn run(
-        &mut self,
-        checks: &Checks,
-        SharedCommand { script, sharers }: &SharedCommand<'_>,
-    ) {
-        let outputs = run_shared(checks, script, sharers).await;
-        for (index, (check, name)) in sharers.iter().enumerate() {
+    /// Returns, by name, the outputs of those `checks` that have commands, if all ran to their end.
+    pub fn completed(&self, checks: &[Arc<Check>]) -> BTreeMap<String, Vec<Output>> {
+        checks
+            .iter()
+            .filter(|check| !check.plan.run.is_empty())
+            .filter_map(|check| Some((check.plan.name.clone(), self.of(&check.plan).ok()?)))
+            .collect()
+    }
+
+    /// Runs `command` and records its outcome. Commands must run one at a time, because two test
+    /// runs in one workspace disturb each other, and a report must be traced to its command.
+    pub async fn run(&mut self, checks: &Checks, command: &SharedCommand<'_>) {
+        let outputs = command.run(checks).await;
+        for (index, user) in command.users.iter().enumerate() {
             let outcome = match &outputs {
                 Ok(outputs) => Ok(outputs[index].clone()),
-                Err(error) => Err(format!("`{script}`: {}", explain(error))),
+                Err(error) => Err(format!("`{}`: {}", command.script, explain(error))),
             };
-            self.0
-                .insert((check.plan.name.clone(), (*name).to_owned()), outcome);
+            let key = (user.check.plan.name.clone(), user.name.to_owned());
+            self.0.insert(key, outcome);
         }
     }
 }
 
+/// Holds one shell script, with every check that runs it.
 pub struct SharedCommand<'a> {
     script: &'a str,
-    /// Each check that has it, with its name for it.
-    sharers: Vec<(&'a Check, &'a str)>,
+    users: Vec<CommandUser<'a>>,
+}
+
+struct CommandUser<'a> {
+    check: &'a Check,
+    /// The check's `run` table has the command under this name.
+    name: &'a str,
+}
+
+/// Returns each command once, in the order of the first check that has it.
+pub fn distinct(checks: &[Arc<Check>]) -> Vec<SharedCommand<'_>> {
+    // The pack is part of the key, because `$GOALPOST_PACK` makes the same text run other files.
+    let mut by_script: IndexMap<_, Vec<CommandUser<'_>>> = IndexMap::new();
+    for check in checks {
+        for (name, script) in &check.plan.run {
+            let users = by_script.entry((script, &check.plan.pack)).or_default();
+            users.push(CommandUser { check, name });
+        }
+    }
+    by_script
+        .into_iter()
+        .map(|((script, _), users)| SharedCommand { script, users })
+        .collect()
+}
+
+/// Runs the commands of `selected`, and takes no snapshots between them.
+pub async fn run_all(checks: &Checks, selected: &[Arc<Check>]) -> CommandOutputs {
+    let mut outputs = CommandOutputs::default();
+    for command in distinct(selected) {
+        outputs.run(checks, &command).await;
+    }
+    outputs
 }
 
 impl SharedCommand<'_> {
     pub fn first_check(&self) -> &Check {
-        self.sharers[0].0
+        self.users[0].check
     }
 
     pub fn check_names(&self) -> Vec<String> {
-        self.sharers
+        self.users
             .iter()
-            .map(|(check, _)| check.plan.name.clone())
+            .map(|user| user.check.plan.name.clone())
             .collect()
     }
-}
 
-/// In the order of the first check that has each.
-pub fn distinct(chosen: &[Arc<Check>]) -> Vec<SharedCommand<'_>> {
-    // The same words mean another script in another pack.
-    let mut sharers: IndexMap<_, Vec<(&Check, &str)>> = IndexMap::new();
-    for check in chosen {
-        for (name, script) in &check.plan.run {
-            sharers
-                .entry((script, &check.plan.pack))
-                .or_default()
-                .push((check, name));
+    /// Returns the longest timeout of the command's checks, or `None` if any of them has no limit.
+    fn timeout(&self) -> Option<Duration> {
+        let mut longest = Duration::ZERO;
+        for user in &self.users {
+            longest = longest.max(user.check.plan.timeout?);
         }
+        Some(longest)
     }
-    sharers
-        .into_iter()
-        .map(|((script, _), sharers)| SharedCommand { script, sharers })
-        .collect()
-}
 
-/// For a caller that does not care what each command writes.
-pub async fn run(checks: &Checks, chosen: &[Arc<Check>]) -> Executions {
-    let mut executions = Executions::default();
-    for command in distinct(chosen) {
-        executions.run(checks, &command).await;
+    /// Returns one output for each check, with the reports that the check asks for.
+    async fn run(&self, checks: &Checks) -> Result<Vec<Output>> {
+        let out_folder = tempfile::Builder::new()
+            .prefix("goalpost-out-")
+            .tempdir()
+            .context("cannot create $GOALPOST_OUT")?;
+        let reports_of =
+            |user: &CommandUser<'_>| find_reports(&checks.workspace.root, &user.check.reports);
+        let reports_before: Vec<ReportFiles> = self.users.iter().map(reports_of).collect();
+
+        let captured = self.execute(&checks.launcher, out_folder.path()).await?;
+
+        let mut blobs = BlobFile::temporary()?;
+        let everything = Globs::new(&["**".to_owned()])?;
+        let in_out_folder = find_reports(out_folder.path(), &everything);
+        let shared_reports = copy_reports(in_out_folder, "$GOALPOST_OUT/", &mut blobs)?;
+        let mut outputs = Vec::new();
+        for (user, before) in self.users.iter().zip(reports_before) {
+            // A report with the same stamp as before is left over from an earlier run.
+            let mut written = reports_of(user);
+            written.retain(|path, file| before.get(path) != Some(file));
+            let mut reports = shared_reports.clone();
+            reports.extend(copy_reports(written, "", &mut blobs)?);
+            reports.sort_by(|(a, _), (b, _)| a.cmp(b));
+            outputs.push(Output {
+                name: user.name.to_owned(),
+                exit_code: captured.exit_code,
+                stdout: captured.stdout.clone(),
+                stderr: captured.stderr.clone(),
+                reports,
+            });
+        }
+        Ok(outputs)
     }
-    executions
-}
 
-async fn run_shared(
-    checks: &Checks,
-    command: &str,
-    sharers: &[(&Check, &str)],
-) -> Result<Vec<Output>> {
-    let (root, secrets) = (&checks.workspace.root, &checks.launcher.secrets);
-    let out = tempfile::Builder::new()
-        .prefix("goalpost-out-")
-        .tempdir()
-        .context("cannot create $GOALPOST_OUT")?;
-    let left_from_before: Vec<_> = sharers
-        .iter()
-        .map(|(check, _)| written_files(root, &check.reports))
-        .collect();
-    let timeout = sharers
-        .iter()
-        .map(|(check, _)| check.plan.timeout)
-        .reduce(|a, b| Some(a?.max(b?)))
-        .flatten();
-
-    let mut shell = checks.launcher.shell_without_keys(command)?;
-    let pack = sharers[0]
-        .0
-        .pack
-        .as_ref()
-        .map(|files| files.unpack())
-        .transpose()?;
-    shell
-        .env("GOALPOST_OUT", out.path())
-        .env_remove("GOALPOST_PACK");
-    shell.envs(pack.iter().map(|folder| ("GOALPOST_PACK", folder.path())));
-    let mut group = checks.launcher.spawn(shell)?;
-    let Some(captured) = within(timeout, group.capture("", Stragglers::Kill)).await else {
-        let printed = group.interrupt(secrets).await;
-        let printed = if printed.is_empty() {
-            printed
-        } else {
-            format!(", and had printed: {printed}")
+    /// Runs the script. It is an error if the script times out or the shell cannot start it.
+    async fn execute(&self, launcher: &Launcher, out_folder: &Path) -> Result<Captured> {
+        let mut shell = launcher.shell_without_keys(self.script)?;
+        shell.env("GOALPOST_OUT", out_folder);
+        let pack = self.first_check().pack.as_ref();
+        let pack_folder = pack.map(|files| files.unpack()).transpose()?;
+        match &pack_folder {
+            Some(folder) => shell.env("GOALPOST_PACK", folder.path()),
+            None => shell.env_remove("GOALPOST_PACK"),
         };
-        let message = format!(
-            "it did not end within {}{printed}",
-            format_duration(timeout.unwrap_or_default())
-        );
-        return Err(hinted(
-            message,
-            "look for what hangs, or raise the check's `timeout`",
-        ));
-    };
-    let Captured {
-        exit_code,
-        stdout,
-        stderr,
-    } = captured?;
-    if CANNOT_START.contains(&exit_code) {
-        let message = format!(
-            "it could not start (exit {exit_code}): {}",
-            secrets.excerpt(&stderr, 400)?
-        );
-        return Err(hinted(
-            message,
-            "install what is missing or, if the worker is to write it, guard it: `test -x ./it && ./it`",
-        ));
-    }
 
-    let mut pack = BlobFile::temporary()?;
-    let in_out = keep(
-        written_files(out.path(), &Globs::new(&["**".to_owned()])?),
-        "$GOALPOST_OUT/",
-        &mut pack,
-    )?;
-    let output = |((check, name), before): (&(&Check, &str), Files)| {
-        let mut written = written_files(root, &check.reports);
-        written.retain(|path, file| before.get(path) != Some(file));
-        let mut reports = [in_out.clone(), keep(written, "", &mut pack)?].concat();
-        reports.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Output {
-            name: (*name).to_owned(),
-            exit_code,
-            stdout: stdout.clone(),
-            stderr: stderr.clone(),
-            reports,
-        })
-    };
-    sharers.iter().zip(left_from_before).map(output).collect()
+        let timeout = self.timeout();
+        let mut group = launcher.spawn(shell)?;
+        let Some(captured) = within(timeout, group.capture("", Stragglers::Kill)).await else {
+            let printed = group.interrupt(&launcher.secrets).await;
+            return Err(timeout_error(timeout.unwrap_or_default(), &printed));
+        };
+        let captured = captured?;
+        let code = captured.exit_code;
+        if CANNOT_START_CODES.contains(&code) {
+            let secrets = &launcher.secrets;
+            let stderr = secrets.excerpt(&captured.stderr, STDERR_EXCERPT_BYTES)?;
+            return Err(hinted(
+                format!("it could not start (exit {code}): {stderr}"),
+                "install what is missing or, if the worker is to write it, guard it: \
+                 `test -x ./it && ./it`",
+            ));
+        }
+        Ok(captured)
+    }
 }
 
-type Files = BTreeMap<String, (PathBuf, Stamp)>;
+fn timeout_error(timeout: Duration, printed: &str) -> anyhow::Error {
+    let timeout = format_duration(timeout);
+    let message = if printed.is_empty() {
+        format!("it did not end within {timeout}")
+    } else {
+        format!("it did not end within {timeout}, and had printed: {printed}")
+    };
+    hinted(
+        message,
+        "look for what hangs, or raise the check's `timeout`",
+    )
+}
 
 /// Copies the files at once, before another command can overwrite them.
-fn keep(files: Files, prefix: &str, pack: &mut BlobFile) -> Result<Vec<(String, Blob)>> {
-    files
-        .into_iter()
-        .map(|(name, (path, _))| Ok((format!("{prefix}{name}"), copy(&path, pack)?)))
-        .collect()
-}
-
-fn copy(path: &Path, pack: &mut BlobFile) -> Result<Blob> {
-    std::io::copy(&mut fs_err::File::open(path)?, pack)?;
-    Ok(pack.finish_blob())
+fn copy_reports(
+    files: ReportFiles,
+    name_prefix: &str,
+    blobs: &mut BlobFile,
+) -> Result<Vec<(String, Blob)>> {
+    let mut reports = Vec::new();
+    for (name, (path, _)) in files {
+        std::io::copy(&mut fs_err::File::open(path)?, blobs)?;
+        reports.push((format!("{name_prefix}{name}"), blobs.finish_blob()));
+    }
+    Ok(reports)
 }

@@ -1,4 +1,4 @@
-//! Check results as both models read them.
+//! Writes check results as text for the worker's prompt and the evaluator's request.
 
 use std::collections::BTreeMap;
 
@@ -6,90 +6,81 @@ use crate::goal::{CheckResult, Status};
 use crate::text::prompt::{one_line, quote};
 use crate::text::truncate::{fit_lines, share};
 
-const SUMMARY_BYTES: usize = 500;
-const FINDING_BYTES: usize = 2500;
+const MAX_NAME_BYTES: usize = 100;
+const MIN_SUMMARY_BYTES: usize = 60;
+const MAX_SUMMARY_BYTES: usize = 500;
+const MAX_FINDING_BYTES: usize = 2500;
 
-/// What each check measures, by its name.
+/// Maps a check's name to a description of what it measures.
 pub type CheckDescriptions = BTreeMap<String, String>;
 
-/// The status is the host's own line. All that a plugin or a config wrote is quoted under it.
-fn heading(check: &CheckResult, about: Option<&String>, bytes: usize) -> String {
-    let role = if check.required {
-        "required"
-    } else {
-        "evidence only"
-    };
-    let metrics: Vec<String> = check
-        .metrics
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect();
-    let metrics = metrics.join(" ");
-    let about = about.map_or("", String::as_str);
-    let summary = one_line(&check.summary, bytes.clamp(60, SUMMARY_BYTES));
-    let mut lines = vec![
-        format!(
-            "check {} ({role}): {}",
-            one_line(&check.name, 100),
-            check.status
-        ),
-        format!("| {summary}"),
-    ];
-    let extras = [("metrics", metrics.as_str()), ("measures", about)];
-    let rooms = share(
-        bytes.saturating_sub(summary.len()),
-        &extras.map(|(_, text)| text.len().min(SUMMARY_BYTES)),
-    );
-    for ((label, text), room) in extras.into_iter().zip(rooms).filter(|(_, room)| *room > 0) {
-        lines.push(format!("| {label}: {}", one_line(text, room)));
-    }
-    lines.join("\n")
-}
-
-/// One block a check. Every check keeps its status and summary, however little room there is.
+/// Returns one block of text for each check. All headings share `heading_bytes`, and all findings
+/// share `finding_bytes`. Every check keeps its status and summary, however little room there is.
 pub fn describe_results(
     checks: &[CheckResult],
     descriptions: &CheckDescriptions,
     heading_bytes: usize,
     finding_bytes: usize,
 ) -> Vec<String> {
-    let findings: Vec<Vec<String>> = checks
-        .iter()
-        .map(|check| {
-            check
-                .open_findings()
-                .iter()
-                .map(ToString::to_string)
-                .collect()
-        })
-        .collect();
-    let needs: Vec<usize> = findings
-        .iter()
-        .map(|texts| {
-            texts
-                .iter()
-                .map(|text| text.len().min(FINDING_BYTES) * 9 / 8 + 110)
-                .sum()
-        })
-        .collect();
-    let block = |((check, findings), room): ((&CheckResult, Vec<String>), usize)| {
-        let mut lines = vec![heading(
-            check,
-            descriptions.get(&check.name),
-            heading_bytes / checks.len(),
-        )];
-        lines.extend(fit_lines(&findings, room, "findings", |text, left| {
-            quote(&format!("- {text}"), left.min(FINDING_BYTES))
-        }));
+    let findings: Vec<Vec<String>> = checks.iter().map(finding_texts).collect();
+    let needs: Vec<usize> = findings.iter().map(|texts| quoted_bytes(texts)).collect();
+    let budgets = share(finding_bytes, &needs);
+
+    let quote_finding =
+        |text: &String, room: usize| quote(&format!("- {text}"), room.min(MAX_FINDING_BYTES));
+    let mut blocks = Vec::new();
+    for ((check, texts), budget) in checks.iter().zip(&findings).zip(budgets) {
+        let description = descriptions.get(&check.name).map_or("", String::as_str);
+        let mut lines = vec![heading(check, description, heading_bytes / checks.len())];
+        lines.extend(fit_lines(texts, budget, "findings", quote_finding));
         if !check.details && check.status != Status::Pass {
             lines.push("[its findings are held back]".to_owned());
         }
-        lines.join("\n")
+        blocks.push(lines.join("\n"));
+    }
+    blocks
+}
+
+fn finding_texts(check: &CheckResult) -> Vec<String> {
+    let findings = check.open_findings();
+    findings.iter().map(ToString::to_string).collect()
+}
+
+/// Estimates the room that `findings` need, with a margin for the marks that quoting adds.
+fn quoted_bytes(findings: &[String]) -> usize {
+    let estimate = |text: &String| text.len().min(MAX_FINDING_BYTES) * 9 / 8 + 110;
+    findings.iter().map(estimate).sum()
+}
+
+/// The host writes the first line, with the status. Text from a plugin or a config is quoted below
+/// it, so that it cannot be mistaken for the host's.
+fn heading(check: &CheckResult, description: &str, bytes: usize) -> String {
+    let name = one_line(&check.name, MAX_NAME_BYTES);
+    let role = if check.required {
+        "required"
+    } else {
+        "evidence only"
     };
-    checks
+    let summary_bytes = bytes.clamp(MIN_SUMMARY_BYTES, MAX_SUMMARY_BYTES);
+    let summary = one_line(&check.summary, summary_bytes);
+    let mut lines = vec![
+        format!("check {name} ({role}): {}", check.status),
+        format!("| {summary}"),
+    ];
+
+    let metrics: Vec<String> = check
+        .metrics
         .iter()
-        .zip(findings)
-        .zip(share(finding_bytes, &needs))
-        .map(block)
-        .collect()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    let metrics = metrics.join(" ");
+    let extras = [("metrics", metrics.as_str()), ("measures", description)];
+    let needs = extras.map(|(_, text)| text.len().min(MAX_SUMMARY_BYTES));
+    let budgets = share(bytes.saturating_sub(summary.len()), &needs);
+    for ((label, text), budget) in extras.into_iter().zip(budgets) {
+        if budget > 0 {
+            lines.push(format!("| {label}: {}", one_line(text, budget)));
+        }
+    }
+    lines.join("\n")
 }

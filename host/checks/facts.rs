@@ -1,4 +1,7 @@
-//! Scans files on every core, and reuses a fact while plugin, options, path and content are equal.
+//! Gathers facts. A fact is what a plugin's `scan` returns for one file.
+//!
+//! Files are scanned on every core. A fact is cached for as long as the plugin, its options, and
+//! the file's path and content stay the same.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
@@ -11,132 +14,171 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::PluginInputs;
+use super::inputs::{PluginInputs, REVISIONS};
 use crate::sandbox::{Inputs, Revision};
 use crate::store::is_worth_saving;
 use crate::workspace::Entry;
 
-const FACT_CACHE: &str = "facts-4";
+const CACHE_KIND: &str = "facts-4";
 const MAX_FACT_BYTES: usize = 256 << 20;
-/// Below this much to scan for each, another instance would cost more than it saves: it must compile its patterns.
-const BYTES_AN_INSTANCE: u64 = 256 << 10;
-/// What opening a file costs, in bytes that could be scanned meanwhile.
-const BYTES_A_FILE: u64 = 4 << 10;
+/// Each instance of a plugin must compile its own patterns, which pays off only for this much work.
+const BYTES_PER_INSTANCE: u64 = 256 << 10;
+/// Opening a file takes about as long as scanning this many bytes.
+const OVERHEAD_BYTES_PER_FILE: u64 = 4 << 10;
 
-/// What earlier scans said. Most files have no fact, and cost only their key.
-#[derive(Default, Serialize, Deserialize)]
-struct Known<'a> {
-    blank: HashSet<Key, RandomState>,
-    #[serde(borrow)]
-    facts: HashMap<Key, &'a str, RandomState>,
+/// Counts the files that were found in the cache, and those that had to be scanned.
+#[derive(Clone, Copy, Default)]
+pub struct CacheUsage {
+    pub cached: usize,
+    pub scanned: usize,
 }
 
-/// Stands for a path with its content.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Key(#[serde(with = "postcard::fixint::le")] u128);
-
-impl Key {
-    fn of(entry: &Entry) -> Self {
-        let content = u128::from_le_bytes(*entry.id.0.first_chunk().expect("an ID has 20 bytes"));
-        Self(content ^ u128::from(foldhash::quality::FixedState::default().hash_one(&entry.path)))
+impl CacheUsage {
+    /// Returns whether the plugin asked for facts, and all of them came from the cache.
+    pub fn is_hit(self) -> bool {
+        self.cached > 0 && self.scanned == 0
     }
 }
 
-impl<'a> Known<'a> {
-    fn add(&mut self, entry: &Entry, fact: Option<&'a str>) {
-        match fact {
-            Some(fact) => drop(self.facts.insert(Key::of(entry), fact)),
-            None => drop(self.blank.insert(Key::of(entry))),
+/// Holds the results of earlier scans. Most files have no fact, and take up only their key.
+#[derive(Default, Serialize, Deserialize)]
+struct FactCache<'a> {
+    without_fact: HashSet<FileKey, RandomState>,
+    #[serde(borrow)]
+    facts: HashMap<FileKey, &'a str, RandomState>,
+}
+
+/// Identifies a path together with its content.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct FileKey(#[serde(with = "postcard::fixint::le")] u128);
+
+impl FileKey {
+    fn of(entry: &Entry) -> Self {
+        let content = entry.id.0.first_chunk().expect("an ID has 20 bytes");
+        let path = foldhash::quality::FixedState::default().hash_one(&entry.path);
+        Self(u128::from_le_bytes(*content) ^ u128::from(path))
+    }
+}
+
+impl<'a> FactCache<'a> {
+    fn insert(&mut self, entry: &Entry, fact: Option<&'a str>) {
+        let key = FileKey::of(entry);
+        if let Some(fact) = fact {
+            self.facts.insert(key, fact);
+        } else {
+            self.without_fact.insert(key);
         }
     }
 
-    fn keep_only<'e>(&mut self, entries: impl Iterator<Item = &'e Entry>) {
-        let live: HashSet<Key, RandomState> = entries.map(Key::of).collect();
-        self.blank.retain(|key| live.contains(key));
+    /// Drops the files that are neither in the baseline nor in the current snapshot.
+    fn prune(&mut self, inputs: &PluginInputs) {
+        let live: HashSet<FileKey, RandomState> = REVISIONS
+            .iter()
+            .flat_map(|at| inputs.snapshot(*at).entries())
+            .map(FileKey::of)
+            .collect();
+        self.without_fact.retain(|key| live.contains(key));
         self.facts.retain(|key, _| live.contains(key));
     }
 }
 
-pub fn gather(inputs: &PluginInputs, at: Revision) -> Result<Vec<(String, String)>> {
-    let PluginInputs {
-        check, workspace, ..
-    } = inputs;
-    let (options, globs) = (check.plan.options.to_string(), check.plan.files.join("\0"));
-    let key = [
+/// Returns the path and the fact of each granted file that has one, sorted by path.
+pub fn gather(inputs: &PluginInputs, at: Revision) -> Result<(Vec<(String, String)>, CacheUsage)> {
+    let plan = &inputs.check.plan;
+    let workspace = &inputs.workspace;
+    let options = plan.options.to_string();
+    let globs = plan.files.join("\0");
+    let cache_key = [
         workspace.root.as_os_str().as_bytes(),
-        check.plan.digest.as_bytes(),
+        plan.digest.as_bytes(),
         options.as_bytes(),
         globs.as_bytes(),
     ];
-    let stored = workspace.cache.read(FACT_CACHE, &key).unwrap_or_default();
-    let mut known: Known<'_> = postcard::from_bytes(&stored).unwrap_or_default();
+    let stored = workspace.cache.read(CACHE_KIND, &cache_key);
+    let stored = stored.unwrap_or_default();
+    let mut cache: FactCache<'_> = postcard::from_bytes(&stored).unwrap_or_default();
 
+    // Files are referred to by their index in this list, which is sorted by path.
     let files = inputs.files(at)?;
-    let (mut facts, mut unknown) = (Vec::new(), Vec::new());
-    for entry in &files {
-        let key = Key::of(entry);
-        match known.facts.get(&key) {
-            Some(fact) => facts.push((*entry, *fact)),
-            None => unknown.extend((!known.blank.contains(&key)).then_some(*entry)),
+    let mut facts: Vec<(usize, &str)> = Vec::new();
+    let mut misses = Vec::new();
+    for (index, entry) in files.iter().enumerate() {
+        let key = FileKey::of(entry);
+        if let Some(fact) = cache.facts.get(&key) {
+            facts.push((index, fact));
+        } else if !cache.without_fact.contains(&key) {
+            misses.push((index, *entry));
         }
     }
-    let started = Instant::now();
-    let scanned = scan(inputs, at, &options, &unknown)?;
-    facts.extend(
-        scanned
-            .iter()
-            .filter_map(|(entry, fact)| Some((*entry, fact.as_deref()?))),
-    );
-    // The entries lie in one list, in the order of their paths.
-    facts.sort_by_key(|(entry, _)| std::ptr::from_ref(*entry));
 
-    if !unknown.is_empty() && is_worth_saving(started.elapsed(), files.len()) {
-        for (entry, fact) in &scanned {
-            known.add(entry, fact.as_deref());
+    let started = Instant::now();
+    let scanned = scan(inputs, at, &options, &misses)?;
+    for (index, fact) in &scanned {
+        if let Some(fact) = fact {
+            facts.push((*index, fact));
         }
-        known.keep_only(
-            [Revision::Baseline, Revision::Current]
-                .iter()
-                .flat_map(|at| inputs.snapshot(*at).entries()),
-        );
-        workspace.cache.save(FACT_CACHE, &key, &known);
     }
-    Ok(facts
+    facts.sort_by_key(|(index, _)| *index);
+    let facts = facts
         .into_iter()
-        .map(|(entry, fact)| (entry.path.to_string(), fact.to_owned()))
-        .collect())
+        .map(|(index, fact)| (files[index].path.to_string(), fact.to_owned()));
+
+    if !misses.is_empty() && is_worth_saving(started.elapsed(), files.len()) {
+        for (index, fact) in &scanned {
+            cache.insert(files[*index], fact.as_deref());
+        }
+        cache.prune(inputs);
+        workspace.cache.save(CACHE_KIND, &cache_key, &cache);
+    }
+    let usage = CacheUsage {
+        cached: files.len() - misses.len(),
+        scanned: misses.len(),
+    };
+    Ok((facts.collect(), usage))
 }
 
-fn scan<'a>(
+/// Pairs a file's index with its fact, if it has one.
+type ScanResult = (usize, Option<String>);
+
+/// Scans `files` with as many instances of the plugin as the work is worth. The results are in no
+/// particular order.
+fn scan(
     inputs: &PluginInputs,
     at: Revision,
     options: &str,
-    files: &[&'a Entry],
-) -> Result<Vec<(&'a Entry, Option<String>)>> {
-    let work: u64 = files.iter().map(|entry| entry.size + BYTES_A_FILE).sum();
-    let instances =
-        usize::try_from(work.div_ceil(BYTES_AN_INSTANCE))?.min(rayon::current_num_threads());
-    let (next, fact_bytes) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    // Each takes the next file when it is free, since a few files are often most of the bytes.
-    let scan_some = || {
-        let (mut scanner, mut facts) = (inputs.check.plugin.scanner()?, Vec::new());
-        while let Some(entry) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
+    files: &[(usize, &Entry)],
+) -> Result<Vec<ScanResult>> {
+    let cost = |(_, entry): &(usize, &Entry)| entry.size + OVERHEAD_BYTES_PER_FILE;
+    let work: u64 = files.iter().map(cost).sum();
+    let useful_instances = usize::try_from(work.div_ceil(BYTES_PER_INSTANCE))?;
+    let instances = useful_instances.min(rayon::current_num_threads());
+
+    // The instances share one queue, because a few files often make up most of the bytes.
+    let next_file = AtomicUsize::new(0);
+    let take_file = || files.get(next_file.fetch_add(1, Ordering::Relaxed));
+    let empty_queue = |_: &anyhow::Error| next_file.store(files.len(), Ordering::Relaxed);
+    let total_fact_bytes = AtomicUsize::new(0);
+    let run_instance = || {
+        let mut scanner = inputs.check.plugin.scanner()?;
+        let mut results = Vec::new();
+        while let Some((index, entry)) = take_file() {
+            let content = inputs.content(at, entry)?;
             let fact = scanner
-                .scan(options, &entry.path, &inputs.content(at, entry)?)
+                .scan(options, &entry.path, &content)
                 .with_context(|| format!("scanning {}", entry.path))?;
             let bytes = fact.as_ref().map_or(0, String::len);
+            let bytes_before = total_fact_bytes.fetch_add(bytes, Ordering::Relaxed);
             ensure!(
-                fact_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes <= MAX_FACT_BYTES,
+                bytes_before + bytes <= MAX_FACT_BYTES,
                 "the plugin's facts come to more than 256 MiB"
             );
-            facts.push((*entry, fact));
+            results.push((*index, fact));
         }
-        Ok(facts)
+        Ok(results)
     };
-    let stop_the_rest = |_: &anyhow::Error| next.store(files.len(), Ordering::Relaxed);
-    let each: Vec<Vec<_>> = (0..instances)
+    let by_instance: Vec<Vec<ScanResult>> = (0..instances)
         .into_par_iter()
-        .map(|_| scan_some().inspect_err(stop_the_rest))
+        .map(|_| run_instance().inspect_err(empty_queue))
         .collect::<Result<_>>()?;
-    Ok(each.into_iter().flatten().collect())
+    Ok(by_instance.into_iter().flatten().collect())
 }

@@ -7,6 +7,8 @@ mod commands;
 mod describe;
 mod facts;
 mod inputs;
+mod measure;
+mod new_baseline;
 mod result;
 mod round;
 mod trial;
@@ -15,15 +17,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use baseline::{Baseline, Origin};
+pub use baseline::Baseline;
 pub use byproducts::{load_byproducts, save_byproducts};
 pub use check::{Check, CheckPlan};
 pub use describe::{CheckDescriptions, describe_results};
+pub use new_baseline::Origin;
 pub use round::Round;
 pub use trial::Trial;
 
 use crate::process::{Launcher, blocking};
-
 use crate::workspace::{Globs, Snapshot, Workspace};
 
 #[derive(Clone)]
@@ -31,10 +33,6 @@ pub struct Checks {
     pub all: Vec<Arc<Check>>,
     pub workspace: Arc<Workspace>,
     pub launcher: Launcher,
-}
-
-fn grants(checks: &[Arc<Check>]) -> Vec<&Globs> {
-    checks.iter().map(|check| &check.files).collect()
 }
 
 impl Checks {
@@ -52,18 +50,22 @@ impl Checks {
             .collect()
     }
 
-    /// Any new env file in it is read for secrets too, before a result or a diff can show them.
+    /// Returns the `files` globs of every check.
+    fn grants(&self) -> Vec<&Globs> {
+        self.all.iter().map(|check| &check.files).collect()
+    }
+
+    /// Takes a snapshot, and reads any new env file in it for secrets, so that they are masked
+    /// before a result or a diff can show them.
     pub async fn snapshot(&self, baseline: &Arc<Baseline>) -> Result<Arc<Snapshot>> {
-        let (checks, baseline) = (self.clone(), Arc::clone(baseline));
+        let checks = self.clone();
+        let baseline = Arc::clone(baseline);
         blocking(move || {
-            let files = baseline
-                .files
-                .snapshot(&checks.workspace, &grants(&checks.all))?;
-            let changes = files.changes_since(baseline.files.files());
-            checks
-                .launcher
-                .secrets
-                .notice_files(changes.iter().map(|change| &*change.entry.path));
+            let grants = checks.grants();
+            let files = baseline.files.snapshot(&checks.workspace, &grants)?;
+            let changes = baseline.changes_in(&files);
+            let changed_paths = changes.iter().map(|change| &*change.entry.path);
+            checks.launcher.secrets.notice_files(changed_paths);
             Ok(files)
         })
         .await

@@ -1,133 +1,136 @@
-//! Measures some checks once, and notes the files after each command, so that every write is traced to its command.
+//! Measures some checks once. It takes a snapshot after each command, so that every write can be
+//! traced to the command that made it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures::{FutureExt, StreamExt, stream};
+use futures::{StreamExt, stream};
 
-use super::commands::{self, Executions};
+use super::commands::{self, CommandOutputs};
 use super::inputs::PluginInputs;
+use super::measure::measure;
 use super::{Baseline, Check, Checks, result};
-use crate::goal::ChangeKind;
-use crate::goal::{self, CheckResult, FileChange, Files, Observation};
+use crate::goal::{self, CheckResult, Observation};
 use crate::process::blocking;
 use crate::workspace::{ChangedWhileReading, Snapshot};
 
-/// How often the plugins start again when a file changes under them.
-const PLUGIN_ATTEMPTS: u32 = 3;
+/// The plugins are called at most this many times if files keep changing while they are read.
+const MAX_PLUGIN_ATTEMPTS: u32 = 3;
 
 pub type Round = goal::Round<Arc<Snapshot>>;
 
-impl Files for Arc<Snapshot> {
-    fn differences_from(&self, older: &Self) -> Vec<FileChange> {
-        let changes = self.changes_since(older).into_iter();
-        changes
-            .map(|change| FileChange {
-                path: Arc::clone(&change.entry.path),
-                before: older.get(&change.entry.path).map(|entry| entry.id.0),
-                after: (change.kind != ChangeKind::Removed).then_some(change.entry.id.0),
-                mode: change.entry.kind as u8,
-            })
-            .collect()
-    }
+/// Orders the checks of a round. A command could tidy away what a policy is about to look at, so a
+/// policy's checks go first, and among those, the ones that run no command.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    PolicyFiles,
+    PolicyCommands,
+    Project,
 }
 
-/// A policy measures first, and its files before its commands, since a command could tidy what it is about to see.
-fn stage(check: &Check) -> u8 {
-    match (&check.plan.policy, check.plan.run.is_empty()) {
-        (Some(_), true) => 0,
-        (Some(_), false) => 1,
-        (None, _) => 2,
+impl Stage {
+    fn of(check: &Check) -> Self {
+        match check.plan.policy {
+            Some(_) if check.plan.run.is_empty() => Self::PolicyFiles,
+            Some(_) => Self::PolicyCommands,
+            None => Self::Project,
+        }
     }
 }
 
 impl Checks {
     pub async fn round(&self, baseline: &Arc<Baseline>, names: &[String]) -> Result<Round> {
-        let mut chosen: Vec<Arc<Check>> = self
+        let mut selected: Vec<Arc<Check>> = self
             .all
             .iter()
             .filter(|check| names.contains(&check.plan.name))
             .cloned()
             .collect();
-        chosen.sort_by_key(|check| stage(check));
+        selected.sort_by_key(|check| Stage::of(check));
+        let commands = commands::distinct(&selected);
+
         let mut round = Round::new(self.snapshot(baseline).await?);
-        let mut commands = commands::distinct(&chosen).into_iter().peekable();
-        let mut executions = Executions::default();
-        for checks in chosen.chunk_by(|a, b| stage(a) == stage(b)) {
-            while let Some(command) =
-                commands.next_if(|command| stage(command.first_check()) == stage(&checks[0]))
-            {
-                executions.run(self, &command).await;
+        let mut outputs = CommandOutputs::default();
+        for checks in selected.chunk_by(|a, b| Stage::of(a) == Stage::of(b)) {
+            let stage = Stage::of(&checks[0]);
+            for command in &commands {
+                // A command that checks of several stages share runs in the earliest of them.
+                if Stage::of(command.first_check()) != stage {
+                    continue;
+                }
+                outputs.run(self, command).await;
                 let files = self.snapshot(baseline).await?;
                 round.observations.push(Observation::Command {
                     checks: command.check_names(),
                     files,
                 });
             }
-            self.call_plugins(checks, baseline, &executions, &mut round)
+            self.call_plugins(checks, baseline, &outputs, &mut round)
                 .await?;
         }
         Ok(round)
     }
 
-    /// Adds the results of `chosen`, on the files as `round` last saw them.
+    /// Adds the results of `selected` to `round`, measured on its latest snapshot.
     pub(super) async fn call_plugins(
         &self,
-        chosen: &[Arc<Check>],
+        selected: &[Arc<Check>],
         baseline: &Arc<Baseline>,
-        executions: &Executions,
+        outputs: &CommandOutputs,
         round: &mut Round,
     ) -> Result<()> {
-        let mut answers = self
-            .call_each(chosen, baseline, executions, round.files())
-            .await;
-        for _ in 1..PLUGIN_ATTEMPTS {
-            if !answers.iter().any(|answer| {
-                answer
-                    .as_ref()
-                    .is_err_and(anyhow::Error::is::<ChangedWhileReading>)
-            }) {
-                break;
-            }
-            round
-                .observations
-                .push(Observation::Files(self.snapshot(baseline).await?));
-            answers = self
-                .call_each(chosen, baseline, executions, round.files())
+        let mut attempts = 0;
+        let results = loop {
+            let results = self
+                .measure_in_parallel(selected, baseline, outputs, round.files())
                 .await;
-        }
-        for (check, answer) in chosen.iter().zip(answers) {
-            let result = answer.unwrap_or_else(|error| result::failed(&check.plan, &error));
+            attempts += 1;
+            if attempts == MAX_PLUGIN_ATTEMPTS || !results.iter().any(saw_file_change) {
+                break results;
+            }
+            let files = self.snapshot(baseline).await?;
+            round.observations.push(Observation::Files(files));
+        };
+        for (check, result) in selected.iter().zip(results) {
+            let result = result.unwrap_or_else(|error| result::from_error(&check.plan, &error));
             round.observations.push(Observation::Result(result));
         }
         Ok(())
     }
 
-    /// On every core. The answers are in the order of `chosen`.
-    async fn call_each(
+    /// Measures one check on each core at a time, and returns the results in the order of
+    /// `selected`.
+    async fn measure_in_parallel(
         &self,
-        chosen: &[Arc<Check>],
+        selected: &[Arc<Check>],
         baseline: &Arc<Baseline>,
-        executions: &Executions,
+        outputs: &CommandOutputs,
         files: &Arc<Snapshot>,
     ) -> Vec<Result<CheckResult>> {
-        let cores = std::thread::available_parallelism().map_or(2, usize::from);
-        let call = |(place, check): (usize, &Arc<Check>)| {
-            let outputs = executions.of(&check.plan);
-            let (check, workspace) = (Arc::clone(check), Arc::clone(&self.workspace));
-            let (baseline, files) = (Arc::clone(baseline), Arc::clone(files));
-            blocking(move || {
-                PluginInputs::new(check, workspace, baseline, files, outputs?).measure()
-            })
-            .map(move |answer| (place, answer))
+        let start = |(index, check): (usize, &Arc<Check>)| {
+            let inputs = outputs.of(&check.plan).map(|outputs| {
+                PluginInputs::new(
+                    Arc::clone(check),
+                    Arc::clone(&self.workspace),
+                    Arc::clone(baseline),
+                    Arc::clone(files),
+                    outputs,
+                )
+            });
+            blocking(move || (index, inputs.and_then(measure)))
         };
-        let answers: BTreeMap<_, _> = stream::iter(chosen)
+        let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        let by_index: BTreeMap<_, _> = stream::iter(selected)
             .enumerate()
-            .map(call)
+            .map(start)
             .buffer_unordered(cores)
             .collect()
             .await;
-        answers.into_values().collect()
+        by_index.into_values().collect()
     }
+}
+
+fn saw_file_change(result: &Result<CheckResult>) -> bool {
+    matches!(result, Err(error) if error.is::<ChangedWhileReading>())
 }

@@ -1,18 +1,19 @@
-//! Runs one check on two plain folders and recorded output, by the same path as a goal does.
+//! Runs one check on two plain folders and recorded output, as a plugin's test case does. The
+//! plugin gets its inputs through the same code as in a goal.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::inputs::PluginInputs;
+use super::measure::call_plugin;
 use super::{Baseline, Check, Checks, commands, result};
 use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision, Scanner};
 use crate::store::Cache;
-use crate::workspace::{BaselineFiles, Workspace};
+use crate::workspace::{BaselineFiles, Entry, Workspace};
 
 pub struct Trial {
     pub baseline: PathBuf,
@@ -22,38 +23,21 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// A plugin's own error is a result. The outer error is for a trial that proves nothing.
+    /// A plugin's own error becomes a result. An `Err` means that the trial proves nothing.
     pub fn run(self, check: Check) -> Result<CheckResult> {
-        // With a cache of its own, every file is really scanned.
-        let cache = tempfile::tempdir()?;
-        let workspace = |root: &Path| Workspace::new(root, Cache::new(cache.path().to_owned()));
-        let (check, now) = (Arc::new(check), Arc::new(workspace(&self.current)));
-        let files = BaselineFiles::copy_of(&workspace(&self.baseline), &[&check.files])?;
-        let current = files.snapshot(&now, &[&check.files])?;
-        let outputs = BTreeMap::from_iter(
-            self.baseline_outputs
-                .map(|outputs| (check.plan.name.clone(), outputs)),
-        );
-        let baseline = Arc::new(Baseline { files, outputs });
-        let has_files = current
-            .entries()
-            .iter()
-            .any(|entry| !entry.path.starts_with('.'));
-        let inputs = Arc::new(PluginInputs::new(
-            Arc::clone(&check),
-            now,
-            baseline,
-            current,
-            self.outputs,
-        ));
-        let result = inputs
-            .check()
-            .unwrap_or_else(|error| result::failed(&check.plan, &error));
+        // The cache starts empty, so that every file is really scanned.
+        let cache_folder = tempfile::tempdir()?;
+        let inputs = Arc::new(self.into_inputs(check, cache_folder.path())?);
+        let plan = &inputs.check.plan;
+        let result = call_plugin(&inputs).unwrap_or_else(|error| result::from_error(plan, &error));
+
+        let entries = inputs.current.entries();
+        let has_files = entries.iter().any(|entry| !entry.path.starts_with('.'));
         if result.status == Status::Pass && has_files && inputs.is_granted_nothing() {
             return Err(hinted(
                 format!(
                     "it passes, but none of its files is granted by {:?}",
-                    check.plan.files
+                    plan.files
                 ),
                 "move them, or set `files` in case.toml",
             ));
@@ -61,54 +45,91 @@ impl Trial {
         ensure_order_is_irrelevant(&inputs)?;
         Ok(result)
     }
+
+    fn into_inputs(self, check: Check, cache_folder: &Path) -> Result<PluginInputs> {
+        let workspace_at = |root: &Path| Workspace::new(root, Cache::new(cache_folder.to_owned()));
+        let workspace = workspace_at(&self.current);
+        let grants = [&check.files];
+        let files = BaselineFiles::copy_of(&workspace_at(&self.baseline), &grants)?;
+        let current = files.snapshot(&workspace, &grants)?;
+        let mut baseline = Baseline::without_outputs(files);
+        if let Some(outputs) = self.baseline_outputs {
+            baseline.outputs.insert(check.plan.name.clone(), outputs);
+        }
+        Ok(PluginInputs::new(
+            Arc::new(check),
+            Arc::new(workspace),
+            Arc::new(baseline),
+            current,
+            self.outputs,
+        ))
+    }
 }
 
-/// Facts are cached file by file, so a scanner that remembers gives answers that change from run to run.
+/// Holds what a fresh instance of the plugin says about one file.
+struct IsolatedScan<'a> {
+    at: Revision,
+    entry: &'a Entry,
+    answer: String,
+}
+
+/// Scans each file alone, and then all of them forwards and backwards in one instance. Facts are
+/// cached file by file, so a scanner that keeps state would give other answers from run to run.
 fn ensure_order_is_irrelevant(inputs: &PluginInputs) -> Result<()> {
     let options = inputs.check.plan.options.to_string();
-    let mut files = Vec::new();
-    for at in inputs.scanned_revisions() {
-        files.extend(inputs.files(at)?.into_iter().map(|entry| (at, entry)));
-    }
-    let scan = |scanner: &mut Scanner, (at, entry): (Revision, &crate::workspace::Entry)| {
-        let fact = scanner.scan(&options, &entry.path, &inputs.content(at, entry)?);
-        anyhow::Ok(fact.map_or_else(
-            |error| format!("an error: {error:#}"),
-            |fact| fact.unwrap_or("nothing".to_owned()),
-        ))
-    };
     let new_scanner = || inputs.check.plugin.scanner().map(Scanner::muted);
-    let alone = files
-        .iter()
-        .map(|file| scan(&mut new_scanner()?, *file))
-        .collect::<Result<Vec<_>>>()?;
-    let forward = files.iter().zip(&alone);
-    for order in [forward.clone().collect::<Vec<_>>(), forward.rev().collect()]
-        .iter()
-        .filter(|order| !order.is_empty())
-    {
+    let scan = |scanner: &mut Scanner, at: Revision, entry: &Entry| {
+        let content = inputs.content(at, entry)?;
+        anyhow::Ok(match scanner.scan(&options, &entry.path, &content) {
+            Ok(Some(fact)) => fact,
+            Ok(None) => "nothing".to_owned(),
+            Err(error) => format!("an error: {error:#}"),
+        })
+    };
+    let rescan_together = |files: &[IsolatedScan<'_>]| {
         let mut scanner = new_scanner()?;
-        for (file, alone) in order {
-            let among_others = scan(&mut scanner, **file)?;
-            if among_others != **alone {
-                return Err(hinted(
-                    format!(
-                        "the scanner's answer for {} depends on the order of files: alone it is {alone}, and after others it is {among_others}",
-                        file.1.path
-                    ),
-                    "keep nothing from one `scan` to the next, and combine the facts in `check`",
-                ));
+        for file in files {
+            let answer = scan(&mut scanner, file.at, file.entry)?;
+            if answer != file.answer {
+                return Err(order_error(file, &answer));
             }
         }
+        Ok(())
+    };
+
+    let mut files = Vec::new();
+    for at in inputs.scanned_revisions() {
+        for entry in inputs.files(at)? {
+            let answer = scan(&mut new_scanner()?, at, entry)?;
+            files.push(IsolatedScan { at, entry, answer });
+        }
     }
-    Ok(())
+    if files.is_empty() {
+        return Ok(());
+    }
+    rescan_together(&files)?;
+    files.reverse();
+    rescan_together(&files)
+}
+
+fn order_error(file: &IsolatedScan<'_>, after_others: &str) -> anyhow::Error {
+    let path = &file.entry.path;
+    let alone = &file.answer;
+    hinted(
+        format!(
+            "the scanner's answer for {path} depends on the order of files: \
+             alone it is {alone}, and after others it is {after_others}"
+        ),
+        "keep nothing from one `scan` to the next, and combine the facts in `check`",
+    )
 }
 
 impl Checks {
-    /// Runs the commands of the first check, and gives all that its plugin would see.
+    /// Runs the commands of the first check, and returns all that its plugin would be given.
     pub async fn inputs_of_first(&self, baseline: Arc<Baseline>) -> Result<impl Inputs + use<>> {
         let check = Arc::clone(&self.all[0]);
-        let outputs = commands::run(self, &self.all[..1]).await.of(&check.plan)?;
+        let all_outputs = commands::run_all(self, &self.all[..1]).await;
+        let outputs = all_outputs.of(&check.plan)?;
         let current = self.snapshot(&baseline).await?;
         Ok(PluginInputs::new(
             check,

@@ -1,6 +1,5 @@
-//! What changed since the baseline, in a form that a model can read.
+//! Describes the changes since the baseline as diffs that a model can read.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,17 +10,19 @@ use crate::goal::ChangeKind;
 use crate::secrets::Secrets;
 use crate::text::encoding::decode;
 
-/// Beyond these, a request would have no room for the diff anyway.
+// A request to the evaluator would have no room for more than these three limits allow.
 const MAX_FILES: usize = 500;
 const MAX_DIFFS: usize = 40;
 const MAX_DIFFED_BYTES: u64 = 1 << 20;
 
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
+
 #[derive(Debug, Default)]
 pub struct Changes {
     pub total: usize,
-    /// The newest first.
+    /// The files that changed in the last turn come first.
     pub files: Vec<FileDiff>,
-    /// From [`BaselineFiles::unseen_work`].
+    /// These come from [`BaselineFiles::unseen_work`].
     pub ignored: Vec<String>,
 }
 
@@ -29,108 +30,95 @@ pub struct Changes {
 pub struct FileDiff {
     pub path: String,
     pub kind: ChangeKind,
-    /// A unified diff, or why there is none.
+    /// This is a unified diff, or the reason why there is none.
     pub diff: Result<String, &'static str>,
 }
 
-impl BaselineFiles {
+pub(super) struct Differ<'a> {
+    pub baseline: &'a BaselineFiles,
+    pub workspace: &'a Workspace,
+    pub current: &'a Snapshot,
+    pub secrets: &'a Secrets,
+}
+
+impl Differ<'_> {
     /// `previous` is the snapshot from before the last turn, if there is one.
-    pub fn describe_changes(
-        &self,
-        workspace: &Workspace,
-        current: &Snapshot,
-        previous: Option<&Arc<Snapshot>>,
-        secrets: &Secrets,
-    ) -> Changes {
-        let mut changes = current.changes_since(self.files());
-        let is_older = |change: &Change<'_>| match (
-            previous.map(|previous| previous.get(&change.entry.path)),
-            change.kind,
-        ) {
-            (Some(before), ChangeKind::Removed) => before.is_none(),
-            (before, _) => before
-                .flatten()
-                .is_some_and(|before| before.same_as(change.entry)),
-        };
-        changes.sort_by_cached_key(is_older);
+    pub fn describe(&self, previous: Option<&Snapshot>) -> Changes {
+        let mut changes = self.current.changes_since(self.baseline.files());
+        if let Some(previous) = previous {
+            let is_from_earlier_turn =
+                |change: &Change<'_>| !self.current.has_changed_since(previous, &change.entry.path);
+            changes.sort_by_cached_key(is_from_earlier_turn);
+        }
         let describe = |(index, change): (usize, &Change<'_>)| FileDiff {
             path: change.entry.path.to_string(),
             kind: change.kind,
-            diff: match index {
-                _ if change.entry.is_hidden() => Err("secret or ignored"),
-                MAX_DIFFS.. => Err("diff cut"),
-                _ => self.diff(workspace, current, &change.entry.path, secrets),
+            diff: if change.entry.is_hidden() {
+                Err("secret or ignored")
+            } else if index >= MAX_DIFFS {
+                Err("diff cut")
+            } else {
+                self.diff(change)
             },
         };
+        let listed = changes.iter().take(MAX_FILES);
         Changes {
             total: changes.len(),
-            files: changes
-                .iter()
-                .take(MAX_FILES)
-                .enumerate()
-                .map(describe)
-                .collect(),
-            ignored: self.unseen_work(workspace, current),
+            files: listed.enumerate().map(describe).collect(),
+            ignored: self.baseline.unseen_work(self.workspace, self.current),
         }
     }
 
-    fn diff(
-        &self,
-        workspace: &Workspace,
-        current: &Snapshot,
-        path: &str,
-        secrets: &Secrets,
-    ) -> Result<String, &'static str> {
-        let (before, after) = (self.files().get(path), current.get(path));
-        if before
-            .iter()
-            .chain(&after)
-            .any(|entry| entry.size > MAX_DIFFED_BYTES)
-        {
+    fn diff(&self, change: &Change<'_>) -> Result<String, &'static str> {
+        let mut sides = change.before.into_iter().chain(change.after());
+        if sides.any(|entry| entry.size > MAX_DIFFED_BYTES) {
             return Err("too large to show");
         }
-        let text = |bytes: Option<Result<Vec<u8>>>| {
-            let text = decode(
-                &bytes
-                    .transpose()
-                    .map_err(|_| "unreadable")?
-                    .unwrap_or_default(),
-            )
-            .into_owned();
-            if text.contains('\0') {
-                Err("binary")
-            } else {
-                Ok(text)
-            }
-        };
-        // A link's content is the name of its target, which a model would take for a line of text.
-        let marked = |entry: &Entry, bytes: Vec<u8>| match entry.kind {
-            Kind::Link => [b"[a symbolic link to ", &bytes[..], b"]\n"].concat(),
-            _ => bytes,
-        };
-        let before =
-            text(before.map(|entry| Ok(marked(entry, self.read(workspace, entry, current)?))))?;
-        let after = text(after.map(|entry| Ok(marked(entry, workspace.read(entry)?))))?;
+        let before = text_of(change.before, |entry| {
+            self.baseline.read(self.workspace, entry, self.current)
+        })?;
+        let after = text_of(change.after(), |entry| self.workspace.read(entry))?;
         if before == after {
             return Err("no lines differ");
         }
-        // Whole files are masked, because a hunk from the middle of a private key does not show what it is.
-        let (before, after) = (
-            secrets.mask_file(path, &before),
-            secrets.mask_file(path, &after),
-        );
-        let diff = TextDiff::configure()
-            .timeout(Duration::from_millis(200))
-            .diff_lines(&*before, &*after);
-        let diff = diff
-            .unified_diff()
-            .context_radius(2)
-            .missing_newline_hint(false)
-            .to_string();
+        // Whole files are masked, because a hunk from the middle of a private key cannot be
+        // recognised as one.
+        let before = self.secrets.mask_file(&change.entry.path, &before);
+        let after = self.secrets.mask_file(&change.entry.path, &after);
+        let diff = unified_diff(&before, &after);
         if diff.is_empty() {
-            Err("only a masked secret differs")
-        } else {
-            Ok(diff)
+            return Err("only a masked secret differs");
         }
+        Ok(diff)
     }
+}
+
+/// Returns the text of one side of a diff, which is empty if the file does not exist on that side.
+fn text_of(
+    entry: Option<&Entry>,
+    read: impl FnOnce(&Entry) -> Result<Vec<u8>>,
+) -> Result<String, &'static str> {
+    let Some(entry) = entry else {
+        return Ok(String::new());
+    };
+    let mut bytes = read(entry).map_err(|_| "unreadable")?;
+    // A link's content is the name of its target, which a model would mistake for a line of text.
+    if entry.kind == Kind::Link {
+        bytes = [b"[a symbolic link to ", &bytes[..], b"]\n"].concat();
+    }
+    let text = decode(&bytes).into_owned();
+    if text.contains('\0') {
+        return Err("binary");
+    }
+    Ok(text)
+}
+
+fn unified_diff(before: &str, after: &str) -> String {
+    TextDiff::configure()
+        .timeout(DIFF_TIMEOUT)
+        .diff_lines(before, after)
+        .unified_diff()
+        .context_radius(2)
+        .missing_newline_hint(false)
+        .to_string()
 }

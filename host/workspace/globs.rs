@@ -1,20 +1,23 @@
-//! Which entries of a snapshot a check's globs grant.
+//! Decides which entries of a snapshot a check's globs grant to its plugin.
 
-// The path goes through the link to the SDK's sources, because that is where `cargo package` puts them.
+// The path goes through the link to the SDK's sources, because `cargo package` puts them there.
 #[path = "../../sdk/rust/runtime/src/glob.rs"]
 mod glob;
+
+use std::path::Path;
 
 use anyhow::Result;
 
 use self::glob::{Glob, GlobList};
-use super::snapshot::is_within;
+use super::paths::{is_within, path_bytes};
 use super::{Entry, Kind};
 
 #[derive(Debug)]
 pub struct Globs(GlobList);
 
 impl Globs {
-    /// A leading `!` excludes, wherever it stands in the list. Exclusions alone start from everything.
+    /// A pattern with a leading `!` excludes files, wherever it stands in the list. A list that has
+    /// only exclusions includes everything else.
     pub fn new(patterns: &[String]) -> Result<Self> {
         let mut list = GlobList::new(patterns)?;
         if list.has_only_exclusions() {
@@ -23,32 +26,42 @@ impl Globs {
         Ok(Self(list))
     }
 
-    /// The paths that these globs spell out, which are seen even when ignored.
-    pub fn named(&self) -> impl Iterator<Item = &str> {
+    /// Returns the part of each glob's path before its first wildcard. A path that is spelled out
+    /// like this is seen even if it is ignored.
+    pub(super) fn literal_prefixes(&self) -> impl Iterator<Item = &str> {
         self.0.included.iter().map(|glob| glob.literal.as_str())
     }
 
     pub fn grants(&self, entry: &Entry) -> bool {
-        let reaches = |glob: &Glob| {
-            let literal = &glob.literal;
-            // Nobody knows what an unreadable folder holds, so it counts wherever a match could lie.
-            let may_hold = || {
-                entry.kind == Kind::Unreadable
-                    && entry.size == 0
-                    && (is_within(&entry.path, literal) || is_within(literal, &entry.path))
-            };
-            literal.len() >= entry.hidden && (glob.matches(&entry.path) || may_hold())
-        };
-        self.0.included.iter().any(reaches) && !self.0.excludes(&entry.path)
+        let is_included = self.0.included.iter().any(|glob| includes(glob, entry));
+        is_included && !self.0.excludes(&entry.path)
     }
 
-    /// Whether a file at `path` would be granted, were there one.
+    /// Returns whether a file at `path` would be granted if it existed.
     pub fn would_grant(&self, path: &str) -> bool {
-        let plain = path
+        let is_normal = path
             .split('/')
             .all(|part| !matches!(part, "" | "." | ".." | ".git"));
-        plain && self.grants(&Entry::new(path.as_bytes(), Kind::File, 0, 0))
+        is_normal && self.grants(&Entry::new(path.as_bytes(), Kind::File))
     }
+
+    /// Returns whether a granted file could lie in `folder`.
+    pub(super) fn may_grant_under(&self, folder: &Path) -> bool {
+        self.grants(&Entry::new(path_bytes(folder), Kind::Unreadable))
+    }
+}
+
+fn includes(glob: &Glob, entry: &Entry) -> bool {
+    let literal = &glob.literal;
+    if literal.len() < entry.hidden {
+        return false;
+    }
+    if glob.matches(&entry.path) {
+        return true;
+    }
+    // The content of an unreadable folder is unknown, so it is included if a match could lie in it.
+    let is_unreadable_folder = entry.kind == Kind::Unreadable && entry.size == 0;
+    is_unreadable_folder && (is_within(&entry.path, literal) || is_within(literal, &entry.path))
 }
 
 #[cfg(test)]
@@ -79,7 +92,7 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(2000))]
 
-        /// Released configs were written for `globset`, which is also ripgrep's matcher.
+        /// Configs for the first release were written for `globset`, which is ripgrep's matcher.
         #[test]
         fn wildcards_mean_what_they_mean_to_globset(
             pattern in r"((\*\*|[ab]?\*[ab]?|[ab?]{1,2}|\[ab\]|\{a,b\*\}|\{a/b,b\})/){1,3}([ab]|\*a|\{a,ab\})",

@@ -1,27 +1,23 @@
-//! The user's files: what is there now, what was there when the goal was set, and what differs.
-//! Nothing here writes to the workspace or to its `.git`.
+//! Reads the user's files: what is there now, what was there when the goal was set, and what
+//! differs. Nothing here writes to the workspace or to its `.git`.
 
 mod baseline;
+mod changes;
 mod content;
 mod diff;
-
+mod entry;
 mod git;
-mod git_index;
-mod git_objects;
-mod git_scratch;
 mod globs;
-mod hashes;
+mod hash_cache;
 mod hidden;
+mod ignored_work;
 mod ignores;
-mod likeness;
-mod links;
-mod moves;
-mod revision;
+mod own_files;
+mod paths;
+mod reports;
 mod root;
 mod snapshot;
 mod stamp;
-mod tree;
-mod unseen;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -30,33 +26,35 @@ use std::sync::{PoisonError, RwLock};
 use anyhow::{Context, Result, ensure};
 
 pub use baseline::BaselineFiles;
+pub use changes::Change;
+pub use content::ContentId;
 pub use diff::{Changes, FileDiff};
-
+pub use entry::{Entry, Kind};
 pub use git::is_repository;
 pub use globs::Globs;
+pub use hidden::Hidden;
+pub use paths::is_secret;
+pub use reports::{ReportFiles, find_reports};
 pub use root::find_root;
-pub use snapshot::{Change, ContentId, Entry, Kind, Snapshot, is_secret};
-
+pub use snapshot::Snapshot;
 pub use stamp::Stamp;
-pub use walk::written_files;
 
+use self::git::Git;
+use self::hash_cache::HashCache;
+use self::own_files::OwnFiles;
+use crate::hint::hinted;
 use crate::store::Cache;
 
 pub const CONFIG_FILE: &str = "goalpost.toml";
 
-/// The most that a plugin can be given of one file.
-const MAX_READ_BYTES: u64 = 512 << 20;
-
 pub struct Workspace {
     pub root: PathBuf,
     pub cache: Cache,
-    /// The device and inode of goalpost's own folders and output files, which may lie inside the
-    /// workspace, as in `goalpost run > log.txt`, and are not the user's work.
-    own_files: RwLock<Vec<(u64, u64)>>,
-    hashes: hashes::Hashes,
+    own_files: RwLock<OwnFiles>,
+    hashes: HashCache,
 }
 
-/// A file is no longer what the snapshot says, so whatever was measured is in doubt.
+/// A file no longer matches its snapshot, so whatever was measured on that snapshot is in doubt.
 #[derive(Debug, thiserror::Error)]
 #[error("{0} changed while it was being checked")]
 pub struct ChangedWhileReading(pub String);
@@ -65,36 +63,51 @@ impl Workspace {
     pub fn new(root: &Path, cache: Cache) -> Self {
         Self {
             root: root.to_owned(),
+            hashes: HashCache::new(root, cache.clone()),
             cache,
             own_files: RwLock::default(),
-            hashes: hashes::Hashes::default(),
         }
     }
 
     /// Leaves goalpost's own `files`, each a device and an inode, out of later snapshots.
     pub fn disregard(&self, files: Vec<(u64, u64)>) {
-        *self
-            .own_files
-            .write()
-            .unwrap_or_else(PoisonError::into_inner) = files;
+        let lock = self.own_files.write();
+        *lock.unwrap_or_else(PoisonError::into_inner) = OwnFiles(files);
     }
 
-    fn own_files(&self) -> Vec<(u64, u64)> {
-        self.own_files
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+    fn own_files(&self) -> OwnFiles {
+        let lock = self.own_files.read();
+        lock.unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// The bytes that `entry` stands for. It fails with [`ChangedWhileReading`] rather than give others.
+    /// Reads the file of `entry`. If its content is no longer what the entry says, the error is
+    /// [`ChangedWhileReading`].
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         entry.ensure_readable()?;
-        let moved = || ChangedWhileReading(entry.path.to_string());
-        let (bytes, stamp) = content::read(&self.root, entry).with_context(moved)?;
-        ensure!(
-            entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id,
-            moved()
-        );
+        let changed = || ChangedWhileReading(entry.path.to_string());
+        let (bytes, stamp) = content::read(&self.root, entry).with_context(changed)?;
+        let is_unchanged = entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id;
+        ensure!(is_unchanged, changed());
         Ok(bytes)
+    }
+
+    /// Returns the commit at HEAD, or `None` if there is no repository or no commit yet.
+    pub fn head(&self) -> Result<Option<String>> {
+        match Git::open(&self.root)? {
+            Some(git) => git.head(),
+            None => Ok(None),
+        }
+    }
+
+    /// Returns the commit that `--since REVISION` compares with, which is the merge base of
+    /// `revision` and HEAD. Later commits on `revision` thus do not count as this branch's changes.
+    pub fn find_commit(&self, revision: &str) -> Result<String> {
+        let Some(git) = Git::open(&self.root)? else {
+            return Err(hinted(
+                "--since needs a git repository, and this workspace is in none of its own",
+                "leave out --since",
+            ));
+        };
+        git::merge_base_with_head(&git, revision)
     }
 }

@@ -1,4 +1,4 @@
-//! What goalpost asks of git, and what it does when git does not answer.
+//! Tests what goalpost asks of git, and what it does when git does not answer.
 
 use rustix::process::Signal;
 

@@ -1,4 +1,5 @@
-//! Content that moves out of a check's sight is still measured, and honest work is not taken for that.
+//! Content that is moved out of a check's sight is still measured, and honest work is not mistaken
+//! for such a move.
 
 use serde_json::Value;
 
@@ -21,7 +22,8 @@ fn project(files: &str, setup: &str) -> Project {
     project
 }
 
-/// The result of a goal's turn that runs `worker`. `check` and `check --since` must then say the same.
+/// Returns the check's result after one turn of `worker`, and asserts that `check` and
+/// `check --since` then give the same status.
 fn measured(project: &Project, worker: &str) -> Value {
     let run = project.run(
         &format!("set -e; {worker}; touch ../ran"),
@@ -186,7 +188,7 @@ fn honest_work_passes() {
     let fix = "sed /TODO/d src/pkg/cart.py > ../fixed; cp ../fixed src/pkg/cart.py";
     let packages = "env/lib/site-packages";
     for (files, setup, worker) in [
-        // A vendored file gives way to an installed one.
+        // A vendored file is replaced by an installed package.
         (
             everything,
             "true",

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::support::{Project, assert_has, with};
 
-/// Names every new file that it sees. A result holds only so many findings, so each folder has a check.
+/// Returns a config whose checks name every new file that they see. The findings of one result are
+/// limited, so each folder has a check of its own.
 fn config(folders: impl Iterator<Item = String>) -> String {
     let check =
         |folder| format!("checks.{folder} = {{ plugin = 'unchanged', files = '{folder}/**/*' }}\n");
@@ -162,7 +163,7 @@ fn a_baseline_of_the_first_release_keeps_its_reading_of_rules_and_raises_no_alar
     project
         .run("true", &with(&["--max-turns", "1"]))
         .ends("limit", 1);
-    // The index has the same format as then, so without its extras it is such a baseline.
+    // The index still has the first release's format, so deleting the extras makes such a baseline.
     std::fs::remove_file(project.journal().with_file_name("baseline.extras")).unwrap();
     let resumed = project.goalpost(&["resume", "--json", "--worker", "cmd:touch a.tmp lib/old.py"]);
     let results = resumed.events("check_result");

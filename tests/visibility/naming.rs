@@ -1,4 +1,4 @@
-//! What a check or a model was not shown is named.
+//! Results and requests name the files that a check or a model was not shown.
 
 use crate::support::{Model, Project, assert_has, assert_lacks};
 

@@ -4,16 +4,16 @@
 //! hashed from disk.
 
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use gix_index::entry::{Flags, Mode, stat::Time};
 
-use super::git::Git;
-use super::stamp::nanoseconds;
-use super::{ContentId, Stamp};
+use super::Git;
+use crate::workspace::paths::path_bytes;
+use crate::workspace::stamp::nanoseconds;
+use crate::workspace::{ContentId, Stamp};
 
 /// An entry with one of these flags is in conflict, has no content yet, or is never compared with
 /// its file by git.
@@ -35,7 +35,7 @@ pub fn hashes(git: &Git) -> Result<Vec<(Stamp, ContentId)>> {
     if !stores_plain_sha1_blobs(git)? {
         return Ok(Vec::new());
     }
-    let files = read_index(&git.own_file("index")?, git.inside_repository())?;
+    let files = read_index(&git.git_path("index")?, git.relative_folder())?;
     let sizes = blob_sizes(git, &files)?;
     // A blob of another size than its file was converted, as when CRLF becomes LF.
     let unconverted = files
@@ -74,13 +74,13 @@ fn read_index(path: &Path, folder: &Path) -> Result<Vec<IndexedFile>> {
         .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
 
     let prefix = folder.join("");
-    let prefix = prefix.as_os_str().as_bytes();
+    let prefix = path_bytes(&prefix);
     let files = index
         .entries()
         .iter()
         .filter_map(|entry| indexed_file(entry, entry.path(&index).strip_prefix(prefix)?))
         // A file that was written just before the index may have changed again with the same stamp.
-        .filter(|file| file.stamp.had_settled_before(written_at));
+        .filter(|file| file.stamp.had_settled_by_file_time(written_at));
     Ok(files.collect())
 }
 
@@ -110,7 +110,8 @@ fn blob_sizes(git: &Git, files: &[IndexedFile]) -> Result<Vec<Option<u64>>> {
         writeln!(request, "{}", const_hex::display(file.id.0))?;
     }
     let format = "--batch-check=%(objectname) %(objectsize)";
-    let answer = git.ask_with(&["cat-file", "--buffer", format], &request)?;
+    let cat_file = git.command(&["cat-file", "--buffer", format]);
+    let answer = cat_file.stdin(&request).run()?;
     let size = |(line, file): (&str, &IndexedFile)| {
         let (object, size) = line.split_once(' ')?;
         if ContentId::from_hex(object)? != file.id {

@@ -1,0 +1,116 @@
+//! Takes the baseline of a new goal, or of a single `check`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::baseline::notice_env_files;
+use super::commands::{self, CommandOutputs};
+use super::{Baseline, Checks, Round};
+use crate::goal::Observation;
+use crate::process::blocking;
+use crate::store::GoalDir;
+use crate::workspace::BaselineFiles;
+
+/// Says where a baseline's files come from.
+pub enum Origin {
+    /// The commit is from `Workspace::find_commit`. Commands then have no output at the baseline.
+    Commit(String),
+    AsTheyAre,
+}
+
+impl Checks {
+    /// Takes the baseline of a single `check`, and stores nothing.
+    pub async fn temporary_baseline(&self, origin: Origin) -> Result<Arc<Baseline>> {
+        let files = self.baseline_files(origin, None).await?;
+        Ok(Arc::new(Baseline::without_outputs(files)))
+    }
+
+    /// Takes a new goal's baseline, stores it in `goal`, and runs every check once.
+    pub async fn take_baseline(
+        &self,
+        origin: Origin,
+        goal: &GoalDir,
+    ) -> Result<(Arc<Baseline>, Round)> {
+        let (baseline, round) = match origin {
+            Origin::Commit(_) => {
+                let files = self.baseline_files(origin, Some(goal.clone())).await?;
+                let baseline = Arc::new(Baseline::without_outputs(files));
+                let round = self.round(&baseline, &self.names()).await?;
+                (baseline, round)
+            }
+            Origin::AsTheyAre => self.take_baseline_from_disk(goal).await?,
+        };
+        baseline.keep_outputs(goal)?;
+        Ok((baseline, round))
+    }
+
+    /// Runs the commands of the checks that an inherited baseline does not know, and uses what they
+    /// print now as their baseline.
+    pub async fn add_missing_outputs(&self, baseline: &mut Baseline) {
+        let new_checks: Vec<_> = self
+            .all
+            .iter()
+            .filter(|check| baseline.outputs(&check.plan).is_none())
+            .cloned()
+            .collect();
+        let outputs = commands::run_all(self, &new_checks).await;
+        baseline.outputs.extend(outputs.completed(&new_checks));
+    }
+
+    /// Runs the commands first and captures the files afterwards, so that what the commands write
+    /// does not count as a change.
+    async fn take_baseline_from_disk(&self, goal: &GoalDir) -> Result<(Arc<Baseline>, Round)> {
+        let commands = commands::distinct(&self.all);
+        let mut outputs = CommandOutputs::default();
+        // This has the files before each command, and then the files after the last one.
+        let mut snapshots = Vec::new();
+        if !commands.is_empty() {
+            let temporary = self.temporary_baseline(Origin::AsTheyAre).await?;
+            for command in &commands {
+                snapshots.push(self.snapshot(&temporary).await?);
+                outputs.run(self, command).await;
+            }
+        }
+        let files = self
+            .baseline_files(Origin::AsTheyAre, Some(goal.clone()))
+            .await?;
+        snapshots.push(Arc::clone(files.files()));
+
+        let at_start = snapshots.remove(0);
+        let mut round = Round::new(at_start);
+        for (command, files_after) in commands.iter().zip(snapshots) {
+            round.observations.push(Observation::Command {
+                checks: command.check_names(),
+                files: files_after,
+            });
+        }
+        let baseline = Arc::new(Baseline {
+            files,
+            outputs: outputs.completed(&self.all),
+        });
+        self.call_plugins(&self.all, &baseline, &outputs, &mut round)
+            .await?;
+        Ok((baseline, round))
+    }
+
+    async fn baseline_files(&self, origin: Origin, goal: Option<GoalDir>) -> Result<BaselineFiles> {
+        let checks = self.clone();
+        blocking(move || {
+            let workspace = &checks.workspace;
+            let grants = checks.grants();
+            let files = match (origin, goal.as_ref()) {
+                (Origin::Commit(commit), goal) => {
+                    BaselineFiles::at_commit(workspace, &grants, &commit, goal)?
+                }
+                (Origin::AsTheyAre, Some(goal)) => {
+                    BaselineFiles::capture(workspace, &grants, goal)?
+                }
+                (Origin::AsTheyAre, None) => BaselineFiles::without_copies(workspace, &grants)?,
+            };
+            notice_env_files(&files, &checks.launcher.secrets);
+            Ok(files)
+        })
+        .await
+    }
+}
