@@ -3,7 +3,6 @@
 //! These hashes are only a shortcut. Any entry that is in doubt is left out, and its file is then
 //! hashed from disk.
 
-use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -35,14 +34,14 @@ pub fn hashes(git: &Git) -> Result<Vec<(Stamp, ContentId)>> {
     if !stores_plain_sha1_blobs(git)? {
         return Ok(Vec::new());
     }
-    let files = read_index(&git.git_path("index")?, git.relative_folder())?;
-    let sizes = blob_sizes(git, &files)?;
-    // A blob of another size than its file was converted, as when CRLF becomes LF.
-    let unconverted = files
-        .into_iter()
-        .zip(sizes)
-        .filter(|(file, blob_size)| *blob_size == Some(file.size));
-    Ok(unconverted.map(|(file, _)| (file.stamp, file.id)).collect())
+    let index = Index::read(&git.git_path("index")?)?;
+    // The checksum takes about as long as reading the index, so it is verified while git works.
+    let (verified, files) = rayon::join(
+        || index.verify_checksum(),
+        || with_true_sizes(git, index.files_under(git.relative_folder())),
+    );
+    verified?;
+    Ok(files?.iter().map(|file| (file.stamp, file.id)).collect())
 }
 
 /// Returns false for a repository that names a hash function, because a [`ContentId`] is always
@@ -56,32 +55,51 @@ fn stores_plain_sha1_blobs(git: &Git) -> Result<bool> {
     Ok(names.all(|name| name.is_empty() || name.starts_with(b"filter.lfs.")))
 }
 
-/// Returns the trustworthy entries under `folder`, which is relative to the top of the repository.
-fn read_index(path: &Path, folder: &Path) -> Result<Vec<IndexedFile>> {
-    // The time is taken first. If git replaces the index meanwhile, it only errs on the early side.
-    let metadata = fs_err::metadata(path)?;
-    ensure!(metadata.is_file(), "{} is not a file", path.display());
-    let written_at = nanoseconds(metadata.mtime(), metadata.mtime_nsec());
+struct Index {
+    file: gix_index::File,
+    /// This is the file's modification time, in nanoseconds since 1970.
+    written_at: i64,
+}
 
-    let options = gix_index::decode::Options {
-        // The threaded decoder panics on a damaged table of offsets.
-        thread_limit: Some(1),
-        ..Default::default()
-    };
-    let skip_checksum = false;
-    // This also merges in the shared half of a split index.
-    let index = gix_index::File::at(path, gix_index::hash::Kind::Sha1, skip_checksum, options)
-        .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+impl Index {
+    /// Reads the index, and merges in its shared half if it is split. No checksum is verified yet.
+    fn read(path: &Path) -> Result<Self> {
+        // The time is taken first. If git replaces the index meanwhile, fewer entries are trusted.
+        let metadata = fs_err::metadata(path)?;
+        ensure!(metadata.is_file(), "{} is not a file", path.display());
+        let options = gix_index::decode::Options {
+            // The threaded decoder panics on a damaged table of offsets.
+            thread_limit: Some(1),
+            ..Default::default()
+        };
+        let skip_checksum = true;
+        let file = gix_index::File::at(path, gix_index::hash::Kind::Sha1, skip_checksum, options)
+            .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+        Ok(Self {
+            file,
+            written_at: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+        })
+    }
 
-    let prefix = folder.join("");
-    let prefix = path_bytes(&prefix);
-    let files = index
-        .entries()
-        .iter()
-        .filter_map(|entry| indexed_file(entry, entry.path(&index).strip_prefix(prefix)?))
+    /// This does not cover the shared half of a split index, or an index that git wrote with no
+    /// checksum. A damaged entry there matches no file's stamp, or names no blob of its size.
+    fn verify_checksum(&self) -> Result<()> {
+        let verified = self.file.verify_integrity();
+        verified.map_err(|error| anyhow!("{} is damaged: {error}", self.file.path().display()))
+    }
+
+    /// Returns the trustworthy entries under `folder`, which is relative to the repository's top.
+    fn files_under(&self, folder: &Path) -> Vec<IndexedFile> {
+        let prefix = folder.join("");
+        let in_folder = |entry: &gix_index::Entry| {
+            let path = entry.path(&self.file).strip_prefix(path_bytes(&prefix))?;
+            indexed_file(entry, path)
+        };
         // A file that was written just before the index may have changed again with the same stamp.
-        .filter(|file| file.stamp.had_settled_by_file_time(written_at));
-    Ok(files.collect())
+        let had_settled = |file: &IndexedFile| file.stamp.had_settled_by_file_time(self.written_at);
+        let entries = self.file.entries().iter();
+        entries.filter_map(in_folder).filter(had_settled).collect()
+    }
 }
 
 fn indexed_file(entry: &gix_index::Entry, path: &[u8]) -> Option<IndexedFile> {
@@ -103,24 +121,28 @@ fn indexed_file(entry: &gix_index::Entry, path: &[u8]) -> Option<IndexedFile> {
     Some(IndexedFile { id, size, stamp })
 }
 
-/// Returns the size of each file's blob, or `None` where git does not have that blob.
-fn blob_sizes(git: &Git, files: &[IndexedFile]) -> Result<Vec<Option<u64>>> {
-    let mut request = Vec::new();
-    for file in files {
-        writeln!(request, "{}", const_hex::display(file.id.0))?;
+/// Keeps the files whose blob exists and has their size. A blob of another size was converted when
+/// git added it, as when CRLF becomes LF.
+fn with_true_sizes(git: &Git, files: Vec<IndexedFile>) -> Result<Vec<IndexedFile>> {
+    let mut request = String::new();
+    for file in &files {
+        request.push_str(&file.id.to_hex());
+        request.push('\n');
     }
     let format = "--batch-check=%(objectname) %(objectsize)";
     let cat_file = git.command(&["cat-file", "--buffer", format]);
-    let answer = cat_file.stdin(&request).run()?;
-    let size = |(line, file): (&str, &IndexedFile)| {
-        let (object, size) = line.split_once(' ')?;
-        if ContentId::from_hex(object)? != file.id {
-            return None;
+    let answer = cat_file.stdin(request.as_bytes()).run()?;
+
+    let mut kept = Vec::with_capacity(files.len());
+    for (file, line) in files.into_iter().zip(str::from_utf8(&answer)?.lines()) {
+        if let Some((object, size)) = line.split_once(' ')
+            && ContentId::from_hex(object) == Some(file.id)
+            && size.parse() == Ok(file.size)
+        {
+            kept.push(file);
         }
-        size.parse().ok()
-    };
-    let lines = str::from_utf8(&answer)?.lines();
-    Ok(lines.zip(files).map(size).collect())
+    }
+    Ok(kept)
 }
 
 #[cfg(test)]
@@ -285,13 +307,23 @@ mod tests {
 
     /// `index.skipHash` writes zeros in place of the checksum.
     #[test]
-    fn a_damaged_hash_is_left_out_when_the_index_has_no_checksum() {
+    fn no_damaged_byte_gives_a_false_hash_when_the_index_has_no_checksum() {
         let repository = Repository::committed();
-        let mut bytes = std::fs::read(repository.index()).unwrap();
-        bytes.last_chunk_mut::<20>().unwrap().fill(0);
-        // This byte is in the first entry's hash.
-        bytes[60] ^= 1;
-        std::fs::write(repository.index(), bytes).unwrap();
-        repository.assert_gives("work", &["in/b", "out/c"]);
+        let mut sound = std::fs::read(repository.index()).unwrap();
+        sound.last_chunk_mut::<20>().unwrap().fill(0);
+        std::fs::write(repository.index(), &sound).unwrap();
+        repository.assert_gives("work", &ALL);
+        let true_hashes = repository.hashes("work").unwrap();
+
+        for position in 0..sound.len() {
+            let mut damaged = sound.clone();
+            damaged[position] ^= 0x41;
+            std::fs::write(repository.index(), damaged).unwrap();
+            let hashes = repository.hashes("work").unwrap_or_default();
+            for (stamp, id) in &true_hashes {
+                let is_false = |found: &(Stamp, ContentId)| found.0 == *stamp && found.1 != *id;
+                assert!(!hashes.iter().any(is_false), "at byte {position}");
+            }
+        }
     }
 }
