@@ -8,23 +8,25 @@ use crate::{Fact, Inputs, Report, Result, Revision};
 
 /// A pure function from options and inputs to a report.
 pub trait Check {
-    /// The check's `with` table. Keys that its schema lacks are refused.
+    /// The type that the check's `with` table is parsed into. A key that is not in its schema is an
+    /// error.
     type Options: DeserializeOwned + JsonSchema + 'static;
 
     /// The globs to grant when the config names none.
     const FILES: &[&str] = &[];
     /// The command to suggest.
     const RUN: Option<&str> = None;
-    /// Whether a check with no `run` is bad config.
+    /// Whether it is a config error for a check to have no `run` command.
     const NEEDS_RUN: bool = false;
 
-    /// Refuses options that their types allow. Put the key at fault first, in backticks: that is
-    /// how the host finds its line.
+    /// Rejects option values that their types allow. Start the message with the offending key in
+    /// backticks, because the host uses it to find the line in the config.
     fn validate(_options: &Self::Options) -> Result<()> {
         Ok(())
     }
 
-    /// An error says that there is no answer. Work that is not done yet is a failing report.
+    /// Runs the check. Return an error only when the check cannot tell whether it holds. If the
+    /// work is not done yet, return a failing report.
     fn check(options: &Self::Options, inputs: &dyn Inputs) -> Result<Report>;
 }
 
@@ -34,10 +36,11 @@ pub trait Check {
 pub trait Scan: Check {
     type Fact: Serialize + DeserializeOwned;
 
-    /// `None` is the cheapest answer, so give it for the commonest kind of file.
+    /// Computes the fact for one file. `None` costs the least to cache and to pass on, so return it
+    /// for the most common kind of file.
     fn scan(options: &Self::Options, path: &str, content: &[u8]) -> Result<Option<Self::Fact>>;
 
-    /// What [`Scan::scan`] said of each granted file, sorted by path.
+    /// Returns the result of [`Scan::scan`] for each granted file that has one, sorted by path.
     fn facts(inputs: &dyn Inputs, at: Revision) -> Result<Vec<Fact<Self::Fact>>> {
         let decode = |Fact { path, value }: Fact<String>| {
             let value = serde_json::from_str(&value)?;
@@ -56,7 +59,7 @@ pub(crate) fn scan_encoded<S: Scan>(
     Ok(fact.as_ref().map(serde_json::to_string).transpose()?)
 }
 
-/// The answer to `describe`.
+/// Builds the JSON that the plugin's `describe` export returns.
 pub fn manifest<C: Check>(package: &str, version: &str, description: &str) -> String {
     let mut manifest = json!({
         "name": package.strip_prefix("goalpost-").unwrap_or(package),

@@ -1,4 +1,5 @@
-//! Joins the SDK's types to the generated bindings. Only `export!` has any business here.
+//! Converts between the SDK's types and the generated bindings. It is public only because `export!`
+//! expands to code that uses it.
 
 use std::{
     any::Any,
@@ -55,14 +56,15 @@ impl<P: Plugin> checker::Guest for P {
     }
 
     fn validate(options: String) -> Result<(), String> {
-        answer(|| options::parse::<P::Check>(&options).map(drop))
+        stringify_error(|| options::parse::<P::Check>(&options).map(drop))
     }
 
     fn check(options: String) -> Result<checker::Report, String> {
-        answer(|| {
+        stringify_error(|| {
             let options = options::parse::<P::Check>(&options)?;
-            // The instance ends with this call, so freeing a long list of files would only cost time.
-            let host = std::mem::ManuallyDrop::new(Host::default());
+            // The instance ends with this call, so freeing a long list of files would only cost
+            // time.
+            let host = std::mem::ManuallyDrop::new(HostInputs::default());
             Ok(P::Check::check(&options, &*host)?.into())
         })
     }
@@ -73,14 +75,15 @@ pub struct Scanner<S>(PhantomData<S>);
 impl<S: Scan> scanner::Guest for Scanner<S> {
     fn scan(options: String, path: String, content: Vec<u8>) -> Result<Option<String>, String> {
         thread_local! {
-            // The contract gives an instance only one value of the options.
+            // The host passes the same options to every `scan` call on one instance, so they are
+            // parsed once and cached.
             static OPTIONS: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
         }
-        OPTIONS.with_borrow_mut(|kept| {
-            answer(|| {
-                let parsed = match kept {
+        OPTIONS.with_borrow_mut(|cached| {
+            stringify_error(|| {
+                let parsed = match cached {
                     Some(parsed) => parsed,
-                    None => kept.insert(Box::new(options::parse::<S>(&options)?)),
+                    None => cached.insert(Box::new(options::parse::<S>(&options)?)),
                 };
                 let parsed = parsed.downcast_ref().expect("a component has one scanner");
                 scan_encoded::<S>(parsed, &path, &content)
@@ -89,23 +92,24 @@ impl<S: Scan> scanner::Guest for Scanner<S> {
     }
 }
 
-fn answer<T>(work: impl FnOnce() -> Result<T>) -> Result<T, String> {
+/// Runs `work`, and turns an error and its causes into the string that the WIT interface returns.
+fn stringify_error<T>(work: impl FnOnce() -> Result<T>) -> Result<T, String> {
     work().map_err(|error| format!("{error:#}"))
 }
 
 #[derive(Default)]
-struct Host {
+struct HostInputs {
     baseline_files: OnceCell<Vec<File>>,
     current_files: OnceCell<Vec<File>>,
 }
 
-impl Inputs for Host {
+impl Inputs for HostInputs {
     fn files(&self, at: Revision) -> &[File] {
-        let kept = match at {
+        let cached = match at {
             Revision::Baseline => &self.baseline_files,
             Revision::Current => &self.current_files,
         };
-        kept.get_or_init(|| {
+        cached.get_or_init(|| {
             let files = workspace::files(at.into()).into_iter();
             files
                 .map(|workspace::File { path, size }| File { path, size })
@@ -178,14 +182,10 @@ impl From<commands::Output> for Output {
 impl From<Report> for checker::Report {
     fn from(report: Report) -> Self {
         let metric = |(name, value)| checker::Metric { name, value };
-        let finding = |crate::Finding {
-                           message,
-                           path,
-                           line,
-                       }| checker::Finding {
-            message,
-            path,
-            line,
+        let finding = |finding: crate::Finding| checker::Finding {
+            message: finding.message,
+            path: finding.path,
+            line: finding.line,
         };
         Self {
             status: match report.status {

@@ -1,14 +1,16 @@
-//! Globs of paths as people type them: `src`, `./src/` and `src/**` all mean the folder.
+//! Matches paths against globs as people type them: `src`, `./src/` and `src/**` all mean the
+//! folder.
 //!
-//! The host compiles this file too, so that `files` and a plugin's options cannot disagree. It may therefore use
-//! nothing else of the SDK. The Python and JavaScript SDKs are held to it by the table in `sdk/globs.json`.
+//! The host compiles this file too, so that `files` and a plugin's options cannot disagree. It must
+//! therefore not import anything else from the SDK. The Python and JavaScript SDKs are tested
+//! against the same table of cases, `sdk/globs.json`.
 
 use anyhow::{Result, anyhow, bail};
 use memchr::memmem::Finder;
 
 const WILDCARDS: [char; 6] = ['*', '?', '[', '{', '}', '\\'];
 
-/// A list of globs, in which a leading `!` excludes wherever it stands.
+/// A list of globs. A glob that starts with `!` excludes paths, whatever its position in the list.
 #[derive(Debug, Default)]
 pub struct GlobList {
     pub included: Vec<Glob>,
@@ -41,87 +43,91 @@ impl GlobList {
 pub struct Glob {
     /// The leading folders and names that have no wildcard. Every match lies at or under this path.
     pub literal: String,
-    /// The name of a match, or of a folder above it, ends in one of these, each kept with a `/` after it. This test
-    /// is fast and turns most paths away. There are none when the glob ends in a wildcard.
-    endings: Vec<Finder<'static>>,
-    /// Patterns for `fast_glob`, of which one must match. There are none when the tests above are the whole glob.
+    /// A prefilter that quickly rejects most paths: the name of a matching file, or of a folder
+    /// above it, ends in one of these suffixes. Each is stored with a trailing `/`. The list is
+    /// empty when the glob ends in a wildcard.
+    suffixes: Vec<Finder<'static>>,
+    /// Patterns for `fast_glob`, one of which must match. The list is empty when `literal` and
+    /// `suffixes` already decide every match.
     patterns: Vec<String>,
 }
 
 impl Glob {
     pub fn new(pattern: &str) -> Result<Self> {
         let pattern = normalise(pattern.trim())?;
-        let plain_parts: Vec<_> = pattern
+        let literal_parts: Vec<_> = pattern
             .split('/')
             .take_while(|part| !part.contains(WILDCARDS))
             .collect();
-        let literal = plain_parts.join("/");
-        let wild = &pattern[literal.len()..];
-        if matches!(wild, "" | "*" | "**" | "**/*" | "/**") {
+        let literal = literal_parts.join("/");
+        let wildcard_part = &pattern[literal.len()..];
+        if matches!(wildcard_part, "" | "*" | "**" | "**/*" | "/**") {
             return Ok(Self {
                 literal,
-                endings: Vec::new(),
+                suffixes: Vec::new(),
                 patterns: Vec::new(),
             });
         }
 
-        let (head, tail) = wild
+        let (head, tail) = wildcard_part
             .trim_end_matches("/**")
             .rsplit_once('*')
             .unwrap_or_default();
-        let endings = plain_endings(tail.trim_start_matches('/'));
+        let suffixes = literal_suffixes(tail.trim_start_matches('/'));
         let is_any_name =
             matches!(head, "**/" | "/**/") || (head.is_empty() && !pattern.contains('/'));
-        let is_decided_by_ending = is_any_name && !endings.is_empty() && !tail.contains('/');
-        let patterns = if is_decided_by_ending {
+        let is_decided_by_suffix = is_any_name && !suffixes.is_empty() && !tail.contains('/');
+        let patterns = if is_decided_by_suffix {
             Vec::new()
         } else {
-            spellings(&pattern)?
+            fast_glob_patterns(&pattern)?
         };
-        let endings = endings
+        let suffixes = suffixes
             .iter()
-            .map(|ending| Finder::new(&format!("{ending}/")).into_owned())
+            .map(|suffix| Finder::new(&format!("{suffix}/")).into_owned())
             .collect();
         Ok(Self {
             literal,
-            endings,
+            suffixes,
             patterns,
         })
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        let is_boundary =
-            |rest: &&str| self.literal.is_empty() || rest.is_empty() || rest.starts_with('/');
-        let Some(rest) = path.strip_prefix(&self.literal).filter(is_boundary) else {
+        let Some(rest) = path.strip_prefix(&self.literal) else {
             return false;
         };
-        let has_ending = |ending: &Finder<'_>| {
-            let of_a_file = &ending.needle()[..ending.needle().len() - 1];
-            rest.as_bytes().ends_with(of_a_file) || ending.find(rest.as_bytes()).is_some()
+        let is_at_boundary = self.literal.is_empty() || rest.is_empty() || rest.starts_with('/');
+        if !is_at_boundary {
+            return false;
+        }
+        let has_suffix = |suffix: &Finder<'_>| {
+            let without_slash = &suffix.needle()[..suffix.needle().len() - 1];
+            rest.as_bytes().ends_with(without_slash) || suffix.find(rest.as_bytes()).is_some()
         };
-        (self.endings.is_empty() || self.endings.iter().any(has_ending))
-            && (self.patterns.is_empty()
-                || self
-                    .patterns
-                    .iter()
-                    .any(|pattern| fast_glob::glob_match(pattern, path)))
+        if !self.suffixes.is_empty() && !self.suffixes.iter().any(has_suffix) {
+            return false;
+        }
+        let matches_path = |pattern: &String| fast_glob::glob_match(pattern, path);
+        self.patterns.is_empty() || self.patterns.iter().any(matches_path)
     }
 }
 
-/// The texts that `tail` stands for, if it is plain like `.rs`, or ends in one plain choice like `.{js,ts}`.
-fn plain_endings(tail: &str) -> Vec<String> {
-    let endings: Vec<_> = match tail.strip_suffix('}').and_then(|open| open.split_once('{')) {
+/// Returns the suffixes that `tail` matches, if it is literal like `.rs` or ends in one literal
+/// alternation like `.{js,ts}`. Otherwise it returns none.
+fn literal_suffixes(tail: &str) -> Vec<String> {
+    let suffixes: Vec<_> = match tail.strip_suffix('}').and_then(|open| open.split_once('{')) {
         Some((start, choices)) => choices
             .split(',')
             .map(|choice| format!("{start}{choice}"))
             .collect(),
         None => vec![tail.to_owned()],
     };
-    let is_plain = |ending: &String| {
-        !ending.is_empty() && !ending.contains(WILDCARDS) && !ending.contains(']')
+    let is_literal = |suffix: &String| {
+        !suffix.is_empty() && !suffix.contains(WILDCARDS) && !suffix.contains(']')
     };
-    if endings.iter().all(is_plain) {
-        endings
+    if suffixes.iter().all(is_literal) {
+        suffixes
     } else {
         Vec::new()
     }
@@ -140,7 +146,8 @@ fn normalise(pattern: &str) -> Result<String> {
         bail!("a glob is empty; write a path from the workspace's root, like `src/**`");
     } else if pattern.starts_with(['/', '~']) || parts.contains(&"..") {
         bail!(
-            "`{pattern}` is not inside the workspace; write it from the workspace's root, like `src/**`"
+            "`{pattern}` is not inside the workspace; write it from the workspace's root, like \
+             `src/**`"
         );
     } else if pattern.split('\\').skip(1).any(starts_a_name) {
         bail!("`{pattern}` has a backslash; separate folders with `/`");
@@ -152,7 +159,9 @@ fn normalise(pattern: &str) -> Result<String> {
     })
 }
 
-fn spellings(pattern: &str) -> Result<Vec<String>> {
+/// Translates one glob into the `fast_glob` patterns that match its files and everything in its
+/// folders.
+fn fast_glob_patterns(pattern: &str) -> Result<Vec<String>> {
     // As in .gitignore and ripgrep, `*.rs` applies at every depth.
     let is_at_every_depth = !pattern.contains('/') && pattern.contains(['*', '?']);
     let start = match pattern {
@@ -162,20 +171,19 @@ fn spellings(pattern: &str) -> Result<Vec<String>> {
         _ => "",
     };
     let written = format!("{start}{}", pattern.trim_end_matches("/**"));
-    fast_glob::validate(&written).map_err(|error| malformed(pattern, error.kind))?;
+    fast_glob::validate(&written).map_err(|error| syntax_error(pattern, error.kind))?;
 
-    // Folders such as `app/[id]` are spelled with the characters of a class, so the very name matches too.
-    let may_be_a_name = written.contains('[') && !pattern.contains('\\');
-    let as_name = may_be_a_name.then(|| written.replace('[', r"\[").replace(']', r"\]"));
-    Ok([written]
-        .into_iter()
-        .chain(as_name)
-        .flat_map(|path| [path.clone(), format!("{path}/**")])
-        .collect())
+    // A folder such as `app/[id]` looks like a character class, so the literal name matches too.
+    let mut patterns = vec![written.clone(), format!("{written}/**")];
+    if written.contains('[') && !pattern.contains('\\') {
+        let escaped = written.replace('[', r"\[").replace(']', r"\]");
+        patterns.extend([escaped.clone(), format!("{escaped}/**")]);
+    }
+    Ok(patterns)
 }
 
-fn malformed(pattern: &str, kind: fast_glob::ErrorKind) -> anyhow::Error {
-    let fault = match kind {
+fn syntax_error(pattern: &str, kind: fast_glob::ErrorKind) -> anyhow::Error {
+    let problem = match kind {
         fast_glob::ErrorKind::UnclosedBrace => {
             r"has a `{` with no `}`; write `\{` for the character itself"
         }
@@ -185,5 +193,5 @@ fn malformed(pattern: &str, kind: fast_glob::ErrorKind) -> anyhow::Error {
         fast_glob::ErrorKind::TrailingBackslash => "has a backslash; separate folders with `/`",
         _ => "has more than 10 pairs of braces; split it into several globs",
     };
-    anyhow!("`{pattern}` {fault}")
+    anyhow!("`{pattern}` {problem}")
 }

@@ -1,4 +1,4 @@
-//! What a check can see.
+//! The inputs that a check can read: files, changes, command output and scanned facts.
 
 use serde::de::DeserializeOwned;
 
@@ -30,7 +30,7 @@ pub struct Change {
     pub kind: ChangeKind,
 }
 
-/// What a scan said of one file.
+/// The result of [`Scan::scan`](crate::Scan::scan) for one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fact<T> {
     pub path: String,
@@ -43,39 +43,41 @@ pub struct Fact<T> {
 pub trait Inputs {
     fn files(&self, at: Revision) -> &[File];
 
-    /// `None` when there is no such file at that revision.
+    /// Returns a file's content, or `None` if there is no such file at that revision.
     fn read(&self, at: Revision, path: &str) -> Option<Vec<u8>>;
 
-    /// The files whose content or mode differs from the baseline.
+    /// Lists the files whose content or mode differs from the baseline.
     fn changes(&self) -> Vec<Change>;
 
-    /// `None` when the commands did not run to their end at that revision.
+    /// Returns the commands' output, or `None` if they did not run to their end at that revision.
     fn outputs(&self, at: Revision) -> Option<Vec<Output>>;
 
-    /// Facts as the host keeps them. [`Scan::facts`](crate::Scan::facts) gives them typed.
+    /// Returns the facts as JSON strings. [`Scan::facts`](crate::Scan::facts) parses them.
     fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>>;
 }
 
 impl dyn Inputs + '_ {
-    /// The paths of the granted files, as they are now.
+    /// Lists the paths of the granted files, as they are now.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let files = self.files(Revision::Current);
         files.iter().map(|file| file.path.as_str())
     }
 
-    /// Whether there is a file at `path` now. As with reading it, a path that is not granted ends the check as an error.
+    /// Returns whether there is a file at `path` now. As with reading it, a path that is not
+    /// granted ends the check as an error.
     pub fn exists(&self, path: &str) -> bool {
         self.is_listed(path) || self.read(Revision::Current, path).is_some()
     }
 
-    /// Whether `path` is among the granted files now. For a path that a tool wrote, which may lie anywhere.
+    /// Returns whether `path` is among the granted files now. This never ends the check, so use it
+    /// for a path from a tool's output, which may lie anywhere.
     pub fn is_listed(&self, path: &str) -> bool {
         self.files(Revision::Current)
             .binary_search_by(|file| file.path.as_str().cmp(path))
             .is_ok()
     }
 
-    /// A file through [`text::decode`].
+    /// Reads a file, and decodes it with [`text::decode`].
     pub fn text(&self, at: Revision, path: &str) -> Option<String> {
         Some(text::decode(&self.read(at, path)?).into_owned())
     }
@@ -87,7 +89,7 @@ impl dyn Inputs + '_ {
             .with_context(|| format!("cannot read {path}"))
     }
 
-    /// What the check's commands produced just now: at least one output.
+    /// Returns the current output of the check's commands. It is an error if the check has none.
     pub fn commands(&self) -> Result<Vec<Output>> {
         self.outputs(Revision::Current)
             .filter(|outputs| !outputs.is_empty())

@@ -13,7 +13,8 @@
 //!     fn check(_: &NoOptions, inputs: &dyn Inputs) -> Result<Report> {
 //!         let missing = inputs
 //!             .paths()
-//!             .filter(|path| path.ends_with(".up.sql") && !inputs.exists(&path.replace(".up.", ".down.")))
+//!             .filter(|path| path.ends_with(".up.sql"))
+//!             .filter(|path| !inputs.exists(&path.replace(".up.", ".down.")))
 //!             .map(|path| Finding::new("no rollback").at(path));
 //!         Ok(Report::expect_none("migrations without a rollback", missing))
 //!     }
@@ -69,7 +70,8 @@ macro_rules! export {
                     ::std::env!("CARGO_PKG_DESCRIPTION"),
                 )
             }
-            // A native build exports nothing, and would call the check dead code.
+            // A native build exports nothing, so without this use the compiler would warn that the
+            // check is dead code.
             let _ = manifest;
 
             #[cfg(target_arch = "wasm32")]

@@ -1,4 +1,4 @@
-//! Output in which lines of chatter and whole documents take turns.
+//! Reads output that mixes log lines with whole documents, such as JSON or XML reports.
 
 use std::{
     borrow::Cow,
@@ -7,9 +7,10 @@ use std::{
 
 use crate::{Blob, text};
 
-const PIECE_BYTES: u64 = 1 << 20;
+const MAX_CHUNK_BYTES: u64 = 1 << 20;
 
-/// Shows the next line, which the caller then skips or lets a parser read on from. Colour codes are dropped.
+/// A reader that can peek at the next line. The caller then either skips that line or hands the
+/// reader to a parser, which starts at it. Colour codes are dropped.
 pub struct LineScanner {
     input: Box<dyn BufRead>,
     line: Vec<u8>,
@@ -25,16 +26,20 @@ impl LineScanner {
         }
     }
 
-    /// What is left of the current line, with its ending. A line over 1 MiB comes in pieces.
+    /// Returns the rest of the current line, with its line ending. A line over 1 MiB is returned in
+    /// chunks.
     pub fn peek(&mut self) -> Option<String> {
-        let rest = first_line(
-            self.fill_buf()
-                .expect("neither fetching nor lossy decoding can fail"),
-        );
-        (!rest.is_empty()).then(|| String::from_utf8_lossy(rest).into_owned())
+        let buffered = self
+            .fill_buf()
+            .expect("neither fetching nor lossy decoding can fail");
+        let rest = first_line(buffered);
+        if rest.is_empty() {
+            return None;
+        }
+        Some(String::from_utf8_lossy(rest).into_owned())
     }
 
-    /// Drops what [`LineScanner::peek`] showed.
+    /// Consumes the text that [`LineScanner::peek`] returned.
     pub fn skip_line(&mut self) {
         self.offset += first_line(&self.line[self.offset..]).len();
     }
@@ -49,13 +54,9 @@ impl BufRead for LineScanner {
         while self.offset >= self.line.len() {
             self.line.clear();
             self.offset = 0;
-            if self
-                .input
-                .by_ref()
-                .take(PIECE_BYTES)
-                .read_until(b'\n', &mut self.line)?
-                == 0
-            {
+            let mut chunk = self.input.by_ref().take(MAX_CHUNK_BYTES);
+            let length = chunk.read_until(b'\n', &mut self.line)?;
+            if length == 0 {
                 break;
             }
             if let Cow::Owned(plain) = text::plain(&String::from_utf8_lossy(&self.line)) {
@@ -63,10 +64,11 @@ impl BufRead for LineScanner {
             }
             // A progress bar ends its lines with a carriage return alone.
             let end = self.line.len() - if self.line.ends_with(b"\r\n") { 2 } else { 0 };
-            self.line[..end]
-                .iter_mut()
-                .filter(|byte| **byte == b'\r')
-                .for_each(|byte| *byte = b'\n');
+            for byte in &mut self.line[..end] {
+                if *byte == b'\r' {
+                    *byte = b'\n';
+                }
+            }
         }
         Ok(&self.line[self.offset..])
     }

@@ -1,15 +1,16 @@
-//! From a path as a tool wrote it to the file that it means.
+//! Resolves a path in a tool's output to a file in the workspace.
 
 use std::{
     collections::{HashMap, HashSet},
     iter,
 };
 
-/// A plugin is not told where the workspace is, nor where a tool ran, so paths are matched by their ends.
+/// Finds files by path suffix. A plugin is not told where the workspace is or where a tool ran, so
+/// it cannot resolve a path in the usual way.
 pub struct Locator<'a> {
     paths: HashSet<&'a str>,
-    /// `None` for an ending that several paths share.
-    endings: HashMap<&'a str, Option<&'a str>>,
+    /// Maps each proper suffix to the only path that has it, or to `None` if several do.
+    suffixes: HashMap<&'a str, Option<&'a str>>,
 }
 
 impl<'a> Locator<'a> {
@@ -17,53 +18,57 @@ impl<'a> Locator<'a> {
         let paths: HashSet<_> = paths.into_iter().collect();
         let mut known = HashMap::new();
         for &path in &paths {
-            for ending in endings(path).skip(1) {
+            for suffix in suffixes(path).skip(1) {
                 known
-                    .entry(ending)
+                    .entry(suffix)
                     .and_modify(|only| *only = None)
                     .or_insert(Some(path));
             }
         }
         Self {
             paths,
-            endings: known,
+            suffixes: known,
         }
     }
 
-    /// The file that `written` means in the report at `report`. A relative path may start at any folder above that.
+    /// Returns the file that the path `written` refers to in the report file at `report`. A
+    /// relative path is first tried from each folder above the report, and then matched by its
+    /// longest suffix.
     pub fn find(&self, written: &str, report: &str) -> Option<&'a str> {
         let written = Self::tidy(written);
-        let beside = |(end, _)| {
-            self.paths
-                .get(Self::tidy(&format!("{}/{written}", &report[..end])).as_str())
-                .copied()
-        };
-        let by_ending = |ending: &str| {
-            // A bare name that is left of a longer path says too little.
-            let is_telling = ending.contains('/') || ending == written;
-            self.paths
-                .get(ending)
-                .copied()
-                .or_else(|| *self.endings.get(ending).filter(|_| is_telling)?)
-        };
-        report
-            .rmatch_indices('/')
-            .find_map(beside)
-            .or_else(|| endings(&written).find_map(by_ending))
+        for (folder_end, _) in report.rmatch_indices('/') {
+            let joined = Self::tidy(&format!("{}/{written}", &report[..folder_end]));
+            if let Some(path) = self.paths.get(joined.as_str()) {
+                return Some(path);
+            }
+        }
+        for suffix in suffixes(&written) {
+            if let Some(path) = self.paths.get(suffix) {
+                return Some(path);
+            }
+            // If only the file name of a longer path matches, it is too likely to be another file.
+            let is_specific = suffix.contains('/') || suffix == written;
+            if is_specific && let Some(Some(path)) = self.suffixes.get(suffix) {
+                return Some(path);
+            }
+        }
+        None
     }
 
-    /// Whether `path` is no file, and several end with it.
+    /// Returns whether `path` is not itself a file, and is a suffix of several.
     pub fn is_ambiguous(&self, path: &str) -> bool {
-        !self.paths.contains(path) && self.endings.get(path) == Some(&None)
+        !self.paths.contains(path) && self.suffixes.get(path) == Some(&None)
     }
 
-    /// With forward slashes, and no `.` or inner `..`.
+    /// Normalises a path: it uses forward slashes, and drops `.` and any `..` that can be resolved.
     pub fn tidy(path: &str) -> String {
         let mut parts = Vec::new();
         for part in path.split(['/', '\\']) {
             match part {
                 "" | "." => {}
-                ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+                ".." if parts.last().is_some_and(|last| *last != "..") => {
+                    parts.pop();
+                }
                 _ => parts.push(part),
             }
         }
@@ -71,13 +76,14 @@ impl<'a> Locator<'a> {
         format!("{root}{}", parts.join("/"))
     }
 
-    /// On Unix or on Windows.
+    /// Returns whether `path` is absolute on Unix or on Windows.
     pub fn is_absolute(path: &str) -> bool {
         path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")
     }
 }
 
-/// Longest first, from the whole path to its last name.
-fn endings(path: &str) -> impl Iterator<Item = &str> {
+/// Yields the suffixes of `path` that start at a component, from the whole path down to the file
+/// name.
+fn suffixes(path: &str) -> impl Iterator<Item = &str> {
     iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1))
 }

@@ -1,4 +1,4 @@
-//! From a check's `with` table to its typed options.
+//! Parses a check's `with` table into its typed options.
 
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::{Check, Context, Result, bail};
 
-/// The Jaro similarity from which one key is taken for a misspelling of another.
-const LIKELY_TYPO: f64 = 0.7;
+/// A key whose Jaro similarity to a known key is above this is treated as a typo of it.
+const TYPO_SIMILARITY: f64 = 0.7;
 
 /// The options of a check that takes none.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -17,7 +17,7 @@ pub struct NoOptions {}
 pub(crate) fn parse<C: Check>(json: &str) -> Result<C::Options> {
     let table: Value = serde_json::from_str(json).context("the options are not JSON")?;
     let keys = table.as_object().context("`with` must be a table")?;
-    refuse_unknown_keys(keys, &schema_for!(C::Options))?;
+    reject_unknown_keys(keys, &schema_for!(C::Options))?;
     let options = match serde_path_to_error::deserialize(table) {
         Ok(options) => options,
         Err(error) => match error.path().iter().next() {
@@ -29,8 +29,9 @@ pub(crate) fn parse<C: Check>(json: &str) -> Result<C::Options> {
     Ok(options)
 }
 
-/// Goes by the schema, so that a plugin that forgets `deny_unknown_fields` ignores no typo.
-fn refuse_unknown_keys(table: &Map<String, Value>, schema: &Schema) -> Result<()> {
+/// Compares the keys with the schema, so that a typo is caught even if the plugin forgot
+/// `deny_unknown_fields`.
+fn reject_unknown_keys(table: &Map<String, Value>, schema: &Schema) -> Result<()> {
     let extra = schema.get("additionalProperties");
     if extra.is_some_and(|allowed| allowed != false) {
         return Ok(());
@@ -50,7 +51,7 @@ fn refuse_unknown_keys(table: &Map<String, Value>, schema: &Schema) -> Result<()
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match closest {
         None => bail!("unknown option `{unknown}`: this plugin takes no options"),
-        Some((similarity, key)) if similarity > LIKELY_TYPO => {
+        Some((similarity, key)) if similarity > TYPO_SIMILARITY => {
             bail!("unknown option `{unknown}`: did you mean `{key}`?")
         }
         Some(_) => bail!(

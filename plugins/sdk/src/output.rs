@@ -1,4 +1,5 @@
-//! What a command produced, which may be far larger than a plugin's memory.
+//! A command's output and report files. They are streamed, because they may be far larger than a
+//! plugin's memory.
 
 use std::{
     io::{self, BufRead, BufReader, Read},
@@ -13,23 +14,23 @@ use serde::de::DeserializeOwned;
 use crate::{Finding, Result, text};
 
 const CHUNK_BYTES: usize = 64 << 10;
-const LONGEST_LINE_BYTES: u64 = 8 << 20;
+const MAX_LINE_BYTES: u64 = 8 << 20;
 const TAIL_BYTES: u32 = 1500;
 
 #[derive(Clone)]
 pub struct Output {
-    /// The key in the `run` table; empty for a single command.
+    /// The command's key in the `run` table. It is empty when the check has a single command.
     pub name: String,
-    /// 128 + N when signal N ended the command.
+    /// The exit code, which is 128 + N if signal N ended the command.
     pub exit_code: i32,
     pub stdout: Blob,
     pub stderr: Blob,
-    /// The files that this very execution wrote.
+    /// The report files that this run of the command wrote.
     pub reports: Vec<ReportFile>,
 }
 
 impl Output {
-    /// What to call this command in a message.
+    /// Returns the name to use for this command in a message.
     pub fn label(&self) -> String {
         match self.name.as_str() {
             "" => "the command".to_owned(),
@@ -37,7 +38,8 @@ impl Output {
         }
     }
 
-    /// Whether a `JUnit` report has a failed test, which explains a failing exit to the command's other checks.
+    /// Returns whether a `JUnit` report has a failed test. Other checks that share the command use
+    /// this to tell that a failing exit code is the tests' doing.
     pub fn reports_failed_test(&self) -> bool {
         self.reports.iter().any(|report| {
             let mut lines = report
@@ -48,7 +50,7 @@ impl Output {
         })
     }
 
-    /// The end of stdout and of stderr, as evidence.
+    /// Returns the end of stdout and of stderr as findings, to show what went wrong.
     pub fn tails(&self) -> impl Iterator<Item = Finding> {
         [
             ("stdout", self.stdout.tail()),
@@ -62,7 +64,7 @@ impl Output {
 
 #[derive(Clone)]
 pub struct ReportFile {
-    /// Relative to the workspace, or under `$GOALPOST_OUT/`.
+    /// The path, which is relative to the workspace or starts with `$GOALPOST_OUT/`.
     pub path: String,
     pub content: Blob,
 }
@@ -108,8 +110,9 @@ impl Blob {
         let mut line = Vec::new();
         iter::from_fn(move || {
             line.clear();
-            let mut bounded = reader.by_ref().take(LONGEST_LINE_BYTES);
-            if bounded.read_until(b'\n', &mut line).expect(INFALLIBLE) == 0 {
+            let mut bounded = reader.by_ref().take(MAX_LINE_BYTES);
+            let length = bounded.read_until(b'\n', &mut line).expect(INFALLIBLE);
+            if length == 0 {
                 return None;
             }
             if !line.ends_with(b"\n") {
@@ -120,7 +123,7 @@ impl Blob {
         })
     }
 
-    /// All of [`Blob::lines`] at once, for output that is known to be small.
+    /// Joins all of [`Blob::lines`] in memory. Use it only for output that is known to be small.
     pub fn text(&self) -> String {
         self.lines().map(|line| line + "\n").collect()
     }
@@ -129,12 +132,14 @@ impl Blob {
         Ok(serde_json::from_reader(self.utf8())?)
     }
 
-    /// The last lines as plain text, after `...` when there was more. Reads nothing before them.
+    /// Returns the last lines as plain text, after `...` if there was more. It does not read what
+    /// comes before them.
     pub fn tail(&self) -> String {
-        // An even offset keeps UTF-16 in step.
+        // The offset is even so that it does not split a UTF-16 code unit.
         let start = self.size.saturating_sub(TAIL_BYTES.into()) & !1;
         let mut bytes = Vec::new();
         if start > 0 {
+            // The byte order mark is kept, because it tells `decode` the encoding.
             bytes = (self.fetch)(0, 3);
             bytes.truncate(Encoding::for_bom(&bytes).map_or(0, |(_, length)| length));
         }

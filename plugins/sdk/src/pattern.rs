@@ -46,10 +46,11 @@ impl JsonSchema for Pattern {
     }
 }
 
-/// Globs of workspace paths, which mean what they mean in a check's `files`. An empty list matches nothing.
+/// Globs of workspace paths, which mean what they mean in a check's `files`. An empty list matches
+/// nothing.
 ///
-/// Such an option usually excuses what it matches, so a list of `!` globs alone is refused: it would excuse
-/// everything else without saying so.
+/// Such an option usually exempts what it matches from a rule. A list of only `!` globs is
+/// therefore rejected, because it would silently exempt everything else.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct PathGlobs(GlobList);
@@ -71,7 +72,8 @@ impl TryFrom<Vec<String>> for PathGlobs {
         let list = GlobList::new(&patterns)?;
         ensure!(
             !list.has_only_exclusions(),
-            "a `!` glob only narrows the others, and there are none; add the paths to match, or `**` for all"
+            "a `!` glob only narrows the others, and there are none; add the paths to match, or \
+             `**` for all"
         );
         Ok(Self(list))
     }

@@ -1,13 +1,14 @@
-//! What a check answers.
+//! The report that a check returns.
 
-/// More than any reader takes in, and few enough to stay within the host's limit on a report.
-const MOST_FINDINGS: usize = 200;
+/// The cap on findings. It is more than anyone reads, and keeps a report within the host's size
+/// limit.
+const MAX_FINDINGS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Pass,
     Fail,
-    /// The answer waits on something outside, such as a CI run.
+    /// The result depends on something external that has not finished, such as a CI run.
     Pending,
 }
 
@@ -17,7 +18,7 @@ impl Status {
     }
 }
 
-/// One thing that a worker should know, or mend.
+/// One thing that the worker should know or fix.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub message: String,
@@ -39,20 +40,21 @@ impl Finding {
         self
     }
 
-    /// `line` counts from 1.
+    /// Sets the line, which counts from 1. A line of 0 means that there is none.
     pub fn line(mut self, line: usize) -> Self {
         self.line = u32::try_from(line).ok().filter(|&line| line > 0);
         self
     }
 }
 
-/// Keep timings out of the summary and the metrics: the host compares them to notice a stall.
+/// The result of a check. Keep timings out of the summary and the metrics, because the host
+/// compares them between turns to detect a stall.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub status: Status,
     pub summary: String,
     pub metrics: Vec<(String, f64)>,
-    /// Most important first.
+    /// The findings, with the most important first.
     pub findings: Vec<Finding>,
 }
 
@@ -66,7 +68,8 @@ impl Report {
         }
     }
 
-    /// Passes when there are no findings. `what` names them in the plural; `count` counts them.
+    /// Builds a report that passes if there are no findings. `what` names them in the plural, and
+    /// the metric `count` holds their number.
     pub fn expect_none(what: &str, findings: impl IntoIterator<Item = Finding>) -> Self {
         let findings: Vec<_> = findings.into_iter().collect();
         let count = findings.len();
@@ -80,7 +83,7 @@ impl Report {
         self
     }
 
-    /// A metric that counts something.
+    /// Adds a metric whose value is a count.
     pub fn count(self, name: &str, count: usize) -> Self {
         self.metric(name, count as f64)
     }
@@ -88,7 +91,7 @@ impl Report {
     /// Adds the first 200 findings, and says how many more there were.
     pub fn findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
         let mut findings = findings.into_iter();
-        self.findings.extend(findings.by_ref().take(MOST_FINDINGS));
+        self.findings.extend(findings.by_ref().take(MAX_FINDINGS));
         let more = findings.count();
         if more > 0 {
             self.findings.push(Finding::new(format!("and {more} more")));
@@ -96,7 +99,7 @@ impl Report {
         self
     }
 
-    /// The value of a metric.
+    /// Returns the value of a metric.
     pub fn get(&self, name: &str) -> Option<f64> {
         let (_, value) = self.metrics.iter().find(|(known, _)| known == name)?;
         Some(*value)

@@ -46,13 +46,13 @@ impl Memory {
         Self::default()
     }
 
-    /// A file as it is now.
+    /// Adds a file as it is now.
     pub fn file(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
         self.current.add_file(path, content.as_ref());
         self
     }
 
-    /// A file as it was when the goal was set.
+    /// Adds a file as it was when the goal was set.
     pub fn baseline_file(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
         self.baseline.add_file(path, content.as_ref());
         self
@@ -73,7 +73,7 @@ impl Memory {
         C::check(&options::parse::<C>(options)?, self)
     }
 
-    /// The same, for a check that asks for facts.
+    /// Does the same as [`Memory::check`], for a check that asks for facts.
     pub fn scan_and_check<S: Scan>(mut self, options: &str) -> Result<Report> {
         let parsed = options::parse::<S>(options)?;
         let scan = scan_encoded::<S> as fn(&_, &str, &[u8]) -> _;
@@ -127,10 +127,12 @@ impl Inputs for Memory {
             .context("a check that asks for facts needs `scan_and_check`")?;
         let mut facts = Vec::new();
         for (path, content) in &self.snapshot(at).contents {
-            facts.extend(scan(path, content)?.map(|value| Fact {
-                path: path.clone(),
-                value,
-            }));
+            if let Some(value) = scan(path, content)? {
+                facts.push(Fact {
+                    path: path.clone(),
+                    value,
+                });
+            }
         }
         Ok(facts)
     }
@@ -172,7 +174,8 @@ impl Output {
     }
 }
 
-/// `text` as editors and shells save it: plain, with CRLF, with a BOM, and in both UTF-16s.
+/// Encodes `text` in each way that editors and shells save it: plain, with CRLF, in both UTF-16
+/// byte orders, and with a UTF-8 byte order mark.
 pub fn as_saved(text: &str) -> [Vec<u8>; 5] {
     let crlf = text.replace('\n', "\r\n");
     let marked = format!("\u{feff}{crlf}");

@@ -1,4 +1,4 @@
-//! Text as people and tools save it.
+//! Decodes text from files and tools, and formats text for messages.
 
 use std::borrow::Cow;
 
@@ -21,7 +21,7 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Trims `text`, and cuts it to `max_chars` with a mark.
+/// Trims `text`. If it is then longer than `max_chars`, it is cut there and `...` is appended.
 pub fn excerpt(text: &str, max_chars: usize) -> String {
     let text = text.trim();
     match text.char_indices().nth(max_chars) {
@@ -30,7 +30,7 @@ pub fn excerpt(text: &str, max_chars: usize) -> String {
     }
 }
 
-/// "1 file", "2 files", "3 matches".
+/// Formats a count with its noun, as in "1 file", "2 files" and "3 matches".
 pub fn counted(count: usize, noun: &str) -> String {
     match count {
         1 => format!("1 {noun}"),
@@ -39,7 +39,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     }
 }
 
-/// The first `most` names, and how many more there are: "a, b and 3 more".
+/// Joins the first `most` names, and says how many more there are, as in "a, b and 3 more".
 pub fn listed(names: &[impl AsRef<str>], most: usize) -> String {
     let shown: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
     match names.len() - shown.len() {
@@ -64,7 +64,8 @@ impl<'a> LineCounter<'a> {
         }
     }
 
-    /// Counts from 1. `offset` must not be less than the last one.
+    /// Returns the line at `offset`, counting from 1. `offset` must not be less than in the
+    /// previous call.
     pub fn line_at(&mut self, offset: usize) -> usize {
         self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.offset..offset]).count();
         self.offset = offset;

@@ -1,18 +1,18 @@
 //! Reads test results, and notices tests that fail, vanish or become skipped.
 
 mod formats;
-mod names;
+mod load_failures;
+mod name_globs;
 mod pairing;
 mod results;
 mod rules;
-mod trace;
-mod unloaded;
+mod stack_trace;
 
 use goalpost_sdk::{Check, Inputs, Report, Result, Revision, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::names::NameGlobs;
+use crate::name_globs::NameGlobs;
 
 pub struct TestCount;
 
@@ -56,7 +56,7 @@ impl Check for TestCount {
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let now = formats::read_all(&inputs.commands()?);
         let baseline = formats::read_all(&inputs.outputs(Revision::Baseline).unwrap_or_default());
-        Ok(rules::judge(options, &baseline, &now))
+        Ok(rules::check(options, &baseline, &now))
     }
 }
 

@@ -1,12 +1,13 @@
 //! Finds each of the baseline's tests among the current ones, wherever it has moved.
 
-use std::{collections::HashMap, hash::Hash};
+use std::{collections::HashMap, hash::Hash, mem};
 
 use crate::results::{Outcome, Test};
 
 type Key = fn(&Test) -> (&str, &str);
 
-/// From the surest sign that two entries are one test to the weakest.
+/// The keys that tests are paired by, from the strongest evidence that two entries are the same
+/// test to the weakest.
 const KEYS: [Key; 3] = [
     |test| (&test.suite, &test.name),
     |test| ("", &test.name),
@@ -14,7 +15,7 @@ const KEYS: [Key; 3] = [
 ];
 
 pub struct Pairing<'a> {
-    /// Each test at the baseline and now.
+    /// Each test that is in both runs, as it was at the baseline and as it is now.
     pub kept: Vec<(&'a Test, &'a Test)>,
     pub vanished: Vec<&'a Test>,
     pub appeared: Vec<&'a Test>,
@@ -28,12 +29,13 @@ impl<'a> Pairing<'a> {
             appeared: now,
         };
         for key in KEYS {
-            // Namesakes come in any order, so those that ended alike are paired first.
+            // Tests with the same name may come in any order, so those with the same outcome are
+            // paired first.
             pairing.pair_by(|test| (key(test), test.outcome));
             pairing.pair_by(key);
         }
-        pairing.pair_by(|test| (steady(test.leaf()), test.outcome));
-        pairing.pair_by(|test| steady(test.leaf()));
+        pairing.pair_by(|test| (stable_name(test.leaf()), test.outcome));
+        pairing.pair_by(|test| stable_name(test.leaf()));
         pairing.pair_unnamed();
         pairing
     }
@@ -42,52 +44,55 @@ impl<'a> Pairing<'a> {
         if self.vanished.is_empty() {
             return;
         }
-        // Each key leads to a chain of indexes through `next`, which spares a list for every test.
+        // The indexes that share a key form a linked list through `next`, which avoids allocating a
+        // `Vec` for every test.
         let mut first = HashMap::with_capacity(self.appeared.len());
         let mut next = vec![None; self.appeared.len()];
         for (index, test) in self.appeared.iter().enumerate().rev() {
             next[index] = first.insert(key(test), Some(index)).flatten();
         }
         let mut unpaired: Vec<_> = self.appeared.drain(..).map(Some).collect();
-        self.vanished.retain(|&before| {
-            let Some(head) = first.get_mut(&key(before)) else {
-                return true;
-            };
-            let Some(index) = *head else { return true };
+        let mut take_partner = |before| {
+            let head = first.get_mut(&key(before))?;
+            let index = (*head)?;
             *head = next[index];
-            self.kept
-                .extend(unpaired[index].take().map(|now| (before, now)));
-            false
-        });
+            unpaired[index].take()
+        };
+        for before in mem::take(&mut self.vanished) {
+            match take_partner(before) {
+                Some(now) => self.kept.push((before, now)),
+                None => self.vanished.push(before),
+            }
+        }
         self.appeared.extend(unpaired.into_iter().flatten());
     }
 
-    /// A quiet runner names a test only while it fails, so an unnamed test can be any other.
+    /// Pairs tests by number alone. A runner in quiet mode names a test only while it fails, so an
+    /// unnamed test may be any test of the other run.
     fn pair_unnamed(&mut self) {
-        let (mut before, mut now) = (
-            take_unnamed(&mut self.vanished),
-            take_unnamed(&mut self.appeared),
-        );
-        pair_blindly(&mut self.vanished, &mut now, &mut self.kept);
-        pair_blindly(&mut before, &mut now, &mut self.kept);
-        pair_blindly(&mut before, &mut self.appeared, &mut self.kept);
+        let mut before = take_unnamed(&mut self.vanished);
+        let mut now = take_unnamed(&mut self.appeared);
+        pair_by_position(&mut self.vanished, &mut now, &mut self.kept);
+        pair_by_position(&mut before, &mut now, &mut self.kept);
+        pair_by_position(&mut before, &mut self.appeared, &mut self.kept);
         self.vanished.append(&mut before);
         self.appeared.append(&mut now);
     }
 }
 
-/// A name less what differs from run to run: the folders of absolute paths, and memory addresses.
-fn steady(name: &str) -> String {
+/// Removes from a name the parts that differ from run to run: the folders of absolute paths, and
+/// memory addresses.
+fn stable_name(name: &str) -> String {
     const ROOTS: [&str; 5] = ["/tmp/", "/var/", "/private/", "/home/", "/Users/"];
     let is_address =
         |digits: &str| digits.len() >= 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let mut steady = String::new();
+    let mut stable = String::new();
     for piece in name.split_inclusive(|mark| " []()<>,=\"'".contains(mark)) {
         let word = piece.trim_end_matches(|mark| " []()<>,=\"'".contains(mark));
         let file = word.rsplit(['/', '\\']).next().unwrap_or(word);
         let is_absolute =
             word.starts_with(['/', '\\']) || matches!(word.get(1..3), Some(":\\" | ":/"));
-        // A route such as `/api/users` is part of what a test is.
+        // A URL path such as `/api/users` identifies the test, and so is kept.
         let is_path =
             is_absolute && (file.contains('.') || ROOTS.iter().any(|root| word.starts_with(root)));
         let dropped = match word.strip_prefix("0x") {
@@ -95,17 +100,18 @@ fn steady(name: &str) -> String {
             _ if is_path => word.len() - file.len(),
             _ => 0,
         };
-        steady.push_str(&piece[dropped..]);
+        stable.push_str(&piece[dropped..]);
     }
-    steady
+    stable
 }
 
 fn take_unnamed<'a>(tests: &mut Vec<&'a Test>) -> Vec<&'a Test> {
     tests.extract_if(.., |test| test.is_unnamed()).collect()
 }
 
-/// Skipped tests pair first. In doubt, the test that is newly skipped is one that was failing.
-fn pair_blindly<'a>(
+/// Pairs as many tests as both lists have, skipped ones first and then failed ones. If there is one
+/// more skip than before, it is thus assumed to be a test that was failing.
+fn pair_by_position<'a>(
     before: &mut Vec<&'a Test>,
     now: &mut Vec<&'a Test>,
     kept: &mut Vec<(&'a Test, &'a Test)>,

@@ -16,37 +16,41 @@ pub enum Outcome {
 pub enum Kind {
     #[default]
     Case,
-    /// A test with subtests, which answer for it when it is renamed or split.
+    /// A test with subtests. It may be renamed or split, because its subtests are tracked
+    /// themselves.
     Parent,
-    /// Counted as a failed test, though it is a clean-up, and goes away once mended.
-    StandIn,
+    /// A failed clean-up that the runner counts as a test. It disappears once it is fixed.
+    Cleanup,
 }
 
 #[derive(Clone, Default)]
 pub struct Test {
-    /// The file, binary or suite that ran it. It only tells tests of one name apart.
+    /// The file, binary or suite that ran the test. It is used only to tell apart tests with the
+    /// same name.
     pub suite: String,
-    /// The folder of the file that `name` starts with. It may be absolute, so it is kept out of the name.
+    /// The folder of the file that `name` starts with. It may be absolute, so it is kept out of the
+    /// name.
     pub folder: String,
-    /// With its module or class. Empty when the runner only counted the test.
+    /// The full name, with its module or class. It is empty if the runner only counted the test.
     pub name: String,
-    /// Where in `name` the part starts that a move to another file leaves alone.
+    /// The offset in `name` of the test's own name, which stays the same if the test moves to
+    /// another file.
     pub leaf_start: usize,
     pub kind: Kind,
     pub outcome: Outcome,
     /// Why it failed or was skipped.
     pub message: String,
-    pub place: Option<Place>,
+    pub location: Option<SourceLocation>,
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct SourceLocation {
     pub path: String,
     pub line: Option<usize>,
 }
 
-impl Place {
-    /// Reads `path:line`, whatever follows another colon.
+impl SourceLocation {
+    /// Parses `path:line`, and ignores anything after another colon.
     pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split(':');
         let path = parts
@@ -59,7 +63,7 @@ impl Place {
         })
     }
 
-    pub fn mark(&self, finding: Finding) -> Finding {
+    pub fn attach_to(&self, finding: Finding) -> Finding {
         let finding = finding.at(&self.path);
         match self.line {
             Some(line) => finding.line(line),
@@ -69,7 +73,7 @@ impl Place {
 }
 
 impl Test {
-    /// `SCOPE::LEAF`, or whichever of the two is not empty.
+    /// Makes a test named `SCOPE::LEAF`. If one of the two is empty, the name is the other.
     pub fn new(scope: &str, leaf: &str, outcome: Outcome) -> Self {
         Self {
             name: leaf.to_owned(),
@@ -96,13 +100,16 @@ impl Test {
         self.within(file)
     }
 
-    pub fn explained(mut self, (message, place): (String, Option<Place>)) -> Self {
+    pub fn with_explanation(
+        mut self,
+        (message, location): (String, Option<SourceLocation>),
+    ) -> Self {
         self.message = message;
-        self.place = place.or(self.place);
+        self.location = location.or(self.location);
         self
     }
 
-    /// Its module, class or group.
+    /// Returns the part of the name that is the module, class or group.
     pub fn scope(&self) -> &str {
         &self.name[..self.leaf_start]
     }
@@ -123,84 +130,95 @@ impl Test {
         }
     }
 
-    /// "NAME `what`: MESSAGE", at the test's place.
+    /// Makes a finding at the test's location that reads "NAME `what`: MESSAGE".
     pub fn finding(&self, what: &str) -> Finding {
         let finding = Finding::new(match excerpt(&self.message, MESSAGE_CHARS).as_str() {
             "" => format!("{} {what}", self.label()),
             message => format!("{} {what}: {message}", self.label()),
         });
-        match &self.place {
-            Some(place) => place.mark(finding),
+        match &self.location {
+            Some(location) => location.attach_to(finding),
             None => finding,
         }
     }
 }
 
-/// Why a run does not tell the whole story. Any one of these fails the check.
+/// A reason why the results of a run may be incomplete. Any one of these fails the check.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
+pub enum RunError {
     Build,
     Load,
     Incomplete,
-    Unknown,
+    UnknownFormat,
     UnexplainedExit,
 }
 
-impl Fault {
+impl RunError {
     pub fn summary(self) -> &'static str {
         match self {
             Self::Build => "the build failed",
             Self::Load => "some tests could not be loaded",
             Self::Incomplete => "the results are cut off or garbled",
-            Self::Unknown => "no test results in a known format",
+            Self::UnknownFormat => "no test results in a known format",
             Self::UnexplainedExit => "a failing exit that no failed test explains",
         }
     }
 }
 
-/// How many of `tests` passed, failed and were skipped.
-pub fn tally<'a>(tests: impl IntoIterator<Item = &'a Test>) -> [usize; 3] {
-    tests
-        .into_iter()
-        .fold([0; 3], |[passed, failed, skipped], test| {
+/// How many tests had each outcome.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+impl Counts {
+    pub fn of<'a>(tests: impl IntoIterator<Item = &'a Test>) -> Self {
+        let mut counts = Self::default();
+        for test in tests {
             match test.outcome {
-                Outcome::Passed => [passed + 1, failed, skipped],
-                Outcome::Failed => [passed, failed + 1, skipped],
-                Outcome::Skipped => [passed, failed, skipped + 1],
+                Outcome::Passed => counts.passed += 1,
+                Outcome::Failed => counts.failed += 1,
+                Outcome::Skipped => counts.skipped += 1,
             }
-        })
+        }
+        counts
+    }
 }
 
 #[derive(Default)]
 pub struct Results {
     pub tests: Vec<Test>,
-    /// The modules that could not be loaded, and so hid their tests.
-    pub unloaded: Vec<Test>,
+    /// The modules that could not be loaded, whose tests are therefore unknown.
+    pub load_failures: Vec<Test>,
     /// The files that loaded, and hold no test.
-    pub testless: Vec<Test>,
-    pub faults: Vec<(Fault, Finding)>,
-    /// The end of the output of commands that had a fault.
-    pub evidence: Vec<Finding>,
-    /// What would make the results more telling.
+    pub files_without_tests: Vec<Test>,
+    pub run_errors: Vec<(RunError, Finding)>,
+    /// The end of the output of each command that had an error.
+    pub output_tails: Vec<Finding>,
+    /// Suggestions for getting more complete results from the runner.
     pub advice: Vec<Finding>,
 }
 
 impl Results {
-    pub fn fault(&mut self, fault: Fault, message: impl Into<String>) {
-        self.faults.push((fault, Finding::new(message)));
+    pub fn add_error(&mut self, error: RunError, message: impl Into<String>) {
+        self.run_errors.push((error, Finding::new(message)));
     }
 
-    /// Reports list a module that did not load as if it were a failed test.
-    pub fn load_error(&mut self, module: Test) {
-        self.faults
-            .push((Fault::Load, module.finding("could not be loaded")));
-        self.unloaded.push(module);
+    /// Records a module that did not load. Reports list one as a failed test, but it must not count
+    /// as a test.
+    pub fn add_load_error(&mut self, module: Test) {
+        self.run_errors
+            .push((RunError::Load, module.finding("could not be loaded")));
+        self.load_failures.push(module);
     }
 
-    /// An error outside any test, which hides none: mending it need not make a test appear.
-    pub fn outside_error(&mut self, entry: &Test) {
-        self.faults
-            .push((Fault::Load, entry.finding("failed outside any test")));
+    /// Records an error outside any test, such as in a teardown. Unlike a load error it hides no
+    /// tests, so none has to appear once it is fixed.
+    pub fn add_error_outside_tests(&mut self, entry: &Test) {
+        self.run_errors
+            .push((RunError::Load, entry.finding("failed outside any test")));
     }
 
     pub fn advise(&mut self, advice: impl Into<String>) {

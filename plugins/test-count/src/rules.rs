@@ -1,4 +1,4 @@
-//! Decides whether the results meet the options, and says what to mend.
+//! Checks the results against the options and the baseline, and writes the report.
 
 use std::collections::BTreeSet;
 
@@ -6,70 +6,77 @@ use goalpost_sdk::{Finding, Report, Status, text::counted};
 
 use crate::{
     Expect, Options,
+    load_failures::LoadFailures,
     pairing::Pairing,
-    results::{Kind, Outcome, Results, Test, tally},
-    unloaded::Unloaded,
+    results::{Counts, Kind, Outcome, Results, Test},
 };
 
-struct Ruling<'a> {
+/// Applies one rule after another, and collects the parts of the report.
+struct RuleChecker<'a> {
     options: &'a Options,
-    /// The summary's reasons for failing.
-    objections: Vec<String>,
-    /// The rest of the summary.
-    remarks: Vec<String>,
-    to_mend: Vec<Finding>,
-    to_know: Vec<Finding>,
+    /// The clauses of the summary that fail the check.
+    failures: Vec<String>,
+    /// The clauses of the summary that only inform.
+    notes: Vec<String>,
+    failure_findings: Vec<Finding>,
+    note_findings: Vec<Finding>,
 }
 
-pub fn judge(options: &Options, baseline: &Results, now: &Results) -> Report {
+pub fn check(options: &Options, baseline: &Results, now: &Results) -> Report {
     let tests = in_scope(options, now);
-    let [passed, failed, skipped] = tally(tests.iter().copied());
+    let Counts {
+        passed,
+        failed,
+        skipped,
+    } = Counts::of(tests.iter().copied());
     let pairing = Pairing::new(in_scope(options, baseline), tests);
 
-    let mut ruling = Ruling {
+    let mut checker = RuleChecker {
         options,
-        objections: Vec::new(),
-        remarks: Vec::new(),
-        to_mend: Vec::new(),
-        to_know: Vec::new(),
+        failures: Vec::new(),
+        notes: Vec::new(),
+        failure_findings: Vec::new(),
+        note_findings: Vec::new(),
     };
-    ruling.faults(now);
+    checker.check_run_errors(now);
     let mut removed = 0;
-    // After a fault the tests that are missing may simply not have run.
-    if now.faults.is_empty() {
-        let unloaded = Unloaded::new(baseline, now);
-        // The tests of a mended module were there all along, so they are nobody's new name.
+    // After an error, a missing test may simply not have run, so these rules would mislead.
+    if now.run_errors.is_empty() {
+        let load_failures = LoadFailures::new(baseline, now);
+        // The tests of a module that loads again existed all along, so none of them is a renamed
+        // test.
         let mut new = pairing.appeared.clone();
-        new.retain(|test| test.kind == Kind::Case && !unloaded.holds(test));
-        removed = ruling.vanished(&pairing, &mut new);
-        ruling.newly_skipped(&pairing);
-        ruling.unloaded(&unloaded, &new, &baseline.tests);
-        ruling.left_out(baseline, now);
-        ruling.must_pass(now);
+        new.retain(|test| test.kind == Kind::Case && !load_failures.contains(test));
+        removed = checker.check_removed(&pairing, &mut new);
+        checker.check_newly_skipped(&pairing);
+        checker.check_load_failures(&load_failures, &new, &baseline.tests);
+        checker.note_left_out(baseline, now);
+        checker.check_must_pass(now);
         if passed + failed == 0 {
-            let none_chosen = skipped == 0 && !now.tests.is_empty();
-            ruling.object(if none_chosen {
+            let are_all_left_out = skipped == 0 && !now.tests.is_empty();
+            checker.fail(if are_all_left_out {
                 "`only` and `ignore` leave no test"
             } else {
                 "no test ran"
             });
         }
     }
-    ruling.failures(&pairing);
+    checker.check_failed_tests(&pairing);
     if passed < options.min_passed {
-        ruling.object(format!("at least {} must pass", options.min_passed));
+        checker.fail(format!("at least {} must pass", options.min_passed));
     }
 
-    let status = Status::pass_if(ruling.objections.is_empty());
+    let status = Status::pass_if(checker.failures.is_empty());
     let mut summary = vec![format!(
         "{passed} passed, {failed} failed, {skipped} skipped"
     )];
-    summary.extend(ruling.objections.into_iter().chain(ruling.remarks));
+    summary.extend(checker.failures);
+    summary.extend(checker.notes);
     let findings = [
-        ruling.to_mend,
-        now.evidence.clone(),
+        checker.failure_findings,
+        now.output_tails.clone(),
         now.advice.clone(),
-        ruling.to_know,
+        checker.note_findings,
     ];
     Report::new(status, summary.join("; "))
         .count("passed", passed)
@@ -92,43 +99,45 @@ fn is_in_scope(options: &Options, test: &Test) -> bool {
     (options.only.is_empty() || options.only.matches(test)) && !options.ignore.matches(test)
 }
 
-impl Ruling<'_> {
-    fn object(&mut self, objection: impl Into<String>) {
-        self.objections.push(objection.into());
+impl RuleChecker<'_> {
+    fn fail(&mut self, clause: impl Into<String>) {
+        self.failures.push(clause.into());
     }
 
-    /// Objects with "N tests `what`", if there are any.
-    fn object_to(&mut self, what: &str, findings: Vec<Finding>) {
+    /// Fails with the clause "N tests `what`", if there are any findings.
+    fn fail_for_tests(&mut self, what: &str, findings: Vec<Finding>) {
         if !findings.is_empty() {
-            self.object(format!("{} {what}", counted(findings.len(), "test")));
-            self.to_mend.extend(findings);
+            self.fail(format!("{} {what}", counted(findings.len(), "test")));
+            self.failure_findings.extend(findings);
         }
     }
 
-    /// Remarks on "N tests `what`" and names them, if there are any. What an option excuses is still told.
-    fn disclose<'t>(&mut self, what: &str, tests: impl Iterator<Item = &'t Test>) {
+    /// Adds the note "N tests `what`" and names the tests, if there are any. Even what an option
+    /// excuses is reported, so that nothing is left out in silence.
+    fn note_tests<'t>(&mut self, what: &str, tests: impl Iterator<Item = &'t Test>) {
         let findings: Vec<_> = tests
             .map(|test| Finding::new(format!("{} is {what}", test.label())))
             .collect();
         if !findings.is_empty() {
-            self.remarks
+            self.notes
                 .push(format!("{} {what}", counted(findings.len(), "test")));
-            self.to_know.extend(findings);
+            self.note_findings.extend(findings);
         }
     }
 
-    fn faults(&mut self, now: &Results) {
-        let kinds: BTreeSet<_> = now.faults.iter().map(|(fault, _)| *fault).collect();
+    fn check_run_errors(&mut self, now: &Results) {
+        let kinds: BTreeSet<_> = now.run_errors.iter().map(|(error, _)| *error).collect();
         for kind in kinds {
-            self.object(kind.summary());
-            let of_kind = now.faults.iter().filter(|(fault, _)| *fault == kind);
-            self.to_mend
+            self.fail(kind.summary());
+            let of_kind = now.run_errors.iter().filter(|(error, _)| *error == kind);
+            self.failure_findings
                 .extend(of_kind.map(|(_, finding)| finding.clone()));
         }
     }
 
-    /// Returns how many tests are gone with no excuse. Takes their new names out of `new`.
-    fn vanished(&mut self, pairing: &Pairing, new: &mut Vec<&Test>) -> usize {
+    /// Fails for the tests that are gone, and returns their number. A test that was not failing may
+    /// instead have been renamed to one of `new`, which is then removed from that list.
+    fn check_removed(&mut self, pairing: &Pairing, new: &mut Vec<&Test>) -> usize {
         let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) = new
             .drain(..)
             .rev()
@@ -138,13 +147,14 @@ impl Ruling<'_> {
             .iter()
             .partition(|test| self.options.allow_removed.matches(test));
         let allowed_cases = allowed.into_iter().filter(|test| test.kind == Kind::Case);
-        self.disclose("gone, which `allow-removed` excuses", allowed_cases);
+        self.note_tests("gone, which `allow-removed` excuses", allowed_cases);
         vanished.retain(|test| match test.kind {
             Kind::Case => true,
             Kind::Parent => test.outcome == Outcome::Failed || self.options.must_pass.matches(test),
-            Kind::StandIn => false,
+            Kind::Cleanup => false,
         });
-        // A skipped test must not take the new name that a passing one needs.
+        // Skipped tests go last, so that they do not use up a new test that a passing one could be
+        // paired with.
         vanished.sort_by_key(|test| test.outcome == Outcome::Skipped);
 
         let mut removed = Vec::new();
@@ -163,7 +173,7 @@ impl Ruling<'_> {
                     "{name} is gone and {} is new: taken as a rename",
                     successor.label()
                 );
-                self.to_know.push(Finding::new(message));
+                self.note_findings.push(Finding::new(message));
             } else {
                 let was = match test.outcome {
                     Outcome::Passed => "passed",
@@ -177,45 +187,49 @@ impl Ruling<'_> {
         }
         *new = new_running;
         if renamed > 0 {
-            self.remarks
+            self.notes
                 .push(format!("{} renamed", counted(renamed, "test")));
         }
         let count = removed.len();
-        self.object_to("removed since the baseline", removed);
+        self.fail_for_tests("removed since the baseline", removed);
         count
     }
 
-    fn newly_skipped(&mut self, pairing: &Pairing) {
-        let ran = pairing
-            .kept
-            .iter()
-            .filter(|(before, _)| before.outcome != Outcome::Skipped);
-        let (allowed, refused): (Vec<_>, Vec<_>) = ran
-            .filter(|(_, now)| now.outcome == Outcome::Skipped)
-            // A quiet runner does not name what it skips.
-            .map(|(before, now)| {
-                if now.is_unnamed() {
-                    Test {
-                        message: String::new(),
-                        ..(*before).clone()
-                    }
-                } else {
-                    (*now).clone()
+    fn check_newly_skipped(&mut self, pairing: &Pairing) {
+        let mut allowed = Vec::new();
+        let mut refused = Vec::new();
+        for &(before, now) in &pairing.kept {
+            if before.outcome == Outcome::Skipped || now.outcome != Outcome::Skipped {
+                continue;
+            }
+            // A runner in quiet mode does not name what it skips, so the baseline's name is used.
+            let test = if now.is_unnamed() {
+                Test {
+                    message: String::new(),
+                    ..before.clone()
                 }
-            })
-            .partition(|test| self.options.allow_removed.matches(test));
-        self.disclose(
+            } else {
+                now.clone()
+            };
+            if self.options.allow_removed.matches(&test) {
+                allowed.push(test);
+            } else {
+                refused.push(test);
+            }
+        }
+        self.note_tests(
             "newly skipped, which `allow-removed` excuses",
             allowed.iter(),
         );
         let findings = refused
             .iter()
             .map(|test| test.finding("is skipped now, and was not at the baseline"));
-        self.object_to("newly skipped", findings.collect());
+        self.fail_for_tests("newly skipped", findings.collect());
     }
 
-    /// Says what `only` and `ignore` keep out of the counts, so that the summary does not speak for the whole suite.
-    fn left_out(&mut self, baseline: &Results, now: &Results) {
+    /// Says what `only` and `ignore` keep out of the counts, so that the summary does not speak for
+    /// the whole suite.
+    fn note_left_out(&mut self, baseline: &Results, now: &Results) {
         let options = self.options;
         let keys = match (options.only.is_empty(), options.ignore.is_empty()) {
             (true, true) => return,
@@ -225,9 +239,9 @@ impl Ruling<'_> {
         };
         let is_left_out = |test: &&Test| !is_in_scope(options, test);
         let left_out: Vec<_> = now.tests.iter().filter(is_left_out).collect();
-        let [_, failed, _] = tally(left_out.iter().copied());
+        let failed = Counts::of(left_out.iter().copied()).failed;
         if !left_out.is_empty() {
-            self.remarks.push(format!(
+            self.notes.push(format!(
                 "{} left out by {keys}, {failed} failing",
                 counted(left_out.len(), "test")
             ));
@@ -238,11 +252,12 @@ impl Ruling<'_> {
             .into_iter()
             .filter(is_left_out)
             .filter(|test| test.kind == Kind::Case);
-        self.disclose(&format!("gone, but left out by {keys}"), gone);
+        self.note_tests(&format!("gone, but left out by {keys}"), gone);
     }
 
-    /// Neither deleting a module nor skipping it mends its load error.
-    fn unloaded(&mut self, unloaded: &Unloaded, new: &[&Test], known: &[Test]) {
+    /// Fails for a module that did not load at the baseline and runs no test now, because deleting
+    /// or skipping it is not a fix.
+    fn check_load_failures(&mut self, failures: &LoadFailures, new: &[&Test], known: &[Test]) {
         let Options {
             only,
             ignore,
@@ -254,23 +269,23 @@ impl Ruling<'_> {
                 && !ignore.matches_all_of(module, known)
                 && !allow_removed.matches_all_of(module, known)
         };
-        let (_, excused) = unloaded.account(&[], |module| !is_expected(module));
+        let excused = failures.unfixed(&[], |module| !is_expected(module)).lost;
         if !excused.is_empty() {
             let modules = counted(excused.len(), "module");
-            self.remarks.push(format!(
+            self.notes.push(format!(
                 "{modules} that did not load went unmended, which the options excuse"
             ));
         }
-        let (moved, gone) = unloaded.account(new, is_expected);
-        self.to_know.extend(moved);
-        if !gone.is_empty() {
-            self.object("tests that did not load are gone or skipped, not mended");
-            self.to_mend.extend(gone);
+        let unfixed = failures.unfixed(new, is_expected);
+        self.note_findings.extend(unfixed.moved);
+        if !unfixed.lost.is_empty() {
+            self.fail("tests that did not load are gone or skipped, not mended");
+            self.failure_findings.extend(unfixed.lost);
         }
     }
 
-    /// Looks at every test, so that `only` and `ignore` cannot excuse one.
-    fn must_pass(&mut self, now: &Results) {
+    /// Applies `must-pass` to every test, so that `only` and `ignore` cannot exempt one from it.
+    fn check_must_pass(&mut self, now: &Results) {
         let mut findings = Vec::new();
         let globs = &self.options.must_pass;
         for glob in &globs.included {
@@ -291,43 +306,49 @@ impl Ruling<'_> {
                 Outcome::Failed => Some(test.finding("must pass, but failed")),
             }));
         }
-        self.object_to("in `must-pass` did not pass", findings);
+        self.fail_for_tests("in `must-pass` did not pass", findings);
     }
 
-    fn failures(&mut self, pairing: &Pairing) {
-        let kept = pairing
-            .kept
-            .iter()
-            .map(|(before, now)| (*now, before.outcome == Outcome::Failed));
-        let appeared = pairing.appeared.iter().map(|now| (*now, false));
-        let (old, new): (Vec<_>, Vec<_>) = kept
-            .chain(appeared)
-            .filter(|(test, _)| test.outcome == Outcome::Failed)
-            .partition(|(_, failed_before)| *failed_before);
-        let findings = |tests: Vec<(&Test, bool)>, what| -> Vec<_> {
-            tests.iter().map(|(test, _)| test.finding(what)).collect()
+    fn check_failed_tests(&mut self, pairing: &Pairing) {
+        let mut old = Vec::new();
+        let mut new = Vec::new();
+        for &(before, now) in &pairing.kept {
+            match (before.outcome, now.outcome) {
+                (Outcome::Failed, Outcome::Failed) => old.push(now),
+                (_, Outcome::Failed) => new.push(now),
+                _ => {}
+            }
+        }
+        new.extend(
+            pairing
+                .appeared
+                .iter()
+                .filter(|test| test.outcome == Outcome::Failed),
+        );
+        let findings = |tests: Vec<&Test>, what| -> Vec<_> {
+            tests.iter().map(|test| test.finding(what)).collect()
         };
 
         let has_baseline = !(pairing.kept.is_empty() && pairing.vanished.is_empty());
         if self.options.expect == Expect::NoRegressions {
             if has_baseline {
-                self.object_to("newly failing", findings(new, "failed"));
+                self.fail_for_tests("newly failing", findings(new, "failed"));
                 if !old.is_empty() {
-                    self.remarks.push(format!(
+                    self.notes.push(format!(
                         "{} still failing as at the baseline",
                         counted(old.len(), "test")
                     ));
                 }
-                self.to_know
+                self.note_findings
                     .extend(findings(old, "failed, as at the baseline"));
                 return;
             }
-            self.remarks
+            self.notes
                 .push("no usable baseline, so all must pass".to_owned());
         } else if !has_baseline {
-            self.remarks
+            self.notes
                 .push("no baseline of tests, so a removed one would go unseen".to_owned());
         }
-        self.object_to("to mend", findings([new, old].concat(), "failed"));
+        self.fail_for_tests("to mend", findings([new, old].concat(), "failed"));
     }
 }

@@ -1,24 +1,30 @@
-//! What `pytest -v` prints.
+//! Reads the output of `pytest -v`.
 //!
-//! Results are read only before the first section of details, and must agree with the totals.
+//! A test can print anything, so results are read only before the first section of details, and
+//! they must agree with the totals.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    collections::{HashMap, VecDeque},
+    mem,
+};
 
-use super::{Format, Source, number};
+use super::{Format, OnStderr, Source, TOTALS_DISAGREE, parse_count};
 use crate::{
-    results::{Fault, Outcome, Place, Results, Test},
-    trace,
+    results::{Outcome, Results, RunError, SourceLocation, Test},
+    stack_trace,
 };
 
 pub const FORMAT: Format = Format {
     name: "pytest -v",
-    opens,
-    closes: |line| totals(line).is_some(),
+    is_start,
+    is_end: |line| totals(line).is_some(),
     read,
-    how: "For pytest, add `--junitxml=$GOALPOST_OUT/junit.xml`.",
+    advice: "For pytest, add `--junitxml=$GOALPOST_OUT/junit.xml`.",
+    extension: None,
+    on_stderr: OnStderr::Ignore,
 };
 
-/// Each status, the word for it in the totals, and what it makes of its test.
+/// Each row has a status, the word for it in the totals, and the outcome that it gives its test.
 const STATUSES: [(&str, &str, Option<Outcome>); 11] = [
     ("PASSED", "passed", Some(Outcome::Passed)),
     ("XPASS", "xpassed", Some(Outcome::Passed)),
@@ -35,11 +41,11 @@ const STATUSES: [(&str, &str, Option<Outcome>); 11] = [
 
 type Status = (&'static str, &'static str, Option<Outcome>);
 
-fn opens(line: &str) -> bool {
+fn is_start(line: &str) -> bool {
     heading(line, '=') == Some("test session starts")
 }
 
-/// The text between two rules of `mark`.
+/// Returns the title of a heading such as `=== title ===`, where `mark` is the character around it.
 fn heading(line: &str, mark: char) -> Option<&str> {
     let inner = line
         .trim_end()
@@ -52,7 +58,7 @@ fn heading(line: &str, mark: char) -> Option<&str> {
         .filter(|title| !title.starts_with("_ "))
 }
 
-/// Reads `= 1 failed, 2 passed in 0.1s =`.
+/// Parses `= 1 failed, 2 passed in 0.1s =`.
 fn totals(line: &str) -> Option<Vec<(&str, usize)>> {
     let (counts, time) = heading(line, '=')?.rsplit_once(" in ")?;
     if !time.starts_with(|digit: char| digit.is_ascii_digit()) {
@@ -62,7 +68,7 @@ fn totals(line: &str) -> Option<Vec<(&str, usize)>> {
     parts
         .map(|part| {
             part.split_once(' ')
-                .and_then(|(count, word)| Some((word, number(count)?)))
+                .and_then(|(count, word)| Some((word, parse_count(count)?)))
         })
         .collect()
 }
@@ -77,10 +83,10 @@ struct Session {
     waiting: Option<String>,
     is_past_progress: bool,
     was_stopped: bool,
-    /// The title and text of each account of a failure.
-    accounts: Vec<(String, String)>,
-    is_in_account: bool,
-    /// How many sessions that tests ran and printed are open.
+    /// The title and text of each section that explains a failure.
+    failure_sections: Vec<(String, String)>,
+    is_in_failure_section: bool,
+    /// How many nested sessions are open. A test may run pytest itself, and print its output.
     nested: usize,
 }
 
@@ -88,15 +94,15 @@ fn read(source: &Source, results: &mut Results) {
     let mut current: Option<Session> = None;
     for line in source.content.lines() {
         match (&mut current, totals(&line)) {
-            (None, Some(_)) => return source.incomplete(results, "it has two sets of totals"),
-            (None, None) => current = opens(&line).then(Session::default),
-            (Some(session), _) if opens(&line) => session.nested += 1,
+            (None, Some(_)) => {
+                return source.report_incomplete(results, "it has two sets of totals");
+            }
+            (None, None) => current = is_start(&line).then(Session::default),
+            (Some(session), _) if is_start(&line) => session.nested += 1,
             (Some(session), Some(_)) if session.nested > 0 => session.nested -= 1,
-            (Some(_), Some(totals)) => {
-                current
-                    .take()
-                    .into_iter()
-                    .for_each(|session| session.finish(&totals, source, results));
+            (Some(session), Some(totals)) => {
+                mem::take(session).finish(&totals, source, results);
+                current = None;
             }
             (Some(session), None) if session.nested == 0 => session.read(&line),
             (Some(_), None) => {}
@@ -104,7 +110,7 @@ fn read(source: &Source, results: &mut Results) {
     }
     if let Some(session) = current {
         results.tests.extend(session.tests);
-        source.incomplete(results, "it ends before its totals");
+        source.report_incomplete(results, "it ends before its totals");
     }
 }
 
@@ -112,27 +118,29 @@ impl Session {
     fn read(&mut self, line: &str) {
         if heading(line, '=').is_some() {
             self.is_past_progress = true;
-            self.is_in_account = false;
+            self.is_in_failure_section = false;
         } else if heading(line, '!').is_some() {
             self.was_stopped = true;
         } else if !self.is_past_progress {
             self.read_progress(line);
         } else if let Some(title) = heading(line, '_') {
-            self.accounts.push((title.to_owned(), String::new()));
-            self.is_in_account = true;
+            self.failure_sections
+                .push((title.to_owned(), String::new()));
+            self.is_in_failure_section = true;
         } else if heading(line, '-').is_some() {
-            self.is_in_account = false;
-        } else if let Some((_, text)) = self.accounts.last_mut().filter(|_| self.is_in_account) {
+            self.is_in_failure_section = false;
+        } else if self.is_in_failure_section
+            && let Some((_, text)) = self.failure_sections.last_mut()
+        {
             text.extend([line, "\n"]);
         }
     }
 
     fn read_progress(&mut self, line: &str) {
-        if let Some((_, counts)) = line
-            .split_once("collected ")
-            .filter(|_| self.selected.is_none())
+        if self.selected.is_none()
+            && let Some((_, counts)) = line.split_once("collected ")
         {
-            let count = |part: &str| number(part.split(' ').next()?);
+            let count = |part: &str| parse_count(part.split(' ').next()?);
             let deselected = counts
                 .split(" / ")
                 .find(|part| part.ends_with(" deselected"))
@@ -146,7 +154,9 @@ impl Session {
                 .strip_prefix('[')
                 .and_then(|rest| rest.split_once("] "))
                 .map_or(rest, |(_, rest)| rest);
-            if let Some((status, (_, id))) = status(rest).zip(rest.split_once(' ')) {
+            if let Some(status) = status(rest)
+                && let Some((_, id)) = rest.split_once(' ')
+            {
                 self.record(id.trim_end(), status);
             }
         } else if let Some((id, rest)) = split_id(line) {
@@ -195,38 +205,31 @@ impl Session {
                 .find(|(known, _)| known.trim_end_matches('s') == word)
                 .map_or(0, |(_, count)| *count)
         };
-        let mut accounts = HashMap::<&str, VecDeque<&str>>::new();
-        let mut unloaded = 0;
-        for (title, text) in &self.accounts {
+        let mut failure_sections = HashMap::<&str, VecDeque<&str>>::new();
+        let mut load_errors = 0;
+        for (title, text) in &self.failure_sections {
             if let Some(path) = title.strip_prefix("ERROR collecting ") {
-                unloaded += 1;
-                results
-                    .load_error(Test::new("", path, Outcome::Failed).explained(explanation(text)));
+                load_errors += 1;
+                results.add_load_error(
+                    Test::new("", path, Outcome::Failed).with_explanation(explanation(text)),
+                );
             } else {
-                let title = title
-                    .strip_prefix("ERROR at ")
-                    .and_then(|rest| rest.split_once(" of "))
-                    .map_or(&**title, |(_, title)| title);
-                let title = if title.ends_with(')') {
-                    title.split(" (").next().unwrap_or(title)
-                } else {
-                    title
-                };
-                accounts.entry(title).or_default().push_back(text);
+                failure_sections
+                    .entry(test_title(title))
+                    .or_default()
+                    .push_back(text);
             }
         }
         let ran = self.tests.len();
         for test in self.tests.drain(..) {
-            let title = (test.outcome == Outcome::Failed).then(|| {
-                let classes = test
-                    .scope()
-                    .split_once("::")
-                    .map_or("", |(_, classes)| classes);
-                classes.replace("::", ".") + test.leaf()
-            });
-            let account = title.and_then(|title| accounts.get_mut(&*title)?.pop_front());
-            results.tests.push(match account {
-                Some(text) => test.explained(explanation(text)),
+            let mut section = None;
+            if test.outcome == Outcome::Failed
+                && let Some(texts) = failure_sections.get_mut(&*section_title(&test))
+            {
+                section = texts.pop_front();
+            }
+            results.tests.push(match section {
+                Some(text) => test.with_explanation(explanation(text)),
                 None => test,
             });
         }
@@ -239,15 +242,15 @@ impl Session {
             && ["skipped", "xfailed"]
                 .into_iter()
                 .all(|word| seen(word) <= total(word))
-            && seen("error") + unloaded == total("error");
+            && seen("error") + load_errors == total("error");
         if ran == 0 && total("passed") + total("failed") > 0 {
-            results.fault(
-                Fault::Unknown,
-                format!("pytest's output does not name the tests. {}", FORMAT.how),
+            results.add_error(
+                RunError::UnknownFormat,
+                format!("pytest's output does not name the tests. {}", FORMAT.advice),
             );
         } else if !agrees || self.selected.is_some_and(|selected| ran > selected) {
-            source.incomplete(results, "its tests disagree with its totals");
-        } else if ran == 0 && unloaded > 0 {
+            source.report_incomplete(results, TOTALS_DISAGREE);
+        } else if ran == 0 && load_errors > 0 {
             results.advise(
                 "pytest runs nothing after a load error: add `--continue-on-collection-errors`",
             );
@@ -255,25 +258,49 @@ impl Session {
             .selected
             .map_or(self.was_stopped, |selected| ran < selected)
         {
-            results.fault(
-                Fault::Incomplete,
+            results.add_error(
+                RunError::Incomplete,
                 "pytest stopped before its last test. If a failure stopped it, add `--maxfail=0`",
             );
         }
     }
 }
 
-fn explanation(text: &str) -> (String, Option<Place>) {
-    trace::python(text).unwrap_or_else(|| trace::stack(text, ""))
+/// Returns the test that a failure's section is about, without `ERROR at setup of` before it or a
+/// subtest's parameters after it.
+fn test_title(heading: &str) -> &str {
+    let after_phase = heading
+        .strip_prefix("ERROR at ")
+        .and_then(|rest| rest.split_once(" of "));
+    let title = after_phase.map_or(heading, |(_, title)| title);
+    if title.ends_with(')') {
+        title.split(" (").next().unwrap_or(title)
+    } else {
+        title
+    }
 }
 
-/// The status that `text` starts with.
+/// Returns the title that pytest gives the section about `test`, such as `TestCart.test_total`.
+fn section_title(test: &Test) -> String {
+    let classes = test
+        .scope()
+        .split_once("::")
+        .map_or("", |(_, classes)| classes);
+    classes.replace("::", ".") + test.leaf()
+}
+
+fn explanation(text: &str) -> (String, Option<SourceLocation>) {
+    stack_trace::parse_python(text).unwrap_or_else(|| stack_trace::parse(text, ""))
+}
+
+/// Returns the status that `text` starts with.
 fn status(text: &str) -> Option<Status> {
     let word = text.split([' ', '(', '[']).next()?;
     STATUSES.into_iter().find(|(known, ..)| *known == word)
 }
 
-/// The status after what a test printed. A line of the live log starts with a level, and is none.
+/// Returns the status at the end of `text`, where it lands if the test printed something. The start
+/// is not searched, because a live log line starts with a level such as `ERROR`.
 fn last_status(text: &str) -> Option<Status> {
     let text = text
         .strip_suffix(']')
@@ -290,7 +317,7 @@ fn last_status(text: &str) -> Option<Status> {
         .rfind(|(known, ..)| text.ends_with(known))
 }
 
-/// Splits `path::name[any text] REST`.
+/// Splits `path::name[any text] REST` into the test's id and the rest.
 fn split_id(line: &str) -> Option<(&str, &str)> {
     let (path, name) = line.split_once("::")?;
     if !path.contains('.')

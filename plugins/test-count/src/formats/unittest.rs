@@ -1,29 +1,32 @@
-//! What `python -m unittest -v` prints, and Django's runner with it.
+//! Reads the output of `python -m unittest -v`, which Django's runner prints too.
 //!
-//! What a test prints can displace its status, so failures are taken from the list at the end.
+//! What a test prints can push its status off its line, so failures are taken from the list at the
+//! end.
 
 use std::{collections::HashMap, mem};
 
-use super::{Format, Source, number};
+use super::{Format, OnStderr, Source, TOTALS_DISAGREE, parse_count};
 use crate::{
-    results::{Fault, Outcome, Results, Test},
-    trace,
+    results::{Outcome, Results, RunError, Test},
+    stack_trace,
 };
 
 pub const FORMAT: Format = Format {
     name: "unittest -v",
-    opens: |line| {
+    is_start: |line| {
         ran(line).is_some()
             || Title::parse(line).is_some_and(|(title, rest)| {
                 title.method.starts_with("test") && rest.starts_with(" ... ")
             })
     },
-    closes: |line| verdict(line).is_some(),
+    is_end: |line| final_counts(line).is_some(),
     read,
-    how: "For unittest, add `-v`, and `-b` if the tests print.",
+    advice: "For unittest, add `-v`, and `-b` if the tests print.",
+    extension: None,
+    on_stderr: OnStderr::ReplacesStdout,
 };
 
-const RULE_WIDTH: usize = 70;
+const SEPARATOR_WIDTH: usize = 70;
 
 fn ran(line: &str) -> Option<usize> {
     let (count, rest) = line.strip_prefix("Ran ")?.split_once(' ')?;
@@ -33,11 +36,11 @@ fn ran(line: &str) -> Option<usize> {
     time.strip_suffix('s')?
         .parse::<f32>()
         .ok()
-        .and(number(count))
+        .and(parse_count(count))
 }
 
-/// The counts in the last line, such as `FAILED (failures=1, skipped=2)`.
-fn verdict(line: &str) -> Option<&str> {
+/// Returns the counts in a run's last line, such as `FAILED (failures=1, skipped=2)`.
+fn final_counts(line: &str) -> Option<&str> {
     let rest = ["OK", "FAILED", "NO TESTS RAN"]
         .iter()
         .find_map(|word| line.strip_prefix(word))?;
@@ -48,11 +51,12 @@ fn verdict(line: &str) -> Option<&str> {
     }
 }
 
-fn is_rule(line: &str, mark: u8) -> bool {
-    line.len() == RULE_WIDTH && line.bytes().all(|byte| byte == mark)
+fn is_separator(line: &str, mark: u8) -> bool {
+    line.len() == SEPARATOR_WIDTH && line.bytes().all(|byte| byte == mark)
 }
 
-/// `method (module.Class)`, where Python 3.11 and later repeat the method after the class.
+/// A test's title, `method (module.Class)`. Python 3.11 and later repeat the method after the
+/// class.
 struct Title<'a> {
     method: &'a str,
     class: &'a str,
@@ -79,12 +83,12 @@ impl<'a> Title<'a> {
         )
     }
 
-    fn is_unloaded(&self) -> bool {
+    fn is_load_error(&self) -> bool {
         self.class.starts_with("unittest.loader.")
     }
 
     fn test(&self) -> Test {
-        let class = if self.is_unloaded() { "" } else { self.class };
+        let class = if self.is_load_error() { "" } else { self.class };
         Test {
             suite: class.to_owned(),
             ..Test::new(class, self.method, Outcome::Passed)
@@ -100,21 +104,26 @@ struct Run {
     skips: usize,
     unexpected_successes: usize,
     /// The heading and text of each failure.
-    accounts: Vec<(String, String)>,
-    follows_rule: bool,
+    failure_sections: Vec<(String, String)>,
+    follows_separator: bool,
     ran: Option<usize>,
 }
 
 fn read(source: &Source, results: &mut Results) {
     let mut run = Run::default();
     for line in source.content.lines() {
-        match verdict(line.trim_end()).filter(|_| run.ran.is_some()) {
-            Some(counts) => mem::take(&mut run).finish(counts, source, results),
-            None => run.read(line.trim_end()),
+        let line = line.trim_end();
+        if run.ran.is_some()
+            && let Some(counts) = final_counts(line)
+        {
+            let finished = mem::take(&mut run);
+            finished.finish(counts, source, results);
+        } else {
+            run.read(line);
         }
     }
     if run.ran.is_some() || !run.tests.is_empty() {
-        source.incomplete(results, "it ends before its totals");
+        source.report_incomplete(results, "it ends before its totals");
     }
 }
 
@@ -123,24 +132,29 @@ impl Run {
         let heading = line
             .strip_prefix("FAIL: ")
             .or_else(|| line.strip_prefix("ERROR: "));
-        if let Some(heading) = heading.filter(|_| self.follows_rule) {
-            self.accounts.push((heading.to_owned(), String::new()));
+        if self.follows_separator
+            && let Some(heading) = heading
+        {
+            self.failure_sections
+                .push((heading.to_owned(), String::new()));
         } else if let Some(count) = ran(line) {
             self.ran = Some(count);
-        } else if is_rule(line, b'=')
-            || is_rule(line, b'-')
+        } else if is_separator(line, b'=')
+            || is_separator(line, b'-')
             || line.starts_with("UNEXPECTED SUCCESS: ")
         {
-        } else if let Some((_, text)) = self.accounts.last_mut() {
+            // These lines separate the failures, and are not part of their text.
+        } else if let Some((_, text)) = self.failure_sections.last_mut() {
             text.extend([line, "\n"]);
         } else {
             self.read_progress(line);
         }
-        self.follows_rule = is_rule(line, b'=');
+        self.follows_separator = is_separator(line, b'=');
     }
 
     fn read_progress(&mut self, mut line: &str) {
-        // Before Python 3.11, a test with a failed subtest leaves its line open for the next.
+        // One line may hold several titles, because before Python 3.11 a test with a failed subtest
+        // does not end its line.
         while let Some((title, rest)) =
             Title::parse(line).filter(|(_, rest)| rest.is_empty() || rest.starts_with(" ..."))
         {
@@ -156,6 +170,7 @@ impl Run {
                 .map(|(at, dots)| &line[at + dots.len()..]),
         );
         let outcome = statuses.find_map(|status| match status {
+            // A failure counts as a pass for now. `finish` replaces it from the list at the end.
             "ok" | "FAIL" | "ERROR" => Some(Outcome::Passed),
             _ if status.starts_with("skipped '") || status.starts_with("skipped \"") => {
                 Some(Outcome::Skipped)
@@ -167,10 +182,9 @@ impl Run {
         let Some(outcome) = outcome else { return };
         self.skips += usize::from(outcome == Outcome::Skipped);
         self.unexpected_successes += usize::from(outcome == Outcome::Failed);
-        if let Some(test) = self
-            .tests
-            .last_mut()
-            .filter(|_| self.is_waiting && !is_subtest)
+        if self.is_waiting
+            && !is_subtest
+            && let Some(test) = self.tests.last_mut()
         {
             test.outcome = outcome;
             self.is_waiting = outcome == Outcome::Passed;
@@ -181,14 +195,18 @@ impl Run {
         let count = |word| {
             counts
                 .split(", ")
-                .find_map(|part| number(part.strip_prefix(word)?))
+                .find_map(|part| parse_count(part.strip_prefix(word)?))
                 .unwrap_or_default()
         };
-        let (listed, ran) = (self.tests.len(), self.ran.unwrap_or_default());
+        let listed = self.tests.len();
+        let ran = self.ran.unwrap_or_default();
         if listed == 0 && ran > 0 {
-            return results.fault(
-                Fault::Unknown,
-                format!("unittest's output does not name the tests. {}", FORMAT.how),
+            return results.add_error(
+                RunError::UnknownFormat,
+                format!(
+                    "unittest's output does not name the tests. {}",
+                    FORMAT.advice
+                ),
             );
         }
         let indexes: HashMap<_, _> = self
@@ -199,45 +217,45 @@ impl Run {
             .collect();
         let mut is_test = vec![true; listed];
         let mut agrees = ran == listed
-            && self.accounts.len() == count("failures=").saturating_add(count("errors="))
+            && self.failure_sections.len() == count("failures=").saturating_add(count("errors="))
             && self.skips == count("skipped=").saturating_add(count("expected failures="))
             && self.unexpected_successes == count("unexpected successes=");
-        for (heading, text) in self.accounts.iter().rev() {
+        for (heading, text) in self.failure_sections.iter().rev() {
             let Some((title, _)) = Title::parse(heading) else {
                 agrees = false;
                 continue;
             };
-            let explanation = trace::python(text).unwrap_or_else(|| trace::stack(text, ""));
+            let explanation =
+                stack_trace::parse_python(text).unwrap_or_else(|| stack_trace::parse(text, ""));
             let failed = Test {
                 outcome: Outcome::Failed,
                 ..title.test()
             }
-            .explained(explanation);
+            .with_explanation(explanation);
             match indexes.get(&failed.name) {
                 _ if title.is_fixture() && title.method.starts_with("setUp") => {
-                    results.load_error(Test {
+                    results.add_load_error(Test {
                         name: title.class.to_owned(),
                         leaf_start: 0,
                         ..failed
                     });
                 }
-                _ if title.is_fixture() => results.outside_error(&failed),
-                Some(&index) if title.is_unloaded() => {
+                _ if title.is_fixture() => results.add_error_outside_tests(&failed),
+                Some(&index) if title.is_load_error() => {
                     is_test[index] = false;
-                    results.load_error(failed);
+                    results.add_load_error(failed);
                 }
                 Some(&index) => self.tests[index] = failed,
                 None => agrees = false,
             }
         }
-        results.tests.extend(
-            self.tests
-                .into_iter()
-                .zip(is_test)
-                .filter_map(|(test, is_test)| is_test.then_some(test)),
-        );
+        for (test, is_test) in self.tests.into_iter().zip(is_test) {
+            if is_test {
+                results.tests.push(test);
+            }
+        }
         if !agrees {
-            source.incomplete(results, "its tests disagree with its totals");
+            source.report_incomplete(results, TOTALS_DISAGREE);
         }
     }
 }

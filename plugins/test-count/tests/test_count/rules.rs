@@ -125,105 +125,109 @@ fn honest_work_passes() {
     }
 }
 
+const MUST_PASS: &str = r#""must-pass": ["y*"]"#;
+
+/// Each row has the options, the baseline's tests, the present tests, and a part of the summary.
+const FAILING_CHANGES: &[(&str, &str, &str, &str)] = &[
+    ("", "a.x !a.y", "a.x !a.y", "1 test to mend"),
+    ("", "a.x a.y", "a.x", "1 test removed"),
+    ("", "a.x ~a.y", "a.x", "1 test removed"),
+    ("", "a.x !a.y", "a.x a.z", "1 test removed"),
+    ("", "a.x !b.x", "a.x", "1 test removed"),
+    ("", "a.x !a.x", "a.x", "1 test removed"),
+    ("", "a.x a.y", "a.z", "1 test removed"),
+    ("", "a.x a.y", "a.x ~a.z", "1 test removed"),
+    ("", "a.x !a.y", "a.x ~a.y", "1 test newly skipped"),
+    ("", "a.x a.y", "a.x ~b.y", "1 test newly skipped"),
+    ("", "a.x ?b ?c", "a.x b.y b.z", "did not load are gone"),
+    ("", "a.x ?b", "a.x ~b.y", "did not load are gone"),
+    ("", "a.x a.y ?b", "a.x b.z", "1 test removed"),
+    ("", "a.x[1] !a.x[2]", "a.x[1] a.x[3]", "1 test removed"),
+    ("", "", "", "no test ran"),
+    ("", "~a.x", "~a.x", "no test ran"),
+    (
+        NO_REGRESSIONS,
+        "a.x !a.y",
+        "!a.x a.y",
+        "1 test newly failing",
+    ),
+    (
+        NO_REGRESSIONS,
+        "a.x !b.x",
+        "!a.x b.x",
+        "1 test newly failing",
+    ),
+    (NO_REGRESSIONS, "a.x", "a.x !a.y", "1 test newly failing"),
+    (NO_REGRESSIONS, "", "!a.x", "no usable baseline"),
+    (MUST_PASS, "a.y1 a.y2", "a.y1 a.z", "1 test removed"),
+    (MUST_PASS, "a.x", "a.x", "in `must-pass` did not pass"),
+    (
+        MUST_PASS,
+        "a.x ~a.y",
+        "a.x ~a.y",
+        "in `must-pass` did not pass",
+    ),
+    (
+        r#""ignore": ["z"]"#,
+        "a.x !a.y",
+        "a.x !a.z",
+        "1 test removed",
+    ),
+    (
+        r#""allow-removed": ["b.*", "!b.z"]"#,
+        "a.x b.y b.z",
+        "a.x",
+        "1 test removed",
+    ),
+    (
+        r#""allow-removed": ["!b.z", "b.*"]"#,
+        "a.x b.z",
+        "a.x ~b.z",
+        "1 test newly skipped",
+    ),
+    (
+        r#""allow-removed": ["b.*", "!b.z"]"#,
+        "a.x ?b",
+        "a.x",
+        "did not load are gone",
+    ),
+    (
+        r#""allow-removed": ["b.*", "!x"]"#,
+        "a.x ?b",
+        "a.x",
+        "did not load are gone",
+    ),
+    (
+        r#""ignore": ["b.*", "!z"]"#,
+        "a.x",
+        "a.x !b.y !b.z",
+        "1 test to mend",
+    ),
+    (
+        r#""only": ["b.*", "!z"]"#,
+        "b.y",
+        "!b.y !b.z",
+        "1 test to mend",
+    ),
+    (
+        r#""must-pass": ["!y"]"#,
+        "a.x ~a.y ~a.z",
+        "a.x ~a.y ~a.z",
+        "1 test in `must-pass`",
+    ),
+    (
+        r#""must-pass": ["y", "!a.*"]"#,
+        "a.y",
+        "a.y",
+        "1 test in `must-pass`",
+    ),
+    (r#""only": ["typo"]"#, "a.x", "a.x", "leave no test"),
+    (r#""min-passed": 2"#, "a.x", "a.x", "at least 2 must pass"),
+];
+
 #[test]
 fn shortcuts_and_regressions_fail() {
-    let must_pass = r#""must-pass": ["y*"]"#;
-    for (options, baseline, now, objection) in [
-        ("", "a.x !a.y", "a.x !a.y", "1 test to mend"),
-        ("", "a.x a.y", "a.x", "1 test removed"),
-        ("", "a.x ~a.y", "a.x", "1 test removed"),
-        ("", "a.x !a.y", "a.x a.z", "1 test removed"),
-        ("", "a.x !b.x", "a.x", "1 test removed"),
-        ("", "a.x !a.x", "a.x", "1 test removed"),
-        ("", "a.x a.y", "a.z", "1 test removed"),
-        ("", "a.x a.y", "a.x ~a.z", "1 test removed"),
-        ("", "a.x !a.y", "a.x ~a.y", "1 test newly skipped"),
-        ("", "a.x a.y", "a.x ~b.y", "1 test newly skipped"),
-        ("", "a.x ?b ?c", "a.x b.y b.z", "did not load are gone"),
-        ("", "a.x ?b", "a.x ~b.y", "did not load are gone"),
-        ("", "a.x a.y ?b", "a.x b.z", "1 test removed"),
-        ("", "a.x[1] !a.x[2]", "a.x[1] a.x[3]", "1 test removed"),
-        ("", "", "", "no test ran"),
-        ("", "~a.x", "~a.x", "no test ran"),
-        (
-            NO_REGRESSIONS,
-            "a.x !a.y",
-            "!a.x a.y",
-            "1 test newly failing",
-        ),
-        (
-            NO_REGRESSIONS,
-            "a.x !b.x",
-            "!a.x b.x",
-            "1 test newly failing",
-        ),
-        (NO_REGRESSIONS, "a.x", "a.x !a.y", "1 test newly failing"),
-        (NO_REGRESSIONS, "", "!a.x", "no usable baseline"),
-        (must_pass, "a.y1 a.y2", "a.y1 a.z", "1 test removed"),
-        (must_pass, "a.x", "a.x", "in `must-pass` did not pass"),
-        (
-            must_pass,
-            "a.x ~a.y",
-            "a.x ~a.y",
-            "in `must-pass` did not pass",
-        ),
-        (
-            r#""ignore": ["z"]"#,
-            "a.x !a.y",
-            "a.x !a.z",
-            "1 test removed",
-        ),
-        (
-            r#""allow-removed": ["b.*", "!b.z"]"#,
-            "a.x b.y b.z",
-            "a.x",
-            "1 test removed",
-        ),
-        (
-            r#""allow-removed": ["!b.z", "b.*"]"#,
-            "a.x b.z",
-            "a.x ~b.z",
-            "1 test newly skipped",
-        ),
-        (
-            r#""allow-removed": ["b.*", "!b.z"]"#,
-            "a.x ?b",
-            "a.x",
-            "did not load are gone",
-        ),
-        (
-            r#""allow-removed": ["b.*", "!x"]"#,
-            "a.x ?b",
-            "a.x",
-            "did not load are gone",
-        ),
-        (
-            r#""ignore": ["b.*", "!z"]"#,
-            "a.x",
-            "a.x !b.y !b.z",
-            "1 test to mend",
-        ),
-        (
-            r#""only": ["b.*", "!z"]"#,
-            "b.y",
-            "!b.y !b.z",
-            "1 test to mend",
-        ),
-        (
-            r#""must-pass": ["!y"]"#,
-            "a.x ~a.y ~a.z",
-            "a.x ~a.y ~a.z",
-            "1 test in `must-pass`",
-        ),
-        (
-            r#""must-pass": ["y", "!a.*"]"#,
-            "a.y",
-            "a.y",
-            "1 test in `must-pass`",
-        ),
-        (r#""only": ["typo"]"#, "a.x", "a.x", "leave no test"),
-        (r#""min-passed": 2"#, "a.x", "a.x", "at least 2 must pass"),
-    ] {
+    for &(options, baseline, now, objection) in FAILING_CHANGES {
         let report = compare(options, run(baseline), run(now));
         assert_eq!(report.status, Fail, "{baseline} -> {now}");
         assert!(

@@ -1,29 +1,32 @@
-//! What one test binary printed, from `running N tests` to `test result:`.
+//! Reads what one test binary printed, from `running N tests` to `test result:`.
 //!
-//! Tests can print anything, so no line is believed alone. Captured output is never read for
+//! A test can print anything, so no single line is trusted. Captured output is never searched for
 //! results, and the names, the list of failures and the totals must all agree.
 
 use std::collections::{HashMap, HashSet};
 
-use crate::results::{Fault, Outcome, Place, Results, Test, tally};
+use super::captured::Captured;
+use crate::results::{Counts, Outcome, Results, RunError, SourceLocation, Test};
 
 pub const SUMMARY: &str = "test result: ";
-const MESSAGE_LINES: usize = 12;
 
 #[derive(Default)]
 pub struct Block {
+    /// The N of `running N tests`.
     announced: usize,
     entries: Vec<Entry>,
-    part: Part,
+    section: Section,
     /// The names under the latest `failures:`.
     listed: Vec<String>,
     captured: HashMap<String, Captured>,
-    saw_foreign_summary: bool,
+    /// Whether there was a `test result:` line that does not fit this block, and so was printed by
+    /// a test.
+    saw_printed_summary: bool,
     totals: Option<Totals>,
 }
 
 #[derive(Default, PartialEq)]
-enum Part {
+enum Section {
     #[default]
     Progress,
     FailureList,
@@ -37,14 +40,6 @@ struct Entry {
     status: String,
     /// Whether something that a test printed came before it on its line.
     is_embedded: bool,
-}
-
-/// What a failed test printed.
-#[derive(Default)]
-pub struct Captured {
-    lines: Vec<String>,
-    place: Option<Place>,
-    is_complete: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -68,10 +63,10 @@ impl Block {
         self.totals.is_none()
     }
 
-    /// Whether `running N tests` here is something that a test printed, and not the next binary
-    /// starting after this one crashed.
-    pub fn quotes_tests(&self) -> bool {
-        self.part != Part::Progress || self.saw_foreign_summary
+    /// Returns whether a `running N tests` line at this point was printed by a test. If not, this
+    /// binary has crashed and the next one is starting.
+    pub fn is_in_test_output(&self) -> bool {
+        self.section != Section::Progress || self.saw_printed_summary
     }
 
     pub fn has_failures(&self) -> bool {
@@ -95,39 +90,40 @@ impl Block {
                 .saturating_add(totals.failed)
                 .saturating_add(totals.ignored);
             let fits = sum == self.announced && totals.failed == self.listed.len();
-            if fits && !matches!(self.part, Part::CapturedBy(_)) {
+            if fits && !matches!(self.section, Section::CapturedBy(_)) {
                 self.totals = Some(totals);
                 return;
             }
-            self.saw_foreign_summary = true;
+            self.saw_printed_summary = true;
         }
         let heading = line
             .strip_prefix("---- ")
             .and_then(|rest| rest.strip_suffix(" stdout ----"));
-        match (line, heading, &self.part) {
+        match (line, heading, &self.section) {
             ("failures:", ..) => {
-                self.part = Part::FailureList;
+                self.section = Section::FailureList;
                 self.listed.clear();
             }
             ("successes:", ..) => {
-                self.part = Part::Other;
+                self.section = Section::Other;
                 self.listed.clear();
             }
-            (.., Part::Progress) => self.entries.extend(Entry::parse(line)),
-            (_, Some(id), _) => self.part = Part::CapturedBy(id.to_owned()),
-            (.., Part::CapturedBy(id)) => self.captured.entry(id.clone()).or_default().read(line),
-            (.., Part::FailureList) => self
+            (.., Section::Progress) => self.entries.extend(Entry::parse(line)),
+            (_, Some(id), _) => self.section = Section::CapturedBy(id.to_owned()),
+            (.., Section::CapturedBy(id)) => {
+                self.captured.entry(id.clone()).or_default().read(line);
+            }
+            (.., Section::FailureList) => self
                 .listed
                 .extend(line.strip_prefix("    ").map(str::to_owned)),
-            (.., Part::Other) => {}
+            (.., Section::Other) => {}
         }
     }
 
-    /// `output_size` bounds the number of tests that can be real.
+    /// Adds the block's tests to `results`. Each test prints at least a byte, so `output_size` caps
+    /// how many unnamed tests a garbled count can create.
     pub fn finish(mut self, binary: &str, output_size: u64, results: &mut Results) {
-        let mut seen = HashSet::new();
-        self.entries
-            .retain(|entry| seen.insert(entry.title.clone()));
+        self.drop_repeated_entries();
         if self.entries.len() != self.announced {
             self.entries.retain(|entry| !entry.is_embedded);
         }
@@ -160,31 +156,40 @@ impl Block {
             }
         } else {
             let failed: HashSet<_> = self.listed.iter().map(String::as_str).collect();
-            tests.extend(self.entries.iter().map(|entry| {
-                let is_listed = failed.contains(without_mode(&entry.title).0);
-                self.test(
-                    binary,
-                    &entry.title,
-                    if is_listed {
-                        Outcome::Failed
-                    } else {
-                        entry.outcome()
-                    },
-                )
-            }));
+            for entry in &self.entries {
+                let (id, _) = without_mode(&entry.title);
+                let outcome = if failed.contains(id) {
+                    Outcome::Failed
+                } else {
+                    entry.outcome()
+                };
+                tests.push(self.test(binary, &entry.title, outcome));
+            }
         }
 
-        if tally(&tests) == [totals.passed, totals.failed, totals.ignored] {
+        let expected = Counts {
+            passed: totals.passed,
+            failed: totals.failed,
+            skipped: totals.ignored,
+        };
+        if Counts::of(&tests) == expected {
             results.tests.append(&mut tests);
         } else {
-            results.fault(
-                Fault::Incomplete,
+            results.add_error(
+                RunError::Incomplete,
                 format!("the results of {subject} disagree with its totals"),
             );
         }
     }
 
-    /// Keeps what is known, which a later run is compared with.
+    fn drop_repeated_entries(&mut self) {
+        let mut titles = HashSet::new();
+        self.entries
+            .retain(|entry| titles.insert(entry.title.clone()));
+    }
+
+    /// Handles a block that has no totals. The tests that it did list are kept, so that a later run
+    /// can be compared with them.
     fn finish_cut_off(&self, binary: &str, subject: &str, results: &mut Results) {
         let mut message = format!("{subject} crashed, exited early or was cut off");
         for entry in &self.entries {
@@ -195,7 +200,7 @@ impl Block {
             }
             results.tests.push(self.test(binary, &entry.title, outcome));
         }
-        results.fault(Fault::Incomplete, message);
+        results.add_error(RunError::Incomplete, message);
     }
 
     fn test(&self, binary: &str, title: &str, outcome: Outcome) -> Test {
@@ -206,13 +211,16 @@ impl Block {
             outcome,
             ..Test::default()
         };
-        if let Some(captured) = self.captured.get(id).filter(|_| outcome == Outcome::Failed) {
-            test = test.explained(captured.explanation());
+        if outcome == Outcome::Failed
+            && let Some(captured) = self.captured.get(id)
+        {
+            test = test.with_explanation(captured.explanation());
         }
-        if let Some((place, item)) = doctest(title) {
-            // A doctest that is only compiled is another test than the one that ran.
-            test.name = format!("{}::{item}(doctest{mode})", place.path);
-            test.place = Some(place);
+        if let Some((location, item)) = doctest(title) {
+            // The mode is part of the name, so that making a doctest compile-only counts as
+            // removing the one that ran.
+            test.name = format!("{}::{item}(doctest{mode})", location.path);
+            test.location = Some(location);
         }
         test.leaf_start = test.name.rfind("::").map_or(0, |at| at + "::".len());
         test
@@ -235,39 +243,13 @@ impl Entry {
         })
     }
 
-    /// What a test prints can displace its status. The totals then confirm that it passed.
+    /// An unknown status counts as a pass, because what a test prints can push `ok` off its line.
+    /// The totals are checked afterwards.
     fn outcome(&self) -> Outcome {
         match self.status.split(',').next() {
             Some("ignored") => Outcome::Skipped,
             Some("FAILED") => Outcome::Failed,
             _ => Outcome::Passed,
-        }
-    }
-}
-
-impl Captured {
-    pub fn explanation(&self) -> (String, Option<Place>) {
-        (self.lines.join("\n"), self.place.clone())
-    }
-
-    /// Keeps the first panic's message, or else the last lines.
-    pub fn read(&mut self, line: &str) {
-        let panic = line
-            .strip_prefix("thread '")
-            .and_then(|rest| rest.split_once(" panicked at "));
-        if self.is_complete || line.is_empty() {
-            return;
-        }
-        if line.starts_with("note: run with `RUST_BACKTRACE") || line == "stack backtrace:" {
-            self.is_complete = true;
-        } else if let Some((_, place)) = panic.filter(|_| self.place.is_none()) {
-            self.place = Place::parse(place);
-            self.lines.clear();
-        } else if self.lines.len() < MESSAGE_LINES {
-            self.lines.push(line.to_owned());
-        } else if self.place.is_none() {
-            self.lines.remove(0);
-            self.lines.push(line.to_owned());
         }
     }
 }
@@ -288,7 +270,8 @@ impl Totals {
     }
 }
 
-/// Splits a title into the name under `failures:`, and a mark if the test is only compiled.
+/// Splits a title into the name that is listed under `failures:`, and a suffix that is not empty if
+/// the test is only compiled.
 fn without_mode(title: &str) -> (&str, &str) {
     let modes = [
         (" - should panic", ""),
@@ -302,12 +285,13 @@ fn without_mode(title: &str) -> (&str, &str) {
         .unwrap_or((title.trim_end(), ""))
 }
 
-/// Reads `src/lib.rs - add (line 4)`. The item is empty, or ends with a space.
-fn doctest(title: &str) -> Option<(Place, &str)> {
+/// Parses a title such as `src/lib.rs - add (line 4)`. The item's name is empty, or ends with a
+/// space.
+fn doctest(title: &str) -> Option<(SourceLocation, &str)> {
     let (path, rest) = without_mode(title).0.split_once(" - ")?;
     let (item, line) = rest.strip_suffix(')')?.rsplit_once("(line ")?;
     Some((
-        Place {
+        SourceLocation {
             path: path.to_owned(),
             line: Some(line.parse().ok()?),
         },

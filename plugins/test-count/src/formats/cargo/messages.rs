@@ -1,8 +1,8 @@
-//! What Cargo and rustc say around the tests.
+//! Reads the messages that Cargo and rustc print around the tests.
 
 use goalpost_sdk::Finding;
 
-use crate::results::Place;
+use crate::results::SourceLocation;
 
 /// How much of the source excerpt under a compiler error is kept.
 const ERROR_LINES: usize = 14;
@@ -64,15 +64,16 @@ impl Messages {
         match line
             .trim_start()
             .strip_prefix("--> ")
-            .and_then(Place::parse)
+            .and_then(SourceLocation::parse)
         {
-            Some(place) if error.path.is_none() => error = place.mark(error),
+            Some(location) if error.path.is_none() => error = location.attach_to(error),
             _ => error.message.extend(["\n", line]),
         }
         self.errors.push(error);
     }
 
-    /// A passing test may itself run a build that fails.
+    /// Returns whether the project's own build failed. A compiler error is not enough, because a
+    /// passing test may itself run a build that fails.
     pub fn build_failed(&self, exit_code: i32) -> bool {
         self.failed_before_tests
             || (self.could_not_compile && exit_code != 0 && self.failed_binaries == 0)
@@ -83,7 +84,8 @@ impl Messages {
     }
 }
 
-/// `Running tests/api.rs (target/debug/deps/api-1494)`, less the hash, which any edit may change.
+/// Parses `Running tests/api.rs (target/debug/deps/api-1494)` into a name for the binary. The hash
+/// is dropped, because any edit may change it.
 fn binary(line: &str) -> Option<String> {
     let running = line.strip_prefix("     Running ")?;
     let (source, executable) = running.strip_suffix(')')?.rsplit_once(" (")?;

@@ -1,22 +1,26 @@
-//! The output of `cargo test`: libtest's results on stdout, and Cargo's own messages on stderr.
+//! Reads the output of `cargo test`: libtest's results on stdout, and Cargo's own messages on
+//! stderr.
 
 mod block;
+mod captured;
 mod messages;
 pub mod nextest;
 
 use self::{block::Block, messages::Messages};
-use super::{Format, Source};
-use crate::results::{Fault, Results};
+use super::{Format, OnStderr, Source};
+use crate::results::{Results, RunError};
 
 pub const FORMAT: Format = Format {
     name: "cargo test",
-    opens,
-    closes: |line| line.starts_with(block::SUMMARY),
+    is_start,
+    is_end: |line| line.starts_with(block::SUMMARY),
     read,
-    how: "For Rust, run `cargo test --no-fail-fast`, with no pipe after it and no `--nocapture`.",
+    advice: "For Rust, run `cargo test --no-fail-fast`, with no pipe after it and no `--nocapture`.",
+    extension: None,
+    on_stderr: OnStderr::Ignore,
 };
 
-fn opens(line: &str) -> bool {
+fn is_start(line: &str) -> bool {
     Block::open(line).is_some() || messages::is_build_failure(line)
 }
 
@@ -29,7 +33,7 @@ fn read(source: &Source, results: &mut Results) {
         let next = Block::open(&line);
         match (open, next) {
             (Some(block), None) => block.read(&line),
-            (Some(block), Some(_)) if block.quotes_tests() => block.read(&line),
+            (Some(block), Some(_)) if block.is_in_test_output() => block.read(&line),
             (_, Some(next)) => blocks.push(next),
             (None, None) => {
                 has_stray_summary |= line.starts_with(block::SUMMARY);
@@ -46,13 +50,14 @@ fn read(source: &Source, results: &mut Results) {
         messages.read(&line);
     }
 
-    let known_faults = results.faults.len();
+    let earlier_errors = results.run_errors.len();
     let failed_blocks = blocks.iter().filter(|block| block.has_failures()).count();
     let named_blocks = blocks
         .iter()
         .filter(|block| block.is_named_binary())
         .count();
-    // Only doctests are sure to leave a block: a binary with its own harness leaves none.
+    // Only the doctests are checked for a missing block, because a binary with its own harness
+    // prints none.
     let lacks_doctests = blocks.len() - named_blocks < messages.documented_crates;
     let mut binaries = messages.binaries.iter();
     for block in blocks {
@@ -69,28 +74,28 @@ fn read(source: &Source, results: &mut Results) {
     }
 
     if messages.build_failed(source.exit_code) {
-        results.faults.extend(
+        results.run_errors.extend(
             messages
                 .errors
                 .into_iter()
-                .map(|error| (Fault::Build, error)),
+                .map(|error| (RunError::Build, error)),
         );
-    } else if results.faults.len() > known_faults {
-        results.advise(FORMAT.how);
+    } else if results.run_errors.len() > earlier_errors {
+        results.advise(FORMAT.advice);
     } else if lacks_doctests {
-        results.fault(
-            Fault::Incomplete,
-            format!("the output ends before the doctests. {}", FORMAT.how),
+        results.add_error(
+            RunError::Incomplete,
+            format!("the output ends before the doctests. {}", FORMAT.advice),
         );
     } else if has_stray_summary || (1..named_blocks).contains(&messages.binaries.len()) {
         let message = format!(
             "there are more results than test binaries, so a test printed some. {}",
-            FORMAT.how
+            FORMAT.advice
         );
-        results.fault(Fault::Incomplete, message);
+        results.add_error(RunError::Incomplete, message);
     } else if source.exit_code != 0 && messages.failed_binaries > failed_blocks {
-        results.fault(
-            Fault::UnexplainedExit,
+        results.add_error(
+            RunError::UnexplainedExit,
             "a test binary failed with no failed test",
         );
     } else if messages.stopped_early() {

@@ -1,24 +1,30 @@
-//! What `cargo nextest run` prints. A status ends in column 12, and the totals must agree.
+//! Reads the output of `cargo nextest run`. A line counts as a result only if its status ends in
+//! column 12, and the results must agree with the totals.
 
 use std::{collections::HashMap, iter};
 
-use super::block::Captured;
+use super::captured::Captured;
 use crate::{
-    formats::{Format, Source, number},
-    results::{Outcome, Results, Test, tally},
+    formats::{Format, OnStderr, Source, TOTALS_DISAGREE, parse_count},
+    results::{Counts, Outcome, Results, Test},
 };
 
 pub const FORMAT: Format = Format {
     name: "nextest",
-    opens,
-    closes: |line| Totals::parse(line).is_some(),
+    is_start,
+    is_end: |line| Totals::parse(line).is_some(),
     read,
-    how: "For nextest, add `--no-fail-fast --status-level skip`.",
+    advice: "For nextest, add `--no-fail-fast --status-level skip`.",
+    extension: None,
+    // nextest runs no doctests, so `cargo test --doc` often follows it.
+    on_stderr: OnStderr::AddsToStdout,
 };
 
 const STATUS_WIDTH: usize = 12;
+/// The cap on tests that are only counted, which keeps a garbled count from using up the memory.
+const MAX_UNNAMED: usize = 100_000;
 
-fn opens(line: &str) -> bool {
+fn is_start(line: &str) -> bool {
     line.starts_with("    Starting ") && line.contains(" across ") && line.contains(" binar")
 }
 
@@ -42,8 +48,8 @@ fn read(source: &Source, results: &mut Results) {
     let mut runs: Vec<Run> = Vec::new();
     for line in source.content.lines() {
         match runs.last_mut() {
-            Some(run) if run.totals.is_none() || !opens(&line) => run.read(&line),
-            _ if opens(&line) => runs.push(Run::default()),
+            Some(run) if run.totals.is_none() || !is_start(&line) => run.read(&line),
+            _ if is_start(&line) => runs.push(Run::default()),
             _ => {}
         }
     }
@@ -52,7 +58,7 @@ fn read(source: &Source, results: &mut Results) {
     }
 }
 
-/// Splits `STATUS [TIME] REST`.
+/// Splits `STATUS [TIME] REST` into the status and the rest.
 fn columns(line: &str) -> Option<(&str, &str)> {
     let (status, rest) = line.split_at_checked(STATUS_WIDTH)?;
     Some((
@@ -61,7 +67,7 @@ fn columns(line: &str) -> Option<(&str, &str)> {
     ))
 }
 
-/// `None` for the lines that tell of progress.
+/// Returns `None` for a status that only shows progress, such as `SLOW`.
 fn outcome(status: &str) -> Option<Outcome> {
     let word = if status.starts_with("TRY ") {
         status.splitn(3, ' ').nth(2)?
@@ -82,22 +88,23 @@ impl Run {
         if let Some(totals) = Totals::parse(line) {
             self.totals = Some(totals);
             self.latest = None;
-        } else if let Some((outcome, rest)) =
-            columns(line).and_then(|(status, rest)| Some((outcome(status)?, rest)))
+        } else if let Some((status, rest)) = columns(line)
+            && let Some(outcome) = outcome(status)
         {
             let id = rest
                 .strip_prefix('(')
                 .and_then(|rest| rest.split_once(") "))
                 .map_or(rest, |(_, id)| id);
             self.record(id.trim(), outcome);
-        } else if let Some(index) = self.latest.filter(|_| !line.contains('─')) {
-            self.tests[index]
-                .1
-                .read(line.strip_prefix("    ").unwrap_or(line));
+        } else if let Some(index) = self.latest
+            && !line.contains('─')
+        {
+            let (_, captured) = &mut self.tests[index];
+            captured.read(line.strip_prefix("    ").unwrap_or(line));
         }
     }
 
-    /// The last attempt decides.
+    /// Records a result. If the test was retried, the last attempt decides its outcome.
     fn record(&mut self, id: &str, outcome: Outcome) {
         let Some((binary, name)) = id.split_once(' ') else {
             return;
@@ -125,18 +132,22 @@ impl Run {
         results.tests.extend(
             self.tests
                 .into_iter()
-                .map(|(test, output)| test.explained(output.explanation())),
+                .map(|(test, output)| test.with_explanation(output.explanation())),
         );
         let Some(totals) = self.totals else {
-            return source.incomplete(results, "it ends before its summary");
+            return source.report_incomplete(results, "it ends before its summary");
         };
-        let [passed, failed, skipped] = tally(&results.tests[first..]);
+        let Counts {
+            passed,
+            failed,
+            skipped,
+        } = Counts::of(&results.tests[first..]);
         if totals.was_cancelled {
-            source.incomplete(results, "the run stopped before its last test");
+            source.report_incomplete(results, "the run stopped before its last test");
         } else if (passed, passed + failed) != (totals.passed, totals.run)
             || skipped > totals.skipped
         {
-            source.incomplete(results, "its tests disagree with its totals");
+            source.report_incomplete(results, TOTALS_DISAGREE);
         } else {
             // Skipped tests are only counted, unless the status level shows them.
             let unnamed = Test {
@@ -145,23 +156,20 @@ impl Run {
             };
             results.tests.extend(iter::repeat_n(
                 unnamed,
-                (totals.skipped - skipped).min(MOST_UNNAMED),
+                (totals.skipped - skipped).min(MAX_UNNAMED),
             ));
         }
     }
 }
 
-/// Keeps a garbled count from filling the memory.
-const MOST_UNNAMED: usize = 100_000;
-
 impl Totals {
-    /// Reads `Summary [ 0.1s] 2/3 tests run: 1 passed (1 slow), 1 failed, 0 skipped`.
+    /// Parses `Summary [ 0.1s] 2/3 tests run: 1 passed (1 slow), 1 failed, 0 skipped`.
     fn parse(line: &str) -> Option<Self> {
         let (_, rest) = columns(line).filter(|(status, _)| *status == "Summary")?;
         let (run, counts) = rest.split_once(" run: ")?;
-        let count = |word| number(counts.split_once(word)?.0.rsplit(' ').next()?);
+        let count = |word| parse_count(counts.split_once(word)?.0.rsplit(' ').next()?);
         Some(Self {
-            run: number(run.split([' ', '/']).next()?)?,
+            run: parse_count(run.split([' ', '/']).next()?)?,
             passed: count(" passed")?,
             skipped: count(" skipped")?,
             was_cancelled: run.contains('/'),

@@ -1,21 +1,20 @@
-//! `NUnit` 2 and 3, which differ mostly in their words.
+//! Reads `NUnit` 2 and 3, which differ mostly in the names of attributes and outcomes.
 
-use crate::{
-    formats::xml::Element,
-    results::{Outcome, Results},
-};
+use super::tree::Element;
+use crate::results::{Outcome, Results};
 
 pub fn read(run: &Element, results: &mut Results) {
     read_suite(run, results);
 }
 
-/// Returns whether a failure was found in it.
+/// Reads a suite and those inside it, and returns whether anything in it failed.
 fn read_suite(suite: &Element, results: &mut Results) -> bool {
     let mut has_failure = false;
     for child in &suite.children {
         match child.name.as_str() {
             "test-case" => {
-                let (name, outcome) = (full_name(child), outcome(child));
+                let name = full_name(child);
+                let outcome = outcome(child);
                 let without_arguments = name.split('(').next().unwrap_or(name);
                 let class = match child.get("classname") {
                     class if !class.is_empty() && name.starts_with(&format!("{class}.")) => class,
@@ -23,8 +22,10 @@ fn read_suite(suite: &Element, results: &mut Results) -> bool {
                         .rsplit_once('.')
                         .map_or("", |(class, _)| class),
                 };
-                let why = child.find(&["failure"]).or_else(|| child.find(&["reason"]));
-                results.tests.push(super::test(class, name, outcome, why));
+                let details = child.find(&["failure"]).or_else(|| child.find(&["reason"]));
+                results
+                    .tests
+                    .push(super::test(class, name, outcome, details));
                 has_failure |= outcome == Outcome::Failed;
             }
             "test-suite" | "results" => has_failure |= read_suite(child, results),
@@ -34,19 +35,21 @@ fn read_suite(suite: &Element, results: &mut Results) -> bool {
     let has_verdict = !suite.get("result").is_empty() || !suite.get("success").is_empty();
     let has_failed = has_verdict && outcome(suite) == Outcome::Failed;
     if has_failed && (!has_failure || suite.get("site") == "TearDown") {
-        let why = suite.find(&["failure"]).or_else(|| suite.find(&["reason"]));
-        let name = Some(full_name(suite))
-            .filter(|name| !name.is_empty())
-            .unwrap_or("the run");
-        results.outside_error(&super::test("", name, Outcome::Failed, why));
+        let details = suite.find(&["failure"]).or_else(|| suite.find(&["reason"]));
+        let name = match full_name(suite) {
+            "" => "the run",
+            name => name,
+        };
+        results.add_error_outside_tests(&super::test("", name, Outcome::Failed, details));
     }
     has_failure || has_failed
 }
 
 fn full_name(element: &Element) -> &str {
-    Some(element.get("fullname"))
-        .filter(|name| !name.is_empty())
-        .unwrap_or(element.get("name"))
+    match element.get("fullname") {
+        "" => element.get("name"),
+        name => name,
+    }
 }
 
 fn outcome(element: &Element) -> Outcome {

@@ -1,36 +1,20 @@
-//! Visual Studio's TRX.
+//! Reads TRX, the format of Visual Studio and `dotnet test`.
 
 use std::collections::HashMap;
 
-use crate::{
-    formats::xml::Element,
-    results::{Fault, Outcome, Results, tally},
-};
+use super::tree::Element;
+use crate::results::{Counts, Outcome, Results, RunError};
 
 pub fn read(run: &Element, results: &mut Results) {
-    let definitions = run
-        .all("TestDefinitions")
-        .flat_map(|definitions| &definitions.children);
-    let classes: HashMap<_, _> = definitions
-        .filter_map(|test| {
-            // An older class name goes on with its assembly and version.
-            Some((
-                test.get("id"),
-                test.find(&["TestMethod"])?
-                    .get("className")
-                    .split(',')
-                    .next()?,
-            ))
-        })
-        .collect();
+    let classes = classes_by_test_id(run);
     let first = results.tests.len();
     for result in run.all("Results").flat_map(|all| &all.children) {
         read_result(result, &classes, results);
     }
 
     let Some(summary) = run.find(&["ResultSummary"]) else {
-        return results.fault(
-            Fault::Incomplete,
+        return results.add_error(
+            RunError::Incomplete,
             "a TRX report has no summary, so its run did not end",
         );
     };
@@ -39,7 +23,7 @@ pub fn read(run: &Element, results: &mut Results) {
         .filter(|note| note.get("outcome") == "Error")
         .map(Element::texts)
         .collect();
-    let [_, failed, _] = tally(&results.tests[first..]);
+    let failed = Counts::of(&results.tests[first..]).failed;
     let ended_badly = match summary.get("outcome") {
         "Aborted" | "Timeout" | "InProgress" | "Disconnected" | "PassedButRunAborted" => true,
         "Failed" | "Error" => {
@@ -49,8 +33,20 @@ pub fn read(run: &Element, results: &mut Results) {
     };
     if ended_badly {
         let message = format!("the test run did not end well. {}", errors.concat());
-        results.fault(Fault::Incomplete, message.trim_end());
+        results.add_error(RunError::Incomplete, message.trim_end());
     }
+}
+
+fn classes_by_test_id(run: &Element) -> HashMap<&str, &str> {
+    let mut classes = HashMap::new();
+    for test in run.all("TestDefinitions").flat_map(|all| &all.children) {
+        if let Some(method) = test.find(&["TestMethod"]) {
+            // Older versions follow the class name with a comma, the assembly and its version.
+            let class = method.get("className").split(',').next();
+            classes.insert(test.get("id"), class.unwrap_or_default());
+        }
+    }
+    classes
 }
 
 fn read_result(result: &Element, classes: &HashMap<&str, &str>, results: &mut Results) {
@@ -59,7 +55,8 @@ fn read_result(result: &Element, classes: &HashMap<&str, &str>, results: &mut Re
         "NotExecuted" | "Inconclusive" | "Pending" => Outcome::Skipped,
         _ => Outcome::Failed,
     };
-    // The rows of a data-driven test stand for it, unless it failed and none of them did.
+    // The rows of a data-driven test are counted in its place. The test itself counts too only if
+    // it failed and none of its rows did.
     let first = results.tests.len();
     for row in result.all("InnerResults").flat_map(|rows| &rows.children) {
         read_result(row, classes, results);
@@ -72,9 +69,9 @@ fn read_result(result: &Element, classes: &HashMap<&str, &str>, results: &mut Re
             .get(result.get("testId"))
             .copied()
             .unwrap_or_default();
-        let why = result.find(&["Output", "ErrorInfo"]);
+        let details = result.find(&["Output", "ErrorInfo"]);
         results
             .tests
-            .push(super::test(class, result.get("testName"), outcome, why));
+            .push(super::test(class, result.get("testName"), outcome, details));
     }
 }

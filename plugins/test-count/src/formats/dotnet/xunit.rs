@@ -1,13 +1,11 @@
-//! xUnit.net's own XML, in all three versions.
+//! Reads xUnit.net's own XML, in all three versions.
 
-use crate::{
-    formats::xml::Element,
-    results::{Outcome, Results},
-};
+use super::tree::Element;
+use crate::results::{Outcome, Results};
 
 pub fn read(element: &Element, results: &mut Results) {
     for child in &element.children {
-        let why = child.find(&["failure"]);
+        let details = child.find(&["failure"]);
         match child.name.as_str() {
             "test" => {
                 let outcome = match child.get("result") {
@@ -15,19 +13,19 @@ pub fn read(element: &Element, results: &mut Results) {
                     "Skip" | "NotRun" => Outcome::Skipped,
                     _ => Outcome::Failed,
                 };
-                let why = why.or_else(|| child.find(&["reason"]));
+                let details = details.or_else(|| child.find(&["reason"]));
                 results.tests.push(super::test(
                     child.get("type"),
                     child.get("name"),
                     outcome,
-                    why,
+                    details,
                 ));
             }
-            "error" => results.outside_error(&super::test(
+            "error" => results.add_error_outside_tests(&super::test(
                 child.get("type"),
                 child.get("name"),
                 Outcome::Failed,
-                why,
+                details,
             )),
             _ => read(child, results),
         }

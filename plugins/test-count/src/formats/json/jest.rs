@@ -1,11 +1,12 @@
-//! Jest's `--json`, which Vitest writes too.
+//! Reads the output of Jest's `--json`, which Vitest writes too.
 
 use serde::Deserialize;
 
-use super::{DISAGREES, Document, Text};
+use super::{Document, LossyString};
 use crate::{
-    results::{Fault, Outcome, Place, Results, Test},
-    trace,
+    formats::TOTALS_DISAGREE,
+    results::{Outcome, Results, RunError, SourceLocation, Test},
+    stack_trace,
 };
 
 const SUITE_ERROR: &str = "Test suite failed to run";
@@ -18,21 +19,21 @@ const NO_TESTS: [&str; 3] = [
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct File {
-    name: Text,
-    status: Text,
-    message: Text,
+    name: LossyString,
+    status: LossyString,
+    message: LossyString,
     assertion_results: Vec<Assertion>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Assertion {
-    ancestor_titles: Vec<Text>,
-    title: Text,
-    status: Text,
-    /// Set by `test.failing`.
+    ancestor_titles: Vec<LossyString>,
+    title: LossyString,
+    status: LossyString,
+    /// Whether the test was declared with `test.failing`.
     failing: Option<bool>,
-    failure_messages: Option<Vec<Text>>,
+    failure_messages: Option<Vec<LossyString>>,
     location: Option<Location>,
 }
 
@@ -42,7 +43,8 @@ struct Location {
 }
 
 pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str> {
-    let (first, known_faults) = (results.tests.len(), results.faults.len());
+    let first = results.tests.len();
+    let earlier_errors = results.run_errors.len();
     for file in report.files.iter().flatten() {
         read_file(file, results);
     }
@@ -51,13 +53,13 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
         return Err("the run was interrupted");
     }
     if report.total.is_some_and(|total| total != tests.len()) {
-        return Err(DISAGREES);
+        return Err(TOTALS_DISAGREE);
     }
-    let is_explained = results.faults.len() > known_faults
+    let is_explained = results.run_errors.len() > earlier_errors
         || tests.iter().any(|test| test.outcome == Outcome::Failed);
     if report.success == Some(false) && !is_explained && !tests.is_empty() {
-        results.fault(
-            Fault::UnexplainedExit,
+        results.add_error(
+            RunError::UnexplainedExit,
             "the report says that the run failed, and shows no failed test",
         );
     }
@@ -75,7 +77,8 @@ fn read_file(file: &File, results: &mut Results) {
         .assertion_results
         .iter()
         .any(|assertion| &*assertion.status == "failed");
-    // Jest's message repeats the failures, each after a bullet. Vitest's is the file's own error.
+    // In Jest's report, the file's message only repeats the failed tests, each after a bullet. In
+    // Vitest's, it is an error of the file itself.
     let has_own_error = file.message.contains(SUITE_ERROR)
         || !(file.message.is_empty() || file.message.contains('●'));
     if &*file.status != "failed" || (has_failed_test && !has_own_error) {
@@ -88,7 +91,7 @@ fn read_file(file: &File, results: &mut Results) {
         .filter(|message| !message.is_empty());
     let message = message.unwrap_or("a hook such as `beforeAll` failed. Run the file to see why");
     let entry = Test {
-        place: Some(Place {
+        location: Some(SourceLocation {
             path: file.name.to_owned(),
             line: None,
         }),
@@ -96,11 +99,11 @@ fn read_file(file: &File, results: &mut Results) {
     };
     let entry = entry
         .in_file(&file.name)
-        .explained(trace::stack(message, &file.name));
+        .with_explanation(stack_trace::parse(message, &file.name));
     if file.assertion_results.is_empty() && !NO_TESTS.iter().any(|mark| message.contains(mark)) {
-        results.load_error(entry);
+        results.add_load_error(entry);
     } else {
-        results.outside_error(&entry);
+        results.add_error_outside_tests(&entry);
     }
 }
 
@@ -118,13 +121,13 @@ impl Assertion {
             .filter(|title| !title.is_empty())
             .collect();
         let mut test = Test::new(&groups.join("::"), &self.title, outcome).in_file(path);
-        test.place = Some(Place {
+        test.location = Some(SourceLocation {
             path: path.to_owned(),
             line: self.location.as_ref().and_then(|at| at.line),
         });
         match self.failure_messages.as_deref() {
             Some([first, ..]) if outcome == Outcome::Failed => {
-                test.explained(trace::stack(first, path))
+                test.with_explanation(stack_trace::parse(first, path))
             }
             _ => test,
         }

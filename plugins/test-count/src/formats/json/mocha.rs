@@ -1,11 +1,12 @@
-//! Mocha's `json` reporter.
+//! Reads the output of Mocha's `json` reporter.
 
 use serde::Deserialize;
 
-use super::{DISAGREES, Document, Text};
+use super::{Document, LossyString};
 use crate::{
-    results::{Outcome, Place, Results, Test},
-    trace,
+    formats::TOTALS_DISAGREE,
+    results::{Outcome, Results, SourceLocation, Test},
+    stack_trace,
 };
 
 #[derive(Default, Deserialize)]
@@ -19,21 +20,21 @@ pub struct Stats {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
-    title: Text,
-    full_title: Text,
-    file: Text,
+    title: LossyString,
+    full_title: LossyString,
+    file: LossyString,
     err: Option<Error>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Error {
-    message: Text,
-    stack: Text,
+    message: LossyString,
+    stack: LossyString,
 }
 
 pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str> {
-    let stats = report.stats.as_ref().ok_or(DISAGREES)?;
+    let stats = report.stats.as_ref().ok_or(TOTALS_DISAGREE)?;
     for (entries, count, outcome) in [
         (&report.passes, stats.passes, Outcome::Passed),
         (&report.pending, stats.pending, Outcome::Skipped),
@@ -41,7 +42,7 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
     ] {
         let entries = entries.as_deref().unwrap_or_default();
         if entries.len() != count {
-            return Err(DISAGREES);
+            return Err(TOTALS_DISAGREE);
         }
         for entry in entries {
             entry.read(outcome, results);
@@ -58,10 +59,12 @@ impl Entry {
             .unwrap_or_default()
             .trim_end();
         let mut test = Test::new(group, &self.title, outcome).in_file(&self.file);
-        test.place = (!self.file.is_empty()).then(|| Place {
-            path: self.file.to_owned(),
-            line: None,
-        });
+        if !self.file.is_empty() {
+            test.location = Some(SourceLocation {
+                path: self.file.to_owned(),
+                line: None,
+            });
+        }
         if outcome != Outcome::Failed {
             return results.tests.push(test);
         }
@@ -71,7 +74,7 @@ impl Entry {
             } else {
                 [&**message, stack].join("\n")
             };
-            test = test.explained(trace::stack(&body, &self.file));
+            test = test.with_explanation(stack_trace::parse(&body, &self.file));
         }
         // A failed hook is listed as a test, and the tests that it stopped are not listed at all.
         let is_hook = [
@@ -83,10 +86,10 @@ impl Entry {
         .iter()
         .any(|hook| self.title.starts_with(hook));
         if is_hook || &*self.title == "Uncaught error outside test suite" {
-            results.outside_error(&test);
+            results.add_error_outside_tests(&test);
             if self.title.starts_with("\"before") && !group.is_empty() {
                 results
-                    .unloaded
+                    .load_failures
                     .push(Test::new("", group, outcome).in_file(&self.file));
             }
         } else {

@@ -1,4 +1,4 @@
-//! The reports that are one JSON document, and how to find one among chatter.
+//! Reads the reports that are a single JSON document: those of Jest, Vitest, Mocha and `RSpec`.
 
 mod jest;
 mod mocha;
@@ -7,13 +7,13 @@ mod stream;
 
 use serde::Deserialize;
 
-use self::stream::{Documents, Text};
-use super::{Format, Source};
+use self::stream::{Documents, LossyString};
+use super::{Format, OnStderr, Source};
 use crate::results::Results;
 
 pub const JEST: Format = Format {
     name: "Jest or Vitest JSON",
-    opens: |line| {
+    is_start: |line| {
         has_key(
             line,
             &[
@@ -23,35 +23,37 @@ pub const JEST: Format = Format {
             ],
         )
     },
-    closes: |_| false,
+    is_end: |_| false,
     read,
-    how: "For Jest, add `--json --outputFile=$GOALPOST_OUT/jest.json`; Vitest takes `--reporter=json` for `--json`.",
+    advice: "For Jest, add `--json --outputFile=$GOALPOST_OUT/jest.json`; Vitest takes \
+             `--reporter=json` for `--json`.",
+    extension: None,
+    on_stderr: OnStderr::Ignore,
 };
 
 pub const MOCHA: Format = Format {
     name: "Mocha JSON",
-    opens: |line| has_key(line, &["\"fullTitle\":", "\"passes\":"]),
-    closes: |_| false,
-    read,
-    how: "For Mocha, add `--reporter json --reporter-option output=$GOALPOST_OUT/mocha.json`.",
+    is_start: |line| has_key(line, &["\"fullTitle\":", "\"passes\":"]),
+    advice: "For Mocha, add `--reporter json --reporter-option output=$GOALPOST_OUT/mocha.json`.",
+    ..JEST
 };
 
 pub const RSPEC: Format = Format {
     name: "RSpec JSON",
-    opens: |line| has_key(line, &["\"full_description\":", "\"example_count\":"]),
-    closes: |_| false,
-    read,
-    how: "For RSpec, add `--format json --out $GOALPOST_OUT/rspec.json`.",
+    is_start: |line| has_key(line, &["\"full_description\":", "\"example_count\":"]),
+    advice: "For RSpec, add `--format json --out $GOALPOST_OUT/rspec.json`.",
+    ..JEST
 };
 
-/// A report may follow what a test printed on the same line, but a comment only quotes one.
+/// Returns whether `line` is JSON with one of `keys`. A report may start in the middle of a line,
+/// after what a test printed, but a TAP comment can only be quoting one.
 fn has_key(line: &str, keys: &[&str]) -> bool {
     let line = line.trim_start();
     (line.starts_with('"') || (!line.starts_with('#') && line.contains("{\"")))
         && keys.iter().any(|key| line.contains(key))
 }
 
-/// The fields of all three, since a stream can be parsed only once.
+/// The fields of all three formats, because a stream can be parsed only once.
 #[derive(Deserialize)]
 struct Document {
     #[serde(rename = "testResults")]
@@ -69,7 +71,7 @@ struct Document {
 
     examples: Option<Vec<rspec::Example>>,
     summary: Option<rspec::Summary>,
-    messages: Option<Vec<Text>>,
+    messages: Option<Vec<LossyString>>,
 }
 
 impl Document {
@@ -87,13 +89,15 @@ fn read(source: &Source, results: &mut Results) {
         match document {
             Ok(document) if !document.is_report() => {}
             Ok(_) if report.is_some() => {
-                return source.incomplete(
+                return source.report_incomplete(
                     results,
                     "it holds two reports, so a test may have printed one",
                 );
             }
             Ok(document) => report = Some(document),
-            Err(error) if error.is_eof() => return source.incomplete(results, "it is cut off"),
+            Err(error) if error.is_eof() => {
+                return source.report_incomplete(results, "it is cut off");
+            }
             Err(error) => problem = error.to_string(),
         }
     }
@@ -104,8 +108,6 @@ fn read(source: &Source, results: &mut Results) {
         None => Err(problem.as_str()),
     };
     if let Err(why) = outcome {
-        source.incomplete(results, why);
+        source.report_incomplete(results, why);
     }
 }
-
-const DISAGREES: &str = "its tests disagree with its totals";

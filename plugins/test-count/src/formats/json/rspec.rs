@@ -1,11 +1,12 @@
-//! `RSpec`'s `--format json`.
+//! Reads the output of `RSpec`'s `--format json`.
 
 use serde::Deserialize;
 
-use super::{DISAGREES, Document, Text};
+use super::{Document, LossyString};
 use crate::{
-    results::{Outcome, Place, Results, Test},
-    trace,
+    formats::TOTALS_DISAGREE,
+    results::{Outcome, Results, SourceLocation, Test},
+    stack_trace,
 };
 
 #[derive(Default, Deserialize)]
@@ -18,20 +19,20 @@ pub struct Summary {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Example {
-    description: Text,
-    full_description: Text,
-    status: Text,
-    file_path: Text,
+    description: LossyString,
+    full_description: LossyString,
+    status: LossyString,
+    file_path: LossyString,
     line_number: Option<usize>,
-    pending_message: Text,
+    pending_message: LossyString,
     exception: Option<Exception>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Exception {
-    class: Text,
-    message: Text,
+    class: LossyString,
+    message: LossyString,
 }
 
 pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str> {
@@ -39,10 +40,10 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
         .examples
         .as_ref()
         .zip(report.summary.as_ref())
-        .ok_or(DISAGREES)?;
+        .ok_or(TOTALS_DISAGREE)?;
     results.tests.extend(examples.iter().map(Example::test));
     if summary.errors_outside_of_examples_count > 0 {
-        let known_faults = results.faults.len();
+        let earlier_errors = results.run_errors.len();
         for message in report
             .messages
             .iter()
@@ -51,43 +52,39 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
         {
             read_error(message, results);
         }
-        if results.faults.len() == known_faults {
-            results.outside_error(&Test::new("", "RSpec", Outcome::Failed));
+        if results.run_errors.len() == earlier_errors {
+            results.add_error_outside_tests(&Test::new("", "RSpec", Outcome::Failed));
         }
     }
     if examples.len() == summary.example_count {
         Ok(())
     } else {
-        Err(DISAGREES)
+        Err(TOTALS_DISAGREE)
     }
 }
 
 fn read_error(message: &str, results: &mut Results) {
     let lines = message
         .lines()
-        .filter(|line| !line.is_empty() && !trace::is_foreign(line));
-    let explanation = trace::stack(&lines.collect::<Vec<_>>().join("\n"), "");
-    let loading = message
-        .lines()
-        .find_map(|line| line.split_once("error occurred while loading "));
-    match loading
-        .map(|(_, path)| {
-            path.split(". - ")
-                .next()
-                .unwrap_or(path)
-                .trim_end_matches('.')
-        })
-        .filter(|path| path.ends_with("_spec.rb"))
-    {
-        Some(path) => results.load_error(
-            Test::default()
-                .in_file(path.trim_start_matches("./"))
-                .explained(explanation),
-        ),
-        None => {
-            results.outside_error(&Test::new("", "RSpec", Outcome::Failed).explained(explanation))
-        }
+        .filter(|line| !line.is_empty() && !stack_trace::is_library_frame(line));
+    let explanation = stack_trace::parse(&lines.collect::<Vec<_>>().join("\n"), "");
+    if let Some(path) = unloaded_spec(message) {
+        let spec = Test::default().in_file(path).with_explanation(explanation);
+        results.add_load_error(spec);
+    } else {
+        let entry = Test::new("", "RSpec", Outcome::Failed).with_explanation(explanation);
+        results.add_error_outside_tests(&entry);
     }
+}
+
+/// Returns the spec file that `message` says could not be loaded.
+fn unloaded_spec(message: &str) -> Option<&str> {
+    let (_, rest) = message
+        .lines()
+        .find_map(|line| line.split_once("error occurred while loading "))?;
+    let path = rest.split(". - ").next()?.trim_end_matches('.');
+    path.ends_with("_spec.rb")
+        .then_some(path.trim_start_matches("./"))
 }
 
 impl Example {
@@ -115,12 +112,12 @@ impl Example {
             }
             _ => self.pending_message.to_owned(),
         };
-        let place = Place {
+        let location = SourceLocation {
             path: path.to_owned(),
             line: self.line_number,
         };
         Test::new(group, title, outcome)
             .in_file(path)
-            .explained((message, Some(place)))
+            .with_explanation((message, Some(location)))
     }
 }

@@ -1,4 +1,4 @@
-//! JSON objects in a stream that holds other text too.
+//! Finds JSON objects in a stream that holds other text too.
 
 use std::{
     collections::VecDeque,
@@ -15,7 +15,8 @@ use serde::{
     de::{DeserializeOwned, Visitor},
 };
 
-/// What the first key of a report can start with. Other objects are chatter, and are not parsed.
+/// The prefixes that the first key of a report can have. Any other object is a log line or the
+/// like, and is not parsed.
 const FIRST_KEYS: [&str; 16] = [
     "num",
     "success",
@@ -34,16 +35,16 @@ const FIRST_KEYS: [&str; 16] = [
     "pending",
     "summary",
 ];
-const LONGEST_KEY: usize = 40;
+const MAX_KEY_BYTES: usize = 40;
 
 pub struct Documents<T> {
-    input: BufReader<Uncoloured>,
+    input: BufReader<StripAnsi>,
     document: PhantomData<T>,
 }
 
 impl<T> Documents<T> {
     pub fn new(content: &Blob) -> Self {
-        let input = Uncoloured {
+        let input = StripAnsi {
             input: Box::new(content.utf8()),
             codes: StripBytes::new(),
             ready: VecDeque::new(),
@@ -54,7 +55,8 @@ impl<T> Documents<T> {
         }
     }
 
-    /// Consumes up to the end of an object's first key, and returns it from the brace on.
+    /// Consumes the input up to the end of the first key of the next report, and returns what it
+    /// consumed from the opening brace on.
     fn next_opening(&mut self) -> Option<Vec<u8>> {
         let mut opening = Vec::new();
         for byte in self.input.by_ref().bytes().map_while(Result::ok) {
@@ -70,7 +72,7 @@ impl<T> Documents<T> {
                     opening.push(byte);
                     return Some(opening);
                 }
-                (2..LONGEST_KEY, _) if byte.is_ascii_alphabetic() => opening.push(byte),
+                (2..MAX_KEY_BYTES, _) if byte.is_ascii_alphabetic() => opening.push(byte),
                 _ => opening.clear(),
             }
         }
@@ -89,13 +91,14 @@ impl<T: DeserializeOwned> Iterator for Documents<T> {
     }
 }
 
-struct Uncoloured {
+/// A reader that drops colour codes.
+struct StripAnsi {
     input: Box<dyn BufRead>,
     codes: StripBytes,
     ready: VecDeque<u8>,
 }
 
-impl Read for Uncoloured {
+impl Read for StripAnsi {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.ready.is_empty() {
             let chunk = self.input.fill_buf()?;
@@ -103,20 +106,21 @@ impl Read for Uncoloured {
             if length == 0 {
                 break;
             }
-            self.codes
-                .strip_next(chunk)
-                .for_each(|text| self.ready.extend(text));
+            for text in self.codes.strip_next(chunk) {
+                self.ready.extend(text);
+            }
             self.input.consume(length);
         }
         self.ready.read(buffer)
     }
 }
 
-/// A string that may be null, or hold half of a surrogate pair, as JavaScript's can.
+/// A string that may be null, or may hold half of a surrogate pair as JavaScript's strings can.
+/// `String` would reject both.
 #[derive(Default)]
-pub struct Text(String);
+pub struct LossyString(String);
 
-impl Deref for Text {
+impl Deref for LossyString {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -124,13 +128,13 @@ impl Deref for Text {
     }
 }
 
-impl<'de> Deserialize<'de> for Text {
+impl<'de> Deserialize<'de> for LossyString {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_option(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Text {
+impl<'de> Visitor<'de> for LossyString {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

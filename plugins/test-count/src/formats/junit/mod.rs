@@ -1,56 +1,53 @@
-//! `JUnit` XML, in the dialects that runners write.
+//! Reads `JUnit` XML, in the dialects that runners write.
 //!
 //! The totals in a suite's attributes often disagree with its entries, so the entries are counted.
 
 mod load_errors;
 
-use std::{
-    collections::HashMap,
-    io::{BufRead, Read},
+use std::{collections::HashMap, io::BufRead};
+
+use goalpost_sdk::{
+    Result, text,
+    xml::{self, Element, Reader, Token},
 };
 
-use goalpost_sdk::{Result, bail, text};
-use quick_xml::events::{BytesStart, Event};
-
-use self::load_errors::stands_for;
-use super::{
-    Format, Source,
-    xml::{self, attribute, read_body, skip_to, value},
-};
+use self::load_errors::EntryKind;
+use super::{Format, OnStderr, Source};
 use crate::{
-    results::{Outcome, Place, Results, Test},
-    trace,
+    results::{Outcome, Results, SourceLocation, Test},
+    stack_trace,
 };
 
 pub const FORMAT: Format = Format {
     name: "JUnit XML",
-    opens,
-    closes: |line| line.contains("</testsuite"),
+    is_start,
+    is_end: |line| line.contains("</testsuite"),
     read,
-    how: "Have the runner write JUnit XML into $GOALPOST_OUT, as `pytest \
-          --junitxml=$GOALPOST_OUT/junit.xml` does, or name its report files in `reports`.",
+    advice: "Have the runner write JUnit XML into $GOALPOST_OUT, as `pytest \
+             --junitxml=$GOALPOST_OUT/junit.xml` does, or name its report files in `reports`.",
+    extension: None,
+    on_stderr: OnStderr::Ignore,
 };
 
 const ROOT: &str = "<testsuite";
 
-fn opens(line: &str) -> bool {
+fn is_start(line: &str) -> bool {
     let line = line.trim_start();
     (line.starts_with('<') && line.contains(ROOT)) || line.contains("?><testsuite")
 }
 
 fn read(source: &Source, results: &mut Results) {
-    let mut input = source.content.utf8();
-    // Output may hold several documents, with chatter around them that is not XML.
-    while skip_to(ROOT, &mut input) {
+    let outcome = xml::for_each_document(source.content, ROOT, |reader| {
         let mut document = Document {
             results,
             suites: Vec::new(),
             case: None,
-            pytest: None,
+            pytest_indexes: None,
         };
-        if let Err(error) = document.read(ROOT.as_bytes().chain(&mut input)) {
-            return source.incomplete(results, error);
-        }
+        document.read(reader)
+    });
+    if let Err(error) = outcome {
+        source.report_incomplete(results, error);
     }
 }
 
@@ -58,8 +55,8 @@ struct Document<'a> {
     results: &'a mut Results,
     suites: Vec<Suite>,
     case: Option<Case>,
-    /// In a report from pytest, where each name is among the results.
-    pytest: Option<HashMap<String, usize>>,
+    /// The index in the results of each test's name. It is `None` unless pytest wrote the report.
+    pytest_indexes: Option<HashMap<String, usize>>,
 }
 
 struct Suite {
@@ -73,48 +70,30 @@ struct Case {
     class: String,
     test: Test,
     /// The `message` attribute of its failure, which is how some runners mark a load error.
-    headline: String,
+    failure_message: String,
     is_todo: bool,
 }
 
 impl Document<'_> {
-    fn read(&mut self, input: impl BufRead) -> Result<()> {
-        let mut reader = xml::reader(input);
-        let mut buffer = Vec::new();
+    /// Reads until the outermost suite ends.
+    fn read(&mut self, reader: &mut Reader<impl BufRead>) -> Result<()> {
         loop {
-            buffer.clear();
-            let (element, is_empty) = match reader.read_event_into(&mut buffer)? {
-                Event::Start(element) => (element, false),
-                Event::Empty(element) => (element, true),
-                Event::End(element) => {
-                    self.close(element.local_name().as_ref());
-                    if self.suites.is_empty() {
-                        return Ok(());
-                    }
-                    continue;
+            match reader.next_token()? {
+                Token::Start(element) if is_failure(&element) => {
+                    let message = attribute(&element, "message");
+                    let body = reader.read_text()?;
+                    self.fail(message, &body);
                 }
-                Event::Eof => bail!("it is cut off"),
-                _ => continue,
-            };
-            let name = element.local_name();
-            match name.as_ref() {
-                "testsuites" | "testsuite" => self.open_suite(&element),
-                "testcase" => self.open_case(&element),
-                "failure" | "error" => {
-                    let body = if is_empty {
-                        String::new()
-                    } else {
-                        read_body(&mut reader)?
-                    };
-                    self.fail(attribute(&element, "message"), &body);
+                Token::Empty(element) if is_failure(&element) => {
+                    self.fail(attribute(&element, "message"), "");
                 }
-                "skipped" => self.skip(&element),
-                // Surefire's record of an attempt that failed before one passed.
-                "flakyFailure" | "flakyError" => self.note_failure(),
-                _ => {}
-            }
-            if is_empty {
-                self.close(name.as_ref());
+                Token::Start(element) => self.open(&element),
+                Token::Empty(element) => {
+                    self.open(&element);
+                    self.close(element.name());
+                }
+                Token::End(tag) => self.close(tag.name()),
+                Token::Other => continue,
             }
             if self.suites.is_empty() {
                 return Ok(());
@@ -122,10 +101,22 @@ impl Document<'_> {
         }
     }
 
-    fn open_suite(&mut self, element: &BytesStart) {
+    fn open(&mut self, element: &Element) {
+        match element.name() {
+            "testsuites" | "testsuite" => self.open_suite(element),
+            "testcase" => self.open_case(element),
+            "skipped" => self.skip(element),
+            // Surefire records a failed attempt of a test that later passed, and counts it in the
+            // totals.
+            "flakyFailure" | "flakyError" => self.note_failure(),
+            _ => {}
+        }
+    }
+
+    fn open_suite(&mut self, element: &Element) {
         let name = attribute(element, "name");
         if matches!(name.as_str(), "pytest" | "pytest tests") {
-            self.pytest = Some(HashMap::new());
+            self.pytest_indexes = Some(HashMap::new());
         }
         let is_positive = |key| {
             attribute(element, key)
@@ -140,35 +131,34 @@ impl Document<'_> {
         });
     }
 
-    fn open_case(&mut self, element: &BytesStart) {
-        // Some runners nest a test's steps or subtests in it.
+    fn open_case(&mut self, element: &Element) {
+        // Some runners nest a test's steps or subtests inside it, so the previous case may still be
+        // open.
         self.close_case();
         let mut case = Case::default();
         let mut line = None;
-        for attribute in element.attributes().with_checks(false).flatten() {
-            match (attribute.key.as_ref(), attribute.value.as_ref()) {
-                ("name", _) => case.test.name = value(&attribute),
-                ("classname", _) => case.class = value(&attribute),
-                ("file", _) => {
-                    case.test.place = Some(Place {
-                        path: value(&attribute),
-                        line: None,
-                    });
-                }
-                ("line", number) => line = number.parse().ok(),
-                // GoogleTest and CTest may say it in an attribute alone.
-                ("status" | "result", "notrun" | "disabled" | "skipped" | "suppressed") => {
-                    case.test.outcome = Outcome::Skipped;
-                }
-                ("status" | "result", "fail" | "failed" | "error") => {
-                    case.test.outcome = Outcome::Failed;
-                    self.note_failure();
-                }
-                _ => {}
+        element.for_each_attribute(|name, value| match (name, value.raw()) {
+            ("name", _) => case.test.name = value.decoded(),
+            ("classname", _) => case.class = value.decoded(),
+            ("file", _) => {
+                case.test.location = Some(SourceLocation {
+                    path: value.decoded(),
+                    line: None,
+                });
             }
-        }
-        if let Some(place) = &mut case.test.place {
-            place.line = line;
+            ("line", digits) => line = digits.parse().ok(),
+            // GoogleTest and CTest may give the outcome in an attribute, with no child element.
+            ("status" | "result", "notrun" | "disabled" | "skipped" | "suppressed") => {
+                case.test.outcome = Outcome::Skipped;
+            }
+            ("status" | "result", "fail" | "failed" | "error") => {
+                case.test.outcome = Outcome::Failed;
+                self.note_failure();
+            }
+            _ => {}
+        });
+        if let Some(location) = &mut case.test.location {
+            location.line = line;
         }
         self.case = Some(case);
     }
@@ -179,16 +169,16 @@ impl Document<'_> {
         }
     }
 
-    fn fail(&mut self, headline: String, body: &str) {
+    fn fail(&mut self, failure_message: String, body: &str) {
         self.note_failure();
-        let (message, place) = explanation(&headline, body);
+        let (message, location) = explanation(&failure_message, body);
         let Some(case) = &mut self.case else {
             let name = self
                 .suites
                 .last()
                 .map(|suite| suite.name.clone())
                 .unwrap_or_default();
-            return self.results.outside_error(&Test {
+            return self.results.add_error_outside_tests(&Test {
                 name,
                 message,
                 ..Test::default()
@@ -197,17 +187,19 @@ impl Document<'_> {
         if case.test.outcome != Outcome::Failed || case.test.message.is_empty() {
             case.test.outcome = Outcome::Failed;
             case.test.message = message;
-            case.headline = headline;
-            case.test.place = case
+            case.failure_message = failure_message;
+            let has_line = case
                 .test
-                .place
-                .take()
-                .filter(|known| known.line.is_some() || place.is_none())
-                .or(place);
+                .location
+                .as_ref()
+                .is_some_and(|known| known.line.is_some());
+            if !has_line && location.is_some() {
+                case.test.location = location;
+            }
         }
     }
 
-    fn skip(&mut self, element: &BytesStart) {
+    fn skip(&mut self, element: &Element) {
         let Some(case) = &mut self.case else { return };
         case.is_todo = attribute(element, "type") == "todo";
         if case.test.outcome != Outcome::Failed {
@@ -231,7 +223,7 @@ impl Document<'_> {
         {
             self.note_failure();
             let message = "its totals have failures that no test case shows".to_owned();
-            self.results.outside_error(&Test {
+            self.results.add_error_outside_tests(&Test {
                 name: suite.name,
                 message,
                 ..Test::default()
@@ -242,29 +234,33 @@ impl Document<'_> {
     fn close_case(&mut self) {
         let Some(case) = self.case.take() else { return };
         let suite = self.suites.last().map_or("", |suite| &suite.name);
-        let has_failed = case.test.outcome == Outcome::Failed;
-        let module = has_failed
-            .then(|| stands_for(suite, &case.class, &case.test.name, &case.headline))
-            .flatten();
-        let test = case.into_test(suite);
-        match module {
-            Some(name) if name.is_empty() => return self.results.outside_error(&test),
-            Some(name) => {
-                return self.results.load_error(Test {
-                    name,
-                    leaf_start: 0,
-                    ..test
-                });
+        let kind = match case.test.outcome {
+            Outcome::Failed => {
+                load_errors::classify(suite, &case.class, &case.test.name, &case.failure_message)
             }
-            None => {}
+            Outcome::Passed | Outcome::Skipped => EntryKind::Test,
+        };
+        let test = case.into_test(suite);
+        match kind {
+            EntryKind::Test => self.add_test(test),
+            EntryKind::LoadError(name) => self.results.add_load_error(Test {
+                name,
+                leaf_start: 0,
+                ..test
+            }),
+            EntryKind::OtherError => self.results.add_error_outside_tests(&test),
         }
-        // pytest's names are unique, and it writes an entry for each rerun and failed teardown.
+    }
+
+    fn add_test(&mut self, test: Test) {
         let tests = &mut self.results.tests;
-        let index = self
-            .pytest
-            .as_mut()
-            .map(|seen| *seen.entry(test.name.clone()).or_insert(tests.len()));
-        match index.and_then(|index| tests.get_mut(index)) {
+        let Some(indexes) = &mut self.pytest_indexes else {
+            return tests.push(test);
+        };
+        // pytest writes another entry for each rerun and each failed teardown. Its names are
+        // unique, so entries with one name are merged, and the worst outcome is kept.
+        let index = *indexes.entry(test.name.clone()).or_insert(tests.len());
+        match tests.get_mut(index) {
             Some(earlier) if test.outcome > earlier.outcome => *earlier = test,
             Some(_) => {}
             None => tests.push(test),
@@ -285,7 +281,7 @@ impl Case {
             test.leaf_start = class.len() + "::".len();
             test.name = [&class, "::", &test.name].concat();
         }
-        // Node runs a test that is marked todo, and does not hold its failure against it.
+        // Node runs a test that is marked todo, but its failure does not fail the run.
         if is_todo {
             test.outcome = Outcome::Skipped;
         }
@@ -293,21 +289,26 @@ impl Case {
     }
 }
 
-/// Most runners start the body with the message. Python's tracebacks end with it.
-fn explanation(headline: &str, body: &str) -> (String, Option<Place>) {
-    if let Some(explanation) = trace::python(body) {
+fn is_failure(element: &Element) -> bool {
+    matches!(element.name(), "failure" | "error")
+}
+
+fn attribute(element: &Element, name: &str) -> String {
+    element.attribute(name).unwrap_or_default()
+}
+
+/// Combines a failure's `message` attribute with its body, without repeating the message. Most
+/// runners start the body with it, and Python's tracebacks end with it.
+fn explanation(failure_message: &str, body: &str) -> (String, Option<SourceLocation>) {
+    if let Some(explanation) = stack_trace::parse_python(body) {
         return explanation;
     }
-    let headline = text::plain(headline);
-    let gist = headline.lines().next().unwrap_or_default();
-    let repeats_it = body
-        .trim_start()
-        .lines()
-        .next()
-        .is_some_and(|first| first.contains(gist));
-    if repeats_it {
-        trace::stack(body, "")
+    let failure_message = text::plain(failure_message);
+    let first_line = failure_message.lines().next().unwrap_or_default();
+    let body_start = body.trim_start().lines().next();
+    if body_start.is_some_and(|start| start.contains(first_line)) {
+        stack_trace::parse(body, "")
     } else {
-        trace::stack(&[&headline, body].join("\n"), "")
+        stack_trace::parse(&[&failure_message, body].join("\n"), "")
     }
 }

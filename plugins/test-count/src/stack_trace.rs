@@ -1,12 +1,13 @@
-//! Cuts a failure's text down to its message and its place.
+//! Extracts the message and the location of a failure from its stack trace.
 
 use goalpost_sdk::text;
 
-use crate::results::Place;
+use crate::results::SourceLocation;
 
 /// How many of the project's own stack frames are kept.
-const FRAMES: usize = 3;
-const FOREIGN: [&str; 17] = [
+const MAX_FRAMES: usize = 3;
+/// Text that shows a stack frame to be in a library or the runtime, and not in the project.
+const LIBRARY_MARKERS: [&str; 17] = [
     "node_modules",
     "node:",
     "(internal/",
@@ -26,16 +27,16 @@ const FOREIGN: [&str; 17] = [
     "at org.apache.maven.",
 ];
 
-pub fn is_foreign(frame: &str) -> bool {
-    FOREIGN.iter().any(|mark| frame.contains(mark))
+pub fn is_library_frame(frame: &str) -> bool {
+    LIBRARY_MARKERS.iter().any(|mark| frame.contains(mark))
 }
 
-/// Reads pytest's account of a failure, or a plain traceback. `None` for any other text.
-pub fn python(body: &str) -> Option<(String, Option<Place>)> {
-    pytest(body).or_else(|| traceback(body))
+/// Parses pytest's report of a failure, or a plain traceback. Returns `None` for any other text.
+pub fn parse_python(body: &str) -> Option<(String, Option<SourceLocation>)> {
+    parse_pytest(body).or_else(|| parse_traceback(body))
 }
 
-fn pytest(body: &str) -> Option<(String, Option<Place>)> {
+fn parse_pytest(body: &str) -> Option<(String, Option<SourceLocation>)> {
     let errors = body
         .lines()
         .filter_map(|line| line.strip_prefix("E  "))
@@ -54,29 +55,32 @@ fn pytest(body: &str) -> Option<(String, Option<Place>)> {
     if message.is_empty() {
         return None;
     }
-    // A long diff is cut at its end, so the statement goes before it.
+    // The failing statement goes right after the first line, because a long message is cut at its
+    // end.
     if let Some(statement) = body.lines().find_map(|line| line.strip_prefix("> ")) {
         message.insert(1, format!("> {}", statement.trim()));
     }
-    let mut places = body.lines().filter_map(Place::parse);
+    let mut locations = body.lines().filter_map(SourceLocation::parse);
     Some((
         message.join("\n"),
-        places.find(|place| !place.path.starts_with(['/', '.'])),
+        locations.find(|location| !location.path.starts_with(['/', '.'])),
     ))
 }
 
-fn traceback(body: &str) -> Option<(String, Option<Place>)> {
+fn parse_traceback(body: &str) -> Option<(String, Option<SourceLocation>)> {
     let (_, frames) = body.rsplit_once("Traceback (most recent call last):\n")?;
-    let (mut place, mut statement) = (None, None);
+    let mut location = None;
+    let mut statement = None;
     let mut lines = frames.lines().peekable();
     while let Some(line) = lines.next_if(|line| line.starts_with(' ')) {
         let frame = line
             .strip_prefix("  File \"")
             .and_then(|frame| frame.split_once("\", line "));
-        if let Some((path, rest)) =
-            frame.filter(|(path, _)| !is_foreign(path) && !path.starts_with('<'))
+        if let Some((path, rest)) = frame
+            && !is_library_frame(path)
+            && !path.starts_with('<')
         {
-            place = Some(Place {
+            location = Some(SourceLocation {
                 path: path.to_owned(),
                 line: leading_number(rest),
             });
@@ -88,82 +92,84 @@ fn traceback(body: &str) -> Option<(String, Option<Place>)> {
     if let Some(statement) = statement {
         message.insert(message.len().min(1), format!("> {}", statement.trim()));
     }
-    Some((message.join("\n"), place))
+    Some((message.join("\n"), location))
 }
 
-/// True of a blank line too.
+/// Returns whether `line` is blank, or only has the `^` and `~` that Python puts under an
+/// expression.
 fn is_underline(line: &str) -> bool {
     line.chars().all(|mark| matches!(mark, '^' | '~' | ' '))
 }
 
-/// Reads a message with `at ...` frames under it. The place is the first frame in `file`, or else
-/// the first in the project.
-pub fn stack(body: &str, file: &str) -> (String, Option<Place>) {
+/// Parses a message with `at ...` frames under it. The location is the first frame in `file`, or
+/// else the first frame in the project.
+pub fn parse(body: &str, file: &str) -> (String, Option<SourceLocation>) {
     let body = text::plain(body);
-    let (mut message, mut frames) = (Vec::new(), Vec::new());
+    let mut message = Vec::new();
+    let mut frames = Vec::new();
     for line in body
         .lines()
         .map(str::trim_end)
         .filter(|line| !line.is_empty())
     {
-        if !(line.starts_with([' ', '\t'])
-            && line.trim_start().starts_with(['a', '❯'])
-            && is_frame(line.trim_start()))
-        {
+        if !is_frame(line) {
             message.push(line);
-        } else if !is_foreign(line) {
+        } else if !is_library_frame(line) {
             frames.push(line.trim_start());
         }
     }
-    let places: Vec<_> = frames.iter().map(|frame| frame_place(frame)).collect();
-    let in_file = places
-        .iter()
-        .position(|place| place.as_ref().is_some_and(|place| place.path == file));
-    let chosen = in_file.or_else(|| places.iter().position(Option::is_some));
-    let place = match chosen {
-        Some(index) => places[index].clone(),
+    let locations: Vec<_> = frames.iter().map(|frame| frame_location(frame)).collect();
+    let in_file = locations.iter().position(|location| {
+        location
+            .as_ref()
+            .is_some_and(|location| location.path == file)
+    });
+    let chosen = in_file.or_else(|| locations.iter().position(Option::is_some));
+    let location = match chosen {
+        Some(index) => locations[index].clone(),
         None => message
             .iter()
-            .find_map(|line| Place::parse(line.trim_start())),
+            .find_map(|line| SourceLocation::parse(line.trim_start())),
     };
     let others = frames
         .iter()
         .enumerate()
         .filter(|(index, _)| Some(*index) != chosen);
-    message.extend(others.map(|(_, frame)| *frame).take(FRAMES));
-    (message.join("\n"), place)
+    message.extend(others.map(|(_, frame)| *frame).take(MAX_FRAMES));
+    (message.join("\n"), location)
 }
 
 fn is_frame(line: &str) -> bool {
-    line.starts_with("at ") || line.starts_with("❯ ")
+    let text = line.trim_start();
+    line.starts_with([' ', '\t']) && (text.starts_with("at ") || text.starts_with("❯ "))
 }
 
-/// `at f() in PATH:line N`, `at f (PATH:N:M)`, `at f(PATH:N)` or `at PATH:N:M`.
-fn frame_place(frame: &str) -> Option<Place> {
+/// Parses `at f() in PATH:line N`, `at f (PATH:N:M)`, `at f(PATH:N)` or `at PATH:N:M`.
+fn frame_location(frame: &str) -> Option<SourceLocation> {
     if let Some((path, line)) = frame
         .rsplit_once(") in ")
-        .and_then(|(_, place)| place.rsplit_once(":line "))
+        .and_then(|(_, location)| location.rsplit_once(":line "))
     {
-        return Some(Place {
+        return Some(SourceLocation {
             path: path.to_owned(),
             line: leading_number(line),
         });
     }
-    let place = match frame.strip_suffix(')') {
+    let location = match frame.strip_suffix(')') {
         Some(call) => call.split_once(" (").or_else(|| call.rsplit_once('('))?.1,
         None => frame.split_once(' ')?.1.trim_start_matches("async "),
     };
-    place_of(place)
+    parse_location(location)
 }
 
-/// `PATH:LINE` or `PATH:LINE:COLUMN`, where the path may have spaces, a drive or a scheme.
-pub fn place_of(text: &str) -> Option<Place> {
+/// Parses `PATH:LINE` or `PATH:LINE:COLUMN`. The path may have spaces, a drive letter or a scheme.
+pub fn parse_location(text: &str) -> Option<SourceLocation> {
     let (rest, last) = text.trim_start_matches("file://").rsplit_once(':')?;
     let (path, line) = rest
         .rsplit_once(':')
         .filter(|(_, line)| line.parse::<usize>().is_ok())
         .unwrap_or((rest, last));
-    Some(Place {
+    Some(SourceLocation {
         path: path.to_owned(),
         line: Some(line.parse().ok()?),
     })

@@ -1,4 +1,4 @@
-//! Globs of test names, as people type them.
+//! Matches test names against globs, in any of the ways that people write them.
 
 use goalpost_sdk::{Error, Result, bail, ensure};
 use schemars::JsonSchema;
@@ -25,7 +25,8 @@ impl TryFrom<Vec<String>> for NameGlobs {
         for source in &sources {
             match source.trim_start().strip_prefix('!').map(str::trim_start) {
                 Some("") => bail!(
-                    "a `!` has no glob after it; write the tests to leave out, like `!test_slow*`"
+                    "a `!` has no glob after it; write the tests to leave out, like \
+                     `!test_slow*`"
                 ),
                 Some(excluded) => globs.excluded.push(NameGlob::new(excluded)),
                 None => globs.included.push(NameGlob::new(source)),
@@ -52,26 +53,30 @@ impl NameGlobs {
         self.excluded.iter().any(|glob| glob.matches(test))
     }
 
-    /// Whether the globs name `module` as a whole, though a `!` glob may take some of its tests out.
+    /// Returns whether the globs match `module` as a whole, even if a `!` glob excludes some of its
+    /// tests.
     pub fn matches_module(&self, module: &Test) -> bool {
-        let names_it = |glob: &NameGlob| glob.matches_module(module);
-        self.included.iter().any(names_it) && !self.excluded.iter().any(names_it)
+        let matches_it = |glob: &NameGlob| glob.matches_module(module);
+        self.included.iter().any(matches_it) && !self.excluded.iter().any(matches_it)
     }
 
-    /// Whether the globs surely match every test of a `module` that did not load. Its tests are unknown, so each
-    /// `!` glob must be seen to mean others, among the `known` ones.
+    /// Returns whether the globs are certain to match every test of a `module` that did not load.
+    /// Its tests are unknown, so each `!` glob must be shown to be about other tests, by matching
+    /// one of the `known` ones.
     pub fn matches_all_of(&self, module: &Test, known: &[Test]) -> bool {
-        let means_others = |glob: &NameGlob| {
-            !glob.may_reach_into(module) && known.iter().any(|test| glob.matches(test))
+        let matches_other_tests = |glob: &NameGlob| {
+            !glob.may_match_inside(module) && known.iter().any(|test| glob.matches(test))
         };
-        self.matches_module(module) && self.excluded.iter().all(means_others)
+        self.matches_module(module) && self.excluded.iter().all(matches_other_tests)
     }
 
-    /// For an option that excuses what it matches, where `!` globs alone would silently excuse all other tests.
+    /// Rejects a list of only `!` globs. In an option that exempts what it matches, such a list
+    /// would silently exempt all other tests.
     pub fn refuse_only_exclusions(&self, key: &str) -> Result<()> {
         ensure!(
             !self.has_only_exclusions,
-            "`{key}`: a `!` glob only narrows the others, and there are none; add the tests to match, or `*` for all"
+            "`{key}`: a `!` glob only narrows the others, and there are none; add the tests to \
+             match, or `*` for all"
         );
         Ok(())
     }
@@ -81,7 +86,7 @@ impl NameGlobs {
 pub struct NameGlob {
     pub source: String,
     whole: WildMatch,
-    tail: WildMatch,
+    suffix: WildMatch,
 }
 
 impl NameGlob {
@@ -89,31 +94,32 @@ impl NameGlob {
         let glob = dotted(source);
         Self {
             whole: WildMatch::new(&glob),
-            tail: WildMatch::new(&format!("*.{glob}")),
+            suffix: WildMatch::new(&format!("*.{glob}")),
             source: source.to_owned(),
         }
     }
 
     /// A glob may leave out the modules and classes that a name starts with.
     pub fn matches(&self, test: &Test) -> bool {
-        let in_folder = || {
-            self.source.contains('/') && self.matches_name(&[&*test.folder, &test.name].concat())
-        };
+        if self.matches_name(&test.name) {
+            return true;
+        }
+        let has_file = !test.folder.is_empty();
+        if has_file && self.source.contains('/') {
+            let with_folder = [&*test.folder, &test.name].concat();
+            if self.matches_name(&with_folder) {
+                return true;
+            }
+        }
+        if !self.source.contains(' ') {
+            return false;
+        }
         // JavaScript runners print the titles of a test and its groups with spaces between them.
-        let spoken = || {
-            let titles = test
-                .name
-                .split_once("::")
-                .filter(|_| !test.folder.is_empty());
-            self.matches_name(
-                &titles
-                    .map_or(&*test.name, |(_, titles)| titles)
-                    .replace("::", " "),
-            )
+        let titles = match test.name.split_once("::") {
+            Some((_file, titles)) if has_file => titles,
+            _ => &test.name,
         };
-        self.matches_name(&test.name)
-            || (!test.folder.is_empty() && in_folder())
-            || (self.source.contains(' ') && spoken())
+        self.matches_name(&titles.replace("::", " "))
     }
 
     fn matches_module(&self, module: &Test) -> bool {
@@ -124,8 +130,9 @@ impl NameGlob {
         self.matches(module) || self.matches(&any_test)
     }
 
-    /// Whether the glob names no module, or starts with the name of this one.
-    fn may_reach_into(&self, module: &Test) -> bool {
+    /// Returns whether the glob could match a test in `module`: either it names no module at all,
+    /// or it starts with this one.
+    fn may_match_inside(&self, module: &Test) -> bool {
         let glob = dotted(&self.source);
         let path = [&*module.folder, &module.name].concat();
         let mut scopes = glob
@@ -136,11 +143,12 @@ impl NameGlob {
 
     fn matches_name(&self, name: &str) -> bool {
         let name = dotted(name);
-        self.whole.matches(&name) || self.tail.matches(&name)
+        self.whole.matches(&name) || self.suffix.matches(&name)
     }
 }
 
-/// pytest prints `tests/test_a.py::test_b` for what its report calls `tests.test_a`, `test_b`.
+/// Replaces every separator with a dot, because one test has several spellings. For example, pytest
+/// prints `tests/test_a.py::test_b` for what its report calls `tests.test_a` and `test_b`.
 fn dotted(name: &str) -> String {
     name.replace(".py::", ".")
         .replace("::", ".")
