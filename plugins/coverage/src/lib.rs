@@ -1,10 +1,10 @@
-//! Reads coverage reports, and holds the covered share of lines to limits.
+//! Reads coverage reports, and checks the percentage of covered lines against limits.
 
 mod config;
 mod formats;
 mod measure;
 mod merge;
-mod placement;
+mod path_mapping;
 mod rules;
 mod scope;
 mod unmeasured;
@@ -38,7 +38,7 @@ impl Check for Coverage {
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        rules::judge(options, inputs)
+        rules::check(options, inputs)
     }
 }
 

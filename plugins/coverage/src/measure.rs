@@ -1,12 +1,12 @@
-//! What is covered, in one file and in all.
+//! The coverage data, whichever format it came in.
 
 use std::{collections::BTreeMap, fmt, iter::Sum};
 
-/// By path.
+/// The coverage of each source file, by path.
 pub type Files = BTreeMap<String, File>;
 
-/// The last part of a path.
-pub fn name(path: &str) -> &str {
+/// Returns the last component of a path.
+pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
@@ -15,11 +15,21 @@ pub type Position = (u32, u32);
 
 #[derive(Clone, Default)]
 pub struct File {
-    /// The package and the name, in a report that knows a file by those and not by its path.
+    /// The package and the file name, if the report identifies the file by those and not by its
+    /// path.
     pub qualified_name: Option<String>,
     lines: BTreeMap<u32, bool>,
     /// Go measures blocks of statements: the key is a block's start, end and number of statements.
     blocks: BTreeMap<(Position, Position, u32), bool>,
+}
+
+/// One line, or one block of a Go profile.
+struct Region {
+    first_line: u32,
+    last_line: u32,
+    /// How many lines or statements it counts as.
+    weight: u32,
+    covered: bool,
 }
 
 impl File {
@@ -41,7 +51,7 @@ impl File {
         }
     }
 
-    pub fn has_lines_of(&self, other: &Self) -> bool {
+    pub fn has_same_lines(&self, other: &Self) -> bool {
         self.lines.keys().eq(other.lines.keys()) && self.blocks.keys().eq(other.blocks.keys())
     }
 
@@ -49,77 +59,99 @@ impl File {
         !self.blocks.is_empty()
     }
 
-    /// First line, last line, weight, and whether it is covered. Lines beside a Go profile only restate it.
-    fn units(&self) -> impl Iterator<Item = (u32, u32, u32, bool)> {
-        let lines = self.lines.iter().filter(|_| !self.has_statements());
-        let blocks = self
-            .blocks
-            .iter()
-            .map(|(&(start, end, weight), &covered)| (start.0, end.0, weight, covered));
-        lines
-            .map(|(&line, &covered)| (line, line, 1, covered))
-            .chain(blocks)
-            .filter(|unit| unit.2 > 0)
-    }
-
-    pub fn share(&self) -> Share {
-        let share = |(_, _, weight, covered): (u32, u32, u32, bool)| Share {
-            covered: if covered { u64::from(weight) } else { 0 },
-            all: u64::from(weight),
-        };
-        self.units().map(share).sum()
-    }
-
-    /// Runs of lines with nothing covered between them, as coverage.py lists them.
-    pub fn gaps(&self) -> Vec<(u32, u32)> {
-        let mut gaps: Vec<(u32, u32)> = Vec::new();
-        let mut in_gap = false;
-        for (first, last, _, covered) in self.units() {
-            match gaps.last_mut() {
-                _ if covered => {}
-                Some(gap) if in_gap => gap.1 = gap.1.max(last),
-                _ => gaps.push((first, last)),
+    /// Lists what counts towards the percentage. If the file has Go blocks, its lines are left out,
+    /// because a report that was converted from the profile only repeats them.
+    fn regions(&self) -> Vec<Region> {
+        let mut regions = Vec::new();
+        if self.has_statements() {
+            for (&((first_line, _), (last_line, _), weight), &covered) in &self.blocks {
+                if weight > 0 {
+                    regions.push(Region {
+                        first_line,
+                        last_line,
+                        weight,
+                        covered,
+                    });
+                }
             }
-            in_gap = !covered;
+        } else {
+            for (&line, &covered) in &self.lines {
+                regions.push(Region {
+                    first_line: line,
+                    last_line: line,
+                    weight: 1,
+                    covered,
+                });
+            }
         }
-        gaps
+        regions
+    }
+
+    pub fn ratio(&self) -> Ratio {
+        let mut ratio = Ratio::default();
+        for region in self.regions() {
+            ratio.total += u64::from(region.weight);
+            if region.covered {
+                ratio.covered += u64::from(region.weight);
+            }
+        }
+        ratio
+    }
+
+    /// Returns the ranges of uncovered lines. As in coverage.py, two ranges are joined if no
+    /// covered line lies between them.
+    pub fn uncovered_ranges(&self) -> Vec<(u32, u32)> {
+        let mut ranges: Vec<(u32, u32)> = Vec::new();
+        let mut follows_uncovered = false;
+        for region in self.regions() {
+            match ranges.last_mut() {
+                _ if region.covered => {}
+                Some((_, last)) if follows_uncovered => *last = region.last_line.max(*last),
+                _ => ranges.push((region.first_line, region.last_line)),
+            }
+            follows_uncovered = !region.covered;
+        }
+        ranges
     }
 }
 
+/// How many lines or statements are covered, and out of how many.
 #[derive(Clone, Copy, Default)]
-pub struct Share {
+pub struct Ratio {
     pub covered: u64,
-    pub all: u64,
+    pub total: u64,
 }
 
-impl Share {
+impl Ratio {
     pub fn of(files: &Files) -> Self {
-        files.values().map(File::share).sum()
+        files.values().map(File::ratio).sum()
     }
 
     pub fn missed(self) -> u64 {
-        self.all - self.covered
+        self.total - self.covered
     }
 
-    /// One division of exact numbers, so that a share that equals a limit compares as equal to it.
+    /// Returns the percentage. It takes a single division of exact numbers, so that rounding cannot
+    /// put a ratio that equals a limit below it.
     pub fn percent(self) -> f64 {
-        self.covered as f64 * 100.0 / self.all.max(1) as f64
+        self.covered as f64 * 100.0 / self.total.max(1) as f64
     }
 }
 
-impl Sum for Share {
-    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
-        shares.fold(Self::default(), |a, b| Self {
+impl Sum for Ratio {
+    fn sum<I: Iterator<Item = Self>>(ratios: I) -> Self {
+        ratios.fold(Self::default(), |a, b| Self {
             covered: a.covered + b.covered,
-            all: a.all + b.all,
+            total: a.total + b.total,
         })
     }
 }
 
-/// Rounds down, so that a miss never reads as the limit.
-impl fmt::Display for Share {
+/// Shows the percentage rounded down, so that a value below the limit is never shown as equal to
+/// it.
+impl fmt::Display for Ratio {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let hundredths = u128::from(self.covered) * 10_000 / u128::from(self.all.max(1));
+        let hundredths = u128::from(self.covered) * 10_000 / u128::from(self.total.max(1));
         write!(out, "{}%", hundredths as f64 / 100.0)
     }
 }

@@ -1,4 +1,4 @@
-//! Joins reports that spell the path of one file in different ways.
+//! Merges reports, which may each write the path of the same file in a different way.
 
 use std::collections::HashMap;
 
@@ -6,18 +6,21 @@ use goalpost_sdk::Locator;
 
 use crate::measure::Files;
 
-/// One report, with paths as it has them.
-pub struct Part {
+/// One report, with its paths as it wrote them.
+pub struct ParsedReport {
     pub label: String,
     pub files: Files,
 }
 
-pub fn merge(mut parts: Vec<Part>, workspace: &Locator) -> Files {
-    for part in &mut parts {
-        rename(&mut part.files, |path| workspace.find(path, &part.label));
+pub fn merge(mut reports: Vec<ParsedReport>, workspace: &Locator) -> Files {
+    for report in &mut reports {
+        resolve_paths(&mut report.files, |path| {
+            workspace.find(path, &report.label)
+        });
     }
-    // Sources that are not granted are known only by the relative paths in other reports.
-    let paths = parts.iter().flat_map(|part| part.files.keys());
+    // A source file that is not granted cannot be looked up in the workspace, so it is matched
+    // against the relative paths in the other reports.
+    let paths = reports.iter().flat_map(|report| report.files.keys());
     let relative: Vec<_> = paths
         .filter(|path| !Locator::is_absolute(path))
         .cloned()
@@ -25,28 +28,29 @@ pub fn merge(mut parts: Vec<Part>, workspace: &Locator) -> Files {
     let reported = Locator::new(relative.iter().map(String::as_str));
 
     let mut merged = Files::new();
-    for mut part in parts {
-        let own = part
+    for mut report in reports {
+        let own = report
             .files
             .keys()
             .filter(|path| !Locator::is_absolute(path))
             .cloned()
             .collect::<Vec<_>>();
-        let elsewhere = |found: &&str| {
+        let is_from_other_report = |found: &&str| {
             own.binary_search_by(|path| path.as_str().cmp(found))
                 .is_err()
         };
-        rename(&mut part.files, |path| {
-            reported.find(path, "").filter(elsewhere)
+        resolve_paths(&mut report.files, |path| {
+            reported.find(path, "").filter(is_from_other_report)
         });
-        for (mut path, file) in part.files {
-            // Packages may each have a `src/index.js`, which only its lines tell from the others.
+        for (mut path, file) in report.files {
+            // Several packages may each have a `src/index.js`. If two entries for such a path
+            // measure different lines, they are different files and are kept apart.
             if workspace.is_ambiguous(&path)
                 && merged
                     .get(&path)
-                    .is_some_and(|other| !other.has_lines_of(&file))
+                    .is_some_and(|other| !other.has_same_lines(&file))
             {
-                path = format!("{path} (in {})", part.label);
+                path = format!("{path} (in {})", report.label);
             }
             merged.entry(path).or_default().merge(file);
         }
@@ -54,20 +58,21 @@ pub fn merge(mut parts: Vec<Part>, workspace: &Locator) -> Files {
     merged
 }
 
-fn rename<'a>(files: &mut Files, find: impl Fn(&str) -> Option<&'a str>) {
-    let found: Vec<_> = files
-        .keys()
-        .map(|path| find(path).map(|to| (to, Locator::is_absolute(path))))
-        .collect();
-    let mut claims: HashMap<_, usize> = HashMap::new();
-    for claim in found.iter().flatten() {
-        *claims.entry(claim).or_default() += 1;
+/// Moves each entry to the path that `find` resolves it to. Two absolute paths in one report are
+/// different files however alike they end, and so are two relative ones. If such entries resolve to
+/// the same path, they therefore keep their own.
+fn resolve_paths<'a>(files: &mut Files, find: impl Fn(&str) -> Option<&'a str>) {
+    let resolve = |path: &String| Some((find(path)?, Locator::is_absolute(path)));
+    let targets: Vec<_> = files.keys().map(resolve).collect();
+    let mut entries_by_target: HashMap<_, usize> = HashMap::new();
+    for target in targets.iter().flatten() {
+        *entries_by_target.entry(*target).or_default() += 1;
     }
-    // Two absolute paths in one report are two files however alike they end, and so are two relative ones.
-    for ((path, file), claim) in std::mem::take(files).into_iter().zip(&found) {
-        let path = claim
-            .filter(|claim| claims[claim] == 1)
-            .map_or(path, |(to, _)| to.to_owned());
+    for ((written, file), target) in std::mem::take(files).into_iter().zip(targets) {
+        let path = match target {
+            Some(target @ (resolved, _)) if entries_by_target[&target] == 1 => resolved.to_owned(),
+            _ => written,
+        };
         files.entry(path).or_default().merge(file);
     }
 }

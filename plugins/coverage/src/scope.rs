@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use goalpost_sdk::{Inputs, Locator, Revision};
 
 use crate::{
-    measure::{File, Files, name},
-    merge::Part,
-    placement::{Grant, Mapping, Placement},
+    measure::{File, Files, file_name},
+    merge::ParsedReport,
+    path_mapping::{GrantedFiles, Mapping, Resolution},
 };
 
-/// A report in one of these belongs to the package that holds the folder.
+/// The usual names of output folders. A report in one belongs to the package that holds the folder.
 const OUTPUT_FOLDERS: [&str; 7] = [
     "coverage",
     ".coverage",
@@ -24,14 +24,15 @@ const OUTPUT_FOLDERS: [&str; 7] = [
 pub struct Scope<'a> {
     paths: Vec<&'a str>,
     pub locator: Locator<'a>,
-    /// Whether every entry counts, even that of an ignored file, which no default glob grants.
+    /// Whether every entry counts, even one for a gitignored file, which the default globs do not
+    /// grant.
     pub is_whole_report: bool,
     go_modules: Vec<(String, String)>,
 }
 
-/// How well the place of a report agrees with the file that one of its entries is taken for.
+/// Whether a report lies in the same package as the file that one of its entries resolves to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Affinity {
+enum Proximity {
     OtherPackage,
     Unknown,
     SamePackage,
@@ -54,36 +55,39 @@ impl<'a> Scope<'a> {
     }
 
     /// Returns what is left of the reports, and the entries that were left out.
-    pub fn narrow(&self, parts: Vec<Part>) -> (Vec<Part>, Vec<String>) {
+    pub fn filter(&self, reports: Vec<ParsedReport>) -> (Vec<ParsedReport>, Vec<String>) {
         if self.is_whole_report {
-            return (parts, Vec::new());
+            return (reports, Vec::new());
         }
-        let reported: HashSet<_> = parts
+        let reported: HashSet<_> = reports
             .iter()
-            .flat_map(|part| part.files.keys())
-            .map(|path| name(path))
+            .flat_map(|report| report.files.keys())
+            .map(|path| file_name(path))
             .collect();
-        let namesakes = self
+        let candidates = self
             .paths
             .iter()
             .copied()
-            .filter(|path| reported.contains(name(path)));
-        let grant = Grant::new(namesakes, &self.go_modules);
-        let placements: Vec<_> = parts.iter().map(|part| grant.place(part)).collect();
-        let best = best_claims(&parts, &placements);
+            .filter(|path| reported.contains(file_name(path)));
+        let granted = GrantedFiles::new(candidates, &self.go_modules);
+        let resolutions: Vec<_> = reports
+            .iter()
+            .map(|report| granted.resolve(report))
+            .collect();
+        let best = nearest_entries(&reports, &resolutions);
 
         let mut kept = Vec::new();
         let mut left_out = Vec::new();
-        for (part, placements) in parts.iter().zip(&placements) {
+        for (report, resolutions) in reports.iter().zip(&resolutions) {
             let mut files = Files::new();
-            for ((written, file), placement) in part.files.iter().zip(placements) {
-                let path = match *placement {
-                    Placement::Granted { path, mapping }
-                        if !is_namesake(part, file, mapping, path, best[path]) =>
+            for ((written, file), resolution) in report.files.iter().zip(resolutions) {
+                let path = match *resolution {
+                    Resolution::Granted { path, mapping }
+                        if !is_from_other_package(report, file, mapping, path, best[path]) =>
                     {
                         path
                     }
-                    Placement::Ambiguous => written,
+                    Resolution::Ambiguous => written,
                     _ => {
                         left_out.push(written.clone());
                         continue;
@@ -94,8 +98,8 @@ impl<'a> Scope<'a> {
                     .or_default()
                     .merge(file.clone());
             }
-            kept.push(Part {
-                label: part.label.clone(),
+            kept.push(ParsedReport {
+                label: report.label.clone(),
                 files,
             });
         }
@@ -105,19 +109,19 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// For each granted file, the entry whose report lies nearest to it.
-fn best_claims<'a>(
-    parts: &'a [Part],
-    placements: &[Vec<Placement<'a>>],
-) -> HashMap<&'a str, (Affinity, &'a File)> {
+/// Returns, for each granted file, the entry whose report lies nearest to it.
+fn nearest_entries<'a>(
+    reports: &'a [ParsedReport],
+    resolutions: &[Vec<Resolution<'a>>],
+) -> HashMap<&'a str, (Proximity, &'a File)> {
     let mut best = HashMap::new();
-    for (part, placements) in parts.iter().zip(placements) {
-        for (file, placement) in part.files.values().zip(placements) {
-            if let Placement::Granted { path, mapping } = placement {
-                let claim = (affinity(&part.label, *mapping, path), file);
-                let known = best.entry(*path).or_insert(claim);
-                if claim.0 > known.0 {
-                    *known = claim;
+    for (report, resolutions) in reports.iter().zip(resolutions) {
+        for (file, resolution) in report.files.values().zip(resolutions) {
+            if let Resolution::Granted { path, mapping } = resolution {
+                let entry = (proximity(&report.label, *mapping, path), file);
+                let known = best.entry(*path).or_insert(entry);
+                if entry.0 > known.0 {
+                    *known = entry;
                 }
             }
         }
@@ -125,50 +129,53 @@ fn best_claims<'a>(
     best
 }
 
-/// Whether an entry that fits `path` means a file of the same name in a package that is not granted.
-fn is_namesake(
-    part: &Part,
+/// Returns whether an entry that resolves to `path` really refers to a file of the same name in a
+/// package that is not granted.
+fn is_from_other_package(
+    report: &ParsedReport,
     file: &File,
     mapping: Mapping,
     path: &str,
-    best: (Affinity, &File),
+    best: (Proximity, &File),
 ) -> bool {
     if Locator::is_absolute(mapping.written) || file.has_statements() {
         return false;
     }
-    let own = affinity(&part.label, mapping, path);
+    let own = proximity(&report.label, mapping, path);
     if mapping.folder.is_empty() {
-        // The entry spells the whole path, so only other lines can show that it means another file.
-        return own < best.0 && !file.has_lines_of(best.1);
+        // The entry has the whole path, so only a different set of lines can show that it is
+        // another file.
+        return own < best.0 && !file.has_same_lines(best.1);
     }
-    // One module may report on the classes of all the others, and a class's full name is seldom shared.
-    own < best.0 || (own == Affinity::OtherPackage && file.qualified_name.is_none())
+    // One module may report on the classes of all the others, and a class's full name is seldom
+    // shared.
+    own < best.0 || (own == Proximity::OtherPackage && file.qualified_name.is_none())
 }
 
-fn affinity(label: &str, mapping: Mapping, path: &str) -> Affinity {
-    let (folder, file_name) = label.rsplit_once('/').unwrap_or(("", label));
-    let home: Vec<_> = folder
+fn proximity(label: &str, mapping: Mapping, path: &str) -> Proximity {
+    let (folder, report_name) = label.rsplit_once('/').unwrap_or(("", label));
+    let package: Vec<_> = folder
         .split('/')
         .take_while(|name| !OUTPUT_FOLDERS.contains(name))
         .collect();
-    let home = home.join("/");
-    let is_in_a_package = !home.is_empty() && !home.starts_with('$');
-    let stem = file_name.split('.').next();
-    let mut hints = folder
+    let package = package.join("/");
+    let is_in_a_package = !package.is_empty() && !package.starts_with('$');
+    let stem = report_name.split('.').next();
+    // A report outside any package may still be named after one, as `$GOALPOST_OUT/api.xml` is.
+    let is_in_mapping = |hint: &str| mapping.folder.split('/').any(|name| name == hint);
+    let is_named_after_package = folder
         .split('/')
         .chain(stem)
-        .filter(|name| !name.is_empty());
+        .any(|hint| !hint.is_empty() && is_in_mapping(hint));
 
-    if is_in_a_package && path.starts_with(&format!("{home}/")) {
-        Affinity::SamePackage
-    } else if is_in_a_package && home != folder {
-        Affinity::OtherPackage
-    } else if !is_in_a_package
-        && hints.any(|hint| mapping.folder.split('/').any(|name| name == hint))
-    {
-        Affinity::SamePackage
+    if is_in_a_package && path.starts_with(&format!("{package}/")) {
+        Proximity::SamePackage
+    } else if is_in_a_package && package != folder {
+        Proximity::OtherPackage
+    } else if !is_in_a_package && is_named_after_package {
+        Proximity::SamePackage
     } else {
-        Affinity::Unknown
+        Proximity::Unknown
     }
 }
 

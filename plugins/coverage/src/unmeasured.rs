@@ -1,12 +1,14 @@
-//! The granted source files that no report measures. Most tools leave out a file that no test loads.
+//! Lists the granted source files that no report measures. Most tools leave out a file that no test
+//! loads.
 
 use std::collections::HashSet;
 
 use goalpost_sdk::{Inputs, Revision};
 
-use crate::measure::{Files, name};
+use crate::measure::{Files, file_name};
 
-/// A report of one of these extensions could measure the others too.
+/// Groups of extensions that one tool measures. If a report has one of a group, the others are
+/// expected too.
 const FAMILIES: [&[&str]; 3] = [
     &[
         "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte",
@@ -23,11 +25,12 @@ pub fn sources<'a>(inputs: &'a dyn Inputs, measured: &Files) -> Vec<&'a str> {
             extensions.extend(family);
         }
     }
-    // An entry that could not be told from its namesakes may mean any of them.
-    let unplaced: HashSet<_> = measured
+    // An entry that resolved to no single file may be any file of that name, so those count as
+    // measured.
+    let unresolved: HashSet<_> = measured
         .keys()
         .filter(|path| !inputs.is_listed(path))
-        .map(|path| name(path))
+        .map(|path| file_name(path))
         .collect();
 
     let files = inputs
@@ -37,13 +40,15 @@ pub fn sources<'a>(inputs: &'a dyn Inputs, measured: &Files) -> Vec<&'a str> {
     files
         .map(|file| &*file.path)
         .filter(|path| extension(path).is_some_and(|extension| extensions.contains(extension)))
-        .filter(|path| !measured.contains_key(*path) && !unplaced.contains(name(path)))
+        .filter(|path| !measured.contains_key(*path) && !unresolved.contains(file_name(path)))
         .filter(|path| !is_test(path) && !path.ends_with(".d.ts"))
         .collect()
 }
 
 fn extension(path: &str) -> Option<&str> {
-    name(path).rsplit_once('.').map(|(_, extension)| extension)
+    file_name(path)
+        .rsplit_once('.')
+        .map(|(_, extension)| extension)
 }
 
 fn is_test(path: &str) -> bool {

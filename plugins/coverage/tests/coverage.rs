@@ -195,7 +195,8 @@ fn an_empty_or_cut_off_report_never_passes() {
         let whole = fixture(name);
         for end in 0..whole.trim_end().len() {
             let (cut, rest) = whole.split_at(end);
-            // Neither lcov nor Go marks the end of a report, so a cut between records leaves a whole one.
+            // Neither lcov nor Go marks the end of a report, so a cut between records leaves a
+            // whole one.
             let is_between = match name {
                 "go.out" => cut.ends_with('\n') || rest.starts_with('\n'),
                 _ => cut.trim_end().ends_with("end_of_record"),

@@ -1,4 +1,5 @@
-//! A check measures its `files` alone. In each test the granted file is covered worse than the rest.
+//! A check measures its `files` alone. In each test the granted file is covered worse than the
+//! rest.
 
 use std::fmt::Write;
 

@@ -1,7 +1,7 @@
-//! Reads a linter's output, and holds its errors and warnings to limits.
+//! Reads a linter's output, and checks its errors and warnings against limits.
 
 mod formats;
-mod novelty;
+mod pairing;
 mod problem;
 mod rules;
 
@@ -24,7 +24,8 @@ pub struct Options {
 
 impl Check for LintCount {
     type Options = Options;
-    // To tell which file a linter means, and which line has only moved.
+    // The files are needed to resolve the linter's paths, and to recognise a line that has only
+    // moved.
     const FILES: &[&str] = &["**"];
     const NEEDS_RUN: bool = true;
 
@@ -39,7 +40,7 @@ impl Check for LintCount {
         let baseline = inputs
             .outputs(Revision::Baseline)
             .map(|outputs| read(&outputs, Revision::Baseline));
-        Ok(rules::judge(options, baseline, &now, inputs))
+        Ok(rules::check(options, baseline, &now, inputs))
     }
 }
 

@@ -1,10 +1,11 @@
-//! What linters found, whatever their format.
+//! The problems that linters found, whichever format they came in.
 
 use goalpost_sdk::{Finding, text::excerpt};
 
 const SHOWN_CHARS: usize = 400;
 
-/// The rules by which Ruff, flake8, Pylint, mypy and `ShellCheck` say that they cannot read a file.
+/// The rule names with which Ruff, flake8, Pylint, mypy and `ShellCheck` report a file that they
+/// cannot parse.
 const PARSE_RULES: [&str; 8] = [
     "invalid-syntax",
     "SyntaxError",
@@ -23,23 +24,25 @@ pub enum Severity {
     Warning,
 }
 
-/// What a problem kept the linter from checking.
+/// What a problem kept the linter from checking. The derived order puts the widest effect first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Hides {
-    /// Other files too, as a build error does.
-    Others,
-    ItsFile,
-    /// A denied lint fails its crate, so the crates that depend on it, if there are any, go unchecked.
+pub enum Blocks {
+    /// Other files went unchecked too, as they do after a build error.
+    OtherFiles,
+    /// The rest of the problem's own file went unchecked, as it does after a syntax error.
+    OwnFile,
+    /// A denied lint fails its crate, so the crates that depend on it, if there are any, go
+    /// unchecked.
     Dependents,
     #[default]
     Nothing,
 }
 
-impl Hides {
+impl Blocks {
     pub fn by_rule(rule: &str) -> Self {
         let name = rule.rsplit('.').next().unwrap_or(rule);
         if PARSE_RULES.contains(&name) {
-            Self::ItsFile
+            Self::OwnFile
         } else {
             Self::Nothing
         }
@@ -49,13 +52,13 @@ impl Hides {
 #[derive(Default)]
 pub struct Problem {
     pub severity: Severity,
-    pub hides: Hides,
-    /// Empty when it is unknown, or is part of the message.
+    pub blocks: Blocks,
+    /// The rule's name. It is empty if it is unknown, or is already part of the message.
     pub rule: String,
     pub message: String,
-    /// Empty for a problem of the whole project.
+    /// The file, which is empty for a problem of the whole project.
     pub path: String,
-    /// From 1; 0 when it is unknown.
+    /// The line, counting from 1. It is 0 if it is unknown.
     pub line: usize,
 }
 
@@ -84,12 +87,12 @@ impl Problem {
     }
 }
 
-/// All that a check's commands reported.
+/// Everything that a check's commands reported.
 #[derive(Default)]
 pub struct Run {
     pub problems: Vec<Problem>,
-    /// Why there may be more problems than these.
-    pub faults: Vec<Finding>,
+    /// The reasons why `problems` may be incomplete.
+    pub run_errors: Vec<Finding>,
 }
 
 impl Run {
@@ -100,11 +103,12 @@ impl Run {
             .count()
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.faults.is_empty()
+    /// Returns whether the linter got to check every file.
+    pub fn is_complete(&self) -> bool {
+        self.run_errors.is_empty()
             && self
                 .problems
                 .iter()
-                .all(|problem| problem.hides != Hides::Others)
+                .all(|problem| problem.blocks != Blocks::OtherFiles)
     }
 }

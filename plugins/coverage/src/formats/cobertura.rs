@@ -1,20 +1,30 @@
-//! Cobertura XML. Its rates are rounded and its methods repeat their class's lines, so lines are counted by number.
+//! Reads Cobertura XML. Its rates are rounded, and its methods repeat the lines of their class, so
+//! the lines are counted by their numbers.
 
-use std::{io::BufRead, mem};
+use std::mem;
 
 use goalpost_sdk::{
-    Context, Locator, Result,
+    Context, LineScanner, Locator, Result,
     xml::{self, Node},
 };
 
+use super::Format;
 use crate::{
     measure::{File, Files},
     scope::Scope,
 };
 
-/// False for Clover's format, which has the same root.
-pub fn read(input: impl BufRead, scope: &Scope, files: &mut Files) -> Result<bool> {
-    let (mut sources, mut class, mut file) = (Vec::new(), None, File::default());
+pub const FORMAT: Format = Format {
+    find_start: |line| xml::find_root(line, "coverage"),
+    read,
+    is_truncated: super::is_truncated_xml,
+};
+
+/// Returns false for Clover's format, which has the same root element.
+fn read(input: &mut LineScanner, scope: &Scope, files: &mut Files) -> Result<bool> {
+    let mut sources = Vec::new();
+    let mut class = None;
+    let mut file = File::default();
     let mut is_clover = false;
     xml::walk(input, |node| {
         match node {
@@ -39,7 +49,7 @@ pub fn read(input: impl BufRead, scope: &Scope, files: &mut Files) -> Result<boo
             Node::End("class", _) => {
                 if let Some(name) = class.take() {
                     files
-                        .entry(path(&name, &sources, scope))
+                        .entry(resolve_path(&name, &sources, scope))
                         .or_default()
                         .merge(mem::take(&mut file));
                 }
@@ -51,25 +61,27 @@ pub fn read(input: impl BufRead, scope: &Scope, files: &mut Files) -> Result<boo
     Ok(!is_clover)
 }
 
-/// A file's name starts at one of the report's source folders, and the report does not say which.
-fn path(name: &str, sources: &[String], scope: &Scope) -> String {
+/// Resolves a class's file name. It is relative to one of the report's source folders, and the
+/// report does not say which.
+fn resolve_path(name: &str, sources: &[String], scope: &Scope) -> String {
+    if Locator::is_absolute(name) {
+        return Locator::tidy(name);
+    }
     let under = |source: &String| Locator::tidy(&format!("{source}/{name}"));
-    match sources {
-        _ if Locator::is_absolute(name) => Locator::tidy(name),
-        [only] => under(only),
-        _ => {
-            let known = sources
-                .iter()
-                .map(under)
-                .filter_map(|path| Some((scope.locator.find(&path, "")?, path)));
-            // A path that ends with the whole of a file's path beats one that only ends as that file does.
-            let best = known.min_by_key(|(file, path)| !path.ends_with(file));
-            match (best, sources.first()) {
-                (Some((_, path)), _) => path,
-                // The bare name could be taken for a granted file in any folder.
-                (None, Some(first)) if !scope.is_whole_report => under(first),
-                (None, _) => Locator::tidy(name),
-            }
-        }
+    if let [only] = sources {
+        return under(only);
+    }
+    let in_workspace = sources
+        .iter()
+        .map(under)
+        .filter_map(|path| Some((scope.locator.find(&path, "")?, path)));
+    // A candidate that ends with a file's whole path is better than one that shares only a suffix
+    // with it.
+    let best = in_workspace.min_by_key(|(file, path)| !path.ends_with(file));
+    match (best, sources.first()) {
+        (Some((_, path)), _) => path,
+        // The name gets a folder, because on its own it could match a granted file in any folder.
+        (None, Some(first)) if !scope.is_whole_report => under(first),
+        (None, _) => Locator::tidy(name),
     }
 }

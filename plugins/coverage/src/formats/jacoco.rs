@@ -1,32 +1,44 @@
-//! `JaCoCo` XML. As in its own line counter, a line is covered when any of its instructions is.
+//! Reads `JaCoCo` XML. As in `JaCoCo`'s own line counter, a line is covered when any of its
+//! instructions is.
 
-use std::{io::BufRead, mem};
+use std::mem;
 
 use goalpost_sdk::{
-    Context, Locator, Result,
+    Context, LineScanner, Locator, Result,
     xml::{self, Node},
 };
 
-use crate::measure::{File, Files};
+use super::Format;
+use crate::{
+    measure::{File, Files},
+    scope::Scope,
+};
 
-/// False for another tool's `report`.
-pub fn read(input: impl BufRead, files: &mut Files) -> Result<bool> {
-    // Groups are modules, which may each have a file of one name.
-    let (mut path, mut file) = (Vec::new(), File::default());
+pub const FORMAT: Format = Format {
+    find_start: |line| xml::find_root(line, "report"),
+    read,
+    is_truncated: super::is_truncated_xml,
+};
+
+/// Returns false for another tool's document that has the same root element.
+fn read(input: &mut LineScanner, _: &Scope, files: &mut Files) -> Result<bool> {
+    // The path includes the groups, because they are modules and several may have a file of the
+    // same name.
+    let mut path = Vec::new();
+    let mut file = File::default();
     let mut is_jacoco = false;
     xml::walk(input, |node| {
         match node {
             Node::Start(element) => match element.name() {
                 "group" | "package" | "sourcefile" => {
-                    path.push(element.attribute("name").unwrap_or_default())
+                    path.push(element.attribute("name").unwrap_or_default());
                 }
                 "sessioninfo" | "counter" => is_jacoco = true,
                 "line" if !path.is_empty() => {
                     let number = |name| element.attribute(name)?.parse::<u32>().ok();
-                    file.add_line(
-                        number("nr").context("a line lacks its `nr`")?,
-                        number("ci").is_some_and(|ci| ci > 0),
-                    );
+                    let line = number("nr").context("a line lacks its `nr`")?;
+                    let covered_instructions = number("ci").unwrap_or(0);
+                    file.add_line(line, covered_instructions > 0);
                     is_jacoco = true;
                 }
                 _ => {}
@@ -34,7 +46,7 @@ pub fn read(input: impl BufRead, files: &mut Files) -> Result<bool> {
             Node::End(name @ ("group" | "package" | "sourcefile"), _) => {
                 if name == "sourcefile" {
                     let join =
-                        |parts: &[String]| Locator::tidy(parts.join("/").trim_start_matches('/'));
+                        |names: &[String]| Locator::tidy(names.join("/").trim_start_matches('/'));
                     file.qualified_name = Some(join(&path[path.len().saturating_sub(2)..]));
                     files
                         .entry(join(&path))

@@ -1,60 +1,73 @@
-//! Checkstyle XML, which many other linters write too.
+//! Reads Checkstyle XML, which many other linters write too.
 
 use std::io::BufRead;
 
 use goalpost_sdk::{
-    Result,
-    xml::{self, Node},
+    LineScanner, Result,
+    xml::{self, Element, Node},
 };
 
-use crate::problem::{Hides, Problem, Severity};
+use super::source::Source;
+use crate::problem::{Blocks, Problem, Severity};
 
-pub fn read(input: impl BufRead, problems: &mut Vec<Problem>) -> Result<()> {
+pub fn try_read(line: &str, input: &mut LineScanner, source: &mut Source) -> bool {
+    let Some(start) = xml::find_root(line, "checkstyle") else {
+        return false;
+    };
+    input.consume(start);
+    source.has_document = true;
+    let outcome = read(input, &mut source.problems);
+    if let Err(error) = outcome {
+        source.add_error(&error.to_string());
+    }
+    true
+}
+
+fn read(input: impl BufRead, problems: &mut Vec<Problem>) -> Result<()> {
     let mut path = String::new();
     xml::walk(input, |node| {
         match node {
             Node::Start(element) if element.name() == "file" => {
-                path = element.attribute("name").unwrap_or_default()
+                path = element.attribute("name").unwrap_or_default();
             }
             Node::Start(element) if element.name() == "error" => {
-                let severity = match element
-                    .attribute("severity")
-                    .unwrap_or_default()
-                    .to_lowercase()
-                    .as_str()
-                {
-                    "ignore" => return Ok(()),
-                    "warning" | "info" => Severity::Warning,
-                    _ => Severity::Error,
-                };
-                let source = element.attribute("source").unwrap_or_default();
-                let message = element.attribute("message").unwrap_or_default();
-                let is_unparsed = message.starts_with("Parsing error:")
-                    || message.starts_with("Got an exception");
-                problems.push(Problem {
-                    severity,
-                    hides: if is_unparsed {
-                        Hides::ItsFile
-                    } else {
-                        Hides::by_rule(&source)
-                    },
-                    rule: source.rsplit('.').next().unwrap_or_default().to_owned(),
-                    message,
-                    path: path.clone(),
-                    line: element
-                        .attribute("line")
-                        .and_then(|line| line.parse().ok())
-                        .unwrap_or(0),
-                });
+                problems.extend(problem(&element, &path));
             }
-            Node::End("exception", trace) => problems.push(Problem {
-                hides: Hides::ItsFile,
-                message: trace.lines().next().unwrap_or_default().to_owned(),
+            Node::End("exception", stack_trace) => problems.push(Problem {
+                blocks: Blocks::OwnFile,
+                message: stack_trace.lines().next().unwrap_or_default().to_owned(),
                 path: path.clone(),
                 ..Problem::default()
             }),
             _ => {}
         }
         Ok(())
+    })
+}
+
+/// Reads an `<error>` element. Returns `None` if its severity is `ignore`.
+fn problem(element: &Element, path: &str) -> Option<Problem> {
+    let attribute = |name| element.attribute(name).unwrap_or_default();
+    let severity = match attribute("severity").to_lowercase().as_str() {
+        "ignore" => return None,
+        "warning" | "info" => Severity::Warning,
+        _ => Severity::Error,
+    };
+    let source = attribute("source");
+    let message = attribute("message");
+    let is_parse_error =
+        message.starts_with("Parsing error:") || message.starts_with("Got an exception");
+    let blocks = if is_parse_error {
+        Blocks::OwnFile
+    } else {
+        Blocks::by_rule(&source)
+    };
+    Some(Problem {
+        severity,
+        blocks,
+        rule: source.rsplit('.').next().unwrap_or_default().to_owned(),
+        message,
+        path: path.to_owned(),
+        line: attribute("line").parse().unwrap_or(0),
     })
 }

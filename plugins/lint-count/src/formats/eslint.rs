@@ -1,8 +1,9 @@
-//! What `eslint --format json` prints. Suppressed messages are in a list of their own, which is not read.
+//! Reads the output of `eslint --format json`. It lists suppressed messages separately, and those
+//! are not read.
 
 use serde::Deserialize;
 
-use crate::problem::{Hides, Problem, Severity};
+use crate::problem::{Blocks, Problem, Severity};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,32 +24,31 @@ struct Message {
     fatal: bool,
 }
 
-/// `None` for another tool's array.
+/// Returns `None` if the array is another tool's.
 pub fn problems(files: Vec<File>) -> Option<Vec<Problem>> {
     let mut problems = Vec::new();
     for file in files {
         let path = file.file_path?;
-        problems.extend(
-            file.messages?
-                .into_iter()
-                .filter(|message| message.severity > 0)
-                .map(|message| Problem {
-                    severity: if message.severity == 1 {
-                        Severity::Warning
-                    } else {
-                        Severity::Error
-                    },
-                    hides: if message.fatal {
-                        Hides::ItsFile
-                    } else {
-                        Hides::Nothing
-                    },
-                    rule: message.rule_id.unwrap_or_default(),
-                    message: message.text,
-                    path: path.clone(),
-                    line: message.line.unwrap_or(0),
-                }),
-        );
+        for message in file.messages? {
+            let severity = match message.severity {
+                0 => continue,
+                1 => Severity::Warning,
+                _ => Severity::Error,
+            };
+            let blocks = if message.fatal {
+                Blocks::OwnFile
+            } else {
+                Blocks::Nothing
+            };
+            problems.push(Problem {
+                severity,
+                blocks,
+                rule: message.rule_id.unwrap_or_default(),
+                message: message.text,
+                path: path.clone(),
+                line: message.line.unwrap_or(0),
+            });
+        }
     }
     Some(problems)
 }

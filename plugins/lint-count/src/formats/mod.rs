@@ -1,58 +1,52 @@
-//! Finds the problems among a command's reports and output, and the reasons to doubt them.
+//! Finds the problems among a command's reports and output, and notices when they may be
+//! incomplete.
+//!
+//! To add a format, write a module with a [`TryRead`] function, and add that to [`FORMATS`].
+//! Formats that cannot be told apart before their JSON is parsed share the entry of `json`.
 
 mod checkstyle;
 mod eslint;
+mod heuristics;
+mod json;
 mod rustc;
 mod sarif;
-mod signs;
 mod source;
 mod text;
 
-use goalpost_sdk::{Finding, Locator, Output};
+use goalpost_sdk::{Finding, LineScanner, Locator, Output};
 
 use self::source::Source;
 use crate::problem::{Run, Severity};
 
-const HOW: &str = "Have the linter write SARIF, Checkstyle XML, rustc JSON, ESLint JSON or `file:line: message` lines, \
-                   as `ruff check --output-format=sarif`, `cargo clippy --message-format=json` and `eslint --format \
-                   json` do.";
+/// The formats are tried on each line, in this order.
+const FORMATS: &[TryRead] = &[checkstyle::try_read, json::try_read, text::try_read];
 
-/// The exit codes from here on are those of a command that timed out, could not start or was killed.
+/// If a report in one format starts on `line`, reads it into `source` and returns true. `input` is
+/// still at the start of that line, and the caller skips the rest of whichever line the report ends
+/// on.
+type TryRead = fn(line: &str, input: &mut LineScanner, source: &mut Source) -> bool;
+
+const ADVICE: &str = "Have the linter write SARIF, Checkstyle XML, rustc JSON, ESLint JSON or \
+                      `file:line: message` lines, as `ruff check --output-format=sarif`, `cargo \
+                      clippy --message-format=json` and `eslint --format json` do.";
+
+/// An exit code of this or more means that the command timed out, could not start or was killed.
 const FIRST_ABNORMAL_EXIT: i32 = 124;
 
 pub fn read_all(outputs: &[Output], workspace: &Locator) -> Run {
     let mut run = Run::default();
     for output in outputs {
-        let mut reports: Vec<_> = output.reports.iter().map(Source::report).collect();
-        let mut streams = vec![
-            Source::stream("stdout", &output.stdout),
-            Source::stream("stderr", &output.stderr),
-        ];
-        let in_files = reports.iter().any(Source::is_report);
-        let mut faults = Vec::new();
-        // A linter that writes a file still says on its streams that it crashed, as a failing test does.
-        if !(in_files && output.reports_failed_test()) {
-            faults.extend(streams.iter().filter_map(|stream| stream.crash.clone()));
+        let (sources, errors) = read_command(output);
+        if !errors.is_empty() {
+            run.run_errors.extend(errors.into_iter().map(Finding::new));
+            run.run_errors.extend(output.tails());
         }
-        if !in_files {
-            reports.append(&mut streams);
-        }
-        faults.extend(
-            reports
-                .iter_mut()
-                .flat_map(|source| source.faults.drain(..)),
-        );
-        if faults.is_empty() {
-            faults.extend(doubt(output, &reports));
-        }
-        if !faults.is_empty() {
-            run.faults
-                .extend(faults.into_iter().map(Finding::new).chain(output.tails()));
-        }
-        for source in reports {
+        for source in sources {
             for mut problem in source.problems {
-                let found = workspace.find(&problem.path, &source.label);
-                problem.path = found.map_or_else(|| Locator::tidy(&problem.path), str::to_owned);
+                problem.path = match workspace.find(&problem.path, &source.label) {
+                    Some(path) => path.to_owned(),
+                    None => Locator::tidy(&problem.path),
+                };
                 run.problems.push(problem);
             }
         }
@@ -60,11 +54,39 @@ pub fn read_all(outputs: &[Output], workspace: &Locator) -> Run {
     run
 }
 
-/// Why sources that read well are still not the whole answer.
-fn doubt(output: &Output, sources: &[Source]) -> Option<String> {
-    let (label, exit_code) = (output.label(), output.exit_code);
+/// Returns the sources whose problems count, and the reasons why those may be incomplete. The
+/// streams count only if no file holds a report.
+fn read_command(output: &Output) -> (Vec<Source>, Vec<String>) {
+    let mut sources: Vec<_> = output.reports.iter().map(Source::report).collect();
+    let streams = [
+        Source::stream("stdout", &output.stdout),
+        Source::stream("stderr", &output.stderr),
+    ];
+    let has_report_file = sources.iter().any(Source::is_report);
+    let mut errors = Vec::new();
+    // A linter that writes a file still reports a crash on its streams. But a failed test in the
+    // same command prints a traceback there too, and then the streams prove nothing.
+    if !(has_report_file && output.reports_failed_test()) {
+        errors.extend(streams.iter().filter_map(|stream| stream.crash.clone()));
+    }
+    if !has_report_file {
+        sources.extend(streams);
+    }
+    for source in &mut sources {
+        errors.append(&mut source.run_errors);
+    }
+    if errors.is_empty() {
+        errors.extend(why_incomplete(output, &sources));
+    }
+    (sources, errors)
+}
+
+/// Says why sources that were parsed without an error may still not hold every problem.
+fn why_incomplete(output: &Output, sources: &[Source]) -> Option<String> {
+    let label = output.label();
+    let exit_code = output.exit_code;
     let problems = || sources.iter().flat_map(|source| &source.problems);
-    // Checkstyle exits with its number of errors.
+    // Checkstyle's exit code is its number of errors, which can look like an abnormal exit.
     let errors = problems()
         .filter(|problem| problem.severity == Severity::Error)
         .count();
@@ -76,29 +98,26 @@ fn doubt(output: &Output, sources: &[Source]) -> Option<String> {
     if !sources.iter().any(Source::is_report) {
         if exit_code != 0 {
             return Some(format!(
-                "{label} exited with {exit_code} and named no problem in a known format. {HOW}"
+                "{label} exited with {exit_code} and named no problem in a known format. {ADVICE}"
             ));
         }
-        let unread = sources.iter().find(|source| source.has_unread)?;
+        let unparsed = sources.iter().find(|source| source.has_unparsed)?;
         return Some(format!(
-            "{} holds no report in a known format, and does not look like a clean run. {HOW}",
-            unread.label
+            "{} holds no report in a known format, and does not look like a clean run. {ADVICE}",
+            unparsed.label
         ));
     }
     let is_text = !sources.iter().any(|source| source.has_document);
-    if is_text
-        && output
-            .stderr
-            .lines()
-            .any(|line| line.starts_with("error: could not compile"))
-    {
+    let is_build_failure = |line: String| line.starts_with("error: could not compile");
+    if is_text && output.stderr.lines().any(is_build_failure) {
         return Some(format!(
-            "the build failed, and Cargo's text does not tell lints from other errors. {HOW}"
+            "the build failed, and Cargo's text does not tell lints from other errors. {ADVICE}"
         ));
     }
-    let is_explained =
-        exit_code == 0 || problems().next().is_some() || output.reports_failed_test();
-    (!is_explained).then(|| {
-        format!("{label} exited with {exit_code}, which no problem in its report explains")
-    })
+    if exit_code == 0 || problems().next().is_some() || output.reports_failed_test() {
+        return None;
+    }
+    Some(format!(
+        "{label} exited with {exit_code}, which no problem in its report explains"
+    ))
 }
