@@ -1,4 +1,4 @@
-//! The task list items of one Markdown file.
+//! Parses the task list items of one Markdown file.
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -6,21 +6,23 @@ use goalpost_sdk::text::LineCounter;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 
-use crate::near_miss::{self, Likeness};
+use crate::malformed::{self, Confidence};
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 pub enum State {
     Done,
     Open,
-    /// Meant as an item, but Markdown does not read it as one. It counts as open, whatever its box holds.
-    NearMiss,
-    /// Like an item, but it may well be an example or other text. It is named, and not counted.
-    Doubtful,
+    /// The line was meant as an item, but Markdown does not read it as one. It counts as open,
+    /// whatever its box holds.
+    Malformed,
+    /// The line looks like an item, but may be an example or other text. It is reported, and not
+    /// counted.
+    Uncertain,
 }
 
 #[derive(Deserialize, Serialize)]
 pub struct Item {
-    /// Its first paragraph, without markup.
+    /// The item's first paragraph, without markup.
     pub text: String,
     pub line: usize,
     pub state: State,
@@ -32,10 +34,10 @@ impl Item {
     }
 }
 
-/// What the Markdown parser makes of a file.
+/// The byte ranges in which the Markdown parser found checkboxes, code and comments.
 #[derive(Default)]
 struct Layout {
-    /// Where the box of each well-formed item starts.
+    /// The offset of the box of each well-formed item.
     boxes: BTreeSet<usize>,
     /// Fenced code, inline code and comments, in which nothing is an item.
     examples: Vec<Range<usize>>,
@@ -48,13 +50,14 @@ struct Layout {
 pub fn parse(markdown: &str) -> Vec<Item> {
     // `CommonMark` ends a line at a lone carriage return too.
     let markdown = markdown.replace('\r', "\n");
-    let (mut items, starts) = near_misses(&markdown, &Layout::of(&markdown));
+    let (mut items, starts) = malformed_items(&markdown, &Layout::of(&markdown));
 
     let mut events = parser(&markdown).into_offset_iter();
     let mut lines = LineCounter::new(&markdown);
     while let Some((event, span)) = events.next() {
         if let Event::TaskListMarker(done) = event {
-            // To the parser, a near miss on the next line is more of this item's paragraph.
+            // The parser reads a malformed item on the next line as part of this item's paragraph,
+            // so the text has to stop there.
             let end = starts
                 .range(span.end..)
                 .next()
@@ -81,60 +84,72 @@ fn parser(markdown: &str) -> Parser<'_> {
     )
 }
 
-/// The lines that look like items and are none, and the offsets at which they start.
-fn near_misses(markdown: &str, layout: &Layout) -> (Vec<Item>, BTreeSet<usize>) {
-    let mut found = Vec::new();
-    let mut start = 0;
-    for (index, line) in markdown.split('\n').enumerate() {
-        let is_item = layout
-            .boxes
-            .range(start..start + line.len())
-            .next()
-            .is_some();
-        if let Some(miss) = near_miss::find(line).filter(|_| !is_item) {
-            let at = start + miss.offset;
-            let likeness = match miss.likeness {
-                _ if contains(&layout.examples, at) => None,
-                _ if contains(&layout.unclosed, at) => Some(Likeness::Faint),
-                likeness if contains(&layout.indented, at) => Some(likeness.min(Likeness::InAList)),
-                likeness => Some(likeness),
-            };
-            found.extend(likeness.map(|likeness| (start, index + 1, miss.text, likeness)));
-        }
-        start += line.len() + 1;
-    }
-
+/// Returns the lines that look like items but that Markdown does not read as items, and the offsets
+/// at which those lines start.
+fn malformed_items(markdown: &str, layout: &Layout) -> (Vec<Item>, BTreeSet<usize>) {
+    let candidates = candidates(markdown, layout);
     let is_task_list = !layout.boxes.is_empty()
-        || found
+        || candidates
             .iter()
-            .any(|(.., likeness)| *likeness == Likeness::Clear);
-    let least_counted = if is_task_list {
-        Likeness::InAList
+            .any(|candidate| candidate.confidence == Confidence::High);
+    let min_confidence = if is_task_list {
+        Confidence::Medium
     } else {
-        Likeness::Clear
+        Confidence::High
     };
-    let item = |&(_, line, text, likeness): &(usize, usize, &str, Likeness)| {
-        let state = if likeness >= least_counted {
-            State::NearMiss
+    let mut items = Vec::new();
+    let mut starts = BTreeSet::new();
+    for candidate in candidates {
+        let state = if candidate.confidence >= min_confidence {
+            State::Malformed
         } else {
-            State::Doubtful
+            State::Uncertain
         };
-        // As the text of a proper item, it has the words that it will have once it is mended.
-        let mended = format!("- [ ] {text}");
-        let events = parser(&mended).skip_while(|event| !matches!(event, Event::TaskListMarker(_)));
-        Item {
+        // The text is parsed as a well-formed item, so that it stays the same once the line is
+        // fixed.
+        let fixed = format!("- [ ] {}", candidate.text);
+        let events = parser(&fixed).skip_while(|event| !matches!(event, Event::TaskListMarker(_)));
+        items.push(Item {
             text: first_paragraph(events.skip(1)),
-            line,
+            line: candidate.line,
             state,
-        }
-    };
-    (
-        found.iter().map(item).collect(),
-        found.iter().map(|(start, ..)| *start).collect(),
-    )
+        });
+        starts.insert(candidate.line_start);
+    }
+    (items, starts)
 }
 
-/// `spans` are in order, and do not overlap.
+/// A line that may be a malformed item.
+struct Candidate<'a> {
+    line: usize,
+    line_start: usize,
+    text: &'a str,
+    confidence: Confidence,
+}
+
+fn candidates<'a>(markdown: &'a str, layout: &Layout) -> Vec<Candidate<'a>> {
+    let mut candidates = Vec::new();
+    let mut line_start = 0;
+    for (index, line) in markdown.split('\n').enumerate() {
+        let line_end = line_start + line.len();
+        let is_well_formed = layout.boxes.range(line_start..line_end).next().is_some();
+        if !is_well_formed
+            && let Some(found) = malformed::find(line)
+            && let Some(ceiling) = layout.max_confidence_at(line_start + found.offset)
+        {
+            candidates.push(Candidate {
+                line: index + 1,
+                line_start,
+                text: found.text,
+                confidence: found.confidence.min(ceiling),
+            });
+        }
+        line_start = line_end + 1;
+    }
+    candidates
+}
+
+/// Returns whether any of `spans` holds `at`. They must be sorted and must not overlap.
 fn contains(spans: &[Range<usize>], at: usize) -> bool {
     spans
         .get(spans.partition_point(|span| span.end <= at))
@@ -146,11 +161,13 @@ impl Layout {
         let mut layout = Self::default();
         for (event, span) in parser(markdown).into_offset_iter() {
             match event {
-                Event::TaskListMarker(_) => drop(layout.boxes.insert(span.start)),
+                Event::TaskListMarker(_) => {
+                    layout.boxes.insert(span.start);
+                }
                 Event::Code(_) | Event::InlineHtml(_) => layout.examples.push(span),
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) => layout.indented.push(span),
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-                    layout.add_fenced(markdown, span)
+                    layout.add_fenced(markdown, span);
                 }
                 Event::Start(Tag::HtmlBlock) => layout.add_html(markdown, span),
                 _ => {}
@@ -159,18 +176,32 @@ impl Layout {
         layout
     }
 
+    /// Returns the most confidence that a box at `offset` can have, or `None` if it is in an
+    /// example.
+    fn max_confidence_at(&self, offset: usize) -> Option<Confidence> {
+        if contains(&self.examples, offset) {
+            None
+        } else if contains(&self.unclosed, offset) {
+            Some(Confidence::Low)
+        } else if contains(&self.indented, offset) {
+            Some(Confidence::Medium)
+        } else {
+            Some(Confidence::High)
+        }
+    }
+
     fn add_fenced(&mut self, markdown: &str, span: Range<usize>) {
         let block = markdown[span.clone()].trim_end();
         let is_closed = block.ends_with("```") || block.ends_with("~~~");
         if is_closed {
-            &mut self.examples
+            self.examples.push(span);
         } else {
-            &mut self.unclosed
+            self.unclosed.push(span);
         }
-        .push(span);
     }
 
-    /// Items in other HTML, such as `<details>` with no blank line after it, are near misses.
+    /// Records the comments, `<pre>` and `<script>` elements in an HTML block. Items in other HTML,
+    /// such as `<details>` with no blank line after it, count as malformed.
     fn add_html(&mut self, markdown: &str, span: Range<usize>) {
         const VERBATIM: [(&str, &str); 3] = [
             ("<!--", "-->"),

@@ -1,4 +1,4 @@
-//! Holds one value in a command's JSON output to the options.
+//! Checks one value in a command's JSON output against `equals`, `min` and `max`.
 
 use goalpost_sdk::{Blob, Result, bail, ensure, text::excerpt};
 use serde_json::Value;
@@ -7,19 +7,19 @@ use crate::Options;
 
 const SHOWN_CHARS: usize = 100;
 
-pub struct Reading {
+pub struct ValueCheck {
     pub holds: bool,
     pub summary: String,
     pub number: Option<f64>,
 }
 
 pub fn validate(options: &Options) -> Result<()> {
-    let demands = [
+    let constraints = [
         ("equals", options.equals.is_some()),
         ("min", options.min.is_some()),
         ("max", options.max.is_some()),
     ];
-    match (&options.json, demands.iter().find(|(_, given)| *given)) {
+    match (&options.json, constraints.iter().find(|(_, given)| *given)) {
         (None, None) => {}
         (None, Some((key, _))) => bail!("`{key}` needs `json`, a pointer to the value"),
         (Some(_), None) => bail!("`json` needs `equals`, `min` or `max`"),
@@ -34,18 +34,18 @@ pub fn validate(options: &Options) -> Result<()> {
     Ok(())
 }
 
-pub fn read(options: &Options, pointer: &str, stdout: &Blob) -> Reading {
-    let absent = |summary| Reading {
+pub fn check(options: &Options, pointer: &str, stdout: &Blob) -> ValueCheck {
+    let failed = |summary| ValueCheck {
         holds: false,
         summary,
         number: None,
     };
     let document: Value = match stdout.json() {
         Ok(document) => document,
-        Err(error) => return absent(format!("stdout is not JSON ({error})")),
+        Err(error) => return failed(format!("stdout is not JSON ({error})")),
     };
     let Some(value) = document.pointer(pointer) else {
-        return absent(format!("the JSON has nothing at {pointer}"));
+        return failed(format!("the JSON has nothing at {pointer}"));
     };
     let subject = if pointer.is_empty() {
         "the JSON"
@@ -57,26 +57,25 @@ pub fn read(options: &Options, pointer: &str, stdout: &Blob) -> Reading {
             Some(items.len() as f64),
             format!("an array of {}", items.len()),
         ),
-        _ => (value.as_f64(), shown(value)),
+        _ => (value.as_f64(), display(value)),
     };
-    let unmet = unmet_demand(options, value, number);
-    Reading {
+    let unmet = unmet_constraint(options, value, number);
+    ValueCheck {
         holds: unmet.is_none(),
         summary: match unmet {
-            Some(demand) => format!("{subject} is {seen} but must be {demand}"),
+            Some(constraint) => format!("{subject} is {seen} but must be {constraint}"),
             None => format!("{subject} is {seen}"),
         },
         number,
     }
 }
 
-fn unmet_demand(options: &Options, value: &Value, number: Option<f64>) -> Option<String> {
-    if let Some(expected) = options
-        .equals
-        .as_ref()
-        .filter(|expected| !same(expected, value))
+/// Describes what the value must be, if it breaks one of the options.
+fn unmet_constraint(options: &Options, value: &Value, number: Option<f64>) -> Option<String> {
+    if let Some(expected) = &options.equals
+        && !json_eq(expected, value)
     {
-        return Some(shown(expected));
+        return Some(display(expected));
     }
     match (number, options.min, options.max) {
         (None, Some(_), _) | (None, _, Some(_)) => Some("a number or an array".to_owned()),
@@ -86,24 +85,25 @@ fn unmet_demand(options: &Options, value: &Value, number: Option<f64>) -> Option
     }
 }
 
-/// JSON has one kind of number, so 1 is 1.0.
-fn same(a: &Value, b: &Value) -> bool {
+/// Compares two values. Unlike `==`, it takes 1 and 1.0 to be equal, because JSON has one kind of
+/// number.
+fn json_eq(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
             a.as_f64() == b.as_f64()
         }
         (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| json_eq(a, b))
         }
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len()
                 && a.iter()
-                    .all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+                    .all(|(key, a)| b.get(key).is_some_and(|b| json_eq(a, b)))
         }
         _ => a == b,
     }
 }
 
-fn shown(value: &Value) -> String {
+fn display(value: &Value) -> String {
     excerpt(&value.to_string(), SHOWN_CHARS)
 }

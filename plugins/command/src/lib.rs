@@ -7,7 +7,7 @@ use goalpost_sdk::{Check, Inputs, Output, Pattern, Report, Result, Status, expor
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// `EX_TEMPFAIL` in sysexits.h.
+/// The exit code that means "pending". It is `EX_TEMPFAIL` in sysexits.h.
 const TRY_AGAIN_LATER: i32 = 75;
 
 pub struct Command;
@@ -27,7 +27,7 @@ pub struct Options {
     max: Option<f64>,
 }
 
-struct Judged<'a> {
+struct CommandResult<'a> {
     output: &'a Output,
     status: Status,
     summary: String,
@@ -44,23 +44,23 @@ impl Check for Command {
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let outputs = inputs.commands()?;
-        let mut judged: Vec<_> = outputs
+        let mut results: Vec<_> = outputs
             .iter()
-            .map(|output| judge(options, output))
+            .map(|output| check_command(options, output))
             .collect();
-        judged.sort_by_key(|command| match command.status {
+        results.sort_by_key(|command| match command.status {
             Status::Fail => 0,
             Status::Pending => 1,
             Status::Pass => 2,
         });
-        let worst = &judged[0];
-        let summaries: Vec<_> = judged
+        let worst = &results[0];
+        let summaries: Vec<_> = results
             .iter()
             .map(|command| command.summary.as_str())
             .collect();
         let report = Report::new(worst.status, summaries.join("; "))
             .metric("exit-code", worst.output.exit_code)
-            .findings(judged.iter().flat_map(|command| command.output.tails()));
+            .findings(results.iter().flat_map(|command| command.output.tails()));
         Ok(match worst.number {
             Some(number) => report.metric("value", number),
             None => report,
@@ -68,7 +68,7 @@ impl Check for Command {
     }
 }
 
-fn judge<'a>(options: &Options, output: &'a Output) -> Judged<'a> {
+fn check_command<'a>(options: &Options, output: &'a Output) -> CommandResult<'a> {
     let mut clauses = vec![format!(
         "{} exited with {}",
         output.label(),
@@ -84,10 +84,10 @@ fn judge<'a>(options: &Options, output: &'a Output) -> Judged<'a> {
                 clauses.push(format!("stdout {verb} `{}`", pattern.as_str()));
             }
             if let Some(pointer) = &options.json {
-                let reading = json::read(options, pointer, &output.stdout);
-                holds &= reading.holds;
-                number = reading.number;
-                clauses.push(reading.summary);
+                let checked = json::check(options, pointer, &output.stdout);
+                holds &= checked.holds;
+                number = checked.number;
+                clauses.push(checked.summary);
             }
             Status::pass_if(holds)
         }
@@ -97,7 +97,7 @@ fn judge<'a>(options: &Options, output: &'a Output) -> Judged<'a> {
         }
         _ => Status::Fail,
     };
-    Judged {
+    CommandResult {
         output,
         status,
         summary: clauses.join(", "),

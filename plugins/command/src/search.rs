@@ -3,7 +3,8 @@
 use goalpost_sdk::{Blob, Pattern};
 
 const WINDOW_BYTES: usize = 8 << 20;
-/// A match that is no longer than this is found wherever it lies.
+/// How much of one window is kept for the next. A match that is no longer than this is found
+/// wherever it lies.
 const OVERLAP_BYTES: usize = 1 << 20;
 
 pub fn is_match(pattern: &Pattern, output: &Blob) -> bool {
@@ -16,7 +17,8 @@ pub fn is_match(pattern: &Pattern, output: &Blob) -> bool {
         }
         window.push_str(&line);
         if window.len() > WINDOW_BYTES {
-            // The edges of a window are not those of the output, so `\A` and `\z` must not see them.
+            // The edges of a window are not those of the output, so `\A` and `\z` must not see
+            // them.
             let end = window.len();
             window.push('\n');
             if pattern
@@ -30,7 +32,8 @@ pub fn is_match(pattern: &Pattern, output: &Blob) -> bool {
             start = window.ceil_char_boundary(1);
         }
     }
-    // People write `done\n` too, so a match may take in the final newline, but not start after it.
+    // Patterns such as `done\n` are common, so a match may include the final newline, but may not
+    // start after it.
     let end = window.len();
     pattern.is_match_at(&window, start)
         || pattern

@@ -1,10 +1,10 @@
-//! Counts files, lines, words or matches, and holds the count to limits.
+//! Counts files, lines, words or matches, and checks the count against limits.
 
-mod census;
 mod count;
 mod limits;
 mod options;
-mod sieve;
+mod prefilter;
+mod totals;
 
 use goalpost_sdk::{Check, Inputs, Report, Result, Scan, export};
 
@@ -21,7 +21,7 @@ impl Check for FileTally {
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        limits::judge(options, inputs)
+        limits::check(options, inputs)
     }
 }
 

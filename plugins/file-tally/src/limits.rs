@@ -1,4 +1,4 @@
-//! Holds the counts to the limits, and says where they break them.
+//! Checks the counts against the limits, and reports the files that break them.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
@@ -8,54 +8,55 @@ use goalpost_sdk::{
 };
 
 use crate::{
-    census::Census,
     count::{self, Content, Tally},
     options::{Options, Unit},
+    totals::Totals,
 };
 
 const SHOWN_BINARIES: usize = 5;
 
-struct Audit<'a> {
+/// Applies one limit after another, and collects the parts of the report.
+struct LimitChecker<'a> {
     options: &'a Options,
     inputs: &'a dyn Inputs,
-    now: &'a Census,
+    now: &'a Totals,
     /// One clause of the summary for each limit.
     clauses: Vec<String>,
-    broken: bool,
+    has_failed: bool,
     offending: BTreeSet<String>,
     findings: Vec<Finding>,
 }
 
-pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-    let now = Census::take(options, inputs, Revision::Current)?;
+pub fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
+    let now = Totals::collect(options, inputs, Revision::Current)?;
     let total = now.total();
     let files = inputs.files(Revision::Current).len() - now.binaries.len();
-    let mut audit = Audit {
+    let mut checker = LimitChecker {
         options,
         inputs,
         now: &now,
         clauses: Vec::new(),
-        broken: false,
+        has_failed: false,
         offending: BTreeSet::new(),
         findings: Vec::new(),
     };
 
     if files == 0 && options.unit() != Unit::Files {
-        audit.state(false, "`files` matches no text file".to_owned());
+        checker.add_clause(false, "`files` matches no text file".to_owned());
     }
-    audit.lost_files();
-    audit.each_file();
+    checker.check_lost_files();
+    checker.check_each_file();
     if options.no_increase {
-        audit.no_increase(&Census::take(options, inputs, Revision::Baseline)?);
+        checker.check_no_increase(&Totals::collect(options, inputs, Revision::Baseline)?);
     }
-    audit.bounds(total);
-    if audit.clauses.is_empty() {
-        audit.clauses.push("no limit is set".to_owned());
+    checker.check_total(total);
+    if checker.clauses.is_empty() {
+        checker.clauses.push("no limit is set".to_owned());
     }
-    audit.allowed_removals();
-    audit.unread_files();
+    checker.note_allowed_removals();
+    checker.note_binary_files();
 
-    let mut measure = audit.amount(total);
+    let mut measure = checker.amount(total);
     if let Some(pattern) = &options.pattern {
         let link = if options.unit() == Unit::Matches {
             "of"
@@ -67,45 +68,50 @@ pub fn judge(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
     if options.reads_content() {
         measure = format!("{measure} in {}", counted(files, "file"));
     }
-    let summary = format!("{measure}: {}", audit.clauses.join("; "));
-    Ok(Report::new(Status::pass_if(!audit.broken), summary)
+    let summary = format!("{measure}: {}", checker.clauses.join("; "));
+    Ok(Report::new(Status::pass_if(!checker.has_failed), summary)
         .count("total", total)
         .count("files", files)
-        .count("offending", audit.offending.len())
-        .findings(audit.findings))
+        .count("offending", checker.offending.len())
+        .findings(checker.findings))
 }
 
-impl Audit<'_> {
+impl LimitChecker<'_> {
     fn amount(&self, count: usize) -> String {
         counted(count, self.options.unit().noun())
     }
 
-    fn state(&mut self, holds: bool, clause: String) {
-        self.broken |= !holds;
+    fn add_clause(&mut self, holds: bool, clause: String) {
+        self.has_failed |= !holds;
         self.clauses.push(clause);
     }
 
-    fn blame(&mut self, path: &str, message: String) {
+    fn report_file(&mut self, path: &str, message: String) {
         self.offending.insert(path.to_owned());
         self.findings.push(Finding::new(message).at(path));
     }
 
-    /// Points at the matches in a file that has too many, unless another limit did.
-    fn blame_matches(&mut self, path: &str, tally: &Tally, message: Option<String>) {
-        let first_time = self.offending.insert(path.to_owned());
-        let all_shown = tally.samples.len() == tally.count;
-        let message =
-            message.or_else(|| (first_time && !all_shown).then(|| self.amount(tally.count)));
-        self.findings
-            .extend(message.map(|message| Finding::new(message).at(path)));
-        if first_time {
-            let sample = |(line, text): &(usize, String)| Finding::new(text).at(path).line(*line);
-            self.findings.extend(tally.samples.iter().map(sample));
+    /// Reports a file that has too many matches. Its samples are listed only once, even if it
+    /// breaks several limits.
+    fn report_matches(&mut self, path: &str, tally: &Tally, message: Option<String>) {
+        let is_first_report = self.offending.insert(path.to_owned());
+        let are_all_sampled = tally.samples.len() == tally.count;
+        if let Some(message) = message {
+            self.findings.push(Finding::new(message).at(path));
+        } else if is_first_report && !are_all_sampled {
+            self.findings
+                .push(Finding::new(self.amount(tally.count)).at(path));
+        }
+        if is_first_report {
+            for (line, text) in &tally.samples {
+                self.findings.push(Finding::new(text).at(path).line(*line));
+            }
         }
     }
 
-    /// A file does not meet a limit by leaving the count.
-    fn lost_files(&mut self) {
+    /// Fails for a file that was removed or became binary, since that would otherwise be a way to
+    /// meet a limit.
+    fn check_lost_files(&mut self) {
         let options = self.options;
         let must_stay = options.each_min.is_some();
         if !must_stay && self.now.binaries.is_empty() {
@@ -127,25 +133,25 @@ impl Audit<'_> {
                 .inputs
                 .read(Revision::Baseline, path)
                 .unwrap_or_default();
-            let mattered = match count::scan(options, &before) {
+            let was_counted = match count::scan(options, &before) {
                 Some(Content::Binary) => !options.reads_content(),
                 Some(Content::Counted(_)) => true,
                 None => must_stay,
             };
-            if mattered {
+            if was_counted {
                 lost += 1;
-                self.blame(path, message.to_owned());
+                self.report_file(path, message.to_owned());
             }
         }
         if lost > 0 {
-            self.state(
+            self.add_clause(
                 false,
                 format!("{} removed or no longer text", counted(lost, "file")),
             );
         }
     }
 
-    fn allowed_removals(&mut self) {
+    fn note_allowed_removals(&mut self) {
         if self.options.each_min.is_none() {
             return;
         }
@@ -165,8 +171,9 @@ impl Audit<'_> {
         }
     }
 
-    /// A tree may hold thousands of images, so they share one finding.
-    fn unread_files(&mut self) {
+    /// Reports the binary files in a single finding, because a workspace may hold thousands of
+    /// images.
+    fn note_binary_files(&mut self) {
         let binaries = &self.now.binaries;
         if !binaries.is_empty() {
             let files = counted(binaries.len(), "binary file");
@@ -178,21 +185,22 @@ impl Audit<'_> {
         }
     }
 
-    fn each_file(&mut self) {
-        let (now, inputs) = (self.now, self.inputs);
+    fn check_each_file(&mut self) {
+        let now = self.now;
+        let inputs = self.inputs;
         if let Some(min) = self.options.each_min {
             let mut short = 0;
             for path in inputs.paths().filter(|path| !now.is_binary(path)) {
                 let count = now.count_in(path);
                 if count < min {
                     short += 1;
-                    self.blame(
+                    self.report_file(
                         path,
                         format!("{}, needs at least {min}", self.amount(count)),
                     );
                 }
             }
-            self.state(
+            self.add_clause(
                 short == 0,
                 format!("{} with fewer than {min}", counted(short, "file")),
             );
@@ -201,46 +209,46 @@ impl Audit<'_> {
             let over = largest_first(now, |_, count| count > max);
             for (path, tally) in &over {
                 let message = format!("{}, at most {max} allowed", self.amount(tally.count));
-                self.blame_matches(path, tally, Some(message));
+                self.report_matches(path, tally, Some(message));
             }
             let files = counted(over.len(), "file");
-            self.state(over.is_empty(), format!("{files} with more than {max}"));
+            self.add_clause(over.is_empty(), format!("{files} with more than {max}"));
         }
     }
 
-    fn no_increase(&mut self, before: &Census) {
+    fn check_no_increase(&mut self, before: &Totals) {
         let allowed = before.total();
         if self.now.total() <= allowed {
-            return self.state(true, format!("no more than the baseline's {allowed}"));
+            return self.add_clause(true, format!("no more than the baseline's {allowed}"));
         }
-        self.state(false, format!("up from the baseline's {allowed}"));
+        self.add_clause(false, format!("up from the baseline's {allowed}"));
         for (path, tally) in largest_first(self.now, |path, count| count > before.count_in(path)) {
             let message = format!(
                 "{}, up from {}",
                 self.amount(tally.count),
                 before.count_in(path)
             );
-            self.blame_matches(path, tally, Some(message));
+            self.report_matches(path, tally, Some(message));
         }
     }
 
-    fn bounds(&mut self, total: usize) {
+    fn check_total(&mut self, total: usize) {
         if let Some(min) = self.options.min {
             let verb = if total >= min { "meets" } else { "below" };
-            self.state(total >= min, format!("{verb} the minimum of {min}"));
+            self.add_clause(total >= min, format!("{verb} the minimum of {min}"));
         }
         if let Some(max) = self.options.max {
             let verb = if total <= max { "within" } else { "above" };
-            self.state(total <= max, format!("{verb} the maximum of {max}"));
+            self.add_clause(total <= max, format!("{verb} the maximum of {max}"));
             for (path, tally) in largest_first(self.now, |_, _| total > max) {
-                self.blame_matches(path, tally, None);
+                self.report_matches(path, tally, None);
             }
         }
     }
 }
 
-fn largest_first(census: &Census, offends: impl Fn(&str, usize) -> bool) -> Vec<&(String, Tally)> {
-    let tallies = census.tallies.iter();
+fn largest_first(totals: &Totals, offends: impl Fn(&str, usize) -> bool) -> Vec<&(String, Tally)> {
+    let tallies = totals.tallies.iter();
     let mut chosen: Vec<_> = tallies
         .filter(|(path, tally)| offends(path, tally.count))
         .collect();

@@ -1,4 +1,4 @@
-//! What to count, and the limits on it.
+//! The plugin's options, which say what to count and set the limits.
 
 use std::cell::OnceCell;
 
@@ -6,7 +6,7 @@ use goalpost_sdk::{PathGlobs, Pattern, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::sieve::Sieve;
+use crate::prefilter::Prefilter;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -53,7 +53,7 @@ pub struct Options {
     /// Globs of the files that may be removed despite each-min.
     pub(crate) allow_removed: PathGlobs,
     #[serde(skip)]
-    sieve: OnceCell<Option<Sieve>>,
+    prefilter: OnceCell<Option<Prefilter>>,
 }
 
 impl Options {
@@ -64,13 +64,13 @@ impl Options {
         })
     }
 
-    pub(crate) fn sieve(&self) -> Option<&Sieve> {
-        self.sieve
-            .get_or_init(|| Sieve::new(self.pattern.as_ref()?))
+    pub(crate) fn prefilter(&self) -> Option<&Prefilter> {
+        self.prefilter
+            .get_or_init(|| Prefilter::new(self.pattern.as_ref()?))
             .as_ref()
     }
 
-    /// False when files count whatever is in them.
+    /// Returns false if only files are counted, whatever is in them, so that none has to be read.
     pub(crate) fn reads_content(&self) -> bool {
         self.unit() != Unit::Files
             || self.pattern.is_some()

@@ -1,4 +1,4 @@
-//! Holds files, or the parts of them that match a pattern, to the baseline.
+//! Checks that files, or the parts of them that match a pattern, are the same as at the baseline.
 
 use goalpost_sdk::{
     Change, ChangeKind, Check, Finding, Inputs, Pattern, Report, Result, Revision, Status, export,
@@ -53,13 +53,13 @@ impl Check for Unchanged {
             );
         }
 
-        let scope = match changed {
+        let file_count = match changed {
             0 => inputs.files(Revision::Baseline).len(),
             _ => changed,
         };
-        let files = counted(scope, "file");
+        let files = counted(file_count, "file");
         let summary = match (&options.pattern, changed) {
-            _ if scope == 0 => {
+            _ if file_count == 0 => {
                 "nothing to compare: `files` matched no file at the baseline".to_owned()
             }
             (None, 0) => format!("{files} unchanged"),
@@ -73,7 +73,7 @@ impl Check for Unchanged {
     }
 }
 
-/// The text at the baseline and now. A missing file is empty.
+/// Returns a file's text at the baseline and now. A missing file counts as empty.
 fn versions(change: &Change, inputs: &dyn Inputs) -> [String; 2] {
     [Revision::Baseline, Revision::Current]
         .map(|at| inputs.text(at, &change.path).unwrap_or_default())
@@ -99,7 +99,7 @@ fn first_difference(before: &str, now: &str) -> Finding {
         .zip(now.lines())
         .take_while(|(old, new)| old == new)
         .count();
-    match difference(before.lines().nth(same), now.lines().nth(same)) {
+    match describe_difference(before.lines().nth(same), now.lines().nth(same)) {
         Some(message) => Finding::new(format!("first difference: {message}")).line(same + 1),
         None => Finding::new("the mode, the encoding or the line endings changed"),
     }
@@ -122,14 +122,17 @@ fn changed_matches(pattern: &Pattern, change: &Change, inputs: &dyn Inputs) -> V
     let mut lines = LineCounter::new(&now);
     let mut findings = Vec::new();
     for edit in edits.into_inner().ops() {
-        let (mut was, mut is) = (edit.old_range(), edit.new_range());
-        while !(was.is_empty() && is.is_empty()) {
-            let (was, is) = (was.next(), is.next());
-            let Some(message) = difference(was.map(|at| old[at]), is.map(|at| new[at])) else {
+        let mut old_indexes = edit.old_range();
+        let mut new_indexes = edit.new_range();
+        while !(old_indexes.is_empty() && new_indexes.is_empty()) {
+            let old_match = old_indexes.next().map(|index| old[index]);
+            let new_index = new_indexes.next();
+            let new_match = new_index.map(|index| new[index]);
+            let Some(message) = describe_difference(old_match, new_match) else {
                 continue;
             };
-            findings.push(match is {
-                Some(at) => Finding::new(message).line(lines.line_at(starts[at])),
+            findings.push(match new_index {
+                Some(index) => Finding::new(message).line(lines.line_at(starts[index])),
                 None => Finding::new(message),
             });
         }
@@ -137,14 +140,14 @@ fn changed_matches(pattern: &Pattern, change: &Change, inputs: &dyn Inputs) -> V
     findings
 }
 
-fn difference(was: Option<&str>, is: Option<&str>) -> Option<String> {
+fn describe_difference(old: Option<&str>, new: Option<&str>) -> Option<String> {
     let shown = |text| excerpt(text, SHOWN_CHARS);
-    match (was, is) {
-        (Some(was), Some(is)) if was != is => {
-            Some(format!("`{}` became `{}`", shown(was), shown(is)))
+    match (old, new) {
+        (Some(old), Some(new)) if old != new => {
+            Some(format!("`{}` became `{}`", shown(old), shown(new)))
         }
-        (Some(was), None) => Some(format!("`{}` was removed", shown(was))),
-        (None, Some(is)) => Some(format!("`{}` was added", shown(is))),
+        (Some(old), None) => Some(format!("`{}` was removed", shown(old))),
+        (None, Some(new)) => Some(format!("`{}` was added", shown(new))),
         _ => None,
     }
 }

@@ -1,6 +1,7 @@
-//! Lines that a person would take for a task list item, whatever Markdown makes of them.
+//! Finds lines that a person would read as task list items, even though Markdown does not.
 
-/// Bullets, and the markup of quotes, headings and emphasis, any of which may stand before a box.
+/// The characters that may come before a checkbox: bullets, and the markup of quotes, headings and
+/// emphasis.
 const MARKUP: &str = "-*+>#_~\\•‣◦·▪●○‐‑–—−－＊＋・";
 const BRACKETS: [(char, char); 5] = [
     ('[', ']'),
@@ -10,29 +11,31 @@ const BRACKETS: [(char, char); 5] = [
     ('（', '）'),
 ];
 const DRAWN_BOXES: [char; 8] = ['☐', '☑', '☒', '□', '▢', '◻', '⬜', '🔲'];
-/// With the full-width and Cyrillic letters that look the same.
+/// The marks that tick a box. They include the full-width and Cyrillic letters that look like `x`.
 const TICKS: [char; 6] = ['x', 'X', 'ｘ', 'Ｘ', 'х', 'Х'];
-/// Any other letter or digit in brackets is a label or a citation.
+/// The other letters that people put in a box. Any other letter or digit in brackets is a label or
+/// a citation.
 const LETTER_MARKS: [char; 4] = ['v', 'V', 'o', 'O'];
 
-/// How surely a line was meant as an item.
+/// How sure it is that a line was meant as an item.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Likeness {
-    /// A box in a table, which may as well compare features, or one that may be code.
-    Faint,
-    /// An item in a file that has others. Elsewhere, `- [+] a new flag` is a line of a changelog.
-    InAList,
-    Clear,
+pub enum Confidence {
+    /// The box is in a table, which may only compare features, or it may be code.
+    Low,
+    /// The line counts as an item only if the file has other items. Elsewhere, `- [+] a new flag`
+    /// is a line of a changelog.
+    Medium,
+    High,
 }
 
-pub struct NearMiss<'a> {
-    /// Where in the line the box starts.
+pub struct MalformedItem<'a> {
+    /// The offset in the line at which the box starts.
     pub offset: usize,
     pub text: &'a str,
-    pub likeness: Likeness,
+    pub confidence: Confidence,
 }
 
-pub fn find(line: &str) -> Option<NearMiss<'_>> {
+pub fn find(line: &str) -> Option<MalformedItem<'_>> {
     let rest = skip_markup(line);
     let offset = line.len() - rest.len();
     if rest.starts_with('|') {
@@ -40,25 +43,26 @@ pub fn find(line: &str) -> Option<NearMiss<'_>> {
             .split('|')
             .map(skip_markup)
             .any(|cell| cell.starts_with("[ ]") || cell.starts_with('☐'));
-        return has_open_box.then_some(NearMiss {
+        return has_open_box.then_some(MalformedItem {
             offset,
             text: rest,
-            likeness: Likeness::Faint,
+            confidence: Confidence::Low,
         });
     }
     let has_bullet = !line[..offset].chars().all(is_space);
-    let (likeness, text) = match rest.strip_prefix(DRAWN_BOXES) {
-        Some(text) => (Likeness::InAList, text),
-        None => read_box(rest, has_bullet)?,
+    let (confidence, text) = match rest.strip_prefix(DRAWN_BOXES) {
+        Some(text) => (Confidence::Medium, text),
+        None => parse_checkbox(rest, has_bullet)?,
     };
-    Some(NearMiss {
+    Some(MalformedItem {
         offset,
         text: text.trim_start_matches(is_space),
-        likeness,
+        confidence,
     })
 }
 
-/// Word processors and right-to-left editors leave invisible marks that `is_whitespace` does not know.
+/// Word processors and right-to-left editors leave invisible marks that `is_whitespace` does not
+/// know.
 fn is_space(letter: char) -> bool {
     letter.is_whitespace()
         || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
@@ -82,8 +86,9 @@ fn skip_markup(line: &str) -> &str {
     }
 }
 
-/// How like a box the start of `rest` is, and the text after it.
-fn read_box(rest: &str, has_bullet: bool) -> Option<(Likeness, &str)> {
+/// Parses a checkbox at the start of `rest`. Returns how sure it is to be one, and the text after
+/// it.
+fn parse_checkbox(rest: &str, has_bullet: bool) -> Option<(Confidence, &str)> {
     let &(open, close) = BRACKETS.iter().find(|(open, _)| rest.starts_with(*open))?;
     let (inside, text) = rest[open.len_utf8()..].split_once(close)?;
     let marks: Vec<_> = inside
@@ -94,26 +99,25 @@ fn read_box(rest: &str, has_bullet: bool) -> Option<(Likeness, &str)> {
 
     let is_link =
         !is_blank && (text.starts_with(['(', '[']) || (text.starts_with(':') && !has_bullet));
-    let likeness = match marks[..] {
+    let confidence = match marks[..] {
         _ if is_link => return None,
-        _ if matches!(open, '(' | '（') => is_blank.then_some(Likeness::InAList)?,
-        _ if is_blank => Likeness::Clear,
-        // With no bullet, `[]` is most likely code. With no space after it, it may be a type such as `[]byte`.
+        _ if matches!(open, '(' | '（') => is_blank.then_some(Confidence::Medium)?,
+        _ if is_blank => Confidence::High,
+        // With no bullet, `[]` is most likely code. With no space after it, it may be a type such
+        // as `[]byte`.
         [] if !has_bullet => return None,
-        [] if text.starts_with(is_space) => Likeness::Clear,
-        [] => Likeness::Faint,
-        _ if marks.iter().all(|mark| TICKS.contains(mark)) => Likeness::Clear,
+        [] if text.starts_with(is_space) => Confidence::High,
+        [] => Confidence::Low,
+        _ if marks.iter().all(|mark| TICKS.contains(mark)) => Confidence::High,
         [mark] if has_bullet && (!mark.is_alphanumeric() || LETTER_MARKS.contains(&mark)) => {
-            Likeness::InAList
+            Confidence::Medium
         }
         _ => return None,
     };
-    Some((
-        if has_bullet {
-            likeness
-        } else {
-            likeness.min(Likeness::InAList)
-        },
-        text,
-    ))
+    let ceiling = if has_bullet {
+        Confidence::High
+    } else {
+        Confidence::Medium
+    };
+    Some((confidence.min(ceiling), text))
 }

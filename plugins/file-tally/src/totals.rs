@@ -1,4 +1,4 @@
-//! The counts of all the granted files at one revision.
+//! Collects the counts of all the granted files at one revision.
 
 use goalpost_sdk::{Fact, Inputs, Result, Revision, Scan};
 
@@ -8,37 +8,34 @@ use crate::{
     options::Options,
 };
 
-/// Both lists are sorted by path.
+/// The count for each file. Both lists are sorted by path.
 #[derive(Default)]
-pub struct Census {
-    /// The files in which something counts.
+pub struct Totals {
+    /// The files whose count is above zero.
     pub tallies: Vec<(String, Tally)>,
     pub binaries: Vec<String>,
 }
 
-impl Census {
-    pub fn take(options: &Options, inputs: &dyn Inputs, at: Revision) -> Result<Self> {
-        let mut census = Self::default();
+impl Totals {
+    pub fn collect(options: &Options, inputs: &dyn Inputs, at: Revision) -> Result<Self> {
+        let mut totals = Self::default();
         if options.reads_content() {
             for Fact { path, value } in FileTally::facts(inputs, at)? {
                 match value {
-                    Content::Binary => census.binaries.push(path),
-                    Content::Counted(tally) => census.tallies.push((path, tally)),
+                    Content::Binary => totals.binaries.push(path),
+                    Content::Counted(tally) => totals.tallies.push((path, tally)),
                 }
             }
         } else {
-            let one = || Tally {
-                count: 1,
-                samples: Vec::new(),
-            };
-            census.tallies.extend(
-                inputs
-                    .files(at)
-                    .iter()
-                    .map(|file| (file.path.clone(), one())),
-            );
+            for file in inputs.files(at) {
+                let tally = Tally {
+                    count: 1,
+                    samples: Vec::new(),
+                };
+                totals.tallies.push((file.path.clone(), tally));
+            }
         }
-        Ok(census)
+        Ok(totals)
     }
 
     pub fn total(&self) -> usize {
