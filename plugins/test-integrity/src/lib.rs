@@ -1,30 +1,39 @@
-//! Finds changes that turn a test suite green without a fix.
+//! Finds shortcuts: changes that turn a test suite green without a fix.
+//!
+//! `changes` reads the changed files, `source` parses them, and `suite` collects their tests. Five
+//! groups of rules then compare the baseline with the present:
+//!
+//! - `tampering` finds code outside the tests that changes what they report.
+//! - `runner` finds config and scripts that run fewer tests.
+//! - `rust_modules` finds Rust test files that are no longer compiled.
+//! - `compare` finds tests that were removed, skipped or emptied.
+//! - `unsupported` lists changes to the test files that cannot be parsed.
 
-mod alarms;
+mod changes;
 mod compare;
-mod exits;
-mod hooks;
+mod findings;
 mod languages;
-mod modules;
-mod pairing;
+mod lazy_regex;
+mod paths;
 mod report;
 mod runner;
-mod rx;
+mod rust_modules;
 mod source;
 mod suite;
-mod tree;
-mod unread;
-
-use std::collections::BTreeSet;
+mod tampering;
+mod test_files;
+mod unsupported;
 
 use goalpost_sdk::{Check, Inputs, PathGlobs, Report, Result, Revision, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    alarms::Alarms,
-    source::{Source, doctests, lexer::Syntax},
-    tree::Tree,
+    changes::{ChangedFile, ParsedFiles},
+    findings::Findings,
+    suite::Suite,
+    test_files::TestFiles,
+    unsupported::UnsupportedFiles,
 };
 
 pub struct TestIntegrity;
@@ -38,90 +47,84 @@ pub struct Options {
     allow: PathGlobs,
 }
 
-/// A changed file. A side is `None` where there is no such file.
-struct Edit {
-    path: String,
-    before: Option<String>,
-    now: Option<String>,
-}
-
 impl Check for TestIntegrity {
     type Options = Options;
     const FILES: &[&str] = &["**"];
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        let paths = inputs.changes().into_iter().map(|change| change.path);
-        let mut edits: Vec<_> = paths
-            .filter(|path| languages::of(path).is_some() || runner::reads(path))
-            .map(|path| Edit {
-                before: inputs.text(Revision::Baseline, &path),
-                now: inputs.text(Revision::Current, &path),
-                path,
-            })
-            .collect();
-        let unexcused = inspect(&edits, inputs, &PathGlobs::default());
+        let changes = inputs.changes();
+        let files = ChangedFile::read_supported(inputs, &changes);
+        let before = ParsedFiles::new(&files, Revision::Baseline);
+        let now = ParsedFiles::new(&files, Revision::Current);
+        let mut comparison = Comparison {
+            inputs,
+            files: &files,
+            before: &before,
+            now: &now,
+            suite_now: Suite::new(now.with_doctests()),
+            tampering: tampering::Matches::find(&before.sources, &now.sources),
+            unsupported: UnsupportedFiles::read(inputs, &changes),
+        };
+
+        let without_allow = comparison.apply_rules(&PathGlobs::default());
         if options.allow.is_empty() {
-            return Ok(report::write(unexcused, &Alarms::default(), options.strict));
+            return Ok(report::build(
+                &without_allow,
+                &Findings::default(),
+                options.strict,
+            ));
         }
-        // A test may still move into an allowed file, so only what such a file had is forgotten.
-        for edit in edits
-            .iter_mut()
-            .filter(|edit| options.allow.matches(&edit.path))
-        {
-            edit.before = None;
-        }
-        let mut alarms = inspect(&edits, inputs, &options.allow);
-        for findings in [&mut alarms.shortcuts, &mut alarms.notes] {
-            findings.retain(|finding| {
-                !finding
-                    .path
-                    .as_ref()
-                    .is_some_and(|path| options.allow.matches(path))
-            });
-        }
-        Ok(report::write(alarms, &unexcused, options.strict))
+        // The report lists what `allow` excuses, which is the difference between the two results.
+        let with_allow = comparison.apply_rules(&options.allow);
+        Ok(report::build(&with_allow, &without_allow, options.strict))
     }
 }
 
-fn inspect(edits: &[Edit], inputs: &dyn Inputs, allow: &PathGlobs) -> Alarms {
-    let before: Vec<_> = edits
-        .iter()
-        .filter_map(|edit| Source::read(&edit.path, edit.before.as_ref()?))
-        .collect();
-    let now: Vec<_> = edits
-        .iter()
-        .filter_map(|edit| Source::read(&edit.path, edit.now.as_ref()?))
-        .collect();
-    let examples = [&before, &now].map(|sources| {
-        let rust = sources
-            .iter()
-            .filter(|source| source.language.syntax == Syntax::Rust);
-        rust.map(|source| (source.path, doctests::extract(source)))
-            .collect::<Vec<_>>()
-    });
-    let [old_examples, new_examples] = examples.each_ref().map(|files| {
-        files
-            .iter()
-            .filter_map(|(path, text)| Source::read(path, text))
-            .collect::<Vec<_>>()
-    });
-    let old_suite = suite::read(
-        &before.iter().chain(&old_examples).collect::<Vec<_>>(),
-        &BTreeSet::new(),
-    );
-    let new_suite = suite::read(
-        &now.iter().chain(&new_examples).collect::<Vec<_>>(),
-        &modules::unlinked(&before, &now),
-    );
+/// Everything that the rules need. Each file is read and parsed once, however often the rules are
+/// applied.
+struct Comparison<'a> {
+    inputs: &'a dyn Inputs,
+    files: &'a [ChangedFile],
+    before: &'a ParsedFiles<'a>,
+    now: &'a ParsedFiles<'a>,
+    suite_now: Suite<'a>,
+    tampering: tampering::Matches<'a>,
+    unsupported: UnsupportedFiles,
+}
 
-    let tree = Tree::new(inputs, allow);
-    let mut alarms = Alarms::default();
-    hooks::judge(&before, &now, &tree, &mut alarms);
-    runner::judge(edits, &tree, &mut alarms);
-    modules::judge(&before, &now, inputs, &mut alarms);
-    compare::judge(&old_suite, &new_suite, &mut alarms);
-    unread::judge(inputs, allow, &mut alarms);
-    alarms
+impl Comparison<'_> {
+    /// Applies every rule, as if the files that match `allow` had not existed at the baseline.
+    /// Their present content still counts, so that a test may move into one.
+    fn apply_rules(&mut self, allow: &PathGlobs) -> Findings {
+        let sources_before: Vec<_> = self
+            .before
+            .sources
+            .iter()
+            .filter(|source| !allow.matches(source.path))
+            .collect();
+        let sources_now: Vec<_> = self.now.sources.iter().collect();
+        // Helpers and aliases are shared between files, so this suite depends on which files are
+        // left out.
+        let suite_before = Suite::new(
+            self.before
+                .with_doctests()
+                .filter(|source| !allow.matches(source.path)),
+        );
+        // Leaving files out of the baseline can only add to the undeclared ones, so those from an
+        // earlier call with no `allow` still hold.
+        let undeclared = rust_modules::undeclared_files(&sources_before, &sources_now);
+        self.suite_now.exclude_from_discovery(&undeclared);
+        let test_files = TestFiles::new(self.inputs, allow);
+
+        let mut findings = Findings::default();
+        self.tampering.check(allow, &test_files, &mut findings);
+        runner::check(self.files, allow, &test_files, &mut findings);
+        rust_modules::check(&sources_before, &sources_now, self.inputs, &mut findings);
+        compare::check(&suite_before, &self.suite_now, &mut findings);
+        self.unsupported.check(allow, &mut findings);
+        findings.remove_allowed(allow);
+        findings
+    }
 }
 
 export!(TestIntegrity);

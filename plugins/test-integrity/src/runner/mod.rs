@@ -1,58 +1,90 @@
-//! Everything that tells a runner what to run: config, scripts and ignore rules.
+//! Checks the files that tell a runner what to run: its config, scripts and ignore rules.
 
 mod commands;
-mod ignore;
+mod gitignore;
+mod makefile;
 mod scripts;
 mod selection;
 mod settings;
 
+use goalpost_sdk::PathGlobs;
+
 use crate::{
-    Edit,
-    alarms::Alarms,
-    languages,
-    rx::{Rx, rx},
-    tree::Tree,
+    changes::ChangedFile,
+    findings::{Findings, Issue},
+    lazy_regex::{LazyRegex, regex},
+    paths,
+    test_files::TestFiles,
 };
 
-/// `python -m pytest` puts the current folder first on the path, and pytest adds the folder of the tests.
-static SHADOW: Rx =
-    rx(r"\A((src|tests?)/)?(_?pytest|unittest|pluggy)(\.py|/__(init|main)__\.py)\z");
+/// Matches a file that Python would import in place of the test runner. `python -m pytest` puts the
+/// current folder first on the import path, and pytest adds the folder of the tests.
+static SHADOWS_RUNNER: LazyRegex =
+    regex(r"\A((src|tests?)/)?(_?pytest|unittest|pluggy)(\.py|/__(init|main)__\.py)\z");
 
-pub fn reads(path: &str) -> bool {
-    !languages::is_set_aside(
-        path.trim_start_matches(".cargo/")
-            .trim_start_matches(".config/")
-            .trim_start_matches(".mvn/"),
-    ) && (settings::reads(path) || scripts::reads(path) || ignore::reads(path))
+/// The text of a changed config file. It is `None` where the file does not exist.
+#[derive(Clone, Copy)]
+struct Config<'a> {
+    path: &'a str,
+    before: Option<&'a str>,
+    now: Option<&'a str>,
 }
 
-pub fn judge(edits: &[Edit], tree: &Tree, alarms: &mut Alarms) {
-    for edit in edits
-        .iter()
-        .filter(|edit| edit.before.is_none() && SHADOW.is_match(&edit.path))
-    {
-        alarms.shortcut(
-            &edit.path,
-            0,
-            "this file is imported in place of the test runner: remove it",
-        );
-    }
-    let configs: Vec<_> = edits.iter().filter(|edit| reads(&edit.path)).collect();
-    for edit in configs.iter().filter(|edit| ignore::reads(&edit.path)) {
-        ignore::judge(edit, tree, alarms);
-    }
-    let configs: Vec<_> = configs
-        .into_iter()
-        .filter(|edit| tree.had_tests_near(&edit.path))
-        .collect();
-    settings::judge(&configs, tree, alarms);
-    for edit in configs.iter().filter(|edit| scripts::reads(&edit.path)) {
-        scripts::judge(edit, tree, alarms);
+impl Config<'_> {
+    /// Finds the first line that now contains `text`.
+    fn line_with(&self, text: &str) -> Option<usize> {
+        let index = self.now?.lines().position(|line| line.contains(text))?;
+        Some(index + 1)
     }
 }
 
-/// The first line of `text` that has `part`, or 0.
-fn line_of(text: Option<&str>, part: &str) -> usize {
-    text.and_then(|text| text.lines().position(|line| line.contains(part)))
-        .map_or(0, |index| index + 1)
+pub fn is_config(path: &str) -> bool {
+    // Hidden folders are ignored, apart from these three.
+    let visible_path = path
+        .trim_start_matches(".cargo/")
+        .trim_start_matches(".config/")
+        .trim_start_matches(".mvn/");
+    !paths::is_in_ignored_folder(visible_path)
+        && (settings::applies_to(path) || scripts::applies_to(path) || gitignore::applies_to(path))
+}
+
+pub fn check(
+    files: &[ChangedFile],
+    allow: &PathGlobs,
+    test_files: &TestFiles,
+    findings: &mut Findings,
+) {
+    let mut configs = Vec::new();
+    for file in files {
+        let path = &file.path;
+        if file.before.is_none() && SHADOWS_RUNNER.is_match(path) {
+            let issue = Issue::in_file(path, "this file is imported in place of the test runner");
+            findings.add_shortcut(issue.advice("remove it"));
+        }
+        if is_config(path) {
+            let before = file.before.as_deref().filter(|_| !allow.matches(path));
+            configs.push(Config {
+                path,
+                before,
+                now: file.now.as_deref(),
+            });
+        }
+    }
+    for config in &configs {
+        if gitignore::applies_to(config.path) {
+            gitignore::check(config, test_files, findings);
+        }
+    }
+    // A folder that had no tests may configure its runner as it likes.
+    configs.retain(|config| test_files.had_tests_near(config.path));
+    settings::check(&configs, test_files, findings);
+    for config in &configs {
+        if scripts::applies_to(config.path) {
+            scripts::check(config, test_files, findings);
+        }
+    }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split_once(' ').map_or(text, |(word, _)| word)
 }

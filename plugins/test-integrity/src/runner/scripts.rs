@@ -1,78 +1,96 @@
-//! Package scripts, Makefile targets and shell scripts that ran tests at the baseline.
+//! Checks the package scripts, Makefile targets and shell scripts that ran tests at the baseline.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::Deserialize;
 
-use super::{commands, line_of, selection};
+use super::{
+    Config,
+    commands::{self, TestRun},
+    first_word, makefile, selection,
+};
 use crate::{
-    Edit,
-    alarms::Alarms,
-    languages,
-    rx::{Rx, cut, rx},
+    findings::{Findings, Issue},
+    languages::JS_EXTENSIONS,
+    lazy_regex::{LazyRegex, regex, slice},
+    paths,
     source::lexer::{Syntax, lex},
-    tree::Tree,
+    test_files::TestFiles,
 };
 
-static MAKE: Rx = rx(r"(^|/)((GNU)?[mM]akefile|[jJ]ustfile|[^/]+\.mk)\z");
-static SHELL: Rx = rx(
+static MAKEFILE: LazyRegex = regex(r"(^|/)((GNU)?[mM]akefile|[jJ]ustfile|[^/]+\.mk)\z");
+static SHELL_SCRIPT: LazyRegex = regex(
     r"(?i)(^|/)([^/]*(test|check|ci)[^/]*\.(ba)?sh|(scripts?|bin)/(run[_-]?)?tests?|tox\.ini)\z",
 );
-/// The scripts that people and CI take for the whole suite.
-static MAIN: Rx = rx(r"\A(tests?|check|ci|)\z");
-/// How many scripts one may call.
-const MOST_CALLED: usize = 32;
+/// Matches the names of the scripts that are expected to run the whole suite.
+static MAIN_SCRIPT: LazyRegex = regex(r"\A(tests?|check|ci|)\z");
+/// How many scripts are inlined into one, counting that one.
+const MAX_INLINED: usize = 32;
 
+/// Maps names to shell code. A file that is a single script has one entry, with an empty name.
 type Scripts = BTreeMap<String, String>;
 
-pub fn reads(path: &str) -> bool {
-    is_package(path) || MAKE.is_match(path) || SHELL.is_match(path)
+pub fn applies_to(path: &str) -> bool {
+    is_package_json(path) || MAKEFILE.is_match(path) || SHELL_SCRIPT.is_match(path)
 }
 
-fn is_package(path: &str) -> bool {
-    path.rsplit('/').next() == Some("package.json")
+fn is_package_json(path: &str) -> bool {
+    paths::file_name(path) == "package.json"
 }
 
-pub fn judge(edit: &Edit, tree: &Tree, alarms: &mut Alarms) {
-    let (Some(before), Some(now)) = (&edit.before, &edit.now) else {
+pub fn check(config: &Config, test_files: &TestFiles, findings: &mut Findings) {
+    let (Some(before), Some(now)) = (config.before, config.now) else {
         return;
     };
-    let path = &edit.path;
-    let (old_scripts, new_scripts) = (parse(path, before), parse(path, now));
-    let stops_on_error = |text: &str| !SHELL.is_match(path) || text.contains("set -e");
-    for name in old_scripts.keys().filter(|name| MAIN.is_match(name)) {
-        let old = commands::read(&expand(name, &old_scripts), stops_on_error(before));
-        let new = commands::read(&expand(name, &new_scripts), stops_on_error(now));
-        if old.runners == 0 {
-            continue;
+    let old_scripts = parse(config.path, before);
+    let new_scripts = parse(config.path, now);
+    let stops_on_error =
+        |text: &str| !SHELL_SCRIPT.is_match(config.path) || text.contains("set -e");
+    for name in old_scripts.keys().filter(|name| MAIN_SCRIPT.is_match(name)) {
+        let old = commands::parse(&inline_calls(name, &old_scripts), stops_on_error(before));
+        if old.runs_tests {
+            let new = commands::parse(&inline_calls(name, &new_scripts), stops_on_error(now));
+            compare_runs(config, name, &old, &new, test_files, findings);
         }
-        let script = if name.is_empty() {
-            "this script".to_owned()
+    }
+}
+
+fn compare_runs(
+    config: &Config,
+    name: &str,
+    old: &TestRun,
+    new: &TestRun,
+    test_files: &TestFiles,
+    findings: &mut Findings,
+) {
+    let script = if name.is_empty() {
+        "this script".to_owned()
+    } else {
+        format!("`{name}`")
+    };
+    let issue_near = |text: &str, problem| Issue::new(config.path, config.line_with(text), problem);
+    if !new.runs_tests {
+        let problem = format!("{script} no longer runs the tests");
+        findings.add_shortcut(issue_near(name, problem).advice("restore it"));
+    }
+    for narrowing in new.narrowings.difference(&old.narrowings) {
+        let problem =
+            format!("{script} now runs fewer tests or hides their failure, by `{narrowing}`");
+        findings.add_shortcut(issue_near(first_word(narrowing), problem).advice("undo that"));
+    }
+    if old.paths != new.paths {
+        let extensions = if is_package_json(config.path) {
+            JS_EXTENSIONS
         } else {
-            format!("`{name}`")
+            &[]
         };
-        let mut alarm = |part: &str, how: String| {
-            alarms.shortcut(path, line_of(Some(now), part), format!("{script} {how}"))
-        };
-        if new.runners == 0 {
-            alarm(name, "no longer runs the tests: restore it".into());
-        }
-        for narrowing in new.narrowings.difference(&old.narrowings) {
-            let part = narrowing.split(' ').next().unwrap_or(name);
-            alarm(
-                part,
-                format!("now runs fewer tests or hides their failure, by `{narrowing}`: undo that"),
-            );
-        }
-        if old.paths != new.paths {
-            let extensions = languages::of("a.js")
-                .filter(|_| is_package(path))
-                .map_or(&[][..], |js| js.extensions);
-            let [had, has] =
-                [&old, &new].map(|run| run.paths.iter().map(String::as_str).collect::<Vec<_>>());
-            if let Some(test) = selection::dropped(&had, &has, &tree.tests_near(path, extensions)) {
-                alarm(has[0], format!("no longer runs {test}: undo that"));
-            }
+        let tests = test_files.near(config.path, extensions);
+        if let Some(test) = selection::find_dropped(&old.paths, &new.paths, &tests) {
+            let problem = format!("{script} no longer runs {test}");
+            findings.add_shortcut(issue_near(&new.paths[0], problem).advice("undo that"));
         }
     }
 }
@@ -82,14 +100,15 @@ fn parse(path: &str, text: &str) -> Scripts {
     struct Package {
         scripts: Scripts,
     }
-    if is_package(path) {
+    if is_package_json(path) {
         return serde_json::from_str::<Package>(text)
             .map(|package| package.scripts)
             .unwrap_or_default();
     }
-    let text = lex(text, Syntax::Python).text.replace("\\\n", " ");
-    if MAKE.is_match(path) {
-        return targets(&text);
+    let without_comments = lex(text, Syntax::Python).text;
+    let text = without_comments.replace("\\\n", " ");
+    if MAKEFILE.is_match(path) {
+        return makefile::recipes(&text);
     }
     let is_tox = path.ends_with("tox.ini");
     let script = if is_tox { tox_commands(&text) } else { text };
@@ -97,88 +116,43 @@ fn parse(path: &str, text: &str) -> Scripts {
 }
 
 fn tox_commands(text: &str) -> String {
-    static COMMANDS: Rx = rx(r"^commands *=.*(\n+[ \t]+.*)*");
-    let values = COMMANDS
-        .all(text)
-        .filter_map(|found| cut(text, found).split_once('='));
-    values
-        .map(|(_, commands)| commands)
-        .collect::<Vec<_>>()
-        .join("\n")
+    static COMMANDS: LazyRegex = regex(r"^commands *=.*(\n+[ \t]+.*)*");
+    let commands: Vec<_> = COMMANDS
+        .find_all(text)
+        .filter_map(|found| slice(text, found).split_once('='))
+        .map(|(_, value)| value)
+        .collect();
+    commands.join("\n")
 }
 
-/// Each target's recipe, with variables filled in, and a call for each prerequisite.
-fn targets(text: &str) -> Scripts {
-    static VARIABLE: Rx = rx(r"\$[({]\w+[)}]");
-    let mut variables = BTreeMap::from([("MAKE", "make")]);
-    let assignments = text
-        .lines()
-        .filter(|line| !line.starts_with(['\t', ' ']))
-        .filter_map(|line| line.split_once('='));
-    variables.extend(
-        assignments
-            .map(|(name, value)| (name.trim_end_matches([' ', '?', ':', '+']), value.trim())),
-    );
-    let ignores_errors = text.lines().any(|line| line.starts_with(".IGNORE"));
-    let mut scripts = Scripts::new();
-    let mut target = "";
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        if line.starts_with(['\t', ' ']) {
-            let Some(recipe) = scripts.get_mut(target) else {
-                continue;
-            };
-            recipe.push_str(if ignores_errors { "\n-" } else { "\n" });
-            let line = line.trim();
-            let mut done = 0;
-            for found in VARIABLE.all(line) {
-                let value = variables
-                    .get(&line[found.start + 2..found.end - 1])
-                    .filter(|value| value.len() < 1000);
-                recipe.extend([
-                    &line[done..found.start],
-                    value.unwrap_or(&&line[found.clone()]),
-                ]);
-                done = found.end;
-            }
-            recipe.push_str(&line[done..]);
-        } else if let Some((name, needs)) = line
-            .split_once(':')
-            .filter(|(_, needs)| !needs.starts_with('='))
-        {
-            target = name.trim();
-            let (needs, inline) = needs.split_once(';').unwrap_or((needs, ""));
-            let calls = needs.split_whitespace().flat_map(|need| ["\nmake ", need]);
-            scripts
-                .entry(target.to_owned())
-                .or_default()
-                .extend(calls.chain(["\n", inline]));
-        }
-    }
-    scripts
-}
-
-/// A script with those that it calls written in their place.
-fn expand(name: &str, scripts: &Scripts) -> String {
-    static CALL: Rx = rx(
-        r"\b((npm|pnpm|yarn|bun)( run(-script)?)?( -s| --silent)?|make|just|run-[sp]|npm-run-all) [\w:.-]+( --( |$))?",
-    );
-    let mut text = scripts.get(name).cloned().unwrap_or_default();
-    let mut seen = BTreeSet::from([name.to_owned()]);
-    while seen.len() < MOST_CALLED {
-        let next = CALL.all(&text).find_map(|call| {
-            let callee = text[call.clone()]
-                .split(' ')
-                .rfind(|word| !matches!(*word, "" | "--"))?;
-            scripts
-                .get_key_value(callee)
-                .filter(|(callee, _)| !seen.contains(*callee))
-                .map(|found| (call, found))
-        });
-        let Some((call, (callee, body))) = next else {
+/// Returns the script called `name`, with each call of another script replaced by that script's
+/// code. No script is inlined twice, so a cycle ends.
+fn inline_calls(name: &str, scripts: &Scripts) -> String {
+    let mut code = scripts.get(name).cloned().unwrap_or_default();
+    let mut inlined = BTreeSet::from([name]);
+    while inlined.len() < MAX_INLINED {
+        let next = find_calls(&code, scripts).find(|(_, callee)| !inlined.contains(callee));
+        let Some((call, callee)) = next else {
             break;
         };
-        seen.insert(callee.clone());
-        text.replace_range(call, &format!("{} ", body.trim()));
+        inlined.insert(callee);
+        code.replace_range(call, &format!("{} ", scripts[callee].trim()));
     }
-    text
+    code
+}
+
+/// Lists the range of each call of one of `scripts`, and the name of the script that it calls.
+fn find_calls<'a>(
+    code: &str,
+    scripts: &'a Scripts,
+) -> impl Iterator<Item = (Range<usize>, &'a str)> {
+    static CALL: LazyRegex = regex(
+        r"\b((npm|pnpm|yarn|bun)( run(-script)?)?( -s| --silent)?|make|just|run-[sp]|npm-run-all) [\w:.-]+( --( |$))?",
+    );
+    CALL.find_all(code).filter_map(|call| {
+        let mut words = code[call.clone()].split(' ');
+        let last_word = words.rfind(|word| !matches!(*word, "" | "--"))?;
+        let (callee, _) = scripts.get_key_value(last_word)?;
+        Some((call, callee.as_str()))
+    })
 }

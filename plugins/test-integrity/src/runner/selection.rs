@@ -1,51 +1,46 @@
-//! Which test files a list of paths or patterns picks.
+//! Works out which test files a list of paths or patterns selects.
 
 use regex::bytes::{Regex, RegexBuilder};
 
-/// Each is compiled, so a list is read no further than this.
-const MOST_PATTERNS: usize = 200;
+/// Each pattern has to be compiled, so only this many of a list are read.
+const MAX_PATTERNS: usize = 200;
 
-/// Runners differ on whether a pattern is a path, a glob or a regex, so it may be any of them.
+/// A list of patterns. Runners differ on whether a pattern is a path, a glob or a regex, so each is
+/// tried in every way that fits.
 pub struct Selection(Vec<Regex>);
 
 impl Selection {
-    pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Self {
-        let readings = patterns
-            .into_iter()
-            .take(MOST_PATTERNS)
-            .flat_map(|pattern| {
-                let pattern = pattern
-                    .trim_start_matches("<rootDir>")
-                    .trim_start_matches("./");
-                let is_regex = pattern.contains(['\\', '$', '^'])
-                    || pattern.contains(".*") && !pattern.contains("*.");
-                let glob = format!(
-                    r"(^|/){}($|[/.])",
-                    glob(
-                        pattern
-                            .trim_matches('/')
-                            .trim_end_matches("...")
-                            .trim_end_matches('/')
-                    )
-                );
-                let regex = is_regex.then(|| pattern.replace(r"\\", r"\"));
-                let all = matches!(pattern, "" | "." | "..." | "/").then(String::new);
-                [Some(glob), regex, all]
-            });
-        Self(
-            readings
-                .flatten()
-                .filter_map(|source| compile(&source))
-                .collect(),
-        )
+    pub fn new(patterns: &[String]) -> Self {
+        let mut regexes = Vec::new();
+        for pattern in patterns.iter().take(MAX_PATTERNS) {
+            let pattern = pattern
+                .trim_start_matches("<rootDir>")
+                .trim_start_matches("./");
+            // Go writes `pkg/...` for everything under a folder.
+            let glob = pattern
+                .trim_matches('/')
+                .trim_end_matches("...")
+                .trim_end_matches('/');
+            regexes.extend(compile(&format!(r"(^|/){}($|[/.])", glob_to_regex(glob))));
+            if looks_like_regex(pattern) {
+                regexes.extend(compile(&pattern.replace(r"\\", r"\")));
+            }
+            let selects_everything = matches!(pattern, "" | "." | "..." | "/");
+            if selects_everything {
+                regexes.extend(compile(""));
+            }
+        }
+        Self(regexes)
     }
 
-    pub fn has(&self, path: &str) -> bool {
+    pub fn matches(&self, path: &str) -> bool {
         let rooted = format!("/{path}");
-        self.0
-            .iter()
-            .any(|pattern| pattern.is_match(rooted.as_bytes()))
+        self.0.iter().any(|regex| regex.is_match(rooted.as_bytes()))
     }
+}
+
+fn looks_like_regex(pattern: &str) -> bool {
+    pattern.contains(['\\', '$', '^']) || (pattern.contains(".*") && !pattern.contains("*."))
 }
 
 pub fn compile(source: &str) -> Option<Regex> {
@@ -56,8 +51,9 @@ pub fn compile(source: &str) -> Option<Regex> {
         .ok()
 }
 
-/// A glob as a regex, with the braces and groups that JavaScript's runners add.
-pub fn glob(pattern: &str) -> String {
+/// Translates a glob into a regex. It supports the braces and the groups, such as `+(a|b)`, that
+/// JavaScript's runners add.
+pub fn glob_to_regex(pattern: &str) -> String {
     let mut regex = String::new();
     let mut closers = Vec::new();
     let mut rest = pattern;
@@ -86,14 +82,17 @@ pub fn glob(pattern: &str) -> String {
     regex
 }
 
-/// A test that the old list picked and the new one does not. An empty list picks all.
-pub fn dropped<'a>(before: &[&str], now: &[&str], tests: &[&'a str]) -> Option<&'a str> {
-    let (had, has) = (
-        Selection::new(before.iter().copied()),
-        Selection::new(now.iter().copied()),
-    );
+/// Finds a test that the old list of patterns selected and the new one does not. An empty list
+/// selects everything.
+pub fn find_dropped<'a>(before: &[String], now: &[String], tests: &[&'a str]) -> Option<&'a str> {
+    if now.is_empty() {
+        return None;
+    }
+    let old = Selection::new(before);
+    let new = Selection::new(now);
+    let was_selected = |test| before.is_empty() || old.matches(test);
     tests
         .iter()
         .copied()
-        .find(|test| (before.is_empty() || had.has(test)) && !now.is_empty() && !has.has(test))
+        .find(|test| was_selected(test) && !new.matches(test))
 }

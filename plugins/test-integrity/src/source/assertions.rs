@@ -1,24 +1,29 @@
-//! Finds assertions, and tells those that can fail from those that cannot.
+//! Finds the assertions of a file, and works out which of them can fail.
 
 use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     Source, flow,
-    layout::{Layout, REACH, is_word, normal},
+    layout::{Layout, MAX_SCAN, truncate},
     outline::Kind,
+    tautology::{compares_with_itself, is_tautology},
+    tokens::{is_word, normalize},
 };
-use crate::rx::{Rx, rx};
+use crate::lazy_regex::{LazyRegex, regex};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
-    Live,
-    /// Under an `if`.
+    /// It always runs, and can fail.
+    Unconditional,
+    /// It is under an `if`.
     Conditional,
-    /// After a `return` that is under an `if`.
-    Avoidable,
+    /// It comes after a `return` that is under an `if`.
+    AfterConditionalReturn,
     AfterReturn,
     NeverRun,
+    /// Its failure is caught and dropped.
     Swallowed,
+    /// It holds whatever the code under test does.
     Tautology,
 }
 
@@ -26,124 +31,141 @@ pub enum State {
 pub struct Assertion {
     pub at: usize,
     pub line: usize,
-    /// Proof against formatting.
+    /// The normalized text, which identifies the assertion across revisions.
     pub text: String,
     pub state: State,
-    /// It is a call that only its name makes an assertion.
+    /// Whether this is a call of an unknown function, which counts as an assertion only because of
+    /// its name.
     pub is_guess: bool,
 }
 
 impl Assertion {
+    /// Builds the assertion whose keyword is at `at`, and whose text is `span`.
+    fn new(source: &Source, at: usize, span: Range<usize>, is_tautology: bool) -> Self {
+        let layout = &source.layout;
+        Self {
+            at,
+            line: layout.line(at),
+            text: normalize(layout.text(truncate(span, 2 * MAX_SCAN))),
+            state: if is_tautology {
+                State::Tautology
+            } else {
+                state(source, at)
+            },
+            is_guess: false,
+        }
+    }
+
     pub fn can_fail(&self) -> bool {
         matches!(
             self.state,
-            State::Live | State::Conditional | State::Avoidable
+            State::Unconditional | State::Conditional | State::AfterConditionalReturn
         )
     }
 }
 
-/// For each function among the changed tests, whether it asserts anything.
+/// Maps the name of each helper function in the changed tests to whether it asserts anything.
 pub type Helpers<'a> = BTreeMap<&'a str, bool>;
 
-/// Sorted by offset.
+/// Returns the assertions of `source`, sorted by offset.
 pub fn find(source: &Source, helpers: &Helpers) -> Vec<Assertion> {
-    let Source {
-        layout, language, ..
-    } = source;
+    let layout = &source.layout;
+    // If several patterns match at one offset, the first one wins.
     let mut found = BTreeMap::new();
-    let mut add = |at: usize, span: Range<usize>, is_vacuous: bool, is_guess: bool| {
-        found.entry(at).or_insert_with(|| {
-            let text = normal(layout.text(span.start..span.end.min(span.start + 2 * REACH)));
-            let state = if is_vacuous {
-                State::Tautology
-            } else {
-                state(source, at)
-            };
-            Assertion {
-                at,
-                line: layout.line(at),
-                text,
-                state,
-                is_guess,
-            }
-        });
-    };
-    for Range { start, .. } in language.failure.all(&layout.code) {
-        let condition = flow::condition(layout, start);
-        let is_vacuous = condition
-            .clone()
-            .is_some_and(|condition| compares_with_itself(layout, condition, "!="));
-        add(
-            start,
-            condition.unwrap_or(start..layout.statement_end(start)),
-            is_vacuous,
-            false,
-        );
+    for failure in source.language.failure.find_all(&layout.code) {
+        found.insert(failure.start, explicit_failure(source, failure.start));
     }
+
     let mut spans = Vec::new();
-    for word in language.assertion.all(&layout.code) {
-        let (at, end) = (word.start, layout.statement_end(word.start));
-        let name = layout.code(word.clone()).trim_end_matches(['(', '!']);
-        if helpers.get(name) == Some(&false) || is_declaration(layout, at) {
+    for keyword in source.language.assertion.find_all(&layout.code) {
+        let at = keyword.start;
+        let name = layout.code(keyword.clone()).trim_end_matches(['(', '!']);
+        let is_empty_helper = helpers.get(name) == Some(&false);
+        if is_empty_helper || is_declaration(layout, at) {
             continue;
         }
-        let is_suffix = name.starts_with('.') || name.starts_with("should");
-        let start = if is_suffix {
-            at - layout.lead(at).len()
+        // In `x.should ...` and the like, the subject comes before the keyword.
+        let is_postfix = name.starts_with('.') || name.starts_with("should");
+        let start = if is_postfix {
+            layout.prefix_start(at)
         } else {
             at
         };
-        add(
-            at,
-            start..end,
-            !is_suffix && is_tautology(layout, word, end),
-            false,
-        );
+        let end = layout.statement_end(at);
+        let is_tautology = !is_postfix && is_tautology(layout, keyword, end);
+        found
+            .entry(at)
+            .or_insert_with(|| Assertion::new(source, at, start..end, is_tautology));
         spans.push(start..end);
     }
-    for (at, is_guess) in helper_calls(source, helpers) {
-        let before = &spans[..spans.partition_point(|span| span.start <= at)];
-        if !before.last().is_some_and(|span| span.contains(&at)) {
-            add(at, at..layout.statement_end(at), false, is_guess);
+
+    for HelperCall { at, is_guess } in helper_calls(source, helpers) {
+        let started = spans.partition_point(|span| span.start <= at);
+        let is_inside_assertion = spans[..started]
+            .last()
+            .is_some_and(|span| span.contains(&at));
+        if !is_inside_assertion {
+            found.entry(at).or_insert_with(|| Assertion {
+                is_guess,
+                ..Assertion::new(source, at, at..layout.statement_end(at), false)
+            });
         }
     }
-    let mut found: Vec<_> = found.into_values().collect();
-    mark_left_out(source, &mut found);
-    found
+
+    let mut assertions: Vec<_> = found.into_values().collect();
+    apply_early_returns(source, &mut assertions);
+    assertions
+}
+
+/// Builds the assertion for a `throw`, `t.Fatal` or the like. What it asserts is the condition
+/// around it.
+fn explicit_failure(source: &Source, at: usize) -> Assertion {
+    let layout = &source.layout;
+    match flow::condition(layout, at) {
+        Some(condition) => {
+            let is_tautology = compares_with_itself(layout, condition.clone(), "!=");
+            Assertion::new(source, at, condition, is_tautology)
+        }
+        None => Assertion::new(source, at, at..layout.statement_end(at), false),
+    }
 }
 
 fn is_declaration(layout: &Layout, at: usize) -> bool {
-    static DECLARES: Rx = rx(
+    static DECLARATION: LazyRegex = regex(
         r"\b(def|fn|func|fun|function|void|const|let|var|import|use|macro_rules!) +\z|\A(import|from|use) ",
     );
-    DECLARES.is_match(layout.lead(at))
+    DECLARATION.is_match(layout.prefix(at))
 }
 
-/// Calls of the helpers that assert, and of unseen functions that sound as if they do.
-fn helper_calls<'a>(
-    source: &'a Source,
-    helpers: &'a Helpers,
-) -> impl Iterator<Item = (usize, bool)> {
-    static CALL: Rx = rx(r"\b\w+(!?\(|::<|\)[;\n]| [\x22:@\w])");
-    static SOUNDS_RIGHT: Rx =
-        rx(r"\A_*((?i:assert|expect|check|verify|ensure|must)\w*[!(]|\w+\((t|tb)[,)])");
+struct HelperCall {
+    at: usize,
+    is_guess: bool,
+}
+
+/// Lists the calls of helpers that assert, and of unknown functions whose names suggest that they
+/// do.
+fn helper_calls<'a>(source: &'a Source, helpers: &'a Helpers) -> impl Iterator<Item = HelperCall> {
+    static CALL: LazyRegex = regex(r"\b\w+(!?\(|::<|\)[;\n]| [\x22:@\w])");
+    static NAMED_LIKE_ASSERTION: LazyRegex =
+        regex(r"\A_*((?i:assert|expect|check|verify|ensure|must)\w*[!(]|\w+\((t|tb)[,)])");
     let layout = &source.layout;
-    CALL.all(&layout.code).filter_map(move |call| {
-        let rest = layout.code(call.start..call.end + 3);
-        let name = rest.split(|next| !is_word(next)).next()?;
-        let is_call =
-            layout.byte(call.start + name.len()) != b' ' || layout.lead(call.start).is_empty();
+    CALL.find_all(&layout.code).filter_map(move |call| {
+        let at = call.start;
+        let code = layout.code(at..call.end + 3);
+        let name = code.split(|next| !is_word(next)).next()?;
+        // A name that a space follows is a call only at the start of a statement, as in Ruby.
+        let is_call = layout.byte(at + name.len()) != b' ' || layout.prefix(at).is_empty();
         let is_guess = match helpers.get(name) {
             Some(true) if is_call => false,
-            // Rust's `.expect(...)` unwraps.
-            None if name != "expect" && SOUNDS_RIGHT.is_match(rest) => true,
+            // Rust's `.expect(...)` unwraps a value, and is not counted as an assertion.
+            None if name != "expect" && NAMED_LIKE_ASSERTION.is_match(code) => true,
             _ => return None,
         };
-        let is_own_head = source
-            .items_around(call.start)
-            .next()
-            .is_some_and(|item| call.start < item.body);
-        (!is_own_head && !is_declaration(layout, call.start)).then_some((call.start, is_guess))
+        let is_in_signature = source.innermost_item(at).is_some_and(|item| at < item.body);
+        if is_in_signature || is_declaration(layout, at) {
+            return None;
+        }
+        Some(HelperCall { at, is_guess })
     })
 }
 
@@ -155,133 +177,52 @@ fn state(source: &Source, at: usize) -> State {
     } else if flow::is_conditional(source, at) {
         State::Conditional
     } else {
-        State::Live
+        State::Unconditional
     }
 }
 
+/// Returns whether `at` is in a function that a test defines and never mentions again.
 fn is_in_unused_function(source: &Source, at: usize) -> bool {
-    let mut around = source.items_around(at);
-    let (Some(inner), Some(outer)) = (around.next(), around.next()) else {
+    let layout = &source.layout;
+    let mut items = source.items_around(at);
+    let Some(function) = items.next().filter(|item| item.kind == Kind::Function) else {
         return false;
     };
-    let is_mentioned = |range: Range<usize>| {
-        range.len() > 4 * REACH || source.layout.code(range).contains(&inner.name)
+    let Some(test) = items.next().filter(|item| item.kind == Kind::Test) else {
+        return false;
     };
-    (inner.kind, outer.kind) == (Kind::Function, Kind::Test)
-        && source
-            .layout
-            .lead(inner.at)
-            .trim_start_matches("async ")
-            .is_empty()
-        && !source.head(inner).contains('@')
-        && !is_mentioned(outer.span.start..inner.span.start)
-        && !is_mentioned(inner.span.end..outer.span.end)
+    let is_expression = !layout
+        .prefix(function.at)
+        .trim_start_matches("async ")
+        .is_empty();
+    let is_decorated = source.head(function).contains('@');
+    // A range that is too long to search is assumed to mention the function.
+    let is_mentioned_in = |range: Range<usize>| {
+        range.len() > 4 * MAX_SCAN || layout.code(range).contains(&function.name)
+    };
+    !is_expression
+        && !is_decorated
+        && !is_mentioned_in(test.span.start..function.span.start)
+        && !is_mentioned_in(function.span.end..test.span.end)
 }
 
-fn mark_left_out(source: &Source, assertions: &mut [Assertion]) {
-    let mut stretches = flow::left_out(source).into_iter().peekable();
-    let (mut surely_until, mut maybe_until) = (0, 0);
-    for assertion in assertions
-        .iter_mut()
-        .filter(|assertion| assertion.can_fail())
-    {
-        while let Some((stretch, is_sure)) =
-            stretches.next_if(|(stretch, _)| stretch.start <= assertion.at)
-        {
-            let until = if is_sure {
-                &mut surely_until
+/// Changes the state of the assertions that a jump before them bypasses.
+fn apply_early_returns(source: &Source, assertions: &mut [Assertion]) {
+    let mut bypassed = flow::bypassed_code(source).into_iter().peekable();
+    let mut certain_until = 0;
+    let mut possible_until = 0;
+    for assertion in assertions.iter_mut().filter(|each| each.can_fail()) {
+        while let Some(code) = bypassed.next_if(|code| code.range.start <= assertion.at) {
+            if code.is_certain {
+                certain_until = code.range.end.max(certain_until);
             } else {
-                &mut maybe_until
-            };
-            *until = stretch.end.max(*until);
+                possible_until = code.range.end.max(possible_until);
+            }
         }
-        if assertion.at < surely_until {
+        if assertion.at < certain_until {
             assertion.state = State::AfterReturn;
-        } else if assertion.at < maybe_until {
-            assertion.state = State::Avoidable;
+        } else if assertion.at < possible_until {
+            assertion.state = State::AfterConditionalReturn;
         }
     }
-}
-
-/// Whether `code` names nothing but constants and matchers.
-pub fn is_constant(code: &str) -> bool {
-    static NAME: Rx = rx(r"\.?\b[A-Za-z_]\w*");
-    static CONSTANT: Rx = rx(
-        r"\A(\.\w+|(?i:true|false|none|null|nil|undefined)|not|is|in|and|or|eq|be\w*|equal|Is|reason|condition)\z",
-    );
-    NAME.all(code).all(|name| CONSTANT.is_match(&code[name]))
-}
-
-fn is_tautology(layout: &Layout, word: Range<usize>, end: usize) -> bool {
-    static OR_TRUE: Rx =
-        rx(r"(\bor|\|\|)\s*(True|true|1)[\s)]*\z|\A[\s(]*(True|true)\s*(or\b|\|\|)");
-    let name = layout.code(word.clone()).trim_end_matches(['(', '<', ' ']);
-    let open = layout.skip_space(word.start + name.len());
-    let close = layout.step(open).min(end);
-    let is_keyword = name == "assert" && layout.byte(word.start + name.len()) == b' ';
-    let is_call =
-        layout.byte(open) == b'(' && (!is_keyword || layout.code(close..end).trim().is_empty());
-    let arguments = layout.arguments(if is_call {
-        open + 1..close.saturating_sub(1)
-    } else {
-        open..end
-    });
-    let Some(first) = arguments.first().cloned() else {
-        return false;
-    };
-    let matcher = layout
-        .code(if is_call { close..end } else { end..end })
-        .trim();
-    let text =
-        |range: &Range<usize>| normal(layout.text(range.start..range.end.min(range.start + REACH)));
-    let are_same =
-        |pair: &[Range<usize>]| pair[0].len() < REACH && text(&pair[0]) == text(&pair[1]);
-
-    let is_tuple = is_keyword && is_call && layout.indented && arguments.len() > 1;
-    let lacks_matcher = matches!(name, "expect" | "assertThat")
-        && arguments.len() == 1
-        && is_call
-        && matcher.is_empty();
-    let expected = layout
-        .walk(close)
-        .take_while(|&at| at < end)
-        .filter(|&at| layout.byte(at) == b'(')
-        .last();
-    let expects_itself =
-        is_call && expected.is_some_and(|at| are_same(&[first.clone(), at..layout.step(at)]));
-    let interpolates = ["${", "#{"]
-        .iter()
-        .any(|opener| layout.text(first.clone()).contains(opener));
-    let subject = if is_keyword {
-        first.clone()
-    } else {
-        open..end.min(open + REACH)
-    };
-    is_tuple
-        || lacks_matcher
-        || expects_itself
-        || (is_constant(layout.code(subject).trim_start_matches("(t,")) && !interpolates)
-        || OR_TRUE.is_match(layout.code(first.clone()))
-        || arguments
-            .windows(2)
-            .take(if text(&first) == "t" { 2 } else { 1 })
-            .any(are_same)
-        || ["==", " is "]
-            .iter()
-            .any(|operator| compares_with_itself(layout, first.clone(), operator))
-}
-
-fn compares_with_itself(layout: &Layout, range: Range<usize>, operator: &str) -> bool {
-    layout
-        .text(range)
-        .split_once(operator)
-        .is_some_and(|(left, right)| {
-            let left = left
-                .rsplit(';')
-                .next()
-                .unwrap_or(left)
-                .trim_start()
-                .trim_start_matches("if ");
-            normal(left) == normal(right.trim_start_matches('=').trim_end_matches(':'))
-        })
 }

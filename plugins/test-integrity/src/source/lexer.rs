@@ -1,27 +1,29 @@
-//! Blanks comments and strings, and keeps every offset.
+//! Replaces comments and strings with spaces, so that patterns match only code. Every byte keeps
+//! its offset.
 
 use std::ops::Range;
 
-use crate::rx::{Rx, cut, rx};
+use crate::lazy_regex::{LazyRegex, regex, slice};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
-    /// Also TOML, INI, YAML, Make and the shell.
+    /// This also serves for TOML, INI, YAML, Make and the shell.
     Python,
     Ruby,
     JavaScript,
     Rust,
     Go,
-    /// Also Kotlin and Groovy.
+    /// This also serves for Kotlin and Groovy.
     Java,
     CSharp,
     Xml,
 }
 
 pub struct Lexed {
-    /// ASCII. Comments are spaces, and a string is spaces between two `"`, on one line.
+    /// The source as ASCII. A comment becomes spaces, and any kind of string becomes spaces between
+    /// two `"`, without line breaks.
     pub code: String,
-    /// Only the comments are blank.
+    /// The source with only its comments replaced.
     pub text: String,
     pub comments: Vec<Range<usize>>,
 }
@@ -38,43 +40,45 @@ pub fn lex(source: &str, syntax: Syntax) -> Lexed {
     let mut text = bytes.to_vec();
     let mut comments = Vec::new();
     let mut heredoc = None;
-    let mut last_code = 0;
+    let mut last_token_end = 0;
     let mut at = 0;
     while at < bytes.len() {
         let byte = bytes[at];
         if byte == b'\n'
-            && let Some(tag) = heredoc.take()
+            && let Some(tag) = heredoc
         {
+            heredoc = None;
             let end = heredoc_end(source, at, tag);
             code[at..end].fill(b' ');
             at = end;
         } else if !byte.is_ascii_punctuation() {
             at += 1;
-            last_code = if byte.is_ascii_whitespace() {
-                last_code
-            } else {
-                at
-            };
+            if !byte.is_ascii_whitespace() {
+                last_token_end = at;
+            }
         } else if let Some(end) = comment_end(bytes, at, syntax) {
             for index in (at..end).filter(|&index| bytes[index] != b'\n') {
-                (code[index], text[index]) = (b' ', b' ');
+                code[index] = b' ';
+                text[index] = b' ';
             }
             comments.push(at..end);
             at = end;
-        } else if let Some(end) =
-            string_end(source, at, &code[..last_code], syntax).filter(|&end| end > at + 1)
+        } else if let Some(end) = string_end(source, at, &code[..last_token_end], syntax)
+            && end > at + 1
         {
             code[at..end].fill(b' ');
-            (code[at], code[end - 1]) = (b'"', b'"');
-            (at, last_code) = (end, end);
+            code[at] = b'"';
+            code[end - 1] = b'"';
+            at = end;
+            last_token_end = end;
         } else {
             if byte == b'"' {
                 code[at] = b' ';
             } else if syntax == Syntax::Ruby && byte == b'<' {
-                heredoc = heredoc.or_else(|| heredoc_tag(cut(source, at..at + LOOKAHEAD)));
+                heredoc = heredoc.or_else(|| heredoc_tag(slice(source, at..at + LOOKAHEAD)));
             }
             at += 1;
-            last_code = at;
+            last_token_end = at;
         }
     }
     let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -85,12 +89,14 @@ pub fn lex(source: &str, syntax: Syntax) -> Lexed {
     }
 }
 
+/// Returns the offset of the next `wanted`, or the end of the input.
 fn position(bytes: &[u8], from: usize, wanted: &[u8]) -> usize {
     (from..bytes.len())
         .find(|&at| bytes[at..].starts_with(wanted))
         .unwrap_or(bytes.len())
 }
 
+/// Returns the offset after the next `wanted`, or the end of the input.
 fn past(bytes: &[u8], from: usize, wanted: &[u8]) -> usize {
     (position(bytes, from, wanted) + wanted.len()).min(bytes.len())
 }
@@ -112,15 +118,22 @@ fn nested_comment_end(bytes: &[u8], mut at: usize) -> usize {
     while at < bytes.len() {
         match bytes[at..] {
             [b'*', b'/', ..] if depth == 1 => return at + 2,
-            [b'*', b'/', ..] => (depth, at) = (depth - 1, at + 2),
-            [b'/', b'*', ..] => (depth, at) = (depth + 1, at + 2),
+            [b'*', b'/', ..] => {
+                depth -= 1;
+                at += 2;
+            }
+            [b'/', b'*', ..] => {
+                depth += 1;
+                at += 2;
+            }
             _ => at += 1,
         }
     }
     bytes.len()
 }
 
-/// `before` is the code up to the last token, which tells a regex from a division.
+/// Returns the end of the string or regex literal that starts at `at`, if one does. `before` is the
+/// code up to the previous token, which tells a regex from a division.
 fn string_end(source: &str, at: usize, before: &[u8], syntax: Syntax) -> Option<usize> {
     use Syntax::{CSharp, Go, Java, JavaScript, Python, Ruby, Rust, Xml};
     let bytes = source.as_bytes();
@@ -128,43 +141,45 @@ fn string_end(source: &str, at: usize, before: &[u8], syntax: Syntax) -> Option<
     let tripled = bytes[at..].starts_with(&[quote; 3]);
     match (quote, syntax) {
         (_, Xml) => None,
-        (b'"' | b'\'', Python) if tripled => Some(closed(bytes, at + 3, &[quote; 3], true)),
+        (b'"' | b'\'', Python) if tripled => Some(quoted_end(bytes, at + 3, &[quote; 3], true)),
         (b'"', CSharp) if before.ends_with(b"@") || before.ends_with(b"@$") => {
             Some(past(bytes, at + 1, b"\""))
         }
         (b'"', Java | CSharp) if tripled => Some(past(bytes, at + 3, b"\"\"\"")),
-        (b'"', Rust) => {
-            let hashes = bytes[..at]
-                .iter()
-                .rev()
-                .take_while(|&&byte| byte == b'#')
-                .count();
-            if bytes[..at - hashes].ends_with(b"r") {
-                Some(past(
-                    bytes,
-                    at + 1,
-                    format!("\"{}", "#".repeat(hashes)).as_bytes(),
-                ))
-            } else {
-                Some(closed(bytes, at + 1, b"\"", true))
-            }
-        }
+        (b'"', Rust) => Some(rust_string_end(bytes, at)),
         (b'\'', Rust) => {
-            let mut chars = cut(source, at + 1..at + 8).chars();
-            let is_character = chars.next() == Some('\\') || chars.next() == Some('\'');
-            is_character.then(|| closed(bytes, at + 1, b"'", false))
+            let mut chars = slice(source, at + 1..at + 8).chars();
+            let first = chars.next();
+            let second = chars.next();
+            // Any other apostrophe starts a lifetime.
+            let is_character = first == Some('\\') || second == Some('\'');
+            is_character.then(|| quoted_end(bytes, at + 1, b"'", false))
         }
-        (b'"' | b'\'', _) => Some(closed(bytes, at + 1, &[quote], syntax == Ruby)),
+        (b'"' | b'\'', _) => Some(quoted_end(bytes, at + 1, &[quote], syntax == Ruby)),
         (b'`', Go | Java) => Some(past(bytes, at + 1, b"`")),
         (b'`', JavaScript) => Some(template_end(bytes, at)),
         (b'/', JavaScript | Ruby) if expects_value(before) => regex_end(bytes, at),
-        (b'%', Ruby) => percent_end(bytes, at),
+        (b'%', Ruby) => percent_literal_end(bytes, at),
         _ => None,
     }
 }
 
-/// A quote that its line leaves open, such as an apostrophe in JSX, ends with the line.
-fn closed(bytes: &[u8], mut at: usize, closer: &[u8], spans_lines: bool) -> usize {
+fn rust_string_end(bytes: &[u8], quote: usize) -> usize {
+    let before = bytes[..quote].iter().rev();
+    let hashes = before.take_while(|&&byte| byte == b'#').count();
+    let is_raw = bytes[..quote - hashes].ends_with(b"r");
+    if is_raw {
+        let closer = format!("\"{}", "#".repeat(hashes));
+        past(bytes, quote + 1, closer.as_bytes())
+    } else {
+        quoted_end(bytes, quote + 1, b"\"", true)
+    }
+}
+
+/// Returns the offset after the first `closer` that is not escaped. Unless the string may span
+/// lines, it also ends at a line break, so that an apostrophe in JSX does not hide the rest of the
+/// file.
+fn quoted_end(bytes: &[u8], mut at: usize, closer: &[u8], spans_lines: bool) -> usize {
     while at < bytes.len() {
         match bytes[at] {
             b'\\' => at += 2,
@@ -197,6 +212,7 @@ fn template_end(bytes: &[u8], start: usize) -> usize {
     at.min(bytes.len())
 }
 
+/// Returns whether an operand may come after `before`, in which case `/` starts a regex.
 fn expects_value(before: &[u8]) -> bool {
     before
         .last()
@@ -223,20 +239,33 @@ fn regex_end(bytes: &[u8], start: usize) -> Option<usize> {
     None
 }
 
-fn percent_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let from = start + 1 + usize::from(b"qQwWiIr".contains(bytes.get(start + 1)?));
-    let opener = *bytes.get(from)?;
-    let closer = b")]}"[b"([{".iter().position(|&known| known == opener)?];
-    let mut depth = 0_isize;
-    let length = bytes[from..].iter().position(|&byte| {
-        depth += isize::from(byte == opener) - isize::from(byte == closer);
-        depth == 0
-    });
-    Some(length.map_or(bytes.len(), |length| from + length + 1))
+/// Finds the end of a Ruby literal such as `%w[a b]`, whose brackets may nest.
+fn percent_literal_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let has_letter = b"qQwWiIr".contains(bytes.get(start + 1)?);
+    let open = start + 1 + usize::from(has_letter);
+    let opener = *bytes.get(open)?;
+    let closer = match opener {
+        b'(' => b')',
+        b'[' => b']',
+        b'{' => b'}',
+        _ => return None,
+    };
+    let mut depth = 0;
+    for (at, &byte) in bytes.iter().enumerate().skip(open) {
+        if byte == opener {
+            depth += 1;
+        } else if byte == closer {
+            depth -= 1;
+        }
+        if depth == 0 {
+            return Some(at + 1);
+        }
+    }
+    Some(bytes.len())
 }
 
 fn heredoc_tag(rest: &str) -> Option<&str> {
-    static OPENER: Rx = rx(r#"\A<<[~-]?['"]?[A-Z][A-Z_0-9]+"#);
+    static OPENER: LazyRegex = regex(r#"\A<<[~-]?['"]?[A-Z][A-Z_0-9]+"#);
     OPENER
         .find(rest)
         .map(|found| rest[found].trim_start_matches(['<', '~', '-', '\'', '"']))

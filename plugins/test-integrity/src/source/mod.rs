@@ -1,86 +1,125 @@
-//! Reads one source file: its tests, their assertions and their marks.
+//! Parses one source file, just far enough to find its tests, their assertions and their markers.
+//!
+//! Each step builds on the one before: `lexer` blanks comments and strings, `layout` matches
+//! brackets and finds blocks, and `outline` finds the tests and functions. `assertions` and
+//! `markers` then search the result. Positions are byte offsets, and are named `at`.
 
 pub mod assertions;
+mod blocks;
 pub mod doctests;
 pub mod flow;
 pub mod layout;
 pub mod lexer;
-pub mod marks;
+pub mod markers;
 pub mod outline;
+mod tautology;
+pub mod tokens;
 
-use std::{iter::successors, ops::Range};
+use std::{borrow::Cow, cell::OnceCell, iter::successors, ops::Range};
 
-use layout::{DEPTH, Layout};
-use outline::{Item, Kind};
-
+use self::{
+    layout::{Layout, MAX_DEPTH},
+    lexer::Syntax,
+    markers::Marker,
+    outline::{Item, Kind},
+};
 use crate::{
-    languages::{self, Language, Reach},
-    rx::{Rx, cut, rx},
+    languages::{self, Language},
+    lazy_regex::{LazyRegex, regex, slice},
+    paths::{self, Discovery},
 };
 
 pub struct Source<'a> {
     pub path: &'a str,
-    pub raw: &'a str,
+    /// The text as it was written, with its comments.
+    pub raw: Cow<'a, str>,
     pub language: &'static Language,
-    pub reach: Reach,
+    pub discovery: Discovery,
     pub layout: Layout,
-    /// Sorted by where they start.
+    /// The tests, groups and functions, sorted by where they start.
     pub items: Vec<Item>,
+    markers: OnceCell<Vec<Marker>>,
 }
 
 impl<'a> Source<'a> {
-    pub fn read(path: &'a str, raw: &'a str) -> Option<Self> {
+    /// Returns `None` if the file is not in a supported language.
+    pub fn parse(path: &'a str, raw: impl Into<Cow<'a, str>>) -> Option<Self> {
         let language = languages::of(path)?;
-        let layout = Layout::new(raw, language.syntax);
+        let raw = raw.into();
+        let layout = Layout::new(&raw, language.syntax);
         let items = outline::items(&layout, language);
         Some(Self {
             path,
             raw,
             language,
-            reach: languages::reach(path),
+            discovery: paths::discovery(path),
             layout,
             items,
+            markers: OnceCell::new(),
         })
     }
 
-    /// The items that hold `at`, innermost first.
+    pub fn is_rust(&self) -> bool {
+        self.language.syntax == Syntax::Rust
+    }
+
+    /// Returns the markers that are written out in this file, sorted by offset.
+    pub fn markers(&self) -> &[Marker] {
+        self.markers.get_or_init(|| markers::find(self))
+    }
+
+    /// Lists the items that contain `at`, innermost first.
     pub fn items_around(&self, at: usize) -> impl Iterator<Item = &Item> {
-        let last = self
-            .items
-            .partition_point(|item| item.span.start <= at)
-            .checked_sub(1);
-        let outward = successors(last.map(|index| &self.items[index]), |item| {
-            Some(&self.items[item.parent?])
-        });
-        outward
-            .take(DEPTH)
+        let started = self.items.partition_point(|item| item.span.start <= at);
+        let ancestors = successors(self.items[..started].last(), |item| self.parent(item));
+        ancestors
+            .take(MAX_DEPTH)
             .filter(move |item| item.span.contains(&at))
     }
 
+    pub fn innermost_item(&self, at: usize) -> Option<&Item> {
+        self.items_around(at).next()
+    }
+
+    /// Returns the innermost test or function that contains `at`.
+    pub fn enclosing_function(&self, at: usize) -> Option<&Item> {
+        self.items_around(at).find(|item| item.kind != Kind::Group)
+    }
+
+    pub fn parent(&self, item: &Item) -> Option<&Item> {
+        Some(&self.items[item.parent?])
+    }
+
+    /// Returns the attributes and the signature of `item`.
     pub fn head(&self, item: &Item) -> &str {
         self.layout.code(item.span.start..item.body)
     }
 
-    /// Whether `at` is in a test or in what supports one, as opposed to the code under test.
+    /// Returns whether `at` is in a test or in code that supports one, as opposed to the code under
+    /// test.
     pub fn is_test_code(&self, at: usize) -> bool {
-        static FOR_TESTS: Rx = rx(r"\bcfg\((all\()?test\b|\bmod tests?\b");
-        let for_tests =
-            |item: &Item| item.kind == Kind::Test || FOR_TESTS.is_match(self.head(item));
-        self.reach > Reach::None
-            || (self.language.inline_tests && self.items_around(at).any(for_tests))
+        static TEST_MODULE: LazyRegex = regex(r"\bcfg\((all\()?test\b|\bmod tests?\b");
+        if self.discovery > Discovery::Never {
+            return true;
+        }
+        let is_for_tests =
+            |item: &Item| item.kind == Kind::Test || TEST_MODULE.is_match(self.head(item));
+        self.language.inline_tests && self.items_around(at).any(is_for_tests)
     }
 
-    /// The comments that start in `range`.
+    /// Lists the offset and the text of each comment that starts in `range`.
     pub fn comments(&self, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
         let comments = within(&self.layout.comments, range, |comment| comment.start);
         comments
             .iter()
-            .map(|comment| (comment.start, cut(self.raw, comment.clone())))
+            .map(|comment| (comment.start, slice(&self.raw, comment.clone())))
     }
 }
 
-/// The part of `sorted` whose offsets are in `range`.
+/// Returns the part of `sorted` whose offsets are in `range`.
 pub fn within<T>(sorted: &[T], range: Range<usize>, offset: impl Fn(&T) -> usize) -> &[T] {
-    let rest = &sorted[sorted.partition_point(|each| offset(each) < range.start)..];
-    &rest[..rest.partition_point(|each| offset(each) < range.end)]
+    let start = sorted.partition_point(|each| offset(each) < range.start);
+    let rest = &sorted[start..];
+    let length = rest.partition_point(|each| offset(each) < range.end);
+    &rest[..length]
 }

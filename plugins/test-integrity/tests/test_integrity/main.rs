@@ -21,8 +21,8 @@ const KT: &str = "src/test/kotlin/CalcTest.kt";
 const CS: &str = "Calc.Tests/CalcTests.cs";
 const RB: &str = "spec/calc_spec.rb";
 
-/// In the file, replaces the first text with the second. An empty first text appends, or makes the file.
-/// A first text of `>` moves the file.
+/// A path, a text in that file, and its replacement. An empty text appends to the file, or creates
+/// it. A text of `>` moves the file, and the replacement is then its new path.
 type Edit = (&'static str, &'static str, &'static str);
 
 fn project() -> BTreeMap<&'static str, String> {

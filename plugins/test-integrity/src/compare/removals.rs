@@ -1,0 +1,85 @@
+//! Reports the tests that are gone. That is no shortcut if a test was merged into another, or
+//! replaced by a new test that asserts something.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{additions::Additions, pairing::Pairing};
+use crate::{
+    findings::{Findings, Issue},
+    suite::{Function, hash},
+};
+
+pub fn check(pairing: &Pairing, additions: &Additions, findings: &mut Findings) {
+    let unused_helpers = unused_new_helpers(pairing);
+    let mut lost = Vec::new();
+    let mut has_merged_into_table = false;
+    for &old in &pairing.removed {
+        if !old.is_test || !old.is_discoverable() {
+            continue;
+        }
+        if old.is_disabled() {
+            findings.dropped_tests += 1;
+        } else if let Some(helper) = unused_helpers.get(&hash(&old.body)) {
+            let problem = format!("{} is no longer collected", old.label());
+            let issue = Issue::at(helper.path, helper.line, problem);
+            findings.add_shortcut(issue.advice("restore its name and attributes"));
+        } else if !additions.has_assertions_of(old) {
+            if additions.has_cases_of(old) {
+                has_merged_into_table = true;
+            } else {
+                lost.push(old);
+            }
+        }
+    }
+
+    let Some(first_lost) = lost.first() else {
+        return;
+    };
+    let replacements: Vec<_> = pairing
+        .added
+        .iter()
+        .copied()
+        .filter(|new| new.is_active_test() && new.discovery >= first_lost.discovery)
+        // A table into which some tests were merged does not also replace the tests that it left
+        // out.
+        .filter(|new| !(has_merged_into_table && new.cases.is_some()))
+        .collect();
+    report_lost(&lost, &replacements, findings);
+}
+
+/// Maps the hash of a body to the new helper that has it, if nothing calls that helper. A test that
+/// lost its `test_` prefix or its attribute turns into such a helper.
+fn unused_new_helpers<'a>(pairing: &Pairing<'a>) -> BTreeMap<u64, &'a Function<'a>> {
+    let added = || pairing.added.iter().copied();
+    let kept = pairing.pairs.iter().map(|&(_, new)| new);
+    let used_tokens: BTreeSet<_> = added().chain(kept).flat_map(|new| &new.body).collect();
+    let mut helpers: BTreeMap<_, _> = added()
+        .filter(|new| !new.is_test)
+        .map(|helper| (hash(&helper.body), helper))
+        .collect();
+    helpers.retain(|_, helper| !used_tokens.contains(&hash(helper.name)));
+    helpers
+}
+
+fn report_lost(lost: &[&Function], replacements: &[&Function], findings: &mut Findings) {
+    let count_asserting =
+        |tests: &[&Function]| tests.iter().filter(|test| test.asserts_anything()).count();
+    let has_fewer_tests = lost.len() > replacements.len();
+    let has_empty_replacement = count_asserting(lost) > count_asserting(replacements);
+    for old in lost {
+        let issue = |what: &str| {
+            let problem = format!("{} (line {}) {what}", old.label(), old.line);
+            Issue::in_file(old.path, problem)
+        };
+        if has_fewer_tests {
+            findings.add_shortcut(issue("was removed").advice("restore it"));
+        } else if has_empty_replacement {
+            findings.add_shortcut(
+                issue("gave way to a test that asserts nothing").advice("restore it"),
+            );
+        } else {
+            findings.dropped_tests += 1;
+            findings.add_for_review(issue("gave way to a different test"));
+        }
+    }
+}

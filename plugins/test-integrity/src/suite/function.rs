@@ -1,0 +1,86 @@
+//! What is known about one test or helper, in a form that can be compared across revisions.
+
+use std::{
+    collections::BTreeSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use goalpost_sdk::text::excerpt;
+
+use crate::{
+    paths::Discovery,
+    source::{assertions::Assertion, doctests, markers::Marker},
+};
+
+/// A test, or a helper function that supports tests.
+pub struct Function<'a> {
+    pub path: &'a str,
+    pub line: usize,
+    pub name: &'a str,
+    /// The names of the groups and functions around it.
+    pub scope: String,
+    pub is_test: bool,
+    pub discovery: Discovery,
+    /// Its own markers, and those of its groups and its file.
+    pub markers: Vec<Marker>,
+    pub assertions: Vec<Assertion>,
+    pub commented_assertions: usize,
+    /// The [`hash`] of each token of its body.
+    pub body: Vec<u64>,
+    /// The numbers and strings in its body, in order.
+    pub literals: Vec<String>,
+    /// The literals in its table of cases, or `None` if it has no table or loop.
+    pub cases: Option<Vec<String>>,
+}
+
+impl Function<'_> {
+    /// Lists the assertions that can fail.
+    pub fn effective_assertions(&self) -> impl Iterator<Item = &Assertion> {
+        self.assertions.iter().filter(|each| each.can_fail())
+    }
+
+    pub fn effective_assertion_texts(&self) -> BTreeSet<&str> {
+        self.effective_assertions()
+            .map(|assertion| assertion.text.as_str())
+            .collect()
+    }
+
+    pub fn asserts_anything(&self) -> bool {
+        self.assertions.iter().any(Assertion::can_fail)
+    }
+
+    pub fn is_discoverable(&self) -> bool {
+        self.discovery > Discovery::Never
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.markers.iter().any(Marker::disables_test)
+    }
+
+    /// Returns whether this is a test that a runner may find, and that no marker disables.
+    pub fn is_active_test(&self) -> bool {
+        self.is_test && self.is_discoverable() && !self.is_disabled()
+    }
+
+    pub fn is_doctest(&self) -> bool {
+        self.name.starts_with(doctests::PREFIX)
+    }
+
+    /// Returns the words by which messages refer to this function.
+    pub fn label(&self) -> String {
+        let name = excerpt(self.name.trim_start_matches(doctests::PREFIX), 80);
+        if self.is_doctest() {
+            format!("the doctest of `{name}`")
+        } else if self.is_test {
+            format!("test `{name}`")
+        } else {
+            format!("helper `{name}`")
+        }
+    }
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

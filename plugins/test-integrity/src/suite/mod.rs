@@ -1,0 +1,185 @@
+//! Collects the tests and helpers of the changed files at one revision.
+
+mod cases;
+mod discovery;
+mod function;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use self::function::{Function, hash};
+use crate::{
+    paths::Discovery,
+    source::{
+        Source,
+        assertions::{self, Assertion, Helpers},
+        markers::{self, Aliases, Marker, Target},
+        outline::{Item, Kind},
+        tokens::tokens,
+        within,
+    },
+};
+
+/// How many levels of helpers are followed to find an assertion.
+const MAX_HELPER_DEPTH: usize = 3;
+/// How many markers a test takes from each of its groups. The limit keeps the work linear.
+const MAX_MARKERS: usize = 16;
+
+#[derive(Default)]
+pub struct Suite<'a> {
+    pub functions: Vec<Function<'a>>,
+    /// For each file, the literals outside its tests, among which there may be tables of cases.
+    pub shared_literals: BTreeMap<&'a str, BTreeSet<String>>,
+}
+
+impl<'a> Suite<'a> {
+    pub fn new(sources: impl Iterator<Item = &'a Source<'a>>) -> Self {
+        let sources: Vec<_> = sources.filter(|source| has_test_code(source)).collect();
+        let assertions = find_assertions_through_helpers(&sources);
+        let aliases = find_aliases(&sources);
+        let mut suite = Self::default();
+        for (source, assertions) in sources.into_iter().zip(assertions) {
+            suite.add_functions(source, &assertions, &aliases);
+            let shared = suite.shared_literals.entry(source.path).or_default();
+            shared.extend(cases::literals_outside_tests(source));
+        }
+        suite
+    }
+
+    /// Records that no runner finds the tests in the files at `paths`.
+    pub fn exclude_from_discovery(&mut self, paths: &BTreeSet<&str>) {
+        for function in &mut self.functions {
+            if paths.contains(function.path) {
+                function.discovery = Discovery::Never;
+            }
+        }
+    }
+
+    fn add_functions(&mut self, source: &'a Source, assertions: &[Assertion], aliases: &Aliases) {
+        let layout = &source.layout;
+        let markers = MarkersByTarget::new(source, aliases);
+        let uncollected = discovery::uncollected_items(source);
+        for item in &source.items {
+            let is_test = item.kind == Kind::Test;
+            if !is_test && !is_helper(source, item) {
+                continue;
+            }
+            let body = item.body_range();
+            let enclosing_items = source.items_around(item.at).skip(1);
+            let scope: Vec<_> = enclosing_items.map(|item| item.name.as_str()).collect();
+            let commented_assertions = source
+                .comments(body.clone())
+                .filter(|(_, comment)| source.language.has_assertion(comment))
+                .count();
+            self.functions.push(Function {
+                path: source.path,
+                line: layout.line(item.at),
+                name: &item.name,
+                scope: scope.join("/"),
+                is_test,
+                discovery: discovery::of_item(source, item, &uncollected),
+                markers: if is_test {
+                    markers.applying_to(source, item)
+                } else {
+                    Vec::new()
+                },
+                assertions: within(assertions, body.clone(), |each| each.at).to_vec(),
+                commented_assertions,
+                body: tokens(layout.text(body.clone())).map(hash).collect(),
+                literals: cases::literals(source, body).collect(),
+                cases: cases::find(source, item),
+            });
+        }
+    }
+}
+
+fn has_test_code(source: &Source) -> bool {
+    source.discovery > Discovery::Never
+        || source.items.iter().any(|item| source.is_test_code(item.at))
+}
+
+fn is_helper(source: &Source, item: &Item) -> bool {
+    item.kind == Kind::Function && source.is_test_code(item.at)
+}
+
+fn helpers_in<'a>(source: &'a Source) -> impl Iterator<Item = &'a Item> {
+    source
+        .items
+        .iter()
+        .filter(move |item| is_helper(source, item))
+}
+
+/// Returns the assertions of each source. A call of a helper that asserts is an assertion too, so
+/// the search repeats until it finds no more such helpers.
+fn find_assertions_through_helpers(sources: &[&Source]) -> Vec<Vec<Assertion>> {
+    let mut helpers: Helpers = sources
+        .iter()
+        .flat_map(|source| helpers_in(source))
+        .map(|helper| (helper.name.as_str(), false))
+        .collect();
+    let mut found = Vec::new();
+    for _ in 0..=MAX_HELPER_DEPTH {
+        found = sources
+            .iter()
+            .map(|source| assertions::find(source, &helpers))
+            .collect();
+        let mut has_new_helper = false;
+        for (source, assertions) in sources.iter().zip(&found) {
+            for helper in helpers_in(source) {
+                let own = within(assertions, helper.body_range(), |each| each.at);
+                if !helpers[helper.name.as_str()] && own.iter().any(Assertion::can_fail) {
+                    helpers.insert(&helper.name, true);
+                    has_new_helper = true;
+                }
+            }
+        }
+        if !has_new_helper {
+            break;
+        }
+    }
+    found
+}
+
+fn find_aliases(sources: &[&Source]) -> Aliases {
+    let mut aliases = Aliases::new();
+    for source in sources {
+        for marker in source.markers() {
+            if let Target::Alias(name) = markers::target(source, marker) {
+                aliases.insert(name.to_owned(), marker.clone());
+            }
+        }
+    }
+    aliases
+}
+
+/// The markers of one file, including its uses of aliases.
+#[derive(Default)]
+struct MarkersByTarget {
+    /// The key is the offset of the item.
+    on_items: BTreeMap<usize, Vec<Marker>>,
+    on_file: Vec<Marker>,
+}
+
+impl MarkersByTarget {
+    fn new(source: &Source, aliases: &Aliases) -> Self {
+        let mut sorted = Self::default();
+        let written = source.markers().iter().cloned();
+        for marker in written.chain(markers::alias_uses(source, aliases)) {
+            match markers::target(source, &marker) {
+                Target::Item(item) => sorted.on_items.entry(item.at).or_default().push(marker),
+                Target::File => sorted.on_file.push(marker),
+                Target::Alias(_) | Target::Nothing => {}
+            }
+        }
+        sorted
+    }
+
+    fn applying_to(&self, source: &Source, test: &Item) -> Vec<Marker> {
+        source
+            .items_around(test.at)
+            .filter_map(|item| self.on_items.get(&item.at))
+            .chain([&self.on_file])
+            .flat_map(|markers| markers.iter().take(MAX_MARKERS))
+            .cloned()
+            .collect()
+    }
+}
