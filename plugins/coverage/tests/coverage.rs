@@ -36,7 +36,7 @@ fn wrote(names: &[&str]) -> Output {
     })
 }
 
-/// An lcov report of files with their covered lines, and all their lines.
+/// Writes an lcov report. Each file is a path, a number of covered lines and a number of lines.
 fn lcov(files: &[(&str, u32, u32)]) -> String {
     let mut text = String::new();
     for &(path, covered, lines) in files {
@@ -52,7 +52,7 @@ fn measured(covered: u32, lines: u32) -> Output {
     Output::exited(0).with_report("lcov.info", lcov(&[("a.py", covered, lines)]))
 }
 
-/// What the default `files` grants has the config in it.
+/// Returns a workspace with only the config in it, which the default `files` always grants.
 fn project() -> Memory {
     Memory::new()
         .baseline_file("goalpost.toml", "")

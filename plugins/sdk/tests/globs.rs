@@ -1,4 +1,4 @@
-//! Plays the table of globs that the host and all three SDKs share.
+//! Runs the table of globs that the host and all three SDKs share.
 
 use goalpost_sdk::PathGlobs;
 use serde_json::Value;

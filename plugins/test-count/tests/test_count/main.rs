@@ -31,7 +31,7 @@ fn compare(options: &str, baseline: Output, now: Output) -> Report {
         .unwrap()
 }
 
-/// "PASSED FAILED SKIPPED".
+/// Returns the numbers of passed, failed and skipped tests, separated by spaces.
 fn counts(report: &Report) -> String {
     ["passed", "failed", "skipped"]
         .map(|name| report.get(name).unwrap().to_string())

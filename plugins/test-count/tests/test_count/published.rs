@@ -10,7 +10,7 @@ use goalpost_sdk::{
 
 use crate::{NO_REGRESSIONS, check, compare, counts};
 
-/// The name, content and counts of each.
+/// Returns the name, the content and the expected counts of each report.
 fn reports() -> Vec<(String, String, String)> {
     let folder =
         env::var_os("GOALPOST_REPORTS").expect("GOALPOST_REPORTS must name a folder of reports");

@@ -10,13 +10,13 @@ use goalpost_sdk::{
 
 use crate::{NO_REGRESSIONS, assert_finds, check, compare, counts};
 
-/// One of a run's files, or "" when the runner wrote nothing there.
+/// Reads one of a run's files, or returns "" when the runner wrote nothing there.
 fn part(name: &str, part: &str) -> String {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/runs/{name}.{part}"));
     fs::read_to_string(path).unwrap_or_default()
 }
 
-/// A run, with each of its texts passed through `edit`.
+/// Loads a run, with each of its texts passed through `edit`.
 fn edited(name: &str, edit: impl Fn(&str) -> Vec<u8>) -> Output {
     let output = Output::exited(part(name, "exit").trim().parse().expect(name))
         .with_stdout(edit(&part(name, "stdout")))
@@ -31,7 +31,7 @@ fn run(name: &str) -> Output {
     edited(name, |text| text.into())
 }
 
-/// Each runner, its counts while one test fails, and what the finding on that test says.
+/// Each row has a runner, its counts while one test fails, and what the finding on that test says.
 const RUNNERS: [(&str, &str, &str); 10] = [
     ("go", "3 2 1", "TestDiscount/a_fifth failed: got 81"),
     (

@@ -1,4 +1,4 @@
-//! A summary vouches only for the files that were read.
+//! A summary says that no test was removed only if every changed test file could be parsed.
 
 use goalpost_sdk::{
     Report,

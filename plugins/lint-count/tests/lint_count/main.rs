@@ -1,3 +1,5 @@
+mod sarif;
+
 use std::{fs, path::Path};
 
 use goalpost_lint_count::LintCount;
@@ -6,12 +8,11 @@ use goalpost_sdk::{
     Status::{Fail, Pass},
     testing::{Memory, as_saved},
 };
-use serde_json::{Value, json};
 
 const LENIENT: &str = r#"{"max-errors": 99}"#;
 const NO_INCREASE: &str = r#"{"no-increase": true}"#;
 
-/// Name, errors and warnings, of runs that checked everything.
+/// Each row names a recorded run that checked everything, with its numbers of errors and warnings.
 const WHOLE: [(&str, u8, u8); 19] = [
     ("checkstyle", 1, 1),
     ("checkstyle-plain", 1, 1),
@@ -34,7 +35,7 @@ const WHOLE: [(&str, u8, u8); 19] = [
     ("shellcheck-gcc", 0, 2),
 ];
 
-/// Exit code, stdout and stderr.
+/// Returns the exit code, stdout and stderr of a recorded run.
 fn parts(name: &str) -> (i32, String, String) {
     let text = fs::read_to_string(
         Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/{name}.out")),
@@ -80,13 +81,6 @@ fn counts(report: &Report) -> String {
         "{} {}",
         report.get("errors").unwrap(),
         report.get("warnings").unwrap()
-    )
-}
-
-fn sarif(run: &Value) -> Report {
-    check(
-        LENIENT,
-        Output::exited(0).with_stdout(json!({"version": "2.1.0", "runs": [run]}).to_string()),
     )
 }
 
@@ -375,59 +369,5 @@ fn text_lines() {
         ("make: *** [Makefile:3: lint] Error 1", "0 0"),
     ] {
         assert_eq!(counts(&check(LENIENT, printed(line))), expected, "{line}");
-    }
-}
-
-#[test]
-fn sarif_levels_and_suppressions() {
-    let rule = |id, level| json!({"id": id, "defaultConfiguration": {"level": level}});
-    let tool = json!({
-        "driver": {"rules": [rule("A", "error"), rule("B", "error")]},
-        "extensions": [{"rules": [rule("C", "none")]}],
-    });
-    let change = json!({"descriptor": {"index": 1}, "configuration": {"level": "warning"}});
-    let invocations =
-        json!([{"executionSuccessful": true, "ruleConfigurationOverrides": [change]}]);
-    for (result, expected) in [
-        (json!({}), "0 1"),
-        (json!({"ruleId": "A"}), "1 0"),
-        (json!({"ruleId": "A/part", "ruleIndex": -1}), "1 0"),
-        (json!({"ruleIndex": 0}), "1 0"),
-        (json!({"ruleIndex": 1}), "0 1"),
-        (
-            json!({"rule": {"index": 0, "toolComponent": {"index": 0}}}),
-            "0 0",
-        ),
-        (json!({"ruleId": "A", "level": "note"}), "0 1"),
-        (json!({"ruleId": "A", "kind": "pass"}), "0 0"),
-        (json!({"ruleId": "A", "baselineState": "absent"}), "0 0"),
-        (json!({"ruleId": "A", "suppressions": []}), "1 0"),
-        (
-            json!({"ruleId": "A", "suppressions": [{"kind": "inSource"}]}),
-            "0 0",
-        ),
-        (
-            json!({"ruleId": "A", "suppressions": [{"kind": "external", "status": "rejected"}]}),
-            "1 0",
-        ),
-    ] {
-        let report = sarif(&json!({"tool": tool, "invocations": invocations, "results": [result]}));
-        assert_eq!(
-            (report.status, counts(&report).as_str()),
-            (Pass, expected),
-            "{result}"
-        );
-    }
-}
-
-#[test]
-fn sarif_that_tells_of_a_failed_run() {
-    let notice = json!({"level": "error", "message": {"text": "no rules"}});
-    for run in [
-        json!({}),
-        json!({"results": [], "invocations": [{"executionSuccessful": false}]}),
-        json!({"results": [], "invocations": [{"toolConfigurationNotifications": [notice]}]}),
-    ] {
-        assert_eq!(sarif(&run).status, Fail, "{run}");
     }
 }
