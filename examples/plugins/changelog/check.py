@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from goalpost import Finding, Inputs, NoAnswer, Output, Report, Revision, Status, check
 
-# The release is looked for before HEAD, so that a commit that is tagged as one answers for its own changes.
+# The release is looked for before HEAD, so that a tagged commit is checked for its own changes.
 # With no release, all of history counts.
 GIT_LOG = """\
 shallow=$(git rev-parse --is-shallow-repository) || exit
@@ -18,7 +18,7 @@ git log --no-show-signature --format='subject: %s%n%w(0,2,2)%b' "${release:+$rel
 # A merge commit has the title in its body, and a squash merge has it in its subject.
 MERGE = re.compile(r"Merge pull request #(?P<number>\d+) .*\s*(?P<title>.*)")
 SQUASH = re.compile(r"(?P<title>.*) \(#(?P<number>\d+)\)$", re.MULTILINE)
-# Not `other/project#12`, which is someone else's.
+# This does not match `other/project#12`, which refers to another repository.
 MENTION = re.compile(r"(?:(?<![\w&])#|/pull/)(\d+)\b")
 
 
@@ -31,7 +31,7 @@ class Options:
 
 
 def pull_requests(log: Output) -> dict[str, str]:
-    """Titles by number."""
+    """Maps the number of each merged pull request to its title."""
     before, *commits = re.split(r"(?m)^subject: ", log.stdout.text())
     if before.strip():
         raise NoAnswer("the log is in another format: run `git log --format='subject: %s%n%w(0,2,2)%b'`")
@@ -42,7 +42,7 @@ def pull_requests(log: Output) -> dict[str, str]:
 @check(files=["CHANGE*", "HISTORY*", "NEWS*"], run=GIT_LOG, needs_run=True)
 def changelog(options: Options, inputs: Inputs) -> Report:
     merged: dict[str, str] = {}
-    # What was merged when the goal was set stays owed, even if a new tag takes it out of the log.
+    # A pull request in the baseline's log still needs an entry, even if a new tag takes it out of the log.
     for log in inputs.outputs(Revision.BASELINE) or []:
         if log.exit_code == 0:
             merged |= pull_requests(log)

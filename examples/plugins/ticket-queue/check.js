@@ -44,7 +44,7 @@ export default defineCheck({
       if (output.exitCode !== 0) {
         throw new NoAnswer(`${output.label} exited with ${output.exitCode}\n${output.stderr.tail()}`.trim());
       }
-      // Not `pick`, which would take an empty list anywhere on the way for an empty queue.
+      // `pick` would not do here, because it would take an empty list anywhere on the path for an empty queue.
       const tickets = keysOf(options.tickets).reduce((at, key) => at?.[key], output.stdout.json());
       if (!Array.isArray(tickets) || tickets.some(Array.isArray)) {
         throw new NoAnswer(`${output.label} printed no list of tickets: set \`tickets\` to where it is in the JSON`);

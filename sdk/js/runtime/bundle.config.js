@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { SourceMap } from "node:module";
 import { join, relative, sep } from "node:path";
 
-/** @typedef {Record<string, [column: number, place: string][]>} Places */
+/** @typedef {Record<string, [column: number, location: string][]>} Locations */
 /** @typedef {{ code: string, fileName: string, map: import("node:module").SourceMapPayload }} Chunk */
 /** @typedef {{ name?: string, transform?: (...args: unknown[]) => unknown }} Plugin */
 
@@ -25,24 +25,24 @@ function about() {
  *
  * @param {Chunk} chunk
  */
-function placesIn({ code, map }) {
+function locationsIn({ code, map }) {
   const sourceMap = new SourceMap(map);
-  /** @type {Places} */
-  const places = {};
+  /** @type {Locations} */
+  const locations = {};
   for (const [line, content] of code.split(/\r\n|[\n\r\u2028\u2029]/).entries()) {
     for (const { index } of content.matchAll(/[\w$]+|\S/g)) {
       const entry = sourceMap.findEntry(line, index);
       if (!("originalSource" in entry) || entry.generatedLine !== line || entry.generatedColumn !== index) continue;
       if (!entry.originalSource) continue;
-      const place = `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
-      (places[line + 1] ??= []).push([index + 1, place]);
+      const location = `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
+      (locations[line + 1] ??= []).push([index + 1, location]);
     }
   }
-  return places;
+  return locations;
 }
 
 /**
- * A source's path in the project, or "" when the author did not write it.
+ * Returns a source's path in the project, or "" when the author did not write it.
  *
  * @param {string} source Relative to the map.
  * @param {string} mapPath
@@ -55,12 +55,12 @@ function authorsPath(source, mapPath) {
 }
 
 /**
- * jco rewrites a regex that has `\p{...}` and gives no source map, which would cost the whole file its places.
- * The rewrite moves no line, and `map: null` says to keep the places as they are.
+ * jco rewrites a regex that has `\p{...}` and gives no source map, which would cost the whole file its locations.
+ * The rewrite moves no line, and `map: null` says to keep the locations as they are.
  *
  * @param {{ plugins: Plugin[] }} config
  */
-function keepPlacesThroughJco({ plugins }) {
+function keepLocationsThroughJco({ plugins }) {
   for (const plugin of plugins.flat(Infinity)) {
     const transform = plugin?.transform;
     if (!plugin?.name?.startsWith("jco-") || typeof transform !== "function") continue;
@@ -88,13 +88,13 @@ export default {
   plugins: [
     {
       name: "goalpost",
-      options: keepPlacesThroughJco,
+      options: keepLocationsThroughJco,
       resolveId: (/** @type {string} */ id) => (id === ABOUT ? `\0${ABOUT}` : null),
       load: (/** @type {string} */ id) => (id === `\0${ABOUT}` ? `export default ${JSON.stringify(about())};` : null),
       generateBundle(/** @type {unknown} */ _output, /** @type {Record<string, Chunk>} */ bundle) {
         const chunk = bundle["entry.js"];
-        const table = JSON.stringify(JSON.stringify(placesIn(chunk)));
-        chunk.code = chunk.code.replace('"GOALPOST_PLACES"', () => table);
+        const table = JSON.stringify(JSON.stringify(locationsIn(chunk)));
+        chunk.code = chunk.code.replace('"GOALPOST_LOCATIONS"', () => table);
         // jco refuses a bundle that has any other file.
         delete bundle["entry.js.map"];
       },

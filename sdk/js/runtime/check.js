@@ -1,4 +1,4 @@
-// What a plugin defines, and how each call of the host is answered from it.
+// Validates a plugin's definition of its check, and implements each of the component's exports from it.
 
 import { NoAnswer, describeValue, expect } from "./errors.js";
 import { Option, parseOptions, schemaOf } from "./options.js";
@@ -90,16 +90,17 @@ export function reportOf(check, options, inputs) {
 export function encodedFact(check, options, path, content) {
   if (!check.scan) throw new NoAnswer("`inputs.facts()` needs the check to have a `scan`");
   const fact = synchronous("scan", check.scan(options, path, content));
-  return fact === undefined || fact === null ? undefined : JSON.stringify(fact, refuseLoss);
+  return fact === undefined || fact === null ? undefined : JSON.stringify(fact, rejectLossyValue);
 }
 
 /**
- * JSON turns a Set into `{}` and NaN into `null`, which a check would take for "nothing found".
+ * Throws for a value that JSON would change. A Set becomes `{}` and NaN becomes `null`, which a check would take for
+ * "nothing found".
  *
  * @param {string} _key
  * @param {unknown} value
  */
-function refuseLoss(_key, value) {
+function rejectLossyValue(_key, value) {
   const survives =
     typeof value === "object"
       ? value === null || Array.isArray(value) || Object.prototype.toString.call(value) === "[object Object]"

@@ -15,7 +15,7 @@ import { Inputs } from "./inputs.js";
  * @template T
  * @param {() => T} work
  */
-function answer(work) {
+function runExport(work) {
   try {
     return work();
   } catch (thrown) {
@@ -23,7 +23,7 @@ function answer(work) {
   }
 }
 
-// This runs during the build. The import is dynamic so that an error at the top of check.js has its place too.
+// This runs during the build. The import is dynamic so that an error at the top of check.js gets a location too.
 const check = await import("goalpost:project/check.js")
   .then(({ default: definition }) => {
     if (!definition) throw new NoAnswer("check.js needs `export default defineCheck({ ... })`");
@@ -34,13 +34,13 @@ const check = await import("goalpost:project/check.js")
 export const checker = {
   describe: () => manifest(check, about),
   /** @param {string} json */
-  validate: (json) => answer(() => void validOptions(check, json)),
+  validate: (json) => runExport(() => void validOptions(check, json)),
   /** @param {string} json */
-  check: (json) => answer(() => reportOf(check, validOptions(check, json), new Inputs(workspace, commands))),
+  check: (json) => runExport(() => reportOf(check, validOptions(check, json), new Inputs(workspace, commands))),
 };
 
 /**
- * The contract gives an instance only one value of the options, so a regex is compiled once for many files.
+ * The host passes the same options in every call to a scanning instance, so they are parsed once for many files.
  *
  * @type {ReturnType<typeof validOptions> | undefined}
  */
@@ -49,5 +49,8 @@ let scanOptions;
 export const scanner = {
   /** @type {(json: string, path: string, content: Uint8Array) => string | undefined} */
   scan: (json, path, content) =>
-    answer(() => encodedFact(check, (scanOptions ??= validOptions(check, json)), path, content)),
+    runExport(() => {
+      scanOptions ??= validOptions(check, json);
+      return encodedFact(check, scanOptions, path, content);
+    }),
 };

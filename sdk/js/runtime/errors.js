@@ -1,8 +1,8 @@
-// The errors that a plugin throws on purpose, and the guard on what it hands to the SDK.
+// The errors that a plugin throws on purpose, and the type checks on what it passes to the SDK.
 
 import { excerpt } from "./text.js";
 
-/** Says that there is no answer. The user sees only the message, where any other error also shows its place. */
+/** Ends the check as an error. The user sees only the message, whereas other errors also show their location. */
 export class NoAnswer extends Error {
   name = "NoAnswer";
 }
@@ -21,7 +21,7 @@ export class BadOption extends NoAnswer {
 }
 
 /**
- * A wrong type that reached the bindings would trap, with neither a message nor a place.
+ * Throws unless `holds`. A wrong type that reached the bindings would trap, with no message or location.
  *
  * @param {boolean} holds
  * @param {string} rule

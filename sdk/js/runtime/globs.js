@@ -2,8 +2,8 @@
 
 import { NoAnswer, expect } from "./errors.js";
 
-const MOST_BRACES = 10;
-// An escaped character, a whole class, a run of stars, or any other character.
+const MAX_BRACES = 10;
+// A token is an escaped character, a whole class, a run of stars, or any other character.
 const TOKEN = /\\.|\[(?:[!^]|(?![!^]))(?:\\.|[^\\])(?:\\.|[^\\\]])*\]|\*+|./gs;
 const CLASS_MEMBER = /\\?(.)(?:-\\?(.))?/gs;
 const WINDOWS_SEPARATOR = /\\(\*\*|[A-Za-z0-9\u0080-\uffff])/;
@@ -40,7 +40,7 @@ export class PathGlobs {
 }
 
 /**
- * One character for each byte, because the host matches bytes, as git does.
+ * Returns a string with one character for each UTF-8 byte, because the host matches bytes, as git does.
  *
  * @param {string} text
  */
@@ -49,7 +49,7 @@ function asBytes(text) {
 }
 
 /**
- * The regex matches the start of a path that ends in `/`, so a folder stands for all that is in it.
+ * Returns a regex for the start of a path with `/` appended, so a folder matches everything in it.
  *
  * @param {string} written
  */
@@ -57,11 +57,11 @@ function compile(written) {
   const pattern = normalise(written);
   const isAtEveryDepth = !pattern.includes("/") && /[*?]/.test(pattern);
   const glob = asBytes(isAtEveryDepth ? `**/${pattern}` : pattern);
-  const spellings = [tokenise(glob)];
-  validate(pattern, spellings[0]);
-  // Folders such as `app/[id]` are spelled with the characters of a class, so the very name matches too.
-  if (glob.includes("[") && !glob.includes("\\")) spellings.push(tokenise(glob.replaceAll("[", "\\[")));
-  return new RegExp(`^(?:${spellings.flatMap(expandBraces).map(translate).join("|")})`);
+  const variants = [tokenise(glob)];
+  validate(pattern, variants[0]);
+  // A folder name such as `app/[id]` looks like a character class, so the glob is also tried as literal text.
+  if (glob.includes("[") && !glob.includes("\\")) variants.push(tokenise(glob.replaceAll("[", "\\[")));
+  return new RegExp(`^(?:${variants.flatMap(expandBraces).map(translate).join("|")})`);
 }
 
 /** @param {string} glob */
@@ -74,9 +74,9 @@ function normalise(pattern) {
   const parts = pattern.split("/").filter((part) => part !== "" && part !== ".");
   if (pattern === "") throw new NoAnswer("a glob is empty; write a path from the workspace's root, like `src/**`");
   if (/^[/~]/.test(pattern) || parts.includes("..")) {
-    throw refusal(pattern, "is not inside the workspace; write it from the workspace's root, like `src/**`");
+    throw globError(pattern, "is not inside the workspace; write it from the workspace's root, like `src/**`");
   }
-  if (WINDOWS_SEPARATOR.test(pattern)) throw refusal(pattern, "has a backslash; separate folders with `/`");
+  if (WINDOWS_SEPARATOR.test(pattern)) throw globError(pattern, "has a backslash; separate folders with `/`");
   return parts.join("/") || "**";
 }
 
@@ -90,20 +90,20 @@ function validate(pattern, tokens) {
     if (token === "{") depth++;
     if (token === "}" && depth > 0) depth--;
   }
-  if (tokens.includes("[")) throw refusal(pattern, "has a `[` with no `]`; write `\\[` for the character itself");
-  if (tokens.includes("\\")) throw refusal(pattern, "has a backslash; separate folders with `/`");
-  if (tokens.filter((token) => token === "{").length > MOST_BRACES) {
-    throw refusal(pattern, `has more than ${MOST_BRACES} pairs of braces; split it into several globs`);
+  if (tokens.includes("[")) throw globError(pattern, "has a `[` with no `]`; write `\\[` for the character itself");
+  if (tokens.includes("\\")) throw globError(pattern, "has a backslash; separate folders with `/`");
+  if (tokens.filter((token) => token === "{").length > MAX_BRACES) {
+    throw globError(pattern, `has more than ${MAX_BRACES} pairs of braces; split it into several globs`);
   }
-  if (depth > 0) throw refusal(pattern, "has a `{` with no `}`; write `\\{` for the character itself");
+  if (depth > 0) throw globError(pattern, "has a `{` with no `}`; write `\\{` for the character itself");
 }
 
 /**
  * @param {string} pattern
- * @param {string} fault
+ * @param {string} problem
  */
-function refusal(pattern, fault) {
-  return new NoAnswer(`\`${pattern}\` ${fault}`);
+function globError(pattern, problem) {
+  return new NoAnswer(`\`${pattern}\` ${problem}`);
 }
 
 /**
@@ -111,7 +111,7 @@ function refusal(pattern, fault) {
  * @returns {string[][]}
  */
 function expandBraces(tokens) {
-  // The last pair to open has no other inside it.
+  // The last brace to open is an innermost one, so it is expanded first.
   const start = tokens.lastIndexOf("{");
   if (start < 0) return [tokens];
   const end = tokens.indexOf("}", start);

@@ -1,4 +1,4 @@
-// What a check can see.
+// The inputs that a check can read: files, changes, command output and scanned facts.
 
 /// <reference path="./bindings.d.ts" />
 
@@ -45,7 +45,7 @@ export class Inputs {
   }
 
   /**
-   * Whether there is a file at `path`. As with reading it, a path that is not granted ends the check as an error.
+   * Returns whether there is a file at `path`. A path that is not granted ends the check as an error.
    *
    * @param {string} path
    * @param {Revision} [at]
@@ -55,7 +55,7 @@ export class Inputs {
   }
 
   /**
-   * Undefined when there is no such file at that revision, as with `text` and `json`.
+   * Returns a file's content, or undefined if there is no such file at that revision. So do `text` and `json`.
    *
    * @param {string} path
    * @param {Revision} [at]
@@ -66,7 +66,7 @@ export class Inputs {
   }
 
   /**
-   * A file through `text.decode`.
+   * Reads a file, and decodes it with `text.decode`.
    *
    * @param {string} path
    * @param {Revision} [at]
@@ -86,7 +86,7 @@ export class Inputs {
   }
 
   /**
-   * The files whose content or mode differs from the baseline.
+   * Lists the files whose content or mode differs from the baseline.
    *
    * @returns {Change[]}
    */
@@ -95,7 +95,7 @@ export class Inputs {
   }
 
   /**
-   * What the check's `scan` said of each granted file.
+   * Lists the result of the check's `scan` for each granted file.
    *
    * @param {Revision} [at]
    * @returns {{ path: string, value: Fact }[]}
@@ -105,7 +105,7 @@ export class Inputs {
   }
 
   /**
-   * Undefined when the commands did not run to their end at that revision.
+   * Returns the commands' output, or undefined if they did not run to their end at that revision.
    *
    * @param {Revision} [at]
    * @returns {Output[] | undefined}
@@ -124,7 +124,7 @@ export class Inputs {
     });
   }
 
-  /** What the check's commands produced just now: at least one output. */
+  /** Returns the current output of the check's commands. Throws `NoAnswer` if the check has none. */
   commands() {
     const outputs = this.outputs();
     if (!outputs?.length) throw new NoAnswer("this check needs a `run` command");
@@ -133,7 +133,8 @@ export class Inputs {
 
   /** @param {Revision} at */
   #pathsAt(at) {
-    return (this.#paths[at] ??= new Set(this.#workspace.files(at).map((file) => file.path)));
+    this.#paths[at] ??= new Set(this.#workspace.files(at).map((file) => file.path));
+    return this.#paths[at];
   }
 
   /**

@@ -1,4 +1,4 @@
-// From one declaration to a JSON Schema, a parser of the check's `with` table, and types in an editor.
+// Declares options. One declaration gives the JSON Schema, the parser of the `with` table, and the editor's types.
 
 import { BadOption, NoAnswer, expect } from "./errors.js";
 import { PathGlobs } from "./globs.js";

@@ -5,7 +5,7 @@ import { Finding } from "./report.js";
 import { encodingOf, plain } from "./text.js";
 
 const CHUNK_BYTES = 64 << 10;
-const LONGEST_LINE = 8 << 20;
+const MAX_LINE_LENGTH = 8 << 20;
 const TAIL_BYTES = 1500;
 
 export class Output {
@@ -19,13 +19,13 @@ export class Output {
   constructor(name, exitCode, stdout, stderr, reports) {
     /** The key in the `run` table; empty for a single command. */
     this.name = name;
-    /** What to call this command in a message. */
+    /** The name by which messages refer to this command. */
     this.label = Output.label(name);
     /** 128 + N when signal N ended the command. */
     this.exitCode = exitCode;
     this.stdout = stdout;
     this.stderr = stderr;
-    /** The files that this very execution wrote. A path is relative to the workspace, or under `$GOALPOST_OUT/`. */
+    /** The report files that this run wrote. A path is relative to the workspace, or under `$GOALPOST_OUT/`. */
     this.reports = reports;
   }
 
@@ -34,7 +34,7 @@ export class Output {
     return name === "" ? "the command" : `\`${name}\``;
   }
 
-  /** The end of stdout and of stderr, as evidence. */
+  /** Returns the end of stdout and of stderr, as findings. */
   tails() {
     return Object.entries({ stdout: this.stdout.tail(), stderr: this.stderr.tail() })
       .filter(([, tail]) => tail !== "")
@@ -73,16 +73,16 @@ export class Blob {
     let unfinished = "";
     for (const piece of this.#decoded()) {
       const lines = piece.split("\n");
-      lines[0] = unfinished + lines[0].slice(0, LONGEST_LINE - unfinished.length);
+      lines[0] = unfinished + lines[0].slice(0, MAX_LINE_LENGTH - unfinished.length);
       unfinished = lines.pop() ?? "";
-      // The engine only interprets, so it pays to look at each piece once and not at each line.
+      // The engine has no JIT, so it is faster to search each piece once than to search each line.
       const mayNeedCleaning = piece.includes("\r") || piece.includes("\x1b");
       for (let i = 0; i < lines.length; i++) yield mayNeedCleaning || i === 0 ? clean(lines[i]) : lines[i];
     }
     if (unfinished !== "") yield clean(unfinished);
   }
 
-  /** All of `lines` at once, for output that is known to be small. */
+  /** Returns all of `lines` at once. Use it only for output that is known to be small. */
   text() {
     return Array.from(this.lines(), (line) => `${line}\n`).join("");
   }
@@ -91,10 +91,10 @@ export class Blob {
     return parseJson([...this.#decoded()].join(""), this.#label);
   }
 
-  /** The last lines as plain text, after `...` when there was more. Reads nothing before them. */
+  /** Returns the last lines as plain text, after `...` if there was more. It reads nothing before them. */
   tail() {
     const from = Math.max(0, this.size - TAIL_BYTES);
-    // An even offset keeps UTF-16 in step.
+    // The offset is even, so that it does not split a UTF-16 code unit.
     const start = from - (from % 2);
     const decoded = this.#decoder().decode(this.#fetch(start, TAIL_BYTES + 1));
     const tail = plain(decoded.replaceAll("\r\n", "\n")).trimEnd();
@@ -120,7 +120,7 @@ function clean(line) {
 }
 
 /**
- * Bad JSON is the input's fault, so the error names the input and not a place in the plugin.
+ * Bad JSON is the input's fault, so the error names the input and not a line of the plugin.
  *
  * @param {string} text
  * @param {string} source

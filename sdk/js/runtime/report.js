@@ -1,13 +1,13 @@
-// What a check answers. Values are checked as they come in, while the author's line is still on the stack.
+// The report that a check returns. Values are checked as they come in, while the author's line is still on the stack.
 
 import { expect } from "./errors.js";
 
-/** More than any reader takes in, and few enough to stay within the host's limit on a report. */
-const MOST_FINDINGS = 200;
+/** This keeps a report within the host's size limit. */
+const MAX_FINDINGS = 200;
 
 /** @typedef {"pass" | "fail" | "pending"} Status */
 
-/** One thing that a worker should know, or mend. */
+/** One thing that a worker should know or fix. */
 export class Finding {
   #message;
   /** @type {string | undefined} */
@@ -136,14 +136,15 @@ function capped(findings) {
   let count = 0;
   for (const finding of findings) {
     expect(finding instanceof Finding, "each finding must be a Finding", finding);
-    if (++count <= MOST_FINDINGS) kept.push(finding);
+    count++;
+    if (count <= MAX_FINDINGS) kept.push(finding);
   }
-  if (count > MOST_FINDINGS) kept.push(new Finding(`and ${count - MOST_FINDINGS} more`));
+  if (count > MAX_FINDINGS) kept.push(new Finding(`and ${count - MAX_FINDINGS} more`));
   return { kept, count };
 }
 
 /**
- * `slice` can cut an emoji in half, which should not cost the check its answer: the half becomes U+FFFD.
+ * Replaces lone surrogates with U+FFFD, so that a string in which `slice` cut an emoji does not fail the check.
  *
  * @param {string} what
  * @param {string} text

@@ -1,4 +1,4 @@
-// Guesses at what a misspelt key meant.
+// Suggests the known key that a misspelt one was meant to be.
 
 /** The Jaro similarity from which one key is taken for a misspelling of another. */
 const LIKELY_TYPO = 0.7;
@@ -18,11 +18,11 @@ export function closest(word, known) {
  * @param {string} b
  */
 function jaro(a, b) {
-  const reach = Math.max(0, Math.floor(Math.max(a.length, b.length) / 2) - 1);
+  const maxDistance = Math.max(0, Math.floor(Math.max(a.length, b.length) / 2) - 1);
   const letters = b.split("");
   const taken = letters.map(() => false);
   const sharedInA = a.split("").filter((letter, i) => {
-    const match = letters.findIndex((other, j) => other === letter && !taken[j] && Math.abs(i - j) <= reach);
+    const match = letters.findIndex((other, j) => other === letter && !taken[j] && Math.abs(i - j) <= maxDistance);
     if (match >= 0) taken[match] = true;
     return match >= 0;
   });

@@ -1,11 +1,11 @@
-// Text as people and tools save it.
+// Decodes text in the encodings and line endings that editors and tools use.
 
-// A control sequence, a string such as a link or a title, any other escape, or a lone control character.
+// This matches a control sequence, a string such as a link or a title, any other escape, or a lone control character.
 // eslint-disable-next-line no-control-regex
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*|[ -/]*[0-~])|[\0-\x08\x0b\x0e-\x1f\x7f]/g;
 
 /**
- * UTF-8, or what a byte order mark names.
+ * Returns the encoding that a byte order mark names, or else UTF-8.
  *
  * @param {Uint8Array} bytes
  */
@@ -24,7 +24,7 @@ export function decode(bytes) {
 }
 
 /**
- * The lines of decoded text. A final newline does not start another.
+ * Splits decoded text into lines. A final newline does not start another.
  *
  * @param {string} text
  */
@@ -44,7 +44,7 @@ export function plain(text) {
 }
 
 /**
- * Trims `text`, and cuts it to `maxChars` with a mark.
+ * Trims `text`, and cuts it to `maxChars`, adding `...` if it was longer.
  *
  * @param {string} text
  * @param {number} maxChars
@@ -57,7 +57,7 @@ export function excerpt(text, maxChars) {
 }
 
 /**
- * "1 file", "2 files", "3 matches".
+ * Returns a count with its noun, as in "1 file", "2 files", "3 matches".
  *
  * @param {number} count
  * @param {string} noun

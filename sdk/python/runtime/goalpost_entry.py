@@ -14,7 +14,7 @@ from componentize_py_types import Err
 from goalpost import NoAnswer
 from goalpost._check import Check
 from goalpost._errors import explain
-from goalpost._host import HostInputs, lower, well_formed
+from goalpost._host import HostInputs, to_bindings, well_formed
 from goalpost._preload import advice, preload
 from wit_world import exports
 from wit_world.exports import checker
@@ -26,7 +26,7 @@ PROJECT = "/1/"
 
 
 def load() -> tuple[Check, str]:
-    """The author's check, and its manifest."""
+    """Imports the author's check, and returns it with its manifest."""
     # Cached bytecode would litter the project, and miss an edit made within the second.
     sys.dont_write_bytecode = True
     preload()
@@ -48,11 +48,11 @@ except BaseException as error:  # noqa: BLE001
     hint = "; install it in the project's .venv" if isinstance(error, ModuleNotFoundError) else ""
     sys.exit(explain(error, PROJECT) + hint)
 
-# The contract gives a scanning instance only one value of the options.
+# The host passes the same options in every call to a scanning instance, so they are parsed once.
 parse_once = functools.cache(CHECK.parse)
 
 
-def answer(work: Callable[[], T], function: Callable[..., object] | None = None) -> T:
+def run_export(work: Callable[[], T], function: Callable[..., object] | None = None) -> T:
     """Turns every exception into the export's error. One that escaped would be a trap, with no message."""
     try:
         return work()
@@ -71,11 +71,11 @@ class Checker(exports.Checker):
         return MANIFEST
 
     def validate(self, options: str) -> None:
-        answer(lambda: CHECK.parse(options))
+        run_export(lambda: CHECK.parse(options))
 
     def check(self, options: str) -> checker.Report:
         inputs = HostInputs(scans=CHECK.scan is not None)
-        return answer(lambda: lower(CHECK.report(options, inputs)), CHECK.function)
+        return run_export(lambda: to_bindings(CHECK.report(options, inputs)), CHECK.function)
 
 
 class Scanner(exports.Scanner):
@@ -84,4 +84,4 @@ class Scanner(exports.Scanner):
             fact = CHECK.scan(*parse_once(options), path, content) if CHECK.scan else None
             return None if fact is None else json.dumps(fact)
 
-        return answer(encoded_fact, CHECK.scan)
+        return run_export(encoded_fact, CHECK.scan)

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use goalpost_sdk::{
     ChangeKind, Check, Finding, Inputs, PathGlobs, Report, Result, Revision, Scan, ensure, export,
     text,
@@ -39,21 +41,16 @@ impl Check for Migrations {
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        let is_blank = |at| {
-            let blank: Vec<String> = Self::facts(inputs, at)?
-                .into_iter()
-                .map(|fact| fact.path)
-                .collect();
-            Result::<_>::Ok(move |path: &String| blank.binary_search(path).is_ok())
-        };
-        let (was_blank, is_blank) = (is_blank(Revision::Baseline)?, is_blank(Revision::Current)?);
+        let blank_before = blank_files(inputs, Revision::Baseline)?;
+        let blank_now = blank_files(inputs, Revision::Current)?;
 
-        // A migration that has run somewhere is history. Writing a rollback that it lacked rewrites none.
+        // An old migration may have run somewhere, so it must not change. Only a rollback that was
+        // blank may be filled in.
         let mut findings = Vec::new();
         for change in inputs.changes() {
-            let is_history = change.path.ends_with(&options.up)
-                || (change.path.ends_with(&options.down) && !was_blank(&change.path));
-            if is_history && change.kind != ChangeKind::Added {
+            let is_frozen = change.path.ends_with(&options.up)
+                || (change.path.ends_with(&options.down) && !blank_before.contains(&change.path));
+            if is_frozen && change.kind != ChangeKind::Added {
                 findings.push(
                     Finding::new("an old migration was changed: restore it, and add a new one")
                         .at(change.path),
@@ -77,12 +74,17 @@ impl Check for Migrations {
             let rollback = format!("{stem}{}", options.down);
             if !inputs.exists(&rollback) {
                 findings.push(Finding::new(format!("no rollback: write {rollback}")).at(path));
-            } else if is_blank(&rollback) {
+            } else if blank_now.contains(&rollback) {
                 findings.push(Finding::new("the rollback has no statement").at(rollback));
             }
         }
         Ok(Report::expect_none("problems with migrations", findings))
     }
+}
+
+fn blank_files(inputs: &dyn Inputs, at: Revision) -> Result<BTreeSet<String>> {
+    let facts = Migrations::facts(inputs, at)?;
+    Ok(facts.into_iter().map(|fact| fact.path).collect())
 }
 
 /// Marks the files that have nothing but comments.

@@ -1,4 +1,4 @@
-"""The function that a plugin exports, and what goes with it."""
+"""Defines `@check`, which makes a function the check that a plugin exports."""
 
 import dataclasses
 import inspect
@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, get_type_hints
 
 from ._inputs import Inputs
-from ._options import shape_of
+from ._options import option_type
 from ._report import Report, require, verify
 
 
@@ -17,7 +17,7 @@ class _NoOptions:
 
 
 class Check:
-    """What `@check` makes of a function."""
+    """A function marked with `@check`, together with its scan and the parser of its options."""
 
     def __init__(
         self, function: Callable[..., Report], scan: Callable[..., object] | None, suggestions: dict[str, Any]
@@ -25,27 +25,27 @@ class Check:
         self.function = function
         self.scan = scan
         self._suggestions = suggestions
-        self._options = _options_type(function)
-        self._shape = shape_of(self._options)
+        self._options = _options_class(function)
+        self._option_type = option_type(self._options)
 
     def manifest(self, project: Mapping[str, Any]) -> str:
-        """The answer to `describe`, given the `[project]` table of `pyproject.toml`."""
+        """Returns the JSON for the `describe` export, given the `[project]` table of `pyproject.toml`."""
         identity = {
             "name": project["name"].removeprefix("goalpost-"),
             "version": project["version"],
             "description": project.get("description", ""),
         }
-        return json.dumps(identity | self._suggestions | {"options": self._shape.schema})
+        return json.dumps(identity | self._suggestions | {"options": self._option_type.schema})
 
     def parse(self, options: str) -> tuple[object, ...]:
-        """The leading arguments of the check and of its scan: the options, or nothing when it takes none."""
-        parsed = self._shape.parse(json.loads(options))
+        """Returns the leading arguments of the check and its scan: the options, or nothing if it takes none."""
+        parsed = self._option_type.parse(json.loads(options))
         return () if self._options is _NoOptions else (parsed,)
 
     def report(self, options: str, inputs: Inputs) -> Report:
         report = self.function(*self.parse(options), inputs)
         require("what a check returns", report, Report)
-        # It may have been changed since it was made.
+        # The check may have changed the report after its constructor verified it.
         verify(report)
         return report
 
@@ -66,9 +66,10 @@ def check(
         files: The globs to grant when the config names none.
         run: The command to suggest, or several by name.
         needs_run: Whether a check with no `run` is bad config.
-        scan: Per-file work, which the host runs in parallel and caches: `(options, path: str, content: bytes)`, less
-            `options` when the check takes none. It returns a value that `json.dumps` takes, for `Inputs.facts`. None
-            is the cheapest answer, so give it for the commonest kind of file. It must keep nothing between files.
+        scan: Per-file work, which the host runs in parallel and caches: `(options, path: str, content: bytes)`,
+            without `options` if the check takes none. It returns a value that `json.dumps` accepts, for
+            `Inputs.facts`. Return None for the commonest kind of file, because that costs least. It must keep no
+            state between files.
     """
     if isinstance(files, str):
         raise TypeError(f'`files` is a list of globs: write ["{files}"]')
@@ -80,7 +81,7 @@ def check(
     return lambda function: Check(function, scan, suggestions)
 
 
-def _options_type(function: Callable[..., Report]) -> object:
+def _options_class(function: Callable[..., Report]) -> object:
     match list(inspect.signature(function).parameters):
         case [_]:
             return _NoOptions

@@ -12,12 +12,15 @@ class BadOption(NoAnswer):
     """Refuses a value that its type allows. Raise it in the options' `__post_init__`."""
 
     def __init__(self, key: str, reason: str) -> None:
-        # The host finds the config's line by the first word in backticks.
+        # The host uses the first word in backticks to find the line in the config.
         super().__init__(f"`{key.rstrip('_').replace('_', '-')}`: {reason}")
 
 
 def explain(error: BaseException, project: str, function: CodeType | None = None) -> str:
-    """The message, and the innermost place under the folder `project`, which is `function` for a bad return value."""
+    """Returns the error's message, with the innermost stack frame that is under the folder `project`.
+
+    A bad return value has no such frame, so the location of `function` is used for it.
+    """
     try:
         message = str(error)
     except Exception:  # noqa: BLE001
@@ -25,10 +28,10 @@ def explain(error: BaseException, project: str, function: CodeType | None = None
     if isinstance(error, NoAnswer) and message:
         return message
 
-    places = [(function.co_filename, function.co_firstlineno)] if function else []
-    places += [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    locations = [(function.co_filename, function.co_firstlineno)] if function else []
+    locations += [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        places.append((error.filename, error.lineno))
+        locations.append((error.filename, error.lineno))
         message = error.msg
-    own = [f" ({file.removeprefix(project)}:{line})" for file, line in places if file.startswith(project)]
+    own = [f" ({file.removeprefix(project)}:{line})" for file, line in locations if file.startswith(project)]
     return type(error).__name__ + (message and f": {message}") + (own[-1] if own else "")

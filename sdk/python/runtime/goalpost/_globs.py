@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from ._errors import NoAnswer
 
-_MOST_BRACES = 10
-# An escaped character, a whole class, a run of stars, or any other character.
+_MAX_BRACES = 10
+# A token is an escaped character, a whole class, a run of stars, or any other character.
 _TOKEN = re.compile(r"\\.|\[[!^]?+(?:\\.|[^\\])(?:\\.|[^\\\]])*\]|\*+|.", re.DOTALL)
 _CLASS_MEMBER = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)
 _WINDOWS_SEPARATOR = re.compile(r"\\(\*\*|[A-Za-z0-9]|[^\x00-\x7f])")
@@ -41,21 +41,21 @@ class PathGlobs:
 
 
 def _as_bytes(text: str) -> str:
-    """One character for each byte, because the host matches bytes, as git does."""
+    """Returns a string with one character for each UTF-8 byte, because the host matches bytes, as git does."""
     return text.encode(errors="surrogatepass").decode("latin_1")
 
 
 def _compile(written: str) -> re.Pattern[str]:
-    """The regex matches the start of a path that ends in `/`, so a folder stands for all that is in it."""
+    """Returns a regex for the start of a path with `/` appended, so a folder matches everything in it."""
     pattern = _normalise(written)
     is_at_every_depth = "/" not in pattern and ("*" in pattern or "?" in pattern)
     glob = _as_bytes(f"**/{pattern}" if is_at_every_depth else pattern)
-    spellings = [_TOKEN.findall(glob)]
-    _validate(pattern, spellings[0])
-    # Folders such as `app/[id]` are spelled with the characters of a class, so the very name matches too.
+    variants = [_TOKEN.findall(glob)]
+    _validate(pattern, variants[0])
+    # A folder name such as `app/[id]` looks like a character class, so the glob is also tried as literal text.
     if "[" in glob and "\\" not in glob:
-        spellings.append(_TOKEN.findall(glob.replace("[", r"\[")))
-    return re.compile("|".join(_translate(tokens) for spelling in spellings for tokens in _expand_braces(spelling)))
+        variants.append(_TOKEN.findall(glob.replace("[", r"\[")))
+    return re.compile("|".join(_translate(tokens) for variant in variants for tokens in _expand_braces(variant)))
 
 
 def _normalise(pattern: str) -> str:
@@ -72,13 +72,16 @@ def _normalise(pattern: str) -> str:
 def _validate(pattern: str, tokens: list[str]) -> None:
     depth = 0
     for token in tokens:
-        depth = max(0, depth + (token == "{") - (token == "}"))
+        if token == "{":
+            depth += 1
+        elif token == "}" and depth > 0:
+            depth -= 1
     if "[" in tokens:
         raise NoAnswer(f"`{pattern}` has a `[` with no `]`; write `\\[` for the character itself")
     if "\\" in tokens:
         raise NoAnswer(f"`{pattern}` has a backslash; separate folders with `/`")
-    if tokens.count("{") > _MOST_BRACES:
-        raise NoAnswer(f"`{pattern}` has more than {_MOST_BRACES} pairs of braces; split it into several globs")
+    if tokens.count("{") > _MAX_BRACES:
+        raise NoAnswer(f"`{pattern}` has more than {_MAX_BRACES} pairs of braces; split it into several globs")
     if depth > 0:
         raise NoAnswer(f"`{pattern}` has a `{{` with no `}}`; write `\\{{` for the character itself")
 
@@ -87,7 +90,7 @@ def _expand_braces(tokens: list[str]) -> Iterator[list[str]]:
     if "{" not in tokens:
         yield tokens
         return
-    # The last pair to open has no other inside it.
+    # The last brace to open is an innermost one, so it is expanded first.
     start = len(tokens) - 1 - tokens[::-1].index("{")
     if "}" not in tokens[start:]:
         return

@@ -12,12 +12,12 @@ from ._inputs import Change, ChangeKind, File, Inputs, Revision
 from ._output import Blob, Output, ReportFile
 from ._report import Finding, Report, require
 
-# More than any reader takes in, and few enough to stay within the host's limit on a report.
-_MOST_FINDINGS = 200
+# This keeps a report within the host's size limit.
+_MAX_FINDINGS = 200
 
 
 class HostInputs(Inputs):
-    """Checks each argument first, because the bindings trap on a wrong one."""
+    """Calls the host. Each argument is checked first, because the bindings trap on a wrong type."""
 
     def __init__(self, *, scans: bool) -> None:
         self._scans = scans
@@ -45,8 +45,8 @@ class HostInputs(Inputs):
         return {fact.path: json.loads(fact.value) for fact in workspace.facts(_revision(at))}
 
 
-def lower(report: Report) -> checker.Report:
-    findings = report.findings[:_MOST_FINDINGS]
+def to_bindings(report: Report) -> checker.Report:
+    findings = report.findings[:_MAX_FINDINGS]
     if more := len(report.findings) - len(findings):
         findings.append(Finding(f"and {more} more"))
     return checker.Report(
@@ -58,7 +58,7 @@ def lower(report: Report) -> checker.Report:
 
 
 def well_formed(text: str) -> str:
-    """A `str` may hold lone surrogates, as from `json.loads`, and a component's string may not."""
+    """Escapes lone surrogates. A `str` may hold them, as from `json.loads`, but a component's string may not."""
     return text.encode(errors="backslashreplace").decode()
 
 

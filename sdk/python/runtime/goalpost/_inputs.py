@@ -1,4 +1,4 @@
-"""What a check can see."""
+"""The inputs that a check can read: files, changes, command output and scanned facts."""
 
 import json
 from abc import ABC, abstractmethod
@@ -45,45 +45,45 @@ class Inputs(ABC):
 
     @abstractmethod
     def files(self, at: Revision = Revision.CURRENT) -> Sequence[File]:
-        """The granted files."""
+        """Lists the granted files."""
 
     @abstractmethod
     def read(self, path: str, at: Revision = Revision.CURRENT) -> bytes | None:
-        """None when there is no such file at that revision."""
+        """Returns a file's content, or None if there is no such file at that revision."""
 
     @abstractmethod
     def changes(self) -> list[Change]:
-        """The files whose content or mode differs from the baseline."""
+        """Lists the files whose content or mode differs from the baseline."""
 
     @abstractmethod
     def outputs(self, at: Revision = Revision.CURRENT) -> list[Output] | None:
-        """None when the commands did not run to their end at that revision."""
+        """Returns the commands' output, or None if they did not run to their end at that revision."""
 
     @abstractmethod
     def facts(self, at: Revision = Revision.CURRENT) -> dict[str, Any]:
-        """What the check's `scan` said of each granted file, by path, less those of which it said None."""
+        """Maps each granted path to the result of the check's `scan`, unless that was None."""
 
     def paths(self, at: Revision = Revision.CURRENT) -> list[str]:
-        """The paths of the granted files."""
+        """Lists the paths of the granted files."""
         return [file.path for file in self.files(at)]
 
     def exists(self, path: str, at: Revision = Revision.CURRENT) -> bool:
-        """Whether there is a file at `path`. As with reading it, a path that is not granted is an error."""
-        if at not in self._known:
-            self._known[at] = frozenset(self.paths(at))
-        return path in self._known[at] or self.read(path, at) is not None
+        """Returns whether there is a file at `path`. As with reading it, a path that is not granted is an error."""
+        if at not in self._listed_paths:
+            self._listed_paths[at] = frozenset(self.paths(at))
+        return path in self._listed_paths[at] or self.read(path, at) is not None
 
     def text(self, path: str, at: Revision = Revision.CURRENT) -> str | None:
-        """A file through `text.decode`."""
+        """Reads a file, and decodes it with `text.decode`."""
         content = self.read(path, at)
         return None if content is None else text.decode(content)
 
     def texts(self, at: Revision = Revision.CURRENT) -> Iterator[tuple[str, str]]:
-        """The path and text of each granted file, one at a time."""
+        """Yields the path and text of each granted file, one at a time."""
         return ((path, self.text(path, at) or "") for path in self.paths(at))
 
     def json(self, path: str, at: Revision = Revision.CURRENT) -> Any:
-        """None when there is no such file. A file that does not parse raises `NoAnswer`."""
+        """Parses a file, or returns None if there is none. A file that does not parse raises `NoAnswer`."""
         content = self.text(path, at)
         try:
             return None if content is None else json.loads(content)
@@ -91,11 +91,11 @@ class Inputs(ABC):
             raise NoAnswer(f"cannot read {path}: {error}") from error
 
     def commands(self) -> list[Output]:
-        """What the check's commands produced just now: at least one output."""
+        """Returns the current output of the check's commands. Raises `NoAnswer` if the check has none."""
         if outputs := self.outputs():
             return outputs
         raise NoAnswer("this check needs a `run` command")
 
     @cached_property
-    def _known(self) -> dict[Revision, frozenset[str]]:
+    def _listed_paths(self) -> dict[Revision, frozenset[str]]:
         return {}

@@ -1,4 +1,4 @@
-"""From a check's `with` table to its typed options. One walk of the types gives both the schema and the parser."""
+"""Parses a check's `with` table into typed options. One walk of the types gives both the schema and the parser."""
 
 import ast
 import dataclasses
@@ -20,50 +20,54 @@ _SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _NAMES = {bool: "a boolean", int: "an integer", float: "a number", str: "a string", list: "a list", dict: "a table"}
 
 
-class Shape(NamedTuple):
+class OptionType(NamedTuple):
+    """The JSON Schema of a type of option, and the function that parses a value of it."""
+
     schema: dict[str, Any]
     parse: Callable[[Any], Any]
 
 
-def shape_of(annotation: Any) -> Shape:
-    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+def option_type(annotation: Any) -> OptionType:
+    origin = get_origin(annotation) or annotation
+    arguments = get_args(annotation)
     if origin in _SCALARS:
-        return Shape({"type": _SCALARS[origin]}, lambda value: _expect(value, origin))
+        return OptionType({"type": _SCALARS[origin]}, lambda value: _expect(value, origin))
     if origin is re.Pattern:
-        return Shape({"type": "string", "format": "regex"}, _pattern)
+        return OptionType({"type": "string", "format": "regex"}, _pattern)
     if origin is PathGlobs:
-        strings = shape_of(list[str])
-        return Shape(strings.schema, lambda value: PathGlobs(strings.parse(value)))
+        strings = option_type(list[str])
+        return OptionType(strings.schema, lambda value: PathGlobs(strings.parse(value)))
     if origin is Literal:
         return _choice(arguments)
     if origin in (Union, UnionType):
         # TOML has no null: an option is None only by its default.
-        return _either([shape_of(argument) for argument in arguments if argument is not NoneType])
+        return _union([option_type(argument) for argument in arguments if argument is not NoneType])
     if (origin is list and arguments) or (origin is tuple and arguments[1:] == (...,)):
-        item = shape_of(arguments[0])
+        item = option_type(arguments[0])
         schema = {"type": "array", "items": item.schema}
-        return Shape(schema, lambda value: origin(map(item.parse, _expect(value, list))))
+        return OptionType(schema, lambda value: origin(map(item.parse, _expect(value, list))))
     if origin is dict and arguments[:1] == (str,):
-        item = shape_of(arguments[1])
+        item = option_type(arguments[1])
         schema = {"type": "object", "additionalProperties": item.schema}
-        return Shape(schema, lambda value: {key: _under(key, item, each) for key, each in _expect(value, dict).items()})
+        return OptionType(schema, lambda value: _parse_entries(item, _expect(value, dict)))
     if isinstance(origin, type) and issubclass(origin, Enum):
         return _choice(origin)
     if isinstance(origin, type) and dataclasses.is_dataclass(origin):
         return _table(origin)
     if hasattr(annotation, "__value__"):  # An alias made by a `type` statement.
-        return shape_of(annotation.__value__)
+        return option_type(annotation.__value__)
     raise TypeError(
         f"an option cannot be {inspect.formatannotation(annotation)}: use bool, int, float, str, re.Pattern, PathGlobs, "
         "Literal, an Enum, a dataclass, list[X], tuple[X, ...], dict[str, X] or a union of them"
     )
 
 
-def _table(options: type) -> Shape:
-    types, descriptions = get_type_hints(options), _descriptions(options)
+def _table(options: type) -> OptionType:
+    hints = get_type_hints(options)
+    descriptions = _descriptions(options)
     fields = _fields(options)
-    shapes = {key: shape_of(types[field.name]) for key, field in fields.items()}
-    properties = {key: dict(shape.schema) for key, shape in shapes.items()}
+    types = {key: option_type(hints[field.name]) for key, field in fields.items()}
+    properties = {key: dict(kind.schema) for key, kind in types.items()}
     required = []
     for key, field in fields.items():
         if field.name in descriptions:
@@ -78,23 +82,23 @@ def _table(options: type) -> Shape:
         table = _expect(value, dict)
         for key in table:
             if key not in fields:
-                raise NoAnswer(f"unknown option `{key}`: {_instead_of(key, sorted(fields))}")
+                raise NoAnswer(f"unknown option `{key}`: {_suggestion(key, sorted(fields))}")
         for key in required:
             if key not in table:
                 raise NoAnswer(f"missing field `{key}`")
-        return options(**{fields[key].name: _under(key, shapes[key], each) for key, each in table.items()})
+        return options(**{fields[key].name: _parse_entry(key, types[key], each) for key, each in table.items()})
 
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    return Shape(schema | {"required": required} if required else schema, parse)
+    return OptionType(schema | {"required": required} if required else schema, parse)
 
 
 def _fields(options: Any) -> dict[str, dataclasses.Field[Any]]:
-    """By key. A trailing underscore is dropped, so that `from_` is the key `from`."""
+    """Maps config keys to fields. A trailing underscore is dropped, so that `from_` is the key `from`."""
     return {field.name.rstrip("_").replace("_", "-"): field for field in dataclasses.fields(options) if field.init}
 
 
 def _descriptions(options: type) -> dict[str, str]:
-    """The docstring under each field. Python keeps none of them, but the source is at hand while building."""
+    """Returns the docstring under each field. Python discards those, so they are read from the source."""
     found = {}
     for base in filter(dataclasses.is_dataclass, reversed(options.__mro__)):
         try:
@@ -109,7 +113,7 @@ def _descriptions(options: type) -> dict[str, str]:
 
 
 def _as_written(value: Any) -> Any:
-    """A default as a config would give it."""
+    """Converts a default value to the form that it has in a config."""
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, re.Pattern):
@@ -120,13 +124,13 @@ def _as_written(value: Any) -> Any:
     return {key: each for key, each in table.items() if each is not None}
 
 
-def _instead_of(unknown: str, known: list[str]) -> str:
+def _suggestion(unknown: str, known: list[str]) -> str:
     if closest := difflib.get_close_matches(unknown, known, n=1):
         return f"did you mean `{closest[0]}`?"
     return f"the options are {', '.join(known)}" if known else "this plugin takes no options"
 
 
-def _choice(choices: Iterable[Any]) -> Shape:
+def _choice(choices: Iterable[Any]) -> OptionType:
     written = {choice.value if isinstance(choice, Enum) else choice: choice for choice in choices if choice is not None}
 
     def parse(value: Any) -> Any:
@@ -136,20 +140,20 @@ def _choice(choices: Iterable[Any]) -> Shape:
         expected = ", ".join(f"`{spelling}`" for spelling in written)
         raise NoAnswer(f"unknown variant `{value}`, expected one of {expected}")
 
-    return Shape({"enum": list(written)}, parse)
+    return OptionType({"enum": list(written)}, parse)
 
 
-def _either(shapes: list[Shape]) -> Shape:
+def _union(types: list[OptionType]) -> OptionType:
     def parse(value: Any) -> Any:
-        complaints = []
-        for shape in shapes:
+        errors = []
+        for kind in types:
             try:
-                return shape.parse(value)
+                return kind.parse(value)
             except NoAnswer as error:
-                complaints.append(str(error))
-        raise NoAnswer("; or ".join(complaints))
+                errors.append(str(error))
+        raise NoAnswer("; or ".join(errors))
 
-    return shapes[0] if len(shapes) == 1 else Shape({"anyOf": [shape.schema for shape in shapes]}, parse)
+    return types[0] if len(types) == 1 else OptionType({"anyOf": [kind.schema for kind in types]}, parse)
 
 
 def _pattern(value: Any) -> re.Pattern[str]:
@@ -160,7 +164,7 @@ def _pattern(value: Any) -> re.Pattern[str]:
 
 
 def _expect(value: Any, kind: type) -> Any:
-    # Not `isinstance`, for which True is an integer.
+    # `isinstance` would not do here, because it takes True for an integer.
     if type(value) is kind:
         return value
     if kind is float and type(value) is int:
@@ -169,8 +173,12 @@ def _expect(value: Any, kind: type) -> Any:
     raise NoAnswer(f"invalid type: {found}, expected {_NAMES[kind]}")
 
 
-def _under(key: str, shape: Shape, value: Any) -> Any:
+def _parse_entries(kind: OptionType, table: dict[str, Any]) -> dict[str, Any]:
+    return {key: _parse_entry(key, kind, value) for key, value in table.items()}
+
+
+def _parse_entry(key: str, kind: OptionType, value: Any) -> Any:
     try:
-        return shape.parse(value)
+        return kind.parse(value)
     except NoAnswer as error:
         raise NoAnswer(f"`{key}`: {error}") from error

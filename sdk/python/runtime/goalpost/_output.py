@@ -11,9 +11,9 @@ from . import text
 from ._report import Finding
 
 _CHUNK = 64 << 10
-_LONGEST_LINE = 8 << 20
+_MAX_LINE_LENGTH = 8 << 20
 _TAIL_BYTES = 1500
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Blob:
@@ -34,11 +34,11 @@ class Blob:
 
     def lines(self) -> Iterator[str]:
         """Streams lines, without their endings or colour codes. A line is cut at 8 Mi characters."""
-        # Many lines at a time, so that the work for each is done in C.
+        # Many lines are read and split at a time, so that the work for each line is done in C.
         with self.open() as stream:
             while block := stream.read(_CHUNK):
                 if started := len(block) - block.rfind("\n") - 1:
-                    rest = stream.readline(_LONGEST_LINE - started)
+                    rest = stream.readline(_MAX_LINE_LENGTH - started)
                     block += rest
                     while rest and not rest.endswith("\n"):
                         rest = stream.readline(_CHUNK)
@@ -46,7 +46,7 @@ class Blob:
                 yield from [line.rstrip("\r") for line in lines] if "\r" in block else lines
 
     def text(self) -> str:
-        """All of `lines` at once, for output that is known to be small."""
+        """Returns all of `lines` at once. Use it only for output that is known to be small."""
         return "".join(f"{line}\n" for line in self.lines())
 
     def json(self) -> Any:
@@ -55,11 +55,11 @@ class Blob:
             return json.load(stream)
 
     def tail(self) -> str:
-        """The last lines as plain text, after `...` when there was more. Reads nothing before them."""
-        # An even offset keeps UTF-16 in step.
+        """Returns the last lines as plain text, after `...` if there was more. It reads nothing before them."""
+        # The offset is even, so that it does not split a UTF-16 code unit.
         start = max(self.size - _TAIL_BYTES, 0) & ~1
         head = self._fetch(0, 3) if start else b""
-        mark = next(filter(head.startswith, _MARKS), b"")
+        mark = next(filter(head.startswith, _BYTE_ORDER_MARKS), b"")
         tail = text.plain(text.decode(mark + self._fetch(start, _TAIL_BYTES + 1))).rstrip()
         return "...\n" + tail.split("\n", 1)[-1] if start else tail.lstrip("\n")
 
@@ -95,14 +95,14 @@ class Output:
     stdout: Blob
     stderr: Blob
     reports: list[ReportFile]
-    """The files that this very execution wrote."""
+    """The report files that this run of the command wrote."""
 
     @property
     def label(self) -> str:
-        """What to call this command in a message."""
+        """The name by which messages refer to this command."""
         return f"`{self.name}`" if self.name else "the command"
 
     def tails(self) -> list[Finding]:
-        """The end of stdout and of stderr, as evidence."""
+        """Returns the end of stdout and of stderr, as findings."""
         tails = {"stdout": self.stdout.tail(), "stderr": self.stderr.tail()}
         return [Finding(f"{stream} of {self.label}:\n{tail}") for stream, tail in tails.items() if tail]

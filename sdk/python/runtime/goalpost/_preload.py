@@ -1,8 +1,8 @@
-"""A component is a snapshot of the interpreter after its imports. It has no files to import more from."""
+"""Imports modules at build time. A component is a snapshot of the interpreter, with no files to import more from."""
 
 import importlib
 
-# What the standard library imports only once it is called, and so no author would think to import.
+# The standard library imports these lazily, so a plugin's author would not know to import them.
 _LAZY_MODULES = ("_pylong", "_strptime", "copy", "glob", "heapq", "linecache", "locale", "string", "warnings")
 _CODECS = (
     *("ascii", "cp437", "cp1252", "latin_1", "raw_unicode_escape", "unicode_escape", "utf_8_sig"),
@@ -16,7 +16,7 @@ def preload() -> None:
 
 
 def advice(error: BaseException) -> str:
-    """What to add to the message of an error that comes of importing too late."""
+    """Returns a hint to append to an error that an import at run time caused, or else an empty string."""
     if isinstance(error, ModuleNotFoundError) and error.name:
         remedy = f"put `import {error.name}`"
     elif type(error) is LookupError and (codec := str(error).partition("unknown encoding: ")[2]):

@@ -1,4 +1,4 @@
-"""What a check answers. Values are checked where they are made, so that an error names the author's line."""
+"""The report that a check returns. Values are checked on construction, so that an error names the author's line."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ class Status(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One thing that a worker should know, or mend."""
+    """One thing that a worker should know or fix."""
 
     message: str
     path: str | None = None
@@ -70,7 +70,7 @@ class Report:
 
 
 def verify(report: Report) -> None:
-    """Refuses what the bindings would trap on."""
+    """Raises an error for any value on which the bindings would trap."""
     require("a report's status", report.status, Status)
     require("a report's summary", report.summary, str)
     for name, value in report.metrics.items():

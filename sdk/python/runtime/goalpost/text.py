@@ -1,14 +1,14 @@
-"""Text as people and tools save it."""
+"""Decodes text in the encodings and line endings that editors and tools use."""
 
 import codecs
 import re
 
-# A control sequence, a string such as a link or a title, or a short escape. None spans lines.
+# This matches a control sequence, a string such as a link or a title, or a short escape, within one line.
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|[]PX^_][^\x07\x1b\n]*\x07?|[ -/]*[0-~]?)")
 
 
 def encoding(start: bytes) -> str:
-    """The codec for text that starts with these bytes: UTF-8, or what a byte order mark names."""
+    """Returns the codec for text that starts with these bytes: UTF-8, or what a byte order mark names."""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
