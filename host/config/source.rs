@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use super::toml_errors::{Explanation, explain};
-use crate::hint::{hint_of, hinted};
+use crate::hint::{hinted, specific_hint_of, with_fallback_hint};
 use crate::store::if_present;
 use crate::text::encoding::decode;
 
@@ -95,10 +95,10 @@ impl Source {
     pub fn locate(&self, invalid: &Mistake) -> anyhow::Error {
         let message = format!("{:#}", invalid.error);
         let annotated = self.annotate(&message, self.span_of(&invalid.keys));
-match specific_hint_of(&invalid.error) {
- Some(hint) => hinted(annotated, hint),
- None => with_fallback_hint(annotated, "correct it, and try it with `goalpost check`"),
-}
+        match specific_hint_of(&invalid.error) {
+            Some(hint) => hinted(annotated, hint),
+            None => with_fallback_hint(annotated, "correct it, and try it with `goalpost check`"),
+        }
     }
 
     /// Follows `keys` through nested tables, and returns the span of the last one that is there.

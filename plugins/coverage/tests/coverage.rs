@@ -36,7 +36,7 @@ fn wrote(names: &[&str]) -> Output {
     })
 }
 
-/// An lcov report of files with their covered lines, and all their lines.
+/// Writes an lcov report. Each file is a path, a number of covered lines and a number of lines.
 fn lcov(files: &[(&str, u32, u32)]) -> String {
     let mut text = String::new();
     for &(path, covered, lines) in files {
@@ -52,7 +52,7 @@ fn measured(covered: u32, lines: u32) -> Output {
     Output::exited(0).with_report("lcov.info", lcov(&[("a.py", covered, lines)]))
 }
 
-/// What the default `files` grants has the config in it.
+/// Returns a workspace with only the config in it, which the default `files` always grants.
 fn project() -> Memory {
     Memory::new()
         .baseline_file("goalpost.toml", "")
@@ -195,7 +195,8 @@ fn an_empty_or_cut_off_report_never_passes() {
         let whole = fixture(name);
         for end in 0..whole.trim_end().len() {
             let (cut, rest) = whole.split_at(end);
-            // Neither lcov nor Go marks the end of a report, so a cut between records leaves a whole one.
+            // Neither lcov nor Go marks the end of a report, so a cut between records leaves a
+            // whole one.
             let is_between = match name {
                 "go.out" => cut.ends_with('\n') || rest.starts_with('\n'),
                 _ => cut.trim_end().ends_with("end_of_record"),
