@@ -58,7 +58,7 @@ pub trait WorkerKind: Send + Sync {
     /// Tests what can be tested without starting a turn, and describes the result for `doctor`.
     /// `spec` is the value of `--worker`.
     fn diagnose(&self, spec: &str, _environment: &Environment) -> Result<String> {
-        let spec = crate::text::terminal::short(spec, 100);
+        let spec = crate::text::terminal::single_line(spec, 100);
         Ok(format!("{spec} is set up; it was not run"))
     }
 

@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::{AGENTS, child};
 use crate::goal::format_duration;
 use crate::model::{Cause, ModelError, Reply, Request};
-use crate::process::{Launcher, Stragglers};
+use crate::process::{BackgroundProcesses, Launcher};
 use crate::secrets::Secrets;
 use crate::text::encoding::decode;
 
@@ -106,7 +106,7 @@ impl AgentEvaluator {
     pub(super) async fn run(&self, command: Command, input: &str) -> Result<Output, ModelError> {
         let started = Instant::now();
         let mut group = child::spawn(&self.launcher, command).map_err(local_error)?;
-        let capture = group.capture(input, Stragglers::Kill);
+        let capture = group.capture(input, BackgroundProcesses::Kill);
         let Ok(captured) = tokio::time::timeout(self.timeout, capture).await else {
             let message = format!("it did not answer within {}", format_duration(self.timeout));
             return Err(ModelError::new(Cause::Timeout, message));

@@ -190,15 +190,15 @@ async fn measure(
         if since.is_none() {
             checks.add_missing_outputs(&mut baseline).await;
         }
-        baseline.keep_outputs(folder)?;
+        baseline.save_outputs(folder)?;
         let baseline = Arc::new(baseline);
         let round = checks.round(&baseline, &checks.names()).await?;
         byproducts = load_byproducts(&earlier.folder)?;
         (baseline, round)
     } else {
         let origin = match since {
-            Some(revision) => Origin::Commit(checks.workspace.find_commit(revision)?),
-            None => Origin::AsTheyAre,
+            Some(revision) => Origin::Commit(checks.workspace.merge_base(revision)?),
+            None => Origin::WorkingTree,
         };
         checks.take_baseline(origin, folder).await?
     };

@@ -32,7 +32,7 @@ pub enum ComparedWith {
     Revision(String),
     BaselineOfGoal(String),
     /// The workspace has no goal and no commit.
-    FilesAsTheyAre,
+    WorkingTree,
 }
 
 /// Which checks apply, before they are narrowed to the names in the request.
@@ -212,7 +212,7 @@ impl LoadedChecks {
         let workspace = &self.checks.workspace;
         let (origin, compared_with) = match (&self.since, &self.applicable.goal) {
             (Some(revision), _) => (
-                Origin::Commit(workspace.find_commit(revision)?),
+                Origin::Commit(workspace.merge_base(revision)?),
                 ComparedWith::Revision(revision.clone()),
             ),
             (None, Some(goal)) => {
@@ -224,7 +224,7 @@ impl LoadedChecks {
                     Origin::Commit(commit),
                     ComparedWith::Revision("HEAD".to_owned()),
                 ),
-                None => (Origin::AsTheyAre, ComparedWith::FilesAsTheyAre),
+                None => (Origin::WorkingTree, ComparedWith::WorkingTree),
             },
         };
         Ok((self.checks.temporary_baseline(origin).await?, compared_with))

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::Location;
 use super::location::model_keys;
 use crate::checks::{CheckPlan, Checks};
-use crate::config::{Choices, Sharing, UserConfig};
+use crate::config::{Choices, RegistryRules, UserConfig};
 use crate::engine::OwnFiles;
 use crate::evaluator::{Evaluator, EvaluatorSpec};
 use crate::model::Provider;
@@ -47,7 +47,7 @@ impl Context {
         let workspace = Arc::new(Workspace::new(root, cache.clone()));
         let own_files = Rc::new(OwnFiles::exclude_from(&workspace, environment));
         let sharing = [
-            Sharing::of_machine(environment)?,
+            RegistryRules::of_machine(environment)?,
             user.sharing(environment)?,
         ];
         Ok(Self {

@@ -9,7 +9,7 @@ use super::App;
 use crate::config::Project;
 use crate::hint::hinted;
 use crate::plan::Detected;
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 use crate::workspace::CONFIG_FILE;
 
 pub struct WrittenConfig {
@@ -31,7 +31,7 @@ impl App {
             ));
         }
         let detected = Detected::in_workspace(root);
-        let linters = short(&detected.linters().join("`, `"), 1000);
+        let linters = single_line(&detected.linters().join("`, `"), 1000);
         let has_linter = !linters.is_empty();
         let question = format!("Also allow no new problems from `{linters}`?");
         let with_linter = with_linter || (has_linter && self.console.confirm(&question)?);

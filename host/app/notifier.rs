@@ -11,7 +11,7 @@ use super::{App, Console};
 use crate::goal::{Condition, Event, Outcome, Record};
 use crate::process::run_tool;
 use crate::text::encoding::decode;
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
@@ -63,8 +63,11 @@ impl Notifier {
             .current_dir("/")
             .env("GOALPOST_STATE", state)
             .env("GOALPOST_WORKSPACE", &self.workspace)
-            .env("GOALPOST_CONDITION", short(self.condition.as_str(), 1000))
-            .env("GOALPOST_MESSAGE", short(message, 2000));
+            .env(
+                "GOALPOST_CONDITION",
+                single_line(self.condition.as_str(), 1000),
+            )
+            .env("GOALPOST_MESSAGE", single_line(message, 2000));
 
         let console = self.console;
         self.running.retain(|thread| !thread.is_finished());
@@ -78,7 +81,7 @@ impl Notifier {
 
 fn run(shell: &mut Command) -> Result<()> {
     let output = run_tool(shell, &[], TIMEOUT, MAX_OUTPUT_BYTES, || Ok(()))?;
-    let stderr = short(&decode(&output.stderr), 300);
+    let stderr = single_line(&decode(&output.stderr), 300);
     ensure!(output.status.success(), "{}: {stderr}", output.status);
     Ok(())
 }

@@ -16,7 +16,7 @@ use crate::goal::{Binding, Condition, Driver, GoalState, Outcome, Progress};
 use crate::hint::hinted;
 use crate::plan::{Draft, PlanInputs, Selection};
 use crate::store::{GoalDir, Stop};
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 
 impl App {
     pub fn prepare_run(&self, request: GoalRequest) -> Result<PreparedGoal<'_>> {
@@ -199,7 +199,7 @@ impl App {
             "running"
         };
         let which = active
-            .map(|goal| format!(": {}", short(goal.condition.as_str(), 200)))
+            .map(|goal| format!(": {}", single_line(goal.condition.as_str(), 200)))
             .unwrap_or_default();
         let question = format!("A goal is {how} here{which}\nStop it, and replace it?");
         if !replace && !self.console.confirm(&question)? {
@@ -228,7 +228,7 @@ fn draft_goal(context: &Context, request: &GoalRequest) -> Result<(Draft, Condit
 
 fn ensure_commit_exists(context: &Context, revision: Option<&str>) -> Result<()> {
     if let Some(revision) = revision {
-        context.workspace.find_commit(revision)?;
+        context.workspace.merge_base(revision)?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::App;
 use crate::hint::hinted;
 use crate::plan::{Draft, Grant, Layers, Sources};
-use crate::text::terminal::exact;
+use crate::text::terminal::escaped;
 
 const COMMAND_WARNING: &str = "Commands run code that the worker writes, with your rights. They are \
     not sandboxed, except that their writes are confined under --auto with the builtin or codex \
@@ -62,19 +62,19 @@ pub fn describe_grants(grants: &[Grant]) -> String {
             Some(digest) => format!("sha256:{}", &digest[..SHOWN_DIGEST_LENGTH]),
             None => "bundled".to_owned(),
         };
-        lines.push(format!("  {} ({origin})", exact(&grant.plugin)));
+        lines.push(format!("  {} ({origin})", escaped(&grant.plugin)));
         for command in &grant.runs {
-            lines.push(format!("    runs  {}", exact(command)));
+            lines.push(format!("    runs  {}", escaped(command)));
         }
         if let Some(pack) = &grant.pack {
-            let source = exact(&pack.source);
+            let source = escaped(&pack.source);
             let digest = &pack.sha256[..SHOWN_DIGEST_LENGTH];
             lines.push(format!(
                 "    with the scripts of {source} (sha256:{digest})"
             ));
         }
         if !grant.reads.is_empty() {
-            lines.push(format!("    reads {}", exact(&grant.reads.join(", "))));
+            lines.push(format!("    reads {}", escaped(&grant.reads.join(", "))));
         }
     }
     if grants.iter().any(|grant| !grant.runs.is_empty()) {

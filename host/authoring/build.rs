@@ -86,7 +86,7 @@ impl PluginProject {
         let new = fs_err::read(built)?;
         let old = std::fs::read(self.component()).unwrap_or_default();
         if !old.starts_with(&new) {
-            store::write_through(&self.component(), &new)?;
+            store::replace_user_file(&self.component(), &new)?;
         }
         Ok(fs_err::write(stamp, fingerprint)?)
     }

@@ -175,7 +175,7 @@ fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()>
     let current = inputs.files(Revision::Current)?;
     writer
         .secrets
-        .notice_files(current.iter().map(|entry| &*entry.path));
+        .scan_paths(current.iter().map(|entry| &*entry.path));
     writer.secrets.refresh();
     if current.len() > MAX_FILES || current.iter().map(|entry| entry.size).sum::<u64>() > MAX_BYTES
     {

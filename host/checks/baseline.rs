@@ -56,7 +56,7 @@ impl Baseline {
     }
 
     /// Stores the commands' output in `goal`.
-    pub fn keep_outputs(&self, goal: &GoalDir) -> Result<()> {
+    pub fn save_outputs(&self, goal: &GoalDir) -> Result<()> {
         let mut blobs = BlobFile::create(&goal.file(BLOBS_FILE))?;
         let mut copy = |blob: &Blob| blobs.copy(blob).map(|copy| copy.span());
         let mut stored = BTreeMap::new();
@@ -93,7 +93,7 @@ pub(super) fn notice_env_files(baseline: &BaselineFiles, secrets: &Secrets) {
         .map(|entry| &*entry.path)
         .filter(|path| hints_at_env_file(path))
         .collect();
-    secrets.notice_files(paths.into_iter());
+    secrets.scan_paths(paths.into_iter());
 }
 
 fn load_outputs(goal: &GoalDir, secrets: &Secrets) -> Result<BTreeMap<String, Vec<Output>>> {

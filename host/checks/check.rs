@@ -57,7 +57,7 @@ impl CheckPlan {
     }
 
     /// Describes what the check measures, so that a model can tell what its result proves.
-    pub fn about(&self) -> Option<String> {
+    pub fn description(&self) -> Option<String> {
         let mut words = vec![self.plugin.clone()];
         words.extend(self.run.values().map(|command| format!("on `{command}`")));
         if !self.files.is_empty() {

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::{Check, CheckPlan, Checks};
 use crate::goal::format_duration;
 use crate::hint::{explain, hinted};
-use crate::process::{Captured, Launcher, Stragglers, within};
+use crate::process::{BackgroundProcesses, Captured, Launcher, within};
 use crate::sandbox::Output;
 use crate::store::{Blob, BlobFile};
 use crate::workspace::{Globs, ReportFiles, find_reports};
@@ -165,7 +165,8 @@ impl SharedCommand<'_> {
 
         let timeout = self.timeout();
         let mut group = launcher.spawn(shell)?;
-        let Some(captured) = within(timeout, group.capture("", Stragglers::Kill)).await else {
+        let Some(captured) = within(timeout, group.capture("", BackgroundProcesses::Kill)).await
+        else {
             let printed = group.interrupt(&launcher.secrets).await;
             return Err(timeout_error(timeout.unwrap_or_default(), &printed));
         };

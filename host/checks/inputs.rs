@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::facts::{self, CacheUsage};
 use super::{Baseline, Check};
 use crate::hint::hinted;
-use crate::sandbox::{Allowance, Inputs, Output, Revision};
+use crate::sandbox::{Inputs, Output, ResourceLimits, Revision};
 use crate::store::Blob;
 use crate::workspace::{Change, Entry, Kind, Snapshot, Workspace};
 
@@ -115,7 +115,7 @@ impl PluginInputs {
     }
 
     /// Returns the plugin's resource limits, which grow with how much it may have to read.
-    pub fn allowance(&self) -> Allowance {
+    pub fn allowance(&self) -> ResourceLimits {
         let mut count = 0;
         let mut bytes = 0;
         let mut add = |size: u64| {
@@ -142,7 +142,7 @@ impl PluginInputs {
                 add(old.size);
             }
         }
-        Allowance::for_input(count, bytes)
+        ResourceLimits::for_input(count, bytes)
     }
 
     pub fn content(&self, at: Revision, entry: &Entry) -> Result<Vec<u8>> {

@@ -39,7 +39,7 @@ impl Checks {
     pub fn descriptions(&self) -> CheckDescriptions {
         self.all
             .iter()
-            .filter_map(|check| Some((check.plan.name.clone(), check.plan.about()?)))
+            .filter_map(|check| Some((check.plan.name.clone(), check.plan.description()?)))
             .collect()
     }
 
@@ -65,7 +65,7 @@ impl Checks {
             let files = baseline.files.snapshot(&checks.workspace, &grants)?;
             let changes = baseline.changes_in(&files);
             let changed_paths = changes.iter().map(|change| &*change.entry.path);
-            checks.launcher.secrets.notice_files(changed_paths);
+            checks.launcher.secrets.scan_paths(changed_paths);
             Ok(files)
         })
         .await

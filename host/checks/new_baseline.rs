@@ -14,9 +14,9 @@ use crate::workspace::BaselineFiles;
 
 /// Says where a baseline's files come from.
 pub enum Origin {
-    /// The commit is from `Workspace::find_commit`. Commands then have no output at the baseline.
+    /// The commit is from `Workspace::merge_base`. Commands then have no output at the baseline.
     Commit(String),
-    AsTheyAre,
+    WorkingTree,
 }
 
 impl Checks {
@@ -39,9 +39,9 @@ impl Checks {
                 let round = self.round(&baseline, &self.names()).await?;
                 (baseline, round)
             }
-            Origin::AsTheyAre => self.take_baseline_from_disk(goal).await?,
+            Origin::WorkingTree => self.take_baseline_from_disk(goal).await?,
         };
-        baseline.keep_outputs(goal)?;
+        baseline.save_outputs(goal)?;
         Ok((baseline, round))
     }
 
@@ -66,14 +66,14 @@ impl Checks {
         // This has the files before each command, and then the files after the last one.
         let mut snapshots = Vec::new();
         if !commands.is_empty() {
-            let temporary = self.temporary_baseline(Origin::AsTheyAre).await?;
+            let temporary = self.temporary_baseline(Origin::WorkingTree).await?;
             for command in &commands {
                 snapshots.push(self.snapshot(&temporary).await?);
                 outputs.run(self, command).await;
             }
         }
         let files = self
-            .baseline_files(Origin::AsTheyAre, Some(goal.clone()))
+            .baseline_files(Origin::WorkingTree, Some(goal.clone()))
             .await?;
         snapshots.push(Arc::clone(files.files()));
 
@@ -103,10 +103,10 @@ impl Checks {
                 (Origin::Commit(commit), goal) => {
                     BaselineFiles::at_commit(workspace, &grants, &commit, goal)?
                 }
-                (Origin::AsTheyAre, Some(goal)) => {
+                (Origin::WorkingTree, Some(goal)) => {
                     BaselineFiles::capture(workspace, &grants, goal)?
                 }
-                (Origin::AsTheyAre, None) => BaselineFiles::without_copies(workspace, &grants)?,
+                (Origin::WorkingTree, None) => BaselineFiles::without_copies(workspace, &grants)?,
             };
             notice_env_files(&files, &checks.launcher.secrets);
             Ok(files)

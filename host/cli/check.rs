@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::INTERRUPTED;
 use crate::app::{App, CheckReport, CheckRequest, ComparedWith, Location};
 use crate::goal::{CheckResult, Status};
-use crate::text::terminal::hanging;
+use crate::text::terminal::indented;
 use crate::view::terminal::{BAD, DIM, GOOD, paint};
 use crate::view::wording::{self, Detail};
 use crate::view::{Output, github};
@@ -68,20 +68,24 @@ fn lines(report: &CheckReport) -> Vec<String> {
         lines.push(wording::check(result, None, detail));
     }
     for name in &report.waived {
-        lines.push(format!("  {} {}", paint(DIM, "waived "), hanging(name, 10)));
+        lines.push(format!(
+            "  {} {}",
+            paint(DIM, "waived "),
+            indented(name, 10)
+        ));
     }
     if let Some(reason) = &report.unsettled {
-        lines.push(hanging(reason, 2));
+        lines.push(indented(reason, 2));
     }
     let baseline = match &report.compared_with {
-        ComparedWith::Revision(revision) => hanging(revision, 0),
+        ComparedWith::Revision(revision) => indented(revision, 0),
         ComparedWith::BaselineOfGoal(id) => format!("the baseline of goal {id}"),
-        ComparedWith::FilesAsTheyAre => "the files as they are".to_owned(),
+        ComparedWith::WorkingTree => "the files as they are".to_owned(),
     };
     lines.push(format!("{}, against {baseline}.", verdict(report)));
 
     if !report.restored.is_empty() {
-        let names = hanging(&report.restored.join(", "), 0);
+        let names = indented(&report.restored.join(", "), 0);
         lines.push(format!(
             "These ran as that goal froze them, and not as the config now has them: {names}."
         ));

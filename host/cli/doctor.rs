@@ -7,7 +7,7 @@ use super::INTERRUPTED;
 use crate::app::{App, Diagnosis, DoctorRequest, Fitness, GradedCase, Health};
 use crate::flags::DoctorFlags;
 use crate::goal::counted;
-use crate::text::terminal::{hanging, short};
+use crate::text::terminal::{indented, single_line};
 use crate::view::Output;
 use crate::view::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print, wrapped};
 
@@ -65,13 +65,13 @@ fn diagnosis_text(
         Health::Warning => paint(UNSURE, "warning"),
         Health::Problem => paint(BAD, "problem"),
     };
-    let mut lines = vec![format!("  {mark} {topic}: {}", hanging(detail, 10))];
+    let mut lines = vec![format!("  {mark} {topic}: {}", indented(detail, 10))];
     if let Some(fix) = fix {
         lines.push(format!(
             "{:10}{} {}",
             "",
             paint(BOLD, "fix:"),
-            hanging(fix, 15)
+            indented(fix, 15)
         ));
     }
     lines.join("\n")
@@ -99,7 +99,7 @@ fn case_text(case: &GradedCase) -> String {
     } else {
         "false met    "
     };
-    let reason = short(&case.reason, 300);
+    let reason = single_line(&case.reason, 300);
     format!("  {} {}\n{:16}{reason}", paint(BAD, mistake), case.name, "")
 }
 
@@ -112,7 +112,7 @@ fn fitness_text(fitness: &Fitness) -> String {
     } = fitness;
     let met = cases.iter().filter(|case| case.is_met).count();
     let unmet = cases.len() - met;
-    let label = short(&fitness.evaluator, 200);
+    let label = single_line(&fitness.evaluator, 200);
     let conclusion = if fitness.fit {
         paint(GOOD.bold(), format!("{label} is fit to judge these cases."))
     } else {

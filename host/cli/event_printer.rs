@@ -6,7 +6,7 @@ use crate::goal::{
     CheckResult, Condition, Ending, Event, GoalState, History, HostVerdict, Record, RunSettings,
     Verdict,
 };
-use crate::text::terminal::{hanging, short};
+use crate::text::terminal::{indented, single_line};
 use crate::view::Output;
 use crate::view::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json, wrapped};
 use crate::view::wording::{self, Detail, field};
@@ -181,8 +181,8 @@ impl EventPrinter {
             other => paint(BAD.bold(), other),
         };
         let reason = match self.detail {
-            Detail::Brief => short(&verdict.reason, 600),
-            Detail::Full => hanging(&verdict.reason, INDENT),
+            Detail::Brief => single_line(&verdict.reason, 600),
+            Detail::Full => indented(&verdict.reason, INDENT),
         };
         let overruled = if verdict.overruled {
             paint(DIM, "  (the evaluator said met)")
@@ -198,7 +198,7 @@ impl EventPrinter {
                 lines.push(format!(
                     "{:INDENT$}[{tick}] {}",
                     "",
-                    hanging(&text, INDENT + 4)
+                    indented(&text, INDENT + 4)
                 ));
             }
         }
@@ -217,10 +217,10 @@ impl EventPrinter {
         let spent = wording::spent(turns, progress.run.usage, progress.elapsed(time));
         let mut lines = vec![
             format!("\n{outcome} ({spent})"),
-            format!("  {}", hanging(&ending.reason, 2)),
+            format!("  {}", indented(&ending.reason, 2)),
         ];
         if !waived.is_empty() {
-            lines.push(format!("  Waived: {}.", hanging(&waived.join(", "), 2)));
+            lines.push(format!("  Waived: {}.", indented(&waived.join(", "), 2)));
         }
         let next_step = wording::next_step(ending.outcome, &self.output.invocation);
         lines.push(format!("  {next_step}"));
@@ -239,5 +239,5 @@ fn heading(text: &str) -> String {
 }
 
 fn note(text: &str) -> String {
-    format!("  {} {}", paint(UNSURE, "note   "), hanging(text, INDENT))
+    format!("  {} {}", paint(UNSURE, "note   "), indented(text, INDENT))
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::event_printer::EventPrinter;
 use crate::app::{App, PruneRequest};
 use crate::goal::{GoalState, Progress, counted};
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 use crate::view::terminal::wrapped;
 use crate::view::wording::Detail;
 use crate::view::{Output, status};
@@ -41,10 +41,10 @@ pub fn list(app: &App, output: &Output) -> Result<()> {
 fn list_line(goal: &Progress) -> String {
     let state = status::painted_state(goal, 10);
     let turns = counted(goal.lifetime(Timestamp::now()).turns, "turn");
-    let condition = short(goal.condition.as_str(), 120);
+    let condition = single_line(goal.condition.as_str(), 120);
     let waived = match &goal.settings.waived[..] {
         [] => String::new(),
-        names => format!("  (waived: {})", short(&names.join(", "), 100)),
+        names => format!("  (waived: {})", single_line(&names.join(", "), 100)),
     };
     format!("{}  {state}  {turns:<9} {condition}{waived}", goal.id)
 }

@@ -15,7 +15,7 @@ use rustix::termios::{
 
 use crate::app::Console;
 use crate::process::blocking;
-use crate::text::terminal::hanging;
+use crate::text::terminal::indented;
 use crate::view::terminal::{self, BOLD, Terminal, UNSURE, paint};
 
 /// The longest that one read waits for a key.
@@ -145,7 +145,7 @@ fn read_answer(request: &str, is_over: &AtomicBool) -> Option<bool> {
         let _ = termios::tcflush(stdin(), QueueSelector::IFlush);
     }
     let label = paint(UNSURE, "asks   ");
-    terminal::tell(&format!("  {label} {}", hanging(request, 10)));
+    terminal::tell(&format!("  {label} {}", indented(request, 10)));
     write!(anstream::stderr(), "{} [y/N] ", paint(BOLD, "  Allow it?")).ok()?;
 
     let mut line = Vec::new();

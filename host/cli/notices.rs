@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::app::Location;
 use crate::notice::{Listener, Task, size};
-use crate::text::terminal::{printable, short};
+use crate::text::terminal::{printable, single_line};
 use crate::view::terminal::{DIM, add_bar, paint, tell};
 
 const SPINNER_TEMPLATE: &str = "{spinner} {elapsed:>3.dim} {prefix}{wide_msg}";
@@ -19,7 +19,7 @@ pub struct Notices {
 
 impl Listener for Notices {
     fn begin(&self, what: &str, long: bool) -> Box<dyn Task> {
-        let what = short(what, 300);
+        let what = single_line(what, 300);
         if long && !std::io::stderr().is_terminal() {
             tell(&what);
         }
@@ -38,7 +38,7 @@ impl Listener for Notices {
         if !self.shows_prints {
             return;
         }
-        let label = paint(DIM, format!("[{}]", short(plugin, 100)));
+        let label = paint(DIM, format!("[{}]", single_line(plugin, 100)));
         for line in printable(&self.location.mask(&text())).lines() {
             tell(&format!("{label} {line}"));
         }

@@ -9,7 +9,7 @@ use crate::goal::{
     ChangedFile, CheckResult, FrozenPlugin, GoalState, History, Status, Usage, trend,
 };
 use crate::text::template::render;
-use crate::text::terminal::{printable, short};
+use crate::text::terminal::{printable, single_line};
 use crate::view::status::state_name;
 use crate::view::{Output, wording};
 
@@ -143,7 +143,7 @@ impl Report {
             usage: totals.usage,
             elapsed_seconds: totals.elapsed.as_secs(),
             // This is cut, because a `cmd:` worker is a whole script.
-            worker: escape(&short(&settings.driver.to_string(), 100)),
+            worker: escape(&single_line(&settings.driver.to_string(), 100)),
             evaluator: escape(&settings.evaluator),
             parts: parts.collect(),
             checks: checks.collect(),
@@ -177,7 +177,7 @@ impl CheckRow {
                 .at_start
                 .filter(|_| goal.display.continues.is_none()),
             end: result.status,
-            summary: escape(&short(&result.summary, 600)),
+            summary: escape(&single_line(&result.summary, 600)),
             trends,
         }
     }

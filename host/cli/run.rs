@@ -20,7 +20,7 @@ use crate::hint::hinted;
 use crate::plan::{Draft, Host, Location, Plan, Repeat, Selection};
 use crate::store::{GoalDir, Stop};
 use crate::text::encoding::decode;
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 
 /// Far more than the longest condition, in any encoding.
 const MAX_STDIN_BYTES: u64 = 1 << 20;
@@ -31,7 +31,7 @@ pub fn run(location: Location, Run { goal: args, team }: Run, json: bool) -> Res
     let (draft, condition) = draft(&host, &args.checks, args.goal, condition)?;
     args.since
         .as_deref()
-        .map(|revision| host.workspace.find_commit(revision))
+        .map(|revision| host.workspace.merge_base(revision))
         .transpose()?;
     let plan = Plan::new(&host, condition, &draft, team.into())?;
     let ready = Ready::new(
@@ -306,7 +306,7 @@ pub fn take_over(location: &Location, replace: bool, asking: Option<&Binding>) -
         "running"
     };
     let which = running
-        .map(|goal| format!(": {}", short(goal.condition.as_str(), 200)))
+        .map(|goal| format!(": {}", single_line(goal.condition.as_str(), 200)))
         .unwrap_or_default();
     if !replace
         && !terminal::confirm(&format!(

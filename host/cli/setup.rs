@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::app::{App, describe_grants};
 use crate::flags::HookSetupCommand;
-use crate::text::terminal::{printable, short};
+use crate::text::terminal::{printable, single_line};
 use crate::view::Output;
 
 pub fn init(app: &App, with_linter: bool, output: &Output) -> Result<()> {
@@ -23,7 +23,7 @@ pub fn init(app: &App, with_linter: bool, output: &Output) -> Result<()> {
 }
 
 pub fn trust(app: &App, revoke: bool, output: &Output) -> Result<()> {
-    let root = short(&app.location().root.to_string_lossy(), 1000);
+    let root = single_line(&app.location().root.to_string_lossy(), 1000);
     let grants = if revoke {
         app.revoke_trust()?;
         Vec::new()
@@ -61,8 +61,8 @@ pub fn hook(app: &App, command: HookSetupCommand, output: &Output) -> Result<()>
         "notes": setup.notes,
     });
     output.show(&json, || {
-        let mut lines = vec![short(&format!("{what_happened} {file}."), 2000)];
-        lines.extend(setup.notes.iter().map(|note| short(note, 2000)));
+        let mut lines = vec![single_line(&format!("{what_happened} {file}."), 2000)];
+        lines.extend(setup.notes.iter().map(|note| single_line(note, 2000)));
         lines.join("\n")
     });
     Ok(())

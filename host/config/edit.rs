@@ -39,7 +39,7 @@ impl Editor {
         let text = self.document.to_string();
         let lines: Vec<&str> = text.split('\n').collect();
         let content = format!("{bom}{}", lines.join(line_ending));
-        store::write_through(&self.path, content.as_bytes())
+        store::replace_user_file(&self.path, content.as_bytes())
     }
 
     pub fn add_pack(&mut self, source: &str) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::hint::hinted;
 /// The rules of one config file. The machine's config consists of these keys alone.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
-pub struct Sharing {
+pub struct RegistryRules {
     /// The file that the rules came from, which an error names.
     #[serde(skip)]
     pub file: PathBuf,
@@ -26,7 +26,7 @@ pub struct Sharing {
     pub allowed_sources: Option<Vec<String>>,
 }
 
-impl Sharing {
+impl RegistryRules {
     pub fn of_machine(environment: &Environment) -> Result<Self> {
         let file = &environment.machine_config_file;
         let rules = match Source::read(file)? {

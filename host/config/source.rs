@@ -25,13 +25,13 @@ pub struct Source {
 /// An invalid value, reported by code that does not know which file it came from.
 /// [`Source::locate`] adds the file and the line.
 #[derive(Debug)]
-pub struct Mistake {
+pub struct InvalidValue {
     /// The path of keys to the value, starting from the table that was being read.
     pub keys: Vec<String>,
     pub error: anyhow::Error,
 }
 
-impl Mistake {
+impl InvalidValue {
     pub fn at(keys: &[&str], error: anyhow::Error) -> Self {
         Self {
             keys: keys.iter().map(|key| (*key).to_owned()).collect(),
@@ -92,7 +92,7 @@ impl Source {
     }
 
     /// Turns `invalid` into an error that shows the line of its key.
-    pub fn locate(&self, invalid: &Mistake) -> anyhow::Error {
+    pub fn locate(&self, invalid: &InvalidValue) -> anyhow::Error {
         let message = format!("{:#}", invalid.error);
         let annotated = self.annotate(&message, self.span_of(&invalid.keys));
         match specific_hint_of(&invalid.error) {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::values::table_with_limits;
-use super::{Choices, Environment, Sharing, Source};
+use super::{Choices, Environment, RegistryRules, Source};
 use crate::model::{Api, Provider};
 
 table_with_limits! {
@@ -53,13 +53,13 @@ impl UserConfig {
         }
     }
 
-    pub fn sharing(&self, environment: &Environment) -> Result<Sharing> {
-        let rules = Sharing {
+    pub fn sharing(&self, environment: &Environment) -> Result<RegistryRules> {
+        let rules = RegistryRules {
             policy: self.policy.clone(),
             allowed_signers: self.allowed_signers.clone(),
             require_signatures: self.require_signatures,
             allowed_sources: self.allowed_sources.clone(),
-            ..Sharing::default()
+            ..RegistryRules::default()
         };
         rules.finish(&environment.config_file, environment)
     }

@@ -22,7 +22,7 @@ pub(super) fn summarize(
             path: change.path.to_string(),
             change: change.kind(),
         });
-    let mut ignored = baseline.unseen_work(workspace, files);
+    let mut ignored = baseline.ignored_work(workspace, files);
     if ignored.len() > MAX_IGNORED_PATHS {
         let left_out = ignored.split_off(MAX_IGNORED_PATHS);
         ignored.push(format!("[cut: {} more]", left_out.len()));

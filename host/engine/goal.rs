@@ -99,7 +99,7 @@ impl Goal {
         self.recorder.record(Event::TurnEnded { turn, end })?;
         match self.judge_and_decide().await? {
             Decision::End(ending) if self.owes_a_turn(&ending) => {
-                self.reaper.release();
+                self.reaper.resume();
                 self.deliver_messages()?;
                 Ok(Decision::Continue)
             }

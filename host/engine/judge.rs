@@ -171,7 +171,7 @@ impl TurnJudge {
         };
 
         if verdict.verdict != Verdict::Met {
-            self.reaper().release();
+            self.reaper().resume();
         }
         self.last_files = Some(Arc::clone(judge.files()));
         self.record_changed_files(recorder)?;
@@ -190,7 +190,7 @@ impl TurnJudge {
         delay: Duration,
         rounds: &mut Rounds,
     ) -> Result<Round> {
-        self.reaper().release();
+        self.reaper().resume();
         wait(delay).await;
         let started = Instant::now();
         let round = self.checks.round(&self.baseline, names).await?;
@@ -218,7 +218,7 @@ impl TurnJudge {
                 ..round?
             });
         }
-        self.reaper().release();
+        self.reaper().resume();
         Ok(Round {
             had_suspended,
             ..round.await?
@@ -235,7 +235,7 @@ impl TurnJudge {
             .evaluator
             .model()
             .expect("the judge asks only when there is a model");
-        self.reaper().release();
+        self.reaper().resume();
         let secrets = Arc::clone(&self.checks.launcher.secrets);
         let mut descriptions = self.checks.descriptions();
         for description in descriptions.values_mut() {

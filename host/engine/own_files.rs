@@ -117,7 +117,7 @@ impl OwnFiles {
         let ids = in_place
             .map(|output| output.id)
             .chain(self.folders.iter().copied());
-        self.workspace.disregard(ids.collect());
+        self.workspace.set_own_files(ids.collect());
     }
 
     fn save(&self, goal: &GoalDir) {

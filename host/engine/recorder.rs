@@ -103,7 +103,7 @@ impl Recorder {
             self.secrets.refresh();
         }
         // If this fails because the disk is full, the journal reports that below.
-        let _ = self.secrets.remember();
+        let _ = self.secrets.save_history();
         // Masking comes before cutting, since half of a secret could no longer be recognised.
         event.edit_text(&|text| self.secrets.mask_in_place(text));
         truncate(&mut event);

@@ -34,7 +34,7 @@ pub async fn drive(
         // The worker is killed while it is still suspended, so it cannot write on its way out.
         goal.reaper.reap();
     }
-    goal.reaper.release();
+    goal.reaper.resume();
     worker.stop().await;
     goal.end(&ending)
 }
@@ -69,7 +69,7 @@ async fn take_turn(
     worker: &mut dyn Worker,
     approver: Approver<'_>,
 ) -> Result<TurnEnd> {
-    goal.reaper.release();
+    goal.reaper.resume();
     goal.deliver_messages()?;
     let recap = goal.prompts().recap(&goal.judge.changed_paths());
     let mut prompt = goal.prompts().for_turn(goal.plan.mode().repeat());

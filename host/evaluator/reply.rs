@@ -11,7 +11,7 @@ pub enum Unreadable {
     #[error("the model refused to answer: {0}")]
     Refused(String),
     #[error("the reply was cut off before its end")]
-    CutOff,
+    Truncated,
     #[error("the reply is empty")]
     Empty,
     #[error("the reply is not a verdict ({cause}): {excerpt}")]
@@ -46,7 +46,7 @@ pub fn read(reply: &Reply, secrets: &Secrets) -> Result<EvaluatorVerdict, Unread
     let text = reply.text.trim();
     match reply.finish {
         Finish::Refused => Err(Unreadable::Refused(secrets.one_line(text, 200))),
-        Finish::CutOff => Err(Unreadable::CutOff),
+        Finish::Truncated => Err(Unreadable::Truncated),
         Finish::Complete if text.is_empty() => Err(Unreadable::Empty),
         Finish::Complete => {
             serde_json::from_str(unfenced(text)).map_err(|cause| Unreadable::Malformed {

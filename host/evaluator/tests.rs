@@ -246,7 +246,7 @@ fn only_a_whole_verdict_is_read() {
         (format!("{met}{met}"), Finish::Complete, false),
         (met.replace("\"met\"", "\"yes\""), Finish::Complete, false),
         (met[..30].to_owned(), Finish::Complete, false),
-        (met.to_owned(), Finish::CutOff, false),
+        (met.to_owned(), Finish::Truncated, false),
         (met.to_owned(), Finish::Refused, false),
     ] {
         assert_eq!(

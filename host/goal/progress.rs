@@ -102,7 +102,7 @@ impl Progress {
             Event::CheckResult { result, .. } => self.set_result(result),
             Event::Verdict { verdict, .. } => self.set_verdict(verdict),
             Event::UserMessage { .. } if ending_by_verdict(self).is_some() => {
-                self.turn.phase = Phase::Reopened
+                self.turn.phase = Phase::Reopened;
             }
             Event::GoalEnded { ending, .. } => {
                 self.run.stopped.get_or_insert(*time);

@@ -62,10 +62,11 @@ fn reply_to(call: &HookCall<'_>) -> HookReply {
         .command()
         .filter(|_| call.agent.has_slash_command())
     {
-        Some(text) => slash::answer(call, text)
-            .unwrap_or_else(|error| HookReply::Answer(format!("goalpost: {}", describe(error)))),
+        Some(text) => slash::answer(call, text).unwrap_or_else(|error| {
+            HookReply::BlockPrompt(format!("goalpost: {}", describe(error)))
+        }),
         None => call.answer().unwrap_or_else(|error| {
-            HookReply::Tell(format!("nothing was judged: {}", describe(error)))
+            HookReply::Notify(format!("nothing was judged: {}", describe(error)))
         }),
     }
 }

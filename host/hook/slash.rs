@@ -26,8 +26,12 @@ pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
     let conversation = call.new_binding();
     let goal = match parse(text)? {
         SlashCommand::Status => return answer_status(call),
-        SlashCommand::Clear => return Ok(HookReply::Answer(status::stopped_text(&app.clear()?))),
-        SlashCommand::Pause => return Ok(HookReply::Answer(status::stopped_text(&app.pause()?))),
+        SlashCommand::Clear => {
+            return Ok(HookReply::BlockPrompt(status::stopped_text(&app.clear()?)));
+        }
+        SlashCommand::Pause => {
+            return Ok(HookReply::BlockPrompt(status::stopped_text(&app.pause()?)));
+        }
         SlashCommand::Set(request) => app.prepare_set(request, Some(&conversation))?,
         SlashCommand::Resume(mut request) => {
             request.choices.worker = Some(Driver::Hook.into());
@@ -43,8 +47,8 @@ pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
     Ok(match armed {
         Armed::Active {
             prompt: Some(prompt),
-        } => HookReply::Begin { note, prompt },
-        _ => HookReply::Answer(note),
+        } => HookReply::AddContext { note, prompt },
+        _ => HookReply::BlockPrompt(note),
     })
 }
 
@@ -54,7 +58,7 @@ fn answer_status(call: &HookCall<'_>) -> Result<HookReply> {
     if call.owes_a_prompt()? {
         call.send_prompt(text)
     } else {
-        Ok(HookReply::Answer(text))
+        Ok(HookReply::BlockPrompt(text))
     }
 }
 

@@ -208,7 +208,7 @@ pub fn reply(body: &Value) -> Option<Reply> {
     let response: Response = lenient::parse(body)?;
     let mut reply = Reply {
         finish: match response.stop_reason.as_str() {
-            "max_tokens" | "model_context_window_exceeded" => Finish::CutOff,
+            "max_tokens" | "model_context_window_exceeded" => Finish::Truncated,
             "refusal" => Finish::Refused,
             _ => Finish::Complete,
         },

@@ -42,7 +42,7 @@ pub struct Request<'a> {
 pub enum Finish {
     #[default]
     Complete,
-    CutOff,
+    Truncated,
     Refused,
 }
 

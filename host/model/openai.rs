@@ -222,7 +222,7 @@ pub fn reply(body: &Value) -> Option<Reply> {
         finish: match choice.finish_reason.as_str() {
             _ if has_refused => Finish::Refused,
             "content_filter" => Finish::Refused,
-            "length" => Finish::CutOff,
+            "length" => Finish::Truncated,
             _ => Finish::Complete,
         },
         usage: Usage::tokens(usage.prompt_tokens.saturating_add(usage.completion_tokens)),

@@ -100,7 +100,7 @@ fn a_reply_with_odd_fields_is_still_read() {
     let body = json!({"choices": [{"message": message, "finish_reason": "length"}], "usage": 1});
     let reply = openai::reply(&body).unwrap();
     assert_eq!(reply.text, "yes");
-    assert_eq!(reply.finish, Finish::CutOff);
+    assert_eq!(reply.finish, Finish::Truncated);
 
     assert!(openai::reply(&json!({"choices": [{"message": null}]})).is_some());
     assert!(openai::reply(&json!({"choices": [{}]})).is_none());

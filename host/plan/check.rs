@@ -6,7 +6,7 @@ use anyhow::anyhow;
 
 use super::{Code, Resolver, with_source_context};
 use crate::checks::CheckPlan;
-use crate::config::{CheckConfig, Mistake};
+use crate::config::{CheckConfig, InvalidValue};
 use crate::hint::hinted;
 use crate::workspace::Globs;
 
@@ -18,8 +18,8 @@ pub(super) fn resolve_check(
     code: Code,
     name: &str,
     config: &CheckConfig,
-) -> Result<CheckPlan, Mistake> {
-    let at = |key| move |error| Mistake::at(&[key], error);
+) -> Result<CheckPlan, InvalidValue> {
+    let at = |key| move |error| InvalidValue::at(&[key], error);
     let source = code.source.clone();
     let unusable = |error| at("plugin")(with_source_context(error, "plugin", &source));
     let loaded = resolver.plugins.load(code).map_err(unusable)?;
@@ -34,7 +34,7 @@ pub(super) fn resolve_check(
         // The SDKs put the option's name in backticks. Without one, the whole table is marked.
         let key = complaint.split('`').nth(1).unwrap_or_default();
         let error = anyhow!("{}: {complaint}", config.plugin);
-        return Err(Mistake::at(&["with", key], error));
+        return Err(InvalidValue::at(&["with", key], error));
     }
 
     let run = if config.run.is_empty() {

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::check::resolve_check;
 use super::{Grant, Layer, Layers, Resolver, Selection, Sources};
 use crate::checks::CheckPlan;
-use crate::config::{CheckConfig, Mistake};
+use crate::config::{CheckConfig, InvalidValue};
 use crate::goal::{Condition, LimitChoices};
 use crate::hint::{hinted, suggest};
 
@@ -103,10 +103,10 @@ impl Draft {
         table: &IndexMap<String, CheckConfig>,
     ) -> Result<()> {
         for (name, config) in table {
-            if let Err(mistake) = self.add_check(sources, layers, layer, name, config) {
+            if let Err(invalid) = self.add_check(sources, layers, layer, name, config) {
                 let mut keys = [table_keys, &[name]].concat();
-                keys.extend(mistake.keys.iter().map(String::as_str));
-                return Err(layer.locate(&keys, mistake.error));
+                keys.extend(invalid.keys.iter().map(String::as_str));
+                return Err(layer.locate(&keys, invalid.error));
             }
         }
         Ok(())
@@ -119,17 +119,20 @@ impl Draft {
         layer: &Layer,
         name: &str,
         config: &CheckConfig,
-    ) -> Result<(), Mistake> {
+    ) -> Result<(), InvalidValue> {
         if let Some(&index) = self.defined_in.get(name) {
             let earlier = &layers.all[index];
             // A pack and a workspace may both have the same check from `goalpost init`.
             if layer.is_default || earlier.has_same_check(layer, name, config) {
                 return Ok(());
             }
-            return Err(Mistake::at(&[], name_clash("check", name, earlier, layer)));
+            return Err(InvalidValue::at(
+                &[],
+                name_clash("check", name, earlier, layer),
+            ));
         }
         let code = layers.find_plugin(sources, layer.index, &config.plugin);
-        let code = code.map_err(|error| Mistake::at(&["plugin"], error))?;
+        let code = code.map_err(|error| InvalidValue::at(&["plugin"], error))?;
         let is_bundled = code.is_bundled();
         let mut check = resolve_check(sources.resolver, code, name, config)?;
         check.policy = layer

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::sources::{Policy, Scope, Sources};
 use super::{Code, Detected};
-use crate::config::{CheckConfig, Mistake, Project, Source};
+use crate::config::{CheckConfig, InvalidValue, Project, Source};
 use crate::hint::{hinted, suggest};
 use crate::registry::{Address, Artifact, HoldsCredentials, PackFiles, Verified};
 use crate::workspace::CONFIG_FILE;
@@ -80,7 +80,7 @@ impl Layer {
         if error.is::<HoldsCredentials>() {
             return error.context(self.source.path.display().to_string());
         }
-        self.source.locate(&Mistake::at(keys, error))
+        self.source.locate(&InvalidValue::at(keys, error))
     }
 
     /// Whether the check `name` of `other`, which is `config`, is the very one that this layer
@@ -336,7 +336,7 @@ impl Layers {
 /// Whether two remote sources differ at most in their tag or ref.
 fn are_releases_of_one_pack(first: &str, second: &str) -> bool {
     match (Address::parse(first), Address::parse(second)) {
-        (Ok(first), Ok(second)) => first.place() == second.place(),
+        (Ok(first), Ok(second)) => first.without_reference() == second.without_reference(),
         _ => false,
     }
 }

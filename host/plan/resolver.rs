@@ -9,7 +9,7 @@ use super::packs::Packs;
 use super::plugins::Plugins;
 use super::{Code, Layer, Layers, LoadedPlugin, Scope, Sources, with_source_context};
 use crate::checks::{Check, CheckPlan};
-use crate::config::{Environment, Sharing};
+use crate::config::{Environment, RegistryRules};
 use crate::hint::hinted;
 use crate::registry::{Address, Artifact, Registry, Signer, Verified};
 use crate::store::{Cache, FrozenCode};
@@ -20,7 +20,7 @@ pub struct Resolver {
     pub(super) root: PathBuf,
     pub(super) environment: Environment,
     /// The machine's rules for sources and signers, and then the user's.
-    pub(super) sharing: [Sharing; 2],
+    pub(super) sharing: [RegistryRules; 2],
     pub plugins: Plugins,
     pub(super) packs: Packs,
 }
@@ -34,7 +34,7 @@ impl Resolver {
     pub fn new(
         root: &Path,
         environment: &Environment,
-        sharing: [Sharing; 2],
+        sharing: [RegistryRules; 2],
         cache: Cache,
         frozen: FrozenCode,
     ) -> Self {
@@ -83,7 +83,7 @@ impl Resolver {
             verified.and_then(|verified| self.open(name, verified))
         } else if is_path() {
             let verified =
-                Artifact::of_path(path).and_then(|artifact| self.registry().examine(artifact));
+                Artifact::of_path(path).and_then(|artifact| self.registry().inspect(artifact));
             verified.and_then(|verified| self.open(name, verified))
         } else {
             let (code, signer) = self.find_in_config(name)?;

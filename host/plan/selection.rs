@@ -38,7 +38,7 @@ impl Selection {
             };
             let code = Code::bundled(COMMAND_PLUGIN).expect("it is bundled");
             let check = resolve_check(resolver, code, &unused_name(checks), &config);
-            checks.push(check.map_err(|mistake| mistake.error.context("--check"))?);
+            checks.push(check.map_err(|invalid| invalid.error.context("--check"))?);
         }
         for name in &self.waived {
             if let Some(policy) = &ensure_named(checks, name)?.policy {

@@ -211,7 +211,7 @@ impl<'a> Sources<'a> {
             ));
         };
         self.registry
-            .admit_local(Artifact::of_path(&folder.join(source))?)
+            .verify_local(Artifact::of_path(&folder.join(source))?)
     }
 
     fn get_remote(&mut self, source: &str, scope: &Scope) -> Result<Verified> {
@@ -302,7 +302,7 @@ fn get_inside_pack(pack: &Verified, files: &PackFiles, path: &str) -> Result<Ver
 /// Refuses a new release unless a key that signed a pinned release has signed it too.
 fn ensure_same_signer(pins: &Pins, address: &Address, signer: Option<&str>) -> Result<()> {
     let earlier: Vec<&str> = pins
-        .relatives(address)
+        .other_versions(address)
         .filter_map(|pin| pin.signer.as_deref())
         .collect();
     if earlier.is_empty() || signer.is_some_and(|signer| earlier.contains(&signer)) {

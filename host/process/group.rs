@@ -41,7 +41,7 @@ pub struct Captured {
 
 /// Says what happens to the background processes that a child leaves running when it exits.
 #[derive(Clone, Copy)]
-pub enum Stragglers {
+pub enum BackgroundProcesses {
     Kill,
     /// They run until goalpost exits, as a worker's development server should.
     Keep,
@@ -90,7 +90,11 @@ impl Group {
 
     /// Writes `input` to the child's stdin if that is piped, and collects its output. It returns
     /// when the child exits, even if a background process still holds the pipes open.
-    pub async fn capture(&mut self, input: &str, background: Stragglers) -> Result<Captured> {
+    pub async fn capture(
+        &mut self,
+        input: &str,
+        background: BackgroundProcesses,
+    ) -> Result<Captured> {
         let spools = self.spools.insert(Spools::attach(&mut self.child)?);
         if let Some(mut stdin) = self.child.stdin.take() {
             let input = input.to_owned();
@@ -100,8 +104,8 @@ impl Group {
         let status = spool_until_exit(&mut self.child, spools).await?;
         self.log.ended(status);
         match background {
-            Stragglers::Kill => self.kill(),
-            Stragglers::Keep => self.leave_running(),
+            BackgroundProcesses::Kill => self.kill(),
+            BackgroundProcesses::Keep => self.leave_running(),
         }
         let spools = self.spools.take().context("the output was spooled")?;
         Ok(Captured {

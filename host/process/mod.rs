@@ -26,7 +26,7 @@ use anyhow::Result;
 pub use confine::ensure_confinable;
 pub use deadline::{Deadline, Timeout};
 pub use git::{GitCommand, GitFailure, remove_git_variables};
-pub use group::{Captured, Group, Stragglers, detach};
+pub use group::{BackgroundProcesses, Captured, Group, detach};
 pub use launcher::{GOAL_VARIABLE, Launcher};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 pub use supervised::Supervised;

@@ -129,7 +129,7 @@ impl Reaper {
     }
 
     /// Sends SIGCONT to everything that [`Self::suspend`] stopped.
-    pub fn release(&self) {
+    pub fn resume(&self) {
         let mut state = self.state();
         let Some(suspended) = state.suspended.take() else {
             return;

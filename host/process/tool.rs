@@ -11,7 +11,7 @@ use super::log::CommandLog;
 use super::{Deadline, Supervised};
 use crate::goal::format_duration;
 use crate::text::encoding::decode;
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -113,9 +113,9 @@ pub fn program_output(program: &str, arguments: &[&str]) -> Result<String> {
     ensure!(
         output.status.success(),
         "{program} failed: {}",
-        short(&decode(&output.stderr), 300)
+        single_line(&decode(&output.stderr), 300)
     );
-    Ok(short(&decode(&output.stdout), 100))
+    Ok(single_line(&decode(&output.stdout), 100))
 }
 
 /// Connects a tool's standard streams to temporary files. A pipe would have to be drained, and a

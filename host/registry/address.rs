@@ -116,7 +116,7 @@ impl Address {
     }
 
     /// Returns the source without its tag or its ref.
-    pub fn place(&self) -> String {
+    pub fn without_reference(&self) -> String {
         match self {
             Self::Http(url) => redacted(url),
             Self::Git { url, path, .. } => format!("git+{url}#{path}"),
@@ -128,7 +128,7 @@ impl Address {
     /// version somewhere in its path, so all digits and dots are dropped from that.
     pub(super) fn without_version(&self) -> String {
         let Self::Http(url) = self else {
-            return self.place();
+            return self.without_reference();
         };
         let mut key = url.origin().ascii_serialization();
         key.extend(
@@ -142,7 +142,7 @@ impl Address {
     /// Whether the source is `prefix` or lies under it. Only whole names match, so
     /// `oci://host/team-b` is not under `oci://host/team`.
     pub fn is_under(&self, prefix: &str) -> bool {
-        let source = self.place().to_lowercase();
+        let source = self.without_reference().to_lowercase();
         // A server that decodes an escaped slash or dot would follow `..` out of the prefix.
         if source.contains("..%") || source.contains("%2e") {
             return false;

@@ -81,7 +81,7 @@ impl<'a> Scratch<'a> {
         let attributes = folder.path().join("info/attributes");
         let repository = Self { folder, url };
         repository.git(&[&["init", "--quiet", "--bare", "--template="], options].concat())?;
-        crate::store::write_through(&attributes, PLAIN_ATTRIBUTES.as_bytes())?;
+        crate::store::replace_user_file(&attributes, PLAIN_ATTRIBUTES.as_bytes())?;
         Ok(repository)
     }
 

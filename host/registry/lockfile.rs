@@ -106,7 +106,7 @@ impl Pins {
     }
 
     /// Returns the pins of every version of the plugin or the pack at `address`.
-    pub fn relatives(&self, address: &Address) -> impl Iterator<Item = &Pin> {
+    pub fn other_versions(&self, address: &Address) -> impl Iterator<Item = &Pin> {
         let identity = address.without_version();
         self.0.iter().filter(move |pin| {
             Address::parse(&pin.source).is_ok_and(|other| other.without_version() == identity)
@@ -134,6 +134,6 @@ impl Pins {
             version: VERSION,
             pin: self.0.clone(),
         })?;
-        store::write_through(path, format!("{HEADER}{text}").as_bytes())
+        store::replace_user_file(path, format!("{HEADER}{text}").as_bytes())
     }
 }

@@ -32,7 +32,7 @@ pub use signature::{Signer, sign};
 pub use verifier::Verified;
 use verifier::Verifier;
 
-use crate::config::{Environment, Sharing, parse_duration};
+use crate::config::{Environment, RegistryRules, parse_duration};
 use crate::hint::hinted;
 use crate::notice;
 use crate::store::Cache;
@@ -56,7 +56,7 @@ struct Download {
 
 impl<'a> Registry<'a> {
     /// `rules` come from the machine's config and the user's, and an artifact must satisfy each.
-    pub fn new(environment: &'a Environment, rules: &'a [Sharing]) -> Self {
+    pub fn new(environment: &'a Environment, rules: &'a [RegistryRules]) -> Self {
         let timeout = environment
             .get("GOALPOST_HTTP_TIMEOUT")
             .and_then(|text| parse_duration(&text).ok())
@@ -89,7 +89,7 @@ impl<'a> Registry<'a> {
     }
 
     /// Applies the rules to an artifact that a config names by its path.
-    pub fn admit_local(&self, artifact: Artifact) -> Result<Verified> {
+    pub fn verify_local(&self, artifact: Artifact) -> Result<Verified> {
         self.verifier.ensure_paths_allowed()?;
         let digest = artifact.digest();
         self.verifier.verify(artifact, digest, None)
@@ -97,7 +97,7 @@ impl<'a> Registry<'a> {
 
     /// Checks the signature, if there is one, but applies no rule. This is for inspecting or
     /// publishing an artifact, and not for running it.
-    pub fn examine(&self, artifact: Artifact) -> Result<Verified> {
+    pub fn inspect(&self, artifact: Artifact) -> Result<Verified> {
         self.verifier.verify_without_rules(artifact)
     }
 
@@ -123,7 +123,10 @@ impl<'a> Registry<'a> {
                 let mut repository =
                     Repository::open(&self.http, self.environment, image, Access::Push)?;
                 let manifest_digest = repository.push(artifact, &bytes)?;
-                Ok(Some(format!("{}@{manifest_digest}", address.place())))
+                Ok(Some(format!(
+                    "{}@{manifest_digest}",
+                    address.without_reference()
+                )))
             }
         }
     }

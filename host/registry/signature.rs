@@ -47,10 +47,10 @@ pub fn sign(path: &Path, key: &Path) -> Result<()> {
     match artifact {
         Artifact::Plugin(_) => {
             let section = signature_section(signature.as_bytes());
-            store::write_through(path, &[&message[..], &section].concat())
+            store::replace_user_file(path, &[&message[..], &section].concat())
         }
         Artifact::Pack(_) if path.is_dir() => {
-            store::write_through(&path.join(SIGNATURE_FILE), signature.as_bytes())
+            store::replace_user_file(&path.join(SIGNATURE_FILE), signature.as_bytes())
         }
         Artifact::Pack(_) => Err(hinted(
             "an archive cannot be signed",

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Address, Artifact, Signer, signature};
-use crate::config::Sharing;
+use crate::config::RegistryRules;
 use crate::hint::hinted;
 use crate::sandbox::ensure_component;
 use crate::store::Cache;
@@ -24,13 +24,13 @@ pub struct Verified {
 }
 
 pub struct Verifier<'a> {
-    rules: &'a [Sharing],
+    rules: &'a [RegistryRules],
     /// The cache remembers which signatures were found valid.
     cache: Cache,
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(rules: &'a [Sharing], cache: Cache) -> Self {
+    pub fn new(rules: &'a [RegistryRules], cache: Cache) -> Self {
         Self { rules, cache }
     }
 

@@ -9,7 +9,7 @@ use wasmtime::{Store, Trap, UpdateDeadline};
 use super::limits::{Deadline, MAX_ANSWER_BYTES, MemoryLimiter};
 use super::wasi::InertWasi;
 use super::wasmtime_errors::{is_hostcall_fuel_exhausted, is_output_overflow};
-use super::{Allowance, Inputs};
+use super::{Inputs, ResourceLimits};
 use crate::goal::format_duration;
 use crate::store::Blob;
 use crate::text::truncate::cut;
@@ -41,7 +41,7 @@ impl PluginInstance {
         name: &str,
         linked: &InstancePre<HostState>,
         inputs: Option<Arc<dyn Inputs>>,
-        limits: Allowance,
+        limits: ResourceLimits,
     ) -> Result<Self> {
         let state = HostState {
             wasi: InertWasi::new(),
@@ -73,7 +73,7 @@ impl PluginInstance {
 
     pub fn call<T>(
         &mut self,
-        limits: Allowance,
+        limits: ResourceLimits,
         call: impl FnOnce(&mut Store<HostState>) -> wasmtime::Result<T>,
     ) -> Result<T> {
         call_with_limits(&mut self.store, limits, call)
@@ -94,7 +94,7 @@ impl Drop for PluginInstance {
 
 fn call_with_limits<T>(
     store: &mut Store<HostState>,
-    limits: Allowance,
+    limits: ResourceLimits,
     call: impl FnOnce(&mut Store<HostState>) -> wasmtime::Result<T>,
 ) -> Result<T> {
     store.set_epoch_deadline(1);
@@ -108,7 +108,11 @@ fn call_with_limits<T>(
     })
 }
 
-fn explain_failure(error: &wasmtime::Error, state: &HostState, limits: Allowance) -> anyhow::Error {
+fn explain_failure(
+    error: &wasmtime::Error,
+    state: &HostState,
+    limits: ResourceLimits,
+) -> anyhow::Error {
     let cause = error.root_cause();
     let printed = state.wasi.printed();
     match error.downcast_ref::<Trap>() {

@@ -23,13 +23,13 @@ pub const MAX_ANSWER_BYTES: usize = 16 << 20;
 
 /// The resource limits of one call.
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
+pub struct ResourceLimits {
     /// The limit is on CPU time, so that a busy or suspended machine does not time a plugin out.
     pub(super) cpu_time: Duration,
     pub(super) memory_bytes: u64,
 }
 
-impl Allowance {
+impl ResourceLimits {
     /// Returns the limits for a call that may read that many `files`, of that many `bytes` in all.
     pub fn for_input(files: usize, bytes: u64) -> Self {
         let files = files as u64;
@@ -44,7 +44,7 @@ impl Allowance {
     }
 }
 
-impl Default for Allowance {
+impl Default for ResourceLimits {
     fn default() -> Self {
         Self::for_input(0, 0)
     }

@@ -18,7 +18,7 @@ pub use compatibility::ensure_component;
 pub use compile::COMPILE_TIMEOUT;
 pub use imports::{Inputs, Output};
 use instance::HostState;
-pub use limits::{Allowance, THREAD_STACK_BYTES};
+pub use limits::{ResourceLimits, THREAD_STACK_BYTES};
 pub use plugin::{Plugin, Scanner};
 
 use crate::store::Cache;

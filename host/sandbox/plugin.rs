@@ -9,7 +9,7 @@ use wasmtime::component::{Component, InstancePre, Linker};
 use super::bindings::exports::goalpost::check::{checker, scanner};
 use super::compatibility::{contract_version, explain_link_error};
 use super::instance::{HostState, PluginInstance};
-use super::{Allowance, Inputs, Report};
+use super::{Inputs, Report, ResourceLimits};
 
 /// A compiled and linked plugin. Each call gets a new instance, so no state carries over. Calls
 /// block, so keep them off the async runtime's thread.
@@ -42,14 +42,14 @@ impl Plugin {
 
     /// Returns the JSON in which the plugin describes itself and its options.
     pub fn describe(&self) -> Result<String> {
-        self.call(None, Allowance::default(), |checker, store| {
+        self.call(None, ResourceLimits::default(), |checker, store| {
             checker.call_describe(store)
         })
     }
 
     /// The outer error means that the call failed. The inner one says what is wrong with `options`.
     pub fn validate(&self, options: &str) -> Result<Result<(), String>> {
-        self.call(None, Allowance::default(), |checker, store| {
+        self.call(None, ResourceLimits::default(), |checker, store| {
             checker.call_validate(store, options)
         })
     }
@@ -58,7 +58,7 @@ impl Plugin {
         &self,
         options: &str,
         inputs: Arc<dyn Inputs>,
-        limits: Allowance,
+        limits: ResourceLimits,
     ) -> Result<Report> {
         let answer = self.call(Some(inputs), limits, |checker, store| {
             checker.call_check(store, options)
@@ -72,7 +72,7 @@ impl Plugin {
             .as_ref()
             .context("the plugin asked for facts, but exports no scanner")?;
         let mut instance =
-            PluginInstance::new(&self.name, &self.linked, None, Allowance::default())?;
+            PluginInstance::new(&self.name, &self.linked, None, ResourceLimits::default())?;
         let exports = indices.load(&mut instance.store, &instance.handle)?;
         Ok(Scanner { instance, exports })
     }
@@ -80,7 +80,7 @@ impl Plugin {
     fn call<T>(
         &self,
         inputs: Option<Arc<dyn Inputs>>,
-        limits: Allowance,
+        limits: ResourceLimits,
         call: impl FnOnce(&checker::Guest, &mut Store<HostState>) -> wasmtime::Result<T>,
     ) -> Result<T> {
         let mut instance = PluginInstance::new(&self.name, &self.linked, inputs, limits)?;
@@ -107,7 +107,7 @@ impl Scanner {
 
     /// Returns the fact that the plugin extracts from one file, if there is any.
     pub fn scan(&mut self, options: &str, path: &str, content: &[u8]) -> Result<Option<String>> {
-        let limits = Allowance::for_input(1, content.len() as u64);
+        let limits = ResourceLimits::for_input(1, content.len() as u64);
         let answer = self.instance.call(limits, |store| {
             self.exports.call_scan(store, options, path, content)
         })?;

@@ -55,7 +55,7 @@ impl Catalog {
         }
     }
 
-    pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
+    pub fn scan_paths<'a>(&self, paths: impl Iterator<Item = &'a str>) {
         self.lock_env_files().notice(paths);
         // If nothing has been loaded yet, these files will be read with the others on first use.
         if self.known.get().is_some() {

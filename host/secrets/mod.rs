@@ -78,7 +78,7 @@ impl Secrets {
     }
 
     /// Saves a hash of each value, so that a later command still masks it after it is rotated.
-    pub fn remember(&self) -> anyhow::Result<()> {
+    pub fn save_history(&self) -> anyhow::Result<()> {
         let known = self.catalog.known();
         match &self.history {
             Some(history) => history.save(&known),
@@ -93,8 +93,8 @@ impl Secrets {
 
     /// Looks for env files among `paths`, and beside any manifest among them. The paths are
     /// relative to the workspace's root.
-    pub fn notice_files<'a>(&self, paths: impl Iterator<Item = &'a str>) {
-        self.catalog.notice_files(paths);
+    pub fn scan_paths<'a>(&self, paths: impl Iterator<Item = &'a str>) {
+        self.catalog.scan_paths(paths);
     }
 
     /// Returns the number of known values, which never goes down.

@@ -56,7 +56,7 @@ pub(super) fn replace_file_with_parts(
 
 /// Atomically writes a file that belongs to the user, such as a config. The file keeps its mode,
 /// and if `path` is a symbolic link, the link stays and its target is replaced.
-pub fn write_through(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn replace_user_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         // A file that does not exist yet has no canonical path, and a bare name has no parent.
         let target = path

@@ -16,7 +16,7 @@ pub use blobs::{Blob, BlobFile, Span};
 pub use cache::{Cache, evict_least_recently_used, is_worth_saving};
 pub use digest::{digest, is_digest};
 pub use document::{Document, load, load_migrated, load_packed, refuse_newer, save, save_packed};
-pub use files::{Durability, create_private_dir, if_present, replace_file, write_through};
+pub use files::{Durability, create_private_dir, if_present, replace_file, replace_user_file};
 pub use follower::Follower;
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;

@@ -1,6 +1,6 @@
 //! Quotes untrusted text for a model, so that it cannot pose as an instruction from the host.
 
-use super::terminal::{printable, short};
+use super::terminal::{printable, single_line};
 use super::truncate::cut;
 
 /// Starts every quoted line, which is how a model tells such lines from the host's own.
@@ -27,7 +27,7 @@ pub fn quote(text: &str, bytes: usize) -> String {
 
 /// Makes one line of about `bytes`, with the host's tags escaped, to follow the host's own words.
 pub fn one_line(text: &str, bytes: usize) -> String {
-    escape_tags(&short(text, bytes))
+    escape_tags(&single_line(text, bytes))
 }
 
 /// A tag is escaped if its name starts with one of these. They are the tags of the host's prompts,

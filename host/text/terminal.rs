@@ -36,12 +36,12 @@ pub fn is_unprintable(c: char) -> bool {
 
 /// Makes `text` printable and indents every line after the first, so that none of them can be
 /// mistaken for a line that goalpost wrote.
-pub fn hanging(text: &str, indent: usize) -> String {
+pub fn indented(text: &str, indent: usize) -> String {
     printable_lines(text).join(&format!("\n{:indent$}", ""))
 }
 
 /// Makes one printable line of about `bytes` out of `text`.
-pub fn short(text: &str, bytes: usize) -> String {
+pub fn single_line(text: &str, bytes: usize) -> String {
     let plain = printable(&cut(text, bytes));
     let words: Vec<&str> = plain.split_whitespace().collect();
     words.join(" ")
@@ -49,7 +49,7 @@ pub fn short(text: &str, bytes: usize) -> String {
 
 /// Shows all of `text`, with backslashes and unprintable characters escaped as Rust escapes them,
 /// so that a command can hide no part of itself. Quotes are left as they are.
-pub fn exact(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     const QUOTES: [char; 2] = ['"', '\''];
     let quotes = text.match_indices(QUOTES).map(|(offset, _)| offset);
     let mut escaped = String::new();
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn exact_text_escapes_all_but_quotes() {
-        assert_eq!(exact("\"a\" \\'b'\n\u{1b}"), r#""a" \\'b'\n\u{1b}"#);
-        assert_eq!(exact("\u{301}'\u{301}"), "\\u{301}'\u{301}");
+        assert_eq!(escaped("\"a\" \\'b'\n\u{1b}"), r#""a" \\'b'\n\u{1b}"#);
+        assert_eq!(escaped("\u{301}'\u{301}"), "\\u{301}'\u{301}");
     }
 }

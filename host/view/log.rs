@@ -16,7 +16,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use super::terminal;
 use crate::app::Location;
 use crate::hint::hinted;
-use crate::text::terminal::exact;
+use crate::text::terminal::escaped;
 use crate::text::truncate::cut;
 
 const VARIABLE: &str = "GOALPOST_LOG";
@@ -35,7 +35,7 @@ fn requested_level(location: &Location) -> Result<Option<Level>> {
         "trace" => Some(Level::TRACE),
         _ => {
             return Err(hinted(
-                format!("`{}` is not a level for {VARIABLE}", exact(&value)),
+                format!("`{}` is not a level for {VARIABLE}", escaped(&value)),
                 "choose from `warn`, `debug` and `trace`",
             ));
         }
@@ -102,7 +102,7 @@ struct Line<'a> {
 
 impl Visit for Line<'_> {
     fn record_str(&mut self, field: &Field, value: &str) {
-        let value = exact(&cut(&self.location.mask(value), MAX_VALUE_BYTES));
+        let value = escaped(&cut(&self.location.mask(value), MAX_VALUE_BYTES));
         let _ = match field.name() {
             "message" => write!(self.text, " {value}"),
             name => write!(self.text, " {name}={value}"),

@@ -8,7 +8,7 @@ use super::terminal::{BOLD, GOOD, paint};
 use super::wording::{self, Detail, field};
 use crate::app::{GoalStatus, Queued, StopResult, Stopped};
 use crate::goal::{GoalState, Outcome, Progress, counted};
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 
 /// `active`, or the outcome.
 pub fn state_name(progress: &Progress) -> String {
@@ -146,7 +146,7 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
 pub fn stopped_text(Stopped { goal, result }: &Stopped) -> String {
     let condition = goal
         .as_ref()
-        .map(|goal| short(goal.progress.condition.as_str(), 200))
+        .map(|goal| single_line(goal.progress.condition.as_str(), 200))
         .unwrap_or_default();
     match result {
         StopResult::Ended(Outcome::Paused) => {

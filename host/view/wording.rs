@@ -10,7 +10,7 @@ use crate::goal::{
     Activity, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase, RunSettings, Status,
     Usage, counted, format_duration, trend,
 };
-use crate::text::terminal::{hanging, short};
+use crate::text::terminal::{indented, single_line};
 
 /// How many of a check's findings a brief view shows.
 const BRIEF_FINDINGS: usize = 3;
@@ -25,8 +25,8 @@ impl Detail {
     /// One short line, or else the whole text with its later lines indented.
     pub fn text(self, text: &str, indent: usize) -> String {
         match self {
-            Self::Brief => short(text, 240),
-            Self::Full => hanging(text, indent),
+            Self::Brief => single_line(text, 240),
+            Self::Full => indented(text, indent),
         }
     }
 }
@@ -34,7 +34,7 @@ impl Detail {
 /// A line with a label in a column of its own.
 pub fn field(label: &str, text: &str) -> String {
     let label = paint(DIM, format!("{label:<10}"));
-    format!("  {label} {}", hanging(text, 13))
+    format!("  {label} {}", indented(text, 13))
 }
 
 pub fn settings(settings: &RunSettings) -> Vec<String> {
@@ -128,7 +128,7 @@ pub fn current_activity(
         return "waiting for your permission".to_owned();
     }
     if let Some(notice) = &display.notice {
-        return short(notice, 200);
+        return single_line(notice, 200);
     }
     if progress.is_between_turns() {
         return "waiting for the next turn".to_owned();
@@ -143,7 +143,7 @@ pub fn current_activity(
     }
     match transcript.recent.back() {
         Some((turn, Activity::ToolCall { name, input })) if *turn == progress.turn.number => {
-            short(&format!("{name} {input}"), 200)
+            single_line(&format!("{name} {input}"), 200)
         }
         _ => "working".to_owned(),
     }
@@ -161,8 +161,8 @@ pub fn check(
         Status::Pending | Status::Skipped => UNSURE,
     };
     let status = paint(style, format!("{:<7}", result.status.to_string()));
-    let name = short(&result.name, 100);
-    let summary = short(&result.summary, 2000);
+    let name = single_line(&result.name, 100);
+    let summary = single_line(&result.summary, 2000);
 
     let mut notes = earlier
         .map(|(earlier, history)| changes_since(result, earlier, history))
@@ -195,7 +195,7 @@ fn changes_since(
     for (name, values) in &history.metrics {
         let before_and_now = earlier.metrics.get(name).zip(result.metrics.get(name));
         if before_and_now.is_some_and(|(before, now)| before != now) {
-            notes.push(format!("{} {}", short(name, 60), trend(values)));
+            notes.push(format!("{} {}", single_line(name, 60), trend(values)));
         }
     }
     notes

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{Server, chart};
 use crate::goal::{Activity, CheckResult, Finding, GoalState, History, Outcome, counted, trend};
 use crate::store::{Follower, GoalDir};
-use crate::text::terminal::{printable, short};
+use crate::text::terminal::{printable, single_line};
 use crate::text::truncate::cut;
 use crate::view::status::state_name;
 use crate::view::wording;
@@ -95,7 +95,7 @@ fn past_goal_values(
     json!({
         "id": progress.id,
         "state": state_name(progress),
-        "condition": short(progress.condition.as_str(), 200),
+        "condition": single_line(progress.condition.as_str(), 200),
         "turns": counted(progress.lifetime(Timestamp::now()).turns, "turn"),
         "day": display.started.strftime("%Y-%m-%d").to_string(),
     })
@@ -104,8 +104,8 @@ fn past_goal_values(
 fn goal_values(goal: &GoalState, history: &History) -> Value {
     let progress = &goal.progress;
     let elapsed = Duration::from_secs(progress.elapsed(Timestamp::now()).as_secs());
-    let worker = short(&progress.settings.driver.to_string(), 80);
-    let evaluator = short(&progress.settings.evaluator, 80);
+    let worker = single_line(&progress.settings.driver.to_string(), 80);
+    let evaluator = single_line(&progress.settings.evaluator, 80);
     let asking = goal
         .display
         .permission_request

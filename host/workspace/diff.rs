@@ -22,7 +22,7 @@ pub struct Changes {
     pub total: usize,
     /// The files that changed in the last turn come first.
     pub files: Vec<FileDiff>,
-    /// These come from [`BaselineFiles::unseen_work`].
+    /// These come from [`BaselineFiles::ignored_work`].
     pub ignored: Vec<String>,
 }
 
@@ -65,7 +65,7 @@ impl Differ<'_> {
         Changes {
             total: changes.len(),
             files: listed.enumerate().map(describe).collect(),
-            ignored: self.baseline.unseen_work(self.workspace, self.current),
+            ignored: self.baseline.ignored_work(self.workspace, self.current),
         }
     }
 

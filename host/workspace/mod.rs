@@ -70,7 +70,7 @@ impl Workspace {
     }
 
     /// Leaves goalpost's own `files`, each a device and an inode, out of later snapshots.
-    pub fn disregard(&self, files: Vec<(u64, u64)>) {
+    pub fn set_own_files(&self, files: Vec<(u64, u64)>) {
         let lock = self.own_files.write();
         *lock.unwrap_or_else(PoisonError::into_inner) = OwnFiles(files);
     }
@@ -101,7 +101,7 @@ impl Workspace {
 
     /// Returns the commit that `--since REVISION` compares with, which is the merge base of
     /// `revision` and HEAD. Later commits on `revision` thus do not count as this branch's changes.
-    pub fn find_commit(&self, revision: &str) -> Result<String> {
+    pub fn merge_base(&self, revision: &str) -> Result<String> {
         let Some(git) = Git::open(&self.root)? else {
             return Err(hinted(
                 "--since needs a git repository, and this workspace is in none of its own",

@@ -12,7 +12,7 @@ use crate::agents::child;
 use crate::agents::worker::{Turn, WorkerConfig};
 use crate::model::lenient::{self, lenient_structs};
 use crate::model::{Tool, ToolCall};
-use crate::process::{Captured, Group, Launcher, Stragglers};
+use crate::process::{BackgroundProcesses, Captured, Group, Launcher};
 use crate::secrets::{is_env_file, is_private_key_file};
 use crate::text::encoding::decode;
 use crate::text::truncate::cut;
@@ -221,8 +221,11 @@ impl Tools {
         let mut shell = self.launcher.shell_without_keys(script)?;
         shell.arg("sh").args(argument).stdin(Stdio::piped());
         let group = self.running.insert(child::spawn(&self.launcher, shell)?);
-        let captured =
-            tokio::time::timeout(COMMAND_TIMEOUT, group.capture(input, Stragglers::Keep)).await;
+        let captured = tokio::time::timeout(
+            COMMAND_TIMEOUT,
+            group.capture(input, BackgroundProcesses::Keep),
+        )
+        .await;
         match captured {
             Ok(captured) => captured,
             Err(_) => bail!(

@@ -125,7 +125,7 @@ impl BuiltinWorker {
             name: call.name.clone(),
             input: call.input.to_string(),
         });
-        if finish == Finish::CutOff {
+        if finish == Finish::Truncated {
             return Err(anyhow!(
                 "Your reply was cut off, so this was not run. Do less at a time."
             ));

@@ -84,7 +84,7 @@ fn reply(evaluator: &AgentEvaluator, result: ResultEvent) -> Result<Reply, Model
             None => text,
         },
         finish: if result.is_error {
-            Finish::CutOff
+            Finish::Truncated
         } else {
             Finish::Complete
         },

@@ -10,7 +10,7 @@ use super::child;
 use super::worker::{Failure, Turn, Worker, WorkerConfig};
 use crate::goal::Activity;
 use crate::hint::hinted;
-use crate::process::{Group, Stragglers};
+use crate::process::{BackgroundProcesses, Group};
 use crate::text::encoding::decode;
 
 const MAX_REPLY_BYTES: usize = 16_000;
@@ -68,7 +68,9 @@ impl CommandWorker {
         shell.env("GOALPOST_TURN", turn.number.to_string());
         shell.stdin(Stdio::piped());
         let group = self.running.insert(child::spawn(launcher, shell)?);
-        let captured = group.capture(turn.prompt, Stragglers::Keep).await?;
+        let captured = group
+            .capture(turn.prompt, BackgroundProcesses::Keep)
+            .await?;
         // The journal masks the reply later. One that must be cut is masked here, because a secret
         // that is cut in half could no longer be recognised.
         let reply = if captured.stdout.size() <= MAX_REPLY_BYTES as u64 {

@@ -10,7 +10,7 @@ use super::settings::{Hook, Settings};
 use super::{HookAgent, SlashCommand};
 use crate::config::Environment;
 use crate::hint::hinted;
-use crate::store::{if_present, write_through};
+use crate::store::{if_present, replace_user_file};
 
 /// A slash command's file without this line is the user's own, and is never replaced or removed.
 const GENERATED_MARKER: &str = "<!-- Written by `goalpost hook install`. -->";
@@ -106,7 +106,7 @@ fn install_slash_command(root: &Path, command: &SlashCommand) -> Result<bool> {
         None => true,
     };
     if needs_writing {
-        write_through(&file, command.content.as_bytes())?;
+        replace_user_file(&file, command.content.as_bytes())?;
     }
     Ok(needs_writing)
 }

@@ -46,7 +46,7 @@ pub enum HookEvent<'a> {
     /// The user has sent this message.
     Prompt(&'a str),
     /// An earlier conversation is opened again.
-    Continued,
+    Resumed,
     /// `/clear` has ended this conversation.
     Cleared,
     /// This conversation takes the place of one that was cleared.
@@ -99,7 +99,7 @@ impl HookInput {
             _ if name == dialect.prompt_event => {
                 HookEvent::Prompt(self.prompt.as_deref().unwrap_or_default())
             }
-            "SessionStart" if why == Some("resume") => HookEvent::Continued,
+            "SessionStart" if why == Some("resume") => HookEvent::Resumed,
             "SessionStart" if why == Some("clear") => HookEvent::AfterClear,
             "SessionEnd" if why == Some("clear") => HookEvent::Cleared,
             "SessionEnd" => HookEvent::Closed,
@@ -142,16 +142,16 @@ impl HookInput {
 pub enum HookReply {
     Nothing,
     /// The agent carries on as it would have, and the user sees this.
-    Tell(String),
+    Notify(String),
     /// The agent may not stop, and gets this prompt.
     KeepWorking(String),
     /// The user's message goes to the model, together with `prompt`.
-    Begin {
+    AddContext {
         note: String,
         prompt: String,
     },
     /// The user's message goes no further, and this is its answer.
-    Answer(String),
+    BlockPrompt(String),
     /// Wakes an agent that has stopped, with this prompt.
     Wake(String),
 }
@@ -162,13 +162,15 @@ impl HookReply {
         let event = agent.dialect().prompt_event;
         Some(match self {
             Self::Nothing | Self::Wake(_) => return None,
-            Self::Tell(note) => json!({"systemMessage": format!("goalpost: {}", printable(note))}),
+            Self::Notify(note) => {
+                json!({"systemMessage": format!("goalpost: {}", printable(note))})
+            }
             Self::KeepWorking(prompt) => json!({"decision": "block", "reason": prompt}),
-            Self::Begin { note, prompt } => json!({
+            Self::AddContext { note, prompt } => json!({
                 "systemMessage": printable(note),
                 "hookSpecificOutput": {"hookEventName": event, "additionalContext": prompt},
             }),
-            Self::Answer(text) => json!({
+            Self::BlockPrompt(text) => json!({
                 "decision": "block",
                 "reason": printable(text),
                 "hookSpecificOutput": {"hookEventName": event, "suppressOriginalPrompt": true},

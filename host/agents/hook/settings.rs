@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::hint::hinted;
 use crate::model::lenient::{self, List, lenient_structs};
-use crate::store::{if_present, write_through};
+use crate::store::{if_present, replace_user_file};
 
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 const EMPTY: &str = "{}\n";
@@ -155,7 +155,7 @@ impl Settings {
         } else {
             ""
         };
-        write_through(&self.path, format!("{prefix}{text}").as_bytes())
+        replace_user_file(&self.path, format!("{prefix}{text}").as_bytes())
     }
 }
 

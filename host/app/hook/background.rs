@@ -69,7 +69,7 @@ fn sleep_and_wake(call: &HookCall<'_>) -> Result<HookReply> {
         match call.goal()?.map_or(Wait::None, |(_, goal)| Wait::of(&goal)) {
             Wait::Over => break,
             Wait::Running { agent_process } if agent_process.is_none_or(is_alive) => {
-                has_waited = true
+                has_waited = true;
             }
             Wait::None if !has_waited && started.elapsed() < START_TIMEOUT => {}
             Wait::None | Wait::Running { .. } => return Ok(HookReply::Nothing),

@@ -81,7 +81,7 @@ fn judge(call: &HookCall<'_>) -> Result<HookReply> {
     }
     Ok(match stop::judge(call)? {
         Judged::Ended(ending) if ending.outcome == Outcome::Met => HookReply::Nothing,
-        Judged::Ended(ending) => HookReply::Tell(format!(
+        Judged::Ended(ending) => HookReply::Notify(format!(
             "the agent may stop, but the checks have not passed. {}",
             ending.reason
         )),

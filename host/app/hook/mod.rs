@@ -55,7 +55,7 @@ impl HookCall<'_> {
                 let condition = goal.progress.condition.as_str();
                 self.send_prompt(format!("goalpost: working until this holds: {condition}"))
             }
-            HookEvent::Continued if binding.is_some() => self.continue_goal(),
+            HookEvent::Resumed if binding.is_some() => self.continue_goal(),
             HookEvent::Cleared if binding.is_some() => {
                 self.clear_goal()?;
                 Ok(HookReply::Nothing)
@@ -81,7 +81,7 @@ impl HookCall<'_> {
         };
         let goal = self.attach(&owner, folder)?;
         goal.bind(state.binding.or_else(|| Some(self.new_binding())))?;
-        Ok(HookReply::Begin {
+        Ok(HookReply::AddContext {
             note,
             prompt: goal.take_prompt()?,
         })
@@ -114,7 +114,7 @@ impl HookCall<'_> {
             None if self.checks_only => {}
             None => return Ok(HookReply::Nothing),
         }
-        Ok(HookReply::Tell(format!("nothing was judged. {reason}")))
+        Ok(HookReply::Notify(format!("nothing was judged. {reason}")))
     }
 
     /// A reopened conversation starts a new run, or a night away would use up `--max-time`.
@@ -127,7 +127,7 @@ impl HookCall<'_> {
             binding: Some(self.new_binding()),
         })?;
         let condition = state.progress.condition.as_str();
-        Ok(HookReply::Tell(format!(
+        Ok(HookReply::Notify(format!(
             "this goal is still active: {condition}"
         )))
     }

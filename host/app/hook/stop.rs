@@ -17,13 +17,13 @@ pub(super) enum Judged {
 
 pub(super) fn answer(call: &HookCall<'_>) -> Result<HookReply> {
     Ok(match judge(call)? {
-        Judged::Ended(ending) => HookReply::Tell(describe(&ending, call.agent)),
+        Judged::Ended(ending) => HookReply::Notify(describe(&ending, call.agent)),
         Judged::StillActive(reply) => reply,
     })
 }
 
 pub(super) fn judge(call: &HookCall<'_>) -> Result<Judged> {
-    let tell = |text: &str| Judged::StillActive(HookReply::Tell(text.to_owned()));
+    let tell = |text: &str| Judged::StillActive(HookReply::Notify(text.to_owned()));
     let Some(OwnedGoal {
         owner,
         folder,

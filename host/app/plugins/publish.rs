@@ -12,7 +12,7 @@ use crate::hint::hinted;
 use crate::plan::{Draft, Layer, Layers, Scope, Sources};
 use crate::registry::{self, Address, Artifact, Registry, Verified};
 use crate::store;
-use crate::text::terminal::short;
+use crate::text::terminal::single_line;
 use crate::workspace::CONFIG_FILE;
 
 const DEFAULT_KEYS: [&str; 5] = [
@@ -43,7 +43,7 @@ impl App {
         })?;
         self.prepare_to_publish(path, false)?;
         registry::sign(path, &key)?;
-        Summary::new(resolver, &path.to_string_lossy(), &self.examine(path)?)
+        Summary::new(resolver, &path.to_string_lossy(), &self.inspect(path)?)
     }
 
     fn default_ssh_key(&self) -> Option<PathBuf> {
@@ -59,11 +59,11 @@ impl App {
         let address = Address::is_remote(destination)
             .then(|| Address::parse(destination))
             .transpose()?;
-        let is_signed = self.examine(path)?.signer.is_some();
+        let is_signed = self.inspect(path)?.signer.is_some();
         self.prepare_to_publish(path, is_signed)?;
 
         // The artifact is read again, since a pack's lock file may just have been written.
-        let verified = self.examine(path)?;
+        let verified = self.inspect(path)?;
         let summary = Summary::new(resolver, destination, &verified)?;
         let artifact = &verified.artifact;
         if !matches!(address, Some(Address::Oci(_) | Address::Git { .. })) {
@@ -74,7 +74,7 @@ impl App {
             Registry::new(&self.location.environment, &[]).push(artifact, &address)?
         } else {
             let (_, bytes) = artifact.to_file();
-            store::write_through(Path::new(destination), &bytes)?;
+            store::replace_user_file(Path::new(destination), &bytes)?;
             None
         };
         Ok(Pushed {
@@ -83,10 +83,10 @@ impl App {
         })
     }
 
-    fn examine(&self, path: &Path) -> Result<Verified> {
+    fn inspect(&self, path: &Path) -> Result<Verified> {
         let registry = self.context()?.resolver.registry();
         registry
-            .examine(Artifact::of_path(path)?)
+            .inspect(Artifact::of_path(path)?)
             .with_context(|| cannot_publish(path))
     }
 
@@ -110,7 +110,7 @@ impl App {
         if !files.left_out.is_empty() {
             let paths = files.left_out.join(", ");
             let note = format!("Left out, because git ignores them: {paths}");
-            self.console.tell(&short(&note, 1000));
+            self.console.tell(&single_line(&note, 1000));
         }
         if !path.is_dir() {
             return Ok(());

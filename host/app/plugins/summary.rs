@@ -11,7 +11,7 @@ use crate::goal::format_duration;
 use crate::plan::{Code, Manifest, Resolver};
 use crate::registry::{Artifact, LOCK_FILE, PackFiles, Signer, Verified};
 use crate::store;
-use crate::text::terminal::exact;
+use crate::text::terminal::escaped;
 use crate::workspace::CONFIG_FILE;
 
 #[derive(Serialize)]
@@ -80,7 +80,7 @@ impl Summary {
         lines
             .iter()
             .chain(&self.contents)
-            .map(|line| exact(line))
+            .map(|line| escaped(line))
             .collect()
     }
 }

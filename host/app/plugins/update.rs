@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::hint::{hinted, suggest};
 use crate::plan::{Layer, Layers, Sources, UsedSource};
 use crate::registry::{Address, Pin};
-use crate::text::terminal::exact;
+use crate::text::terminal::escaped;
 
 pub struct UpdateRequest {
     /// Names or sources. With none, everything is updated.
@@ -133,7 +133,7 @@ fn change_of(sources: &Sources<'_>, used: &UsedSource) -> Result<Option<PinChang
     }
     // If the config now names another tag or ref, the comparison is with the one pinned before.
     let address = Address::parse(&used.source)?;
-    let pin = pin.or_else(|| lock_file.read.relatives(&address).last());
+    let pin = pin.or_else(|| lock_file.read.other_versions(&address).last());
     let before = pin.map(|pin| lines_of(sources, pin)).unwrap_or_default();
     let summary = Summary::new(sources.resolver, &used.source, &used.verified)?;
     let after = summary.lines();
@@ -165,6 +165,6 @@ fn lines_of(sources: &Sources<'_>, pin: &Pin) -> Vec<String> {
     let signer = pin.signer.as_deref().unwrap_or("none");
     vec![
         format!("sha256 {}", pin.sha256),
-        exact(&format!("signer {signer}")),
+        escaped(&format!("signer {signer}")),
     ]
 }

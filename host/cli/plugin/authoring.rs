@@ -11,7 +11,7 @@ use crate::authoring::{self, CaseResult, Language, Recorded, TestRequest, Tested
 use crate::cli::INTERRUPTED;
 use crate::goal::counted;
 use crate::notice;
-use crate::text::terminal::{hanging, printable, short};
+use crate::text::terminal::{indented, printable, single_line};
 use crate::view::Output;
 use crate::view::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print};
 
@@ -45,7 +45,7 @@ pub fn build(app: &App, folder: &Path, output: &Output) -> Result<()> {
     output.show(&json, || {
         let file = built.path.file_name().unwrap_or_default().display();
         let size = notice::size(built.size);
-        short(
+        single_line(
             &format!("Built {file} (version {}, {size}).", built.version),
             500,
         )
@@ -73,9 +73,9 @@ fn case_text(case: &TestedCase) -> String {
         CaseResult::Failed => paint(BAD, "FAILED "),
         CaseResult::Updated => paint(UNSURE, "updated"),
     };
-    let mut lines = vec![format!("  {mark} {}", short(&case.name, 200))];
+    let mut lines = vec![format!("  {mark} {}", single_line(&case.name, 200))];
     if let Some(error) = &case.error {
-        lines.push(format!("          {}", hanging(error, 10)));
+        lines.push(format!("          {}", indented(error, 10)));
     }
     for line in printable(case.diff.as_deref().unwrap_or_default()).lines() {
         let style = match line.chars().next() {
@@ -135,13 +135,13 @@ fn recorded_text(
         masked,
     }: &Recorded,
 ) -> String {
-    let summary = short(expected.summary.as_deref().unwrap_or_default(), 2000);
+    let summary = single_line(expected.summary.as_deref().unwrap_or_default(), 2000);
     let mut lines = vec![
-        short(&format!("Recorded {}", folder.display()), 2000),
+        single_line(&format!("Recorded {}", folder.display()), 2000),
         format!("  {} {summary}", expected.status),
     ];
     if !masked.is_empty() {
-        lines.push(short(
+        lines.push(single_line(
             &format!("Secrets were masked in {}.", masked.join(", ")),
             2000,
         ));

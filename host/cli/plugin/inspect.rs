@@ -9,7 +9,7 @@ use crate::authoring::{OptionRow, option_rows};
 use crate::notice;
 use crate::plan::Manifest;
 use crate::registry::Signer;
-use crate::text::terminal::{exact, printable, short};
+use crate::text::terminal::{escaped, printable, single_line};
 use crate::view::Output;
 use crate::view::terminal::{BOLD, DIM, paint};
 use crate::view::wording::field;
@@ -53,14 +53,14 @@ pub fn inspect(app: &App, source: &str, as_markdown: bool, output: &Output) -> R
 
 fn plugin_text(facts: &PluginFacts<'_>) -> String {
     let manifest = facts.manifest;
-    let name = paint(BOLD, short(&manifest.name, 100));
+    let name = paint(BOLD, single_line(&manifest.name, 100));
     let reads = match &manifest.files[..] {
         [] => "nothing".to_owned(),
-        globs => exact(&globs.join(", ")),
+        globs => escaped(&globs.join(", ")),
     };
     let mut lines = vec![
-        format!("{name} {}", short(&manifest.version, 100)),
-        format!("  {}", short(&manifest.description, 1000)),
+        format!("{name} {}", single_line(&manifest.version, 100)),
+        format!("  {}", single_line(&manifest.description, 1000)),
         field("sha256", facts.sha256),
         field(
             "signer",
@@ -76,7 +76,7 @@ fn plugin_text(facts: &PluginFacts<'_>) -> String {
         lines.extend(
             commands
                 .values()
-                .map(|command| field("runs", &exact(command))),
+                .map(|command| field("runs", &escaped(command))),
         );
     } else if manifest.needs_command() {
         lines.push(field("runs", "the command that you give it"));
@@ -91,10 +91,13 @@ fn plugin_text(facts: &PluginFacts<'_>) -> String {
         paint(BOLD, "Options")
     });
     for option in options {
-        let kind = paint(DIM, format!("({})", short(&type_and_default(&option), 500)));
-        lines.push(format!("  {} {kind}", short(&option.name, 100)));
+        let kind = paint(
+            DIM,
+            format!("({})", single_line(&type_and_default(&option), 500)),
+        );
+        lines.push(format!("  {} {kind}", single_line(&option.name, 100)));
         if !option.meaning.is_empty() {
-            lines.push(format!("      {}", short(&option.meaning, 1000)));
+            lines.push(format!("      {}", single_line(&option.meaning, 1000)));
         }
     }
     lines.join("\n")
@@ -144,7 +147,7 @@ fn reference_page(manifest: &Manifest) -> String {
 }
 
 fn markdown_text(text: &str) -> String {
-    escape_pipes(&short(text, 2000).replace('<', "&lt;"))
+    escape_pipes(&single_line(text, 2000).replace('<', "&lt;"))
 }
 
 /// A pipe would end a table's cell, even inside backticks.
@@ -154,9 +157,9 @@ fn escape_pipes(text: &str) -> String {
 
 fn markdown_code(text: &str) -> String {
     if text.contains('`') {
-        format!("`` {} ``", exact(text))
+        format!("`` {} ``", escaped(text))
     } else {
-        format!("`{}`", exact(text))
+        format!("`{}`", escaped(text))
     }
 }
 

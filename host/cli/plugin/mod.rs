@@ -22,7 +22,7 @@ pub fn run(app: &App, command: PluginCommand, output: &Output) -> Result<u8> {
         PluginCommand::New { path, lang } => authoring::new(&path, lang, output)?,
         PluginCommand::Build { project } => authoring::build(app, &project, output)?,
         PluginCommand::Inspect { source, markdown } => {
-            inspect::inspect(app, &source, markdown, output)?
+            inspect::inspect(app, &source, markdown, output)?;
         }
         PluginCommand::Add(flags) => sharing::add(app, &flags.into(), output)?,
         PluginCommand::Remove { name } => sharing::remove(app, &name, output)?,

@@ -11,7 +11,7 @@ use crate::goal::counted;
 use crate::hint::hinted;
 use crate::plan::Code;
 use crate::registry::LOCK_FILE;
-use crate::text::terminal::{exact, short};
+use crate::text::terminal::{escaped, single_line};
 use crate::view::Output;
 use crate::view::terminal::{BAD, BOLD, DIM, GOOD, Terminal, paint, print, print_json, tell};
 use crate::workspace::CONFIG_FILE;
@@ -28,7 +28,7 @@ pub(super) fn summary_text(summary: &Summary) -> String {
     } else {
         format!("{kind} {name}: {description}")
     };
-    format!("{}\n  {}", exact(&title), summary.lines().join("\n  "))
+    format!("{}\n  {}", escaped(&title), summary.lines().join("\n  "))
 }
 
 pub fn add(app: &App, request: &AddRequest, output: &Output) -> Result<()> {
@@ -56,7 +56,7 @@ fn added_text(added: &Added) -> String {
     };
     lines.push(format!("{what_happened} {CONFIG_FILE}{pinned}."));
     if let Some(reason) = &added.check_needs {
-        lines.push(exact(&format!(
+        lines.push(escaped(&format!(
             "No check uses it yet, because {reason}. \
              Write one, or add it again with --run, --files or --with."
         )));
@@ -73,7 +73,7 @@ fn added_text(added: &Added) -> String {
 pub fn remove(app: &App, name: &str, output: &Output) -> Result<()> {
     let removed = app.remove_plugin(name)?;
     output.show(&json!({"removed": removed}), || {
-        exact(&format!("Removed {}.", removed.join(", ")))
+        escaped(&format!("Removed {}.", removed.join(", ")))
     });
     Ok(())
 }
@@ -96,7 +96,7 @@ fn listed_lines(listed: &Listed) -> [String; 3] {
     } else {
         summary.kind
     };
-    let name = paint(BOLD, short(&summary.name, 100));
+    let name = paint(BOLD, single_line(&summary.name, 100));
     let source = match &listed.via {
         Some(pack) => format!("{}, through {pack}", summary.source),
         None => summary.source.clone(),
@@ -107,9 +107,9 @@ fn listed_lines(listed: &Listed) -> [String; 3] {
         None => format!("sha256:{digest}, unsigned"),
     };
     [
-        format!("{kind:<7} {name} {}", short(&summary.version, 100)),
-        format!("        {}", exact(&source)),
-        format!("        {}", paint(DIM, exact(&identity))),
+        format!("{kind:<7} {name} {}", single_line(&summary.version, 100)),
+        format!("        {}", escaped(&source)),
+        format!("        {}", paint(DIM, escaped(&identity))),
     ]
 }
 
@@ -136,7 +136,7 @@ pub fn update(app: &App, flags: UpdateFlags, output: &Output) -> Result<()> {
         }
     }
     for note in &update.notes {
-        tell(&exact(note));
+        tell(&escaped(note));
     }
 
     let has_changes = !update.changes.is_empty();
@@ -166,7 +166,7 @@ pub fn update(app: &App, flags: UpdateFlags, output: &Output) -> Result<()> {
 
 fn change_text(change: &PinChange) -> String {
     let title = format!("{} {} ({})", change.kind, change.name, change.source);
-    let mut lines = vec![paint(BOLD, exact(&title))];
+    let mut lines = vec![paint(BOLD, escaped(&title))];
     for line in &change.removed {
         lines.push(paint(BAD, format!("  - {line}")));
     }
@@ -187,7 +187,7 @@ pub fn sign(app: &App, path: &Path, key: Option<PathBuf>, output: &Output) -> Re
 pub fn push(app: &App, path: &Path, destination: &str, output: &Output) -> Result<()> {
     let pushed = app.push_plugin(path, destination)?;
     output.show(&pushed, || {
-        let destination = exact(destination);
+        let destination = escaped(destination);
         let mut lines = vec![
             summary_text(&pushed.summary),
             format!("Pushed. Others get it with `goalpost plugin add {destination}`."),

@@ -190,7 +190,7 @@ fn a_snapshot_leads_to_env_files_beyond_the_search() {
     assert_eq!(workspace.secrets.count(), 0);
     workspace
         .secrets
-        .notice_files(["z/tracked/deep.env", "z/ignored/package.json"].into_iter());
+        .scan_paths(["z/tracked/deep.env", "z/ignored/package.json"].into_iter());
     assert_eq!(workspace.secrets.count(), 2);
 }
 
@@ -243,7 +243,7 @@ fn a_rotated_value_is_recognised_from_the_stored_history() {
     let workspace = Workspace::new(&[("A_TOKEN", "Xy7q9z2bcd41")]);
     let file = workspace.root.path().join("history.json");
     let earlier = workspace.secrets.with_history(file.clone());
-    earlier.remember().unwrap();
+    earlier.save_history().unwrap();
     let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
     let fields: Vec<&String> = stored["content"][0].as_object().unwrap().keys().collect();
     assert_eq!(fields, ["name", "length", "start", "hash"]);

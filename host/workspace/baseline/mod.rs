@@ -59,7 +59,7 @@ impl BaselineFiles {
         Ok(Self::new(index, contents, None))
     }
 
-    /// Takes the files from `commit`, which is from [`Workspace::find_commit`] or
+    /// Takes the files from `commit`, which is from [`Workspace::merge_base`] or
     /// [`Workspace::head`]. If there is a `goal`, the baseline is stored in it.
     pub fn at_commit(
         workspace: &Workspace,
@@ -137,7 +137,7 @@ impl BaselineFiles {
     /// Names the ignored files and folders that are new or changed since this baseline, except
     /// caches and dependencies. A folder's name ends with `/`. The first call for each snapshot
     /// reads the disk.
-    pub fn unseen_work(&self, workspace: &Workspace, current: &Snapshot) -> Vec<String> {
+    pub fn ignored_work(&self, workspace: &Workspace, current: &Snapshot) -> Vec<String> {
         ignored_work::since_baseline(self.extras(), workspace, current)
             .iter()
             .flat_map(|work| work.names(|_| true))
