@@ -18,6 +18,8 @@ mod globs;
 mod hook;
 mod init;
 mod invariants;
+mod layers;
+mod log;
 mod outcomes;
 mod released;
 mod sandbox;

@@ -21,6 +21,8 @@ pub struct Agent {
     /// The environment variables in which it looks for a key, other than those of the providers.
     /// They are removed from the environment of code that a worker wrote.
     pub key_variables: &'static [&'static str],
+    /// The environment variables by which it tells that it was started from its own shell.
+    pub nesting_variables: &'static [&'static str],
 }
 
 pub struct WorkerSyntax {

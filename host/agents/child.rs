@@ -12,6 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
+use super::AGENTS;
 use crate::process::{Group, Launcher};
 use crate::secrets::{CUT_MARGIN_BYTES, Secrets};
 use crate::text::encoding::decode;
@@ -26,17 +27,14 @@ const TAIL_KEPT_BYTES: usize = TAIL_SHOWN_BYTES + CUT_MARGIN_BYTES;
 /// How long the agent is given to save its conversation and exit by itself.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
 
-/// Logs `command` and starts it. Every process of a worker or an evaluator starts here.
-pub fn spawn(launcher: &Launcher, command: Command) -> Result<Group> {
-    tracing::debug!(command = command_line(command.as_std()), "starting command");
-    launcher.spawn(command)
-}
-
-/// The words are not quoted, because escaping could hide a secret from the log's masking.
-fn command_line(command: &std::process::Command) -> String {
-    let mut words = vec![command.get_program().to_string_lossy()];
-    words.extend(command.get_args().map(std::ffi::OsStr::to_string_lossy));
-    words.join(" ")
+/// The command for an agent's CLI. goalpost may itself be running inside an agent, and the new one
+/// must not inherit the variables that would make it act as a nested session.
+pub fn agent_command(launcher: &Launcher, program: &str) -> Command {
+    let mut command = launcher.command(program);
+    for name in AGENTS.iter().flat_map(|agent| agent.nesting_variables) {
+        command.env_remove(name);
+    }
+    command
 }
 
 /// The agent's process exited, hung or broke its protocol.
@@ -101,7 +99,7 @@ impl JsonChild {
     /// `command` must have been made by `launcher`, which pipes its stdout and stderr.
     pub fn start(launcher: &Launcher, mut command: Command) -> Result<Self> {
         command.stdin(Stdio::piped());
-        let mut group = spawn(launcher, command)?;
+        let mut group = launcher.spawn(command)?;
         let stdin = group.child.stdin.take();
         let stdout = group.child.stdout.take().context("stdout is piped")?;
         let stderr = group.child.stderr.take().context("stderr is piped")?;

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use tokio::process::Command;
 
-use super::{AGENTS, child};
+use super::AGENTS;
+use super::child::agent_command;
 use crate::goal::format_duration;
 use crate::model::{Cause, ModelError, Reply, Request};
 use crate::process::{BackgroundProcesses, Launcher};
@@ -94,7 +95,7 @@ impl AgentEvaluator {
     }
 
     pub(super) fn command(&self, folder: &Path) -> Command {
-        let mut command = self.launcher.agent(self.cli.program());
+        let mut command = agent_command(&self.launcher, self.cli.program());
         command
             .current_dir(folder)
             .env("PWD", folder)
@@ -105,7 +106,7 @@ impl AgentEvaluator {
     /// Runs `command` to its end, with `input` on its stdin.
     pub(super) async fn run(&self, command: Command, input: &str) -> Result<Output, ModelError> {
         let started = Instant::now();
-        let mut group = child::spawn(&self.launcher, command).map_err(local_error)?;
+        let mut group = self.launcher.spawn(command).map_err(local_error)?;
         let capture = group.capture(input, BackgroundProcesses::Kill);
         let Ok(captured) = tokio::time::timeout(self.timeout, capture).await else {
             let message = format!("it did not answer within {}", format_duration(self.timeout));

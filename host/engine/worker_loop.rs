@@ -51,10 +51,6 @@ async fn take_turns(
     loop {
         let started = Instant::now();
         let end = take_turn(goal, worker, approver).await?;
-        tracing::debug!(
-            elapsed_ms = started.elapsed().as_millis(),
-            "worker's turn ended"
-        );
         if let Decision::End(ending) = goal.finish_turn(end).await? {
             return Ok(ending);
         }

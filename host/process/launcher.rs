@@ -54,14 +54,6 @@ impl Launcher {
         command
     }
 
-    /// Builds the command for an agent's CLI. If goalpost itself runs inside Claude Code, the child
-    /// must not inherit the variable that would make it act as a nested session.
-    pub fn agent(&self, program: &str) -> Command {
-        let mut command = self.command(program);
-        command.env_remove("CLAUDECODE");
-        command
-    }
-
     pub fn shell(&self, script: &str) -> Result<Command> {
         let mut command = match &self.confinement {
             Some(confinement) => confinement.command(self, SHELL.as_ref())?,

@@ -23,6 +23,7 @@ pub const AGENT: Agent = Agent {
     discovery: None,
     evaluator: None,
     key_variables: &[],
+    nesting_variables: &[],
 };
 
 fn parse(spec: &str) -> Option<Arc<dyn WorkerKind>> {

@@ -7,7 +7,7 @@ use anyhow::anyhow;
 
 use super::protocol::{self, AgentCapabilities, InitializeResponse, SessionInfo};
 use super::{failure, mode, turn};
-use crate::agents::child::JsonChild;
+use crate::agents::child::{JsonChild, agent_command};
 use crate::agents::rpc::{CANCEL_TIMEOUT, Call, Rpc};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, conversation_with_id};
 use crate::goal::Conversation;
@@ -50,7 +50,7 @@ impl AcpWorker {
                 COMMAND_HINT,
             ));
         };
-        let mut agent = self.config.launcher.agent(program);
+        let mut agent = agent_command(&self.config.launcher, program);
         agent.args(arguments).args(&self.config.arguments);
         JsonChild::start(&self.config.launcher, agent)
             .map_err(|error| hinted(format!("{error:#}"), COMMAND_HINT))

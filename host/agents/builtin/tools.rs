@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use crate::agents::child;
 use crate::agents::worker::{Turn, WorkerConfig};
 use crate::model::lenient::{self, lenient_structs};
 use crate::model::{Tool, ToolCall};
@@ -220,7 +219,7 @@ impl Tools {
     ) -> Result<Captured> {
         let mut shell = self.launcher.shell_without_keys(script)?;
         shell.arg("sh").args(argument).stdin(Stdio::piped());
-        let group = self.running.insert(child::spawn(&self.launcher, shell)?);
+        let group = self.running.insert(self.launcher.spawn(shell)?);
         let captured = tokio::time::timeout(
             COMMAND_TIMEOUT,
             group.capture(input, BackgroundProcesses::Keep),

@@ -37,6 +37,7 @@ pub const AGENT: Agent = Agent {
     }),
     evaluator: Some(&Claude),
     key_variables: &["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+    nesting_variables: &["CLAUDECODE"],
 };
 
 const LOGIN_CHECK: LoginCheck = LoginCheck {

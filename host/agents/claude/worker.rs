@@ -9,7 +9,7 @@ use super::protocol::{self, StreamEvent, SystemEvent};
 use super::tasks::BackgroundTasks;
 use super::turn::TurnHandler;
 use super::{DISABLE_FILE_MENTIONS, PROGRAM};
-use crate::agents::child::JsonChild;
+use crate::agents::child::{JsonChild, agent_command};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, new_conversation};
 use crate::goal::Conversation;
 use crate::model::lenient;
@@ -39,7 +39,7 @@ impl ClaudeWorker {
 
     fn start(&self, conversation: &Conversation, is_new: bool) -> Result<Session> {
         let config = &self.config;
-        let mut claude = config.launcher.agent(PROGRAM);
+        let mut claude = agent_command(&config.launcher, PROGRAM);
         claude.env(DISABLE_FILE_MENTIONS, "1");
         claude.args(["-p", "--input-format", "stream-json"]);
         claude.args(["--output-format", "stream-json", "--verbose"]);

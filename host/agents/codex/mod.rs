@@ -35,6 +35,7 @@ pub const AGENT: Agent = Agent {
     }),
     evaluator: Some(&Codex),
     key_variables: &["CODEX_API_KEY"],
+    nesting_variables: &[],
 };
 
 const LOGIN_CHECK: LoginCheck = LoginCheck {

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use super::protocol::{self, ThreadOpened, ThreadSettings};
 use super::turn::{self, Thread, TurnOutcome};
 use super::{PROGRAM, failure};
-use crate::agents::child::{ChildError, JsonChild};
+use crate::agents::child::{ChildError, JsonChild, agent_command};
 use crate::agents::rpc::{CANCEL_TIMEOUT, Rpc};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, conversation_with_id};
 use crate::hint::hinted;
@@ -47,7 +47,7 @@ impl CodexWorker {
     }
 
     async fn start(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
-        let mut codex = self.launcher.agent(PROGRAM);
+        let mut codex = agent_command(&self.launcher, PROGRAM);
         codex.arg("app-server").args(&self.arguments);
         let child = JsonChild::start(&self.launcher, codex).map_err(Failure::Fatal)?;
         let rpc = self.rpc.insert(Rpc::new(child));

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::agent::{Agent, Reports, StartContext, WorkerKind, WorkerSyntax, argument_after};
-use super::child;
 use super::worker::{Failure, Turn, Worker, WorkerConfig};
 use crate::goal::Activity;
 use crate::hint::hinted;
@@ -23,6 +22,7 @@ pub const AGENT: Agent = Agent {
     discovery: None,
     evaluator: None,
     key_variables: &[],
+    nesting_variables: &[],
 };
 
 fn parse(spec: &str) -> Option<Arc<dyn WorkerKind>> {
@@ -67,7 +67,7 @@ impl CommandWorker {
         shell.arg("sh").args(&self.config.arguments);
         shell.env("GOALPOST_TURN", turn.number.to_string());
         shell.stdin(Stdio::piped());
-        let group = self.running.insert(child::spawn(launcher, shell)?);
+        let group = self.running.insert(launcher.spawn(shell)?);
         let captured = group
             .capture(turn.prompt, BackgroundProcesses::Keep)
             .await?;

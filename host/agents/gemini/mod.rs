@@ -16,4 +16,5 @@ pub const AGENT: Agent = Agent {
     }),
     evaluator: None,
     key_variables: &["GEMINI_API_KEY"],
+    nesting_variables: &[],
 };

@@ -10,4 +10,5 @@ pub const AGENT: Agent = Agent {
     }),
     evaluator: None,
     key_variables: &["OPENROUTER_API_KEY"],
+    nesting_variables: &[],
 };
