@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, DONE, Model, Project, THREE_STEPS, assert_has, with};
+use crate::support::{Answer, DONE, Model, Project, THREE_STEPS, assert_has, assert_lacks, with};
 
 const AGENT: &str = "acp:agent 'speak acp'";
 
@@ -306,4 +306,16 @@ fn a_command_that_completed_is_not_taken_to_have_succeeded() {
         .events("tool_result");
     assert_eq!(results[0]["failed"], true);
     assert_has(&results[1]["output"], "exit code unknown");
+}
+
+#[test]
+fn the_log_names_an_unknown_update_and_holds_no_piece_of_a_streamed_secret() {
+    let turn = r#"updates from_the_future '"a":1'; says zK93mQp7; says Lw02XbVt; touch done; ends"#;
+    let project = fake(turn)
+        .env("MY_API_TOKEN", "zK93mQp7Lw02XbVt")
+        .env("GOALPOST_LOG", "trace");
+    let run = project.run_with(AGENT, &DONE).ends("met", 1);
+    assert_has(&run.stderr, "from_the_future");
+    assert_has(&run.stderr, "kind=session/update");
+    assert_lacks(&run.stderr, "zK93mQp7");
 }

@@ -134,12 +134,16 @@ impl JsonChild {
             if line.is_empty() {
                 return Err(self.exit_error().await);
             }
-            let text = || String::from_utf8_lossy(line.trim_ascii_end());
+
             if let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) {
-                tracing::trace!(line = %text(), "received from the agent");
+                // The text is left out. An agent streams its reply in pieces, and a piece of a secret
+                // cannot be recognised and masked.
+                let kind = message["method"].as_str().or(message["type"].as_str());
+                tracing::trace!(kind, bytes = line.len(), "received from the agent");
                 return Ok(message);
             }
-            tracing::warn!(line = %text(), "the agent printed a line that is not a JSON object");
+            let text = String::from_utf8_lossy(line.trim_ascii_end());
+            tracing::warn!(line = %text, "the agent printed a line that is not a JSON object");
             self.tail.push(&line);
         }
         Err(self.error("it prints something other than its protocol"))

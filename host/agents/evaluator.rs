@@ -130,7 +130,7 @@ impl AgentEvaluator {
             .read(0, MAX_OUTPUT_BYTES)
             .map_err(local_error)?;
         let stdout = decode(&stdout).into_owned();
-        tracing::trace!(stdout, "evaluator output");
+
         let stderr = self
             .secrets()
             .excerpt(&captured.stderr, 1000)

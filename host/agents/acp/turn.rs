@@ -61,8 +61,8 @@ pub async fn run(
             Incoming::Notification { method, params } if method == protocol::SESSION_UPDATE => {
                 handler.on_update(lenient::parse_or_default(&params));
             }
-            Incoming::Notification { method, params } => {
-                tracing::warn!(method, %params, "notification not understood");
+            Incoming::Notification { method, .. } => {
+                tracing::warn!(method, "notification not understood");
             }
         }
     }

@@ -112,7 +112,7 @@ impl Notification {
             _ => {
                 let is_delta = method.ends_with("delta") || method.ends_with("Delta");
                 if !is_delta && !IGNORED_NOTIFICATIONS.contains(&method) {
-                    tracing::warn!(method, %params, "notification not understood");
+                    tracing::warn!(method, "notification not understood");
                 }
                 return None;
             }
