@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::app::{App, Console, Location, Unattended};
+use crate::app::{App, Console, DetachedGoal, Location, Unattended};
 use crate::config::Environment;
 use crate::flags::{Cli, Command, GlobalFlags, HookFlags};
 use crate::view::terminal::{self, Terminal};
@@ -26,7 +26,9 @@ pub fn run() -> u8 {
         }
         Err(error) => error.exit(),
     };
-    dispatch(&global, command.unwrap_or(Command::Status)).unwrap_or_else(|error| {
+    let result = dispatch(&global, command.unwrap_or(Command::Status));
+    log::finish();
+    result.unwrap_or_else(|error| {
         terminal::print_error(&error);
         REFUSED
     })
@@ -50,7 +52,7 @@ fn dispatch(global: &GlobalFlags, command: Command) -> Result<u8> {
         Command::Completions { shell } => cli::print_completions(shell)?,
         Command::Man => cli::print_man_page()?,
         Command::Schema => cli::print_schema()?,
-        Command::RunJob => open_workspace(global, &Unattended)?.run_job_from_stdin(),
+        Command::RunJob => DetachedGoal::serve(open_workspace(global, &Unattended)),
         command => {
             let app = open_workspace(global, &Terminal)?;
             return in_workspace(&app, global, command)
@@ -68,12 +70,12 @@ fn open_workspace(global: &GlobalFlags, console: &'static dyn Console) -> Result
     let mut environment = Environment::read()?;
     environment.offline |= global.offline;
     environment.locked |= global.locked;
-    let app = App::new(Location::find(Path::new("."), environment)?, console);
+    let mut location = Location::find(Path::new("."), environment)?;
     // The log quotes every command, and a worker may not see a held-out check's.
-    if log::is_requested(app.location()) && !app.is_called_by_worker()? {
-        log::start(app.location())?;
+    if log::is_requested(&location) && !App::new(location.clone(), console).is_called_by_worker()? {
+        log::start(&mut location);
     }
-    Ok(app)
+    Ok(App::new(location, console))
 }
 
 fn in_workspace(app: &App, global: &GlobalFlags, command: Command) -> Result<u8> {

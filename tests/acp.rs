@@ -319,3 +319,14 @@ fn the_log_names_an_unknown_update_and_holds_no_piece_of_a_streamed_secret() {
     assert_has(&run.stderr, "kind=session/update");
     assert_lacks(&run.stderr, "zK93mQp7");
 }
+
+#[test]
+fn the_log_masks_a_token_between_colour_codes_in_json() {
+    let token = ["sk-ant-api03-", &"Xy7Qm2Lw".repeat(6)].concat();
+    let project = fake(r"cat ../stray.json; touch done; ends").env("GOALPOST_LOG", "warn");
+    let stray = json!({"id": 999, "result": format!("\x1b[32m{token}\x1b[0m")});
+    project.write("../stray.json", format!("{stray}\n"));
+    let run = project.run_with(AGENT, &DONE).ends("met", 1);
+    assert_has(&run.stderr, "[masked:");
+    assert_lacks(&run.stderr, "Xy7Qm2Lw");
+}

@@ -444,3 +444,14 @@ fn a_message_from_say_earns_no_turn_past_the_limit() {
     assert_has(note(&chat.stop()), "the goal is met");
     project.goalpost(&["log"]).says("came too late");
 }
+
+#[test]
+fn gemini_is_judged_in_its_project_wherever_its_shell_is() {
+    let project = armed(&[]);
+    project.write("part/goalpost.toml", "");
+    let root = project.path("");
+    let chat = Conversation::new(&project, "gemini", "one")
+        .env("GEMINI_PROJECT_DIR", root.to_str().unwrap());
+    let stop = json!({"hook_event_name": "AfterAgent", "cwd": project.path("part")});
+    assert!(is_block(&chat.send(&stop)));
+}

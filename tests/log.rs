@@ -1,6 +1,6 @@
 //! The debug log.
 
-use crate::support::{DONE, GOALPOST, Model, Project, assert_has, assert_lacks};
+use crate::support::{DONE, GOALPOST, Model, Project, assert_has, assert_lacks, eventually, with};
 
 #[test]
 fn it_shows_commands_requests_and_timings_on_stderr() {
@@ -22,15 +22,15 @@ fn it_shows_commands_requests_and_timings_on_stderr() {
 }
 
 #[test]
-fn it_is_off_unless_asked_for_and_a_wrong_level_is_refused() {
+fn it_is_off_unless_asked_for_and_a_wrong_level_stops_no_command() {
     for off in ["", "0", "OFF"] {
         let project = Project::new().env("GOALPOST_LOG", off);
         assert_eq!(project.run("touch done", &DONE).ends("met", 1).stderr, "");
     }
     Project::new()
         .env("GOALPOST_LOG", "loud")
-        .goalpost(&["status"])
-        .exits(2)
+        .goalpost(&["pause"])
+        .exits(0)
         .says("`debug`");
 }
 
@@ -88,4 +88,39 @@ fn an_event_of_a_later_release_is_named() {
     std::fs::write(project.journal(), format!("{journal}{later}\n")).unwrap();
     let status = project.goalpost(&["status"]).exits(0);
     assert_has(status.stderr, "event not understood");
+}
+
+#[test]
+fn a_file_that_is_not_being_logged_to_is_measured() {
+    let project = Project::with_config("[checks.kept]\nplugin = 'unchanged'\nfiles = 'kept/**'")
+        .env("GOALPOST_LOG_FILE", "kept/new");
+    project.write("kept/old", "");
+    project.commit();
+    project.write("kept/new", "");
+    project
+        .goalpost(&["check", "--trust"])
+        .exits(1)
+        .says("kept/new");
+}
+
+#[test]
+fn a_worker_is_not_told_where_the_log_is() {
+    let project = Project::new()
+        .env("GOALPOST_LOG", "1")
+        .env("GOALPOST_LOG_FILE", "../debug.log");
+    project
+        .run("env > ../seen; touch done", &DONE)
+        .ends("met", 1);
+    assert_has(project.read("../seen"), "GOALPOST_GOAL");
+    assert_lacks(project.read("../seen"), "debug.log");
+}
+
+#[test]
+fn a_log_that_nobody_reads_does_not_hold_the_goal_up() {
+    let project = Project::new().env("GOALPOST_LOG", "1");
+    // Each turn logs this command, so the log is several times the size of a pipe's buffer.
+    let worker = format!("echo $$ > turn # {}", "a".repeat(3900));
+    let run = project.start(&worker, &with(&["--max-turns", "50"]));
+    eventually("the last turn", || project.status()["state"] == "limit");
+    run.finish().ends("limit", 50);
 }

@@ -108,7 +108,7 @@ impl Turn<'_> {
     pub(super) fn report_denial(&self, request: &str, remedy: &str) {
         let denial = Denial {
             request: request.to_owned(),
-            way_out: remedy.to_owned(),
+            remedy: remedy.to_owned(),
         };
         (self.report)(Event::PermissionDenied {
             turn: self.number,

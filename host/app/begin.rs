@@ -70,7 +70,7 @@ impl App {
         let folder = self.location.state.new_goal(owner.lock())?;
         let mut discard = DiscardOnDrop(Some(folder.clone()));
 
-        context.own_files.look_again(Some(&folder));
+        context.own_files.refresh(Some(&folder));
         let checks = context.checks_of(&plan, &folder)?;
         let measured = measure(&checks, continued, plan.inputs().since.as_deref(), &folder).await?;
         let passed = passed_at_baseline(&plan, continued, &measured.results)?;

@@ -67,7 +67,7 @@ impl App {
             .iter()
             .any(|check| !check.plan.run.is_empty())
         {
-            self.context()?.own_files.look_again(None);
+            self.context()?.own_files.refresh(None);
         }
         let Some(mut report) = unless_interrupted(loaded.measure(request))? else {
             return Ok(None);

@@ -18,7 +18,7 @@ pub trait Console: Sync {
     /// Reports an error that does not stop the use case.
     fn warn(&self, error: &anyhow::Error);
 
-    /// Calls back a person who has looked away.
+    /// Rings the terminal's bell, when a goal has ended or needs an answer.
     fn ring_bell(&self);
 }
 

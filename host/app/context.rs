@@ -45,16 +45,26 @@ impl Context {
         let user = UserConfig::read(environment)?;
         let cache = Cache::new(environment.cache_folder.clone());
         let workspace = Arc::new(Workspace::new(root, cache.clone()));
-        let own_files = Rc::new(OwnFiles::exclude_from(&workspace, environment));
-        let sharing = [
+        let own_files = Rc::new(OwnFiles::exclude_from(
+            &workspace,
+            environment,
+            location.log_file.as_deref(),
+        ));
+        let registry_rules = [
             RegistryRules::of_machine(environment)?,
-            user.sharing(environment)?,
+            user.registry_rules(environment)?,
         ];
         Ok(Self {
             providers: user.providers(environment),
             user,
             workspace,
-            resolver: Resolver::new(root, environment, sharing, cache, state.frozen_code()),
+            resolver: Resolver::new(
+                root,
+                environment,
+                registry_rules,
+                cache,
+                state.frozen_code(),
+            ),
             own_files,
             reaper: Arc::new(Reaper::new()),
             location: location.clone(),

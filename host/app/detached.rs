@@ -12,11 +12,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
-use super::{App, Arming, GoalRequest, ResumeRequest};
+use super::{App, ArmRequest, GoalRequest, ResumeRequest};
 use crate::engine::Observer;
 use crate::goal::Event;
 use crate::hint::{hint_of, hinted};
-use crate::process::detach;
+use crate::process::{LOG_FILE_VARIABLE, detach};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -39,8 +39,22 @@ pub struct DetachedGoal {
 }
 
 impl DetachedGoal {
-    /// The hidden subcommand that calls [`App::run_job_from_stdin`].
+    /// The hidden subcommand that calls [`Self::serve`].
     pub const SUBCOMMAND: &str = "__run-job";
+
+    /// The other end of [`App::start_detached`]. It returns when the goal has ended.
+    pub fn serve(app: Result<App>) {
+        let ran = app.and_then(|app| {
+            app.run_job()
+                .map_err(|error| app.location.mask_error(&error))
+        });
+        if let Err(error) = ran {
+            answer(&Startup::Refused {
+                message: format!("{error:#}"),
+                hint: hint_of(&error).map(str::to_owned),
+            });
+        }
+    }
 
     /// Blocks until the goal has been set or resumed. The error says why it was not.
     pub fn wait_for_start(&mut self) -> Result<()> {
@@ -88,24 +102,13 @@ impl App {
             .stdin(input)
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        if let Some(file) = &environment.log_file {
+        if let Some(file) = &self.location.log_file {
             // The new process starts in another folder.
-            command.env("GOALPOST_LOG_FILE", file);
+            command.env(LOG_FILE_VARIABLE, file);
         }
         detach(&mut command);
         let process = command.spawn().context("cannot start goalpost")?;
         Ok(DetachedGoal { process })
-    }
-
-    /// The other end of [`Self::start_detached`]. It returns when the goal has ended.
-    pub fn run_job_from_stdin(&self) {
-        if let Err(error) = self.run_job() {
-            let error = self.location.mask_error(&error);
-            answer(&Startup::Refused {
-                message: error.to_string(),
-                hint: hint_of(&error).map(str::to_owned),
-            });
-        }
     }
 
     fn run_job(&self) -> Result<()> {
@@ -123,7 +126,7 @@ impl App {
             }
         });
         if goal.is_for_hook() {
-            goal.arm(Arming {
+            goal.arm(ArmRequest {
                 conversation: self.calling_conversation(),
                 deadline: None,
                 observer,

@@ -42,11 +42,11 @@ pub struct Diagnosis {
 }
 
 /// Passes each diagnosis on as soon as it is made, since trying a model takes a while.
-struct Examination<'a> {
+struct Reporter<'a> {
     report: &'a mut dyn FnMut(Diagnosis),
 }
 
-impl Examination<'_> {
+impl Reporter<'_> {
     fn ok(&mut self, topic: &str, detail: String) {
         (self.report)(Diagnosis {
             topic: topic.to_owned(),
@@ -92,12 +92,12 @@ impl DoctorRequest {
 
 impl App {
     pub fn diagnose(&self, request: DoctorRequest, report: &mut dyn FnMut(Diagnosis)) {
-        let mut examination = Examination { report };
+        let mut reporter = Reporter { report };
         let context = match self.context() {
             Ok(context) => context,
             Err(error) => {
                 let fix = "correct it, and run `goalpost doctor` again";
-                return examination.require("your config", Err(error), fix);
+                return reporter.require("your config", Err(error), fix);
             }
         };
         let file = &self.location.environment.config_file;
@@ -106,10 +106,10 @@ impl App {
         } else {
             " (not written, and not needed)"
         };
-        examination.ok("your config", format!("{}{absent}", file.display()));
+        reporter.ok("your config", format!("{}{absent}", file.display()));
 
-        self.try_machine(context, &mut examination);
-        self.try_workspace(context, &mut examination);
+        self.try_machine(context, &mut reporter);
+        self.try_workspace(context, &mut reporter);
         // A service that is down is the diagnosis, so nothing is retried.
         let choices = request.choices(context, Duration::ZERO);
         let worker = choices
@@ -124,32 +124,32 @@ impl App {
                     &self.location.environment,
                 )
             });
-        examination.require(
+        reporter.require(
             "worker",
             worker,
             "reinstall it, or choose another with --worker",
         );
-        examination.require(
+        reporter.require(
             "evaluator",
             try_evaluator(context, &choices),
             "check its key, address and model, or choose another with GOALPOST_EVALUATOR",
         );
-        self.try_hooks(&mut examination);
+        self.try_hooks(&mut reporter);
     }
 
-    fn try_machine(&self, context: &Context, examination: &mut Examination<'_>) {
+    fn try_machine(&self, context: &Context, reporter: &mut Reporter<'_>) {
         let environment = &self.location.environment;
-        examination.require(
+        reporter.require(
             "state",
             try_writing_in(&environment.state_folder),
             "make it writable, or set XDG_STATE_HOME",
         );
-        examination.recommend(
+        reporter.recommend(
             "cache",
             try_writing_in(&environment.cache_folder),
             "make it writable, or set XDG_CACHE_HOME",
         );
-        examination.recommend(
+        reporter.recommend(
             "git",
             program_output("git", &["--version"]),
             "install git; without it there is no --since, and its ignore rules are only half known",
@@ -158,20 +158,20 @@ impl App {
             .resolver
             .open_plugin("command")
             .and_then(|plugin| plugin.manifest());
-        examination.require(
+        reporter.require(
             "plugin sandbox",
             manifest.map(|_| "a plugin loads and runs".to_owned()),
             "delete the cache folder, and try again",
         );
         let confined = "--auto can confine the builtin worker and the checks";
-        examination.recommend(
+        reporter.recommend(
             "command sandbox",
             ensure_confinable().map(|()| confined.to_owned()),
             "use a worker that has its own unattended mode",
         );
     }
 
-    fn try_workspace(&self, context: &Context, examination: &mut Examination<'_>) {
+    fn try_workspace(&self, context: &Context, reporter: &mut Reporter<'_>) {
         let grants = Sources::new(&context.resolver).and_then(|mut sources| {
             let layers = Layers::of_workspace(&mut sources, &[])?;
             Draft::resolve_all(&mut sources, &layers)
@@ -179,10 +179,10 @@ impl App {
         let grants = match grants {
             Ok(grants) => grants,
             Err(error) => {
-                return examination.require("workspace", Err(error), "correct goalpost.toml");
+                return reporter.require("workspace", Err(error), "correct goalpost.toml");
             }
         };
-        examination.ok("workspace", self.location.root.display().to_string());
+        reporter.ok("workspace", self.location.root.display().to_string());
         let trusted = self
             .location
             .trust()
@@ -192,19 +192,19 @@ impl App {
                 ensure!(untrusted.is_empty(), "{checks} not trusted yet");
                 Ok("every check is trusted".to_owned())
             });
-        examination.recommend(
+        reporter.recommend(
             "trust",
             trusted,
             "read goalpost.toml, and run `goalpost trust`",
         );
     }
 
-    fn try_hooks(&self, examination: &mut Examination<'_>) {
+    fn try_hooks(&self, reporter: &mut Reporter<'_>) {
         let root = &self.location.root;
         let environment = &self.location.environment;
         let hooked = self.agents_with_hook();
         if hooked.is_empty() {
-            examination.ok(
+            reporter.ok(
                 "hooks",
                 "none is installed, and `run` needs none".to_owned(),
             );
@@ -218,7 +218,7 @@ impl App {
                 ))
             });
             let tried = fault.map_or(Ok("installed".to_owned()), Err);
-            examination.recommend(&format!("hook of {agent}"), tried, "");
+            reporter.recommend(&format!("hook of {agent}"), tried, "");
         }
     }
 }
@@ -239,7 +239,7 @@ fn try_evaluator(context: &Context, choices: &Choices) -> Result<String> {
     };
     let _task = notice::begin("Asking the evaluator", false);
     // The error's own hint is dropped, because it is about resuming a goal.
-    block_on(Exam::all()[0].put_to(model)).map_err(|error| anyhow!("{error:#}"))?;
+    block_on(Exam::all()[0].ask(model)).map_err(|error| anyhow!("{error:#}"))?;
     Ok(format!("{label} gives a verdict"))
 }
 

@@ -86,7 +86,7 @@ async fn grade_all(
             exams.len()
         );
         let task = notice::begin(&what, false);
-        let (verdict, reason) = exam.put_to(model).await.map_err(|error| {
+        let (verdict, reason) = exam.ask(model).await.map_err(|error| {
             hinted(
                 format!("{error:#}"),
                 "a model that gives no verdict cannot judge; `goalpost doctor` tries the set-up",

@@ -19,6 +19,8 @@ pub struct Location {
     pub root: PathBuf,
     pub state: State,
     pub environment: Environment,
+    /// The file that this process writes its log to, if it has opened one.
+    pub log_file: Option<PathBuf>,
     /// These are looked for on first use.
     secrets: Arc<OnceLock<Arc<Secrets>>>,
 }
@@ -37,6 +39,7 @@ impl Location {
             state: state_of(&root),
             root,
             environment,
+            log_file: None,
             secrets: Arc::default(),
         })
     }

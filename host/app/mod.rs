@@ -46,7 +46,7 @@ pub use plugins::{
 };
 pub use prune::PruneRequest;
 pub use request::{CheckOptions, CheckRequest, GoalRequest, LoopRequest, ResumeRequest};
-pub use run::{Armed, Arming, PreparedGoal};
+pub use run::{ArmRequest, Armed, PreparedGoal};
 pub use trust::describe_grants;
 
 use context::Context;

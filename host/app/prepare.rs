@@ -23,7 +23,7 @@ impl App {
         let context = self.context()?;
         let (draft, condition) = draft_goal(context, &request)?;
         ensure_commit_exists(context, request.since.as_deref())?;
-        let choices = with_default_team(context, request.choices)?;
+        let choices = with_default_agents(context, request.choices)?;
         let plan = ValidatedPlan::new(
             context,
             PlanInputs {
@@ -57,7 +57,7 @@ impl App {
             evaluator: Some(EvaluatorSpec::NONE.to_owned()),
             ..request.choices
         };
-        let choices = with_default_team(context, flags)?;
+        let choices = with_default_agents(context, flags)?;
         let plan = ValidatedPlan::new(
             context,
             PlanInputs {
@@ -234,7 +234,7 @@ fn ensure_commit_exists(context: &Context, revision: Option<&str>) -> Result<()>
 }
 
 /// Fills in the worker and the evaluator, where neither `flags` nor the user's config names them.
-fn with_default_team(context: &Context, flags: Choices) -> Result<Choices> {
+fn with_default_agents(context: &Context, flags: Choices) -> Result<Choices> {
     let mut choices = context.choices(flags);
     let worker = choices.worker.map_or_else(default_worker, Ok)?;
     if choices.evaluator.is_none() {
@@ -247,7 +247,7 @@ fn with_default_team(context: &Context, flags: Choices) -> Result<Choices> {
 /// The default evaluator is that of the calling agent's vendor, if the user has access to one.
 fn for_hook(context: &Context, flags: &Choices, caller: Option<&Binding>) -> Result<Choices> {
     let as_worker = |worker: String| {
-        with_default_team(
+        with_default_agents(
             context,
             Choices {
                 worker: Some(worker),

@@ -35,7 +35,7 @@ pub(super) enum Origin {
 }
 
 /// Who arms a hook goal.
-pub struct Arming {
+pub struct ArmRequest {
     /// The agent's conversation that the request comes from, if it comes from one.
     pub conversation: Option<Binding>,
     /// This is present inside a hook, which can also hand the agent its first prompt.
@@ -118,11 +118,11 @@ impl PreparedGoal<'_> {
     /// Leaves the goal active for an agent's hook to judge.
     pub fn arm(
         self,
-        Arming {
+        ArmRequest {
             conversation,
             deadline,
             observer,
-        }: Arming,
+        }: ArmRequest,
     ) -> Result<Armed> {
         let Self {
             app,

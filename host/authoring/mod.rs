@@ -13,7 +13,7 @@ mod test;
 pub use build::{Built, build};
 pub use kit::Language;
 pub use options::{OptionRow, option_rows};
-pub use project::component_in;
+pub use project::{PluginProject, component_in};
 pub use record::{CaseDestination, Recorded};
 pub use scaffold::scaffold;
 pub use test::{CaseResult, TestRequest, TestedCase, test};

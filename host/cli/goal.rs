@@ -8,9 +8,10 @@ use serde_json::json;
 use super::event_printer::EventPrinter;
 use super::keyboard;
 use super::live::Live;
-use super::relay::Relay;
-use crate::app::{App, Armed, Arming, Console, PreparedGoal, Stopped};
+
+use crate::app::{App, ArmRequest, Armed, Console, PreparedGoal, Stopped};
 use crate::engine::Observer;
+use crate::view::relay::Relay;
 use crate::view::terminal::{self, Terminal};
 use crate::view::wording::Detail;
 use crate::view::{Output, status};
@@ -26,14 +27,16 @@ pub fn start(app: &App, goal: PreparedGoal<'_>, output: &Output) -> Result<u8> {
         let live = Live::new(printer);
         Box::new(move |record| live.show(record))
     } else {
-        let relay = Relay::new(printer);
-        Box::new(move |record| relay.send(record))
+        let relay = Relay::new(move |record| {
+            printer.show(&record);
+        });
+        Box::new(move |record| relay.send(record.clone()))
     };
     Ok(goal.run(observer, &keyboard::ask_permission)?.exit_code())
 }
 
 fn arm(app: &App, goal: PreparedGoal<'_>, mut printer: EventPrinter) -> Result<u8> {
-    let armed = goal.arm(Arming {
+    let armed = goal.arm(ArmRequest {
         conversation: app.calling_conversation(),
         deadline: None,
         observer: Box::new(move |record| {

@@ -10,7 +10,7 @@ mod keyboard;
 mod live;
 mod notices;
 mod plugin;
-mod relay;
+
 mod report;
 mod setup;
 

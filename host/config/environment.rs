@@ -14,8 +14,6 @@ pub struct Environment {
     pub state_folder: PathBuf,
     pub cache_folder: PathBuf,
     pub machine_config_file: PathBuf,
-    /// If this is set, the debug log goes there and not to stderr.
-    pub log_file: Option<PathBuf>,
     /// If this is set, plugins and packs come only from the cache.
     pub offline: bool,
     /// If this is set, it is an error for `goalpost.lock` to need a change.
@@ -40,8 +38,6 @@ impl Environment {
             state_folder: state_home.join("goalpost"),
             cache_folder: xdg.cache_dir().join("goalpost"),
             machine_config_file,
-            log_file: std::env::var_os("GOALPOST_LOG_FILE")
-                .and_then(|path| std::path::absolute(path).ok()),
             offline: is_enabled("GOALPOST_OFFLINE"),
             locked: is_enabled("GOALPOST_LOCKED"),
         })

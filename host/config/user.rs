@@ -53,7 +53,7 @@ impl UserConfig {
         }
     }
 
-    pub fn sharing(&self, environment: &Environment) -> Result<RegistryRules> {
+    pub fn registry_rules(&self, environment: &Environment) -> Result<RegistryRules> {
         let rules = RegistryRules {
             policy: self.policy.clone(),
             allowed_signers: self.allowed_signers.clone(),

@@ -45,7 +45,7 @@ pub async fn check_once(
                 };
                 let round = checks.round(baseline, &names).await?;
                 Input::Measured(Round {
-                    is_alone: true,
+                    is_exclusive: true,
                     ..round
                 })
             }

@@ -98,7 +98,7 @@ impl Goal {
         let turn = self.recorder.state().progress.turn.number;
         self.recorder.record(Event::TurnEnded { turn, end })?;
         match self.judge_and_decide().await? {
-            Decision::End(ending) if self.owes_a_turn(&ending) => {
+            Decision::End(ending) if self.message_earns_a_turn(&ending) => {
                 self.reaper.resume();
                 self.deliver_messages()?;
                 Ok(Decision::Continue)
@@ -117,7 +117,7 @@ impl Goal {
 
     /// What the user said during a turn may add to the work or unblock it. So a waiting message
     /// earns one more turn, if the limits allow one.
-    fn owes_a_turn(&self, ending: &Ending) -> bool {
+    fn message_earns_a_turn(&self, ending: &Ending) -> bool {
         let run = &self.recorder.state().progress.run;
         let limit = self
             .plan

@@ -125,7 +125,7 @@ impl TurnJudge {
     /// Ends with a verdict in the journal. After `met`, everything that the worker started is left
     /// suspended, so that the files stay as they were judged.
     pub(super) async fn judge(&mut self, plan: &Plan, recorder: &Recorder) -> Result<()> {
-        self.own_files.look_again(Some(&self.folder));
+        self.own_files.refresh(Some(&self.folder));
         let started = Instant::now();
         let turn = recorder.state().progress.turn.number;
         let last_results = self
@@ -211,9 +211,9 @@ impl TurnJudge {
         let mut round = std::pin::pin!(self.checks.round(&self.baseline, names));
         if let Some(round) = within(timeout, &mut round).await {
             // An agent that calls a hook is not goalpost's child, so it has not been suspended.
-            let is_alone = plan.mode().worker().is_some();
+            let is_exclusive = plan.mode().worker().is_some();
             return Ok(Round {
-                is_alone,
+                is_exclusive,
                 had_suspended,
                 ..round?
             });

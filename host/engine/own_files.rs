@@ -61,7 +61,11 @@ pub struct OwnFiles {
 
 impl OwnFiles {
     /// Leaves out the state folder, the cache, the log, and the files behind stdout and stderr.
-    pub fn exclude_from(workspace: &Arc<Workspace>, environment: &Environment) -> Self {
+    pub fn exclude_from(
+        workspace: &Arc<Workspace>,
+        environment: &Environment,
+        log_file: Option<&Path>,
+    ) -> Self {
         let mut folders = Vec::new();
         for folder in [&environment.state_folder, &environment.cache_folder] {
             // A folder must exist to have an inode. One that cannot be created will hold nothing.
@@ -75,17 +79,14 @@ impl OwnFiles {
             saved: Cell::new(0),
             searches: Cell::new(0),
         };
-        let outputs = STREAMS
-            .into_iter()
-            .map(Path::new)
-            .chain(environment.log_file.as_deref());
+        let outputs = STREAMS.into_iter().map(Path::new).chain(log_file);
         own_files.add(outputs.filter_map(OutputFile::at));
         own_files
     }
 
     /// Also leaves out the files that the rest of the pipeline writes, as in
     /// `goalpost run | ts | tee run.log`. With a `goal`, it stores the list for later commands.
-    pub fn look_again(&self, goal: Option<&GoalDir>) {
+    pub fn refresh(&self, goal: Option<&GoalDir>) {
         let mut written = Vec::new();
         if self.searches.get() < MAX_SEARCHES {
             self.searches.update(|searches| searches + 1);

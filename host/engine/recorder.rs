@@ -22,7 +22,7 @@ const MAX_DENIED_REQUEST_BYTES: usize = 300;
 const MAX_PARTS: usize = 100;
 const MAX_PART_BYTES: usize = 2000;
 
-/// It is shown each event once that has been recorded.
+/// A callback that is given each event after the event has been written to the journal.
 pub type Observer = Box<dyn FnMut(&Record)>;
 
 pub struct Recorder {

@@ -46,7 +46,7 @@ impl Exam {
     }
 
     /// Returns the verdict after the rules, and the model's reason.
-    pub async fn put_to(&self, evaluator: &ModelEvaluator) -> Result<(Verdict, String)> {
+    pub async fn ask(&self, evaluator: &ModelEvaluator) -> Result<(Verdict, String)> {
         let mut goal = GoalState::default();
         goal.progress.condition = self.condition.clone();
         for event in self.events() {

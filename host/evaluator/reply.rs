@@ -29,11 +29,18 @@ pub fn schema() -> Value {
             .into_iter()
             .flat_map(serde_json::Map::keys)
             .collect();
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+        json!({
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": false,
+        })
     };
-    let part = object(
-        json!({"requirement": {"type": "string"}, "evidence": {"type": "string"}, "met": {"type": "boolean"}}),
-    );
+    let part = object(json!({
+        "requirement": {"type": "string"},
+        "evidence": {"type": "string"},
+        "met": {"type": "boolean"},
+    }));
     object(json!({
         "parts": {"type": "array", "items": part},
         "reason": {"type": "string"},

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::checks::CheckFlags;
-use super::team::{JudgingFlags, TeamFlags};
+use super::choices::{JudgingFlags, WorkerFlags};
 use crate::app::{GoalRequest, LoopRequest, ResumeRequest};
 use crate::config::{Choices, parse_duration};
 use crate::goal::{Condition, MAX_CHARACTERS};
@@ -63,13 +63,13 @@ pub struct RunFlags {
     #[command(flatten)]
     goal: GoalFlags,
     #[command(flatten)]
-    team: TeamFlags,
+    choices: WorkerFlags,
 }
 
 impl RunFlags {
     pub fn into_request(self) -> Result<GoalRequest> {
         let condition = self.goal.read_condition()?;
-        Ok(self.goal.into_request(condition, self.team.into()))
+        Ok(self.goal.into_request(condition, self.choices.into()))
     }
 }
 
@@ -116,7 +116,7 @@ pub struct LoopFlags {
     #[command(flatten)]
     checks: CheckFlags,
     #[command(flatten)]
-    team: TeamFlags,
+    choices: WorkerFlags,
 }
 
 impl LoopFlags {
@@ -129,7 +129,7 @@ impl LoopFlags {
             },
             replace: self.replace,
             checks: self.checks.into(),
-            choices: self.team.into(),
+            choices: self.choices.into(),
         })
     }
 }
@@ -147,7 +147,7 @@ pub struct ResumeFlags {
     #[command(flatten)]
     checks: CheckFlags,
     #[command(flatten)]
-    team: TeamFlags,
+    choices: WorkerFlags,
 }
 
 impl From<ResumeFlags> for ResumeRequest {
@@ -157,7 +157,7 @@ impl From<ResumeFlags> for ResumeRequest {
             reload: flags.reload,
             replace: flags.replace,
             checks: flags.checks.into(),
-            choices: flags.team.into(),
+            choices: flags.choices.into(),
         }
     }
 }

@@ -3,11 +3,11 @@
 //! The doc comment of a command or a flag is its help text, and also goes into `docs/cli.md`.
 
 mod checks;
+mod choices;
 mod goal;
 mod hook;
 mod plugin;
 mod serve;
-mod team;
 
 use std::path::PathBuf;
 use std::time::Duration;

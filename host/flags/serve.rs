@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use clap::Args;
 use reqwest::Url;
 
-use super::team::TeamFlags;
+use super::choices::WorkerFlags;
 
 pub const DEFAULT_PORT: u16 = 4625;
 
@@ -18,7 +18,7 @@ pub struct ServeFlags {
     #[arg(long, value_name = "URL")]
     pub url: Option<Url>,
     #[command(flatten)]
-    pub team: TeamFlags,
+    pub choices: WorkerFlags,
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -22,7 +22,7 @@ pub struct Binding {
     pub waiting_since: Option<Timestamp>,
     /// The agent has gone back to work since the judging was last postponed.
     pub woken: bool,
-    /// The tasks that were still running after a full wait, such as servers. They get no other.
+    /// The tasks that outlasted a full wait, such as servers. Judging does not wait for them again.
     #[serde(rename = "outlasting")]
     pub endless_tasks: Vec<Fingerprint>,
 }

@@ -36,7 +36,7 @@ pub(super) fn ending_by_verdict(progress: &Progress) -> Option<Ending> {
     {
         let reason = format!(
             "The worker needs a permission, and nobody was there to give it: {}\n{}",
-            denial.request, denial.way_out
+            denial.request, denial.remedy
         );
         return Some(Ending::new(Outcome::Blocked, reason));
     }

@@ -126,7 +126,8 @@ pub struct Conversation {
 pub struct Denial {
     pub request: String,
     /// A sentence that names the flag which would allow it.
-    pub way_out: String,
+    #[serde(rename = "way_out")]
+    pub remedy: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

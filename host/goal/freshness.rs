@@ -110,7 +110,7 @@ impl<F: Files> Freshness<F> {
                 Observation::Command { files, .. } => {
                     for change in files.differences_from(&self.latest) {
                         let is_surely_theirs =
-                            self.see_write(checks, &change, round.is_alone, byproducts);
+                            self.see_write(checks, &change, round.is_exclusive, byproducts);
                         byproducts.learn(if is_surely_theirs { checks } else { &[] }, &change);
                         for check in checks {
                             written
@@ -134,7 +134,7 @@ impl<F: Files> Freshness<F> {
         &mut self,
         writers: &[String],
         change: &FileChange,
-        is_alone: bool,
+        is_exclusive: bool,
         byproducts: &Byproducts,
     ) -> bool {
         let is_added = change.before.is_none();
@@ -148,8 +148,8 @@ impl<F: Files> Freshness<F> {
             writers.iter().all(wrote_before) && !self.ever_disturbed.contains(&change.path);
         let is_own_output = byproducts.replaces_own_output(writers, change);
         let is_repeated = recurs || is_own_output;
-        let is_new_output = is_added && is_alone;
-        self.must_settle |= recurs && !is_own_output && !is_alone;
+        let is_new_output = is_added && is_exclusive;
+        self.must_settle |= recurs && !is_own_output && !is_exclusive;
         self.work_has_changed |= !(is_repeated || is_new_output);
         self.writers.insert(writers.to_vec());
         for (check, outdated) in &mut self.outdated {
@@ -164,7 +164,7 @@ impl<F: Files> Freshness<F> {
                 }
             }
         }
-        is_repeated || is_alone
+        is_repeated || is_exclusive
     }
 
     /// Call this before a final or pending check runs. The other checks have not seen what it
@@ -175,9 +175,9 @@ impl<F: Files> Freshness<F> {
 
     /// Says what must run again. Each recheck that it asks for counts toward the limit.
     pub fn need(&mut self) -> Need {
-        // Two commands that each write a timestamp would outdate each other for ever. Each pass
-        // carries a generated file one command further, so after as many passes as there are
-        // commands that write, a rewrite brings nothing new.
+        // Two commands that each write a timestamp would outdate each other for ever. But a chain of
+        // generated files is at most as long as the number of commands that write, and each recheck
+        // updates one more link. After that many rechecks, a rewrite no longer outdates a writer.
         let has_converged = self.passes >= self.writers.len();
         let mut checks = Vec::new();
         let mut paths = self.disturbed.clone();

@@ -219,14 +219,14 @@ impl World {
                     now += delay;
                     self.is_suspended =
                         matches!(purpose, Purpose::Recheck { suspend: true, .. }) && !self.is_hook;
-                    let is_alone = self.is_suspended || self.is_single_check;
+                    let is_exclusive = self.is_suspended || self.is_single_check;
                     let had_suspended = self.is_suspended
                         && self
                             .checks
                             .iter()
                             .any(|(_, words)| words.contains("server"));
                     let round = Round {
-                        is_alone,
+                        is_exclusive,
                         had_suspended,
                         ..self.measure(&checks)
                     };

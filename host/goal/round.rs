@@ -64,7 +64,7 @@ pub struct Round<F> {
     pub start: F,
     pub observations: Vec<Observation<F>>,
     /// No process of the worker's could run, so each write during a command is that command's.
-    pub is_alone: bool,
+    pub is_exclusive: bool,
     /// Processes of the worker were suspended, and a command may have needed one, such as a server.
     pub had_suspended: bool,
 }
@@ -74,7 +74,7 @@ impl<F> Round<F> {
         Self {
             start,
             observations: Vec::new(),
-            is_alone: false,
+            is_exclusive: false,
             had_suspended: false,
         }
     }

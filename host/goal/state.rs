@@ -8,7 +8,7 @@ use super::{
     Record, RunSettings, Transcript,
 };
 
-/// Each field has one kind of reader, and only [`Progress`] can affect a verdict or an ending.
+/// Each field has one kind of reader.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GoalState {
     /// The rules read this.

@@ -164,7 +164,7 @@ fn events_of(turn: u32, words: &str) -> Vec<Event> {
     };
     let denial = Denial {
         request: String::new(),
-        way_out: String::new(),
+        remedy: String::new(),
     };
     let events = [
         Some(Event::TurnStarted {

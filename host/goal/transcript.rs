@@ -40,16 +40,22 @@ impl Transcript {
                 self.push(*turn, Activity::Message(text.clone()));
             }
             Event::ToolCall { turn, name, input } => {
-                let (name, input) = (name.clone(), input.clone());
-                self.push(*turn, Activity::ToolCall { name, input });
+                let call = Activity::ToolCall {
+                    name: name.clone(),
+                    input: input.clone(),
+                };
+                self.push(*turn, call);
             }
             Event::ToolResult {
                 turn,
                 output,
                 failed,
             } => {
-                let (output, failed) = (output.clone(), *failed);
-                self.push(*turn, Activity::ToolResult { output, failed });
+                let result = Activity::ToolResult {
+                    output: output.clone(),
+                    failed: *failed,
+                };
+                self.push(*turn, result);
             }
             _ => {}
         }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::agents::hook::{HookAgent, HookEvent, HookInput, HookReply};
+use crate::agents::hook::{HookAgent, HookEvent, HookInput, HookReply, calling_sessions};
 use crate::app::{App, HookCall, Location, Unattended};
 use crate::config::Environment;
 use crate::engine::HookDeadline;
@@ -45,6 +45,8 @@ pub fn answer(folder: Option<&Path>, flags: &HookFlags) -> u8 {
     } else {
         reply_to(&call)
     };
+    // This kills what the checks have left running, before the agent goes back to work.
+    drop(app);
     if let HookReply::Wake(text) = &reply {
         terminal::tell(text);
         return WAKE;
@@ -84,16 +86,13 @@ fn receive(folder: Option<&Path>, flags: &HookFlags) -> Result<Option<(App, Hook
     if is_started_by_goalpost(&environment) {
         return Ok(None);
     }
-    let app = App::new(
-        find_workspace(folder, flags.agent, &input, &environment)?,
-        &Unattended,
-    );
+    let mut location = find_workspace(folder, flags.agent, &input, &environment)?;
 
     // The agent gives its hooks the project's folder, and its shell only the conversation's ID.
     let is_from_agents_shell = flags.agent.project_folder(&environment).is_none()
-        && app
-            .calling_conversation()
-            .is_some_and(|shell| shell.is_of(&input.session_id));
+        && calling_sessions(&environment)
+            .first()
+            .is_some_and(|(_, session)| *session == input.session_id);
     let speaks_for_user = matches!(
         input.event(),
         HookEvent::Prompt(_) | HookEvent::Cleared | HookEvent::AfterClear
@@ -102,14 +101,11 @@ fn receive(folder: Option<&Path>, flags: &HookFlags) -> Result<Option<(App, Hook
         return Ok(None);
     }
     // The model reads the stderr of a hook that wakes it, and the output of its own shell.
-    if !flags.wake
-        && !is_from_agents_shell
-        && let Err(error) = log::start(app.location())
-    {
-        // A mistake in the log's settings must not let the agent stop unjudged.
-        terminal::print_error(&error);
+    if !flags.wake && !is_from_agents_shell {
+        log::start(&mut location);
+        input.log();
     }
-    Ok(Some((app, input)))
+    Ok(Some((App::new(location, &Unattended), input)))
 }
 
 /// A goal's own workers, evaluators and check commands may be agents that read the same settings.

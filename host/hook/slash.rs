@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use clap::Parser;
 
 use crate::agents::hook::HookReply;
-use crate::app::{Armed, Arming, GoalRequest, GoalStatus, HookCall, ResumeRequest};
+use crate::app::{ArmRequest, Armed, GoalRequest, GoalStatus, HookCall, ResumeRequest};
 use crate::flags::{Cli, Command};
 use crate::goal::{Condition, Driver};
 use crate::hint::hinted;
@@ -38,7 +38,7 @@ pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
             app.prepare_resume(&request)?
         }
     };
-    let armed = goal.arm(Arming {
+    let armed = goal.arm(ArmRequest {
         conversation: Some(conversation),
         deadline: Some(call.deadline),
         observer: Box::new(|_| {}),

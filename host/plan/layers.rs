@@ -128,7 +128,7 @@ impl Layers {
         };
         let configured = sources
             .resolver
-            .sharing
+            .registry_rules
             .iter()
             .flat_map(|rules| rules.policy.iter().flatten());
         let mut layers = Self::default();

@@ -20,7 +20,7 @@ pub struct Resolver {
     pub(super) root: PathBuf,
     pub(super) environment: Environment,
     /// The machine's rules for sources and signers, and then the user's.
-    pub(super) sharing: [RegistryRules; 2],
+    pub(super) registry_rules: [RegistryRules; 2],
     pub plugins: Plugins,
     pub(super) packs: Packs,
 }
@@ -34,14 +34,14 @@ impl Resolver {
     pub fn new(
         root: &Path,
         environment: &Environment,
-        sharing: [RegistryRules; 2],
+        registry_rules: [RegistryRules; 2],
         cache: Cache,
         frozen: FrozenCode,
     ) -> Self {
         Self {
             root: root.to_owned(),
             environment: environment.clone(),
-            sharing,
+            registry_rules,
             plugins: Plugins::new(cache, frozen.clone()),
             packs: Packs::new(frozen),
         }
@@ -52,7 +52,7 @@ impl Resolver {
     }
 
     pub fn registry(&self) -> Registry<'_> {
-        Registry::new(&self.environment, &self.sharing)
+        Registry::new(&self.environment, &self.registry_rules)
     }
 
     /// Gives a check its plugin and its pack, from memory or from the copies that a goal froze.

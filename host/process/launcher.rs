@@ -14,6 +14,8 @@ use crate::secrets::Secrets;
 
 /// Everything that a goal runs finds the goal's ID in this variable.
 pub const GOAL_VARIABLE: &str = "GOALPOST_GOAL";
+/// Names the file that goalpost writes its debug log to.
+pub const LOG_FILE_VARIABLE: &str = "GOALPOST_LOG_FILE";
 
 const SHELL: &str = "/bin/sh";
 
@@ -50,6 +52,8 @@ impl Launcher {
         if let Some(goal) = &self.goal {
             command.env(GOAL_VARIABLE, goal);
         }
+        // The log quotes the commands of held-out checks, so a worker is not told where it is.
+        command.env_remove(LOG_FILE_VARIABLE);
         remove_git_variables(command.as_std_mut());
         command
     }

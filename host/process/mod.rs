@@ -27,7 +27,7 @@ pub use confine::ensure_confinable;
 pub use deadline::{Deadline, Timeout};
 pub use git::{GitCommand, GitFailure, remove_git_variables};
 pub use group::{BackgroundProcesses, Captured, Group, detach};
-pub use launcher::{GOAL_VARIABLE, Launcher};
+pub use launcher::{GOAL_VARIABLE, LOG_FILE_VARIABLE, Launcher};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 pub use supervised::Supervised;
 pub use tool::{Tool, program_output, run_tool};

@@ -2,6 +2,7 @@
 
 pub mod github;
 pub mod log;
+pub mod relay;
 pub mod status;
 pub mod terminal;
 pub mod wording;

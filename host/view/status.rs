@@ -142,15 +142,23 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
     lines
 }
 
-/// The first line says what happened, and any other says what to do next.
-pub fn stopped_text(Stopped { goal, result }: &Stopped) -> String {
+/// What `clear` or `pause` did, and what to type next.
+pub fn stopped_text(stopped: &Stopped) -> String {
+    let result = stop_result(stopped);
+    match stopped.result {
+        StopResult::Ended(Outcome::Paused) => result + "\n`goalpost resume` goes on from here.",
+        _ => result,
+    }
+}
+
+pub fn stop_result(Stopped { goal, result }: &Stopped) -> String {
     let condition = goal
         .as_ref()
         .map(|goal| single_line(goal.progress.condition.as_str(), 200))
         .unwrap_or_default();
     match result {
         StopResult::Ended(Outcome::Paused) => {
-            format!("Paused: {condition}\n`goalpost resume` goes on from here.")
+            format!("Paused: {condition}")
         }
         StopResult::Ended(Outcome::Cleared) => format!("Cleared: {condition}"),
         StopResult::Ended(outcome) => {

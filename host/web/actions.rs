@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::Server;
-use crate::app::{App, GoalRequest, Job, ResumeRequest, Stopped};
+use crate::app::{App, GoalRequest, Job, ResumeRequest};
 use crate::goal::Condition;
 use crate::view::{status, terminal};
 
@@ -40,6 +40,8 @@ fn refusal_text(server: &Server, error: &anyhow::Error) -> String {
 fn try_act(server: &Arc<Server>, action: &str, fields: Fields) -> Result<String> {
     let app = server.app();
     app.refuse_worker()?;
+    let starts_or_stops = matches!(action, "set" | "resume" | "pause" | "clear");
+    let _turn = starts_or_stops.then(|| server.starting_or_stopping.lock());
     if action == "set" {
         return start(server, &app, &Job::Run(goal_request(server, fields)?));
     }
@@ -49,8 +51,8 @@ fn try_act(server: &Arc<Server>, action: &str, fields: Fields) -> Result<String>
         .context("the goal has changed since the page was drawn")?;
     match action {
         "resume" => start(server, &app, &Job::Resume(ResumeRequest::default())),
-        "pause" => Ok(headline(&app.pause()?)),
-        "clear" => Ok(headline(&app.clear()?)),
+        "pause" => Ok(status::stop_result(&app.pause()?)),
+        "clear" => Ok(status::stop_result(&app.clear()?)),
         "say" => Ok(status::queued_text(&app.say(&fields.text)?)),
         "allow" => {
             app.answer_permission(&goal, &fields.request, true)?;
@@ -75,12 +77,6 @@ fn goal_request(server: &Server, fields: Fields) -> Result<GoalRequest> {
         request.saved_goal = Some(fields.saved);
     }
     Ok(request)
-}
-
-/// The rest of the text names a command to type, for which the page has a button.
-fn headline(stopped: &Stopped) -> String {
-    let text = status::stopped_text(stopped);
-    text.lines().next().unwrap_or_default().to_owned()
 }
 
 /// The goal runs in a process of its own, so that it outlives the server.

@@ -40,6 +40,9 @@ struct Server {
     follower: Mutex<Option<Follower>>,
     /// Why the last goal that the page set or resumed did not start, if its request was over by then.
     late_refusal: Mutex<Option<String>>,
+    /// Starting and stopping take turns. While the server holds the goal's lock to stop it, a new
+    /// child of the server would be taken for that goal's worker, and refused.
+    starting_or_stopping: Mutex<()>,
 }
 
 impl Server {
@@ -93,9 +96,10 @@ pub fn serve(location: &Location, flags: ServeFlags, output: &Output) -> Result<
         program: std::env::current_exe()?,
         token,
         url: flags.url,
-        choices: flags.team.into(),
+        choices: flags.choices.into(),
         follower: Mutex::default(),
         late_refusal: Mutex::default(),
+        starting_or_stopping: Mutex::default(),
     });
     unless_interrupted(async {
         announce(&link, address, output)?;

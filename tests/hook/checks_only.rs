@@ -102,3 +102,18 @@ fn a_broken_check_does_not_turn_the_others_off() {
     project.write("spec", "two");
     assert_has(reason(&chat.stop()), "check kept (required): fail");
 }
+
+#[test]
+fn an_option_with_many_digits_is_not_taken_for_a_changed_check() {
+    let figure = "[checks.figure]\nplugin = 'command'\nrun = 'echo 95'\n\
+                  with = { extract = '(\\d+)', min = 91.66666666666667 }\n";
+    let project = guarded();
+    project.write("goalpost.toml", [CONFIG, figure].concat());
+    project.goalpost(&["trust"]).exits(0);
+    let chat = Conversation::new(&project, "claude", "one").flags(&["--checks-only"]);
+    chat.prompt("hello");
+    project.write("spec", "two");
+    assert!(is_block(&chat.stop()));
+    chat.prompt("go on");
+    assert_has(reason(&chat.stop()), "kept");
+}

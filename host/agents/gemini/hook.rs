@@ -20,7 +20,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     wake_option: None,
     slash_command: None,
     shell_variable: ShellVariable::Marker("GEMINI_CLI"),
-    project_variable: None,
+    project_variable: Some("GEMINI_PROJECT_DIR"),
     process: |_| None,
     is_cleared_by_process: false,
     transcript_reader: || Box::new(GeminiTranscript::default()),

@@ -59,7 +59,6 @@ pub enum HookEvent<'a> {
 impl HookInput {
     /// `json` is what the agent wrote to the hook's stdin.
     pub fn parse(agent: HookAgent, json: &str) -> anyhow::Result<Self> {
-        tracing::trace!(json, "hook input");
         let input: Self = serde_json::from_str(&without_lone_surrogates(json))
             .context("cannot read what the agent sent to its hook")?;
         let input = Self { agent, ..input };
@@ -83,8 +82,18 @@ impl HookInput {
                 format!("run `goalpost hook install {}`", other.name()),
             ));
         }
-        tracing::warn!(event, "hook event not understood");
+
         Ok(())
+    }
+
+    /// This is apart from parsing, because the log can start only once the input has named a folder.
+    pub fn log(&self) {
+        let event = self.hook_event_name.as_deref();
+        if self.event() == HookEvent::Other && event != Some("SessionStart") {
+            tracing::warn!(event, "hook event not understood");
+        } else {
+            tracing::debug!(event, agent = self.agent.name(), "hook called");
+        }
     }
 
     pub fn event(&self) -> HookEvent<'_> {

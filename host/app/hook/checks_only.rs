@@ -26,7 +26,7 @@ const CONDITION: &str = "Every required check passes.";
 const COMMIT_FILE: &str = "commit";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Moment {
+enum Timing {
     BeforeWork,
     /// The agent has changed files already, so the last commit is the best baseline left.
     AfterWork,
@@ -39,8 +39,8 @@ pub(super) fn in_conversation<T>(call: &HookCall<'_>, work: impl FnOnce(&HookCal
     work(&HookCall { app: &app, ..*call })
 }
 
-/// Deletes the conversation's goal. If the checks fail, a conversation that was only closed keeps
-/// it, because a new baseline would make the damage the norm once it is opened again.
+/// Deletes the conversation's goal. A closed conversation whose checks fail keeps it, or else a
+/// reopened one would take the damaged files for its baseline.
 pub(super) fn forget(call: &HookCall<'_>) {
     let session = &call.input.session_id;
     let goal = call
@@ -65,7 +65,7 @@ pub(super) fn answer(call: &HookCall<'_>) -> Result<HookReply> {
             background::note_awake(call)?;
             // Only a message from the user lets the checks change, so no turn can loosen its own.
             if is_from_user(text) {
-                ensure_baseline(call, Moment::BeforeWork)?;
+                ensure_baseline(call, Timing::BeforeWork)?;
             }
             Ok(HookReply::Nothing)
         }
@@ -77,7 +77,7 @@ pub(super) fn answer(call: &HookCall<'_>) -> Result<HookReply> {
 fn judge(call: &HookCall<'_>) -> Result<HookReply> {
     match call.state().current()? {
         Some(_) => resume_if_ended(call)?,
-        None => ensure_baseline(call, Moment::AfterWork)?,
+        None => ensure_baseline(call, Timing::AfterWork)?,
     }
     Ok(match stop::judge(call)? {
         Judged::Ended(ending) if ending.outcome == Outcome::Met => HookReply::Nothing,
@@ -123,7 +123,7 @@ pub(super) fn trusted_checks(app: &App) -> Result<Draft> {
 }
 
 /// Sets a new goal for the conversation, unless the baseline of its present one still holds.
-fn ensure_baseline(call: &HookCall<'_>, moment: Moment) -> Result<()> {
+fn ensure_baseline(call: &HookCall<'_>, timing: Timing) -> Result<()> {
     let app = call.app;
     let Some(owner) = Owner::try_take(call.state())? else {
         return Ok(());
@@ -139,7 +139,7 @@ fn ensure_baseline(call: &HookCall<'_>, moment: Moment) -> Result<()> {
         return Ok(());
     }
 
-    let starts_at_commit = moment == Moment::AfterWork && !commit.is_empty();
+    let starts_at_commit = timing == Timing::AfterWork && !commit.is_empty();
     let choices = context.choices(choices());
     let plan = ValidatedPlan::new(
         context,
@@ -169,8 +169,9 @@ fn ensure_baseline(call: &HookCall<'_>, moment: Moment) -> Result<()> {
 
 /// A baseline holds until the checks change, or a commit is made while they pass.
 fn baseline_holds(app: &App, goal: &GoalDir, draft: &Draft, commit: &str) -> bool {
-    let has_same_checks = PlanInputs::load(goal, &app.location.secrets())
-        .is_ok_and(|frozen| frozen.checks == draft.checks);
+    // An unreadable plan is not taken for changed checks, which would forgive any damage.
+    let frozen = PlanInputs::load(goal, &app.location.secrets());
+    let has_same_checks = frozen.map_or(true, |frozen| frozen.checks == draft.checks);
     let has_same_commit =
         std::fs::read_to_string(goal.file(COMMIT_FILE)).is_ok_and(|then| then == commit);
     has_same_checks && (has_same_commit || is_failing(goal))

@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 
 use super::Summary;
 use crate::app::{App, CheckRequest};
-use crate::authoring::{self, Built, CaseDestination, Recorded, TestRequest, TestedCase};
+use crate::authoring::{
+    self, Built, CaseDestination, Language, PluginProject, Recorded, TestRequest, TestedCase,
+};
 use crate::engine::unless_interrupted;
 use crate::plan::{LoadedPlugin, Manifest, PluginOrPack};
 use crate::registry::Signer;
@@ -29,6 +31,10 @@ pub struct RecordRequest {
 }
 
 impl App {
+    pub fn new_plugin(folder: &Path, language: Language) -> Result<PluginProject> {
+        authoring::scaffold(folder, language)
+    }
+
     pub fn build_plugin(&self, folder: &Path) -> Result<Built> {
         authoring::build(&self.context()?.resolver, folder)
     }

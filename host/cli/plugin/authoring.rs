@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::app::{App, RecordRequest};
-use crate::authoring::{self, CaseResult, Language, Recorded, TestRequest, TestedCase};
+use crate::authoring::{CaseResult, Language, Recorded, TestRequest, TestedCase};
 use crate::cli::INTERRUPTED;
 use crate::goal::counted;
 use crate::notice;
@@ -16,7 +16,7 @@ use crate::view::Output;
 use crate::view::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print};
 
 pub fn new(path: &Path, language: Language, output: &Output) -> Result<()> {
-    let project = authoring::scaffold(path, language)?;
+    let project = App::new_plugin(path, language)?;
     let shown = path.to_string_lossy();
     let quoted = shlex::try_quote(&shown)?;
     let source = path.join(language.source());

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::sharing::summary_text;
+use super::sources::summary_text;
 use crate::app::{App, Inspected};
 use crate::authoring::{OptionRow, option_rows};
 use crate::notice;

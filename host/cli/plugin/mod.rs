@@ -2,7 +2,7 @@
 
 mod authoring;
 mod inspect;
-mod sharing;
+mod sources;
 
 use anyhow::Result;
 
@@ -24,13 +24,13 @@ pub fn run(app: &App, command: PluginCommand, output: &Output) -> Result<u8> {
         PluginCommand::Inspect { source, markdown } => {
             inspect::inspect(app, &source, markdown, output)?;
         }
-        PluginCommand::Add(flags) => sharing::add(app, &flags.into(), output)?,
-        PluginCommand::Remove { name } => sharing::remove(app, &name, output)?,
-        PluginCommand::List(policies) => sharing::list(app, &policies.sources(), output)?,
-        PluginCommand::Update(flags) => sharing::update(app, flags, output)?,
-        PluginCommand::Fetch(policies) => sharing::fetch(app, &policies.sources(), output)?,
-        PluginCommand::Sign { file, key } => sharing::sign(app, &file, key, output)?,
-        PluginCommand::Push { file, source } => sharing::push(app, &file, &source, output)?,
+        PluginCommand::Add(flags) => sources::add(app, &flags.into(), output)?,
+        PluginCommand::Remove { name } => sources::remove(app, &name, output)?,
+        PluginCommand::List(policies) => sources::list(app, &policies.sources(), output)?,
+        PluginCommand::Update(flags) => sources::update(app, flags, output)?,
+        PluginCommand::Fetch(policies) => sources::fetch(app, &policies.sources(), output)?,
+        PluginCommand::Sign { file, key } => sources::sign(app, &file, key, output)?,
+        PluginCommand::Push { file, source } => sources::push(app, &file, &source, output)?,
     }
     Ok(0)
 }

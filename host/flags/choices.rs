@@ -9,7 +9,7 @@ use crate::goal::LimitChoices;
 
 #[derive(Args)]
 #[command(next_help_heading = "Worker and evaluator")]
-pub struct TeamFlags {
+pub struct WorkerFlags {
     /// Who works: claude, codex, acp:COMMAND, builtin:PROVIDER:MODEL or cmd:SHELL-COMMAND [default:
     /// the first agent found]
     #[arg(long)]
@@ -27,8 +27,8 @@ pub struct TeamFlags {
     judging: JudgingFlags,
 }
 
-impl From<TeamFlags> for Choices {
-    fn from(flags: TeamFlags) -> Self {
+impl From<WorkerFlags> for Choices {
+    fn from(flags: WorkerFlags) -> Self {
         Self {
             worker: flags.worker,
             auto: flags.auto,
