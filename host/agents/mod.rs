@@ -18,6 +18,7 @@ mod content;
 mod discovery;
 mod evaluator;
 pub mod hook;
+mod json;
 mod rpc;
 mod spec;
 mod worker;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::HookAgent;
+use crate::agents;
 use crate::hint::hinted;
 use crate::model::lenient::{self, lenient_structs};
 use crate::text::terminal::printable;
@@ -60,8 +61,8 @@ impl HookInput {
     /// `json` is what the agent wrote to the hook's stdin.
     pub fn parse(agent: HookAgent, json: &str) -> anyhow::Result<Self> {
         tracing::trace!(json, "hook input");
-        let input: Self = serde_json::from_str(&without_lone_surrogates(json))
-            .context("cannot read what the agent sent to its hook")?;
+        let input: Self =
+            agents::json::parse(json).context("cannot read what the agent sent to its hook")?;
         let input = Self { agent, ..input };
         input.check_event_name()?;
         Ok(input)
@@ -179,13 +180,26 @@ impl HookReply {
     }
 }
 
-/// Replaces escaped surrogates in JSON that does not parse. JavaScript writes a lone surrogate where
-/// it has cut a string through an emoji, and `serde_json` rejects that.
-fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
-    if serde_json::from_str::<Value>(json).is_ok() {
-        return json.into();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        for (escaped, expected) in [
+            (r"\ud83d", "\u{fffd}"),
+            (r"\uDE00 and \uD83D\n", "\u{fffd} and \u{fffd}\n"),
+            (r"\ud83d\ude00 \ud83d", "😀 \u{fffd}"),
+            (r"\ud83d\uD83D\uDE00\ude00", "\u{fffd}😀\u{fffd}"),
+            (r"\ude00\ud83d", "\u{fffd}\u{fffd}"),
+            (r"\ud83d\u00e9", "\u{fffd}é"),
+            (r"\\ud83d \ud83d", "\\ud83d \u{fffd}"),
+            (r"\\ud83d\ude00", "\\ud83d\u{fffd}"),
+            (r"\\\ud83d", "\\\u{fffd}"),
+        ] {
+            let json = format!(r#"{{"session_id": "a", "last_assistant_message": "{escaped}"}}"#);
+            let input = HookInput::parse(HookAgent::Claude, &json).unwrap();
+            assert_eq!(input.last_reply(), Some(expected), "{escaped}");
+        }
     }
-    regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
-        .expect("a valid pattern")
-        .replace_all(json, r"\ufffd")
 }
