@@ -399,3 +399,13 @@ fn the_real_agent_is_waited_for_while_its_subagent_works_and_all_is_counted() {
     assert_eq!(project.read("done"), "whole\n");
     assert_eq!(project.status()["tokens"], model.requests().len() * 110);
 }
+
+#[test]
+fn a_result_that_is_cut_through_an_emoji_ends_the_turn() {
+    // The agent exits afterwards, so that a dropped line fails the test and does not hang it.
+    let project = fake(
+        r#"touch done; printf '%s\n' '{"type":"result","subtype":"success","result":"cut \ud83d"}'; exit"#,
+    );
+    project.run_with("claude", &DONE).ends("met", 1);
+    assert_eq!(launches(&project).len(), 1);
+}

@@ -419,3 +419,16 @@ fn an_argument_that_it_does_not_take_is_an_error_at_once() {
         .says("-c KEY=VALUE");
     assert_eq!(launches(&project), 1);
 }
+
+#[test]
+fn as_the_evaluator_its_error_may_be_cut_through_an_emoji() {
+    let project = fake_judge(&[]);
+    project.write(
+        "../home/events",
+        r#"{"type":"turn.failed","error":{"message":"unexpected status 401 \ud83d"}}"#,
+    );
+    project
+        .run("true", &["--evaluator", "codex"])
+        .ends("error", 1)
+        .says("unexpected status 401 \u{fffd}");
+}

@@ -12,6 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
+use super::json;
 use crate::process::{Group, Launcher};
 use crate::secrets::{CUT_MARGIN_BYTES, Secrets};
 use crate::text::encoding::decode;
@@ -137,7 +138,7 @@ impl JsonChild {
                 return Err(self.exit_error().await);
             }
             let text = || String::from_utf8_lossy(line.trim_ascii_end());
-            if let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) {
+            if let Ok(message @ Value::Object(_)) = json::parse(&line) {
                 tracing::trace!(line = %text(), "received from the agent");
                 return Ok(message);
             }

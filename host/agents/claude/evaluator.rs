@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::protocol::{ResultEvent, StreamEvent};
 use super::{Claude, DISABLE_FILE_MENTIONS, PROGRAM, failure};
 use crate::agents::evaluator::{AgentEvaluator, EvaluatorCli};
+use crate::agents::json;
 use crate::goal::Usage;
 use crate::model::{Cause, Finish, ModelError, Reply, Request, lenient};
 
@@ -54,7 +55,7 @@ fn find_result(stdout: &str) -> Option<ResultEvent> {
     let last_json = stdout
         .lines()
         .rev()
-        .find_map(|line| serde_json::from_str(line).ok())?;
+        .find_map(|line| json::parse(line).ok())?;
     let events = match last_json {
         Value::Array(events) => events,
         event => vec![event],
@@ -94,4 +95,15 @@ fn reply(evaluator: &AgentEvaluator, result: ResultEvent) -> Result<Reply, Model
         },
         ..Reply::default()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_with_a_lone_surrogate_is_found() {
+        let result = find_result(r#"{"type":"result","result":"cut \ud83d"}"#).unwrap();
+        assert_eq!(result.result.as_deref(), Some("cut \u{fffd}"));
+    }
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::{Codex, PROGRAM};
+use crate::agents;
 use crate::agents::evaluator::{AgentEvaluator, EvaluatorCli, Output, local_error};
 use crate::goal::Usage;
 use crate::model::lenient::{self, lenient_structs};
@@ -123,7 +124,7 @@ async fn query(
 ) -> Result<Value, ModelError> {
     let codex = command(evaluator, folder, arguments);
     let output = evaluator.run(codex, "").await?;
-    serde_json::from_str(&output.stdout).map_err(|_| {
+    agents::json::parse(&output.stdout).map_err(|_| {
         let subcommand = arguments.join(" ");
         let exit = evaluator.describe_exit(&output);
         ModelError::new(Cause::Rejected, format!("`codex {subcommand}` {exit}"))
@@ -217,7 +218,7 @@ lenient_structs! {
 fn reply(evaluator: &AgentEvaluator, output: &Output) -> Result<Reply, ModelError> {
     let mut text = String::new();
     for line in output.stdout.lines() {
-        let Ok(json) = serde_json::from_str(line) else {
+        let Ok(json) = agents::json::parse(line) else {
             tracing::warn!(line, "the evaluator printed a line that is not JSON");
             continue;
         };

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::HookAgent;
+use crate::agents;
 use crate::goal::Activity;
 
 pub trait TranscriptReader {
@@ -48,7 +49,7 @@ impl TranscriptSlice {
         let mut bytes = Vec::new();
         while file.read_until(b'\n', &mut bytes)? > 0 {
             let line = String::from_utf8_lossy(&bytes);
-            match serde_json::from_str(&line) {
+            match agents::json::parse(line.as_bytes()) {
                 Ok(json) => reader.read_line(&json, &mut slice),
                 // The agent is still writing this line, so it is left for the next read.
                 Err(_) if !line.ends_with('\n') => break,
@@ -115,4 +116,21 @@ pub fn is_from_user(text: &str) -> bool {
     let is_notice = text.starts_with('<') || text.starts_with("Stop hook feedback");
     let is_our_prompt = text.contains("</condition>");
     !text.is_empty() && !is_notice && !is_our_prompt
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_with_a_lone_surrogate_is_read() {
+        let line = r#"{"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":"cut \ud83d"}]}}"#;
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("{line}\n")).unwrap();
+        let slice = TranscriptSlice::read(HookAgent::Claude, file.path(), Some(0)).unwrap();
+        assert!(
+            matches!(&slice.activity[..], [Activity::Message(text)] if text == "cut \u{fffd}"),
+            "{slice:?}"
+        );
+    }
 }
