@@ -80,3 +80,24 @@ fn the_exam_counts_both_kinds_of_wrong_verdict() {
         .collect();
     assert_eq!(exam(&right.join(" "), 0)["fit"], true);
 }
+
+#[test]
+fn the_fix_for_a_hook_whose_program_is_gone_is_a_command_that_works() {
+    for (agent, file) in [
+        ("claude", ".claude/settings.json"),
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+    ] {
+        let project = Project::new();
+        project.goalpost(&["hook", "install", agent]).exits(0);
+        let settings = project.read(file);
+        project.write(
+            file,
+            settings.replace("\"goalpost hook", "\"./moved/goalpost hook"),
+        );
+        assert_has(
+            project.goalpost(&["doctor", "--json"]).json(),
+            &format!("run `goalpost hook install {agent}` again"),
+        );
+    }
+}

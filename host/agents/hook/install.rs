@@ -86,7 +86,7 @@ pub fn missing_program(
         .find(|program| which::which_in(program, environment.get("PATH"), root).is_err())?;
     Some(hinted(
         format!("it calls `{missing}`, which is not there"),
-        format!("run `goalpost hook install {agent}` again"),
+        format!("run `goalpost hook install {}` again", agent.name()),
     ))
 }
 
