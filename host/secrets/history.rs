@@ -22,7 +22,7 @@ pub struct History {
     file: PathBuf,
     /// This is read from the file on first use.
     rotated: OnceLock<RotatedValues>,
-    /// The number of known values at the last [`Self::save`].
+    /// The number of known values at the last [`Self::save`] that succeeded.
     saved_count: AtomicUsize,
 }
 
@@ -38,8 +38,7 @@ impl History {
     /// Adds a fingerprint of each `known` value to the file.
     pub fn save(&self, known: &KnownValues) -> Result<()> {
         // Values are only ever added, so an unchanged count means that there is nothing new.
-        let saved_count = self.saved_count.swap(known.count(), Ordering::Relaxed);
-        if saved_count == known.count() {
+        if self.saved_count.load(Ordering::Relaxed) == known.count() {
             return Ok(());
         }
         let mut fingerprints = self.load();
@@ -47,6 +46,7 @@ impl History {
         if has_changed {
             store::save(&self.file, &fingerprints)?;
         }
+        self.saved_count.store(known.count(), Ordering::Relaxed);
         Ok(())
     }
 

@@ -69,7 +69,7 @@ impl Secrets {
         }
     }
 
-    /// Also masks the values whose hashes [`Self::remember`] has saved in `file`.
+    /// Also masks the values whose hashes [`Self::save_history`] has saved in `file`.
     pub fn with_history(self, file: PathBuf) -> Self {
         Self {
             history: Some(History::new(file)),

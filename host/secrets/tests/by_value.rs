@@ -251,3 +251,17 @@ fn a_rotated_value_is_recognised_from_the_stored_history() {
     let later = Workspace::new(&[]).secrets.with_history(file);
     assert_eq!(later.mask("saw Xy7q9z2bcd41"), "saw [masked:A_TOKEN]");
 }
+
+#[test]
+fn a_failed_save_of_the_history_is_retried() {
+    let workspace = Workspace::new(&[("A_TOKEN", "Xy7q9z2bcd41")]);
+    let file = workspace.root.path().join("history.json");
+    let earlier = workspace.secrets.with_history(file.clone());
+    std::fs::create_dir(&file).unwrap();
+    earlier.save_history().unwrap_err();
+    std::fs::remove_dir(&file).unwrap();
+    earlier.save_history().unwrap();
+
+    let later = Workspace::new(&[]).secrets.with_history(file);
+    assert_eq!(later.mask("saw Xy7q9z2bcd41"), "saw [masked:A_TOKEN]");
+}
