@@ -82,10 +82,12 @@ fn add_entry(
     let path = entry.path().strip_prefix(folder)?;
     let name = path.to_string_lossy();
     let metadata = entry.path().symlink_metadata()?;
-    if metadata.is_dir() || pack.get(&name).is_some() {
+    // The first entry is the pack's own folder, which may be a symlink.
+    let is_folder = entry.depth() == 0 || metadata.is_dir();
+    if is_folder || pack.get(&name).is_some() {
         return Ok(());
     }
-    if entry.depth() == 0 || !is_wanted(&name) {
+    if !is_wanted(&name) {
         pack.left_out.push(name.into_owned());
         return Ok(());
     }
@@ -103,4 +105,25 @@ fn is_needed(name: &str, config: &str) -> bool {
         unquoted.contains(&format!("GOALPOST_PACK/{name}"))
     };
     name.starts_with("goalpost.") || is_plugin || is_script()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symlink_to_a_pack_leaves_out_only_ignored_files() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("pack");
+        std::fs::create_dir(&folder).unwrap();
+        for (name, text) in [(CONFIG_FILE, ""), (".gitignore", "notes"), ("notes", "")] {
+            std::fs::write(folder.join(name), text).unwrap();
+        }
+        let link = root.path().join("link");
+        std::os::unix::fs::symlink(&folder, &link).unwrap();
+
+        let pack = read(&link).unwrap();
+        assert_eq!(pack.left_out, ["notes"]);
+        assert_eq!(pack.listing(None), read(&folder).unwrap().listing(None));
+    }
 }
