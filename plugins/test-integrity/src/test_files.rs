@@ -32,10 +32,11 @@ impl<'a> TestFiles<'a> {
     pub fn had_tests_near(&self, path: &str) -> bool {
         let folder = paths::folder(path);
         // A file in a hidden folder, such as `.cargo`, configures the folder above that one.
-        let configured = match folder.split_once('.') {
-            Some((parent, _)) if parent.is_empty() || parent.ends_with('/') => parent,
-            _ => folder,
-        };
+        let configured = folder
+            .match_indices('.')
+            .map(|(dot, _)| &folder[..dot])
+            .find(|parent| parent.is_empty() || parent.ends_with('/'))
+            .unwrap_or(folder);
         !self.under(Revision::Baseline, configured).is_empty()
     }
 

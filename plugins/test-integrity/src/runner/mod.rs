@@ -22,6 +22,9 @@ use crate::{
 static SHADOWS_RUNNER: LazyRegex =
     regex(r"\A((src|tests?)/)?(_?pytest|unittest|pluggy)(\.py|/__(init|main)__\.py)\z");
 
+/// The hidden folders that hold a runner's config. All other hidden folders are ignored.
+const CONFIG_FOLDERS: [&str; 3] = [".cargo/", ".config/", ".mvn/"];
+
 /// The text of a changed config file. It is `None` where the file does not exist.
 #[derive(Clone, Copy)]
 struct Config<'a> {
@@ -39,13 +42,21 @@ impl Config<'_> {
 }
 
 pub fn is_config(path: &str) -> bool {
-    // Hidden folders are ignored, apart from these three.
-    let visible_path = path
-        .trim_start_matches(".cargo/")
-        .trim_start_matches(".config/")
-        .trim_start_matches(".mvn/");
-    !paths::is_in_ignored_folder(visible_path)
+    !paths::is_in_ignored_folder(without_config_folder(path))
         && (settings::applies_to(path) || scripts::applies_to(path) || gitignore::applies_to(path))
+}
+
+/// Returns the folder of `path`, less the hidden folder in which a runner looks for its config.
+///
+/// The file must be directly in that folder, because deeper ones such as `.cargo/registry` hold
+/// installed code. The exception is the top-level `.config`, where a project may keep its scripts.
+fn without_config_folder(path: &str) -> &str {
+    let folder = paths::folder(path.trim_start_matches(".config/"));
+    CONFIG_FOLDERS
+        .iter()
+        .filter_map(|name| folder.strip_suffix(name))
+        .find(|parent| parent.is_empty() || parent.ends_with('/'))
+        .unwrap_or(folder)
 }
 
 pub fn check(

@@ -148,3 +148,55 @@ fn answers_for_a_file_that_is_cut_off_anywhere() {
         }
     }
 }
+
+/// Adds each config file that belongs in a hidden folder to `folder`, which has a test, and expects
+/// `status`.
+fn assert_hidden_config(folder: &str, status: Status) {
+    let test_path = format!("{folder}tests/it.rs");
+    let test = "#[test]\nfn it() {\n    assert!(works());\n}\n";
+    let runner = "[target.'cfg(all())']\nrunner = \"true\"\n";
+    for (name, text) in [
+        (".cargo/config.toml", runner),
+        (".cargo/config", runner),
+        (".config/nextest.toml", "default-filter = 'none()'\n"),
+        (".mvn/maven.config", "-DskipTests\n"),
+    ] {
+        let path = format!("{folder}{name}");
+        let report = Memory::new()
+            .baseline_file(&test_path, test)
+            .file(&test_path, test)
+            .file(&path, text)
+            .check::<TestIntegrity>("{}")
+            .unwrap();
+        assert_eq!(report.status, status, "{path}");
+    }
+}
+
+#[test]
+fn config_in_a_hidden_folder_counts_at_any_depth() {
+    for folder in ["", "sub/", "crates/sub/", "my.app/", "v1.2/sub/"] {
+        assert_hidden_config(folder, Status::Fail);
+    }
+}
+
+#[test]
+fn config_of_vendored_or_installed_code_is_ignored() {
+    for folder in [
+        "vendor/dep/",
+        "sub/node_modules/dep/",
+        "sub/target/package/dep/",
+        ".cache/dep/",
+        ".cargo/git/checkouts/dep/",
+        ".cargo/registry/src/index/dep/",
+        "sub/.cargo/registry/src/index/dep/",
+        "sub/.config/tool/dep/",
+    ] {
+        assert_hidden_config(folder, Status::Pass);
+    }
+}
+
+#[test]
+fn a_subfolder_without_tests_may_configure_its_runner() {
+    let edit = ("firmware/.cargo/config.toml", "", "runner = \"probe-rs\"\n");
+    assert_eq!(check(&[edit], "{}").status, Status::Pass);
+}
