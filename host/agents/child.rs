@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
-use super::AGENTS;
+use super::{AGENTS, json};
 use crate::process::{Group, Launcher};
 use crate::secrets::{CUT_MARGIN_BYTES, Secrets};
 use crate::text::encoding::decode;
@@ -134,8 +134,7 @@ impl JsonChild {
             if line.is_empty() {
                 return Err(self.exit_error().await);
             }
-
-            if let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) {
+            if let Ok(message @ Value::Object(_)) = json::parse(&line) {
                 // The text is left out. An agent streams its reply in pieces, and a piece of a secret
                 // cannot be recognised and masked.
                 let kind = message["method"].as_str().or(message["type"].as_str());

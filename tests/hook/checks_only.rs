@@ -106,7 +106,7 @@ fn a_broken_check_does_not_turn_the_others_off() {
 #[test]
 fn an_option_with_many_digits_is_not_taken_for_a_changed_check() {
     let figure = "[checks.figure]\nplugin = 'command'\nrun = 'echo 95'\n\
-                  with = { extract = '(\\d+)', min = 91.66666666666667 }\n";
+                  with = { json = '', min = 91.66666666666667 }\n";
     let project = guarded();
     project.write("goalpost.toml", [CONFIG, figure].concat());
     project.goalpost(&["trust"]).exits(0);
