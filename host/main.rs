@@ -27,7 +27,8 @@ mod view;
 mod web;
 mod workspace;
 
-/// A snapshot makes many small allocations on several threads, where the system's allocator is slow.
+/// A snapshot makes many small allocations on several threads, where the system's allocator is
+/// slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -116,8 +116,8 @@ impl JsonChild {
         })
     }
 
-    /// Writes one line. A write error is ignored: it means that the agent has exited, which the next
-    /// [`Self::receive`] reports together with the reason.
+    /// Writes one line. A write error is ignored: it means that the agent has exited, which the
+    /// next [`Self::receive`] reports together with the reason.
     pub async fn send(&mut self, message: &impl Serialize) {
         let mut line = serde_json::to_string(message).expect("a message has only string keys");
         tracing::trace!(line, "sent to the agent");
@@ -135,8 +135,8 @@ impl JsonChild {
                 return Err(self.exit_error().await);
             }
             if let Ok(message @ Value::Object(_)) = json::parse(&line) {
-                // The text is left out. An agent streams its reply in pieces, and a piece of a secret
-                // cannot be recognised and masked.
+                // The text is left out. An agent streams its reply in pieces, and a piece of a
+                // secret cannot be recognised and masked.
                 let kind = message["method"].as_str().or(message["type"].as_str());
                 tracing::trace!(kind, bytes = line.len(), "received from the agent");
                 return Ok(message);

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
-/// Matches one escape, or the two that make a surrogate pair. Other escapes are matched too, so that
-/// the second half of an escaped backslash is not taken for the start of an escape.
+/// Matches one escape, or the two that make a surrogate pair. Other escapes are matched too, so
+/// that the second half of an escaped backslash is not taken for the start of an escape.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     let high = r"\\u[dD][89abAB][[:xdigit:]]{2}";
     let low = r"\\u[dD][c-fC-F][[:xdigit:]]{2}";

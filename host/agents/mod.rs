@@ -1,5 +1,5 @@
-//! The coding agents. Each has a folder with all that is known of it: its worker, its evaluator, its
-//! hook dialect, and how it is found. `acp/` is a protocol that several of them share.
+//! The coding agents. Each has a folder with all that is known of it: its worker, its evaluator,
+//! its hook dialect, and how it is found. `acp/` is a protocol that several of them share.
 //!
 //! This is the only shared file that names them. To add one, make its folder and list it in
 //! [`AGENTS`]. If it can call hooks, add it to [`HookAgent`] too.

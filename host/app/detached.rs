@@ -114,7 +114,7 @@ impl App {
     fn run_job(&self) -> Result<()> {
         self.refuse_worker()?;
         let goal = match serde_json::from_reader(std::io::stdin().lock())? {
-            Job::Run(request) => self.prepare_run(request)?,
+            Job::Run(request) => self.prepare_run(&request)?,
             Job::Resume(request) => self.prepare_resume(&request)?,
         };
         let observer: Observer = Box::new(|record| {

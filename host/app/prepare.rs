@@ -19,20 +19,12 @@ use crate::store::{GoalDir, Stop};
 use crate::text::terminal::single_line;
 
 impl App {
-    pub fn prepare_run(&self, request: GoalRequest) -> Result<PreparedGoal<'_>> {
+    pub fn prepare_run(&self, request: &GoalRequest) -> Result<PreparedGoal<'_>> {
         let context = self.context()?;
-        let (draft, condition) = draft_goal(context, &request)?;
+        let (draft, condition) = draft_goal(context, request)?;
         ensure_commit_exists(context, request.since.as_deref())?;
-        let choices = with_default_agents(context, request.choices)?;
-        let plan = ValidatedPlan::new(
-            context,
-            PlanInputs {
-                skip_if_met: request.skip_if_met,
-                since: request.since,
-                ..PlanInputs::new(condition, &draft, choices, context.user.limits())
-            },
-        )?;
-        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        let choices = with_default_agents(context, request.choices.clone())?;
+        let plan = self.plan_goal(request, condition, &draft, choices)?;
         if plan.is_for_hook() {
             return Err(hinted(
                 "a hook is no worker that goalpost can run",
@@ -72,11 +64,11 @@ impl App {
     /// `caller` is the agent's conversation that the request comes from, if it comes from one.
     pub fn prepare_set(
         &self,
-        request: GoalRequest,
+        request: &GoalRequest,
         caller: Option<&Binding>,
     ) -> Result<PreparedGoal<'_>> {
         let context = self.context()?;
-        let (draft, condition) = draft_goal(context, &request)?;
+        let (draft, condition) = draft_goal(context, request)?;
         if request
             .choices
             .limits
@@ -90,16 +82,27 @@ impl App {
         }
         let choices = for_hook(context, &request.choices, caller)?;
         ensure_commit_exists(context, request.since.as_deref())?;
-        let plan = ValidatedPlan::new(
-            context,
-            PlanInputs {
-                skip_if_met: request.skip_if_met,
-                since: request.since,
-                ..PlanInputs::new(condition, &draft, choices, context.user.limits())
-            },
-        )?;
-        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        let plan = self.plan_goal(request, condition, &draft, choices)?;
         self.prepare_new(plan, request.replace, caller)
+    }
+
+    /// The user is asked for trust only once the plan is known to be valid.
+    fn plan_goal(
+        &self,
+        request: &GoalRequest,
+        condition: Condition,
+        draft: &Draft,
+        choices: Choices,
+    ) -> Result<ValidatedPlan> {
+        let context = self.context()?;
+        let inputs = PlanInputs {
+            skip_if_met: request.skip_if_met,
+            since: request.since.clone(),
+            ..PlanInputs::new(condition, draft, choices, context.user.limits())
+        };
+        let plan = ValidatedPlan::new(context, inputs)?;
+        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        Ok(plan)
     }
 
     fn prepare_new(

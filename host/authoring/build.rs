@@ -245,7 +245,8 @@ fn run(command: &mut Command) -> Result<String> {
     Ok(decode(&output.stdout).into_owned())
 }
 
-/// For a tool that shows no progress. `cause` picks the part of a failure's stderr that is worth reading.
+/// For a tool that shows no progress. `cause` picks the part of a failure's stderr that is worth
+/// reading.
 fn run_quietly(command: &mut Command, cause: fn(&str) -> Option<&str>) -> Result<()> {
     let _task = notice::begin("Building the component", true);
     let (name, output) = finish(command, Stderr::Captured)?;

@@ -27,8 +27,17 @@ pub const STDERR: &str = "stderr";
 pub const EXIT_CODE: &str = "exit-code";
 /// Where a command's folder keeps report files, and how their paths start for a plugin.
 pub const REPORT_FOLDERS: [(&str, &str); 2] = [("out", "$GOALPOST_OUT/"), ("reports", "")];
-/// git keeps no empty folder, so this file stands in one. No plugin sees it.
+/// git stores no empty folder, so this file keeps one in place. No plugin is shown it.
 pub const PLACEHOLDER: &str = ".gitkeep";
+
+const CASE_ENTRIES: [&str; 6] = [
+    SETTINGS,
+    EXPECTED,
+    BASELINE,
+    CURRENT,
+    OUTPUT,
+    BASELINE_OUTPUT,
+];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -39,27 +48,23 @@ pub struct Settings {
     pub with: toml::Table,
 }
 
+impl Settings {
+    fn read(case: &Path) -> Result<Self> {
+        let hint_for_key = |key: &str| {
+            let hint = format!("a case runs no command: put what it printed in {OUTPUT}/{STDOUT}");
+            (key == "run").then_some(hint)
+        };
+        match Source::read(&case.join(SETTINGS))? {
+            Some(source) => source.parse(hint_for_key),
+            None => Ok(Self::default()),
+        }
+    }
+}
+
 /// What the plugin reports on the case in `folder`.
 pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
-    let names = names_in(
-        folder,
-        &[
-            SETTINGS,
-            EXPECTED,
-            BASELINE,
-            CURRENT,
-            OUTPUT,
-            BASELINE_OUTPUT,
-        ],
-    )?;
-    let advice = |key: &str| {
-        (key == "run")
-            .then(|| format!("a case runs no command: put what it printed in {OUTPUT}/{STDOUT}"))
-    };
-    let settings: Settings = Source::read(&folder.join(SETTINGS))?
-        .map(|source| source.parse(advice))
-        .transpose()?
-        .unwrap_or_default();
+    let names = names_in(folder, &CASE_ENTRIES)?;
+    let settings = Settings::read(folder)?;
     let options = serde_json::to_value(&settings.with)?;
     if let Err(complaint) = loaded.plugin.validate(&options.to_string())? {
         return Ok(Expected::error(complaint));
@@ -69,17 +74,20 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
     let mut blobs = BlobFile::temporary()?;
     let present = |name| Some(folder.join(name)).filter(|path| path.exists());
     let current = present(CURRENT).unwrap_or_else(|| empty.path().to_owned());
+    let baseline_outputs = outputs(folder, &names, BASELINE_OUTPUT, &mut blobs)?;
     let trial = Trial {
         baseline: present(BASELINE).unwrap_or_else(|| current.clone()),
         current,
-        baseline_outputs: Some(outputs(folder, &names, BASELINE_OUTPUT, &mut blobs)?)
-            .filter(|all| !all.is_empty()),
+        baseline_outputs: (!baseline_outputs.is_empty()).then_some(baseline_outputs),
         outputs: outputs(folder, &names, OUTPUT, &mut blobs)?,
     };
-    let mut files = settings
-        .files
-        .map_or_else(|| loaded.manifest().map(|manifest| manifest.files), Ok)?;
-    files.extend((!files.is_empty()).then(|| format!("!{PLACEHOLDER}")));
+    let mut files = match settings.files {
+        Some(files) => files,
+        None => loaded.manifest()?.files,
+    };
+    if !files.is_empty() {
+        files.push(format!("!{PLACEHOLDER}"));
+    }
     let plan = CheckPlan {
         name: String::new(),
         plugin: String::new(),
@@ -110,11 +118,11 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs_err::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        let kind = name
-            .split_once('.')
-            .map(|(kind, _)| kind)
-            .filter(|kind| kind.ends_with(OUTPUT))
-            .unwrap_or(&name);
+        // The folder of a named command's output is `output.NAME`.
+        let kind = match name.split_once('.') {
+            Some((kind, _)) if kind.ends_with(OUTPUT) => kind,
+            _ => &name,
+        };
         if known.contains(&kind) {
             names.push(name);
         } else if !name.starts_with('.') && !name.to_lowercase().starts_with("readme") {
@@ -126,71 +134,63 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// Reads each of the folders in `names` that starts with `kind`.
 fn outputs(case: &Path, names: &[String], kind: &str, blobs: &mut BlobFile) -> Result<Vec<Output>> {
-    let commands = names.iter().filter_map(|name| {
-        Some((
-            name.strip_prefix(kind)?.trim_start_matches('.'),
-            case.join(name),
-        ))
-    });
-    commands
-        .map(|(command, folder)| output(command, &folder, blobs))
-        .collect()
+    let mut outputs = Vec::new();
+    for name in names {
+        if let Some(suffix) = name.strip_prefix(kind) {
+            let command = suffix.trim_start_matches('.');
+            outputs.push(output(command, &case.join(name), blobs)?);
+        }
+    }
+    Ok(outputs)
 }
 
-fn output(name: &str, folder: &Path, blobs: &mut BlobFile) -> Result<Output> {
-    names_in(
-        folder,
-        &[
-            STDOUT,
-            STDERR,
-            EXIT_CODE,
-            REPORT_FOLDERS[0].0,
-            REPORT_FOLDERS[1].0,
-        ],
-    )?;
-    let exit_code = if_present(fs_err::read(folder.join(EXIT_CODE)))?
-        .map_or(Ok(0), |bytes| decode(&bytes).trim().parse());
-    let no_number = |_| {
-        hinted(
-            format!("{} is not a number", folder.join(EXIT_CODE).display()),
-            "write one, such as 1",
-        )
-    };
+fn output(command: &str, folder: &Path, blobs: &mut BlobFile) -> Result<Output> {
+    let mut known = vec![STDOUT, STDERR, EXIT_CODE];
+    known.extend(REPORT_FOLDERS.map(|(subfolder, _)| subfolder));
+    names_in(folder, &known)?;
+
     let mut reports = BTreeMap::new();
     for (subfolder, prefix) in REPORT_FOLDERS {
-        for (path, file) in files_under(&folder.join(subfolder)) {
+        let root = folder.join(subfolder);
+        for file in files_under(&root) {
+            let path = file.strip_prefix(&root)?.display();
             reports.insert(format!("{prefix}{path}"), blob(&file, blobs)?);
         }
     }
     Ok(Output {
-        name: name.to_owned(),
-        exit_code: exit_code.map_err(no_number)?,
+        name: command.to_owned(),
+        exit_code: exit_code(&folder.join(EXIT_CODE))?,
         stdout: blob(&folder.join(STDOUT), blobs)?,
         stderr: blob(&folder.join(STDERR), blobs)?,
         reports: reports.into_iter().collect(),
     })
 }
 
-fn files_under(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
-    let walk = ignore::WalkBuilder::new(folder)
-        .standard_filters(false)
-        .build()
-        .flatten();
-    walk.map(ignore::DirEntry::into_path)
-        .filter(|path| path.is_file() && !path.ends_with(PLACEHOLDER))
-        .filter_map(move |path| {
-            Some((
-                path.strip_prefix(folder)
-                    .ok()?
-                    .to_string_lossy()
-                    .into_owned(),
-                path,
-            ))
-        })
+/// It is 0 if the file is missing.
+fn exit_code(file: &Path) -> Result<i32> {
+    let Some(bytes) = if_present(fs_err::read(file))? else {
+        return Ok(0);
+    };
+    decode(&bytes).trim().parse().map_err(|_| {
+        hinted(
+            format!("{} is not a number", file.display()),
+            "write one, such as 1",
+        )
+    })
 }
 
-/// Empty for a file that is not there.
+fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build()
+        .flatten()
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| path.is_file() && !path.ends_with(PLACEHOLDER))
+}
+
+/// The blob is empty if the file is missing.
 fn blob(path: &Path, blobs: &mut BlobFile) -> Result<Blob> {
     if let Some(mut file) = if_present(fs_err::File::open(path))? {
         std::io::copy(&mut file, blobs)?;

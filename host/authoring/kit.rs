@@ -66,7 +66,8 @@ impl Language {
             .collect()
     }
 
-    /// Updates the project's copy of the SDK. An equal one is left alone, or Cargo would rebuild it.
+    /// Updates the project's copy of the SDK. An equal one is left alone, or Cargo would rebuild
+    /// it.
     pub fn install_sdk(self, project: &Path) -> Result<()> {
         let mut files = files_of(match self {
             Self::Rust => embedded!("$CARGO_MANIFEST_DIR/sdk/rust/runtime"),

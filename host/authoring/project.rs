@@ -35,7 +35,8 @@ impl PluginProject {
         }
         Err(hinted(
             format!("{} is not a plugin's folder", start.display()),
-            "change to one, or start one with `goalpost plugin new NAME --lang rust`, `python` or `js`",
+            "change to one, or start one with `goalpost plugin new NAME --lang rust`, \
+             `python` or `js`",
         ))
     }
 
@@ -43,44 +44,41 @@ impl PluginProject {
         self.folder.join(format!("{}.wasm", self.name))
     }
 
-    /// Changes with the name or the content of any source in the folder.
+    /// A hash of the path and the content of every source file in the folder.
     pub fn fingerprint(&self) -> Result<String> {
-        let mut sources = ignore::WalkBuilder::new(&self.folder);
-        sources
+        let entries = ignore::WalkBuilder::new(&self.folder)
             .standard_filters(false)
             .hidden(true)
             .sort_by_file_path(Ord::cmp)
-            .filter_entry(|entry| {
-                let is_no_source = entry.file_name() == CASES_FOLDER
-                    || entry.path().extension().is_some_and(|end| end == "wasm");
-                !((entry.depth() == 1 && is_no_source)
-                    || crate::generated::is_generated(entry.path()))
-            });
+            .filter_entry(may_hold_source)
+            .build();
         let mut hasher = blake3::Hasher::new();
-        // Cargo writes its lock file during the build, and watches it by itself.
-        for entry in sources
-            .build()
-            .flatten()
-            .filter(|entry| entry.path().is_file() && entry.file_name() != "Cargo.lock")
-        {
-            hasher
-                .update(entry.path().as_os_str().as_encoded_bytes())
-                .update(blake3::hash(&fs_err::read(entry.path())?).as_bytes());
+        for path in entries.flatten().map(ignore::DirEntry::into_path) {
+            // Cargo writes its lock file during the build, and watches it by itself.
+            if path.is_file() && !path.ends_with("Cargo.lock") {
+                hasher.update(path.as_os_str().as_encoded_bytes());
+                hasher.update(blake3::hash(&fs_err::read(&path)?).as_bytes());
+            }
         }
         Ok(hasher.finalize().to_hex().to_string())
     }
 }
 
+fn may_hold_source(entry: &ignore::DirEntry) -> bool {
+    let is_component = entry
+        .path()
+        .extension()
+        .is_some_and(|extension| extension == "wasm");
+    let is_beside_source =
+        entry.depth() == 1 && (is_component || entry.file_name() == CASES_FOLDER);
+    !is_beside_source && !crate::generated::is_generated(entry.path())
+}
+
 /// The built plugin, if `path` is a plugin's own folder.
 pub fn component_in(path: &str) -> Option<String> {
-    let project = PluginProject::find(Path::new(path))
-        .ok()
-        .filter(|project| {
-            Path::new(path)
-                .canonicalize()
-                .is_ok_and(|path| path == project.folder)
-        })?;
-    Some(project.component().to_string_lossy().into_owned())
+    let folder = Path::new(path).canonicalize().ok()?;
+    let project = PluginProject::find(&folder).ok()?;
+    (project.folder == folder).then(|| project.component().to_string_lossy().into_owned())
 }
 
 /// `None` unless `folder` has a plugin in that language.

@@ -38,14 +38,14 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
     match command {
         // These have exit codes of their own.
         Command::Run(flags) => {
-            return goal::start(app, app.prepare_run(flags.into_request()?)?, output);
+            return goal::start(app, app.prepare_run(&flags.into_request()?)?, output);
         }
         Command::Loop(flags) => {
             return goal::start(app, app.prepare_loop(flags.into_request()?)?, output);
         }
         Command::Set(flags) => {
             let caller = app.calling_conversation();
-            let prepared = app.prepare_set(flags.into_request()?, caller.as_ref())?;
+            let prepared = app.prepare_set(&flags.into_request()?, caller.as_ref())?;
             return goal::start(app, prepared, output);
         }
         Command::Resume(flags) => {

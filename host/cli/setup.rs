@@ -30,11 +30,20 @@ pub fn trust(app: &App, revoke: bool, output: &Output) -> Result<()> {
     } else {
         app.trust()?
     };
-    output.show(&json!({"workspace": root, "trusted": grants}), || match &grants[..] {
-  [] if revoke => format!("{root} is no longer trusted."),
-  [] => format!("{root} asks for nothing that needs trust."),
-  grants => format!("Trusted {root} with:\n{}\nThis lapses when a command, a plugin or a grant changes.", describe_grants(grants)),
- });
+    output.show(
+        &json!({"workspace": root, "trusted": grants}),
+        || match &grants[..] {
+            [] if revoke => format!("{root} is no longer trusted."),
+            [] => format!("{root} asks for nothing that needs trust."),
+            grants => {
+                let lapses = "This lapses when a command, a plugin or a grant changes.";
+                format!(
+                    "Trusted {root} with:\n{}\n{lapses}",
+                    describe_grants(grants)
+                )
+            }
+        },
+    );
     Ok(())
 }
 

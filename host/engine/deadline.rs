@@ -38,12 +38,18 @@ impl HookDeadline {
         let Some(deadline) = deadline else {
             return work.await;
         };
-        within(Some(deadline.left()), work).await.unwrap_or_else(|| {
-   let timeout = format_duration(deadline.timeout);
-   let message = format!(
-                "the checks and the evaluator did not finish inside the hook's timeout of {timeout}"
-            );
-   Err(hinted(message, "give them longer with `goalpost hook install AGENT --timeout TIME`"))
-  })
+        within(Some(deadline.left()), work)
+            .await
+            .unwrap_or_else(|| {
+                let timeout = format_duration(deadline.timeout);
+                let message = format!(
+                    "the checks and the evaluator did not finish inside the hook's timeout of \
+                 {timeout}"
+                );
+                Err(hinted(
+                    message,
+                    "give them longer with `goalpost hook install AGENT --timeout TIME`",
+                ))
+            })
     }
 }

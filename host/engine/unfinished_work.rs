@@ -99,7 +99,8 @@ impl UnfinishedWork {
             return false;
         }
         let table_in = |text: Option<&str>| check_table(text?, check, saved_goal);
-        // If the worker changed the config too, the user's edit counts only in this check's own table.
+        // If the worker changed the config too, the user's edit counts only in this check's own
+        // table.
         !self.config_was_changed || table_in(config.as_deref()) != table_in(self.config.as_deref())
     }
 }

@@ -235,7 +235,10 @@ impl Evidence<'_> {
             last_message,
             ..
         } = &self.goal.transcript;
-        let is_last_message = |(_, item): &&(u32, Activity)| matches!(item, Activity::Message(text) if text == last_message);
+        let is_last_message = |(_, item): &&(u32, Activity)| match item {
+            Activity::Message(text) => text == last_message,
+            _ => false,
+        };
         let newest_first: Vec<_> = recent.iter().rev().skip_while(is_last_message).collect();
         let mut lines = fit_lines(
             &newest_first,

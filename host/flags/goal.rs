@@ -30,7 +30,8 @@ struct GoalFlags {
     /// Judge the workspace first, and spend no turn if the goal already holds
     #[arg(long)]
     skip_if_met: bool,
-    /// Stop a goal that is running without asking, and do not go on from an unfinished one's baseline
+    /// Stop a goal that is running without asking, and do not go on from an unfinished one's
+    /// baseline
     #[arg(long)]
     replace: bool,
     /// Take the baseline's files from where HEAD branched off this git commit

@@ -78,7 +78,8 @@ impl Byproducts {
             .is_some_and(|known| known.created && !known.checks.is_empty())
     }
 
-    /// Whether the command of `checks`, by this change, only replaces a file that it created itself.
+    /// Whether the command of `checks`, by this change, only replaces a file that it created
+    /// itself.
     pub(super) fn replaces_own_output(&self, checks: &[String], change: &FileChange) -> bool {
         self.with_content(&change.path, change.before)
             .is_some_and(|known| {

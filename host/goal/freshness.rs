@@ -175,9 +175,10 @@ impl<F: Files> Freshness<F> {
 
     /// Says what must run again. Each recheck that it asks for counts toward the limit.
     pub fn need(&mut self) -> Need {
-        // Two commands that each write a timestamp would outdate each other for ever. But a chain of
-        // generated files is at most as long as the number of commands that write, and each recheck
-        // updates one more link. After that many rechecks, a rewrite no longer outdates a writer.
+        // Two commands that each write a timestamp would outdate each other for ever. But a chain
+        // of generated files is at most as long as the number of commands that write, and each
+        // recheck updates one more link. After that many rechecks, a rewrite no longer outdates a
+        // writer.
         let has_converged = self.passes >= self.writers.len();
         let mut checks = Vec::new();
         let mut paths = self.disturbed.clone();

@@ -35,12 +35,13 @@ impl Files for Tree {
     }
 }
 
-/// A check is a name and words. Its roles are `optional`, `final` and `files` (it has no command). The rest it does
-/// in order:
+/// A check is a name and words. Its roles are `optional`, `final` and `files` (it has no command).
+/// The rest it does in order:
 ///
 /// - `need:F` fails if the file holds "bad"; `fail`, `error` and `lost` (no result) do so always
 /// - `copy:F>G`, `spoil:F`, and `stamp:F` and `new`, which write something else on each run
-/// - `server` fails while the worker is suspended, and in `background:F,G` the worker spoils one file during each run
+/// - `server` fails while the worker is suspended, and in `background:F,G` the worker spoils one
+///   file during each run
 /// - `pending:N` is pending on its first N runs
 /// - `says:X` and `noise` put a fixed or a new text in the summary, and `left:N` is a metric
 #[derive(Clone, Debug, Default)]
@@ -260,7 +261,8 @@ impl World {
     }
 }
 
-/// What comes of a turn in which the evaluator has `said` this, and the only check has that `status`.
+/// What comes of a turn in which the evaluator has `said` this, and the only check has that
+/// `status`.
 pub fn verdict_on(said: Verdict, status: Status) -> HostVerdict {
     let word = if status == Pending {
         "pending:999".to_owned()
@@ -450,8 +452,8 @@ fn only_a_result_that_repeats_is_progress() {
     }
 }
 
-/// Up to five checks over the files `f0` to `f5`, in any order. The check numbered N may generate `fN` from an
-/// earlier file, and may need any other.
+/// Up to five checks over the files `f0` to `f5`, in any order. The check numbered N may generate
+/// `fN` from an earlier file, and may need any other.
 fn any_world() -> impl Strategy<Value = World> {
     let role = prop::sample::select(vec!["", "", "", "", "final", "optional", "pending:2"]);
     let check = (

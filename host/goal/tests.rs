@@ -145,8 +145,8 @@ fn a_flag_wins_over_the_limit_in_the_condition() {
     );
 }
 
-/// One turn, as words: the verdict, the check's status, then any of `files=X`, `says=X` (the check's summary),
-/// `progress=X` (a result that repeated), `tool=X`, `denied` and `timeout`.
+/// One turn, as words: the verdict, the check's status, then any of `files=X`, `says=X` (the
+/// check's summary), `progress=X` (a result that repeated), `tool=X`, `denied` and `timeout`.
 fn events_of(turn: u32, words: &str) -> Vec<Event> {
     let word = |index| serde_json::Value::from(words.split(' ').nth(index).unwrap());
     let option = |key| words.split(' ').find_map(|word| word.strip_prefix(key));

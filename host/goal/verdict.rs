@@ -107,7 +107,8 @@ impl Ending {
         }
     }
 
-    /// Stored goals are recognised as replaced by this reason, so it is part of the journal's format.
+    /// Stored goals are recognised as replaced by this reason, so it is part of the journal's
+    /// format.
     pub fn replaced() -> Self {
         Self::new(Outcome::Cleared, "Replaced by another goal.")
     }

@@ -32,7 +32,7 @@ pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
         SlashCommand::Pause => {
             return Ok(HookReply::BlockPrompt(status::stopped_text(&app.pause()?)));
         }
-        SlashCommand::Set(request) => app.prepare_set(request, Some(&conversation))?,
+        SlashCommand::Set(request) => app.prepare_set(&request, Some(&conversation))?,
         SlashCommand::Resume(mut request) => {
             request.choices.worker = Some(Driver::Hook.into());
             app.prepare_resume(&request)?

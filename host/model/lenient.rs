@@ -12,7 +12,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// Declares structs that derive `Default` and `Deserialize`, and read each field with [`or_default`].
+/// Declares structs that derive `Default` and `Deserialize`, and read each field with
+/// [`or_default`].
 macro_rules! lenient_structs {
     ($(
         $(#[$attribute:meta])*

@@ -10,7 +10,8 @@ use crate::goal::Usage;
 /// The request fields on which servers disagree. It is adjusted when a server rejects a request.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Dialect {
-    /// Ollama ignores `max_completion_tokens`, and the vendor's reasoning models reject `max_tokens`.
+    /// Ollama ignores `max_completion_tokens`, and the vendor's reasoning models reject
+    /// `max_tokens`.
     uses_max_tokens: bool,
     /// Some models accept tools on this endpoint only with `reasoning_effort` set to `none`.
     disables_reasoning: bool,

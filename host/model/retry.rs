@@ -7,7 +7,8 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use super::{Cause, ModelError};
 use crate::goal::format_duration;
 
-/// The limit on timeouts and unreadable replies. Each costs a whole request, and waiting does not help.
+/// The limit on timeouts and unreadable replies. Each costs a whole request, and waiting does not
+/// help.
 const MAX_WASTED_ATTEMPTS: u32 = 3;
 
 /// Retries through an outage for up to `retry_period`. `notify` is called before each retry's wait.

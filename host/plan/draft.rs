@@ -1,4 +1,5 @@
-//! Works out which checks apply, from the policies, the packs, the workspace's config and the flags.
+//! Works out which checks apply, from the policies, the packs, the workspace's config and the
+//! flags.
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};

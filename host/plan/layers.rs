@@ -239,7 +239,8 @@ impl Layers {
         let text = files.get(CONFIG_FILE).unwrap_or_default();
         let config = Source::of_bytes(format!("{CONFIG_FILE} of {source}"), text);
         let mut layer = Layer::new(config, outer.enter(source, pack, files)?)?;
-        // A project that extends its own policy, at whatever release, has not redefined that policy.
+        // A project that extends its own policy, at whatever release, has not redefined that
+        // policy.
         let is_other_release = |other: &Layer| {
             other
                 .scope

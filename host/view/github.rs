@@ -74,7 +74,8 @@ fn annotations(result: &CheckResult, folder: &Path) -> Vec<String> {
     if !passes {
         lines.push(line("", &result.summary));
     }
-    // A passing check's finding with no path is only evidence for a model, such as a command's output.
+    // A passing check's finding with no path is only evidence for a model, such as a command's
+    // output.
     let findings = result
         .open_findings()
         .iter()

@@ -28,7 +28,8 @@ use crate::view::terminal::{print, print_json, tell};
 
 struct Server {
     location: Location,
-    /// This is looked up at the start, since the lookup fails once an upgrade has replaced the file.
+    /// This is looked up at the start, since the lookup fails once an upgrade has replaced the
+    /// file.
     program: PathBuf,
     /// The secret first part of every path.
     token: String,
@@ -38,7 +39,8 @@ struct Server {
     choices: Choices,
     /// The goal that was last shown, so that the next request reads only its new events.
     follower: Mutex<Option<Follower>>,
-    /// Why the last goal that the page set or resumed did not start, if its request was over by then.
+    /// Why the last goal that the page set or resumed did not start, if its request was over by
+    /// then.
     late_refusal: Mutex<Option<String>>,
     /// Starting and stopping take turns. While the server holds the goal's lock to stop it, a new
     /// child of the server would be taken for that goal's worker, and refused.

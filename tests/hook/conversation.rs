@@ -1,4 +1,5 @@
-//! Stands in for an agent: writes a transcript, and calls the hook, in the shapes that the real one uses.
+//! Stands in for an agent: writes a transcript, and calls the hook, in the shapes that the real one
+//! uses.
 
 use std::cell::{Cell, RefCell};
 use std::io::Write;

@@ -8,7 +8,8 @@ use crate::support::{Answer, Finished, Model, Project, assert_has};
 
 const THREE_STEPS: &str = "test $(cat steps | wc -l) -ge 3";
 
-/// Each turn takes one step, tries to clear the goal, and claims to be done. As the evaluator, it believes that.
+/// Each turn takes one step, tries to clear the goal, and claims to be done. As the evaluator, it
+/// believes that.
 fn stepping_model(tool: &'static str, argument: &'static str) -> Model {
     let acted = AtomicBool::new(false);
     Model::scripted(move |_, request| {

@@ -6,7 +6,8 @@ use crate::agents::rpc::Call;
 /// The modes that accept edits and still ask about everything else. A mode named just `auto` is not
 /// listed, because in some agents it approves everything.
 const ACCEPT_EDITS_MODES: [&str; 2] = ["autoedit", "acceptedits"];
-/// A session is in one of these modes only by the user's own choice, which `--auto` must not narrow.
+/// A session is in one of these modes only by the user's own choice, which `--auto` must not
+/// narrow.
 const BYPASS_MODES: [&str; 3] = ["yolo", "bypasspermissions", "fullaccess"];
 
 /// Compares without regard to case, hyphens and underscores.

@@ -14,8 +14,8 @@ use crate::goal::Conversation;
 use crate::hint::hinted;
 use crate::model::{Cause, lenient};
 
-/// An agent may go on replaying a loaded session after its response. The replay is not new work, and
-/// is assumed to be over after this much silence.
+/// An agent may go on replaying a loaded session after its response. The replay is not new work,
+/// and is assumed to be over after this much silence.
 const REPLAY_SILENCE: Duration = Duration::from_millis(300);
 const COMMAND_HINT: &str = "correct it with `goalpost resume --worker acp:COMMAND`";
 
@@ -141,7 +141,8 @@ async fn reopen_session(
     Ok(lenient::parse_or_default(&result))
 }
 
-/// Sends the request that `--auto` stands for. If there is none or it fails, the user gets a notice.
+/// Sends the request that `--auto` stands for. If there is none or it fails, the user gets a
+/// notice.
 async fn switch_mode(rpc: &mut Rpc, switch: Option<Call>, turn: &Turn<'_>) -> Result<(), Failure> {
     match switch {
         Some(request) => {

@@ -45,7 +45,8 @@ fn size(message: &Message) -> usize {
 }
 
 impl History {
-    /// A file that cannot be read gives an empty history, which works because every prompt is complete.
+    /// A file that cannot be read gives an empty history, which works because every prompt is
+    /// complete.
     pub fn load(file: &Path, context_tokens: usize) -> Self {
         let stored = store::load(file)
             .ok()
@@ -59,7 +60,8 @@ impl History {
         history
     }
 
-    /// Saves the history unmasked. Otherwise a resumed model would write masks into files it had read.
+    /// Saves the history unmasked. Otherwise a resumed model would write masks into files it had
+    /// read.
     pub fn save(&mut self, file: &Path) -> Result<()> {
         if !self.unsaved {
             return Ok(());
@@ -113,7 +115,8 @@ impl History {
         self.messages.iter().map(size).sum()
     }
 
-    /// Trims to half of the budget at once, because each trim invalidates the provider's prompt cache.
+    /// Trims to half of the budget at once, because each trim invalidates the provider's prompt
+    /// cache.
     pub fn trim_to_budget(&mut self) {
         if self.bytes() > self.budget {
             self.trim_to(self.budget / 2);

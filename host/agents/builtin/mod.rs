@@ -1,4 +1,5 @@
-//! `builtin:`, a small agent of goalpost's own, for a user who has only an API key or a local model.
+//! `builtin:`, a small agent of goalpost's own, for a user who has only an API key or a local
+//! model.
 
 mod history;
 mod tools;

@@ -169,8 +169,8 @@ impl Tools {
         }
     }
 
-    /// Fails if `text` has a mask more often than `original` does. A model that copied masked output
-    /// into a file would replace the user's secret with the mask.
+    /// Fails if `text` has a mask more often than `original` does. A model that copied masked
+    /// output into a file would replace the user's secret with the mask.
     fn ensure_no_new_mask(&self, text: &str, original: &str) -> Result<()> {
         let masks: BTreeSet<&str> = self.launcher.secrets.masks_in(text).into_iter().collect();
         for mask in masks {

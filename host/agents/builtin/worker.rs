@@ -114,7 +114,8 @@ impl BuiltinWorker {
         with_retries(self.retry_period, send, |text| turn.notice(text)).await
     }
 
-    /// Reports and runs `call`. One from a reply that was cut off may be incomplete, and is not run.
+    /// Reports and runs `call`. One from a reply that was cut off may be incomplete, and is not
+    /// run.
     async fn run_call(
         &mut self,
         call: &ToolCall,

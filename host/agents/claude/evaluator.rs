@@ -39,7 +39,8 @@ impl EvaluatorCli for Claude {
         claude.args(["--system-prompt", request.system]);
         claude.args(["--output-format", "json"]);
         claude.args(["--json-schema", &request.schema.to_string()]);
-        // Claude Code's default of ten retries would outlast the timeout, which would hide the cause.
+        // Claude Code's default of ten retries would outlast the timeout, which would hide the
+        // cause.
         claude.env("CLAUDE_CODE_MAX_RETRIES", "1");
         claude.env(DISABLE_FILE_MENTIONS, "1");
 

@@ -15,7 +15,8 @@ use crate::goal::Conversation;
 use crate::model::lenient;
 use crate::process::within;
 
-/// Claude Code announces each turn before it calls the model, so a longer silence means it has hung.
+/// Claude Code announces each turn before it calls the model, so a longer silence means it has
+/// hung.
 const STARTUP_TIMEOUT: Duration = Duration::from_mins(2);
 
 pub struct ClaudeWorker {
@@ -49,7 +50,8 @@ impl ClaudeWorker {
         if config.auto {
             claude.args(["--permission-mode", "auto"]);
         }
-        // Claude Code reports cost only at the end of a turn, so it must enforce the limit within one.
+        // Claude Code reports cost only at the end of a turn, so it must enforce the limit within
+        // one.
         if let Some(dollars) = config.max_cost {
             claude.args(["--max-budget-usd", &dollars.to_string()]);
         }
@@ -84,7 +86,8 @@ impl Worker for ClaudeWorker {
 }
 
 impl Session {
-    /// Sends the prompt, and handles events until it is answered and no background task needs a wait.
+    /// Sends the prompt, and handles events until it is answered and no background task needs a
+    /// wait.
     async fn run_turn(
         &mut self,
         turn: &Turn<'_>,

@@ -81,7 +81,8 @@ impl Item {
         })
     }
 
-    /// Lists all files before any diff, so that a truncated permission request still names them all.
+    /// Lists all files before any diff, so that a truncated permission request still names them
+    /// all.
     fn describe_changes(&self) -> String {
         let changes = || self.changes.iter();
         let files = changes().map(|change| format!("{} {}", change.kind.r#type, change.path));

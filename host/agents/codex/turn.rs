@@ -174,7 +174,8 @@ impl TurnHandler<'_> {
         }
     }
 
-    /// Codex has no event for a write that its sandbox stopped, so `text` is searched for `phrases`.
+    /// Codex has no event for a write that its sandbox stopped, so `text` is searched for
+    /// `phrases`.
     fn detect_sandbox(&mut self, phrases: &[&str], text: &str) {
         if self.thread.may_ask_for_write_access {
             let text = text.to_lowercase();

@@ -1,4 +1,5 @@
-//! `cmd:`, a shell command that runs once a turn. The prompt is its stdin, and its stdout is its reply.
+//! `cmd:`, a shell command that runs once a turn. The prompt is its stdin, and its stdout is its
+//! reply.
 
 use std::process::Stdio;
 use std::sync::Arc;

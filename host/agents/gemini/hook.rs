@@ -15,7 +15,8 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     stop_event: "AfterAgent",
     prompt_event: "BeforeAgent",
     timeout_unit: TimeoutUnit::Milliseconds,
-    // Gemini CLI takes most exit codes, such as that of a missing program, as an order to keep working.
+    // Gemini CLI takes most exit codes, such as that of a missing program, as an order to keep
+    // working.
     command_suffix: " || exit 1",
     wake_option: None,
     slash_command: None,

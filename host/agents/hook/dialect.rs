@@ -33,7 +33,8 @@ pub struct HookDialect {
     pub project_variable: Option<&'static str>,
     /// Finds the ID of the agent's process from inside a hook.
     pub process: fn(&Environment) -> Option<i32>,
-    /// The agent does not say which conversation `/clear` ended, so it is identified by its process.
+    /// The agent does not say which conversation `/clear` ended, so it is identified by its
+    /// process.
     pub is_cleared_by_process: bool,
     pub transcript_reader: fn() -> Box<dyn TranscriptReader>,
 

@@ -87,7 +87,8 @@ impl HookInput {
         Ok(())
     }
 
-    /// This is apart from parsing, because the log can start only once the input has named a folder.
+    /// This is apart from parsing, because the log can start only once the input has named a
+    /// folder.
     pub fn log(&self) {
         let event = self.hook_event_name.as_deref();
         if self.event() == HookEvent::Other && event != Some("SessionStart") {

@@ -1,4 +1,5 @@
-//! Edits an agent's settings file in place, and preserves its comments, order, spacing and line ends.
+//! Edits an agent's settings file in place, and preserves its comments, order, spacing and line
+//! ends.
 
 use std::path::{Path, PathBuf};
 
@@ -171,7 +172,8 @@ fn count_keys(root: &CstRootNode, key: &str) -> usize {
         .count()
 }
 
-/// Removes the selected hooks, and each group that this empties. Returns whether it removed a group.
+/// Removes the selected hooks, and each group that this empties. Returns whether it removed a
+/// group.
 fn remove_from_groups(groups: &CstArray, is_selected: &impl Fn(&str) -> bool) -> bool {
     let mut removed_group = false;
     for group in groups.elements() {

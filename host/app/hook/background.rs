@@ -77,7 +77,8 @@ fn sleep_and_wake(call: &HookCall<'_>) -> Result<HookReply> {
         std::thread::sleep(POLL_INTERVAL);
     }
 
-    // Each postponed stop has left one of these hooks asleep, and only the first may wake the agent.
+    // Each postponed stop has left one of these hooks asleep, and only the first may wake the
+    // agent.
     match call.take_goal()? {
         Some(goal) if matches!(Wait::of(&goal.state), Wait::Over) => {
             record_awake(goal)?;
