@@ -104,6 +104,7 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
         when: When::Always,
         timeout: None,
         details: true,
+        reruns: loaded.manifest()?.needs_reruns(),
         pack: None,
         policy: None,
     };

@@ -29,6 +29,9 @@ pub struct CheckPlan {
     /// `None` means that there is no limit.
     pub timeout: Option<Duration>,
     pub details: bool,
+    /// The plugin may read the changed files, and have its commands run with some changes undone.
+    #[serde(default)]
+    pub reruns: bool,
     /// This is the digest of the pack that its commands find at `$GOALPOST_PACK`.
     pub pack: Option<String>,
     /// This is the source of the policy that the check belongs to.
@@ -36,10 +39,11 @@ pub struct CheckPlan {
 }
 
 impl CheckPlan {
-    /// Compares all but the digests, because the plugin may have been rebuilt or upgraded.
+    /// Compares all but what the plugin says of itself, because it may have been upgraded.
     pub fn is_defined_as(&self, other: &Self) -> bool {
         let other = Self {
             digest: self.digest.clone(),
+            reruns: self.reruns,
             ..other.clone()
         };
         *self == other

@@ -1,14 +1,16 @@
 //! Gives one check's plugin the files and the output that it is granted, and nothing else.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
 use super::facts::{self, CacheUsage};
+use super::rerun::{MAX_READ_BYTES, Rerunner};
 use super::{Baseline, Check};
 use crate::hint::hinted;
-use crate::sandbox::{Inputs, Output, ResourceLimits, Revision};
-use crate::store::Blob;
+use crate::sandbox::{Inputs, Output, Reruns, ResourceLimits, Revision};
+
 use crate::workspace::{Change, Entry, Kind, Snapshot, Workspace};
 
 pub const REVISIONS: [Revision; 2] = [Revision::Baseline, Revision::Current];
@@ -19,6 +21,9 @@ pub struct PluginInputs {
     pub baseline: Arc<Baseline>,
     pub current: Arc<Snapshot>,
     outputs: Vec<Output>,
+    pub(super) rerunner: Option<Arc<dyn Rerunner>>,
+    /// How many reruns the plugin has asked for.
+    pub(super) reruns_used: AtomicUsize,
     baseline_state: RevisionState,
     current_state: RevisionState,
 }
@@ -46,20 +51,32 @@ impl PluginInputs {
             baseline,
             current,
             outputs,
+            rerunner: None,
+            reruns_used: AtomicUsize::new(0),
             baseline_state: RevisionState::default(),
             current_state: RevisionState::default(),
         }
     }
 
+    pub fn with_rerunner(self, rerunner: Arc<dyn Rerunner>) -> Self {
+        Self {
+            rerunner: Some(rerunner),
+            ..self
+        }
+    }
+
     /// Returns the same inputs with other current files.
     pub fn with_snapshot(&self, current: Arc<Snapshot>) -> Self {
-        Self::new(
-            Arc::clone(&self.check),
-            Arc::clone(&self.workspace),
-            Arc::clone(&self.baseline),
-            current,
-            self.outputs.clone(),
-        )
+        Self {
+            rerunner: self.rerunner.clone(),
+            ..Self::new(
+                Arc::clone(&self.check),
+                Arc::clone(&self.workspace),
+                Arc::clone(&self.baseline),
+                current,
+                self.outputs.clone(),
+            )
+        }
     }
 
     fn state(&self, at: Revision) -> &RevisionState {
@@ -124,7 +141,7 @@ impl PluginInputs {
         };
         for at in REVISIONS {
             let outputs = self.outputs(at).unwrap_or_default();
-            for blob in outputs.iter().flat_map(blobs_of) {
+            for blob in outputs.iter().flat_map(Output::blobs) {
                 add(blob.size());
             }
         }
@@ -141,6 +158,11 @@ impl PluginInputs {
             {
                 add(old.size);
             }
+            if self.check.plan.reruns {
+                for entry in change.before.into_iter().chain(change.after()) {
+                    add(entry.size.min(MAX_READ_BYTES));
+                }
+            }
         }
         ResourceLimits::for_input(count, bytes)
     }
@@ -154,11 +176,6 @@ impl PluginInputs {
             Revision::Current => self.workspace.read(entry),
         }
     }
-}
-
-fn blobs_of(output: &Output) -> impl Iterator<Item = &Blob> {
-    let reports = output.reports.iter().map(|(_, blob)| blob);
-    [&output.stdout, &output.stderr].into_iter().chain(reports)
 }
 
 /// An unreadable file or folder is an error, because any listing or comparison of it could be
@@ -208,4 +225,24 @@ impl Inputs for PluginInputs {
             Revision::Current => Some(&self.outputs),
         }
     }
+
+    fn globs(&self) -> &[String] {
+        &self.check.plan.files
+    }
+
+    fn reruns(&self) -> Result<&dyn Reruns> {
+        if !self.check.plan.reruns {
+            return Err(hinted(
+                "the plugin asked for a rerun, and has not declared that it needs one",
+                "list \"reruns\" under `needs` in its manifest, and give the check a `run` command",
+            ));
+        }
+        Ok(self)
+    }
+
+    fn allowed_tests(&self) -> &[String] {
+        &[]
+    }
+
+    fn offer_approval(&self, _subjects: Vec<String>, _paths: Vec<String>) {}
 }

@@ -9,6 +9,7 @@ mod facts;
 mod inputs;
 mod measure;
 mod new_baseline;
+mod rerun;
 mod result;
 mod round;
 mod trial;

@@ -51,6 +51,7 @@ pub(super) fn resolve_check(
         return Err(at("run")(hinted(message, "add `run = \"...\"`")));
     }
 
+    let reruns = manifest.needs_reruns() && !run.is_empty();
     let files = config.files.clone().unwrap_or(manifest.files);
     Globs::new(&files).map_err(at("files"))?;
     let mut reports = config.reports.clone().unwrap_or_default();
@@ -71,6 +72,7 @@ pub(super) fn resolve_check(
         when: config.when,
         timeout: (!timeout.is_zero()).then_some(timeout),
         details: config.details.unwrap_or(true),
+        reruns,
         pack: None,
         policy: None,
     })

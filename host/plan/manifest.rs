@@ -29,6 +29,10 @@ impl Manifest {
         }
     }
 
+    pub fn needs_reruns(&self) -> bool {
+        self.needs.iter().any(|need| need == "reruns")
+    }
+
     pub fn needs_command(&self) -> bool {
         self.needs.iter().any(|need| need == "run")
     }

@@ -8,7 +8,7 @@ use super::wasmtime_errors::unresolved_import;
 use crate::hint::hinted;
 
 /// The version of the contract, which `wit/check.wit` also states.
-const CONTRACT: &str = "0.1.0";
+const CONTRACT: &str = "0.1.1";
 /// Every plugin has an export of this name, which ends with the version of its contract.
 const CHECKER_EXPORT: &str = "goalpost:check/checker@";
 const REBUILD_HINT: &str =
@@ -85,7 +85,7 @@ pub fn explain_link_error(contract: &str, error: &wasmtime::Error) -> anyhow::Er
             "drop that import, or compose it in with `wac plug`; a plugin gets only \
              goalpost:check and an inert WASI 0.2",
         ),
-        _ if contract != CONTRACT => version_mismatch(contract),
+        _ if version_numbers(contract) > version_numbers(CONTRACT) => version_mismatch(contract),
         _ => hinted(
             format!("it does not keep to the contract: {error:#}"),
             REBUILD_HINT,

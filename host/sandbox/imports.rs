@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, anyhow};
 
+use super::Reruns;
 use super::Revision;
 use super::bindings::goalpost::check::{commands, workspace};
 use super::instance::HostState;
@@ -20,6 +21,12 @@ pub trait Inputs: Send + Sync {
     /// Returns each path with its fact, and whether this call had to compute them.
     fn facts(&self, at: Revision) -> Result<(Vec<(String, String)>, bool)>;
     fn outputs(&self, at: Revision) -> Option<&[Output]>;
+    fn globs(&self) -> &[String];
+    /// It is an error if the plugin has not declared that it needs reruns.
+    fn reruns(&self) -> Result<&dyn Reruns>;
+    fn allowed_tests(&self) -> &[String];
+    /// Notes that the user may approve the failure which the plugin is about to report.
+    fn offer_approval(&self, subjects: Vec<String>, paths: Vec<String>);
 }
 
 /// The exit code, the streams and the report files of one command. `B` holds their content.
@@ -30,6 +37,17 @@ pub struct Output<B = Blob> {
     pub stdout: B,
     pub stderr: B,
     pub reports: Vec<(String, B)>,
+}
+
+impl Output {
+    pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        let reports = self.reports.iter().map(|(_, blob)| blob);
+        [&self.stdout, &self.stderr].into_iter().chain(reports)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.blobs().map(Blob::size).sum()
+    }
 }
 
 impl<B> Output<B> {
@@ -55,7 +73,7 @@ impl<B> Output<B> {
 impl HostState {
     /// Runs the body of an import. If that fails, its error is saved and the plugin traps, so the
     /// plugin cannot catch the error and report a pass anyway.
-    fn run_import<T>(
+    pub(super) fn run_import<T>(
         &mut self,
         body: impl FnOnce(&dyn Inputs, &mut Self) -> Result<T>,
     ) -> wasmtime::Result<T> {
@@ -86,7 +104,7 @@ impl HostState {
         })
     }
 
-    fn register_output(&mut self, output: &Output) -> Result<commands::Output> {
+    pub(super) fn register_output(&mut self, output: &Output) -> Result<commands::Output> {
         let output = output.try_map(|blob| self.register_blob(blob))?;
         let reports = output
             .reports
@@ -100,6 +118,19 @@ impl HostState {
             stderr: output.stderr,
             reports,
         })
+    }
+}
+
+impl From<Change<'_>> for workspace::Change {
+    fn from(change: Change<'_>) -> Self {
+        Self {
+            path: change.entry.path.to_string(),
+            kind: match change.kind {
+                ChangeKind::Added => workspace::ChangeKind::Added,
+                ChangeKind::Modified => workspace::ChangeKind::Modified,
+                ChangeKind::Removed => workspace::ChangeKind::Removed,
+            },
+        }
     }
 }
 
@@ -117,15 +148,11 @@ impl workspace::Host for HostState {
     }
 
     fn changes(&mut self) -> wasmtime::Result<Vec<workspace::Change>> {
-        let change = |change: Change<'_>| workspace::Change {
-            path: change.entry.path.to_string(),
-            kind: match change.kind {
-                ChangeKind::Added => workspace::ChangeKind::Added,
-                ChangeKind::Modified => workspace::ChangeKind::Modified,
-                ChangeKind::Removed => workspace::ChangeKind::Removed,
-            },
-        };
-        self.run_import(|inputs, _| Ok(inputs.changes()?.into_iter().map(change).collect()))
+        self.run_import(|inputs, _| Ok(inputs.changes()?.into_iter().map(Into::into).collect()))
+    }
+
+    fn globs(&mut self) -> wasmtime::Result<Vec<String>> {
+        self.run_import(|inputs, _| Ok(inputs.globs().to_vec()))
     }
 
     fn facts(&mut self, at: Revision) -> wasmtime::Result<Vec<workspace::Fact>> {

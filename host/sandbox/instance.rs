@@ -28,6 +28,14 @@ pub struct HostState {
     memory: MemoryLimiter,
 }
 
+impl HostState {
+    /// Adds to the limits of the call that is under way, because it has been given more input.
+    pub fn add_allowance(&mut self, more: ResourceLimits) {
+        self.deadline.postpone(more.cpu_time);
+        self.memory.add_to_limit(more.memory_bytes);
+    }
+}
+
 /// A running plugin. When it is dropped, what it printed is passed to [`crate::notice`].
 pub struct PluginInstance {
     pub store: Store<HostState>,

@@ -72,6 +72,11 @@ impl Deadline {
         thread_cpu_time() >= self.cpu_time || Instant::now() >= self.wall_clock
     }
 
+    pub fn postpone(&mut self, cpu_time: Duration) {
+        self.cpu_time += cpu_time;
+        self.wall_clock += WALL_CLOCK_FACTOR * cpu_time;
+    }
+
     /// Postpones the deadline by the time that has passed since `stopwatch` was started.
     pub fn extend_by(&mut self, stopwatch: &Stopwatch) {
         self.cpu_time += thread_cpu_time().saturating_sub(stopwatch.cpu_time);
@@ -120,6 +125,10 @@ pub struct MemoryLimiter {
 }
 
 impl MemoryLimiter {
+    pub fn add_to_limit(&mut self, bytes: u64) {
+        self.limit = (self.limit + bytes).min(MAX_MEMORY_BYTES);
+    }
+
     /// Raises the limit to `bytes`, unless it is already higher.
     pub fn raise_limit(&mut self, bytes: u64) {
         self.limit = self.limit.max(bytes);

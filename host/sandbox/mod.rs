@@ -1,11 +1,13 @@
 //! Runs plugins as WebAssembly components. This is the only code that knows Wasmtime.
 
+mod approval;
 mod compatibility;
 mod compile;
 mod imports;
 mod instance;
 mod limits;
 mod plugin;
+mod reruns;
 mod wasi;
 mod wasmtime_errors;
 
@@ -20,6 +22,7 @@ pub use imports::{Inputs, Output};
 use instance::HostState;
 pub use limits::{ResourceLimits, THREAD_STACK_BYTES};
 pub use plugin::{Plugin, Scanner};
+pub use reruns::{Reruns, Undo};
 
 use crate::store::Cache;
 

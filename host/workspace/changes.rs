@@ -19,7 +19,7 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// Compares the entries that two snapshots have for one path. A file is unchanged if its
     /// content and its kind are.
-    pub(super) fn between(before: Option<&'a Entry>, after: Option<&'a Entry>) -> Option<Self> {
+    pub fn between(before: Option<&'a Entry>, after: Option<&'a Entry>) -> Option<Self> {
         let (kind, entry) = match (before, after) {
             (None, None) => return None,
             (Some(old), Some(new)) if old.id == new.id && old.kind == new.kind => return None,
@@ -35,7 +35,7 @@ impl<'a> Change<'a> {
     }
 
     /// Returns the newer entry, or `None` if the file was removed.
-    pub(super) fn after(&self) -> Option<&'a Entry> {
+    pub fn after(&self) -> Option<&'a Entry> {
         (self.kind != ChangeKind::Removed).then_some(self.entry)
     }
 }

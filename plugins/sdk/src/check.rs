@@ -18,6 +18,8 @@ pub trait Check {
     const RUN: Option<&str> = None;
     /// Whether it is a config error for a check to have no `run` command.
     const NEEDS_RUN: bool = false;
+    /// Whether the check uses [`Inputs::reruns`]. The user is told so when asked for trust.
+    const NEEDS_RERUNS: bool = false;
 
     /// Rejects option values that their types allow. Start the message with the offending key in
     /// backticks, because the host uses it to find the line in the config.
@@ -71,8 +73,13 @@ pub fn manifest<C: Check>(package: &str, version: &str, description: &str) -> St
     if let Some(run) = C::RUN {
         manifest["run"] = run.into();
     }
-    if C::NEEDS_RUN {
-        manifest["needs"] = json!(["run"]);
+    let needs = [
+        C::NEEDS_RUN.then_some("run"),
+        C::NEEDS_RERUNS.then_some("reruns"),
+    ];
+    let needs: Vec<&str> = needs.into_iter().flatten().collect();
+    if !needs.is_empty() {
+        manifest["needs"] = needs.into();
     }
     manifest.to_string()
 }

@@ -9,7 +9,7 @@ use std::{
 
 use checker_world::{
     exports::goalpost::check::checker,
-    goalpost::check::{commands, workspace},
+    goalpost::check::{approval, commands, reruns, workspace},
 };
 use scanner_world::exports::goalpost::check::scanner;
 
@@ -33,7 +33,7 @@ pub mod checker_world {
 pub mod scanner_world {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package goalpost:sdk; world scanning { export goalpost:check/scanner@0.1.0; }",
+        inline: "package goalpost:sdk; world scanning { export goalpost:check/scanner@0.1.1; }",
         world: "goalpost:sdk/scanning",
         generate_all,
         pub_export_macro: true,
@@ -130,11 +130,63 @@ impl Inputs for HostInputs {
         Some(outputs.into_iter().map(Output::from).collect())
     }
 
+    fn globs(&self) -> Vec<String> {
+        workspace::globs()
+    }
+
+    fn reruns(&self) -> &dyn crate::Reruns {
+        &HostReruns
+    }
+
+    fn allowed_tests(&self) -> Vec<String> {
+        approval::allowed_tests()
+    }
+
+    fn offer_approval(&self, subjects: &[String], paths: &[String]) {
+        approval::offer(subjects, paths);
+    }
+
     fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>> {
         let facts = workspace::facts(at.into()).into_iter();
         Ok(facts
             .map(|workspace::Fact { path, value }| Fact { path, value })
             .collect())
+    }
+}
+
+struct HostReruns;
+
+impl crate::Reruns for HostReruns {
+    fn changes(&self) -> Vec<Change> {
+        reruns::changes().into_iter().map(Change::from).collect()
+    }
+
+    fn read(&self, at: Revision, path: &str) -> Option<Vec<u8>> {
+        reruns::read(at.into(), path)
+    }
+
+    fn hunks(&self, path: &str) -> Vec<crate::Hunk> {
+        let range = |reruns::Lines { start, count }| start as usize..(start + count) as usize;
+        let hunk = |hunk: reruns::Hunk| crate::Hunk {
+            baseline: range(hunk.baseline),
+            current: range(hunk.current),
+        };
+        reruns::hunks(path).into_iter().map(hunk).collect()
+    }
+
+    fn run(&self, undone: &[crate::Undo]) -> Result<Vec<Output>> {
+        // A position that does not fit names no hunk, which the host refuses.
+        let position = |position: &usize| u32::try_from(*position).unwrap_or(u32::MAX);
+        let undo = |undo: &crate::Undo| reruns::Undo {
+            path: undo.path.clone(),
+            hunks: undo
+                .hunks
+                .as_ref()
+                .map(|hunks| hunks.iter().map(position).collect()),
+        };
+        let undone: Vec<_> = undone.iter().map(undo).collect();
+        let outputs = reruns::run(&undone).map_err(crate::Error::msg)?;
+        Ok(outputs.into_iter().map(Output::from).collect())
     }
 }
 

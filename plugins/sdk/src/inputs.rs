@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::{Context, Output, Result, text};
+use crate::{Context, Output, Reruns, Result, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Revision {
@@ -54,6 +54,23 @@ pub trait Inputs {
 
     /// Returns the facts as JSON strings. [`Scan::facts`](crate::Scan::facts) parses them.
     fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>>;
+
+    /// Returns the check's `files` globs.
+    fn globs(&self) -> Vec<String>;
+
+    /// Using the result ends the check as an error unless it sets
+    /// [`Check::NEEDS_RERUNS`](crate::Check::NEEDS_RERUNS).
+    fn reruns(&self) -> &dyn Reruns;
+
+    /// Returns the globs of `--allow-tests`. Tests of these names or paths may change or go.
+    fn allowed_tests(&self) -> Vec<String>;
+
+    /// Says that the user may approve the failure that this check is about to report. Call it only
+    /// if every reason for the failure is a change that could be the very task.
+    ///
+    /// `subjects` name those reasons in a way that stays the same from run to run, and `paths` are
+    /// the changed files to show. An approval lasts while both, and the files' content, stay.
+    fn offer_approval(&self, subjects: &[String], paths: &[String]);
 }
 
 impl dyn Inputs + '_ {

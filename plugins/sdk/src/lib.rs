@@ -40,6 +40,7 @@ mod options;
 mod output;
 mod pattern;
 mod report;
+mod reruns;
 pub mod testing;
 pub mod text;
 pub mod xml;
@@ -55,6 +56,7 @@ pub use options::NoOptions;
 pub use output::{Blob, Output, ReportFile};
 pub use pattern::{PathGlobs, Pattern};
 pub use report::{Finding, Report, Status};
+pub use reruns::{Hunk, Reruns, Undo};
 
 /// Makes a [`Check`] this crate's plugin. `export!(MyCheck, scan)` also exports its [`Scan`].
 ///

@@ -1,10 +1,11 @@
 //! Runs a check natively, on inputs held in memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::{
-    Blob, Change, ChangeKind, Check, Context, Fact, File, Inputs, Output, Report, ReportFile,
-    Result, Revision, Scan, check::scan_encoded, options,
+    Blob, Change, ChangeKind, Check, Context, Fact, File, Hunk, Inputs, Output, Report, ReportFile,
+    Reruns, Result, Revision, Scan, Undo, check::scan_encoded, options,
 };
 
 type Scanner = Box<dyn Fn(&str, &[u8]) -> Result<Option<String>>>;
@@ -15,6 +16,12 @@ pub struct Memory {
     baseline: Snapshot,
     current: Snapshot,
     scanner: Option<Scanner>,
+    globs: Vec<String>,
+    allowed_tests: Vec<String>,
+    /// The outputs that are still to be given to reruns.
+    rerun_outputs: RefCell<VecDeque<Output>>,
+    undone: RefCell<Vec<Vec<Undo>>>,
+    offered: RefCell<Option<Vec<String>>>,
 }
 
 #[derive(Default)]
@@ -66,6 +73,34 @@ impl Memory {
     pub fn baseline_output(mut self, output: Output) -> Self {
         self.baseline.add_output(output);
         self
+    }
+
+    /// Adds the output of the next rerun. A rerun for which none is left fails.
+    pub fn rerun_output(self, output: Output) -> Self {
+        self.rerun_outputs.borrow_mut().push_back(output);
+        self
+    }
+
+    /// Adds a glob to the check's `files`. Every file stays granted.
+    pub fn glob(mut self, glob: &str) -> Self {
+        self.globs.push(glob.to_owned());
+        self
+    }
+
+    /// Adds a glob of `--allow-tests`.
+    pub fn allow_tests(mut self, glob: &str) -> Self {
+        self.allowed_tests.push(glob.to_owned());
+        self
+    }
+
+    /// Returns what each rerun so far has undone.
+    pub fn undone(&self) -> Vec<Vec<Undo>> {
+        self.undone.borrow().clone()
+    }
+
+    /// Returns the subjects that the check has offered for approval, if it has offered any.
+    pub fn offered(&self) -> Option<Vec<String>> {
+        self.offered.borrow().clone()
     }
 
     /// Validates `options`, which are JSON, and runs the check.
@@ -120,6 +155,22 @@ impl Inputs for Memory {
         self.snapshot(at).outputs.clone()
     }
 
+    fn globs(&self) -> Vec<String> {
+        self.globs.clone()
+    }
+
+    fn reruns(&self) -> &dyn Reruns {
+        self
+    }
+
+    fn allowed_tests(&self) -> Vec<String> {
+        self.allowed_tests.clone()
+    }
+
+    fn offer_approval(&self, subjects: &[String], _paths: &[String]) {
+        self.offered.replace(Some(subjects.to_vec()));
+    }
+
     fn encoded_facts(&self, at: Revision) -> Result<Vec<Fact<String>>> {
         let scan = self
             .scanner
@@ -135,6 +186,51 @@ impl Inputs for Memory {
             }
         }
         Ok(facts)
+    }
+}
+
+impl Reruns for Memory {
+    fn changes(&self) -> Vec<Change> {
+        Inputs::changes(self)
+    }
+
+    fn read(&self, at: Revision, path: &str) -> Option<Vec<u8>> {
+        Inputs::read(self, at, path)
+    }
+
+    /// The host's diff may cut a change at other lines than this does.
+    fn hunks(&self, path: &str) -> Vec<Hunk> {
+        let (Some(before), Some(now)) = (
+            self.baseline.contents.get(path),
+            self.current.contents.get(path),
+        ) else {
+            return Vec::new();
+        };
+        let lines = |bytes: &'_ [u8]| -> Vec<Vec<u8>> {
+            bytes
+                .split_inclusive(|byte| *byte == b'\n')
+                .map(Vec::from)
+                .collect()
+        };
+        let operations =
+            similar::capture_diff_slices(similar::Algorithm::Patience, &lines(before), &lines(now));
+        let changed = operations
+            .into_iter()
+            .filter(|operation| operation.tag() != similar::DiffTag::Equal);
+        changed
+            .map(|operation| Hunk {
+                baseline: operation.old_range(),
+                current: operation.new_range(),
+            })
+            .collect()
+    }
+
+    fn run(&self, undone: &[Undo]) -> Result<Vec<Output>> {
+        self.undone.borrow_mut().push(undone.to_vec());
+        let output = self.rerun_outputs.borrow_mut().pop_front();
+        Ok(vec![
+            output.context("the test has no output for this rerun")?,
+        ])
     }
 }
 
