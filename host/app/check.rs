@@ -227,7 +227,11 @@ impl LoadedChecks {
                 None => (Origin::WorkingTree, ComparedWith::WorkingTree),
             },
         };
-        Ok((self.checks.temporary_baseline(origin).await?, compared_with))
+        let mut baseline = self.checks.temporary_baseline(origin).await?;
+        if self.since.is_some() {
+            baseline = self.checks.add_outputs_by_rerun(baseline).await?;
+        }
+        Ok((baseline, compared_with))
     }
 
     async fn measure(self, request: &CheckRequest) -> Result<CheckReport> {

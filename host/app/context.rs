@@ -84,6 +84,7 @@ impl Context {
             reaper: Arc::clone(&self.reaper),
             model_keys: model_keys(&self.user, &self.location.environment),
             confinement: None,
+            environment: Vec::new(),
         }
     }
 

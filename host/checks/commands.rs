@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
 
-use super::{Check, CheckPlan, Checks};
+use super::{Check, CheckPlan};
 use crate::goal::format_duration;
 use crate::hint::{explain, hinted};
 use crate::process::{BackgroundProcesses, Captured, Launcher, within};
@@ -46,8 +46,8 @@ impl CommandOutputs {
 
     /// Runs `command` and records its outcome. Commands must run one at a time, because two test
     /// runs in one workspace disturb each other, and a report must be traced to its command.
-    pub async fn run(&mut self, checks: &Checks, command: &SharedCommand<'_>) {
-        let outputs = command.run(checks).await;
+    pub async fn run(&mut self, launcher: &Launcher, command: &SharedCommand<'_>) {
+        let outputs = command.run(launcher).await;
         for (index, user) in command.users.iter().enumerate() {
             let outcome = match &outputs {
                 Ok(outputs) => Ok(outputs[index].clone()),
@@ -88,10 +88,10 @@ pub fn distinct(checks: &[Arc<Check>]) -> Vec<SharedCommand<'_>> {
 }
 
 /// Runs the commands of `selected`, and takes no snapshots between them.
-pub async fn run_all(checks: &Checks, selected: &[Arc<Check>]) -> CommandOutputs {
+pub async fn run_all(launcher: &Launcher, selected: &[Arc<Check>]) -> CommandOutputs {
     let mut outputs = CommandOutputs::default();
     for command in distinct(selected) {
-        outputs.run(checks, &command).await;
+        outputs.run(launcher, &command).await;
     }
     outputs
 }
@@ -118,16 +118,16 @@ impl SharedCommand<'_> {
     }
 
     /// Returns one output for each check, with the reports that the check asks for.
-    async fn run(&self, checks: &Checks) -> Result<Vec<Output>> {
+    async fn run(&self, launcher: &Launcher) -> Result<Vec<Output>> {
         let out_folder = tempfile::Builder::new()
             .prefix("goalpost-out-")
             .tempdir()
             .context("cannot create $GOALPOST_OUT")?;
         let reports_of =
-            |user: &CommandUser<'_>| find_reports(&checks.workspace.root, &user.check.reports);
+            |user: &CommandUser<'_>| find_reports(&launcher.folder, &user.check.reports);
         let reports_before: Vec<ReportFiles> = self.users.iter().map(reports_of).collect();
 
-        let captured = self.execute(&checks.launcher, out_folder.path()).await?;
+        let captured = self.execute(launcher, out_folder.path()).await?;
 
         let mut blobs = BlobFile::temporary()?;
         let everything = Globs::new(&["**".to_owned()])?;

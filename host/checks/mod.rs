@@ -7,6 +7,7 @@ mod commands;
 mod describe;
 mod facts;
 mod inputs;
+mod live_rerun;
 mod measure;
 mod new_baseline;
 mod rerun;

@@ -1,11 +1,13 @@
 //! Takes the baseline of a new goal, or of a single `check`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::baseline::notice_env_files;
 use super::commands::{self, CommandOutputs};
+use super::inputs::PluginInputs;
 use super::{Baseline, Checks, Round};
 use crate::goal::Observation;
 use crate::process::blocking;
@@ -14,7 +16,8 @@ use crate::workspace::BaselineFiles;
 
 /// Says where a baseline's files come from.
 pub enum Origin {
-    /// The commit is from `Workspace::merge_base`. Commands then have no output at the baseline.
+    /// The commit is from `Workspace::merge_base`. Commands then have no output at the baseline,
+    /// until [`Checks::add_outputs_by_rerun`] gives them some.
     Commit(String),
     WorkingTree,
 }
@@ -24,6 +27,35 @@ impl Checks {
     pub async fn temporary_baseline(&self, origin: Origin) -> Result<Arc<Baseline>> {
         let files = self.baseline_files(origin, None).await?;
         Ok(Arc::new(Baseline::without_outputs(files)))
+    }
+
+    /// Gives a baseline from a commit the output of those checks whose plugins take reruns, by running their commands with every change undone.
+    pub async fn add_outputs_by_rerun(&self, baseline: Arc<Baseline>) -> Result<Arc<Baseline>> {
+        let mut outputs = BTreeMap::new();
+        for check in self.all.iter().filter(|check| check.plan.reruns) {
+            let inputs = PluginInputs::new(
+                Arc::clone(check),
+                Arc::clone(&self.workspace),
+                Arc::clone(&baseline),
+                self.snapshot(&baseline).await?,
+                Vec::new(),
+            );
+            let undo_everything =
+                |rerunner| blocking(move || inputs.with_rerunner(rerunner).undo_everything());
+            match self.with_reruns(undo_everything).await? {
+                Ok(before) => {
+                    outputs.insert(check.plan.name.clone(), before);
+                }
+                Err(cause) => {
+                    tracing::debug!(check = %check.plan.name, cause, "no baseline output");
+                }
+            }
+        }
+        let baseline = Arc::into_inner(baseline).context("the baseline is already in use")?;
+        Ok(Arc::new(Baseline {
+            outputs,
+            ..baseline
+        }))
     }
 
     /// Takes a new goal's baseline, stores it in `goal`, and runs every check once.
@@ -36,6 +68,7 @@ impl Checks {
             Origin::Commit(_) => {
                 let files = self.baseline_files(origin, Some(goal.clone())).await?;
                 let baseline = Arc::new(Baseline::without_outputs(files));
+                let baseline = self.add_outputs_by_rerun(baseline).await?;
                 let round = self.round(&baseline, &self.names()).await?;
                 (baseline, round)
             }
@@ -54,7 +87,7 @@ impl Checks {
             .filter(|check| baseline.outputs(&check.plan).is_none())
             .cloned()
             .collect();
-        let outputs = commands::run_all(self, &new_checks).await;
+        let outputs = commands::run_all(&self.launcher, &new_checks).await;
         baseline.outputs.extend(outputs.completed(&new_checks));
     }
 
@@ -69,7 +102,7 @@ impl Checks {
             let temporary = self.temporary_baseline(Origin::WorkingTree).await?;
             for command in &commands {
                 snapshots.push(self.snapshot(&temporary).await?);
-                outputs.run(self, command).await;
+                outputs.run(&self.launcher, command).await;
             }
         }
         let files = self

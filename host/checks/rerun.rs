@@ -20,6 +20,14 @@ pub trait Rerunner: Send + Sync {
 }
 
 impl PluginInputs {
+    pub(super) fn undo_everything(&self) -> Result<Result<Vec<Output>, String>> {
+        let whole_file = |change: Change<'_>| Undo {
+            path: change.entry.path.to_string(),
+            hunks: None,
+        };
+        self.run(Reruns::changes(self).into_iter().map(whole_file).collect())
+    }
+
     pub(super) fn undoable_change(&self, path: &str) -> Result<Change<'_>> {
         let change = Change::between(
             self.snapshot(Revision::Baseline).get(path),

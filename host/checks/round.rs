@@ -10,6 +10,7 @@ use futures::{StreamExt, stream};
 use super::commands::{self, CommandOutputs};
 use super::inputs::PluginInputs;
 use super::measure::measure;
+use super::rerun::Rerunner;
 use super::{Baseline, Check, Checks, result};
 use crate::goal::{self, CheckResult, Observation};
 use crate::process::blocking;
@@ -59,7 +60,7 @@ impl Checks {
                 if Stage::of(command.first_check()) != stage {
                     continue;
                 }
-                outputs.run(self, command).await;
+                outputs.run(&self.launcher, command).await;
                 let files = self.snapshot(baseline).await?;
                 round.observations.push(Observation::Command {
                     checks: command.check_names(),
@@ -82,8 +83,11 @@ impl Checks {
     ) -> Result<()> {
         let mut attempts = 0;
         let results = loop {
+            let files = round.files();
             let results = self
-                .measure_in_parallel(selected, baseline, outputs, round.files())
+                .with_reruns(|rerunner| {
+                    self.measure_in_parallel(selected, baseline, outputs, files, rerunner)
+                })
                 .await;
             attempts += 1;
             if attempts == MAX_PLUGIN_ATTEMPTS || !results.iter().any(saw_file_change) {
@@ -107,6 +111,7 @@ impl Checks {
         baseline: &Arc<Baseline>,
         outputs: &CommandOutputs,
         files: &Arc<Snapshot>,
+        rerunner: Arc<dyn Rerunner>,
     ) -> Vec<Result<CheckResult>> {
         let start = |(index, check): (usize, &Arc<Check>)| {
             let inputs = outputs.of(&check.plan).map(|outputs| {
@@ -117,6 +122,7 @@ impl Checks {
                     Arc::clone(files),
                     outputs,
                 )
+                .with_rerunner(Arc::clone(&rerunner))
             });
             blocking(move || (index, inputs.and_then(measure)))
         };

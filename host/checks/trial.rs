@@ -128,7 +128,7 @@ impl Checks {
     /// Runs the commands of the first check, and returns all that its plugin would be given.
     pub async fn inputs_of_first(&self, baseline: Arc<Baseline>) -> Result<impl Inputs + use<>> {
         let check = Arc::clone(&self.all[0]);
-        let all_outputs = commands::run_all(self, &self.all[..1]).await;
+        let all_outputs = commands::run_all(&self.launcher, &self.all[..1]).await;
         let outputs = all_outputs.of(&check.plan)?;
         let current = self.snapshot(&baseline).await?;
         Ok(PluginInputs::new(

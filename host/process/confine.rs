@@ -2,6 +2,7 @@
 //! Seatbelt on macOS. The command can still read files and use the network.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::process::Command;
@@ -24,7 +25,7 @@ const ALWAYS_WRITABLE: [&str; 9] = [
 pub struct Confinement {
     writable: Vec<PathBuf>,
     /// This replaces the user's cache folder, because tools such as Go need one that is writable.
-    cache: tempfile::TempDir,
+    cache: Arc<tempfile::TempDir>,
 }
 
 pub fn ensure_confinable() -> Result<()> {
@@ -36,17 +37,31 @@ pub fn ensure_confinable() -> Result<()> {
     })
 }
 
+fn writable_with(folder: &Path) -> Vec<PathBuf> {
+    [folder.to_owned(), std::env::temp_dir()]
+        .into_iter()
+        .chain(ALWAYS_WRITABLE.map(PathBuf::from))
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
+}
+
 impl Confinement {
     pub(super) fn new(workspace: &Path) -> Result<Self> {
-        let writable = [workspace.to_owned(), std::env::temp_dir()]
-            .into_iter()
-            .chain(ALWAYS_WRITABLE.map(PathBuf::from))
-            .filter_map(|path| path.canonicalize().ok())
-            .collect();
         let cache = tempfile::Builder::new()
             .prefix("goalpost-cache-")
             .tempdir()?;
-        Ok(Self { writable, cache })
+        Ok(Self {
+            writable: writable_with(workspace),
+            cache: Arc::new(cache),
+        })
+    }
+
+    /// Returns a confinement to another folder, which shares this one's cache.
+    pub(super) fn moved_to(&self, folder: &Path) -> Self {
+        Self {
+            writable: writable_with(folder),
+            cache: Arc::clone(&self.cache),
+        }
     }
 
     pub(super) fn command(&self, launcher: &Launcher, program: &Path) -> Result<Command> {

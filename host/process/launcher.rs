@@ -1,7 +1,7 @@
 //! Builds and starts the commands of one workspace: workers, evaluators and checks.
 
-use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -28,6 +28,8 @@ pub struct Launcher {
     /// These are the names of the environment variables that hold API keys for models.
     pub model_keys: Vec<String>,
     pub confinement: Option<Arc<Confinement>>,
+    /// Every command gets these variables, on top of the ones that goalpost was given.
+    pub environment: Vec<(&'static str, OsString)>,
 }
 
 impl Launcher {
@@ -41,11 +43,32 @@ impl Launcher {
         })
     }
 
+    /// Returns a launcher for another `folder`. If this one is confined, so is the new one, with
+    /// `writable` in place of the workspace.
+    pub fn moved_to(
+        &self,
+        folder: &Path,
+        writable: &Path,
+        environment: Vec<(&'static str, OsString)>,
+    ) -> Self {
+        let confinement = self
+            .confinement
+            .as_ref()
+            .map(|confinement| confinement.moved_to(writable));
+        Self {
+            folder: folder.to_owned(),
+            confinement: confinement.map(Arc::new),
+            environment,
+            ..self.clone()
+        }
+    }
+
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
+            .envs(self.environment.iter().cloned())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());

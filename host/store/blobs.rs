@@ -122,6 +122,20 @@ pub struct Blob {
     span: Span,
 }
 
+struct BlobReader<'a> {
+    blob: &'a Blob,
+    offset: u64,
+}
+
+impl io::Read for BlobReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.blob.read(self.offset, buffer.len())?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.offset += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+}
+
 impl Blob {
     pub fn size(&self) -> u64 {
         self.span.size
@@ -129,6 +143,14 @@ impl Blob {
 
     pub fn span(&self) -> Span {
         self.span
+    }
+
+    /// Returns a reader of the whole blob.
+    pub fn reader(&self) -> impl io::Read {
+        BlobReader {
+            blob: self,
+            offset: 0,
+        }
     }
 
     /// Reads `length` bytes from `offset`, or fewer if the blob ends before that.

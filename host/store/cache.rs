@@ -86,7 +86,8 @@ impl Cache {
         Some(path)
     }
 
-    fn path(&self, kind: &str, key: &[&[u8]]) -> PathBuf {
+    /// Returns where an entry is kept. A caller that needs a folder may make one there.
+    pub fn path(&self, kind: &str, key: &[&[u8]]) -> PathBuf {
         let mut hasher = blake3::Hasher::new();
         for part in key {
             // The length keeps `["ab", "c"]` distinct from `["a", "bc"]`.

@@ -17,6 +17,7 @@ mod own_files;
 mod paths;
 mod reports;
 mod root;
+mod scratch;
 mod snapshot;
 mod stamp;
 mod walk;
@@ -38,6 +39,7 @@ pub use hunks::{Hunk, hunks_between, undo_hunks};
 pub use paths::is_secret;
 pub use reports::{ReportFiles, find_reports};
 pub use root::find_root;
+pub use scratch::{Replacement, ScratchCopy};
 pub use snapshot::Snapshot;
 pub use stamp::Stamp;
 

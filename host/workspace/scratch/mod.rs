@@ -1,0 +1,262 @@
+//! Makes a throwaway copy of the workspace, with some changes undone, for commands to run in.
+//!
+//! Files are copied and never hard-linked, because a test may write to one.
+
+mod ignored;
+mod site;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use self::site::Site;
+use super::paths::as_path;
+use super::{Change, ChangedWhileReading, Entry, Kind, Snapshot, Workspace, is_repository};
+use crate::process::GitCommand;
+
+/// Says what the copy has at one path, in place of what the workspace has.
+pub enum Replacement<'a> {
+    Remove(&'a Entry),
+    /// The entry gives the path and the kind. A link's content is its target.
+    Write(&'a Entry, Vec<u8>),
+}
+
+/// The copy is removed when this is dropped.
+pub struct ScratchCopy {
+    site: Site,
+    workspace_root: PathBuf,
+    /// The copy's counterpart of the workspace's root.
+    pub root: PathBuf,
+}
+
+/// Lists what a copy is made of. Paths are relative to its root.
+#[derive(Default)]
+struct Contents<'a> {
+    files: Vec<(&'a Entry, Option<&'a [u8]>)>,
+    ignored_files: Vec<PathBuf>,
+    /// Each link has its path, and then its target.
+    links: Vec<(PathBuf, PathBuf)>,
+}
+
+impl ScratchCopy {
+    pub fn new(
+        workspace: &Workspace,
+        files: &Snapshot,
+        replacements: &[Replacement<'_>],
+    ) -> Result<Self> {
+        let timer = Instant::now();
+        let site = Site::claim(workspace)?;
+        let copy = Self {
+            root: site.mirror(&workspace.root)?,
+            workspace_root: workspace.root.clone(),
+            site,
+        };
+        copy.borrow_repository();
+        let mut contents = copy.list(files, replacements)?;
+        ignored::add(&mut contents, &workspace.root, files, &copy.cargo_target());
+        copy.fill(&contents)?;
+        tracing::debug!(
+            files = contents.files.len() + contents.ignored_files.len(),
+            links = contents.links.len(),
+            elapsed_ms = timer.elapsed().as_millis(),
+            "scratch copy made"
+        );
+        Ok(copy)
+    }
+
+    /// Returns the folder that holds all that a command in the copy may write to.
+    pub fn writable_folder(&self) -> &Path {
+        self.site.folder()
+    }
+
+    /// A path in the copy is this prefix, followed by the absolute path that it stands for.
+    pub fn prefix(&self) -> PathBuf {
+        self.site.tree()
+    }
+
+    /// This outlives the copy, so that only the first rerun builds a Rust project's dependencies.
+    fn cargo_target(&self) -> PathBuf {
+        self.site.folder().join("cargo-target")
+    }
+
+    /// Returns the variables that keep tools in the copy from reaching back to the workspace.
+    pub fn environment(&self, changes: &[Change<'_>]) -> Result<Vec<(&'static str, OsString)>> {
+        let mut variables = vec![
+            ("CARGO_TARGET_DIR", self.cargo_target().into()),
+            ("CARGO_BUILD_BUILD_DIR", self.cargo_target().into()),
+            ("GIT_CEILING_DIRECTORIES", self.site.folder().into()),
+            ("PYTHONDONTWRITEBYTECODE", "1".into()),
+            // The installed dependencies are the workspace's own, so nothing may install again.
+            ("UV_NO_SYNC", "1".into()),
+            ("pnpm_config_verify_deps_before_run", "false".into()),
+        ];
+        // An editable install leads to the workspace's code, and the search path comes before it.
+        let roots: BTreeSet<PathBuf> = changes
+            .iter()
+            .filter_map(|change| python_import_root(&self.root, change.entry.disk_path()))
+            .collect();
+        let inherited = std::env::var_os("PYTHONPATH").filter(|paths| !paths.is_empty());
+        let search_path: Vec<PathBuf> = inherited
+            .iter()
+            .flat_map(std::env::split_paths)
+            .map(|path| self.counterpart(path))
+            .chain(roots)
+            .collect();
+        if !search_path.is_empty() {
+            variables.push(("PYTHONPATH", std::env::join_paths(search_path)?));
+        }
+        Ok(variables)
+    }
+
+    /// Turns an absolute path in the workspace into the same path in the copy.
+    fn counterpart(&self, path: PathBuf) -> PathBuf {
+        match path.strip_prefix(&self.workspace_root) {
+            Ok(inside) => self.root.join(inside),
+            Err(_) => path,
+        }
+    }
+
+    /// Gives the copy a repository of its own that reads the workspace's objects, because builds
+    /// often ask git for a version. Most tests need none, so a failure is only logged.
+    fn borrow_repository(&self) {
+        if !is_repository(&self.workspace_root) {
+            return;
+        }
+        let mut clone: Vec<OsString> = ["clone", "--shared", "--no-checkout", "--template=", "--"]
+            .map(OsString::from)
+            .into();
+        clone.extend([self.workspace_root.clone().into(), ".".into()]);
+        let cloned = GitCommand::new(&self.root, &clone)
+            .run()
+            .and_then(|_| GitCommand::new(&self.root, &["read-tree", "HEAD"]).run());
+        if let Err(error) = cloned {
+            tracing::debug!(error = format!("{error:#}"), "the copy has no git history");
+        }
+    }
+
+    fn list<'a>(
+        &self,
+        files: &'a Snapshot,
+        replacements: &'a [Replacement<'a>],
+    ) -> Result<Contents<'a>> {
+        let mut replaced = BTreeSet::new();
+        let mut wanted = Vec::new();
+        for replacement in replacements {
+            match replacement {
+                Replacement::Remove(entry) => {
+                    replaced.insert(entry.disk_path());
+                }
+                Replacement::Write(entry, content) => {
+                    replaced.insert(entry.disk_path());
+                    wanted.push((*entry, Some(content.as_slice())));
+                }
+            }
+        }
+        let kept = files.entries().iter();
+        let kept = kept.filter(|entry| !replaced.contains(entry.disk_path()));
+        wanted.extend(kept.map(|entry| (entry, None)));
+
+        let mut contents = Contents::default();
+        for (entry, content) in wanted {
+            let path = entry.disk_path();
+            match entry.kind {
+                Kind::File | Kind::Executable => contents.files.push((entry, content)),
+                Kind::Link => {
+                    let target = match content {
+                        Some(target) => as_path(target).to_owned(),
+                        None => fs_err::read_link(self.workspace_root.join(path))?,
+                    };
+                    contents.links.push((path.to_owned(), target));
+                }
+                Kind::Unreadable => {}
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Links come last, so that nothing is ever written through one and out of the copy.
+    fn fill(&self, contents: &Contents<'_>) -> Result<()> {
+        let files = contents.files.iter().map(|(entry, _)| entry.disk_path());
+        let ignored_files = contents.ignored_files.iter().map(PathBuf::as_path);
+        let links = contents.links.iter().map(|(path, _)| path.as_path());
+        let paths = files.chain(ignored_files).chain(links);
+        let folders: BTreeSet<&Path> = paths.filter_map(Path::parent).collect();
+        for folder in folders {
+            fs_err::create_dir_all(self.root.join(folder))?;
+        }
+
+        // Build tools tell stale output by its time. So the project's files are all as new as the
+        // copy, and the ignored ones, which may be such output, keep their older times.
+        let now = SystemTime::now();
+        let write = |(entry, content): &(&Entry, Option<&[u8]>)| {
+            let written = self.write_file(entry, *content, now);
+            written.with_context(|| format!("cannot copy {}", entry.path))
+        };
+        contents.files.par_iter().try_for_each(write)?;
+        contents.ignored_files.par_iter().for_each(|path| {
+            // Such a file may be unreadable or short-lived, and most are never needed.
+            let _ = self.copy_ignored_file(path);
+        });
+        for (path, target) in &contents.links {
+            let target = if ignored::leads_to_itself(&self.workspace_root, path, target) {
+                target.clone()
+            } else {
+                self.counterpart(target.clone())
+            };
+            match symlink(target, self.root.join(path)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                other => other.with_context(|| format!("cannot link {}", path.display()))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_file(&self, entry: &Entry, content: Option<&[u8]>, time: SystemTime) -> Result<()> {
+        let is_executable = entry.kind == Kind::Executable;
+        let mut file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(if is_executable { 0o777 } else { 0o666 })
+            .open(self.root.join(entry.disk_path()))?;
+        if let Some(content) = content {
+            file.write_all(content)?;
+        } else {
+            let mut original = super::content::open(&self.workspace_root.join(entry.disk_path()))
+                .with_context(|| ChangedWhileReading(entry.path.to_string()))?;
+            io::copy(&mut original, &mut file)?;
+        }
+        Ok(file.set_modified(time)?)
+    }
+
+    fn copy_ignored_file(&self, path: &Path) -> io::Result<()> {
+        let mut original = super::content::open(&self.workspace_root.join(path))?;
+        let metadata = original.metadata()?;
+        let mut file = File::create_new(self.root.join(path))?;
+        io::copy(&mut original, &mut file)?;
+        file.set_permissions(metadata.permissions())?;
+        file.set_modified(metadata.modified()?)
+    }
+}
+
+/// Returns the folder that must be on Python's search path for `file` to be imported, if the file
+/// is in a package or under a `src` folder.
+fn python_import_root(root: &Path, file: &Path) -> Option<PathBuf> {
+    if file.extension()? != "py" {
+        return None;
+    }
+    let folders = || file.ancestors().skip(1).map(|folder| root.join(folder));
+    let is_package = |folder: &PathBuf| folder.join("__init__.py").is_file();
+    if is_package(&folders().next()?) {
+        folders().find(|folder| !is_package(folder))
+    } else {
+        folders().find(|folder| folder != root && folder.ends_with("src"))
+    }
+}

@@ -1,0 +1,141 @@
+//! Finds a place for a scratch copy, and clears it afterwards.
+//!
+//! A workspace's copies are all made at the same path in the cache, because compilers key their
+//! caches by path.
+
+use std::fs::File;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::store::create_private_dir;
+use crate::workspace::Workspace;
+use crate::workspace::paths::path_bytes;
+
+const CACHE_KIND: &str = "reruns-1";
+const LOCK_FILE: &str = "lock";
+const TREE_FOLDER: &str = "tree";
+/// The build cache of a workspace that has had no rerun for this long is deleted.
+const MAX_IDLE: Duration = Duration::from_hours(7 * 24);
+/// A folder above the workspace with more entries than this is not a part of the project.
+const MAX_NEIGHBOURS: usize = 500;
+
+pub enum Site {
+    Cached {
+        folder: PathBuf,
+        _lock: File,
+    },
+    /// The cache cannot be written, or another goalpost is using it.
+    Temporary(TempDir),
+}
+
+impl Site {
+    pub fn claim(workspace: &Workspace) -> Result<Self> {
+        let key = path_bytes(&workspace.root);
+        let folder = workspace.cache.path(CACHE_KIND, &[key]);
+        clear_abandoned(folder.parent().unwrap_or(&folder));
+        if !folder.starts_with(&workspace.root)
+            && create_private_dir(&folder).is_ok()
+            && let Ok(lock) = File::create(folder.join(LOCK_FILE))
+            && lock.try_lock().is_ok()
+            && !folder.join(TREE_FOLDER).exists()
+        {
+            return Ok(Self::Cached {
+                // Tools print the real path, which has to be recognised in their output.
+                folder: fs_err::canonicalize(folder)?,
+                _lock: lock,
+            });
+        }
+        let temporary = tempfile::Builder::new()
+            .prefix("goalpost-rerun-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir_in(fs_err::canonicalize(std::env::temp_dir())?)
+            .context("cannot create a folder for a copy of the workspace")?;
+        Ok(Self::Temporary(temporary))
+    }
+
+    pub fn folder(&self) -> &Path {
+        match self {
+            Self::Cached { folder, .. } => folder,
+            Self::Temporary(folder) => folder.path(),
+        }
+    }
+
+    pub fn tree(&self) -> PathBuf {
+        self.folder().join(TREE_FOLDER)
+    }
+
+    /// Makes an empty folder that stands for `root`, with links to all that lies around `root`.
+    /// Paths such as `../shared`, and a parent's `node_modules`, then work as in the workspace.
+    pub fn mirror(&self, root: &Path) -> Result<PathBuf> {
+        let mut real = PathBuf::from("/");
+        let mut mirrored = self.tree();
+        for component in root.components() {
+            let Component::Normal(name) = component else {
+                continue;
+            };
+            fs_err::create_dir_all(mirrored.join(name))?;
+            let listing = std::fs::read_dir(&real).into_iter().flatten().flatten();
+            let neighbours: Vec<_> = listing.take(MAX_NEIGHBOURS + 1).collect();
+            if neighbours.len() <= MAX_NEIGHBOURS {
+                for neighbour in neighbours {
+                    // With a link to `.git`, a git in the copy would write to the real repository.
+                    if neighbour.file_name() != name && neighbour.file_name() != ".git" {
+                        symlink(neighbour.path(), mirrored.join(neighbour.file_name()))?;
+                    }
+                }
+            }
+            real.push(name);
+            mirrored.push(name);
+        }
+        Ok(mirrored)
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        remove(&self.tree());
+    }
+}
+
+/// Removes the copies that a killed goalpost left behind, and the build caches that are not used.
+fn clear_abandoned(sites: &Path) {
+    for site in std::fs::read_dir(sites).into_iter().flatten().flatten() {
+        let Ok(lock) = File::open(site.path().join(LOCK_FILE)) else {
+            continue;
+        };
+        if lock.try_lock().is_err() {
+            continue;
+        }
+        let last_used = lock.metadata().and_then(|metadata| metadata.modified());
+        let idle = last_used.ok().and_then(|time| time.elapsed().ok());
+        if idle.is_some_and(|idle| idle > MAX_IDLE) {
+            remove(&site.path());
+        } else {
+            remove(&site.path().join(TREE_FOLDER));
+        }
+    }
+}
+
+/// Removes `folder` even if a test has left a read-only folder in it. It follows no link.
+fn remove(folder: &Path) {
+    if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
+        return;
+    }
+    make_writable(folder);
+    if let Err(error) = fs_err::remove_dir_all(folder) {
+        tracing::debug!(%error, "a scratch copy was not removed");
+    }
+}
+
+fn make_writable(folder: &Path) {
+    let _ = std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700));
+    for child in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if child.file_type().is_ok_and(|kind| kind.is_dir()) {
+            make_writable(&child.path());
+        }
+    }
+}
