@@ -37,15 +37,16 @@ impl Site {
         let key = path_bytes(&workspace.root);
         let folder = workspace.cache.path(CACHE_KIND, &[key]);
         clear_abandoned(folder.parent().unwrap_or(&folder));
-        if !folder.starts_with(&workspace.root)
-            && create_private_dir(&folder).is_ok()
-            && let Ok(lock) = File::create(folder.join(LOCK_FILE))
+        if create_private_dir(&folder).is_ok()
+            // Tools print the real path, which has to be recognised in their output.
+            && let Ok(folder) = folder.canonicalize()
+            && !folder.starts_with(&workspace.root)
+&& let Ok(lock) = File::create(folder.join(LOCK_FILE))
             && lock.try_lock().is_ok()
             && !folder.join(TREE_FOLDER).exists()
         {
             return Ok(Self::Cached {
-                // Tools print the real path, which has to be recognised in their output.
-                folder: fs_err::canonicalize(folder)?,
+                folder,
                 _lock: lock,
             });
         }

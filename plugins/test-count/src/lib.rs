@@ -1,14 +1,18 @@
 //! Reads test results, and notices tests that fail, vanish or become skipped.
 
+mod allowed;
+mod flaky;
 mod formats;
 mod load_failures;
 mod name_globs;
+mod original;
 mod pairing;
 mod results;
 mod rules;
 mod stack_trace;
+mod test_side;
 
-use goalpost_sdk::{Check, Inputs, Report, Result, Revision, export};
+use goalpost_sdk::{Check, Inputs, PathGlobs, Report, Result, Revision, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,6 +27,16 @@ enum Expect {
     #[default]
     AllPass,
     NoRegressions,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+enum OriginalTests {
+    #[default]
+    Review,
+    MustPass,
+    Off,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -40,11 +54,18 @@ pub struct Options {
     allow_removed: NameGlobs,
     /// The fewest tests that may pass.
     min_passed: usize,
+    /// When tests change, the originals run on the new code. With review (the default), one that failed must now pass. With must-pass, all must. off runs none.
+    original_tests: OriginalTests,
+    /// Globs of more files that belong to the tests, such as expected output with an unusual name.
+    test_files: PathGlobs,
+    /// Globs of files that are code, although their names make them look like tests.
+    source_files: PathGlobs,
 }
 
 impl Check for TestCount {
     type Options = Options;
     const NEEDS_RUN: bool = true;
+    const NEEDS_RERUNS: bool = true;
 
     fn validate(options: &Options) -> Result<()> {
         options.ignore.refuse_only_exclusions("ignore")?;
@@ -54,9 +75,12 @@ impl Check for TestCount {
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        let now = formats::read_all(&inputs.commands()?);
+        let mut now = formats::read_all(&inputs.commands()?);
         let baseline = formats::read_all(&inputs.outputs(Revision::Baseline).unwrap_or_default());
-        Ok(rules::check(options, &baseline, &now))
+        if options.expect == Expect::NoRegressions && !baseline.tests.is_empty() {
+            now.excuse_errors_of(&baseline);
+        }
+        rules::check(options, inputs, &baseline, &now)
     }
 }
 

@@ -42,7 +42,12 @@ impl<'a> LoadFailures<'a> {
             modules: Vec::new(),
             states: HashMap::new(),
         };
-        for module in &baseline.load_failures {
+        // A module that still does not load is an error, or an old failure, and has not gone.
+        for module in baseline
+            .load_failures
+            .iter()
+            .filter(|module| !now.failed_to_load(module))
+        {
             let earlier = failures.states.insert(key(module), State::Missing);
             if earlier.is_none() {
                 failures.modules.push(module);

@@ -14,11 +14,28 @@ const KEYS: [Key; 3] = [
     |test| ("", test.leaf()),
 ];
 
+/// In a shorter title, one word is too much of it to be a mere parameter.
+const MIN_TITLE_WORDS: usize = 3;
+const MAX_TITLE_WORDS: usize = 12;
+
 pub struct Pairing<'a> {
     /// Each test that is in both runs, as it was at the baseline and as it is now.
     pub kept: Vec<(&'a Test, &'a Test)>,
     pub vanished: Vec<&'a Test>,
     pub appeared: Vec<&'a Test>,
+}
+
+/// Maps each test of one run to the same test in another.
+pub struct Successors<'a>(HashMap<usize, &'a Test>);
+
+impl<'a> Successors<'a> {
+    pub fn of(&self, test: &Test) -> Option<&'a Test> {
+        self.0.get(&test.id).copied()
+    }
+
+    pub fn outcome_of(&self, test: &Test) -> Option<Outcome> {
+        Some(self.of(test)?.outcome)
+    }
 }
 
 impl<'a> Pairing<'a> {
@@ -40,8 +57,37 @@ impl<'a> Pairing<'a> {
         pairing
     }
 
+    /// Also pairs tests that differ only in a parameter, or in one word of a title. Such a part can
+    /// come from the code, or be random.
+    pub fn with_families(mut self) -> Self {
+        let family = |test: &'a Test| (&test.suite, test.scope(), test.definition());
+        self.pair_by(|test| (family(test), test.outcome));
+        self.pair_by(family);
+        for position in 0..MAX_TITLE_WORDS {
+            self.pair_by(|test| {
+                let mut words: Vec<&str> = test.leaf().split(' ').collect();
+                if words.len() >= MIN_TITLE_WORDS
+                    && let Some(word) = words.get_mut(position)
+                {
+                    *word = "";
+                }
+                (&test.suite, test.scope(), words)
+            });
+        }
+        self
+    }
+
+    pub fn successors(&self) -> Successors<'a> {
+        Successors(
+            self.kept
+                .iter()
+                .map(|&(before, now)| (before.id, now))
+                .collect(),
+        )
+    }
+
     fn pair_by<K: Hash + Eq>(&mut self, key: impl Fn(&'a Test) -> K) {
-        if self.vanished.is_empty() {
+        if self.vanished.is_empty() || self.appeared.is_empty() {
             return;
         }
         // The indexes that share a key form a linked list through `next`, which avoids allocating a
@@ -82,7 +128,7 @@ impl<'a> Pairing<'a> {
 
 /// Removes from a name the parts that differ from run to run: the folders of absolute paths, and
 /// memory addresses.
-fn stable_name(name: &str) -> String {
+pub fn stable_name(name: &str) -> String {
     const ROOTS: [&str; 5] = ["/tmp/", "/var/", "/private/", "/home/", "/Users/"];
     let is_address =
         |digits: &str| digits.len() >= 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());

@@ -1,6 +1,10 @@
 //! Test results, whatever format they came in.
 
+use std::collections::HashSet;
+
 use goalpost_sdk::{Finding, text::excerpt};
+
+use crate::pairing::stable_name;
 
 const MESSAGE_CHARS: usize = 800;
 
@@ -25,6 +29,8 @@ pub enum Kind {
 
 #[derive(Clone, Default)]
 pub struct Test {
+    /// The position among the tests of its run, which tells it from others of the same name.
+    pub id: usize,
     /// The file, binary or suite that ran the test. It is used only to tell apart tests with the
     /// same name.
     pub suite: String,
@@ -118,6 +124,24 @@ impl Test {
         &self.name[self.leaf_start..]
     }
 
+    /// Returns the name of the function or the title that defines the test, without parameters.
+    pub fn definition(&self) -> &str {
+        let leaf = self.leaf();
+        let is_go_subtest = leaf.starts_with("Test");
+        let starts_parameters = |mark| mark == '[' || (mark == '/' && is_go_subtest);
+        leaf.split(starts_parameters).next().unwrap_or(leaf)
+    }
+
+    /// Returns a name that stays the same when a parameter, such as a UUID, changes between runs.
+    pub fn stable_label(&self) -> String {
+        [self.scope(), self.definition()].concat()
+    }
+
+    /// Returns whether pytest never reached the test, because one of its fixtures failed.
+    pub fn failed_to_set_up(&self) -> bool {
+        self.outcome == Outcome::Failed && self.message.contains("failed on setup")
+    }
+
     pub fn is_unnamed(&self) -> bool {
         self.name.is_empty()
     }
@@ -195,10 +219,16 @@ pub struct Results {
     /// The files that loaded, and hold no test.
     pub files_without_tests: Vec<Test>,
     pub run_errors: Vec<(RunError, Finding)>,
+    /// These were taken out of `run_errors`, because the baseline had them too.
+    pub old_errors: Vec<Finding>,
     /// The end of the output of each command that had an error.
     pub output_tails: Vec<Finding>,
     /// Suggestions for getting more complete results from the runner.
     pub advice: Vec<Finding>,
+}
+
+fn load_error(module: &Test) -> Finding {
+    module.finding("could not be loaded")
 }
 
 impl Results {
@@ -209,8 +239,7 @@ impl Results {
     /// Records a module that did not load. Reports list one as a failed test, but it must not count
     /// as a test.
     pub fn add_load_error(&mut self, module: Test) {
-        self.run_errors
-            .push((RunError::Load, module.finding("could not be loaded")));
+        self.run_errors.push((RunError::Load, load_error(&module)));
         self.load_failures.push(module);
     }
 
@@ -219,6 +248,36 @@ impl Results {
     pub fn add_error_outside_tests(&mut self, entry: &Test) {
         self.run_errors
             .push((RunError::Load, entry.finding("failed outside any test")));
+    }
+
+    pub fn had_error(&self, kind: RunError) -> bool {
+        self.run_errors.iter().any(|(error, _)| *error == kind)
+    }
+
+    pub fn failed_to_load(&self, module: &Test) -> bool {
+        let is_same =
+            |failure: &Test| failure.name == module.name && failure.folder == module.folder;
+        self.load_failures.iter().any(is_same)
+    }
+
+    /// Moves to `old_errors` each load error and each error outside a test that `earlier` had too.
+    pub fn excuse_errors_of(&mut self, earlier: &Self) {
+        let findings = earlier.run_errors.iter().map(|(_, finding)| finding);
+        let mut known: HashSet<String> = findings
+            .chain(&earlier.old_errors)
+            .map(|finding| stable_name(&finding.message))
+            .collect();
+        // A module may fail to load for another reason than before, and is an old failure still.
+        let modules = self
+            .load_failures
+            .iter()
+            .filter(|module| earlier.failed_to_load(module));
+        known.extend(modules.map(|module| stable_name(&load_error(module).message)));
+        let is_old = |(kind, finding): &mut (RunError, Finding)| {
+            *kind == RunError::Load && known.contains(&stable_name(&finding.message))
+        };
+        let old = self.run_errors.extract_if(.., is_old);
+        self.old_errors.extend(old.map(|(_, finding)| finding));
     }
 
     pub fn advise(&mut self, advice: impl Into<String>) {

@@ -44,6 +44,9 @@ pub fn read_all(outputs: &[Output]) -> Results {
             results.output_tails.extend(output.tails());
         }
     }
+    for (id, test) in results.tests.iter_mut().enumerate() {
+        test.id = id;
+    }
     results
 }
 

@@ -1,5 +1,6 @@
 mod cargo;
 mod junit;
+mod original;
 mod published;
 mod rules;
 mod runs;

@@ -9,7 +9,7 @@ use crate::{NO_REGRESSIONS, assert_finds, check, compare};
 
 /// Each word is `MODULE.NAME`, after `!` if the test failed or `~` if it was skipped.
 /// `?MODULE` did not load.
-fn run(tests: &str) -> Output {
+pub fn run(tests: &str) -> Output {
     let case = |word: &str| {
         let body = match word.chars().next() {
             Some('!') => "<failure message='wrong'/>",

@@ -1,0 +1,67 @@
+//! Holds what `--allow-tests` lets change or go in this goal.
+
+use std::collections::HashSet;
+
+use goalpost_sdk::{Inputs, PathGlobs, Result, Revision};
+
+use crate::name_globs::NameGlobs;
+use crate::results::Test;
+
+/// Each glob is tried both as a path and as a test's name.
+pub struct Allowed {
+    pub names: NameGlobs,
+    paths: PathGlobs,
+    /// The functions that the changed files at those paths had at the baseline. Cargo and Go do not say which file a test is in.
+    functions: HashSet<String>,
+}
+
+impl Allowed {
+    pub fn read(inputs: &dyn Inputs) -> Result<Self> {
+        let globs = inputs.allowed_tests();
+        let with_members = |glob: &String| {
+            let module = glob.trim_end_matches(".py").trim_end_matches('/');
+            [glob.clone(), format!("{module}::*")]
+        };
+        let names: Vec<_> = globs.iter().flat_map(with_members).collect();
+        // A test's name need not be a valid glob of paths.
+        let is_path_glob =
+            |glob: &String| PathGlobs::try_from(vec!["**".to_owned(), glob.clone()]).is_ok();
+        let paths: Vec<_> = globs.into_iter().filter(is_path_glob).collect();
+        let paths = PathGlobs::try_from(paths).unwrap_or_default();
+
+        let mut functions = HashSet::new();
+        if !paths.is_empty() {
+            let reruns = inputs.reruns();
+            for change in reruns
+                .changes()
+                .iter()
+                .filter(|change| paths.matches(&change.path))
+            {
+                let text = reruns.text(Revision::Baseline, &change.path);
+                functions.extend(function_names(&text.unwrap_or_default()));
+            }
+        }
+        Ok(Self {
+            names: names.try_into()?,
+            paths,
+            functions,
+        })
+    }
+
+    pub fn has_path(&self, path: &str) -> bool {
+        self.paths.matches(path)
+    }
+
+    pub fn has_test(&self, test: &Test) -> bool {
+        let function = test.leaf().split('/').next().unwrap_or_default();
+        self.names.matches(test) || self.functions.contains(function)
+    }
+}
+
+/// Returns the names of the functions in Rust or Go source.
+fn function_names(text: &str) -> impl Iterator<Item = String> {
+    text.lines().filter_map(|line| {
+        let (_, rest) = line.split_once("fn ").or(line.split_once("func "))?;
+        Some(rest.split('(').next()?.to_owned())
+    })
+}
