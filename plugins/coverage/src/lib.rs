@@ -1,6 +1,5 @@
 //! Reads coverage reports, and checks the percentage of covered lines against limits.
 
-mod config;
 mod formats;
 mod measure;
 mod merge;

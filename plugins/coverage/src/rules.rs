@@ -3,12 +3,12 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use goalpost_sdk::{
-    Finding, Inputs, Output, Report, Result, Revision, Status,
+    Check, Finding, Inputs, Output, Report, Result, Revision, Status,
     text::{counted, listed},
 };
 
 use crate::{
-    Options, config,
+    Coverage, Options,
     formats::{Run, read_all},
     measure::{File, Files, Ratio, file_name},
     scope::Scope,
@@ -22,7 +22,7 @@ const SHOWN_NAMES: usize = 10;
 pub fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
     let outputs = inputs.commands()?;
     let baseline_outputs = inputs.outputs(Revision::Baseline).unwrap_or_default();
-    let is_whole_report = config::has_default_files(inputs);
+    let is_whole_report = inputs.globs() == Coverage::FILES;
     let read = |outputs, at| read_all(outputs, &Scope::new(inputs, at, is_whole_report));
 
     let Run {

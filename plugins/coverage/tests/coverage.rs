@@ -52,11 +52,9 @@ fn measured(covered: u32, lines: u32) -> Output {
     Output::exited(0).with_report("lcov.info", lcov(&[("a.py", covered, lines)]))
 }
 
-/// Returns a workspace with only the config in it, which the default `files` always grants.
+/// Returns an empty workspace, for a check with the default `files`.
 fn project() -> Memory {
-    Memory::new()
-        .baseline_file("goalpost.toml", "")
-        .file("goalpost.toml", "")
+    Memory::new().glob("**")
 }
 
 fn check(options: &str, now: Output) -> Report {

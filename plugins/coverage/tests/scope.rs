@@ -320,35 +320,20 @@ fn sources_that_the_report_lacks_are_named() {
 
 #[test]
 fn only_the_default_files_count_an_entry_that_is_not_granted() {
-    let check_with = |name: &str, files: &str| format!("[{name}]\nplugin = 'coverage'\n{files}\n");
-    let default = check_with("checks.all", "");
-    for (config, expected) in [
-        (default.clone(), "5/8"),
-        (check_with("checks.all", "files = ['**']"), "5/8"),
-        (
-            default.clone() + &check_with("checks.folder", "files = ['a']"),
-            "5/8",
-        ),
-        (
-            default + "[checks.todos]\nplugin = 'file-tally'\nfiles = ['!b']",
-            "5/8",
-        ),
-        (check_with("checks.most", "files = ['**', '!b']"), "1/4"),
-        (
-            check_with("goals.tidy.checks.most", "files = ['!b']"),
-            "1/4",
-        ),
+    for (globs, expected) in [
+        (["**"].as_slice(), "5/8"),
+        (&["a"], "1/4"),
+        (&["**", "!b"], "1/4"),
+        (&["!b"], "1/4"),
     ] {
-        let inputs = granting("a/x.js")
-            .baseline_file("goalpost.toml", &config)
-            .file("goalpost.toml", "");
+        let inputs = globs.iter().copied().fold(granting("a/x.js"), Memory::glob);
         assert_eq!(
             share(&check(
                 inputs,
                 printed(lcov(&[("/w/a/x.js", 1), ("/w/b/x.js", 4)]))
             )),
             expected,
-            "{config}"
+            "{globs:?}"
         );
     }
 }
