@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::App;
 use crate::hint::hinted;
-use crate::plan::{Draft, Grant, Layers, Sources};
+use crate::plan::{Draft, Grant, Layers, Manifest, Sources};
 use crate::text::terminal::escaped;
 
 const COMMAND_WARNING: &str = "Commands run code that the worker writes, with your rights. They are \
@@ -75,6 +75,9 @@ pub fn describe_grants(grants: &[Grant]) -> String {
         }
         if !grant.reads.is_empty() {
             lines.push(format!("    reads {}", escaped(&grant.reads.join(", "))));
+        }
+        if grant.reruns {
+            lines.push(format!("    {}", Manifest::RERUNS_GRANT));
         }
     }
     if grants.iter().any(|grant| !grant.runs.is_empty()) {

@@ -19,6 +19,10 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// What a user is told about a plugin that needs reruns.
+    pub const RERUNS_GRANT: &str =
+        "reads the changed files, and reruns its commands with some changes undone";
+
     /// The suggested commands, by name. A single one has the empty name.
     pub fn commands(&self) -> BTreeMap<String, String> {
         match self.run.clone() {

@@ -17,6 +17,10 @@ pub struct Grant {
     pub sha256: Option<String>,
     pub runs: Vec<String>,
     pub reads: Vec<String>,
+    /// The plugin reads the changed files, and reruns the commands. The hash leaves this out,
+    /// because `sha256` already pins the manifest that asks for it. It is false for a bundled one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reruns: bool,
     /// The pack whose scripts the commands can run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pack: Option<PackScripts>,
@@ -36,6 +40,7 @@ impl Grant {
             sha256: (!is_bundled).then(|| check.digest.clone()),
             runs: check.run.values().cloned().collect(),
             reads: [check.files.as_slice(), &check.reports].concat(),
+            reruns: check.reruns && !is_bundled,
             pack: pack.map(|(source, sha256)| PackScripts {
                 source: source.to_owned(),
                 sha256: sha256.to_owned(),
@@ -99,4 +104,18 @@ impl TrustStore {
         hashes.extend(grants.iter().map(Grant::hash));
         store::save(&self.file, &TrustedHashes(hashes))
     }
+}
+
+#[test]
+fn reruns_do_not_make_stored_trust_lapse() {
+    let grant = Grant {
+        plugin: "mine.wasm".to_owned(),
+        sha256: Some("ab".to_owned()),
+        runs: vec!["make".to_owned()],
+        reads: Vec::new(),
+        reruns: true,
+        pack: None,
+    };
+    let stored = store::digest(br#"["mine.wasm","ab",["make"],[]]"#);
+    assert_eq!(grant.hash(), stored);
 }

@@ -119,6 +119,9 @@ fn plugin_contents(manifest: &Manifest) -> Vec<String> {
     for command in manifest.commands().values() {
         lines.push(format!("runs {command}"));
     }
+    if manifest.needs_reruns() {
+        lines.push(Manifest::RERUNS_GRANT.to_owned());
+    }
     for (name, option) in manifest.options["properties"]
         .as_object()
         .into_iter()

@@ -55,6 +55,7 @@ fn plugin_text(facts: &PluginFacts<'_>) -> String {
     let manifest = facts.manifest;
     let name = paint(BOLD, single_line(&manifest.name, 100));
     let reads = match &manifest.files[..] {
+        [] if manifest.needs_reruns() => "no unchanged file".to_owned(),
         [] => "nothing".to_owned(),
         globs => escaped(&globs.join(", ")),
     };
@@ -82,6 +83,9 @@ fn plugin_text(facts: &PluginFacts<'_>) -> String {
         lines.push(field("runs", "the command that you give it"));
     } else {
         lines.push(field("runs", "nothing"));
+    }
+    if manifest.needs_reruns() {
+        lines.push(field("also", Manifest::RERUNS_GRANT));
     }
 
     let options = option_rows(&manifest.options);
