@@ -62,10 +62,8 @@ fn inspect_shows_what_a_plugin_is_and_asks_for() {
         .exits(0)
         .json();
     let digest = fs::read_to_string(format!("{CHECKOUT}/plugins/dist/checklist.sha256")).unwrap();
-    assert_eq!(
-        (&about["name"], &about["contract"]),
-        (&"checklist".into(), &"0.1.0".into())
-    );
+    assert_eq!(about["name"], "checklist");
+    assert_has(&about["contract"], "0.1.");
     assert_eq!(about["sha256"], digest.trim());
     assert_has(&about["files"], ".md");
     project
@@ -87,6 +85,16 @@ fn inspect_shows_what_a_plugin_is_and_asks_for() {
         .goalpost(&["plugin", "inspect", "tally"])
         .exits(2)
         .says("file-tally");
+}
+
+#[test]
+fn a_plugin_built_for_the_first_contract_still_runs() {
+    let project = Project::with_config("checks.old = { plugin = 'old.wasm', files = ['a'] }");
+    project.write("a", "content");
+    project.write("old.wasm", component::plugin("a", "(call $read)"));
+    let inspected = project.goalpost(&["plugin", "inspect", "old.wasm", "--json"]);
+    assert_eq!(inspected.json()["contract"], "0.1.0");
+    project.goalpost(&["check", "--trust"]).exits(0);
 }
 
 #[test]

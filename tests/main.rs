@@ -22,6 +22,7 @@ mod layers;
 mod log;
 mod outcomes;
 mod released;
+mod rerun_cases;
 mod sandbox;
 mod secrets;
 mod serve;

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::expected::Expected;
+use super::reruns::{self, Player};
 use crate::checks::{Check, CheckPlan, Trial};
 use crate::config::{Source, When, strings};
 use crate::hint::{hinted, suggest};
@@ -27,16 +29,17 @@ pub const STDERR: &str = "stderr";
 pub const EXIT_CODE: &str = "exit-code";
 /// Where a command's folder keeps report files, and how their paths start for a plugin.
 pub const REPORT_FOLDERS: [(&str, &str); 2] = [("out", "$GOALPOST_OUT/"), ("reports", "")];
-/// git stores no empty folder, so this file keeps one in place. No plugin is shown it.
-pub const PLACEHOLDER: &str = ".gitkeep";
+pub const PLACEHOLDER: &str = Trial::PLACEHOLDER;
+const FIRST_RERUN: &str = "rerun-1";
 
-const CASE_ENTRIES: [&str; 6] = [
+const CASE_ENTRIES: [&str; 7] = [
     SETTINGS,
     EXPECTED,
     BASELINE,
     CURRENT,
     OUTPUT,
     BASELINE_OUTPUT,
+    FIRST_RERUN,
 ];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -75,24 +78,21 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
     let present = |name| Some(folder.join(name)).filter(|path| path.exists());
     let current = present(CURRENT).unwrap_or_else(|| empty.path().to_owned());
     let baseline_outputs = outputs(folder, &names, BASELINE_OUTPUT, &mut blobs)?;
+    let player = Arc::new(Player::read(folder, &names, &mut blobs)?);
     let trial = Trial {
         baseline: present(BASELINE).unwrap_or_else(|| current.clone()),
         current,
         baseline_outputs: (!baseline_outputs.is_empty()).then_some(baseline_outputs),
         outputs: outputs(folder, &names, OUTPUT, &mut blobs)?,
+        rerunner: player.clone(),
     };
-    let mut files = match settings.files {
-        Some(files) => files,
-        None => loaded.manifest()?.files,
-    };
-    if !files.is_empty() {
-        files.push(format!("!{PLACEHOLDER}"));
-    }
+    let manifest = loaded.manifest()?;
+    let reruns = manifest.needs_reruns() && !trial.outputs.is_empty();
     let plan = CheckPlan {
         name: String::new(),
         plugin: String::new(),
         digest: loaded.code.digest.clone(),
-        files,
+        files: settings.files.unwrap_or(manifest.files),
         run: trial
             .outputs
             .iter()
@@ -104,24 +104,27 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
         when: When::Always,
         timeout: None,
         details: true,
-        reruns: loaded.manifest()?.needs_reruns(),
+        reruns,
         pack: None,
         policy: None,
     };
     let check = Check::new(plan, loaded.plugin.clone(), None)
         .with_context(|| format!("`files` in {SETTINGS}"))?;
-    Ok(trial.run(check)?.into())
+    let result = trial.run(check)?;
+    player.ensure_played(&result)?;
+    Ok(result.into())
 }
 
 /// The names are sorted. An unknown one is an error, since the case would otherwise test something
 /// other than what was meant.
-fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
+pub fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs_err::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         // The folder of a named command's output is `output.NAME`.
         let kind = match name.split_once('.') {
             Some((kind, _)) if kind.ends_with(OUTPUT) => kind,
+            _ if name.starts_with(reruns::FOLDER_PREFIX) => FIRST_RERUN,
             _ => &name,
         };
         if known.contains(&kind) {
@@ -136,7 +139,12 @@ fn names_in(folder: &Path, known: &[&str]) -> Result<Vec<String>> {
 }
 
 /// Reads each of the folders in `names` that starts with `kind`.
-fn outputs(case: &Path, names: &[String], kind: &str, blobs: &mut BlobFile) -> Result<Vec<Output>> {
+pub fn outputs(
+    case: &Path,
+    names: &[String],
+    kind: &str,
+    blobs: &mut BlobFile,
+) -> Result<Vec<Output>> {
     let mut outputs = Vec::new();
     for name in names {
         if let Some(suffix) = name.strip_prefix(kind) {

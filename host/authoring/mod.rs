@@ -7,6 +7,7 @@ mod kit;
 mod options;
 mod project;
 mod record;
+mod reruns;
 mod scaffold;
 mod test;
 

@@ -22,9 +22,11 @@ pub use baseline::Baseline;
 pub use byproducts::{load_byproducts, save_byproducts};
 pub use check::{Check, CheckPlan};
 pub use describe::{CheckDescriptions, describe_results};
+pub use inputs::PluginInputs;
 pub use new_baseline::Origin;
+pub use rerun::Rerunner;
 pub use round::Round;
-pub use trial::Trial;
+pub use trial::{Rerun, Trial};
 
 use crate::process::{Launcher, blocking};
 use crate::workspace::{Globs, Snapshot, Workspace};

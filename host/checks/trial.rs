@@ -1,6 +1,7 @@
 //! Runs one check on two plain folders and recorded output, as a plugin's test case does. The
 //! plugin gets its inputs through the same code as in a goal.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,21 +9,25 @@ use anyhow::Result;
 
 use super::inputs::PluginInputs;
 use super::measure::call_plugin;
-use super::{Baseline, Check, Checks, commands, result};
+use super::{Baseline, Check, Checks, Rerunner, commands, result};
 use crate::goal::{CheckResult, Status};
 use crate::hint::hinted;
-use crate::sandbox::{Inputs, Output, Revision, Scanner};
+use crate::sandbox::{Inputs, Output, Revision, Scanner, Undo};
 use crate::store::Cache;
-use crate::workspace::{BaselineFiles, Entry, Workspace};
+use crate::workspace::{BaselineFiles, Entry, Globs, Workspace};
 
 pub struct Trial {
     pub baseline: PathBuf,
     pub current: PathBuf,
     pub baseline_outputs: Option<Vec<Output>>,
     pub outputs: Vec<Output>,
+    pub rerunner: Arc<dyn Rerunner>,
 }
 
 impl Trial {
+    /// git stores no empty folder, so this file keeps one in place. No plugin is granted it.
+    pub const PLACEHOLDER: &str = ".gitkeep";
+
     /// A plugin's own error becomes a result. An `Err` means that the trial proves nothing.
     pub fn run(self, check: Check) -> Result<CheckResult> {
         // The cache starts empty, so that every file is really scanned.
@@ -33,7 +38,9 @@ impl Trial {
 
         let entries = inputs.current.entries();
         let has_files = entries.iter().any(|entry| !entry.path.starts_with('.'));
-        if result.status == Status::Pass && has_files && inputs.is_granted_nothing() {
+        let sees_changes = plan.reruns && !inputs.all_changes().is_empty();
+        let sees_nothing = inputs.is_granted_nothing() && !sees_changes;
+        if result.status == Status::Pass && has_files && sees_nothing {
             return Err(hinted(
                 format!(
                     "it passes, but none of its files is granted by {:?}",
@@ -46,8 +53,21 @@ impl Trial {
         Ok(result)
     }
 
-    fn into_inputs(self, check: Check, cache_folder: &Path) -> Result<PluginInputs> {
-        let workspace_at = |root: &Path| Workspace::new(root, Cache::new(cache_folder.to_owned()));
+    fn into_inputs(self, mut check: Check, cache_folder: &Path) -> Result<PluginInputs> {
+        // The plan's own list stays as it is, because the plugin can ask for that.
+        if !check.plan.files.is_empty() {
+            let mut globs = check.plan.files.clone();
+            globs.push(format!("!{}", Self::PLACEHOLDER));
+            check.files = Globs::new(&globs)?;
+        }
+        let workspace_at = |root: &Path| {
+            let workspace = Workspace::new(root, Cache::new(cache_folder.to_owned()));
+            // Reruns cover files that are not granted too, so this one is kept out of the snapshot.
+            if let Ok(placeholder) = root.join(Self::PLACEHOLDER).symlink_metadata() {
+                workspace.set_own_files(vec![(placeholder.dev(), placeholder.ino())]);
+            }
+            workspace
+        };
         let workspace = workspace_at(&self.current);
         let grants = [&check.files];
         let files = BaselineFiles::copy_of(&workspace_at(&self.baseline), &grants)?;
@@ -56,14 +76,22 @@ impl Trial {
         if let Some(outputs) = self.baseline_outputs {
             baseline.outputs.insert(check.plan.name.clone(), outputs);
         }
-        Ok(PluginInputs::new(
+        let inputs = PluginInputs::new(
             Arc::new(check),
             Arc::new(workspace),
             Arc::new(baseline),
             current,
             self.outputs,
-        ))
+        );
+        Ok(inputs.with_rerunner(self.rerunner))
     }
+}
+
+/// What a plugin asked to undo, and what it was given.
+pub struct Rerun {
+    pub undone: Vec<Undo>,
+    /// The error says why a command did not run to its end.
+    pub outputs: Result<Vec<Output>, String>,
 }
 
 /// Holds what a fresh instance of the plugin says about one file.
