@@ -15,7 +15,8 @@ import { Report } from "./report.js";
  * @typedef {object} Check
  * @property {string[]} [files] The globs to grant when the config names none.
  * @property {string} [run] The command to suggest.
- * @property {"run"[]} [needs] With `["run"]`, a check that has no `run` is bad config.
+ * @property {("run" | "reruns")[]} [needs] With "run", a check that has no `run` is bad config. With "reruns", it may
+ *   use `inputs.reruns()`, and the user is told so when asked for trust.
  * @property {Options} [options] The check's `with` table. The field `maxLines` is the key `max-lines`.
  * @property {(options: Values<Options>) => void} [validate] Throws `BadOption` to refuse what the types allow.
  * @property {(options: Values<Options>, path: string, content: Uint8Array) => Fact | null | undefined} [scan]
@@ -43,7 +44,8 @@ export function defineCheck(definition) {
   }
   expect(Array.isArray(files) && files.every((glob) => typeof glob === "string"), "`files` must list globs", files);
   expect(typeof run === "string", "`run` must be a string", run);
-  expect(Array.isArray(needs) && needs.every((need) => need === "run"), '`needs` must be ["run"]', needs);
+  expect(Array.isArray(needs), "`needs` must be an array", needs);
+  for (const need of needs) expect(need === "run" || need === "reruns", 'a need must be "run" or "reruns"', need);
   for (const [field, declared] of Object.entries(options)) {
     expect(declared instanceof Option, `\`options.${field}\` must be made by \`option\``, declared);
   }

@@ -1,8 +1,10 @@
 // Joins the project's check.js to the component's imports and exports.
 
 import about from "goalpost:about";
-import * as commands from "goalpost:check/commands@0.1.0";
-import * as workspace from "goalpost:check/workspace@0.1.0";
+import * as approval from "goalpost:check/approval@0.1.1";
+import * as commands from "goalpost:check/commands@0.1.1";
+import * as reruns from "goalpost:check/reruns@0.1.1";
+import * as workspace from "goalpost:check/workspace@0.1.1";
 
 import { defineCheck, encodedFact, manifest, reportOf, validOptions } from "./check.js";
 import { NoAnswer } from "./errors.js";
@@ -31,12 +33,14 @@ const check = await import("goalpost:project/check.js")
   })
   .catch((thrown) => Promise.reject(explain(thrown)));
 
+const imports = { workspace, commands, approval, reruns: check.needs?.includes("reruns") ? reruns : undefined };
+
 export const checker = {
   describe: () => manifest(check, about),
   /** @param {string} json */
   validate: (json) => runExport(() => void validOptions(check, json)),
   /** @param {string} json */
-  check: (json) => runExport(() => reportOf(check, validOptions(check, json), new Inputs(workspace, commands))),
+  check: (json) => runExport(() => reportOf(check, validOptions(check, json), new Inputs(imports))),
 };
 
 /**

@@ -20,6 +20,11 @@ export class BadOption extends NoAnswer {
   }
 }
 
+/** A command of a rerun did not run to its end. The message says why. */
+export class RerunFailed extends NoAnswer {
+  name = "RerunFailed";
+}
+
 /**
  * Throws unless `holds`. A wrong type that reached the bindings would trap, with no message or location.
  *

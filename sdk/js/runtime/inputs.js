@@ -2,9 +2,13 @@
 
 /// <reference path="./bindings.d.ts" />
 
-import { NoAnswer, expect } from "./errors.js";
-import { Blob, Output, parseJson } from "./output.js";
+import { revision, stringsOf, validPath } from "./arguments.js";
+import { NoAnswer } from "./errors.js";
+import { outputOf, parseJson } from "./output.js";
+import { Reruns } from "./reruns.js";
 import { decode } from "./text.js";
+
+/** @import { Output } from "./output.js" */
 
 /** @typedef {"baseline" | "current"} Revision `baseline` is the moment the goal was set. */
 /** @typedef {{ path: string, size: number }} File */
@@ -19,16 +23,23 @@ import { decode } from "./text.js";
 export class Inputs {
   #workspace;
   #commands;
+  #approval;
+  #reruns;
   /** @type {Partial<Record<Revision, Set<string>>>} */
   #paths = {};
 
   /**
-   * @param {typeof import("goalpost:check/workspace@0.1.0")} workspace
-   * @param {typeof import("goalpost:check/commands@0.1.0")} commands
+   * @param {object} imports
+   * @param {typeof import("goalpost:check/workspace@0.1.1")} imports.workspace
+   * @param {typeof import("goalpost:check/commands@0.1.1")} imports.commands
+   * @param {typeof import("goalpost:check/approval@0.1.1")} imports.approval
+   * @param {typeof import("goalpost:check/reruns@0.1.1")} [imports.reruns] Only for a check that needs them.
    */
-  constructor(workspace, commands) {
+  constructor({ workspace, commands, approval, reruns }) {
     this.#workspace = workspace;
     this.#commands = commands;
+    this.#approval = approval;
+    this.#reruns = reruns && new Reruns(reruns, commands);
   }
 
   /**
@@ -111,17 +122,7 @@ export class Inputs {
    * @returns {Output[] | undefined}
    */
   outputs(at) {
-    return this.#commands.outputs(revision(at))?.map(({ name, exitCode, stdout, stderr, reports }) => {
-      const files = reports.map(({ path, content }) => ({ path, content: this.#blob(content, path) }));
-      const of = Output.label(name);
-      return new Output(
-        name,
-        exitCode,
-        this.#blob(stdout, `stdout of ${of}`),
-        this.#blob(stderr, `stderr of ${of}`),
-        files,
-      );
-    });
+    return this.#commands.outputs(revision(at))?.map((output) => outputOf(output, this.#commands));
   }
 
   /** Returns the current output of the check's commands. Throws `NoAnswer` if the check has none. */
@@ -131,29 +132,37 @@ export class Inputs {
     return outputs;
   }
 
+  /** Returns the check's `files` globs. */
+  globs() {
+    return this.#workspace.globs();
+  }
+
+  /** Gives the changed files, and runs the commands again. The check must have `needs: ["reruns"]`. */
+  reruns() {
+    if (!this.#reruns) throw new TypeError('there are no reruns without `needs: ["reruns"]`');
+    return this.#reruns;
+  }
+
+  /** Returns the globs of `--allow-tests`. Tests of these names or paths may change or go. */
+  allowedTests() {
+    return this.#approval.allowedTests();
+  }
+
+  /**
+   * Says that the user may approve the failure that this check is about to report. Call it only if every reason for
+   * the failure is a change that could be the very task. An approval lasts while both lists, and the files' content,
+   * stay the same.
+   *
+   * @param {Iterable<string>} subjects They name those reasons in a way that stays the same from run to run.
+   * @param {Iterable<string>} paths The changed files to show.
+   */
+  offerApproval(subjects, paths) {
+    this.#approval.offer(stringsOf("subjects", subjects), stringsOf("paths", paths));
+  }
+
   /** @param {Revision} at */
   #pathsAt(at) {
     this.#paths[at] ??= new Set(this.#workspace.files(at).map((file) => file.path));
     return this.#paths[at];
   }
-
-  /**
-   * @param {{ id: number, size: bigint }} blob
-   * @param {string} label
-   */
-  #blob({ id, size }, label) {
-    return new Blob(label, Number(size), (offset, length) => this.#commands.read(id, BigInt(offset), length));
-  }
-}
-
-/** @param {Revision} at */
-function revision(at = "current") {
-  expect(at === "current" || at === "baseline", 'a revision must be "current" or "baseline"', at);
-  return at;
-}
-
-/** @param {string} path */
-function validPath(path) {
-  expect(typeof path === "string" && path.isWellFormed(), "a path must be a well-formed string", path);
-  return path;
 }

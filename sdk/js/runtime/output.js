@@ -112,6 +112,21 @@ export class Blob {
   }
 }
 
+/**
+ * Wraps a command's output as the bindings give it.
+ *
+ * @param {import("goalpost:check/commands@0.1.1").Output} output
+ * @param {typeof import("goalpost:check/commands@0.1.1")} commands
+ */
+export function outputOf({ name, exitCode, stdout, stderr, reports }, commands) {
+  /** @type {(blob: typeof stdout, label: string) => Blob} */
+  const blobOf = ({ id, size }, label) =>
+    new Blob(label, Number(size), (offset, length) => commands.read(id, BigInt(offset), length));
+  const files = reports.map(({ path, content }) => ({ path, content: blobOf(content, path) }));
+  const of = Output.label(name);
+  return new Output(name, exitCode, blobOf(stdout, `stdout of ${of}`), blobOf(stderr, `stderr of ${of}`), files);
+}
+
 /** @param {string} line */
 function clean(line) {
   let end = line.length;

@@ -1,4 +1,4 @@
-import { BadOption, Finding, Report, defineCheck, option, text } from "#goalpost";
+import { BadOption, Finding, Report, RerunFailed, defineCheck, option, text } from "#goalpost";
 
 import { mistakes } from "./mistakes.js";
 
@@ -49,6 +49,29 @@ const features = {
       .metric("ratio", 0.5)
       .findings([new Finding("on a line").at("a.txt", 3), new Finding("on no line").at("a.txt", 0)]);
   },
+  reruns(inputs) {
+    const reruns = inputs.reruns();
+    const report = show({
+      globs: inputs.globs(),
+      granted: inputs.paths(),
+      changes: reruns.changes().map((change) => ({ ...change, hunks: reruns.hunks(change.path) })),
+      texts: [reruns.text("test.txt", "baseline"), reruns.text("test.txt")],
+      sizes: [reruns.bytes("added.txt", "baseline")?.length, reruns.bytes("added.txt")?.length],
+      outputs: reruns.run([{ path: "test.txt", hunks: [1] }, { path: "added.txt" }]).map(contents),
+    });
+    try {
+      reruns.run();
+    } catch (error) {
+      if (!(error instanceof RerunFailed)) throw error;
+      report.findings([new Finding(error.message)]);
+    }
+    return report;
+  },
+  approval(inputs) {
+    const paths = inputs.changes().map((change) => change.path);
+    inputs.offerApproval(new Set(["test_total"]), paths);
+    return Report.fail(`allowed: ${JSON.stringify(inputs.allowedTests())}`);
+  },
   cap() {
     const many = Array.from({ length: 203 }, (_, i) => new Finding(`number ${i + 1}`));
     const { findings, ...rest } = Report.expectNone("things", many).toJSON();
@@ -58,6 +81,7 @@ const features = {
 
 export default defineCheck({
   files: ["**"],
+  needs: ["reruns"],
 
   options: {
     feature: option.string("What to exercise."),

@@ -34,4 +34,8 @@ export const mistakes = {
   "bad-revision": (inputs) => inputs.files("yesterday"),
   "bad-json": (inputs) => inputs.json("a.txt"),
   "no-command": (inputs) => inputs.commands(),
+  "bad-undo": (inputs) => inputs.reruns().run(["a.txt"]),
+  "bad-hunk": (inputs) => inputs.reruns().run([{ path: "a.txt", hunks: [-1] }]),
+  "failed-rerun": (inputs) => inputs.reruns().run(),
+  "bad-subjects": (inputs) => inputs.offerApproval("test_total", []),
 };

@@ -74,7 +74,7 @@ class Checker(exports.Checker):
         run_export(lambda: CHECK.parse(options))
 
     def check(self, options: str) -> checker.Report:
-        inputs = HostInputs(scans=CHECK.scan is not None)
+        inputs = HostInputs(scans=CHECK.scan is not None, needs_reruns=CHECK.needs_reruns)
         return run_export(lambda: to_bindings(CHECK.report(options, inputs)), CHECK.function)
 
 

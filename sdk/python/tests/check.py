@@ -13,7 +13,7 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 import mistakes
-from goalpost import BadOption, Blob, Finding, Inputs, Report, Revision, Status, check, text
+from goalpost import BadOption, Blob, Finding, Inputs, Report, RerunFailed, Revision, Status, Undo, check, text
 
 
 class Level(Enum):
@@ -135,7 +135,32 @@ def standard_library(_: Options, __: Inputs) -> Report:
     return report
 
 
-@check(files=["**"], scan=scan)
+def reruns(_: Options, inputs: Inputs) -> Report:
+    changed = inputs.reruns()
+    report = show(
+        inputs.globs(),
+        inputs.paths(),
+        *((change.path, change.kind.value, changed.hunks(change.path)) for change in changed.changes()),
+        [changed.text("test.txt", at) for at in Revision],
+        [changed.read("added.txt", at) for at in Revision],
+        [
+            (output.exit_code, output.stdout.text())
+            for output in changed.run([Undo("test.txt", [1]), Undo("added.txt")])
+        ],
+    )
+    try:
+        changed.run()
+    except RerunFailed as error:
+        report.findings.append(Finding(str(error)))
+    return report
+
+
+def approval(_: Options, inputs: Inputs) -> Report:
+    inputs.offer_approval(["test_total"], (change.path for change in inputs.changes()))
+    return Report(Status.FAIL, f"allowed: {inputs.allowed_tests()}")
+
+
+@check(files=["**"], needs_reruns=True, scan=scan)
 def features(options: Options, inputs: Inputs) -> Report:
     if mistake := getattr(mistakes, options.feature, None):
         return mistake(inputs)  # type: ignore[no-any-return]

@@ -4,7 +4,7 @@ import importlib
 import sys
 from typing import Any
 
-from goalpost import Finding, NoAnswer, Report, Status
+from goalpost import Finding, NoAnswer, Report, Status, Undo
 
 
 def key_error(_: Any) -> Any:
@@ -59,3 +59,19 @@ def late_import(_: Any) -> Any:
 
 def late_codec(_: Any) -> Any:
     return b"a".decode("koi8-r")
+
+
+def bad_undo(inputs: Any) -> Any:
+    return inputs.reruns().run(["a.txt"])
+
+
+def bad_hunk(inputs: Any) -> Any:
+    return inputs.reruns().run([Undo("a.txt", [-1])])
+
+
+def failed_rerun(inputs: Any) -> Any:
+    return inputs.reruns().run()
+
+
+def bad_subjects(inputs: Any) -> Any:
+    return inputs.offer_approval("test_total", [])

@@ -14,11 +14,13 @@ were imported while it was built, so import at the top of the file.
 
 from . import text
 from ._check import check
-from ._errors import BadOption, NoAnswer
+from ._errors import BadOption, NoAnswer, RerunFailed
+from ._files import Change, ChangeKind, File, Revision
 from ._globs import PathGlobs
-from ._inputs import Change, ChangeKind, File, Inputs, Revision
+from ._inputs import Inputs
 from ._output import Blob, Output, ReportFile
 from ._report import Finding, Report, Status
+from ._reruns import Hunk, Reruns, Undo
 
 __all__ = [
     "BadOption",
@@ -27,14 +29,18 @@ __all__ = [
     "ChangeKind",
     "File",
     "Finding",
+    "Hunk",
     "Inputs",
     "NoAnswer",
     "Output",
     "PathGlobs",
     "Report",
     "ReportFile",
+    "RerunFailed",
+    "Reruns",
     "Revision",
     "Status",
+    "Undo",
     "check",
     "text",
 ]

@@ -24,6 +24,7 @@ class Check:
     ) -> None:
         self.function = function
         self.scan = scan
+        self.needs_reruns = "reruns" in suggestions.get("needs", ())
         self._suggestions = suggestions
         self._options = _options_class(function)
         self._option_type = option_type(self._options)
@@ -55,6 +56,7 @@ def check(
     files: Sequence[str] = (),
     run: str | Mapping[str, str] | None = None,
     needs_run: bool = False,
+    needs_reruns: bool = False,
     scan: Callable[..., object] | None = None,
 ) -> Callable[[Callable[..., Report]], Check]:
     """Makes a function this plugin's check: `(options: Options, inputs: Inputs) -> Report`, or only `(inputs)`.
@@ -66,6 +68,7 @@ def check(
         files: The globs to grant when the config names none.
         run: The command to suggest, or several by name.
         needs_run: Whether a check with no `run` is bad config.
+        needs_reruns: Whether the check uses `Inputs.reruns`. The user is told so when asked for trust.
         scan: Per-file work, which the host runs in parallel and caches: `(options, path: str, content: bytes)`,
             without `options` if the check takes none. It returns a value that `json.dumps` accepts, for
             `Inputs.facts`. Return None for the commonest kind of file, because that costs least. It must keep no
@@ -76,8 +79,8 @@ def check(
     suggestions: dict[str, Any] = {"files": list(files)}
     if run is not None:
         suggestions["run"] = run if isinstance(run, str) else dict(run)
-    if needs_run:
-        suggestions["needs"] = ["run"]
+    if needs := [need for need, is_needed in (("run", needs_run), ("reruns", needs_reruns)) if is_needed]:
+        suggestions["needs"] = needs
     return lambda function: Check(function, scan, suggestions)
 
 

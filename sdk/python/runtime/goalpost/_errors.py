@@ -16,6 +16,10 @@ class BadOption(NoAnswer):
         super().__init__(f"`{key.rstrip('_').replace('_', '-')}`: {reason}")
 
 
+class RerunFailed(NoAnswer):
+    """A command of a rerun did not run to its end. The message says why."""
+
+
 def explain(error: BaseException, project: str, function: CodeType | None = None) -> str:
     """Returns the error's message, with the innermost stack frame that is under the folder `project`.
 

@@ -1,16 +1,20 @@
 """Joins the SDK's types to the generated bindings, which exist only inside a component."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from componentize_py_types import Err
 from wit_world.exports import checker
-from wit_world.imports import commands, workspace
+from wit_world.imports import approval, commands, reruns, workspace
 
-from ._inputs import Change, ChangeKind, File, Inputs, Revision
+from ._errors import RerunFailed
+from ._files import Change, ChangeKind, File, Revision
+from ._inputs import Inputs
 from ._output import Blob, Output, ReportFile
 from ._report import Finding, Report, require
+from ._reruns import Hunk, Reruns, Undo
 
 # This keeps a report within the host's size limit.
 _MAX_FINDINGS = 200
@@ -19,8 +23,9 @@ _MAX_FINDINGS = 200
 class HostInputs(Inputs):
     """Calls the host. Each argument is checked first, because the bindings trap on a wrong type."""
 
-    def __init__(self, *, scans: bool) -> None:
+    def __init__(self, *, scans: bool, needs_reruns: bool) -> None:
         self._scans = scans
+        self._needs_reruns = needs_reruns
         self._files: dict[Revision, Sequence[File]] = {}
 
     def files(self, at: Revision = Revision.CURRENT) -> Sequence[File]:
@@ -29,11 +34,10 @@ class HostInputs(Inputs):
         return self._files[at]
 
     def read(self, path: str, at: Revision = Revision.CURRENT) -> bytes | None:
-        require("a path", path, str)
-        return workspace.read(_revision(at), well_formed(path))
+        return workspace.read(_revision(at), _string("a path", path))
 
     def changes(self) -> list[Change]:
-        return [Change(change.path, ChangeKind[change.kind.name]) for change in workspace.changes()]
+        return [_change(change) for change in workspace.changes()]
 
     def outputs(self, at: Revision = Revision.CURRENT) -> list[Output] | None:
         outputs = commands.outputs(_revision(at))
@@ -43,6 +47,39 @@ class HostInputs(Inputs):
         if not self._scans:
             raise TypeError("there are no facts without `@check(scan=...)`")
         return {fact.path: json.loads(fact.value) for fact in workspace.facts(_revision(at))}
+
+    def globs(self) -> list[str]:
+        return workspace.globs()
+
+    def reruns(self) -> Reruns:
+        if not self._needs_reruns:
+            raise TypeError("there are no reruns without `@check(needs_reruns=True)`")
+        return HostReruns()
+
+    def allowed_tests(self) -> list[str]:
+        return approval.allowed_tests()
+
+    def offer_approval(self, subjects: Iterable[str], paths: Iterable[str]) -> None:
+        approval.offer(_strings("subjects", subjects), _strings("paths", paths))
+
+
+class HostReruns(Reruns):
+    def changes(self) -> list[Change]:
+        return [_change(change) for change in reruns.changes()]
+
+    def read(self, path: str, at: Revision = Revision.CURRENT) -> bytes | None:
+        return reruns.read(_revision(at), _string("a path", path))
+
+    def hunks(self, path: str) -> list[Hunk]:
+        return [Hunk(_lines(hunk.baseline), _lines(hunk.current)) for hunk in reruns.hunks(_string("a path", path))]
+
+    def run(self, undone: Iterable[Undo] = ()) -> list[Output]:
+        checked = [_undo(undo) for undo in undone]
+        try:
+            outputs = reruns.run(checked)
+        except Err as error:
+            raise RerunFailed(error.value) from None
+        return [_output(output) for output in outputs]
 
 
 def to_bindings(report: Report) -> checker.Report:
@@ -65,6 +102,38 @@ def well_formed(text: str) -> str:
 def _finding(finding: Finding) -> checker.Finding:
     path = None if finding.path is None else well_formed(finding.path)
     return checker.Finding(well_formed(finding.message), path, finding.line or None)
+
+
+def _string(what: str, value: str) -> str:
+    require(what, value, str)
+    return well_formed(value)
+
+
+def _strings(name: str, values: Iterable[str]) -> list[str]:
+    if isinstance(values, str):
+        raise TypeError(f"`{name}` is a list of strings: write [{values!r}]")
+    return [_string(f"each of `{name}`", value) for value in values]
+
+
+def _change(change: workspace.Change) -> Change:
+    return Change(change.path, ChangeKind[change.kind.name])
+
+
+def _lines(lines: reruns.Lines) -> range:
+    return range(lines.start, lines.start + lines.count)
+
+
+def _undo(undo: Undo) -> reruns.Undo:
+    require("each change to undo", undo, Undo)
+    positions = None if undo.hunks is None else [_position(position) for position in undo.hunks]
+    return reruns.Undo(_string("a path", undo.path), positions)
+
+
+def _position(position: int) -> int:
+    require("a hunk's position", position, int)
+    if not 0 <= position < 2**32:
+        raise ValueError(f"a hunk's position counts from 0, and cannot be {position}")
+    return int(position)
 
 
 def _revision(at: Revision) -> workspace.Revision:

@@ -2,39 +2,15 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from . import text
 from ._errors import NoAnswer
+from ._files import Change, File, Revision
 from ._output import Output
-
-
-class Revision(Enum):
-    BASELINE = "baseline"
-    """The moment the goal was set."""
-    CURRENT = "current"
-
-
-class ChangeKind(Enum):
-    ADDED = "added"
-    MODIFIED = "modified"
-    REMOVED = "removed"
-
-
-@dataclass(frozen=True, slots=True)
-class File:
-    path: str
-    size: int
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    path: str
-    kind: ChangeKind
+from ._reruns import Reruns
 
 
 class Inputs(ABC):
@@ -62,6 +38,27 @@ class Inputs(ABC):
     @abstractmethod
     def facts(self, at: Revision = Revision.CURRENT) -> dict[str, Any]:
         """Maps each granted path to the result of the check's `scan`, unless that was None."""
+
+    @abstractmethod
+    def globs(self) -> list[str]:
+        """Returns the check's `files` globs."""
+
+    @abstractmethod
+    def reruns(self) -> Reruns:
+        """Gives the changed files, and runs the commands again. It needs `@check(needs_reruns=True)`."""
+
+    @abstractmethod
+    def allowed_tests(self) -> list[str]:
+        """Returns the globs of `--allow-tests`. Tests of these names or paths may change or go."""
+
+    @abstractmethod
+    def offer_approval(self, subjects: Iterable[str], paths: Iterable[str]) -> None:
+        """Says that the user may approve the failure that this check is about to report.
+
+        Call it only if every reason for the failure is a change that could be the very task. `subjects` name those
+        reasons in a way that stays the same from run to run, and `paths` are the changed files to show. An approval
+        lasts while both, and the files' content, stay.
+        """
 
     def paths(self, at: Revision = Revision.CURRENT) -> list[str]:
         """Lists the paths of the granted files."""
