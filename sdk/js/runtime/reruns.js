@@ -90,8 +90,9 @@ export class Reruns {
     try {
       return this.#reruns.run(checked).map((output) => outputOf(output, this.#commands));
     } catch (error) {
-      if (error instanceof Error && "payload" in error) throw new RerunFailed(String(error.payload));
-      throw error;
+      // The bindings run in another realm, so what they throw is no `instanceof Error` here.
+      const { payload } = Object(error);
+      throw typeof payload === "string" ? new RerunFailed(payload) : error;
     }
   }
 }
