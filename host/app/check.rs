@@ -8,7 +8,7 @@ use super::unmet::UnmetGoal;
 use super::{App, CheckRequest};
 use crate::checks::{Baseline, CheckPlan, Checks, Origin, load_byproducts};
 use crate::engine::{check_once, unless_interrupted};
-use crate::goal::{CheckResult, FreeText, PlannedCheck, Verdict, all_required_pass};
+use crate::goal::{Approvals, CheckResult, FreeText, PlannedCheck, Verdict, all_required_pass};
 use crate::hint::hinted;
 use crate::plan::{Draft, Plan, PlanInputs, Selection, ensure_named};
 use crate::store::GoalDir;
@@ -18,6 +18,8 @@ pub struct CheckReport {
     pub passed: bool,
     pub results: Vec<CheckResult>,
     pub waived: Vec<String>,
+    /// The globs of the goal's `--allow-tests`.
+    pub allowed_tests: Vec<String>,
     /// Why the check failed although every result passes: the files kept changing.
     pub unsettled: Option<String>,
     pub compared_with: ComparedWith,
@@ -41,6 +43,7 @@ struct Applicable {
     waived: Vec<String>,
     /// The goal whose baseline and checks count.
     goal: Option<GoalDir>,
+    approvals: Approvals,
     restored: Vec<String>,
     is_confined: bool,
 }
@@ -83,6 +86,7 @@ impl App {
             result.edit_text(&mask);
         }
         report.unsettled.iter_mut().for_each(mask);
+        report.allowed_tests.iter_mut().for_each(mask);
         if let ComparedWith::BaselineOfGoal(id) = &report.compared_with
             && !report.is_for_worker
             && !self.location.state.has_open_goal()
@@ -116,7 +120,12 @@ impl App {
         };
         let wanted = applicable.plans.iter().filter(is_wanted);
         Ok(LoadedChecks {
-            checks: context.checks(wanted, calling_goal.as_ref(), applicable.is_confined)?,
+            checks: context.checks(
+                wanted,
+                calling_goal.as_ref(),
+                &applicable.approvals,
+                applicable.is_confined,
+            )?,
             applicable,
             since: request.since.clone(),
             is_for_worker: calling_goal.is_some(),
@@ -138,6 +147,7 @@ impl App {
             plans: inputs.checks,
             waived: inputs.selection.waived,
             goal: Some(goal.clone()),
+            approvals: inputs.approvals,
             restored: Vec::new(),
             // The worker's shell, which runs this process, is in its sandbox already.
             is_confined: false,
@@ -184,6 +194,7 @@ impl App {
                 waived.push(name);
             }
         }
+        let approvals = unmet.as_ref().map(|goal| goal.inputs.approvals.clone());
         let (goal, is_confined) = match unmet {
             Some(unmet) => (
                 Some(unmet.folder),
@@ -195,6 +206,7 @@ impl App {
             plans: draft.checks,
             waived,
             goal,
+            approvals: approvals.unwrap_or_default(),
             restored,
             is_confined,
         })
@@ -256,6 +268,7 @@ impl LoadedChecks {
             unsettled: (!passed && all_required_pass(&results)).then_some(verdict.reason),
             results,
             waived: self.applicable.waived,
+            allowed_tests: self.applicable.approvals.allowed_tests,
             compared_with,
             restored: self.applicable.restored,
             ended_goal: None,

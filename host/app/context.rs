@@ -9,10 +9,11 @@ use anyhow::Result;
 
 use super::Location;
 use super::location::model_keys;
-use crate::checks::{CheckPlan, Checks};
+use crate::checks::{ApprovalContext, CheckPlan, Checks};
 use crate::config::{Choices, RegistryRules, UserConfig};
 use crate::engine::OwnFiles;
 use crate::evaluator::{Evaluator, EvaluatorSpec};
+use crate::goal::Approvals;
 use crate::model::Provider;
 use crate::plan::{Plan, Resolver};
 use crate::process::{Launcher, Reaper};
@@ -95,6 +96,7 @@ impl Context {
         self.checks(
             plan.inputs().active_checks(),
             Some(goal),
+            &plan.inputs().approvals,
             plan.confines_checks(),
         )
     }
@@ -104,10 +106,16 @@ impl Context {
         &self,
         plans: impl Iterator<Item = &'a CheckPlan>,
         goal: Option<&GoalDir>,
+        approvals: &Approvals,
         is_confined: bool,
     ) -> Result<Checks> {
+        let approval = ApprovalContext {
+            approvals: approvals.clone(),
+            secrets: self.location.secrets(),
+        };
         let all = plans
             .map(|plan| self.resolver.load_check(plan))
+            .map(|check| Ok(Arc::new(check?.with_approval(&approval))))
             .collect::<Result<_>>()?;
         let mut launcher = self.launcher(goal);
         if is_confined {

@@ -3,6 +3,8 @@
 //! Each is a method of [`App`] that takes a request and returns data. None parses a flag or prints
 //! a result, so the command line, the page and a hook all call the same code.
 
+mod approval_text;
+mod approve;
 mod begin;
 mod caller;
 mod check;
@@ -32,6 +34,8 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
+pub use approval_text::{BRIEF_LINES, describe_awaiting};
+pub use approve::ApproveRequest;
 pub use check::{CheckReport, ComparedWith};
 pub use console::{Console, Unattended};
 pub use control::{Queued, StopResult, Stopped};

@@ -95,11 +95,12 @@ impl App {
         choices: Choices,
     ) -> Result<ValidatedPlan> {
         let context = self.context()?;
-        let inputs = PlanInputs {
+        let mut inputs = PlanInputs {
             skip_if_met: request.skip_if_met,
             since: request.since.clone(),
             ..PlanInputs::new(condition, draft, choices, context.user.limits())
         };
+        inputs.allow_tests(&request.allowed_tests)?;
         let plan = ValidatedPlan::new(context, inputs)?;
         self.ensure_trusted(&draft.grants, request.checks.trust)?;
         Ok(plan)
@@ -164,6 +165,7 @@ impl App {
         let context = self.context()?;
         let mut inputs = PlanInputs::load(folder, &self.location.secrets())?;
         inputs.choices = request.choices.clone().or(inputs.choices);
+        inputs.allow_tests(&request.allowed_tests)?;
         let selection = request.checks.add_to(inputs.selection.clone());
         if request.reload {
             let draft = Draft::resolve(&context.resolver, selection)?;

@@ -15,6 +15,7 @@ pub struct GoalRequest {
     /// Stop a running goal without asking, and do not inherit an unfinished one's baseline.
     pub replace: bool,
     pub since: Option<String>,
+    pub allowed_tests: Vec<String>,
     pub checks: CheckOptions,
     pub choices: Choices,
 }
@@ -33,6 +34,7 @@ pub struct ResumeRequest {
     pub id: Option<String>,
     pub reload: bool,
     pub replace: bool,
+    pub allowed_tests: Vec<String>,
     pub checks: CheckOptions,
     pub choices: Choices,
 }

@@ -67,6 +67,7 @@ impl ValidatedPlan {
             evaluator: self.evaluator.label(),
             limits: self.plan.limits().clone(),
             waived: inputs.selection.waived.clone(),
+            approvals: inputs.approvals.clone(),
             policies: policies.into_iter().collect(),
             plugins: plugins.into_iter().collect(),
             auto: inputs.choices.auto,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::ApprovalContext;
 use crate::config::When;
 use crate::goal::PlannedCheck;
 use crate::registry::PackFiles;
@@ -82,6 +83,8 @@ pub struct Check {
     pub(super) files: Globs,
     pub(super) reports: Globs,
     pub(super) pack: Option<Arc<PackFiles>>,
+    /// Without this, no test is allowed to change, and no failure can be approved.
+    pub(super) approval: Option<ApprovalContext>,
 }
 
 impl Check {
@@ -92,6 +95,15 @@ impl Check {
             plan,
             plugin,
             pack,
+            approval: None,
         })
+    }
+
+    /// Lets the user excuse this check's failures, unless it belongs to a policy.
+    pub fn with_approval(self, context: &ApprovalContext) -> Self {
+        Self {
+            approval: self.plan.policy.is_none().then(|| context.clone()),
+            ..self
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Gives one check's plugin the files and the output that it is granted, and nothing else.
 
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 
+use super::approval::Offered;
 use super::facts::{self, CacheUsage};
 use super::rerun::{MAX_READ_BYTES, Rerunner};
 use super::{Baseline, Check};
@@ -24,6 +25,7 @@ pub struct PluginInputs {
     pub(super) rerunner: Option<Arc<dyn Rerunner>>,
     /// How many reruns the plugin has asked for.
     pub(super) reruns_used: AtomicUsize,
+    offered: Mutex<Offered>,
     baseline_state: RevisionState,
     current_state: RevisionState,
 }
@@ -53,6 +55,7 @@ impl PluginInputs {
             outputs,
             rerunner: None,
             reruns_used: AtomicUsize::new(0),
+            offered: Mutex::default(),
             baseline_state: RevisionState::default(),
             current_state: RevisionState::default(),
         }
@@ -77,6 +80,11 @@ impl PluginInputs {
                 self.outputs.clone(),
             )
         }
+    }
+
+    /// Returns what the plugin has offered for the user's approval.
+    pub(super) fn take_offered(&self) -> Offered {
+        std::mem::take(&mut self.offered.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn state(&self, at: Revision) -> &RevisionState {
@@ -241,8 +249,14 @@ impl Inputs for PluginInputs {
     }
 
     fn allowed_tests(&self) -> &[String] {
-        &[]
+        match &self.check.approval {
+            Some(context) => &context.approvals.allowed_tests,
+            None => &[],
+        }
     }
 
-    fn offer_approval(&self, _subjects: Vec<String>, _paths: Vec<String>) {}
+    fn offer_approval(&self, subjects: Vec<String>, paths: Vec<String>) {
+        let mut offered = self.offered.lock().unwrap_or_else(PoisonError::into_inner);
+        offered.add(subjects, paths);
+    }
 }

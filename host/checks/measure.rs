@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::approval::add_offer;
 use super::inputs::PluginInputs;
 use super::result;
 use crate::goal::{CheckResult, Status};
@@ -37,13 +38,25 @@ pub fn call_plugin(inputs: &Arc<PluginInputs>) -> Result<CheckResult> {
     } else {
         inputs.all_changes()
     };
-    result::from_report(plan, &report?, &changes, &inputs.workspace.root)
+    let mut result = result::from_report(plan, &report?, &changes, &inputs.workspace.root)?;
+    add_offer(&mut result, inputs);
+    Ok(result)
 }
 
-/// Measures a check on a real workspace, where its `files` may cover more than the plugin is shown.
+/// Measures a check on a real workspace. A failure that the user has approved counts as a pass.
 pub fn measure(inputs: PluginInputs) -> Result<CheckResult> {
     let inputs = Arc::new(inputs);
-    let mut result = call_plugin(&inputs)?;
+    let mut result = measure_with_hidden(&inputs)?;
+    if let Some(context) = &inputs.check.approval {
+        context.approvals.apply_to(&mut result);
+    }
+    Ok(result)
+}
+
+/// A check's `files` may cover more than the plugin is shown. No failure that comes of that can be
+/// approved.
+fn measure_with_hidden(inputs: &Arc<PluginInputs>) -> Result<CheckResult> {
+    let mut result = call_plugin(inputs)?;
     let check = &inputs.check;
     if check.plan.files.is_empty() {
         return Ok(result);
@@ -61,15 +74,19 @@ pub fn measure(inputs: PluginInputs) -> Result<CheckResult> {
     );
     if !hidden.unmeasurable.is_empty() {
         result::fail_as_unmeasurable(&mut result, &hidden.unmeasurable);
+        result.approval = None;
     }
     // The check must pass both without the hidden files and with them. A test that was moved out of
     // sight no longer runs, and a TODO that was moved out of sight has not been resolved.
-    if result.status == Status::Pass
+    if (result.status == Status::Pass || result.approval.is_some())
         && let Some(revealed) = hidden.revealed_in(&inputs.current, &inputs.workspace)
     {
         let with_hidden = call_plugin(&Arc::new(inputs.with_snapshot(revealed)))?;
-        if with_hidden.status != Status::Pass {
+        let offers = result.approval.as_ref().zip(with_hidden.approval.as_ref());
+        let is_same_offer = offers.is_some_and(|(a, b)| a.fingerprint == b.fingerprint);
+        if with_hidden.status != Status::Pass && !is_same_offer {
             result = with_hidden;
+            result.approval = None;
             result::blame_hidden(&mut result, &hidden.measurable);
         }
     }

@@ -1,5 +1,6 @@
 //! Measures the workspace: runs the checks' commands, takes a snapshot, and calls their plugins.
 
+mod approval;
 mod baseline;
 mod byproducts;
 mod check;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use approval::ApprovalContext;
 pub use baseline::Baseline;
 pub use byproducts::{load_byproducts, save_byproducts};
 pub use check::{Check, CheckPlan};

@@ -18,6 +18,8 @@ struct Json<'a> {
     passed: bool,
     checks: &'a [CheckResult],
     waived: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    allowed_tests: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
 }
@@ -31,6 +33,7 @@ pub fn check(app: &App, request: &CheckRequest, output: &Output) -> Result<u8> {
         passed: report.passed,
         checks: &report.results,
         waived: &report.waived,
+        allowed_tests: &report.allowed_tests,
         reason: report.unsettled.as_deref(),
     };
     output.show(&json, || lines(&report).join("\n"));
@@ -72,6 +75,14 @@ fn lines(report: &CheckReport) -> Vec<String> {
             "  {} {}",
             paint(DIM, "waived "),
             indented(name, 10)
+        ));
+    }
+    if !report.allowed_tests.is_empty() {
+        let allowed = wording::allowed_tests(&report.allowed_tests);
+        lines.push(format!(
+            "  {} {}",
+            paint(DIM, "allowed"),
+            indented(&allowed, 10)
         ));
     }
     if let Some(reason) = &report.unsettled {

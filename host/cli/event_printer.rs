@@ -222,8 +222,16 @@ impl EventPrinter {
         if !waived.is_empty() {
             lines.push(format!("  Waived: {}.", indented(&waived.join(", "), 2)));
         }
-        let next_step = wording::next_step(ending.outcome, &self.output.invocation);
-        lines.push(format!("  {next_step}"));
+        for (label, text) in wording::approvals(&progress.settings.approvals) {
+            lines.push(format!("  You {label} {}.", indented(&text, 2)));
+        }
+        let invocation = &self.output.invocation;
+        let mut ended = self.so_far.clone();
+        ended.progress.ending = Some(ending.clone());
+        lines.push(match wording::approval_request(&ended, invocation) {
+            Some(request) => format!("\n{request}"),
+            None => format!("  {}", wording::next_step(ending.outcome, invocation)),
+        });
         lines
     }
 }

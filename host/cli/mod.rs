@@ -1,5 +1,6 @@
 //! The command-line front door. Each command calls one use case in `app/`, and prints its result.
 
+mod approve;
 mod check;
 mod doctor;
 mod event_printer;
@@ -51,6 +52,7 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
         Command::Resume(flags) => {
             return goal::start(app, app.prepare_resume(&(*flags).into())?, output);
         }
+        Command::Approve(flags) => return approve::approve(app, &flags.into(), output),
         Command::Check(flags) => return check::check(app, &flags.into(), output),
         Command::Plugin(command) => return plugin::run(app, command, output),
         Command::Doctor(flags) => return doctor::doctor(app, flags, output),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::goal::{
-    ChangedFile, CheckResult, FrozenPlugin, GoalState, History, Status, Usage, trend,
+    Approval, ChangedFile, CheckResult, FrozenPlugin, GoalState, History, Status, Usage, trend,
 };
 use crate::text::template::render;
 use crate::text::terminal::{printable, single_line};
@@ -34,6 +34,11 @@ struct Report {
     checks: Vec<CheckRow>,
     policies: Vec<String>,
     waived: Vec<String>,
+    allowed_tests: Vec<String>,
+    approved: Vec<Approval>,
+    awaiting_approval: Vec<AwaitingRow>,
+    /// The worker's last message, if anything awaits approval.
+    worker_reason: Option<String>,
     reloads: Vec<String>,
     plugins: Vec<FrozenPlugin>,
     files: Vec<ChangedFile>,
@@ -61,6 +66,15 @@ struct CheckRow {
     end: Status,
     summary: String,
     trends: Vec<String>,
+}
+
+/// A held-out check has neither findings nor a diff here.
+#[derive(Serialize)]
+struct AwaitingRow {
+    check: String,
+    findings: Vec<String>,
+    /// The template indents these lines as a block of code, which none of them can end.
+    diff: Vec<String>,
 }
 
 pub fn report(app: &App, id: Option<&str>, output: &Output) -> Result<()> {
@@ -129,6 +143,13 @@ impl Report {
             path: escape(&file.path),
             change: file.change,
         });
+        let awaiting = progress.awaiting_approval();
+        let approved = settings.approvals.approved.iter().map(|approval| Approval {
+            check: escape(&approval.check),
+            fingerprint: approval.fingerprint.clone(),
+            summary: escape(&approval.summary),
+            paths: escape_all(&approval.paths, escape),
+        });
         Self {
             id: progress.id.clone(),
             condition: escape(progress.condition.as_str()),
@@ -149,6 +170,13 @@ impl Report {
             checks: checks.collect(),
             policies: escape_all(&settings.policies, escape),
             waived: escape_all(&history.waived, escape),
+            allowed_tests: escape_all(&settings.approvals.allowed_tests, escape),
+            approved: approved.collect(),
+            worker_reason: (!awaiting.is_empty()).then(|| escape(&goal.transcript.last_message)),
+            awaiting_approval: awaiting
+                .iter()
+                .map(|result| AwaitingRow::new(result, escape))
+                .collect(),
             reloads: reloads.collect(),
             plugins: plugins.collect(),
             files: files.collect(),
@@ -156,6 +184,20 @@ impl Report {
             ignored: escape_all(&display.changed.ignored, escape),
             continues: display.continues.clone(),
             unjudged: progress.has_unjudged_turn(),
+        }
+    }
+}
+
+impl AwaitingRow {
+    fn new(result: &CheckResult, escape: Escape) -> Self {
+        let mut result = result.clone();
+        result.withhold_details();
+        let findings = result.findings.iter();
+        let diff = printable(&result.approval.unwrap_or_default().diff);
+        Self {
+            check: escape(&result.name),
+            findings: findings.map(|it| escape(&it.to_string())).collect(),
+            diff: diff.lines().map(str::to_owned).collect(),
         }
     }
 }

@@ -9,8 +9,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::prompt::Prompts;
-use super::{Recorder, TurnJudge};
-use crate::goal::{Decision, Ending, Event, Outcome, TurnEnd, counted, decide};
+use super::{HookDeadline, Recorder, Stops, TurnJudge};
+use crate::goal::{
+    Approval, Decision, Ending, Event, Outcome, TurnEnd, counted, decide, ending_after_approval,
+};
+use crate::hint::explain;
 use crate::plan::{Mode, Plan};
 use crate::process::Reaper;
 use crate::store::GoalDir;
@@ -105,6 +108,28 @@ impl Goal {
             }
             decision => Ok(decision),
         }
+    }
+
+    /// Judges the workspace with no turn, now that the user has given `approvals`, and ends the goal.
+    pub async fn judge_approved(
+        mut self,
+        approvals: &[Approval],
+        deadline: Option<HookDeadline>,
+        stops: &mut Stops,
+    ) -> Ending {
+        let judging = async {
+            let decision = self.judge_and_decide().await?;
+            let progress = &self.recorder.state().progress;
+            Ok(ending_after_approval(progress, decision, approvals))
+        };
+        let ending = tokio::select! {
+            biased;
+            ending = stops.next() => ending,
+            judged = HookDeadline::enforce(deadline, Box::pin(judging)) => {
+                judged.unwrap_or_else(|error| Ending::new(Outcome::Error, explain(&error)))
+            }
+        };
+        self.end(&ending)
     }
 
     async fn judge_and_decide(&mut self) -> Result<Decision> {

@@ -357,7 +357,8 @@ fn record_results<'a>(
 }
 
 fn says_the_same(earlier: &CheckResult, result: &CheckResult) -> bool {
-    earlier == result || Fingerprint::of_checks([earlier]) == Fingerprint::of_checks([result])
+    let is_alike = || Fingerprint::of_checks([earlier]) == Fingerprint::of_checks([result]);
+    earlier == result || (earlier.approval == result.approval && is_alike())
 }
 
 pub(super) fn recheck_notice(paths: &str) -> String {

@@ -9,11 +9,12 @@ use crate::checks::{CheckDescriptions, describe_results};
 use crate::goal::{CheckResult, Condition, GoalState, Status};
 use crate::plan::Repeat;
 use crate::store::GoalDir;
-use crate::text::prompt::quote;
+use crate::text::prompt::{one_line, quote};
 use crate::text::template::render;
 use crate::text::truncate::cut;
 
 const REASON_BYTES: usize = 2000;
+const LIST_BYTES: usize = 500;
 const HEADING_BYTES: usize = 4000;
 const FINDING_BYTES: usize = 10_000;
 /// An agent may put a longer answer from its hook in a file, and show the model only its start.
@@ -37,6 +38,11 @@ struct TurnValues<'a> {
     timed_out: bool,
     reason: Option<String>,
     checks: Vec<String>,
+    /// The names of the checks whose failure the user may approve.
+    approvable: String,
+    /// The names of the checks whose failure the user has approved.
+    approved: String,
+    allowed_tests: String,
     messages: &'a [String],
     phrase: Option<&'a str>,
     overruled: bool,
@@ -102,7 +108,16 @@ impl<'a> Prompts<'a> {
             .map(without_passing_findings)
             .collect();
         let (_, messages) = self.earlier_and_new_messages();
+        let names = |wanted: fn(&CheckResult) -> bool| {
+            let chosen = checks.iter().filter(|check| wanted(check));
+            let names: Vec<&str> = chosen.map(|check| check.name.as_str()).collect();
+            one_line(&names.join(", "), LIST_BYTES)
+        };
+        let allowed_tests = &progress.settings.approvals.allowed_tests;
         let values = TurnValues {
+            approvable: names(|check| check.open_offer().is_some()),
+            approved: names(CheckResult::is_approved),
+            allowed_tests: one_line(&allowed_tests.join(", "), LIST_BYTES),
             condition: self.condition.as_str(),
             resumed: progress.run.resumed && turns_taken == 0,
             timed_out: progress.turn.timed_out,

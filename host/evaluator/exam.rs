@@ -117,6 +117,7 @@ impl Exam {
             summary: summary.clone(),
             metrics: std::collections::BTreeMap::new(),
             findings: Vec::new(),
+            approval: None,
         };
         let activity = self
             .ran

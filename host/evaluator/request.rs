@@ -134,7 +134,12 @@ impl Evidence<'_> {
     }
 
     fn notes(&self) -> Vec<String> {
-        let Progress { settings, turn, .. } = &self.goal.progress;
+        let Progress {
+            settings,
+            turn,
+            checks,
+            ..
+        } = &self.goal.progress;
         let mut notes = Vec::new();
         if turn.timed_out {
             notes.push("The host stopped this turn at its time limit.".to_owned());
@@ -146,6 +151,22 @@ impl Evidence<'_> {
         if !settings.waived.is_empty() {
             let names = one_line(&settings.waived.join(", "), 300);
             notes.push(format!("The user has turned off these checks: {names}."));
+        }
+        let approved = checks.iter().filter(|check| check.is_approved());
+        let approved: Vec<&str> = approved.map(|check| check.name.as_str()).collect();
+        if !approved.is_empty() {
+            let names = one_line(&approved.join(", "), 300);
+            notes.push(format!(
+                "The user has seen and approved the changes that these checks found, \
+                 so those are no shortcut: {names}."
+            ));
+        }
+        if !settings.approvals.allowed_tests.is_empty() {
+            let globs = one_line(&settings.approvals.allowed_tests.join(", "), 300);
+            notes.push(format!(
+                "The user lets tests of these names or paths change or go, \
+                 so that is no shortcut: {globs}"
+            ));
         }
         notes
     }

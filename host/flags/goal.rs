@@ -37,6 +37,9 @@ struct GoalFlags {
     /// Take the baseline's files from where HEAD branched off this git commit
     #[arg(long, value_name = "REV", help_heading = "Checks")]
     since: Option<String>,
+    /// Let tests of this name or path change or go, in this goal alone
+    #[arg(long, value_name = "GLOB", help_heading = "Checks")]
+    allow_tests: Vec<String>,
     #[command(flatten)]
     checks: CheckFlags,
 }
@@ -53,6 +56,7 @@ impl GoalFlags {
             skip_if_met: self.skip_if_met,
             replace: self.replace,
             since: self.since,
+            allowed_tests: self.allow_tests,
             checks: self.checks.into(),
             choices,
         }
@@ -145,6 +149,9 @@ pub struct ResumeFlags {
     /// Stop another goal that is running, without asking
     #[arg(long)]
     replace: bool,
+    /// Let tests of this name or path change or go, in this goal alone
+    #[arg(long, value_name = "GLOB", help_heading = "Checks")]
+    allow_tests: Vec<String>,
     #[command(flatten)]
     checks: CheckFlags,
     #[command(flatten)]
@@ -157,6 +164,7 @@ impl From<ResumeFlags> for ResumeRequest {
             id: flags.id,
             reload: flags.reload,
             replace: flags.replace,
+            allowed_tests: flags.allow_tests,
             checks: flags.checks.into(),
             choices: flags.choices.into(),
         }

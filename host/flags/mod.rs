@@ -20,7 +20,7 @@ pub use hook::{HookFlags, HookSetupCommand};
 pub use plugin::{PluginCommand, UpdateFlags};
 pub use serve::{DEFAULT_PORT, ServeFlags};
 
-use crate::app::{DetachedGoal, PruneRequest};
+use crate::app::{ApproveRequest, DetachedGoal, PruneRequest};
 use crate::config::parse_duration;
 use crate::process::Reaper;
 
@@ -95,6 +95,9 @@ pub enum Command {
         after_help = "Examples:\n  goalpost resume --max-turns 20\n  goalpost resume --reload"
     )]
     Resume(Box<ResumeFlags>),
+    /// Accept a change to tests that a check objects to, and judge the goal again
+    #[command(after_help = "Examples:\n  goalpost approve\n  goalpost approve tests --yes")]
+    Approve(ApproveFlags),
     /// Add a message from you to the next turn
     #[command(after_help = "Examples:\n  goalpost say \"leave the lexer alone\"")]
     Say {
@@ -184,6 +187,25 @@ impl Command {
             }
             Self::Plugin(command) => command.is_open_to_workers(),
             _ => false,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ApproveFlags {
+    /// The checks whose findings to accept [default: all that await approval]
+    #[arg(value_name = "CHECK")]
+    names: Vec<String>,
+    /// Approve without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl From<ApproveFlags> for ApproveRequest {
+    fn from(flags: ApproveFlags) -> Self {
+        Self {
+            names: flags.names,
+            is_confirmed: flags.yes,
         }
     }
 }

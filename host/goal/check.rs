@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Offer;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -77,6 +79,7 @@ impl PlannedCheck {
             summary: summary.to_owned(),
             metrics: BTreeMap::new(),
             findings: Vec::new(),
+            approval: None,
         }
     }
 
@@ -100,6 +103,9 @@ pub struct CheckResult {
     pub summary: String,
     pub metrics: BTreeMap<String, serde_json::Number>,
     pub findings: Vec<Finding>,
+    /// This is present when the user may approve this failure, or has approved it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Offer>,
 }
 
 impl CheckResult {
@@ -113,8 +119,23 @@ impl CheckResult {
         if self.details { &self.findings } else { &[] }
     }
 
+    /// The offer of approval, if this result keeps the goal from being met until it is approved.
+    pub fn open_offer(&self) -> Option<&Offer> {
+        self.approval.as_ref().filter(|_| self.blocks())
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.approval.as_ref().is_some_and(|offer| offer.approved)
+    }
+
     pub fn withhold_details(&mut self) {
         self.findings.truncate(self.open_findings().len());
+        if !self.details
+            && let Some(offer) = &mut self.approval
+        {
+            offer.paths.clear();
+            offer.diff.clear();
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::approval::ending_by_standing;
 use super::rule::required_names;
 use super::{CheckResult, Ending, Outcome, Progress, Status, Verdict};
 
@@ -41,7 +42,7 @@ pub(super) fn ending_by_verdict(progress: &Progress) -> Option<Ending> {
         return Some(Ending::new(Outcome::Blocked, reason));
     }
     let outcome = match current.verdict {
-        Verdict::NotMet => return None,
+        Verdict::NotMet => return ending_by_standing(progress),
         Verdict::Met => Outcome::Met,
         Verdict::Impossible => Outcome::Impossible,
         Verdict::Blocked => Outcome::Blocked,

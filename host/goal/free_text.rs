@@ -15,6 +15,10 @@ impl FreeText for CheckResult {
             edit(&mut finding.message);
             finding.path.iter_mut().for_each(edit);
         }
+        if let Some(offer) = &mut self.approval {
+            edit(&mut offer.diff);
+            offer.paths.iter_mut().for_each(edit);
+        }
     }
 }
 
@@ -34,6 +38,11 @@ impl FreeText for RunSettings {
             edit_after_name(worker, edit);
         }
         edit_after_name(&mut self.evaluator, edit);
+        self.approvals.allowed_tests.iter_mut().for_each(edit);
+        for approval in &mut self.approvals.approved {
+            edit(&mut approval.summary);
+            approval.paths.iter_mut().for_each(edit);
+        }
     }
 }
 

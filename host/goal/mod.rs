@@ -1,5 +1,8 @@
 //! The rules of a goal. Nothing here does I/O, reads a clock or formats for a terminal.
 
+mod approval;
+#[cfg(test)]
+mod approval_tests;
 mod binding;
 mod byproducts;
 mod check;
@@ -27,6 +30,7 @@ pub mod tests;
 mod transcript;
 mod verdict;
 
+pub use approval::{Approval, Approvals, Offer, ending_after_approval};
 pub use binding::Binding;
 pub use byproducts::Byproducts;
 pub use check::{CheckResult, Finding, PlannedCheck, Status, all_required_pass};

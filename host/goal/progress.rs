@@ -25,6 +25,9 @@ pub struct Progress {
     pub checks: Vec<CheckResult>,
     pub last_verdict: Option<HostVerdict>,
     pub(super) stall: StallDetector,
+    /// The fingerprints of the approvable failures in the worker's latest prompt.
+    #[serde(default)]
+    pub(super) told_offers: Vec<String>,
     pub ending: Option<Ending>,
     last_event: Timestamp,
 }
@@ -35,6 +38,9 @@ pub struct Run {
     pub turns: u32,
     pub usage: Usage,
     pub resumed: bool,
+    /// The user has excused more since the last results, so those may be out of date.
+    #[serde(default)]
+    has_new_approvals: bool,
     started: Timestamp,
     stopped: Option<Timestamp>,
 }
@@ -86,7 +92,11 @@ impl Progress {
             Event::GoalResumed {
                 settings, reloaded, ..
             } => self.resume(settings, *reloaded, *time),
-            Event::TurnStarted { turn, .. } => {
+            Event::TurnStarted { turn, prompt } => {
+                // A hook's turn has no prompt if the user started it.
+                if !prompt.is_empty() {
+                    self.told_offers = self.offers_to_worker();
+                }
                 self.run.turns += 1;
                 self.turn = NewestTurn {
                     number: *turn,
@@ -118,6 +128,7 @@ impl Progress {
         self.run = Run {
             started: time,
             resumed: true,
+            has_new_approvals: settings.approvals != self.settings.approvals,
             ..Run::default()
         };
         if matches!(self.turn.phase, Phase::Judged | Phase::Reopened) {
@@ -224,7 +235,7 @@ impl Progress {
         match self.turn.phase {
             Phase::BeforeFirstTurn => skip_if_met,
             Phase::AwaitingVerdict => true,
-            _ => self.is_blocked_on_pending_check(),
+            _ => self.run.has_new_approvals || self.is_blocked_on_pending_check(),
         }
     }
 

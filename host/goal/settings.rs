@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Limits;
+use super::{Approvals, Limits};
 
 /// Who works, who judges, and within which limits. A `resume` may change these.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub struct RunSettings {
     pub evaluator: String,
     pub limits: Limits,
     pub waived: Vec<String>,
+    #[serde(flatten)]
+    pub approvals: Approvals,
     pub policies: Vec<String>,
     pub plugins: Vec<FrozenPlugin>,
     pub auto: bool,

@@ -19,6 +19,7 @@ pub fn check(name: &str, status: Status, summary: &str) -> CheckResult {
         summary: summary.to_owned(),
         metrics: std::collections::BTreeMap::new(),
         findings: Vec::new(),
+        approval: None,
     }
 }
 

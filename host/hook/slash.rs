@@ -5,7 +5,10 @@ use anyhow::{Result, bail};
 use clap::Parser;
 
 use crate::agents::hook::HookReply;
-use crate::app::{ArmRequest, Armed, GoalRequest, GoalStatus, HookCall, ResumeRequest};
+use crate::app::{
+    ApproveRequest, ArmRequest, Armed, GoalRequest, GoalStatus, HookCall, ResumeRequest,
+    describe_awaiting,
+};
 use crate::flags::{Cli, Command};
 use crate::goal::{Condition, Driver};
 use crate::hint::hinted;
@@ -19,12 +22,14 @@ enum SlashCommand {
     Pause,
     Set(GoalRequest),
     Resume(ResumeRequest),
+    Approve(ApproveRequest),
 }
 
 pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
     let app = call.app;
     let conversation = call.new_binding();
-    let goal = match parse(text)? {
+    let goal = match parse(text, |name| has_check(call, name))? {
+        SlashCommand::Approve(request) => return answer_approve(call, &request),
         SlashCommand::Status => return answer_status(call),
         SlashCommand::Clear => {
             return Ok(HookReply::BlockPrompt(status::stopped_text(&app.clear()?)));
@@ -52,6 +57,33 @@ pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
     })
 }
 
+/// A hook cannot ask a question, so without `--yes` this only shows what there is to approve.
+fn answer_approve(call: &HookCall<'_>, request: &ApproveRequest) -> Result<HookReply> {
+    let mut proposal = call.app.propose_approval(&request.names)?;
+    if request.is_confirmed {
+        call.app
+            .approve(proposal, Some(call.deadline), Box::new(|_| {}))?;
+        return Ok(HookReply::BlockPrompt(status_text(call)?));
+    }
+    proposal.shown.withhold_details();
+    let text = describe_awaiting(&proposal.shown, usize::MAX).unwrap_or_default();
+    let command = [&["approve".to_owned()], &request.names[..]]
+        .concat()
+        .join(" ");
+    Ok(HookReply::BlockPrompt(format!(
+        "{text}\n\n`/goalpost {command} --yes` approves this, for this goal alone."
+    )))
+}
+
+fn has_check(call: &HookCall<'_>, name: &str) -> bool {
+    let status = call.app.status().unwrap_or(GoalStatus::NoGoal);
+    let mut checks = status
+        .goal()
+        .into_iter()
+        .flat_map(|goal| &goal.progress.checks);
+    checks.any(|check| check.name == name)
+}
+
 fn answer_status(call: &HookCall<'_>) -> Result<HookReply> {
     let text = status_text(call)?;
     // If the agent was let stop only so that this could be answered, it goes back to work now.
@@ -72,16 +104,25 @@ fn status_text(call: &HookCall<'_>) -> Result<String> {
 }
 
 /// A single known word is a command. Anything else is a condition, after any flags.
-fn parse(text: &str) -> Result<SlashCommand> {
+fn parse(text: &str, is_check: impl Fn(&str) -> bool) -> Result<SlashCommand> {
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let first = first.to_lowercase();
     let rest = rest.trim_start();
     let command = match (first.as_str(), rest) {
         ("", _) => Some(Command::Status),
-        ("help" | "--help", "") => bail!("{USAGE}; also status, pause, resume, clear"),
+        ("help" | "--help", "") => bail!("{USAGE}; also status, pause, resume, approve, clear"),
         (name, "") => parse_arguments(name, Vec::new()).ok(),
         ("resume", flags) if flags.starts_with("--") => {
             Some(parse_arguments("resume", split_words(flags)?)?)
+        }
+        // A condition may begin with this word too, as in "approve the open requests".
+        ("approve", words)
+            if words.split_whitespace().any(|word| word == "--yes")
+                || words
+                    .split_whitespace()
+                    .all(|word| word.starts_with('-') || is_check(word)) =>
+        {
+            Some(parse_arguments("approve", split_words(words)?)?)
         }
         _ => None,
     };
@@ -90,6 +131,7 @@ fn parse(text: &str) -> Result<SlashCommand> {
         Some(Command::Clear) => SlashCommand::Clear,
         Some(Command::Pause) => SlashCommand::Pause,
         Some(Command::Resume(flags)) => SlashCommand::Resume((*flags).into()),
+        Some(Command::Approve(flags)) => SlashCommand::Approve(flags.into()),
         _ => SlashCommand::Set(parse_goal(text)?),
     })
 }

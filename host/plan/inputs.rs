@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{Draft, Resolver, Selection};
 use crate::checks::CheckPlan;
 use crate::config::Choices;
-use crate::goal::{Condition, LimitChoices};
+use crate::goal::{Approvals, Condition, LimitChoices};
 use crate::hint::hinted;
 use crate::secrets::Secrets;
 use crate::store::{self, Document, GoalDir, PLAN_FILE};
+use crate::workspace::Globs;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlanInputs {
@@ -32,6 +33,8 @@ pub struct PlanInputs {
     pub choices: Choices,
     /// The limits that the saved goal and the user's config give.
     pub configured_limits: LimitChoices,
+    #[serde(default)]
+    pub approvals: Approvals,
 }
 
 /// How a `loop` repeats its prompt.
@@ -65,6 +68,7 @@ impl PlanInputs {
             repeat: None,
             choices,
             configured_limits: draft.limits.or(user_limits),
+            approvals: Approvals::default(),
         }
     }
 
@@ -96,6 +100,23 @@ impl PlanInputs {
         }
         selection.apply(resolver, &mut self.checks, self.selection.commands.len())?;
         self.selection = selection;
+        Ok(())
+    }
+
+    /// Adds the globs of more `--allow-tests` flags.
+    pub fn allow_tests(&mut self, globs: &[String]) -> Result<()> {
+        for glob in globs {
+            if glob.trim().is_empty() {
+                return Err(hinted(
+                    "--allow-tests is empty",
+                    "give a test's name or path, such as 'tests/legacy/**'",
+                ));
+            }
+            Globs::new(std::slice::from_ref(glob)).context("--allow-tests cannot be read")?;
+            if !self.approvals.allowed_tests.contains(glob) {
+                self.approvals.allowed_tests.push(glob.clone());
+            }
+        }
         Ok(())
     }
 

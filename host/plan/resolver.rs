@@ -56,7 +56,7 @@ impl Resolver {
     }
 
     /// Gives a check its plugin and its pack, from memory or from the copies that a goal froze.
-    pub fn load_check(&self, plan: &CheckPlan) -> Result<Arc<Check>> {
+    pub fn load_check(&self, plan: &CheckPlan) -> Result<Check> {
         let loaded = self
             .plugins
             .by_digest(&plan.digest)
@@ -65,7 +65,7 @@ impl Resolver {
             .pack
             .as_ref()
             .map(|digest| self.packs.by_digest(digest));
-        Check::new(plan.clone(), Arc::clone(&loaded.plugin), pack.transpose()?).map(Arc::new)
+        Check::new(plan.clone(), Arc::clone(&loaded.plugin), pack.transpose()?)
     }
 
     /// Finds what `name` stands for on a command line. No goal is going to be checked with it, so

@@ -60,6 +60,13 @@ impl Invocation {
         }
     }
 
+    fn approve(&self) -> String {
+        match self {
+            Self::Shell { .. } => self.in_shell("approve"),
+            Self::Slash => "`/goalpost approve`".to_owned(),
+        }
+    }
+
     fn in_shell(&self, arguments: &str) -> String {
         if let Self::Shell {
             folder: Some(folder),

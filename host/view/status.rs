@@ -46,6 +46,8 @@ pub fn json(goal: Option<&GoalState>) -> Value {
     };
     let now = Timestamp::now();
     let lifetime = progress.lifetime(now);
+    let awaiting = progress.awaiting_approval();
+    let awaiting: Vec<&str> = awaiting.iter().map(|check| check.name.as_str()).collect();
     json!({
         "id": progress.id,
         "condition": progress.condition,
@@ -61,6 +63,9 @@ pub fn json(goal: Option<&GoalState>) -> Value {
         "evaluator": progress.settings.evaluator,
         "limits": progress.settings.limits,
         "waived": progress.settings.waived,
+        "allowed_tests": progress.settings.approvals.allowed_tests,
+        "approved": progress.settings.approvals.approved,
+        "awaiting_approval": awaiting,
         "agent": binding.as_ref().map(|bound| &bound.agent),
         "reloads": display.reloads,
         "continues": display.continues,
@@ -136,7 +141,9 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
                 .map(|check| wording::check(check, None, Detail::Brief)),
         );
     }
-    if let Some(outcome) = progress.outcome() {
+    if let Some(request) = wording::approval_request(goal, invocation) {
+        lines.push(format!("\n{request}"));
+    } else if let Some(outcome) = progress.outcome() {
         lines.push(format!("\n{}", wording::next_step(outcome, invocation)));
     }
     lines

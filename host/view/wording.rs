@@ -6,9 +6,10 @@ use anstyle::Style;
 
 use super::Invocation;
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
+use crate::app::{BRIEF_LINES, describe_awaiting};
 use crate::goal::{
-    Activity, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase, RunSettings, Status,
-    Usage, counted, format_duration, trend,
+    Activity, Approval, Approvals, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase,
+    RunSettings, Status, Usage, counted, format_duration, trend,
 };
 use crate::text::terminal::{indented, single_line};
 
@@ -50,7 +51,35 @@ pub fn settings(settings: &RunSettings) -> Vec<String> {
     if !settings.waived.is_empty() {
         lines.push(field("waived", &settings.waived.join(", ")));
     }
+    for (label, text) in approvals(&settings.approvals) {
+        lines.push(field(label, &text));
+    }
     lines
+}
+
+/// A label and a line for each thing that the user has allowed or approved.
+pub fn approvals(approvals: &Approvals) -> Vec<(&'static str, String)> {
+    let mut lines = Vec::new();
+    if !approvals.allowed_tests.is_empty() {
+        lines.push(("allowed", allowed_tests(&approvals.allowed_tests)));
+    }
+    for approved in &approvals.approved {
+        lines.push(("approved", approval(approved)));
+    }
+    lines
+}
+
+pub fn allowed_tests(globs: &[String]) -> String {
+    format!("changes to the tests {}", globs.join(", "))
+}
+
+fn approval(approval: &Approval) -> String {
+    let summary = single_line(&approval.summary, 300);
+    let paths = match &approval.paths[..] {
+        [] => String::new(),
+        paths => format!(" ({})", single_line(&paths.join(", "), 300)),
+    };
+    format!("{}: {summary}{paths}", approval.check)
 }
 
 fn limits(limits: &Limits) -> String {
@@ -96,6 +125,16 @@ pub fn outcome_style(outcome: Outcome) -> Style {
         Outcome::Paused | Outcome::Cleared => UNSURE.bold(),
         _ => BAD.bold(),
     }
+}
+
+/// What awaits the user's approval in a goal that has ended, and how to answer.
+pub fn approval_request(goal: &GoalState, invocation: &Invocation) -> Option<String> {
+    let awaiting = describe_awaiting(goal, BRIEF_LINES)?;
+    let approve = invocation.approve();
+    let resume = invocation.resume();
+    Some(format!(
+        "{awaiting}\n\n{approve} accepts this, and {resume} sends the worker back to it."
+    ))
 }
 
 /// What the user can do after a goal has ended with `outcome`.

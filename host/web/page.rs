@@ -10,6 +10,7 @@ use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
 use super::{Server, chart};
+use crate::app::describe_awaiting;
 use crate::goal::{Activity, CheckResult, Finding, GoalState, History, Outcome, counted, trend};
 use crate::store::{Follower, GoalDir};
 use crate::text::terminal::{printable, single_line};
@@ -116,6 +117,10 @@ fn goal_values(goal: &GoalState, history: &History) -> Value {
         .iter()
         .map(|result| check_values(result, history))
         .collect();
+    let approvals: Vec<String> = wording::approvals(&progress.settings.approvals)
+        .iter()
+        .map(|(label, text)| printable(&format!("You {label} {text}.")))
+        .collect();
     let newest_first = goal.transcript.recent.iter().rev().take(MAX_ACTIVITY);
     let activity: Vec<Value> = newest_first
         .map(|(_, activity)| activity_values(activity))
@@ -130,6 +135,8 @@ fn goal_values(goal: &GoalState, history: &History) -> Value {
         "reason": progress.last_reason().map(printable),
         "asking": asking,
         "waived": printable(&progress.settings.waived.join(", ")),
+        "approvals": approvals,
+        "awaiting": describe_awaiting(goal, usize::MAX),
         "team": format!("Worker: {worker}. Evaluator: {evaluator}."),
         "checks": checks,
         "activity": activity,

@@ -50,22 +50,26 @@ impl Differ<'_> {
                 |change: &Change<'_>| !self.current.has_changed_since(previous, &change.entry.path);
             changes.sort_by_cached_key(is_from_earlier_turn);
         }
-        let describe = |(index, change): (usize, &Change<'_>)| FileDiff {
-            path: change.entry.path.to_string(),
-            kind: change.kind,
-            diff: if change.entry.is_hidden() {
-                Err("secret or ignored")
-            } else if index >= MAX_DIFFS {
-                Err("diff cut")
-            } else {
-                self.diff(change)
-            },
-        };
+        let describe = |(index, change)| self.describe_one(change, index < MAX_DIFFS);
         let listed = changes.iter().take(MAX_FILES);
         Changes {
             total: changes.len(),
             files: listed.enumerate().map(describe).collect(),
             ignored: self.baseline.ignored_work(self.workspace, self.current),
+        }
+    }
+
+    pub fn describe_one(&self, change: &Change<'_>, has_room: bool) -> FileDiff {
+        FileDiff {
+            path: change.entry.path.to_string(),
+            kind: change.kind,
+            diff: if change.entry.is_hidden() {
+                Err("secret or ignored")
+            } else if has_room {
+                self.diff(change)
+            } else {
+                Err("diff cut")
+            },
         }
     }
 

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use super::HookCall;
 use super::call::OwnedGoal;
 use crate::agents::hook::{HookAgent, HookReply, TranscriptSlice};
+use crate::app::{BRIEF_LINES, describe_awaiting};
 use crate::engine::{Owner, PastTurn, Stops, block_on};
 use crate::goal::{Activity, Binding, Decision, Ending, Event, Outcome, counted, format_duration};
 use crate::hint::explain;
@@ -17,7 +18,9 @@ pub(super) enum Judged {
 
 pub(super) fn answer(call: &HookCall<'_>) -> Result<HookReply> {
     Ok(match judge(call)? {
-        Judged::Ended(ending) => HookReply::Notify(describe(&ending, call.agent)),
+        Judged::Ended(ending) => {
+            HookReply::Notify(describe(&ending, awaiting_approval(call), call.agent))
+        }
         Judged::StillActive(reply) => reply,
     })
 }
@@ -143,18 +146,35 @@ fn past_turn(slice: TranscriptSlice, previous_reply: &str, last_reply: Option<&s
     }
 }
 
-fn describe(Ending { outcome, reason }: &Ending, agent: HookAgent) -> String {
+/// Held-out findings are left out, since the agent keeps this in a file that the model can read.
+fn awaiting_approval(call: &HookCall<'_>) -> Option<String> {
+    let mut goal = call.state().current().ok()??.read_state().ok()?;
+    goal.withhold_details();
+    describe_awaiting(&goal, BRIEF_LINES)
+}
+
+fn describe(
+    Ending { outcome, reason }: &Ending,
+    awaiting: Option<String>,
+    agent: HookAgent,
+) -> String {
     if *outcome == Outcome::Met {
         return format!("the goal is met. {reason}");
     }
     let ended = format!("the goal is not met, and ended as {outcome}. {reason}");
-    if !outcome.is_unfinished() {
-        return ended;
-    }
     let program = if agent.has_slash_command() {
         "/goalpost"
     } else {
         "goalpost"
     };
-    format!("{ended}\n`{program} resume` goes on from here.")
+    match awaiting {
+        Some(awaiting) => format!(
+            "{ended}\n\n{awaiting}\n\n\
+             `{program} approve` accepts this, and `{program} resume` sends the worker back to it."
+        ),
+        None if outcome.is_unfinished() => {
+            format!("{ended}\n`{program} resume` goes on from here.")
+        }
+        None => ended,
+    }
 }

@@ -18,7 +18,7 @@ pub(super) use index::Extras;
 use self::contents::Contents;
 use self::index::Index;
 use super::diff::Differ;
-use super::{Changes, Entry, Globs, Snapshot, Workspace, ignored_work, walk};
+use super::{Change, Changes, Entry, FileDiff, Globs, Snapshot, Workspace, ignored_work, walk};
 use crate::secrets::Secrets;
 use crate::store::GoalDir;
 
@@ -132,6 +132,23 @@ impl BaselineFiles {
             secrets,
         };
         differ.describe(previous.map(Arc::as_ref))
+    }
+
+    /// Describes one of the changes from this baseline to `current`, with its diff.
+    pub fn describe_change(
+        &self,
+        workspace: &Workspace,
+        current: &Snapshot,
+        change: &Change<'_>,
+        secrets: &Secrets,
+    ) -> FileDiff {
+        let differ = Differ {
+            baseline: self,
+            workspace,
+            current,
+            secrets,
+        };
+        differ.describe_one(change, true)
     }
 
     /// Names the ignored files and folders that are new or changed since this baseline, except
