@@ -126,12 +126,70 @@ fn a_case_fails_unless_its_reruns_are_the_plugins() {
 }
 
 #[test]
+fn a_case_can_state_what_is_offered_for_approval() {
+    let project = with_case();
+    project.write("cases/one/case.toml", "allow-tests = ['tests/**']");
+    project.write("cases/one/rerun-1/undone.toml", UNDO_TEST);
+    project.write("cases/one/rerun-1/output/exit-code", "1");
+    project.write("cases/one/expected.toml", "status = 'fail'\napproval = {}");
+    project.goalpost(&TEST).exits(0);
+    project.write(
+        "cases/one/expected.toml",
+        "status = 'fail'\napproval.subjects = ['a']",
+    );
+    project.goalpost(&TEST).exits(1).says("+subjects = []");
+}
+
+#[test]
+fn recording_keeps_the_reruns_and_the_changed_files_without_secrets() {
+    let secret = "sk-live-9f8e7d6c5b4a39281706";
+    let config =
+        "checks.mine = { plugin = 'mine.wasm', run.unit = 'echo $MY_TOKEN; grep new test.txt' }";
+    let project = Project::with_config(config).env("MY_TOKEN", secret);
+    project.write("mine.wasm", rerunning_plugin());
+    project.write("test.txt", "old\n");
+    project.write("other.txt", "not granted");
+    project.commit();
+    project.write("test.txt", "new\n");
+    project.write("added.txt", secret);
+    project.write(".env", "hidden");
+
+    let record = [
+        "plugin", "test", "--record", "mine", "--trust", "--cases", "../cases", "--json",
+    ];
+    let recorded = project.goalpost(&record).exits(0).json();
+    assert_eq!(recorded["expected"]["status"], "fail");
+    assert_has(&recorded["masked"], "rerun-1/output.unit/stdout");
+    for (path, content) in [
+        ("baseline/test.txt", "old\n"),
+        ("current/test.txt", "new\n"),
+        ("output.unit/exit-code", "0\n"),
+        ("rerun-1/undone.toml", UNDO_TEST),
+        ("rerun-1/output.unit/exit-code", "1\n"),
+    ] {
+        assert_eq!(project.read(&format!("../cases/mine/{path}")), content);
+    }
+    for (_, content) in project.files_under("../cases") {
+        for private in [secret, "hidden", "not granted"] {
+            assert_lacks(String::from_utf8_lossy(&content), private);
+        }
+    }
+    project
+        .goalpost(&[&TEST[..], &["--cases", "../cases"]].concat())
+        .exits(0);
+}
+
+#[test]
 fn the_user_is_told_that_a_plugin_needs_reruns() {
     let told = "reads the changed files, and reruns its commands";
     let project = Project::with_config("checks.mine = { plugin = 'mine.wasm', run = 'true' }");
     project.write("mine.wasm", rerunning_plugin());
     project.goalpost(&["check"]).exits(2).says(told);
     project.goalpost(&["trust"]).exits(0).says(told);
+    project
+        .goalpost(&["plugin", "add", "mine.wasm", "--name", "other"])
+        .exits(0)
+        .says(told);
     let inspect = ["plugin", "inspect", "mine.wasm"];
     project.goalpost(&inspect).exits(0).says(told);
 

@@ -43,10 +43,12 @@ const CASE_ENTRIES: [&str; 7] = [
 ];
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Settings {
     #[serde(deserialize_with = "strings")]
     pub files: Option<Vec<String>>,
+    #[serde(deserialize_with = "strings", skip_serializing_if = "Option::is_none")]
+    pub allow_tests: Option<Vec<String>>,
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
     pub with: toml::Table,
 }
@@ -85,6 +87,7 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
         baseline_outputs: (!baseline_outputs.is_empty()).then_some(baseline_outputs),
         outputs: outputs(folder, &names, OUTPUT, &mut blobs)?,
         rerunner: player.clone(),
+        allowed_tests: settings.allow_tests.unwrap_or_default(),
     };
     let manifest = loaded.manifest()?;
     let reruns = manifest.needs_reruns() && !trial.outputs.is_empty();
@@ -110,9 +113,9 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
     };
     let check = Check::new(plan, loaded.plugin.clone(), None)
         .with_context(|| format!("`files` in {SETTINGS}"))?;
-    let result = trial.run(check)?;
+    let (result, offered) = trial.run(check)?;
     player.ensure_played(&result)?;
-    Ok(result.into())
+    Ok(Expected::of(result, offered))
 }
 
 /// The names are sorted. An unknown one is an error, since the case would otherwise test something

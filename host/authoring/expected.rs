@@ -1,12 +1,13 @@
 //! The report that a case expects, as `expected.toml` holds it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
+use crate::checks::Offered;
 use crate::config::Source;
 use crate::goal::{CheckResult, Finding, Status};
 
@@ -18,6 +19,15 @@ pub struct Expected {
     pub summary: Option<String>,
     metrics: Option<BTreeMap<String, Number>>,
     findings: Option<Vec<Finding>>,
+    approval: Option<ExpectedOffer>,
+}
+
+/// What the plugin offers for the user's approval. An empty one says that it offers nothing.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct ExpectedOffer {
+    subjects: BTreeSet<String>,
+    paths: BTreeSet<String>,
 }
 
 impl Expected {
@@ -27,12 +37,29 @@ impl Expected {
             .transpose()
     }
 
+    pub fn of(result: CheckResult, offered: Option<Offered>) -> Self {
+        if result.status == Status::Error {
+            return Self::error(result.summary);
+        }
+        Self {
+            status: result.status,
+            summary: Some(result.summary),
+            metrics: Some(result.metrics),
+            findings: Some(result.findings),
+            approval: offered.map(|offered| ExpectedOffer {
+                subjects: offered.subjects,
+                paths: offered.paths,
+            }),
+        }
+    }
+
     pub fn error(summary: String) -> Self {
         Self {
             status: Status::Error,
             summary: Some(summary),
             metrics: None,
             findings: None,
+            approval: None,
         }
     }
 
@@ -46,32 +73,14 @@ impl Expected {
                 .findings
                 .clone()
                 .filter(|_| expected.findings.is_some()),
+            approval: expected
+                .approval
+                .is_some()
+                .then(|| self.approval.clone().unwrap_or_default()),
         }
     }
 
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("plain data")
-    }
-}
-
-impl From<CheckResult> for Expected {
-    fn from(
-        CheckResult {
-            status,
-            summary,
-            metrics,
-            findings,
-            ..
-        }: CheckResult,
-    ) -> Self {
-        if status == Status::Error {
-            return Self::error(summary);
-        }
-        Self {
-            status,
-            summary: Some(summary),
-            metrics: Some(metrics),
-            findings: Some(findings),
-        }
     }
 }

@@ -4,21 +4,21 @@ use std::borrow::Cow;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::case::{self, Settings};
 use super::expected::Expected;
 use super::kit;
 use super::project::CASES_FOLDER;
-use crate::checks::CheckPlan;
-
+use super::reruns::{self, Undone};
+use crate::checks::{CheckPlan, PluginInputs, Recording, Rerun};
 use crate::hint::hinted;
 use crate::plan::LoadedPlugin;
-use crate::sandbox::{Inputs, Output, Revision};
+use crate::sandbox::{Inputs, Output, Reruns, Revision};
 use crate::secrets::{Secrets, is_env_file};
 use crate::store::Blob;
-use crate::workspace::{Kind, is_secret};
+use crate::workspace::{Entry, Kind, is_secret};
 
 /// A case has to be small enough to commit, and to read when it fails.
 const MAX_FILES: usize = 10_000;
@@ -85,7 +85,7 @@ impl CaseDestination {
         self,
         check: &CheckPlan,
         plugin: &LoadedPlugin,
-        inputs: &impl Inputs,
+        recording: &Recording,
         secrets: &Secrets,
     ) -> Result<Recorded> {
         // The case has a temporary name until it is whole.
@@ -98,8 +98,13 @@ impl CaseDestination {
             secrets,
             masked: Vec::new(),
         };
-        write_inputs(&mut writer, inputs)?;
+        write_inputs(&mut writer, &recording.inputs)?;
+        for (index, rerun) in recording.reruns.iter().enumerate() {
+            write_rerun(&mut writer, Path::new(&reruns::folder_name(index)), rerun)?;
+        }
+        let allowed_tests = recording.inputs.allowed_tests();
         let settings = Settings {
+            allow_tests: (!allowed_tests.is_empty()).then(|| allowed_tests.to_vec()),
             files: Some(check.files.clone()),
             with: toml::Table::try_from(&check.options)?,
         };
@@ -109,7 +114,8 @@ impl CaseDestination {
         )?;
 
         // The plugin runs on the masked copy, so that the case passes as it is committed.
-        let expected = case::run(draft.path(), plugin)?;
+        let expected =
+            case::run(draft.path(), plugin).context("the recorded case cannot be played")?;
         kit::write(&draft.path().join(case::EXPECTED), expected.to_toml())?;
         fs_err::rename(draft.path(), &self.folder)?;
         Ok(Recorded {
@@ -171,8 +177,21 @@ fn encode(text: String, encoding: &'static Encoding) -> Vec<u8> {
     }
 }
 
-fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()> {
-    let current = inputs.files(Revision::Current)?;
+/// Returns the granted files, and the changed ones that the plugin may read through its reruns.
+fn readable_files(inputs: &PluginInputs, at: Revision) -> Result<Vec<&Entry>> {
+    let mut entries = inputs.files(at)?;
+    let changes = inputs.reruns().map(Reruns::changes).unwrap_or_default();
+    entries.extend(changes.iter().filter_map(|change| match at {
+        Revision::Baseline => change.before,
+        Revision::Current => change.after(),
+    }));
+    entries.sort_by_key(|entry| &entry.path);
+    entries.dedup_by(|a, b| a.path == b.path);
+    Ok(entries)
+}
+
+fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &PluginInputs) -> Result<()> {
+    let current = readable_files(inputs, Revision::Current)?;
     writer
         .secrets
         .scan_paths(current.iter().map(|entry| &*entry.path));
@@ -180,13 +199,11 @@ fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()>
     if current.len() > MAX_FILES || current.iter().map(|entry| entry.size).sum::<u64>() > MAX_BYTES
     {
         return Err(hinted(
-            format!(
-                "the check is granted more than a case may hold: {MAX_FILES} files, or 100 MiB"
-            ),
+            format!("the check can read more than a case may hold: {MAX_FILES} files, or 100 MiB"),
             "narrow its `files`, or record it in a smaller workspace",
         ));
     }
-    let baseline = inputs.files(Revision::Baseline)?;
+    let baseline = readable_files(inputs, Revision::Baseline)?;
     let holds_secrets = |path: &str| is_secret(path) || is_env_file(path);
     if let Some(secret) = current
         .iter()
@@ -194,40 +211,58 @@ fn write_inputs(writer: &mut CaseWriter<'_>, inputs: &impl Inputs) -> Result<()>
         .find(|entry| holds_secrets(&entry.path))
     {
         return Err(hinted(
-            format!(
-                "the check is granted {}, which may hold secrets",
-                secret.path
-            ),
+            format!("the check can read {}, which may hold secrets", secret.path),
             "write this case by hand, with a file of made-up values",
         ));
     }
-    write_files(writer, case::CURRENT, inputs, Revision::Current)?;
-    if !inputs.changes()?.is_empty() {
+    write_files(writer, case::CURRENT, inputs, Revision::Current, &current)?;
+    let has_undoable_changes = inputs
+        .reruns()
+        .is_ok_and(|reruns| !reruns.changes().is_empty());
+    if has_undoable_changes || !Inputs::changes(inputs)?.is_empty() {
         writer.write(&Path::new(case::BASELINE).join(case::PLACEHOLDER), b"")?;
-        write_files(writer, case::BASELINE, inputs, Revision::Baseline)?;
+        write_files(
+            writer,
+            case::BASELINE,
+            inputs,
+            Revision::Baseline,
+            &baseline,
+        )?;
     }
     for (kind, at) in [
         (case::OUTPUT, Revision::Current),
         (case::BASELINE_OUTPUT, Revision::Baseline),
     ] {
-        inputs
-            .outputs(at)
-            .into_iter()
-            .flatten()
-            .try_for_each(|output| write_output(writer, kind, output))?;
+        for output in inputs.outputs(at).unwrap_or_default() {
+            write_output(writer, Path::new(kind), output)?;
+        }
     }
     Ok(())
+}
+
+fn write_rerun(writer: &mut CaseWriter<'_>, folder: &Path, rerun: &Rerun) -> Result<()> {
+    let undone = toml::to_string(&Undone {
+        undo: rerun.undone.clone(),
+    })?;
+    writer.write(&folder.join(reruns::UNDONE), undone.as_bytes())?;
+    match &rerun.outputs {
+        Ok(outputs) => outputs
+            .iter()
+            .try_for_each(|output| write_output(writer, &folder.join(case::OUTPUT), output)),
+        Err(cause) => writer.write(&folder.join(reruns::ERROR), format!("{cause}\n").as_bytes()),
+    }
 }
 
 fn write_files(
     writer: &mut CaseWriter<'_>,
     folder: &str,
-    inputs: &impl Inputs,
+    inputs: &PluginInputs,
     at: Revision,
+    entries: &[&Entry],
 ) -> Result<()> {
-    for entry in inputs.files(at)? {
+    for entry in entries {
         let path = Path::new(folder).join(&*entry.path);
-        writer.write(&path, &inputs.read(at, &entry.path)?.unwrap_or_default())?;
+        writer.write(&path, &inputs.content(at, entry)?)?;
         if entry.kind == Kind::Executable {
             fs_err::set_permissions(writer.case.join(path), PermissionsExt::from_mode(0o755))?;
         }
@@ -235,17 +270,14 @@ fn write_files(
     Ok(())
 }
 
-fn write_output(writer: &mut CaseWriter<'_>, kind: &str, output: &Output) -> Result<()> {
+/// `unnamed` is the folder that the output would have if its command had no name.
+fn write_output(writer: &mut CaseWriter<'_>, unnamed: &Path, output: &Output) -> Result<()> {
     ensure!(
         !output.name.contains('/'),
         "the command's name `{}` cannot be a folder's: rename it",
         output.name
     );
-    let folder = PathBuf::from(if output.name.is_empty() {
-        kind.to_owned()
-    } else {
-        format!("{kind}.{}", output.name)
-    });
+    let folder = unnamed.with_added_extension(&output.name);
     writer.write(
         &folder.join(case::EXIT_CODE),
         format!("{}\n", output.exit_code).as_bytes(),

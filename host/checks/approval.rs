@@ -27,10 +27,10 @@ pub struct ApprovalContext {
 }
 
 /// What a plugin has passed to `offer`. Several calls add up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Offered {
-    subjects: BTreeSet<String>,
-    paths: BTreeSet<String>,
+    pub subjects: BTreeSet<String>,
+    pub paths: BTreeSet<String>,
     bytes: usize,
 }
 
@@ -65,7 +65,7 @@ impl Offered {
 
 /// Adds the plugin's offer to its `result`, if that is a failure which the user may approve.
 pub fn add_offer(result: &mut CheckResult, inputs: &PluginInputs) {
-    let offered = inputs.take_offered();
+    let offered = inputs.offered();
     let Some(context) = &inputs.check.approval else {
         return;
     };

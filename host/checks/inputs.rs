@@ -1,7 +1,7 @@
 //! Gives one check's plugin the files and the output that it is granted, and nothing else.
 
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::Result;
 
@@ -83,8 +83,8 @@ impl PluginInputs {
     }
 
     /// Returns what the plugin has offered for the user's approval.
-    pub(super) fn take_offered(&self) -> Offered {
-        std::mem::take(&mut self.offered.lock().unwrap_or_else(PoisonError::into_inner))
+    pub(super) fn offered(&self) -> MutexGuard<'_, Offered> {
+        self.offered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn state(&self, at: Revision) -> &RevisionState {
@@ -256,7 +256,6 @@ impl Inputs for PluginInputs {
     }
 
     fn offer_approval(&self, subjects: Vec<String>, paths: Vec<String>) {
-        let mut offered = self.offered.lock().unwrap_or_else(PoisonError::into_inner);
-        offered.add(subjects, paths);
+        self.offered().add(subjects, paths);
     }
 }

@@ -11,6 +11,7 @@ mod inputs;
 mod live_rerun;
 mod measure;
 mod new_baseline;
+mod recording;
 mod rerun;
 mod result;
 mod round;
@@ -20,16 +21,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use approval::ApprovalContext;
+pub use approval::{ApprovalContext, Offered};
 pub use baseline::Baseline;
 pub use byproducts::{load_byproducts, save_byproducts};
 pub use check::{Check, CheckPlan};
 pub use describe::{CheckDescriptions, describe_results};
 pub use inputs::PluginInputs;
 pub use new_baseline::Origin;
+pub use recording::{Recording, Rerun};
 pub use rerun::Rerunner;
 pub use round::Round;
-pub use trial::{Rerun, Trial};
+pub use trial::Trial;
 
 use crate::process::{Launcher, blocking};
 use crate::workspace::{Globs, Snapshot, Workspace};

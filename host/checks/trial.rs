@@ -1,6 +1,7 @@
 //! Runs one check on two plain folders and recorded output, as a plugin's test case does. The
 //! plugin gets its inputs through the same code as in a goal.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,10 +10,11 @@ use anyhow::Result;
 
 use super::inputs::PluginInputs;
 use super::measure::call_plugin;
-use super::{Baseline, Check, Checks, Rerunner, commands, result};
-use crate::goal::{CheckResult, Status};
+use super::{ApprovalContext, Baseline, Check, Offered, Rerunner, result};
+use crate::goal::{Approvals, CheckResult, Status};
 use crate::hint::hinted;
-use crate::sandbox::{Inputs, Output, Revision, Scanner, Undo};
+use crate::sandbox::{Inputs, Output, Revision, Scanner};
+use crate::secrets::Secrets;
 use crate::store::Cache;
 use crate::workspace::{BaselineFiles, Entry, Globs, Workspace};
 
@@ -22,6 +24,7 @@ pub struct Trial {
     pub baseline_outputs: Option<Vec<Output>>,
     pub outputs: Vec<Output>,
     pub rerunner: Arc<dyn Rerunner>,
+    pub allowed_tests: Vec<String>,
 }
 
 impl Trial {
@@ -29,7 +32,8 @@ impl Trial {
     pub const PLACEHOLDER: &str = ".gitkeep";
 
     /// A plugin's own error becomes a result. An `Err` means that the trial proves nothing.
-    pub fn run(self, check: Check) -> Result<CheckResult> {
+    /// The offer is there only if a user could approve the result.
+    pub fn run(self, check: Check) -> Result<(CheckResult, Option<Offered>)> {
         // The cache starts empty, so that every file is really scanned.
         let cache_folder = tempfile::tempdir()?;
         let inputs = Arc::new(self.into_inputs(check, cache_folder.path())?);
@@ -50,7 +54,8 @@ impl Trial {
             ));
         }
         ensure_order_is_irrelevant(&inputs)?;
-        Ok(result)
+        let offered = result.approval.is_some().then(|| inputs.offered().clone());
+        Ok((result, offered))
     }
 
     fn into_inputs(self, mut check: Check, cache_folder: &Path) -> Result<PluginInputs> {
@@ -76,8 +81,16 @@ impl Trial {
         if let Some(outputs) = self.baseline_outputs {
             baseline.outputs.insert(check.plan.name.clone(), outputs);
         }
+        let approval = ApprovalContext {
+            approvals: Approvals {
+                allowed_tests: self.allowed_tests,
+                approved: Vec::new(),
+            },
+            // A trial shows no diff, so there is nothing to mask.
+            secrets: Arc::new(Secrets::new(cache_folder, &BTreeMap::new(), &[])),
+        };
         let inputs = PluginInputs::new(
-            Arc::new(check),
+            Arc::new(check.with_approval(&approval)),
             Arc::new(workspace),
             Arc::new(baseline),
             current,
@@ -85,13 +98,6 @@ impl Trial {
         );
         Ok(inputs.with_rerunner(self.rerunner))
     }
-}
-
-/// What a plugin asked to undo, and what it was given.
-pub struct Rerun {
-    pub undone: Vec<Undo>,
-    /// The error says why a command did not run to its end.
-    pub outputs: Result<Vec<Output>, String>,
 }
 
 /// Holds what a fresh instance of the plugin says about one file.
@@ -150,21 +156,4 @@ fn order_error(file: &IsolatedScan<'_>, after_others: &str) -> anyhow::Error {
         ),
         "keep nothing from one `scan` to the next, and combine the facts in `check`",
     )
-}
-
-impl Checks {
-    /// Runs the commands of the first check, and returns all that its plugin would be given.
-    pub async fn inputs_of_first(&self, baseline: Arc<Baseline>) -> Result<impl Inputs + use<>> {
-        let check = Arc::clone(&self.all[0]);
-        let all_outputs = commands::run_all(&self.launcher, &self.all[..1]).await;
-        let outputs = all_outputs.of(&check.plan)?;
-        let current = self.snapshot(&baseline).await?;
-        Ok(PluginInputs::new(
-            check,
-            Arc::clone(&self.workspace),
-            baseline,
-            current,
-            outputs,
-        ))
-    }
 }

@@ -59,15 +59,15 @@ impl App {
             request.cases_folder.as_deref(),
             request.case_name.as_deref(),
         )?;
-        let inputs = unless_interrupted(async {
+        let recording = unless_interrupted(async {
             let (baseline, _) = loaded.baseline().await?;
-            loaded.checks.inputs_of_first(baseline).await
+            loaded.checks.record_first(baseline).await
         })?;
-        let Some(inputs) = inputs else {
+        let Some(recording) = recording else {
             return Ok(None);
         };
         destination
-            .record(plan, &plugin, &inputs, &self.location.secrets())
+            .record(plan, &plugin, &recording, &self.location.secrets())
             .map(Some)
     }
 

@@ -148,8 +148,8 @@ fn recorded_text(
         let caveat = "The result is that of the masked copy, and may differ from the workspace's.";
         lines.push(caveat.to_owned());
     }
-    let advice = "It holds copies of the granted files and of the command's output. Read them, and \
-        then add them with\n`git add --force`, so that no ignore rule drops one.";
+    let advice = "It holds copies of the files that the plugin can read, and of the command's \
+        output.\nRead them, and then add them with `git add --force`, so that no ignore rule drops one.";
     lines.push(advice.to_owned());
     lines.join("\n")
 }
