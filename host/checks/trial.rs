@@ -1,6 +1,8 @@
 //! Runs one check on two plain folders and recorded output, as a plugin's test case does. The
 //! plugin gets its inputs through the same code as in a goal.
 
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,23 +10,30 @@ use anyhow::Result;
 
 use super::inputs::PluginInputs;
 use super::measure::call_plugin;
-use super::{Baseline, Check, Checks, commands, result};
-use crate::goal::{CheckResult, Status};
+use super::{ApprovalContext, Baseline, Check, Offered, Rerunner, result};
+use crate::goal::{Approvals, CheckResult, Status};
 use crate::hint::hinted;
 use crate::sandbox::{Inputs, Output, Revision, Scanner};
+use crate::secrets::Secrets;
 use crate::store::Cache;
-use crate::workspace::{BaselineFiles, Entry, Workspace};
+use crate::workspace::{BaselineFiles, Entry, Globs, Workspace};
 
 pub struct Trial {
     pub baseline: PathBuf,
     pub current: PathBuf,
     pub baseline_outputs: Option<Vec<Output>>,
     pub outputs: Vec<Output>,
+    pub rerunner: Arc<dyn Rerunner>,
+    pub allowed_tests: Vec<String>,
 }
 
 impl Trial {
+    /// git stores no empty folder, so this file keeps one in place. No plugin is granted it.
+    pub const PLACEHOLDER: &str = ".gitkeep";
+
     /// A plugin's own error becomes a result. An `Err` means that the trial proves nothing.
-    pub fn run(self, check: Check) -> Result<CheckResult> {
+    /// The offer is there only if a user could approve the result.
+    pub fn run(self, check: Check) -> Result<(CheckResult, Option<Offered>)> {
         // The cache starts empty, so that every file is really scanned.
         let cache_folder = tempfile::tempdir()?;
         let inputs = Arc::new(self.into_inputs(check, cache_folder.path())?);
@@ -33,7 +42,9 @@ impl Trial {
 
         let entries = inputs.current.entries();
         let has_files = entries.iter().any(|entry| !entry.path.starts_with('.'));
-        if result.status == Status::Pass && has_files && inputs.is_granted_nothing() {
+        let sees_changes = plan.reruns && !inputs.all_changes().is_empty();
+        let sees_nothing = inputs.is_granted_nothing() && !sees_changes;
+        if result.status == Status::Pass && has_files && sees_nothing {
             return Err(hinted(
                 format!(
                     "it passes, but none of its files is granted by {:?}",
@@ -43,11 +54,25 @@ impl Trial {
             ));
         }
         ensure_order_is_irrelevant(&inputs)?;
-        Ok(result)
+        let offered = result.approval.is_some().then(|| inputs.offered().clone());
+        Ok((result, offered))
     }
 
-    fn into_inputs(self, check: Check, cache_folder: &Path) -> Result<PluginInputs> {
-        let workspace_at = |root: &Path| Workspace::new(root, Cache::new(cache_folder.to_owned()));
+    fn into_inputs(self, mut check: Check, cache_folder: &Path) -> Result<PluginInputs> {
+        // The plan's own list stays as it is, because the plugin can ask for that.
+        if !check.plan.files.is_empty() {
+            let mut globs = check.plan.files.clone();
+            globs.push(format!("!{}", Self::PLACEHOLDER));
+            check.files = Globs::new(&globs)?;
+        }
+        let workspace_at = |root: &Path| {
+            let workspace = Workspace::new(root, Cache::new(cache_folder.to_owned()));
+            // Reruns cover files that are not granted too, so this one is kept out of the snapshot.
+            if let Ok(placeholder) = root.join(Self::PLACEHOLDER).symlink_metadata() {
+                workspace.set_own_files(vec![(placeholder.dev(), placeholder.ino())]);
+            }
+            workspace
+        };
         let workspace = workspace_at(&self.current);
         let grants = [&check.files];
         let files = BaselineFiles::copy_of(&workspace_at(&self.baseline), &grants)?;
@@ -56,13 +81,22 @@ impl Trial {
         if let Some(outputs) = self.baseline_outputs {
             baseline.outputs.insert(check.plan.name.clone(), outputs);
         }
-        Ok(PluginInputs::new(
-            Arc::new(check),
+        let approval = ApprovalContext {
+            approvals: Approvals {
+                allowed_tests: self.allowed_tests,
+                approved: Vec::new(),
+            },
+            // A trial shows no diff, so there is nothing to mask.
+            secrets: Arc::new(Secrets::new(cache_folder, &BTreeMap::new(), &[])),
+        };
+        let inputs = PluginInputs::new(
+            Arc::new(check.with_approval(&approval)),
             Arc::new(workspace),
             Arc::new(baseline),
             current,
             self.outputs,
-        ))
+        );
+        Ok(inputs.with_rerunner(self.rerunner))
     }
 }
 
@@ -122,21 +156,4 @@ fn order_error(file: &IsolatedScan<'_>, after_others: &str) -> anyhow::Error {
         ),
         "keep nothing from one `scan` to the next, and combine the facts in `check`",
     )
-}
-
-impl Checks {
-    /// Runs the commands of the first check, and returns all that its plugin would be given.
-    pub async fn inputs_of_first(&self, baseline: Arc<Baseline>) -> Result<impl Inputs + use<>> {
-        let check = Arc::clone(&self.all[0]);
-        let all_outputs = commands::run_all(&self.launcher, &self.all[..1]).await;
-        let outputs = all_outputs.of(&check.plan)?;
-        let current = self.snapshot(&baseline).await?;
-        Ok(PluginInputs::new(
-            check,
-            Arc::clone(&self.workspace),
-            baseline,
-            current,
-            outputs,
-        ))
-    }
 }
