@@ -1,5 +1,6 @@
 //! Goals inside an interactive agent.
 
+mod approval;
 mod checks_only;
 mod conversation;
 mod install;

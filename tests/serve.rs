@@ -238,3 +238,12 @@ fn in_chromium_the_page_fits_and_text_stays_text() {
     visited.exits(0);
     assert_eq!(state, "cleared");
 }
+
+#[test]
+fn the_page_shows_what_awaits_approval_and_what_was_approved() {
+    let project = crate::approval::blocked();
+    let server = Server::start(&project, &[]);
+    crate::approval::assert_shows_the_change(&server.page());
+    project.goalpost(&["approve", "--yes"]).exits(0);
+    server.shows("You approved tests: 1 test changed");
+}

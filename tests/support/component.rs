@@ -12,6 +12,11 @@ pub fn edited(from: &str, to: &str) -> Vec<u8> {
     wat::parse_str(text("", "").replace(from, to)).unwrap()
 }
 
+/// A plugin that offers a change to `test.txt` for approval, as `approval.wat` describes.
+pub fn offering() -> Vec<u8> {
+    wat::parse_str(include_str!("approval.wat")).unwrap()
+}
+
 fn text(path: &str, body: &str) -> String {
     let text = include_str!("plugin.wat").replace("PATH_LENGTH", &path.len().to_string());
     text.replace("PATH", path).replace("BODY", body)
