@@ -48,6 +48,9 @@ fn a_change_that_the_worker_stands_by_is_shown_approved_and_met() {
     }
     assert_eq!(project.status()["awaiting_approval"], json!(["tests"]));
 
+    let checked = project.goalpost(&["check", "--trust"]).exits(1);
+    checked.says("`goalpost approve` accepts it");
+
     let unconfirmed = project.goalpost(&["approve"]).exits(2);
     unconfirmed.says("+total is 5").says("pass --yes");
     let misnamed = project.goalpost(&["approve", "check", "--yes"]).exits(2);
@@ -63,6 +66,7 @@ fn a_change_that_the_worker_stands_by_is_shown_approved_and_met() {
         let shown = project.goalpost(&[view]).exits(0);
         shown.says("tests: 1 test changed (test.txt)");
     }
+    project.goalpost(&["list"]).says("(approved: tests)");
     let again = project.goalpost(&["approve", "--yes"]).exits(2);
     again.says("nothing to approve");
 }

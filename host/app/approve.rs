@@ -7,7 +7,7 @@ use super::validate::ValidatedPlan;
 use crate::engine::{HookDeadline, Observer, Owner, Stops, block_on};
 use crate::goal::{Approval, CheckResult, GoalState, Outcome, Progress};
 use crate::hint::hinted;
-use crate::plan::PlanInputs;
+use crate::plan::{Plan, PlanInputs};
 use crate::store::GoalDir;
 
 pub struct ApproveRequest {
@@ -74,7 +74,7 @@ impl App {
         for approval in &approvals {
             inputs.approvals.add(approval.clone());
         }
-        let plan = ValidatedPlan::new(self.context()?, inputs)?;
+        let plan = ValidatedPlan::for_judging(self.context()?, Plan::resolve(inputs)?)?;
         block_on(async {
             let mut stops = Stops::listen(Some(state))?;
             let goal = self.reopen(&owner, folder, plan, false, observer)?;

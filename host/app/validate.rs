@@ -25,6 +25,12 @@ impl ValidatedPlan {
         if let Some(worker) = plan.mode().worker() {
             worker.ensure_usable(plan.limits(), choices, &context.providers)?;
         }
+        Self::for_judging(context, plan)
+    }
+
+    /// For a run that takes no turn, so that its worker need not be installed or logged in.
+    pub fn for_judging(context: &Context, plan: Plan) -> Result<Self> {
+        let choices = &plan.inputs().choices;
         let evaluator = match plan.mode() {
             Mode::Run { evaluator, .. } | Mode::Hook { evaluator } => {
                 context.evaluator(evaluator, choices)?

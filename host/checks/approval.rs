@@ -12,7 +12,7 @@ use crate::workspace::{Change, FileDiff};
 
 /// This bounds the subjects and paths of all the offers in one call of `check` together.
 const MAX_OFFERED_BYTES: usize = 16 << 20;
-/// Each subject and path counts for this much more than its length, so that their number is bounded.
+/// Each subject and path counts for this much more than its length, to bound their number.
 const ITEM_BYTES: usize = 64;
 const MAX_SHOWN_FILES: usize = 100;
 const MAX_PATH_BYTES: usize = 300;

@@ -106,6 +106,10 @@ fn lines(report: &CheckReport) -> Vec<String> {
             "That goal was not met. `goalpost resume {id}` goes on with it, \
              and `goalpost clear` sets it aside."
         ));
+        if report.results.iter().any(|it| it.open_offer().is_some()) {
+            lines
+                .push("If the change to tests is right, `goalpost approve` accepts it.".to_owned());
+        }
     }
     lines
 }

@@ -42,11 +42,22 @@ fn list_line(goal: &Progress) -> String {
     let state = status::painted_state(goal, 10);
     let turns = counted(goal.lifetime(Timestamp::now()).turns, "turn");
     let condition = single_line(goal.condition.as_str(), 120);
-    let waived = match &goal.settings.waived[..] {
+    let note = |label: &str, names: &[String]| match names {
         [] => String::new(),
-        names => format!("  (waived: {})", single_line(&names.join(", "), 100)),
+        names => format!("  ({label}: {})", single_line(&names.join(", "), 100)),
     };
-    format!("{}  {state}  {turns:<9} {condition}{waived}", goal.id)
+    let approvals = &goal.settings.approvals;
+    let approved = approvals.approved.iter().map(|it| it.check.clone());
+    let notes = [
+        note("waived", &goal.settings.waived),
+        note("allowed", &approvals.allowed_tests),
+        note("approved", &approved.collect::<Vec<_>>()),
+    ];
+    format!(
+        "{}  {state}  {turns:<9} {condition}{}",
+        goal.id,
+        notes.concat()
+    )
 }
 
 pub fn prune(app: &App, request: &PruneRequest, output: &Output) -> Result<()> {

@@ -110,7 +110,7 @@ impl Goal {
         }
     }
 
-    /// Judges the workspace with no turn, now that the user has given `approvals`, and ends the goal.
+    /// Judges the workspace with no turn, after the user has given `approvals`, and ends the goal.
     pub async fn judge_approved(
         mut self,
         approvals: &[Approval],

@@ -120,7 +120,8 @@ pub(super) fn ending_by_standing(progress: &Progress) -> Option<Ending> {
     let all_offer = !offers.is_empty() && offers.len() == names.len();
     (has_answered && all_offer && was_told).then(|| {
         let reason = format!(
-            "The worker stands by a change that only you can accept. It fails: {}.",
+            "The worker stands by a change that only you can accept. \
+             These checks object to it: {}.",
             names.join(", ")
         );
         Ending::new(Outcome::Blocked, reason)

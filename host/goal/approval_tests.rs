@@ -66,7 +66,8 @@ fn after(turns: &[&str]) -> Progress {
 }
 
 fn is_blocked(progress: &Progress) -> bool {
-    matches!(decide(progress, Duration::ZERO), Decision::End(ending) if ending.outcome == Outcome::Blocked)
+    let decision = decide(progress, Duration::ZERO);
+    matches!(decision, Decision::End(ending) if ending.outcome == Outcome::Blocked)
 }
 
 #[test]
