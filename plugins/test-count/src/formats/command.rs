@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use goalpost_sdk::{Blob, Output, ReportFile, xml};
 use serde::de::IgnoredAny;
 
-use super::{FORMATS, Format, OnStderr, Source, advice};
+use super::{FORMATS, Format, OnStderr, Source, advice, uncaught};
 use crate::results::{Counts, Results, RunError};
 
 /// The exit codes of a command that was killed by a signal.
@@ -20,6 +20,9 @@ pub fn read_all(outputs: &[Output]) -> Results {
         let has_report_file = read_report_files(output, &mut results);
         if !has_report_file {
             read_streams(output, &mut results);
+        }
+        if output.exit_code != 0 && results.tests.len() > first_test {
+            uncaught::read(&output.stderr, &mut results);
         }
 
         // The command's name becomes part of the suite, because two commands may run the same tests

@@ -11,6 +11,7 @@ mod json;
 mod junit;
 mod pytest;
 mod tap;
+mod uncaught;
 mod unittest;
 
 use std::fmt::Display;
@@ -18,7 +19,7 @@ use std::fmt::Display;
 use goalpost_sdk::Blob;
 
 pub use self::command::read_all;
-use crate::results::{Results, RunError};
+use crate::results::{Results, RunError, Test};
 
 /// If several formats can start at one line, the first in this list is chosen.
 const FORMATS: &[&Format] = &[
@@ -106,6 +107,15 @@ impl Source<'_> {
             self.label
         );
         results.add_error(RunError::Incomplete, message);
+    }
+}
+
+/// Makes the entry for an error that belongs to no test or file, and names it after the `runner`.
+fn outside_error(runner: &str, message: &str) -> Test {
+    Test {
+        name: runner.to_owned(),
+        message: message.trim().to_owned(),
+        ..Test::default()
     }
 }
 

@@ -4,11 +4,11 @@
 //! they must agree with the totals.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     mem,
 };
 
-use super::{Format, OnStderr, Source, TOTALS_DISAGREE, parse_count};
+use super::{Format, OnStderr, Source, TOTALS_DISAGREE, outside_error, parse_count};
 use crate::{
     results::{Outcome, Results, RunError, SourceLocation, Test},
     stack_trace,
@@ -198,6 +198,22 @@ impl Session {
         }
     }
 
+    /// Reports each teardown that failed after a test that had failed already. A fixture that many
+    /// tests share is torn down after the last of them, whose own failure would hide the error.
+    fn report_hidden_teardowns(&self, results: &mut Results) {
+        let sections = &self.failure_sections;
+        let titles: HashSet<&str> = sections.iter().map(|(title, _)| title.as_str()).collect();
+        for (title, text) in sections {
+            if let Some(test) = title.strip_prefix("ERROR at teardown of ")
+                && (titles.contains(test) || titles.contains(&*format!("ERROR at setup of {test}")))
+            {
+                let (message, _) = explanation(text);
+                let error = outside_error("a teardown", message.lines().next().unwrap_or(""));
+                results.add_error_outside_tests(&error);
+            }
+        }
+    }
+
     fn finish(mut self, totals: &[(&str, usize)], source: &Source, results: &mut Results) {
         let total = |word: &str| {
             totals
@@ -220,6 +236,7 @@ impl Session {
                     .push_back(text);
             }
         }
+        self.report_hidden_teardowns(results);
         let ran = self.tests.len();
         for test in self.tests.drain(..) {
             let mut section = None;

@@ -168,6 +168,64 @@ fn other_runs() {
 }
 
 #[test]
+fn a_failed_test_does_not_hide_an_error_outside_any_test() {
+    let outside = |who, error| format!("{who} failed outside any test: {error}");
+    for (name, expected) in [
+        ("jest", outside("Node", "Error: too late")),
+        ("mocha", outside("Node", "Error: too late")),
+        ("node", outside("Node", "Error: too late")),
+        ("node-mended", outside("Node", "Error: too late")),
+        (
+            "vitest",
+            outside("Vitest", "Unhandled Rejection: Error: lost"),
+        ),
+        (
+            "vitest-junit",
+            outside("Vitest", "Unhandled Rejection: lost"),
+        ),
+        (
+            "vitest-hook",
+            outside("Vitest", "a hook such as `afterAll` failed"),
+        ),
+        (
+            "vitest-teardown",
+            outside("Vitest", "error during close Error: still open"),
+        ),
+        (
+            "pytest-teardown",
+            outside("a teardown", "OSError: still open"),
+        ),
+        (
+            "pytest-teardown-junit",
+            outside("a teardown", "OSError: still open"),
+        ),
+        ("pytest-finish", outside("pytest", "OSError: no clean-up")),
+        ("pytest-exit", "pytest was interrupted".to_owned()),
+    ] {
+        let report = check(run(&format!("outside-{name}")));
+        assert_finds(&report, &expected);
+        let findings = report.findings.iter();
+        let errors = findings.filter(|found| found.message.contains("outside any test"));
+        assert!(errors.count() <= 1, "{name}: {report:#?}");
+    }
+}
+
+#[test]
+fn a_failed_test_or_the_crash_of_its_child_is_no_error_outside_it() {
+    let crash = part("outside-mocha", "stderr");
+    for now in [
+        run("outside-vitest-quiet"),
+        run("jest-failing").with_stderr(crash + &part("jest-failing", "stderr")),
+    ] {
+        let report = check(now);
+        assert!(
+            !format!("{report:?}").contains("outside any test"),
+            "{report:#?}"
+        );
+    }
+}
+
+#[test]
 fn output_for_people_names_its_flag() {
     for (runner, flag) in [
         ("go", "-json"),

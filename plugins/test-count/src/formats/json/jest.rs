@@ -1,10 +1,12 @@
 //! Reads the output of Jest's `--json`, which Vitest writes too.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 
 use super::{Document, LossyString};
 use crate::{
-    formats::TOTALS_DISAGREE,
+    formats::{TOTALS_DISAGREE, outside_error},
     results::{Outcome, Results, RunError, SourceLocation, Test},
     stack_trace,
 };
@@ -48,6 +50,10 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
     for file in report.files.iter().flatten() {
         read_file(file, results);
     }
+    if has_unlisted_suite_error(report) {
+        let message = "a hook such as `afterAll` failed in a file that also has a failed test";
+        results.add_error_outside_tests(&outside_error("Vitest", message));
+    }
     let tests = &results.tests[first..];
     if report.was_interrupted == Some(true) {
         return Err("the run was interrupted");
@@ -64,6 +70,32 @@ pub fn read(report: &Document, results: &mut Results) -> Result<(), &'static str
         );
     }
     Ok(())
+}
+
+/// Returns whether Vitest counts more failed suites than its failed tests and files account for.
+/// That is the only trace of a failed hook in a `describe`, once a test in the same file fails.
+fn has_unlisted_suite_error(report: &Document) -> bool {
+    let mut explained = 0;
+    for file in report.files.iter().flatten() {
+        if &*file.status != "failed" {
+            continue;
+        }
+        // The empty list of titles stands for the file, which Vitest counts as a suite too.
+        let mut suites = HashSet::new();
+        for assertion in &file.assertion_results {
+            if &*assertion.status == "failed" {
+                let titles: Vec<&str> = assertion.ancestor_titles.iter().map(|t| &**t).collect();
+                suites.extend((0..=titles.len()).map(|depth| titles[..depth].to_vec()));
+            }
+        }
+        if suites.is_empty() && file.message.is_empty() {
+            // A hook's failure is reported for this file already, and its depth is unknown.
+            return false;
+        }
+        explained += suites.len().max(1);
+    }
+    // Only Jest writes `wasInterrupted`.
+    report.was_interrupted.is_none() && report.failed_suites.is_some_and(|all| all > explained)
 }
 
 fn read_file(file: &File, results: &mut Results) {

@@ -60,6 +60,8 @@ struct Document {
     files: Option<Vec<jest::File>>,
     #[serde(rename = "numTotalTests")]
     total: Option<usize>,
+    #[serde(rename = "numFailedTestSuites")]
+    failed_suites: Option<usize>,
     success: Option<bool>,
     #[serde(rename = "wasInterrupted")]
     was_interrupted: Option<bool>,

@@ -12,9 +12,9 @@ use goalpost_sdk::{
 };
 
 use self::load_errors::EntryKind;
-use super::{Format, OnStderr, Source};
+use super::{Format, OnStderr, Source, outside_error};
 use crate::{
-    results::{Outcome, Results, SourceLocation, Test},
+    results::{Outcome, Results, RunError, SourceLocation, Test},
     stack_trace,
 };
 
@@ -234,6 +234,17 @@ impl Document<'_> {
     fn close_case(&mut self) {
         let Some(case) = self.case.take() else { return };
         let suite = self.suites.last().map_or("", |suite| &suite.name);
+        if suite == "vitest unhandled errors" {
+            // The name has the error. The body also names whichever test ran last, which varies.
+            let error = outside_error("Vitest", &case.test.name);
+            return self.results.add_error_outside_tests(&error);
+        }
+        if self.pytest_indexes.is_some() && case.test.name.is_empty() && case.class.is_empty() {
+            // pytest leaves an entry with no name for the test in which it was interrupted.
+            let message = "pytest was interrupted in a test, as by `pytest.exit`";
+            return self.results.add_error(RunError::Incomplete, message);
+        }
+        let is_teardown = case.failure_message.starts_with("failed on teardown");
         let kind = match case.test.outcome {
             Outcome::Failed => {
                 load_errors::classify(suite, &case.class, &case.test.name, &case.failure_message)
@@ -242,6 +253,12 @@ impl Document<'_> {
         };
         let test = case.into_test(suite);
         match kind {
+            // A fixture that many tests share is torn down after the last of them. If that test has
+            // failed already, merging the two entries would hide the error.
+            EntryKind::Test if is_teardown && self.has_failed(&test.name) => {
+                let error = outside_error("a teardown", test.message.lines().next().unwrap_or(""));
+                self.results.add_error_outside_tests(&error);
+            }
             EntryKind::Test => self.add_test(test),
             EntryKind::LoadError(name) => self.results.add_load_error(Test {
                 name,
@@ -250,6 +267,12 @@ impl Document<'_> {
             }),
             EntryKind::OtherError => self.results.add_error_outside_tests(&test),
         }
+    }
+
+    /// Returns whether pytest has already written a failed entry of this name.
+    fn has_failed(&self, name: &str) -> bool {
+        let index = self.pytest_indexes.as_ref().and_then(|all| all.get(name));
+        index.is_some_and(|&index| self.results.tests[index].outcome == Outcome::Failed)
     }
 
     fn add_test(&mut self, test: Test) {

@@ -8,6 +8,7 @@ use super::{
     point::{Point, starts_with_ignoring_case},
 };
 use crate::{
+    formats::outside_error,
     results::{Kind, Outcome, Results, Test},
     stack_trace,
 };
@@ -77,6 +78,10 @@ impl<'a> Document<'a> {
         } else if let Some(comment) = text.strip_prefix("# ")
             && !comment.starts_with("Subtest")
         {
+            if let Some(error) = late_error(comment) {
+                self.results
+                    .add_error_outside_tests(&outside_error("Node", error));
+            }
             if self.comments.len() == MAX_COMMENT_LINES {
                 self.comments.remove(0);
             }
@@ -135,7 +140,9 @@ impl<'a> Document<'a> {
         level.count += 1;
         level.has_failure |= has_failure;
         level.tests.extend(tests);
-        if let Some(number) = point.number {
+        // Node numbers the point for a failed file among the files, and not among the tests.
+        let is_failed_file = point.detail("exitCode").is_some();
+        if let Some(number) = point.number.filter(|_| !is_failed_file) {
             let is_new = level.numbers.insert(number);
             if !is_new {
                 self.set_problem("two tests have one number");
@@ -207,7 +214,7 @@ impl<'a> Document<'a> {
             .any(|comment| comment.starts_with("Node.js v"));
         if has_crashed {
             self.results.add_load_error(file);
-        } else {
+        } else if !self.comments.iter().any(|line| late_error(line).is_some()) {
             self.results.add_error_outside_tests(&file);
         }
     }
@@ -230,6 +237,19 @@ impl<'a> Document<'a> {
         self.nested.clear();
         self.results.tests.extend(top.tests);
     }
+}
+
+/// Returns the error in Node's comment about something that was thrown after its test had ended.
+/// Node marks the file as failed for this only if none of its tests failed.
+fn late_error(comment: &str) -> Option<&str> {
+    let is_diagnostic = comment.starts_with("Error: ") || comment.starts_with("Warning: ");
+    let (_, rest) = comment
+        .split_once(" generated asynchronous activity after the test ended. ")
+        .filter(|_| is_diagnostic)?;
+    let quoted = rest
+        .split_once('"')
+        .and_then(|(_, rest)| rest.rsplit_once('"'));
+    Some(quoted.map_or(rest, |(error, _)| error))
 }
 
 fn starts_with_error_name(line: &str) -> bool {
