@@ -20,6 +20,7 @@ mod init;
 mod invariants;
 mod layers;
 mod log;
+mod on_disk;
 mod outcomes;
 mod released;
 mod sandbox;

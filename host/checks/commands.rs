@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
 
-use super::{Check, CheckPlan, Checks};
+use super::{Check, CheckPlan, Checks, on_disk};
 use crate::goal::format_duration;
 use crate::hint::{explain, hinted};
 use crate::process::{BackgroundProcesses, Captured, Launcher, within};
@@ -128,6 +128,7 @@ impl SharedCommand<'_> {
         let reports_before: Vec<ReportFiles> = self.users.iter().map(reports_of).collect();
 
         let captured = self.execute(&checks.launcher, out_folder.path()).await?;
+        on_disk::ensure_own_node_packages(&checks.workspace.root, self.script)?;
 
         let mut blobs = BlobFile::temporary()?;
         let everything = Globs::new(&["**".to_owned()])?;
@@ -156,6 +157,7 @@ impl SharedCommand<'_> {
     async fn execute(&self, launcher: &Launcher, out_folder: &Path) -> Result<Captured> {
         let mut shell = launcher.shell_without_keys(self.script)?;
         shell.env("GOALPOST_OUT", out_folder);
+        on_disk::prefer_own_python_packages(&mut shell, &launcher.folder, self.script);
         let pack = self.first_check().pack.as_ref();
         let pack_folder = pack.map(|files| files.unpack()).transpose()?;
         match &pack_folder {

@@ -9,6 +9,7 @@ mod facts;
 mod inputs;
 mod measure;
 mod new_baseline;
+mod on_disk;
 mod rerun;
 mod result;
 mod round;

@@ -67,6 +67,8 @@ impl Checks {
         let mut snapshots = Vec::new();
         if !commands.is_empty() {
             let temporary = self.temporary_baseline(Origin::WorkingTree).await?;
+            self.invalidate_stale_builds(&temporary, temporary.files.files())
+                .await;
             for command in &commands {
                 snapshots.push(self.snapshot(&temporary).await?);
                 outputs.run(self, command).await;

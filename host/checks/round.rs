@@ -51,6 +51,9 @@ impl Checks {
         let commands = commands::distinct(&selected);
 
         let mut round = Round::new(self.snapshot(baseline).await?);
+        if !commands.is_empty() {
+            self.invalidate_stale_builds(baseline, round.files()).await;
+        }
         let mut outputs = CommandOutputs::default();
         for checks in selected.chunk_by(|a, b| Stage::of(a) == Stage::of(b)) {
             let stage = Stage::of(&checks[0]);

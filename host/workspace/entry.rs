@@ -103,7 +103,7 @@ impl Entry {
             .map_or(self.path.as_bytes(), |raw| raw)
     }
 
-    pub(super) fn disk_path(&self) -> &Path {
+    pub fn disk_path(&self) -> &Path {
         as_path(self.raw_path())
     }
 

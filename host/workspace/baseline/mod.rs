@@ -88,6 +88,11 @@ impl BaselineFiles {
         &self.index.files
     }
 
+    /// Returns the time that this baseline shows, in nanoseconds since 1970, if it was stored.
+    pub fn time(&self) -> Option<i64> {
+        self.index.extras.time
+    }
+
     pub(super) fn extras(&self) -> &Extras {
         &self.index.extras
     }
