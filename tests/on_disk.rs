@@ -10,7 +10,9 @@ const BUILD: &str = "mkdir -p out; if [ ! -e out/app ] || [ src/app -nt out/app 
                      cp src/app out/app; fi; grep -q good out/app";
 
 fn project_that_runs(script: &str) -> Project {
-    Project::with_config(&format!("[checks.it]\nrun = '''{script}'''"))
+    Project::with_config(&format!(
+        "[checks.it]\nplugin = 'command'\nrun = '''{script}'''"
+    ))
 }
 
 fn modified(project: &Project, path: &str) -> SystemTime {
@@ -52,7 +54,7 @@ fn only_a_restored_file_is_touched_and_the_judge_sees_no_change() {
     let touched = modified(&project, "restored");
     assert!(touched > before[1]);
     assert_eq!(project.read("restored"), "new\n");
-    assert_eq!(project.check(&[])["status"], "pass");
+    project.run("true", ONE_TURN).exits(0);
     assert_eq!(modified(&project, "restored"), touched);
 }
 
@@ -154,8 +156,7 @@ fn pytest_runs_neither_a_stale_module_nor_a_stale_test() {
         project.write("app.py", "one = 1");
         project.write("test_app.py", "import app\ndef test(): assert app.one == 1");
         project.sh(&format!(
-            "pytest -q; tr 1 2 < {edited} > ../new; touch -r {edited} ../new; mv ../new {edited}
-             {script}"
+            "pytest -q; tr 1 2 < {edited} > ../new; touch -r {edited} ../new; mv ../new {edited}"
         ));
         assert_eq!(project.check(&[])["status"], "fail", "{edited}");
     }

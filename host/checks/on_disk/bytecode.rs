@@ -3,8 +3,8 @@
 //! Python and pytest reuse bytecode while the source has the same size, and the same modification
 //! time to the second. `PYTHONDONTWRITEBYTECODE` does not stop them from reading it.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::file_times::{SECOND, Source, Times};
 use super::{children, name_of};
@@ -13,9 +13,14 @@ use crate::workspace::Snapshot;
 /// Bytecode that was written this soon after its source may be from a read just before the edit.
 const COMPILE_DELAY: i64 = 2 * SECOND;
 
-/// Removes the bytecode of each source that has changed since the baseline, or since it was
-/// compiled. A file that the snapshot holds, such as a tracked one, is never removed.
-pub fn remove_stale(root: &Path, files: &Snapshot, sources: &[Source<'_>], baseline_time: i64) {
+/// Removes the bytecode of each source that is in `changed`, or has changed since it was compiled.
+/// A file that the snapshot holds, such as a tracked one, is never removed.
+pub fn remove_stale(
+    root: &Path,
+    files: &Snapshot,
+    sources: &[Source<'_>],
+    changed: &HashSet<PathBuf>,
+) {
     let arrivals: HashMap<&Path, i64> = sources
         .iter()
         .filter(|source| source.path.extension().is_some_and(|end| end == "py"))
@@ -31,12 +36,13 @@ pub fn remove_stale(root: &Path, files: &Snapshot, sources: &[Source<'_>], basel
         for child in children(&root.join(&cache)) {
             let compiled = cache.join(child.file_name());
             let source = source_name(name_of(&compiled)).map(|name| folder.join(name));
-            let Some(&arrived) = source.and_then(|source| arrivals.get(&*source)) else {
+            let Some((&source, &arrived)) = source.and_then(|path| arrivals.get_key_value(&*path))
+            else {
                 continue;
             };
             let predates_source = Times::at(&child.path())
                 .is_some_and(|times| times.modified < arrived.saturating_add(COMPILE_DELAY));
-            let may_be_stale = predates_source || arrived > baseline_time;
+            let may_be_stale = predates_source || changed.contains(source);
             if may_be_stale && files.get(&compiled.to_string_lossy()).is_none() {
                 let outcome = std::fs::remove_file(child.path());
                 tracing::debug!(?compiled, ?outcome, "removing bytecode that may be stale");

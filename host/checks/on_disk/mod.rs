@@ -22,11 +22,16 @@ impl Checks {
     /// Keeps the next commands from reusing what was compiled from an earlier state of `files`.
     pub(super) async fn invalidate_stale_builds(&self, baseline: &Baseline, files: &Arc<Snapshot>) {
         let root = self.workspace.root.clone();
+        let changed = baseline
+            .changes_in(files)
+            .iter()
+            .map(|change| change.entry.disk_path().to_owned())
+            .collect();
         let files = Arc::clone(files);
         let baseline_time = baseline.files.time().unwrap_or(i64::MAX);
         blocking(move || {
             let sources = file_times::sources(&root, &files);
-            bytecode::remove_stale(&root, &files, &sources, baseline_time);
+            bytecode::remove_stale(&root, &files, &sources, &changed);
             stale_builds::touch_restored(&root, &sources, baseline_time);
         })
         .await;
