@@ -3,7 +3,6 @@
 //! A plugin runs on a thread of its own, and hands its commands to the task that called it. If that
 //! task is cancelled, the commands are killed and the copy is removed, as in any round.
 
-use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -22,7 +21,6 @@ type Outcome = Result<Result<Vec<Output>, String>>;
 struct Request {
     check: Arc<Check>,
     copy: ScratchCopy,
-    environment: Vec<(&'static str, OsString)>,
     reply: oneshot::Sender<Outcome>,
 }
 
@@ -32,20 +30,24 @@ struct LiveRerunner(Mutex<mpsc::UnboundedSender<Request>>);
 impl Rerunner for LiveRerunner {
     fn rerun(&self, inputs: &PluginInputs, undone: &[Undo]) -> Outcome {
         let requests = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let replacements = undone.iter().map(|undo| replacement(inputs, undo));
-        let replacements = replacements.collect::<Result<Vec<_>>>()?;
-        let copy = ScratchCopy::new(&inputs.workspace, &inputs.current, &replacements)
-            .context("cannot make a copy of the workspace")?;
+        let copy = make_copy(inputs, undone)?;
         let (reply, outcome) = oneshot::channel();
         // If no one is listening, the request is dropped, and the wait below fails.
         let _ = requests.send(Request {
             check: Arc::clone(&inputs.check),
-            environment: copy.environment(&inputs.all_changes())?,
+
             copy,
             reply,
         });
         outcome.blocking_recv().context("the rerun was cancelled")?
     }
+}
+
+pub(super) fn make_copy(inputs: &PluginInputs, undone: &[Undo]) -> Result<ScratchCopy> {
+    let replacements = undone.iter().map(|undo| replacement(inputs, undo));
+    let replacements = replacements.collect::<Result<Vec<_>>>()?;
+    ScratchCopy::new(&inputs.workspace, &inputs.current, &replacements)
+        .context("cannot make a copy of the workspace")
 }
 
 fn replacement<'a>(inputs: &'a PluginInputs, undo: &Undo) -> Result<Replacement<'a>> {
@@ -86,29 +88,25 @@ impl Checks {
         loop {
             tokio::select! {
                 result = &mut work => return result,
-                Some(request) = requests.recv() => {
-                    let Request { check, copy, environment, reply } = request;
-                    let _ = reply.send(self.run_in_copy(check, copy, environment).await);
+                Some(Request { check, copy, reply }) = requests.recv() => {
+                    let outcomes = self.run_in_copy(&[check], copy).await;
+                    let _ = reply.send(outcomes.map(|mut outcomes| outcomes.remove(0)));
                 }
             }
         }
     }
 
-    async fn run_in_copy(
+    /// Returns the outputs of each of `selected`, or why one of its commands did not run to its end.
+    pub(super) async fn run_in_copy(
         &self,
-        check: Arc<Check>,
+        selected: &[Arc<Check>],
         copy: ScratchCopy,
-        environment: Vec<(&'static str, OsString)>,
-    ) -> Outcome {
-        let launcher = self
-            .launcher
-            .moved_to(&copy.root, copy.writable_folder(), environment);
-        let selected = [check];
-        let outputs = commands::run_all(&launcher, &selected).await;
-        let outputs = match outputs.of(&selected[0].plan) {
-            Ok(outputs) => outputs,
-            Err(error) => return Ok(Err(error.to_string())),
-        };
+    ) -> Result<Vec<Result<Vec<Output>, String>>> {
+        let launcher =
+            self.launcher
+                .moved_to(&copy.root, copy.writable_folder(), copy.environment());
+        let outputs = commands::run_all(&launcher, selected).await;
+
         // A report may name a test by its absolute path, which has to match the workspace's.
         let finder = aho_corasick::AhoCorasick::new([copy.prefix().as_os_str().as_bytes()])?;
         let mut blobs = BlobFile::temporary()?;
@@ -116,9 +114,18 @@ impl Checks {
             finder.try_stream_replace_all(blob.reader(), &mut blobs, &[""])?;
             anyhow::Ok(blobs.finish_blob())
         };
-        let mapped = outputs
-            .iter()
-            .map(|output| output.try_map(&mut without_prefix));
-        Ok(Ok(mapped.collect::<Result<_>>()?))
+        let mut outcomes = Vec::new();
+        for check in selected {
+            outcomes.push(match outputs.of(&check.plan) {
+                Ok(outputs) => {
+                    let mapped = outputs
+                        .iter()
+                        .map(|output| output.try_map(&mut without_prefix));
+                    Ok(mapped.collect::<Result<_>>()?)
+                }
+                Err(error) => Err(error.to_string()),
+            });
+        }
+        Ok(outcomes)
     }
 }

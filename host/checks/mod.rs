@@ -11,6 +11,7 @@ mod inputs;
 mod live_rerun;
 mod measure;
 mod new_baseline;
+mod on_disk;
 mod recording;
 mod rerun;
 mod result;

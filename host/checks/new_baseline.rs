@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::baseline::notice_env_files;
 use super::commands::{self, CommandOutputs};
 use super::inputs::PluginInputs;
+use super::live_rerun::make_copy;
 use super::{Baseline, Checks, Round};
 use crate::goal::Observation;
 use crate::process::blocking;
@@ -31,24 +32,30 @@ impl Checks {
 
     /// Gives a baseline from a commit the output of those checks whose plugins take reruns, by running their commands with every change undone.
     pub async fn add_outputs_by_rerun(&self, baseline: Arc<Baseline>) -> Result<Arc<Baseline>> {
+        let mut selected = self.all.clone();
+        selected.retain(|check| check.plan.reruns);
+        let Some(first) = selected.first() else {
+            return Ok(baseline);
+        };
+        let inputs = PluginInputs::new(
+            Arc::clone(first),
+            Arc::clone(&self.workspace),
+            Arc::clone(&baseline),
+            self.snapshot(&baseline).await?,
+            Vec::new(),
+        );
+        let copy = blocking(move || make_copy(&inputs, &inputs.every_undo())).await?;
         let mut outputs = BTreeMap::new();
-        for check in self.all.iter().filter(|check| check.plan.reruns) {
-            let inputs = PluginInputs::new(
-                Arc::clone(check),
-                Arc::clone(&self.workspace),
-                Arc::clone(&baseline),
-                self.snapshot(&baseline).await?,
-                Vec::new(),
-            );
-            let undo_everything =
-                |rerunner| blocking(move || inputs.with_rerunner(rerunner).undo_everything());
-            match self.with_reruns(undo_everything).await? {
+        for (check, outcome) in selected
+            .iter()
+            .zip(self.run_in_copy(&selected, copy).await?)
+        {
+            let name = &check.plan.name;
+            match outcome {
                 Ok(before) => {
-                    outputs.insert(check.plan.name.clone(), before);
+                    outputs.insert(name.clone(), before);
                 }
-                Err(cause) => {
-                    tracing::debug!(check = %check.plan.name, cause, "no baseline output");
-                }
+                Err(cause) => tracing::debug!(check = name, cause, "no baseline output"),
             }
         }
         let baseline = Arc::into_inner(baseline).context("the baseline is already in use")?;
@@ -100,6 +107,8 @@ impl Checks {
         let mut snapshots = Vec::new();
         if !commands.is_empty() {
             let temporary = self.temporary_baseline(Origin::WorkingTree).await?;
+            self.invalidate_stale_builds(&temporary, temporary.files.files())
+                .await;
             for command in &commands {
                 snapshots.push(self.snapshot(&temporary).await?);
                 outputs.run(&self.launcher, command).await;

@@ -20,12 +20,12 @@ pub trait Rerunner: Send + Sync {
 }
 
 impl PluginInputs {
-    pub(super) fn undo_everything(&self) -> Result<Result<Vec<Output>, String>> {
+    pub(super) fn every_undo(&self) -> Vec<Undo> {
         let whole_file = |change: Change<'_>| Undo {
             path: change.entry.path.to_string(),
             hunks: None,
         };
-        self.run(Reruns::changes(self).into_iter().map(whole_file).collect())
+        Reruns::changes(self).into_iter().map(whole_file).collect()
     }
 
     pub(super) fn undoable_change(&self, path: &str) -> Result<Change<'_>> {

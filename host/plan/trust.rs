@@ -48,6 +48,16 @@ impl Grant {
         }
     }
 
+    /// The first release detected Vitest's command without one reporter. That reporter only prints,
+    /// so trust that was stored for the shorter command covers the longer one.
+    fn as_first_detected(&self) -> Self {
+        let shorten = |run: &String| run.replacen("--bail=0 --reporter=dot ", "--bail=0 ", 1);
+        Self {
+            runs: self.runs.iter().map(shorten).collect(),
+            ..self.clone()
+        }
+    }
+
     fn hash(&self) -> String {
         let mut parts = vec![
             json!(self.plugin),
@@ -85,9 +95,9 @@ impl TrustStore {
 
     pub fn untrusted(&self, grants: &[Grant]) -> Result<Vec<Grant>> {
         let trusted = self.read()?;
-        let untrusted = grants
-            .iter()
-            .filter(|grant| !trusted.contains(&grant.hash()));
+        let untrusted = grants.iter().filter(|grant| {
+            !trusted.contains(&grant.hash()) && !trusted.contains(&grant.as_first_detected().hash())
+        });
         Ok(untrusted.cloned().collect())
     }
 
@@ -118,4 +128,24 @@ fn reruns_do_not_make_stored_trust_lapse() {
     };
     let stored = store::digest(br#"["mine.wasm","ab",["make"],[]]"#);
     assert_eq!(grant.hash(), stored);
+}
+
+#[test]
+fn trust_in_the_vitest_command_of_the_first_release_still_holds() {
+    let grant = |run: &str| Grant {
+        plugin: "test-count".to_owned(),
+        sha256: None,
+        runs: vec![format!("npm test -- --run --bail=0 {run}")],
+        reads: Vec::new(),
+        reruns: false,
+        pack: None,
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let store = TrustStore::new(folder.path().join("trust.json"));
+    store.add(&[grant("--reporter=json")]).unwrap();
+    let grants = [
+        grant("--reporter=dot --reporter=json"),
+        grant("--reporter=./mine.js"),
+    ];
+    assert_eq!(store.untrusted(&grants).unwrap(), grants[1..]);
 }

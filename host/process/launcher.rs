@@ -28,8 +28,8 @@ pub struct Launcher {
     /// These are the names of the environment variables that hold API keys for models.
     pub model_keys: Vec<String>,
     pub confinement: Option<Arc<Confinement>>,
-    /// Every command gets these variables, on top of the ones that goalpost was given.
-    pub environment: Vec<(&'static str, OsString)>,
+    /// This is set if `folder` is a scratch copy, to the variables that its commands need.
+    pub copy_environment: Option<Vec<(&'static str, OsString)>>,
 }
 
 impl Launcher {
@@ -43,7 +43,7 @@ impl Launcher {
         })
     }
 
-    /// Returns a launcher for another `folder`. If this one is confined, so is the new one, with
+    /// Returns a launcher for a scratch copy. If this one is confined, so is the new one, with
     /// `writable` in place of the workspace.
     pub fn moved_to(
         &self,
@@ -58,7 +58,7 @@ impl Launcher {
         Self {
             folder: folder.to_owned(),
             confinement: confinement.map(Arc::new),
-            environment,
+            copy_environment: Some(environment),
             ..self.clone()
         }
     }
@@ -68,7 +68,7 @@ impl Launcher {
         command
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
-            .envs(self.environment.iter().cloned())
+            .envs(self.copy_environment.iter().flatten().cloned())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());

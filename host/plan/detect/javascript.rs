@@ -8,7 +8,9 @@ use super::{Folder, Toolchain};
 const RUNNERS: [(&str, &str); 3] = [
     (
         "vitest",
-        r#"--run --bail=0 --reporter=json --outputFile="$GOALPOST_OUT/vitest.json""#,
+        // Only a text reporter prints the errors that happen outside any test.
+        "--run --bail=0 --reporter=dot --reporter=json \
+         --outputFile=\"$GOALPOST_OUT/vitest.json\"",
     ),
     (
         "jest",

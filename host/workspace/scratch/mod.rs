@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use self::site::Site;
 use super::paths::as_path;
-use super::{Change, ChangedWhileReading, Entry, Kind, Snapshot, Workspace, is_repository};
+use super::{ChangedWhileReading, Entry, Kind, Snapshot, Workspace, is_repository};
 use crate::process::GitCommand;
 
 /// Says what the copy has at one path, in place of what the workspace has.
@@ -87,8 +87,8 @@ impl ScratchCopy {
     }
 
     /// Returns the variables that keep tools in the copy from reaching back to the workspace.
-    pub fn environment(&self, changes: &[Change<'_>]) -> Result<Vec<(&'static str, OsString)>> {
-        let mut variables = vec![
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
+        vec![
             ("CARGO_TARGET_DIR", self.cargo_target().into()),
             ("CARGO_BUILD_BUILD_DIR", self.cargo_target().into()),
             ("GIT_CEILING_DIRECTORIES", self.site.folder().into()),
@@ -96,23 +96,7 @@ impl ScratchCopy {
             // The installed dependencies are the workspace's own, so nothing may install again.
             ("UV_NO_SYNC", "1".into()),
             ("pnpm_config_verify_deps_before_run", "false".into()),
-        ];
-        // An editable install leads to the workspace's code, and the search path comes before it.
-        let roots: BTreeSet<PathBuf> = changes
-            .iter()
-            .filter_map(|change| python_import_root(&self.root, change.entry.disk_path()))
-            .collect();
-        let inherited = std::env::var_os("PYTHONPATH").filter(|paths| !paths.is_empty());
-        let search_path: Vec<PathBuf> = inherited
-            .iter()
-            .flat_map(std::env::split_paths)
-            .map(|path| self.counterpart(path))
-            .chain(roots)
-            .collect();
-        if !search_path.is_empty() {
-            variables.push(("PYTHONPATH", std::env::join_paths(search_path)?));
-        }
-        Ok(variables)
+        ]
     }
 
     /// Turns an absolute path in the workspace into the same path in the copy.
@@ -243,20 +227,5 @@ impl ScratchCopy {
         io::copy(&mut original, &mut file)?;
         file.set_permissions(metadata.permissions())?;
         file.set_modified(metadata.modified()?)
-    }
-}
-
-/// Returns the folder that must be on Python's search path for `file` to be imported, if the file
-/// is in a package or under a `src` folder.
-fn python_import_root(root: &Path, file: &Path) -> Option<PathBuf> {
-    if file.extension()? != "py" {
-        return None;
-    }
-    let folders = || file.ancestors().skip(1).map(|folder| root.join(folder));
-    let is_package = |folder: &PathBuf| folder.join("__init__.py").is_file();
-    if is_package(&folders().next()?) {
-        folders().find(|folder| !is_package(folder))
-    } else {
-        folders().find(|folder| folder != root && folder.ends_with("src"))
     }
 }

@@ -27,6 +27,8 @@ impl Check for Coverage {
     type Options = Options;
     const FILES: &[&str] = &["**"];
     const NEEDS_RUN: bool = true;
+    // With this, `--since` runs the command on the baseline too.
+    const NEEDS_RERUNS: bool = true;
 
     fn validate(options: &Options) -> Result<()> {
         ensure!(

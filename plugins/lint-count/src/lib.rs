@@ -28,6 +28,8 @@ impl Check for LintCount {
     // moved.
     const FILES: &[&str] = &["**"];
     const NEEDS_RUN: bool = true;
+    // With this, `--since` runs the command on the baseline too.
+    const NEEDS_RERUNS: bool = true;
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let read = |outputs: &[Output], at| {
