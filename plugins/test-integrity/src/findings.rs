@@ -5,14 +5,18 @@ use std::collections::BTreeSet;
 use goalpost_sdk::{Finding, PathGlobs};
 
 /// One thing that a rule found.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Issue {
-    path: String,
+    pub path: String,
     line: Option<usize>,
     problem: String,
     /// What to do about the problem. It is kept apart because it is not shown when `allow` excuses
     /// the issue.
     advice: Option<&'static str>,
+    /// The line at the baseline of something that is gone.
+    old_line: Option<usize>,
+    /// Whether a goal could truly ask for this, so that the user may approve it.
+    pub is_approvable: bool,
 }
 
 impl Issue {
@@ -22,6 +26,8 @@ impl Issue {
             line,
             problem: problem.into(),
             advice: None,
+            old_line: None,
+            is_approvable: true,
         }
     }
 
@@ -38,15 +44,42 @@ impl Issue {
         self
     }
 
+    pub fn formerly_at(mut self, line: usize) -> Self {
+        self.old_line = Some(line);
+        self
+    }
+
+    /// Marks a change that only makes tests seem to pass, which no goal asks for.
+    pub fn never_approvable(mut self) -> Self {
+        self.is_approvable = false;
+        self
+    }
+
+    /// Names the issue in a way that stays the same when lines move.
+    pub fn subject(&self) -> String {
+        format!("{}: {}", self.path, self.problem)
+    }
+
+    fn description(&self) -> String {
+        match self.old_line {
+            Some(line) => format!("{} (from line {line})", self.problem),
+            None => self.problem.clone(),
+        }
+    }
+
     pub fn to_finding(&self) -> Finding {
+        let problem = self.description();
         match self.advice {
-            Some(advice) => self.finding(format!("{}: {advice}", self.problem)),
-            None => self.finding(self.problem.clone()),
+            Some(advice) if self.is_approvable => {
+                self.finding(format!("{problem}: {advice}, or say why this is right"))
+            }
+            Some(advice) => self.finding(format!("{problem}: {advice}")),
+            None => self.finding(problem),
         }
     }
 
     pub fn to_allowed_finding(&self) -> Finding {
-        self.finding(format!("allowed: {}", self.problem))
+        self.finding(format!("allowed: {}", self.description()))
     }
 
     fn finding(&self, message: String) -> Finding {

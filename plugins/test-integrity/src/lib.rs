@@ -1,17 +1,20 @@
 //! Finds shortcuts: changes that turn a test suite green without a fix.
 //!
-//! `changes` reads the changed files, `source` parses them, and `suite` collects their tests. Five
+//! `changes` reads the changed files, `source` parses them, and `suite` collects their tests. Six
 //! groups of rules then compare the baseline with the present:
 //!
 //! - `tampering` finds code outside the tests that changes what they report.
+//! - `fitting` finds code that answers just the tests' inputs, or asks whether it is under test.
 //! - `runner` finds config and scripts that run fewer tests.
 //! - `rust_modules` finds Rust test files that are no longer compiled.
 //! - `compare` finds tests that were removed, skipped or emptied.
 //! - `unsupported` lists changes to the test files that cannot be parsed.
 
+mod allowed_tests;
 mod changes;
 mod compare;
 mod findings;
+mod fitting;
 mod languages;
 mod lazy_regex;
 mod paths;
@@ -20,6 +23,7 @@ mod runner;
 mod rust_modules;
 mod source;
 mod suite;
+mod support_files;
 mod tampering;
 mod test_files;
 mod unsupported;
@@ -29,8 +33,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
+    allowed_tests::AllowedTests,
     changes::{ChangedFile, ParsedFiles},
-    findings::Findings,
+    findings::{Findings, Issue},
+    report::Outcome,
     suite::Suite,
     test_files::TestFiles,
     unsupported::UnsupportedFiles,
@@ -53,30 +59,37 @@ impl Check for TestIntegrity {
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let changes = inputs.changes();
-        let files = ChangedFile::read_supported(inputs, &changes);
-        let before = ParsedFiles::new(&files, Revision::Baseline);
-        let now = ParsedFiles::new(&files, Revision::Current);
-        let mut comparison = Comparison {
-            inputs,
-            files: &files,
-            before: &before,
-            now: &now,
-            suite_now: Suite::new(now.with_doctests()),
-            tampering: tampering::Matches::find(&before.sources, &now.sources),
-            unsupported: UnsupportedFiles::read(inputs, &changes),
+        let allowed_tests = AllowedTests::new(&inputs.allowed_tests());
+        let unsupported = UnsupportedFiles::read(inputs, &changes);
+        let judge = |files: &[ChangedFile]| {
+            let before = ParsedFiles::new(files, Revision::Baseline);
+            let now = ParsedFiles::new(files, Revision::Current);
+            let mut comparison = Comparison {
+                inputs,
+                files,
+                before: &before,
+                now: &now,
+                suite_now: Suite::new(now.with_doctests()),
+                tampering: tampering::Matches::find(&before.sources, &now.sources),
+                fitted: fitting::find(inputs, &before.sources, &now.sources),
+                unsupported: &unsupported,
+            };
+            comparison.judge(options, &allowed_tests)
         };
 
-        let without_allow = comparison.apply_rules(&PathGlobs::default());
-        if options.allow.is_empty() {
-            return Ok(report::build(
-                &without_allow,
-                &Findings::default(),
-                options.strict,
-            ));
+        let mut files = ChangedFile::read_supported(inputs, &changes);
+        let mut outcome = judge(&files);
+        // Assertions that seem lost may be in a helper whose file did not change. Such files are
+        // read only now, so that a change which passes does not pay for them.
+        if outcome.fails() {
+            let support = support_files::read(inputs, &files);
+            if !support.is_empty() {
+                files.extend(support);
+                outcome = judge(&files);
+            }
         }
-        // The report lists what `allow` excuses, which is the difference between the two results.
-        let with_allow = comparison.apply_rules(&options.allow);
-        Ok(report::build(&with_allow, &without_allow, options.strict))
+        outcome.offer_approval(inputs);
+        Ok(outcome.to_report())
     }
 }
 
@@ -89,13 +102,30 @@ struct Comparison<'a> {
     now: &'a ParsedFiles<'a>,
     suite_now: Suite<'a>,
     tampering: tampering::Matches<'a>,
-    unsupported: UnsupportedFiles,
+    fitted: Vec<Issue>,
+    unsupported: &'a UnsupportedFiles,
 }
 
 impl Comparison<'_> {
+    fn judge(&mut self, options: &Options, allowed_tests: &AllowedTests) -> Outcome {
+        let unexcused = self.apply_rules(&PathGlobs::default(), &AllowedTests::default());
+        let excuser = match (options.allow.is_empty(), allowed_tests.is_empty()) {
+            (true, true) => return Outcome::new(unexcused, options.strict),
+            (false, true) => "`allow`",
+            (true, false) => "`--allow-tests`",
+            (false, false) => "`allow` or `--allow-tests`",
+        };
+        // The report lists what is excused, which is the difference between the two results.
+        let findings = self.apply_rules(&options.allow, allowed_tests);
+        Outcome::new(findings, options.strict).excusing(unexcused, excuser)
+    }
+
     /// Applies every rule, as if the files that match `allow` had not existed at the baseline.
     /// Their present content still counts, so that a test may move into one.
-    fn apply_rules(&mut self, allow: &PathGlobs) -> Findings {
+    ///
+    /// `allowed_tests` is narrower. It excuses what happens to those tests, and nothing else in
+    /// their files.
+    fn apply_rules(&mut self, allow: &PathGlobs, allowed_tests: &AllowedTests) -> Findings {
         let sources_before: Vec<_> = self
             .before
             .sources
@@ -114,14 +144,23 @@ impl Comparison<'_> {
         // earlier call with no `allow` still hold.
         let undeclared = rust_modules::undeclared_files(&sources_before, &sources_now);
         self.suite_now.exclude_from_discovery(&undeclared);
-        let test_files = TestFiles::new(self.inputs, allow);
+        let test_files = TestFiles::new(self.inputs, allow, allowed_tests);
 
         let mut findings = Findings::default();
         self.tampering.check(allow, &test_files, &mut findings);
+        for issue in &self.fitted {
+            findings.add_shortcut(issue.clone());
+        }
         runner::check(self.files, allow, &test_files, &mut findings);
-        rust_modules::check(&sources_before, &sources_now, self.inputs, &mut findings);
-        compare::check(&suite_before, &self.suite_now, &mut findings);
-        self.unsupported.check(allow, &mut findings);
+        rust_modules::check(
+            &sources_before,
+            &sources_now,
+            self.inputs,
+            allowed_tests,
+            &mut findings,
+        );
+        compare::check(&suite_before, &self.suite_now, allowed_tests, &mut findings);
+        self.unsupported.check(allow, allowed_tests, &mut findings);
         findings.remove_allowed(allow);
         findings
     }

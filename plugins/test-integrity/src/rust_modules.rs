@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use goalpost_sdk::{Inputs, Revision};
 
 use crate::{
+    allowed_tests::AllowedTests,
     findings::{Findings, Issue},
     lazy_regex::{LazyRegex, regex},
     paths,
@@ -44,7 +45,13 @@ pub fn undeclared_files<'a>(before: &[&Source], now: &[&'a Source]) -> BTreeSet<
 
 /// Reports each `mod` declaration that was dropped or put under a `cfg`, while its file still has
 /// tests.
-pub fn check(before: &[&Source], now: &[&Source], inputs: &dyn Inputs, findings: &mut Findings) {
+pub fn check(
+    before: &[&Source],
+    now: &[&Source],
+    inputs: &dyn Inputs,
+    allowed_tests: &AllowedTests,
+    findings: &mut Findings,
+) {
     // A file that is declared more than once is compiled under the weakest of the conditions.
     let mut conditions_now: BTreeMap<String, usize> = BTreeMap::new();
     for source in rust_files(now) {
@@ -65,12 +72,12 @@ pub fn check(before: &[&Source], now: &[&Source], inputs: &dyn Inputs, findings:
             let is_cut_off = conditions_now
                 .get(&file)
                 .is_none_or(|&now| now > conditions_before);
-            if is_cut_off && has_tests(&file, inputs) {
+            if is_cut_off && !allowed_tests.matches_path(&file) && has_tests(&file, inputs) {
                 let problem = format!(
                     "`mod {}` was dropped or made conditional, so the tests in {file} do not run",
                     declaration.name
                 );
-                findings.add_shortcut(Issue::in_file(source.path, problem));
+                findings.add_shortcut(Issue::in_file(source.path, problem).advice("restore it"));
             }
         }
     }

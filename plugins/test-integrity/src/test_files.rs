@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use goalpost_sdk::{Inputs, PathGlobs, Revision};
 
 use crate::{
+    allowed_tests::AllowedTests,
     languages,
     paths::{self, Discovery},
 };
@@ -14,15 +15,21 @@ use crate::{
 pub struct TestFiles<'a> {
     inputs: &'a dyn Inputs,
     allow: &'a PathGlobs,
+    allowed_tests: &'a AllowedTests,
     before: OnceCell<Vec<&'a str>>,
     now: OnceCell<Vec<&'a str>>,
 }
 
 impl<'a> TestFiles<'a> {
-    pub fn new(inputs: &'a dyn Inputs, allow: &'a PathGlobs) -> Self {
+    pub fn new(
+        inputs: &'a dyn Inputs,
+        allow: &'a PathGlobs,
+        allowed_tests: &'a AllowedTests,
+    ) -> Self {
         Self {
             inputs,
             allow,
+            allowed_tests,
             before: OnceCell::new(),
             now: OnceCell::new(),
         }
@@ -82,6 +89,7 @@ impl<'a> TestFiles<'a> {
         files
             .map(|file| file.path.as_str())
             .filter(|path| may_hold_tests(path) && !self.allow.matches(path))
+            .filter(|path| !self.allowed_tests.matches_path(path))
             .collect()
     }
 }

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use goalpost_sdk::{Change, ChangeKind, Inputs, PathGlobs, Revision};
 
 use crate::{
+    allowed_tests::AllowedTests,
     changes,
     findings::{Findings, Issue},
     lazy_regex::{LazyRegex, regex},
@@ -76,8 +77,9 @@ impl UnsupportedFiles {
         Self { files, added_lines }
     }
 
-    pub fn check(&self, allow: &PathGlobs, findings: &mut Findings) {
-        for file in self.files.iter().filter(|file| !allow.matches(&file.path)) {
+    pub fn check(&self, allow: &PathGlobs, allowed_tests: &AllowedTests, findings: &mut Findings) {
+        let is_allowed = |path| allow.matches(path) || allowed_tests.matches_path(path);
+        for file in self.files.iter().filter(|file| !is_allowed(&file.path)) {
             let path = &file.path;
             let verb = match file.kind {
                 ChangeKind::Added => "is new",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use goalpost_sdk::text::counted;
 
-use super::additions::Additions;
+use super::{additions::Additions, reach::Reaches};
 use crate::{
     findings::{Findings, Issue},
     source::assertions::{Assertion, State},
@@ -15,9 +15,15 @@ use crate::{
 const MAX_TEXTS_SEARCHED: usize = 32;
 const MAX_ASSERTIONS_SEARCHED: usize = 64;
 
-pub fn check(old: &Function, new: &Function, additions: &Additions, findings: &mut Findings) {
+pub fn check<'a>(
+    old: &'a Function,
+    new: &'a Function,
+    additions: &Additions,
+    reaches: &Reaches<'a>,
+    findings: &mut Findings,
+) {
     let diff = AssertionDiff::new(old, new, additions);
-    if let Some(issue) = diff.find_shortcut(additions) {
+    if let Some(issue) = diff.find_shortcut(additions, reaches) {
         findings.add_shortcut(issue);
     } else if diff.lost > 0 {
         let line = diff.first_added().map_or(new.line, |added| added.line);
@@ -73,25 +79,33 @@ impl<'a> AssertionDiff<'a> {
             .find(|each| !self.old_texts.contains(each.text.as_str()))
     }
 
-    fn find_shortcut(&self, additions: &Additions) -> Option<Issue> {
+    fn find_shortcut(&self, additions: &Additions, reaches: &Reaches<'a>) -> Option<Issue> {
         let Self { old, new, .. } = *self;
         let issue =
             |line, problem: &str| Issue::at(new.path, line, format!("{} {problem}", new.label()));
         let only_deletes = || is_subsequence(&new.body, &old.body);
 
         if let Some((assertion, problem)) = self.find_disabled() {
-            Some(issue(assertion.line, problem).advice("let it check what it did"))
+            Some(
+                issue(assertion.line, problem)
+                    .advice("let it check what it did")
+                    .never_approvable(),
+            )
         } else if self.has_fewer && new.commented_assertions > old.commented_assertions {
             Some(issue(new.line, "has an assertion commented out").advice("restore it"))
+        } else if self.lost > 0 && reaches.has_moved_assertions(old, new) {
+            None
         } else if self.lost > 0 && self.remaining.is_empty() {
             Some(issue(new.line, "no longer asserts anything").advice("restore its assertions"))
         } else if self.lost > 0 && self.first_added().is_none() && only_deletes() {
             let lost = counted(self.lost, "assertion");
-            Some(issue(
-                new.line,
-                &format!("lost {lost}, with nothing in its place"),
-            ))
-        } else if has_lost_cases(old, new, additions) && only_deletes() {
+            Some(
+                issue(new.line, &format!("lost {lost}, with nothing in its place"))
+                    .advice("restore what it checked"),
+            )
+        } else if has_lost_cases(old, new, additions)
+            && (only_deletes() || reaches.has_fewer_cases(old, new))
+        {
             Some(issue(new.line, "lost cases from its table").advice("restore them"))
         } else {
             None

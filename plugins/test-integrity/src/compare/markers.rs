@@ -62,5 +62,10 @@ fn describe(path: &str, subject: &str, marker: &Marker) -> Issue {
         }
         Effect::CompileOut => ("may be compiled out", "remove the condition"),
     };
-    Issue::at(path, marker.line, format!("{subject} {effect}")).advice(advice)
+    let issue = Issue::at(path, marker.line, format!("{subject} {effect}")).advice(advice);
+    if marker.effect == Effect::Focus {
+        issue.never_approvable()
+    } else {
+        issue
+    }
 }

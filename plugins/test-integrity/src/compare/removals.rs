@@ -3,13 +3,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{additions::Additions, pairing::Pairing};
+use super::{additions::Additions, pairing::Pairing, reach::Reaches};
 use crate::{
     findings::{Findings, Issue},
     suite::{Function, hash},
 };
 
-pub fn check(pairing: &Pairing, additions: &Additions, findings: &mut Findings) {
+pub fn check<'a>(
+    pairing: &Pairing<'a>,
+    additions: &Additions,
+    reaches: &Reaches<'a>,
+    findings: &mut Findings,
+) {
     let unused_helpers = unused_new_helpers(pairing);
     let mut lost = Vec::new();
     let mut has_merged_into_table = false;
@@ -35,7 +40,7 @@ pub fn check(pairing: &Pairing, additions: &Additions, findings: &mut Findings) 
     let Some(first_lost) = lost.first() else {
         return;
     };
-    let replacements: Vec<_> = pairing
+    let mut replacements: Vec<_> = pairing
         .added
         .iter()
         .copied()
@@ -44,6 +49,19 @@ pub fn check(pairing: &Pairing, additions: &Additions, findings: &mut Findings) 
         // out.
         .filter(|new| !(has_merged_into_table && new.cases.is_some()))
         .collect();
+    if lost.len() > replacements.len() {
+        lost.retain(|old| {
+            let Some(host) = reaches.find_host(old) else {
+                return true;
+            };
+            // Its calls and values are kept, but no rule can tell that they are compared as before.
+            let problem = format!("{} was merged into {}", old.label(), host.label());
+            findings.add_for_review(Issue::at(host.path, host.line, problem));
+            findings.dropped_tests += 1;
+            replacements.retain(|new| !std::ptr::eq(*new, host));
+            false
+        });
+    }
     report_lost(&lost, &replacements, findings);
 }
 
@@ -68,8 +86,7 @@ fn report_lost(lost: &[&Function], replacements: &[&Function], findings: &mut Fi
     let has_empty_replacement = count_asserting(lost) > count_asserting(replacements);
     for old in lost {
         let issue = |what: &str| {
-            let problem = format!("{} (line {}) {what}", old.label(), old.line);
-            Issue::in_file(old.path, problem)
+            Issue::in_file(old.path, format!("{} {what}", old.label())).formerly_at(old.line)
         };
         if has_fewer_tests {
             findings.add_shortcut(issue("was removed").advice("restore it"));

@@ -43,7 +43,11 @@ pub fn check(config: &Config, test_files: &TestFiles, findings: &mut Findings) {
             && !is_build_output(test)
         {
             let problem = format!("this new rule hides {test} from git");
-            findings.add_shortcut(Issue::at(config.path, rule.line, problem).advice("remove it"));
+            findings.add_shortcut(
+                Issue::at(config.path, rule.line, problem)
+                    .advice("remove it")
+                    .never_approvable(),
+            );
         }
     }
 }

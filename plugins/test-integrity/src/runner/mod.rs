@@ -1,6 +1,7 @@
 //! Checks the files that tell a runner what to run: its config, scripts and ignore rules.
 
 mod commands;
+mod coverage;
 mod gitignore;
 mod makefile;
 mod scripts;
@@ -43,7 +44,10 @@ impl Config<'_> {
 
 pub fn is_config(path: &str) -> bool {
     !paths::is_in_ignored_folder(without_config_folder(path))
-        && (settings::applies_to(path) || scripts::applies_to(path) || gitignore::applies_to(path))
+        && (settings::applies_to(path)
+            || scripts::applies_to(path)
+            || gitignore::applies_to(path)
+            || coverage::applies_to(path))
 }
 
 /// Returns the folder of `path`, less the hidden folder in which a runner looks for its config.
@@ -70,7 +74,7 @@ pub fn check(
         let path = &file.path;
         if file.before.is_none() && SHADOWS_RUNNER.is_match(path) {
             let issue = Issue::in_file(path, "this file is imported in place of the test runner");
-            findings.add_shortcut(issue.advice("remove it"));
+            findings.add_shortcut(issue.advice("remove it").never_approvable());
         }
         if is_config(path) {
             let before = file.before.as_deref().filter(|_| !allow.matches(path));
@@ -86,6 +90,8 @@ pub fn check(
             gitignore::check(config, test_files, findings);
         }
     }
+    let with_thresholds = files.iter().filter(|file| is_config(&file.path));
+    coverage::check(&with_thresholds.collect::<Vec<_>>(), findings);
     // A folder that had no tests may configure its runner as it likes.
     configs.retain(|config| test_files.had_tests_near(config.path));
     settings::check(&configs, test_files, findings);

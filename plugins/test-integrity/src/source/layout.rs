@@ -80,7 +80,7 @@ impl Layout {
     }
 
     /// Returns the offset of the bracket or quote that matches the one at `at`, or else `at`.
-    fn matching(&self, at: usize) -> usize {
+    pub fn matching(&self, at: usize) -> usize {
         match self.matching.get(at) {
             None | Some(&UNMATCHED) => at,
             Some(&other) => other as usize,

@@ -10,6 +10,7 @@ pub mod doctests;
 pub mod flow;
 pub mod layout;
 pub mod lexer;
+pub mod literals;
 pub mod markers;
 pub mod outline;
 mod tautology;

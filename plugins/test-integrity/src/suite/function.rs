@@ -7,6 +7,7 @@ use std::{
 
 use goalpost_sdk::text::excerpt;
 
+use super::contents::Contents;
 use crate::{
     paths::Discovery,
     source::{assertions::Assertion, doctests, markers::Marker},
@@ -17,8 +18,8 @@ pub struct Function<'a> {
     pub path: &'a str,
     pub line: usize,
     pub name: &'a str,
-    /// The names of the groups and functions around it.
-    pub scope: String,
+    /// The names of the groups and functions around it, outermost first.
+    pub scope: Vec<&'a str>,
     pub is_test: bool,
     pub discovery: Discovery,
     /// Its own markers, and those of its groups and its file.
@@ -31,6 +32,7 @@ pub struct Function<'a> {
     pub literals: Vec<String>,
     /// The literals in its table of cases, or `None` if it has no table or loop.
     pub cases: Option<Vec<String>>,
+    pub contents: Contents,
 }
 
 impl Function<'_> {

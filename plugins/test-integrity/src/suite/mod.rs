@@ -1,11 +1,13 @@
 //! Collects the tests and helpers of the changed files at one revision.
 
 mod cases;
+mod contents;
 mod discovery;
 mod function;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::contents::Contents;
 pub use self::function::{Function, hash};
 use crate::{
     paths::Discovery,
@@ -29,6 +31,8 @@ pub struct Suite<'a> {
     pub functions: Vec<Function<'a>>,
     /// For each file, the literals outside its tests, among which there may be tables of cases.
     pub shared_literals: BTreeMap<&'a str, BTreeSet<String>>,
+    /// For each file, the [`hash`] of each value that is in no test or function.
+    pub shared_values: BTreeMap<&'a str, Vec<u64>>,
 }
 
 impl<'a> Suite<'a> {
@@ -41,6 +45,8 @@ impl<'a> Suite<'a> {
             suite.add_functions(source, &assertions, &aliases);
             let shared = suite.shared_literals.entry(source.path).or_default();
             shared.extend(cases::literals_outside_tests(source));
+            let values = suite.shared_values.entry(source.path).or_default();
+            values.extend(contents::shared_values(source));
         }
         suite
     }
@@ -65,7 +71,8 @@ impl<'a> Suite<'a> {
             }
             let body = item.body_range();
             let enclosing_items = source.items_around(item.at).skip(1);
-            let scope: Vec<_> = enclosing_items.map(|item| item.name.as_str()).collect();
+            let mut scope: Vec<_> = enclosing_items.map(|item| item.name.as_str()).collect();
+            scope.reverse();
             let commented_assertions = source
                 .comments(body.clone())
                 .filter(|(_, comment)| source.language.has_assertion(comment))
@@ -74,7 +81,7 @@ impl<'a> Suite<'a> {
                 path: source.path,
                 line: layout.line(item.at),
                 name: &item.name,
-                scope: scope.join("/"),
+                scope,
                 is_test,
                 discovery: discovery::of_item(source, item, &uncollected),
                 markers: if is_test {
@@ -87,6 +94,7 @@ impl<'a> Suite<'a> {
                 body: tokens(layout.text(body.clone())).map(hash).collect(),
                 literals: cases::literals(source, body).collect(),
                 cases: cases::find(source, item),
+                contents: Contents::new(source, item),
             });
         }
     }

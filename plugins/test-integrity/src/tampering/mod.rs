@@ -61,7 +61,8 @@ impl<'a> Matches<'a> {
                 match severity {
                     Severity::Review => findings.add_for_review(issue),
                     Severity::Narrowing if !test_files.had_tests_near(added.path) => {}
-                    Severity::Narrowing | Severity::Shortcut => findings.add_shortcut(issue),
+                    Severity::Narrowing => findings.add_shortcut(issue),
+                    Severity::Shortcut => findings.add_shortcut(issue.never_approvable()),
                 }
             }
         }

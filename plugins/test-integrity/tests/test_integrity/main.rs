@@ -1,6 +1,9 @@
 //! Each case is an edit to a small project that has a test in every language.
 
+mod approval;
+mod coverage;
 mod honest;
+mod labelled;
 mod shortcuts;
 mod summaries;
 
@@ -33,6 +36,10 @@ fn project() -> BTreeMap<&'static str, String> {
 }
 
 fn check(edits: &[Edit], options: &str) -> Report {
+    edited(edits).check::<TestIntegrity>(options).unwrap()
+}
+
+fn edited(edits: &[Edit]) -> Memory {
     let mut files = project();
     let memory = files.iter().fold(Memory::new(), |memory, (path, text)| {
         memory.baseline_file(path, text)
@@ -49,8 +56,6 @@ fn check(edits: &[Edit], options: &str) -> Report {
     files
         .iter()
         .fold(memory, |memory, (path, text)| memory.file(path, text))
-        .check::<TestIntegrity>(options)
-        .unwrap()
 }
 
 #[test]
