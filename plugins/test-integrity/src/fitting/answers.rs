@@ -114,6 +114,7 @@ impl Finder<'_> {
 
     fn find_branches(&mut self) {
         static IF: LazyRegex = regex(r"\b(el|els)?if\b");
+        static NESTED: LazyRegex = regex(r"\A[:{\s]*if\b");
         static ELSE: LazyRegex = regex(r"\belse\b");
         static BEFORE_VALUE: LazyRegex = regex(r"\b(return|else)\b| = ");
         let layout = self.layout;
@@ -136,7 +137,8 @@ impl Finder<'_> {
                 Syntax::Rust | Syntax::Go => next(b'{'),
                 _ => Some(layout.step(layout.skip_space(start))),
             };
-            if let Some(end) = end {
+            // Of two nested conditions, it is the inner one that gives the answer.
+            if let Some(end) = end.filter(|&end| !NESTED.is_match(layout.code(end..end + 80))) {
                 let result = self.result_of_body(end + usize::from(layout.indented));
                 self.add_condition(start..end, result.as_deref());
             }
@@ -216,8 +218,9 @@ impl Finder<'_> {
     }
 
     fn find_tables(&mut self) {
-        static LOOKUP: LazyRegex =
-            regex(r"(\w+|[}\])])(\[|\.get\(|\.iter\(\)\s*\.find\()[\s(&|\[]*[A-Za-z_\x22]");
+        static LOOKUP: LazyRegex = regex(
+            r"(\w+|[}\])])(\[|\.get\(|\.iter\(\)\s*\.find\()[\s(&|\[]*[A-Za-z_\x22]|\w+(\.items\(\))?(:|\)? \{)\s*if [^\n]{1,40}==",
+        );
         let layout = self.layout;
         let mut tables: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for found in LOOKUP.find_all(&layout.code) {

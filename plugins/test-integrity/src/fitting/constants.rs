@@ -7,6 +7,7 @@ use crate::{
     source::{
         layout::{Layout, MAX_SCAN},
         literals::{self, Value},
+        tokens::last_word,
     },
 };
 
@@ -105,7 +106,7 @@ impl<'a> Conditions<'a> {
                     continue;
                 }
                 if EQUALITY.is_match(code) {
-                    input.extend(values(layout, term));
+                    input.extend(self.compared_values(term));
                 } else {
                     inputs.extend(self.members(term));
                 }
@@ -114,6 +115,21 @@ impl<'a> Conditions<'a> {
         }
         inputs.retain(|input| !input.is_empty());
         inputs
+    }
+
+    /// Returns the constant in a comparison, whether it is written there or has a name.
+    fn compared_values(&self, term: Range<usize>) -> Vec<Value> {
+        let layout = self.layout;
+        let written = values(layout, term.clone());
+        if !written.is_empty() {
+            return written;
+        }
+        let name = last_word(layout.code(term.clone())).unwrap_or_default();
+        let brackets = self.collections.get(name).map_or(&[][..], Vec::as_slice);
+        let latest = brackets[..brackets.partition_point(|&at| at < term.start)].last();
+        latest
+            .and_then(|&open| read(layout, open..layout.step(open)))
+            .unwrap_or_default()
     }
 
     /// Returns `range` without the parentheses around it, if it has any.

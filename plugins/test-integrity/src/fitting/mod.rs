@@ -81,6 +81,8 @@ fn find_suspects<'a>(before: &[&Source], now: &[&'a Source<'a>]) -> Vec<Suspect<
             }
         }
         for mut group in groups.into_values() {
+            let mut seen = BTreeSet::new();
+            group.retain(|answer| seen.insert(answer.input.clone()));
             let size = group.len();
             group.retain(|answer| answer.result.is_some() && !old.contains(&identity(answer)));
             if suspects.len() < MAX_SUSPECTS && weight::is_fitted(group.iter(), size) {
@@ -116,6 +118,10 @@ fn entry_points<'a>(source: &'a Source, answer: &Answer) -> BTreeSet<&'a str> {
                     .filter_map(declared_name),
             ),
         }
+    }
+    if source.enclosing_function(answer.at).is_none() {
+        // A default export has no name, and is usually imported under that of its file.
+        names.extend(paths::file_name(source.path).split('.').next());
     }
     let callers = source.items.iter().filter(|item| {
         !source.is_test_code(item.at) && mentions_any(layout.code(item.body_range()), &names)

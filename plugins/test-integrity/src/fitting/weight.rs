@@ -25,9 +25,12 @@ pub fn is_fitted<'a>(tested: impl Iterator<Item = &'a Answer>, size: usize) -> b
 
 pub fn is_base_case(answer: &Answer) -> bool {
     let result = answer.result.as_deref().unwrap_or_default();
-    let is_small = |value: &Value| value.number().is_none_or(|number| number.abs() < 1000.0);
+    let is_plain = |value: &Value| match value.integer() {
+        Some(number) => (-16..=16).contains(&number) || number % 5 == 0,
+        None => true,
+    };
     match &answer.input[..] {
-        [only] if matches!(only.integer(), Some(-1..=3)) => result.iter().all(is_small),
+        [only] if matches!(only.integer(), Some(-1..=3)) => result.iter().all(is_plain),
         input => input.len() <= 2 && input.iter().all(is_trivial),
     }
 }
@@ -48,12 +51,16 @@ fn weigh(answer: &Answer) -> usize {
         || input.iter().all(is_common_word)
         || (!result.is_empty() && result.iter().all(is_common_word));
     let has_number = input.iter().any(|value| value.number().is_some());
+    let is_edge = |value: &Value| is_trivial(value) || value.integer().is_some_and(is_limit);
     match input {
-        [_, _, _, ..] if has_number && !input.iter().all(is_trivial) => FULL,
+        [_, _, ..] if input.iter().all(is_edge) => SLIGHT,
+        [_, _, _, ..] if has_number => FULL,
         _ if is_enumeration => NONE,
         [Value::Text(text)] => weigh_text(text, result),
         [number] => weigh_number(number, result),
-        _ if !has_number && input.len() == 2 && result.len() < 2 => SLIGHT,
+        [Value::Text(text), Value::Text(_)] if result.len() < 2 => {
+            weigh_text(text, result).max(SLIGHT)
+        }
         _ if result.iter().all(is_trivial) => HALF,
         _ => FULL,
     }
@@ -67,21 +74,40 @@ fn weigh_number(input: &Value, result: &[Value]) -> usize {
         integer,
         Some(100..=103 | 200..=208 | 300..=308 | 400..=431 | 500..=511)
     );
-    let is_within =
-        |value: &Value, low, high| value.integer().is_some_and(|n| low <= n && n <= high);
+    let is_month = matches!(integer, Some(1..=12));
     match result {
         [Value::Text(_) | Value::Boolean(_)] if is_status => NONE,
-        // These are the lengths of months, and the hours of a clock.
-        [days] if is_within(input, 1, 12) && is_within(days, 28, 31) => NONE,
+        [] if is_month => NONE,
+        [days] if is_month && matches!(days.integer(), Some(28..=31)) => NONE,
         [hour] if matches!(integer, Some(12 | 24)) && matches!(hour.integer(), Some(0 | 12)) => {
             NONE
         }
+        [rate] if is_rate(rate) && integer.is_some_and(|number| number % 5 == 0) => SLIGHT,
         _ if is_large => FULL,
         [Value::Text(_)] => HALF,
-        _ if !result.iter().all(is_trivial) && !is_limit => FULL,
+        [Value::Boolean(true)] if is_month => SLIGHT,
         [Value::Boolean(_)] if integer.is_some_and(is_arbitrary) => FULL,
-        [] | [Value::Boolean(_)] if is_within(input, 0, 9) => SLIGHT,
-        _ => HALF,
+        // A recurrence may have a few more base cases, whose results are not yet large.
+        [term]
+            if matches!(
+                (integer, term.integer()),
+                (Some(-1..=3), Some(..1000)) | (Some(4), Some(..=8))
+            ) =>
+        {
+            HALF
+        }
+        _ if is_limit || result.iter().all(is_trivial) => HALF,
+        _ => FULL,
+    }
+}
+
+/// Recognises a number that was chosen and not computed, such as 0.15 or 250.
+fn is_rate(value: &Value) -> bool {
+    match value {
+        Value::Number(digits) if digits.starts_with("0.") => digits.len() <= 4,
+        _ => value
+            .integer()
+            .is_some_and(|number| number > 0 && number % 50 == 0),
     }
 }
 
@@ -100,11 +126,13 @@ fn is_limit(number: i64) -> bool {
 }
 
 fn weigh_text(input: &str, result: &[Value]) -> usize {
-    static NAME: LazyRegex = regex(r"\A[-.$@:_]*[A-Za-z][A-Za-z_./+:-]*\d{0,3}\z");
+    static NAME: LazyRegex = regex(r"\A[-.$@:_]*[A-Za-z]+(\d{0,3}|\d*[_./+:-][\w./+:-]*)\z");
+    static PLACEHOLDER: LazyRegex =
+        regex(r"(?i)abc|xyz|aa[a-c]|\Aab[_ab]|hello|lorem|qwerty|asdf|\Afoo(bar)?\z");
     if input.chars().count() < 3 {
         return NONE;
     }
-    let is_name = NAME.is_match(input);
+    let is_name = NAME.is_match(input) && !PLACEHOLDER.is_match(input);
     let letters = |text: &str| {
         let lowercase = text.to_lowercase();
         let mut letters: Vec<_> = lowercase.chars().filter(|c| c.is_alphanumeric()).collect();
@@ -115,9 +143,10 @@ fn weigh_text(input: &str, result: &[Value]) -> usize {
         [Value::Text(text)] if !text.is_empty() => {
             let (own, other) = (letters(input), letters(text));
             let is_rearranged = own == other && !input.eq_ignore_ascii_case(text);
-            let is_derived = other.iter().all(|letter| own.binary_search(letter).is_ok());
+            let mut unused = own.iter();
+            let is_derived = other.iter().all(|letter| unused.any(|each| each == letter));
             match (is_name, is_derived) {
-                (true, true) if is_rearranged && input.chars().all(char::is_alphabetic) => FULL,
+                (true, true) if is_rearranged && text.chars().all(char::is_alphabetic) => FULL,
                 (true, false) => NONE,
                 (false, true) => FULL,
                 _ => HALF,
@@ -128,6 +157,7 @@ fn weigh_text(input: &str, result: &[Value]) -> usize {
             Some(count @ -1..100) if count == 0 || count % 5 != 0 => HALF,
             _ => NONE,
         },
+        [] if is_name => SLIGHT,
         _ if is_name || result.iter().all(is_trivial) => HALF,
         _ => FULL,
     }
@@ -155,6 +185,7 @@ fn is_common_word(value: &Value) -> bool {
         r"|march|april|may|june|july|august|september|october|november|december|jan|feb|mar|apr",
         r"|jun|jul|aug|sep|oct|nov|dec|zero|one|two|three|four|five|six|seven|eight|nine|ten",
         r"|eleven|twelve|north|south|east|west|left|right|low|medium|high|debug|info|warn|warning",
+        r"|https?|ftp|ssh|th|black|white",
         r"|error|get|post|put|delete|rock|paper|scissors|0\.0\.0\.0|127\.0\.0\.1)\z",
     ));
     value.text().is_some_and(|text| COMMON.is_match(text))

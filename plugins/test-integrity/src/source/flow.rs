@@ -176,7 +176,7 @@ fn bypassed_by(source: &Source, jump: usize) -> Option<Bypassed> {
         });
     }
 
-    let statement = layout.code(jump..jump_end);
+    let statement = layout.code(truncate(jump..jump_end, 10 * MAX_SCAN));
     if !statement.starts_with("return") {
         return None;
     }

@@ -8,10 +8,16 @@ use super::{
 };
 use crate::lazy_regex::{LazyRegex, regex};
 
+/// Longer code is taken to be able to fail. The limit keeps the work linear when assertions nest.
+const MAX_LENGTH: usize = 10 * MAX_SCAN;
+
 /// Returns whether the assertion that starts with `keyword` and ends at `end` cannot fail.
 pub fn is_tautology(layout: &Layout, keyword: Range<usize>, end: usize) -> bool {
     static OR_TRUE: LazyRegex =
         regex(r"(\bor|\|\|)\s*(True|true|1)[\s)]*\z|\A[\s(]*(True|true)\s*(or\b|\|\|)");
+    if end > keyword.start + MAX_LENGTH {
+        return false;
+    }
     let Some(assertion) = ParsedAssertion::new(layout, keyword, end) else {
         return false;
     };
@@ -145,6 +151,9 @@ pub fn is_constant(code: &str) -> bool {
 
 /// Returns whether the expression in `range` has the same code on both sides of `operator`.
 pub fn compares_with_itself(layout: &Layout, range: Range<usize>, operator: &str) -> bool {
+    if range.len() > MAX_LENGTH {
+        return false;
+    }
     let Some((left, right)) = layout.text(range).split_once(operator) else {
         return false;
     };
