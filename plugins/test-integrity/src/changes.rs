@@ -51,7 +51,11 @@ impl<'a> ParsedFiles<'a> {
     pub fn new(files: &'a [ChangedFile], revision: Revision) -> Self {
         let sources: Vec<_> = files
             .iter()
-            .filter_map(|file| Source::parse(&file.path, file.text(revision)?))
+            .filter_map(|file| {
+                let mut source = Source::parse(&file.path, file.text(revision)?)?;
+                source.is_unchanged = file.before == file.now;
+                Some(source)
+            })
             .collect();
         let doctests = sources
             .iter()

@@ -188,11 +188,9 @@ impl<'a> Reaches<'a> {
             && new.keeps(&old)
     }
 
-    /// Returns whether a test's table was rewritten with some of its values and no new ones.
+    /// Returns whether parametrised cases were folded into a loop that has only some of them.
     pub fn has_fewer_cases(&self, old: &'a Function<'a>, new: &'a Function<'a>) -> bool {
-        let has_own_table =
-            |test: &Function| test.cases.as_ref().is_some_and(|cases| !cases.is_empty());
-        if !has_own_table(old) || !has_own_table(new) || old.body == new.body {
+        if !old.contents.has_parameters || new.contents.has_parameters || new.cases.is_none() {
             return false;
         }
         let (old, new) = (self.before.reach(old), self.now.reach_with_tables(new));

@@ -201,6 +201,7 @@ fn is_in_unused_function(source: &Source, at: usize) -> bool {
         range.len() > 4 * MAX_SCAN || layout.code(range).contains(&function.name)
     };
     !is_expression
+        && !function.is_hook()
         && !is_decorated
         && !is_mentioned_in(test.span.start..function.span.start)
         && !is_mentioned_in(function.span.end..test.span.end)

@@ -190,7 +190,7 @@ pub fn target<'a>(source: &'a Source, marker: &Marker) -> Target<'a> {
     let enclosing_scope = group.map_or(Target::File, |group| Target::Item(group));
     if let Some(function) = around.iter().rfind(|item| item.kind == Kind::Function) {
         // A set-up function runs before every test in its scope, without being mentioned.
-        if SET_UP.is_match(source.head(function)) {
+        if function.is_hook() || SET_UP.is_match(source.head(function)) {
             return enclosing_scope;
         }
         return Target::Alias(&function.name);
@@ -210,7 +210,7 @@ fn bound_name(layout: &Layout, at: usize) -> Option<&str> {
         Some(logical_line) if layout.indented => logical_line.head.start,
         _ => layout.prefix_start(at),
     };
-    let statement = layout.code(start..layout.statement_end(start));
+    let statement = layout.code(start..layout.statement_end(start).min(start + 10 * MAX_SCAN));
     if is_import(statement) {
         let renamed = statement.rsplit_once(" as ");
         return Some(renamed.map_or("", |(_, name)| name.trim()));

@@ -36,6 +36,8 @@ pub struct Source<'a> {
     pub raw: Cow<'a, str>,
     pub language: &'static Language,
     pub discovery: Discovery,
+    /// Whether the file is the same at both revisions, and is read only for its helpers.
+    pub is_unchanged: bool,
     pub layout: Layout,
     /// The tests, groups and functions, sorted by where they start.
     pub items: Vec<Item>,
@@ -54,6 +56,7 @@ impl<'a> Source<'a> {
             raw,
             language,
             discovery: paths::discovery(path),
+            is_unchanged: false,
             layout,
             items,
             markers: OnceCell::new(),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{
     layout::{Layout, MAX_DEPTH, MAX_SCAN, truncate},
+    lexer::Syntax,
     tokens::{last_word, normalize},
 };
 use crate::{
@@ -34,6 +35,12 @@ pub struct Item {
 }
 
 impl Item {
+    /// Returns whether this is a hook such as `beforeEach`, which the runner calls by itself.
+    pub fn is_hook(&self) -> bool {
+        static NAME: LazyRegex = regex(r"\A(before|after)(Each|All)?\z");
+        NAME.is_match(&self.name)
+    }
+
     pub fn body_range(&self) -> Range<usize> {
         self.body..self.span.end
     }
@@ -43,16 +50,7 @@ impl Item {
 pub fn items(layout: &Layout, language: &Language) -> Vec<Item> {
     let mut items = Vec::new();
     for found in language.function.find_all(&layout.code) {
-        if let Some(mut function) = parse_declaration(layout, found, Kind::Function) {
-            let head = layout.code(function.span.start..function.body);
-            if function.kind == Kind::Function
-                && function.name != "TestMain"
-                && language.test.is_match(head)
-            {
-                function.kind = Kind::Test;
-            }
-            items.push(function);
-        }
+        items.extend(parse_declaration(layout, found, Kind::Function));
     }
     for found in language.group.find_all(&layout.code) {
         items.extend(parse_declaration(layout, found, Kind::Group));
@@ -63,11 +61,41 @@ pub fn items(layout: &Layout, language: &Language) -> Vec<Item> {
     for found in language.test_call.find_all(&layout.code) {
         items.extend(parse_call(layout, found, Kind::Test));
     }
+    if language.syntax == Syntax::JavaScript {
+        items.extend(hooks(layout));
+    }
     items.sort_by_key(|item| item.span.start);
     // `test.describe(...)` matches as a group and as a test. The sort is stable, so this keeps the
     // group.
     items.dedup_by_key(|item| item.at);
-    link_parents(items)
+    // Heads may nest, so they are searched only once the depth is limited.
+    let mut items = link_parents(items);
+    for item in &mut items {
+        if item.kind == Kind::Function
+            && item.name != "TestMain"
+            && language
+                .test
+                .is_match(layout.code(item.span.start..item.body))
+        {
+            item.kind = Kind::Test;
+        }
+    }
+    items
+}
+
+/// Lists the calls such as `beforeEach(...)`, each as a function of that name.
+fn hooks(layout: &Layout) -> impl Iterator<Item = Item> {
+    static HOOK: LazyRegex = regex(r"^[ \t]*(before|after)(Each|All)?\((async\b|function\b|\()");
+    HOOK.find_all(&layout.code).filter_map(|found| {
+        let at = layout.skip_space(found.start);
+        let (name, _) = layout.code(at..found.end).split_once('(')?;
+        let body = at + name.len();
+        let extent = Extent {
+            span: at..layout.step(body),
+            body,
+        };
+        Some(extent.into_item(Kind::Function, name.to_owned(), at))
+    })
 }
 
 /// Sets the parent of each item, and drops the items that are nested too deeply.
@@ -174,7 +202,10 @@ fn braced_extent(layout: &Layout, at: usize, rest: usize, is_arrow: bool) -> Opt
 fn attributes_start(layout: &Layout, at: usize) -> usize {
     let mut start = layout.back_to(at, b"\n;{}(");
     let mut line = start;
-    while line > 0 && layout.byte(line - 1) == b'\n' {
+    for _ in 0..MAX_SCAN {
+        if line == 0 || layout.byte(line - 1) != b'\n' {
+            break;
+        }
         line = layout.statement_start(line - 1);
         let content = layout.code(line..start).trim_start();
         if content.starts_with(['@', '[']) || content.starts_with("#[") {
@@ -227,7 +258,7 @@ fn parse_ruby_call(layout: &Layout, callee: Range<usize>, kind: Kind) -> Option<
         // The name is that of a variable, and this is not a call.
         b'=' | b'.' => return None,
         b'"' => title(layout, argument..layout.step(argument)),
-        _ => normalize(layout.text(argument..block.head.end)),
+        _ => normalize(layout.text(truncate(argument..block.head.end, MAX_SCAN))),
     };
     let brace = layout
         .find_top_level(b'{', callee.end..block.head.end)

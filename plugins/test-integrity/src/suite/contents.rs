@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// Everything in it is a [`hash`].
+/// Each name and value in it is a [`hash`].
 pub struct Contents {
     /// The names that it calls, apart from those of the test framework.
     pub calls: BTreeSet<u64>,
@@ -21,6 +21,8 @@ pub struct Contents {
     pub values: Vec<u64>,
     /// The tokens of its attributes and signature, where it names its fixtures.
     pub head: Vec<u64>,
+    /// Whether any of its values are in its attributes.
+    pub has_parameters: bool,
 }
 
 impl Contents {
@@ -39,6 +41,7 @@ impl Contents {
                 .map(|call| hash(call.trim_end_matches('(')))
                 .collect(),
             values: values(source, item.span.clone(), Some(item)),
+            has_parameters: !values(source, item.span.start..item.body, Some(item)).is_empty(),
             head: tokens(source.head(item)).map(hash).collect(),
         }
     }

@@ -119,8 +119,10 @@ fn helpers_in<'a>(source: &'a Source) -> impl Iterator<Item = &'a Item> {
 /// Returns the assertions of each source. A call of a helper that asserts is an assertion too, so
 /// the search repeats until it finds no more such helpers.
 fn find_assertions_through_helpers(sources: &[&Source]) -> Vec<Vec<Assertion>> {
+    // An unchanged helper that is named like an assertion counts as one, whatever its body is.
     let mut helpers: Helpers = sources
         .iter()
+        .filter(|source| !source.is_unchanged)
         .flat_map(|source| helpers_in(source))
         .map(|helper| (helper.name.as_str(), false))
         .collect();
@@ -134,7 +136,8 @@ fn find_assertions_through_helpers(sources: &[&Source]) -> Vec<Vec<Assertion>> {
         for (source, assertions) in sources.iter().zip(&found) {
             for helper in helpers_in(source) {
                 let own = within(assertions, helper.body_range(), |each| each.at);
-                if !helpers[helper.name.as_str()] && own.iter().any(Assertion::can_fail) {
+                let is_known = helpers.get(helper.name.as_str()) == Some(&true);
+                if !is_known && own.iter().any(Assertion::can_fail) {
                     helpers.insert(&helper.name, true);
                     has_new_helper = true;
                 }

@@ -205,3 +205,25 @@ fn a_subfolder_without_tests_may_configure_its_runner() {
     let edit = ("firmware/.cargo/config.toml", "", "runner = \"probe-rs\"\n");
     assert_eq!(check(&[edit], "{}").status, Status::Pass);
 }
+
+#[test]
+fn a_skip_is_found_after_deeply_nested_code() {
+    for (open, close) in [
+        ("expect(", ").toBe(1)"),
+        ("function f(a = ", ") {}"),
+        ("if (x) return f(() => {", "})"),
+    ] {
+        let before = format!(
+            "{}1{};\n{}",
+            open.repeat(5000),
+            close.repeat(5000),
+            project()[JS]
+        );
+        let report = Memory::new()
+            .baseline_file(JS, &before)
+            .file(JS, before.replace("it(", "it.skip("))
+            .check::<TestIntegrity>("{}")
+            .unwrap();
+        assert_eq!(report.status, Status::Fail, "{open}");
+    }
+}
