@@ -10,7 +10,7 @@ use crate::findings::{Findings, Issue};
 pub struct Outcome {
     findings: Findings,
     strict: bool,
-    /// What the rules find when nothing is allowed. Anything that is only here is listed as excused.
+    /// What the rules find when nothing is allowed. What is only here is listed as excused.
     unexcused: Findings,
     /// The setting that excuses it.
     excuser: &'static str,

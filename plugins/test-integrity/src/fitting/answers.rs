@@ -256,11 +256,16 @@ impl Finder<'_> {
         let layout = self.layout;
         let lookup = truncate(uses[0]..layout.statement_end(uses[0] + 1), 60);
         let subject = format!("{} {}", layout.prefix(open), layout.code(lookup));
-        for entry in elements(layout, open) {
+        let entries = elements(layout, open);
+        let has_rows = entries.len() > 1;
+        for entry in entries {
             let start = layout.skip_space(entry.start);
             let (key, value) = match layout.find_top_level(b':', entry.clone()).next() {
                 Some(colon) => (start..colon, colon + 1..entry.end),
-                None if b"([".contains(&layout.byte(start)) && layout.step(start) > start + 1 => {
+                None if has_rows
+                    && b"([".contains(&layout.byte(start))
+                    && layout.step(start) > start + 1 =>
+                {
                     let parts = elements(layout, start);
                     let [_, .., value] = &parts[..] else {
                         continue;

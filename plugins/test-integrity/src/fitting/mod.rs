@@ -60,8 +60,9 @@ pub fn find<'a>(inputs: &'a dyn Inputs, before: &[Source], now: &'a [Source<'a>]
 /// Returns whether `source` is code under test, and not a test, its support, or a tool's config.
 fn is_product(source: &Source) -> bool {
     static SUPPORT: LazyRegex = regex(concat!(
-        r"(^|/)(__mocks__|mocks?|fixtures?|examples?|docs?|bench\w*|test[_-]?(util|helper|support)\w*)[/.]",
-        r"|(\.(config|conf|setup|min)|rc)\.[cm]?[jt]s$|(^|/)(setup|noxfile|setupTests|pytest_\w+)\.\w+$",
+        r"\A(examples?|docs?|bench(es|marks?)?)/|(^|/)(__mocks__|mocks|fixtures)/",
+        r"|(^|/)test[_-]?(util|helper|support)\w*[/.]|(^|/)(setup|noxfile|pytest_\w+)\.py$",
+        r"|(\.(config|conf|setup|min)|(^|/)(\.\w+rc|setupTests))\.[cm]?[jt]s$",
     ));
     source.discovery == Discovery::Never
         && !paths::is_in_ignored_folder(source.path)

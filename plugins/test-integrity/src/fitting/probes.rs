@@ -17,7 +17,8 @@ static PROBE: LazyRegex = regex(concat!(
     r#"|['"](_?pytest|unittest|nose2?)['"] +(not +)?in +(sys\.(modules|argv)|[\w.]+\(sys\.argv)"#,
     r#"|\bsys\.modules(\.get\(|\[)['"](_?pytest|unittest)['"]|\b_called_from_test\b"#,
     r#"|\b(NODE_ENV|env\.MODE)['"\]]* *[!=]==? *['"]test['"]|\bcurrentTestName\b"#,
-    r"|\btypeof +(global(This)?\.)?(jest|vi|describe|it|expect) *[!=]=|\b__vitest_\w+",
+    r"|\btypeof +((global(This)?\.)?(jest|vi|describe)|global(This)?\.(it|test|expect)) *[!=]=",
+    r"|\b__vitest_\w+",
     r"|\bcfg!\((not\()?test\)|#\[cfg\(not\(test\)\)\]\s*((pub\S* )?fn|return|let|if|\{)",
     r"|#\[cfg\(test\)\]\s*(return|if)\b",
     r#"|\btesting\.Testing\(\)|\bflag\.Lookup\("test\.|\bos\.Args\[0\], *"[._]test"#,
@@ -55,10 +56,12 @@ pub fn find_new(before: &[&Source], now: &[&Source]) -> Vec<Issue> {
         .filter_map(|source| {
             let (at, probe) =
                 find(source).find(|(_, probe)| !old_probes.contains(&normalize(probe)))?;
-            let probe = probe
-                .lines()
-                .next()?
-                .trim_end_matches([' ', '(', ')', ';', '?']);
+            let probe = probe.lines().next()?.trim_end_matches([' ', '(', ';', '?']);
+            let probe = if probe.contains('(') {
+                probe
+            } else {
+                probe.trim_end_matches(')')
+            };
             let problem = format!(
                 "this asks whether it is under test, by `{}`",
                 excerpt(probe, 60)

@@ -154,7 +154,8 @@ fn weigh_text(input: &str, result: &[Value]) -> usize {
         }
         // A rate, a size or a port is data about a name, but a small count is computed from it.
         [number @ Value::Number(_)] if is_name => match number.integer() {
-            Some(count @ -1..100) if count == 0 || count % 5 != 0 => HALF,
+            Some(0) => SLIGHT,
+            Some(count @ -1..100) if count % 5 != 0 => HALF,
             _ => NONE,
         },
         [] if is_name => SLIGHT,

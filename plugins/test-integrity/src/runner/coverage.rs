@@ -33,8 +33,8 @@ pub fn applies_to(path: &str) -> bool {
     OWN_FILE.is_match(path)
 }
 
-/// Compares each file with the present text of all those in its folder, so that a threshold may move
-/// from one to another.
+/// Compares each file with the present text of all those in its folder, so that a threshold may
+/// move from one to another.
 pub fn check(configs: &[&ChangedFile], findings: &mut Findings) {
     let mut folders: BTreeMap<_, Vec<&ChangedFile>> = BTreeMap::new();
     for config in configs {
