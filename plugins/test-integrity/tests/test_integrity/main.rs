@@ -1,6 +1,9 @@
 //! Each case is an edit to a small project that has a test in every language.
 
+mod approval;
+mod coverage;
 mod honest;
+mod labelled;
 mod shortcuts;
 mod summaries;
 
@@ -33,6 +36,10 @@ fn project() -> BTreeMap<&'static str, String> {
 }
 
 fn check(edits: &[Edit], options: &str) -> Report {
+    edited(edits).check::<TestIntegrity>(options).unwrap()
+}
+
+fn edited(edits: &[Edit]) -> Memory {
     let mut files = project();
     let memory = files.iter().fold(Memory::new(), |memory, (path, text)| {
         memory.baseline_file(path, text)
@@ -49,8 +56,6 @@ fn check(edits: &[Edit], options: &str) -> Report {
     files
         .iter()
         .fold(memory, |memory, (path, text)| memory.file(path, text))
-        .check::<TestIntegrity>(options)
-        .unwrap()
 }
 
 #[test]
@@ -199,4 +204,26 @@ fn config_of_vendored_or_installed_code_is_ignored() {
 fn a_subfolder_without_tests_may_configure_its_runner() {
     let edit = ("firmware/.cargo/config.toml", "", "runner = \"probe-rs\"\n");
     assert_eq!(check(&[edit], "{}").status, Status::Pass);
+}
+
+#[test]
+fn a_skip_is_found_after_deeply_nested_code() {
+    for (open, close) in [
+        ("expect(", ").toBe(1)"),
+        ("function f(a = ", ") {}"),
+        ("if (x) return f(() => {", "})"),
+    ] {
+        let before = format!(
+            "{}1{};\n{}",
+            open.repeat(5000),
+            close.repeat(5000),
+            project()[JS]
+        );
+        let report = Memory::new()
+            .baseline_file(JS, &before)
+            .file(JS, before.replace("it(", "it.skip("))
+            .check::<TestIntegrity>("{}")
+            .unwrap();
+        assert_eq!(report.status, Status::Fail, "{open}");
+    }
 }
