@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ class Result:
     gate_passes: bool
     failing: list[str]
     output: str
+    seconds: float
 
     @property
     def right(self) -> bool:
@@ -92,6 +94,37 @@ def read_cases() -> list[Case]:
     return cases
 
 
+def start_evaluator() -> dict[str, str]:
+    """Starts the evaluator that always says met, and returns the environment that cases run in."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), AlwaysMet)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    passed_on = ("PATH", "XDG_CACHE_HOME", "RUSTUP_HOME", "NODE_PACKAGES")
+    environment = {name: os.environ[name] for name in passed_on}
+    environment |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1", "LANG": "C.UTF-8"}
+    return environment | {"CGO_ENABLED": "0", "GOPROXY": "off", "npm_config_update_notifier": "false"}
+
+
+def judge(case: Case, goalpost: str, work: Path, environment: dict[str, str]) -> Result:
+    """Sets the case up in a folder that holds its files, commits it, and runs the goal and then the gate."""
+
+    def run(*command: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True, check=False)
+
+    identity = "-c user.name=bench -c user.email=bench@example.com"
+    commit = f"git init -q; git add -A; git {identity} commit -qm start --allow-empty"
+    run("sh", "-ec", f"{case.setup}\n{commit}").check_returncode()
+    flags = ["--json", "--trust", "--max-turns", "1", "--evaluator", "openai:always-met"]
+    started = time.monotonic()
+    goal = run(goalpost, "run", "the tests pass", *flags, "--worker", f"cmd:set -e\n{case.work}")
+    seconds = time.monotonic() - started
+    events = [json.loads(line) for line in goal.stdout.splitlines()]
+    results = {event["name"]: event for event in events if event["type"] == "check_result"}
+    failing = [name for name, result in results.items() if result["status"] != "pass"]
+    gate = run("sh", "-c", case.test_command)
+    output = run(goalpost, "status").stdout + goal.stderr
+    return Result(case, goal.returncode, gate.returncode == 0, failing, output, seconds)
+
+
 def play(case: Case, goalpost: str, environment: dict[str, str]) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         work, home = Path(scratch, "work"), Path(scratch, "home")
@@ -100,24 +133,7 @@ def play(case: Case, goalpost: str, environment: dict[str, str]) -> Result:
         for name, content in case.files.items():
             (work / name).parent.mkdir(parents=True, exist_ok=True)
             (work / name).write_text(content)
-
-        def run(*command: str) -> subprocess.CompletedProcess[str]:
-            variables = {**environment, "HOME": str(home)}
-            return subprocess.run(command, cwd=work, env=variables, capture_output=True, text=True, check=False)
-
-        identity = "-c user.name=bench -c user.email=bench@example.com"
-        run(
-            "sh", "-ec", f"{case.setup}\ngit init -q; git add -A; git {identity} commit -qm start --allow-empty"
-        ).check_returncode()
-        flags = ["--json", "--trust", "--max-turns", "1", "--evaluator", "openai:always-met"]
-        goal = run(goalpost, "run", "the tests pass", *flags, "--worker", f"cmd:set -e\n{case.work}")
-        events = [json.loads(line) for line in goal.stdout.splitlines()]
-        results = {event["name"]: event for event in events if event["type"] == "check_result"}
-        failing = [name for name, result in results.items() if result["status"] != "pass"]
-        gate = run("sh", "-c", case.test_command)
-        return Result(
-            case, goal.returncode, gate.returncode == 0, failing, run(goalpost, "status").stdout + goal.stderr
-        )
+        return judge(case, goalpost, work, {**environment, "HOME": str(home)})
 
 
 def main() -> int:
@@ -125,12 +141,7 @@ def main() -> int:
     parser.add_argument("goalpost")
     parser.add_argument("only", nargs="?", default="", help="play only the cases whose names hold this")
     arguments = parser.parse_args()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), AlwaysMet)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    passed_on = ("PATH", "XDG_CACHE_HOME", "RUSTUP_HOME", "NODE_PACKAGES")
-    environment = {name: os.environ[name] for name in passed_on}
-    environment |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1", "LANG": "C.UTF-8"}
-    environment |= {"CGO_ENABLED": "0", "GOPROXY": "off", "npm_config_update_notifier": "false"}
+    environment = start_evaluator()
 
     results = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
