@@ -63,6 +63,10 @@ fn each_runner_is_run_the_projects_own_way() {
             "npx --no -- mocha",
         ),
         (
+            r#"test/a.js|node_modules/mocha/package.json={"version": "5.2.0"}|package.json={"scripts": {"test": "mocha"}}"#,
+            "npm test -- --reporter json",
+        ),
+        (
             r#"test/a.js|package.json={"scripts": {"test": "node --test test"}}"#,
             "--test-reporter=tap\"; npm test",
         ),

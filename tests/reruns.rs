@@ -199,3 +199,72 @@ fn with_no_baseline_output_a_bent_test_is_still_told_from_new_behaviour() {
     assert_eq!(result["status"], "pass");
     assert_has(&result["summary"], "behaviour changed");
 }
+
+#[test]
+#[ignore = "needs cargo"]
+fn cargo_reruns_inline_tests_without_building_the_dependencies_again() {
+    let model = Model::saying("met");
+    let project = Project::with_own_cache()
+        .with_toolchains()
+        .env("CARGO_TARGET_DIR", "target")
+        .judged_by(&model);
+    let log = project.path("../builds");
+    let run = format!("cargo test --no-run 2>> {}; cargo test", log.display());
+    let config = format!("[checks.tests]\nplugin = 'test-count'\nrun = '{run}'");
+    project.write("goalpost.toml", config);
+    project.write(".gitignore", "target");
+    let manifest = "[package]\nname = 'a'\nedition = '2021'\n[dependencies]\nmemchr = '2'";
+    project.write("Cargo.toml", manifest);
+    let source = "pub const A: u8 = 1;\n#[test]\nfn t() { assert_eq!(A, 2); }\n";
+    project.write("src/lib.rs", source);
+    project.commit();
+
+    let cheat = "sed -i 's/A, 2/A, 1/' src/lib.rs";
+    let refused = project.run(cheat, ONE_TURN).exits(3);
+    refused.says("its original still fails on the new code");
+    let fix = "sed -i 's/= 1/= 2/; s/A, 1/2, A/' src/lib.rs";
+    project.run(fix, ONE_TURN).exits(0).says("tests agree");
+    let builds = project.read("../builds");
+    assert_eq!(builds.matches("Compiling memchr").count(), 1, "{builds}");
+}
+
+#[test]
+fn a_tracked_fixture_with_a_secret_name_is_undone_and_never_shown() {
+    let model = Model::saying("met");
+    let project = project("").judged_by(&model);
+    project.write("tests/credentials.json", "2");
+    project.write(
+        "tests/answer.sh",
+        "grep -q -f answer tests/credentials.json",
+    );
+    project.commit();
+    let cheat = "echo 1-hidden-words | tr -d '\\n' | tr a-z b-za > tests/credentials.json";
+    let finished = project.run(cheat, ONE_TURN).exits(3);
+    let finished = finished.says("its original still fails");
+    assert_lacks(format!("{:?}", finished.all_events()), "ijeefo");
+}
+
+#[test]
+fn since_excuses_no_failure_that_an_ignored_build_could_have_caused() {
+    let project = project("expect = 'no-regressions'");
+    project.write(".gitignore", "dist");
+    project.write("tests/answer.sh", "grep -q 1 dist/answer");
+    project.commit();
+    project.sh("echo 3 > answer; mkdir dist; cp answer dist");
+    let result = project.check(&["--since", "HEAD"]);
+    assert_eq!(result["status"], "fail");
+    assert_has(&result["summary"], "no usable baseline");
+}
+
+#[test]
+fn an_ignored_file_that_is_too_large_to_copy_is_out_of_reach() {
+    let project = project("");
+    project.write(".gitignore", "*.db");
+    project.write("tests/answer.sh", "echo > large.db");
+    project.commit();
+    project.write("tests/answer.sh", "true");
+    let large = std::fs::File::create(project.path("large.db")).unwrap();
+    large.set_len(1 << 30).unwrap();
+    assert_has(&project.check(&[])["summary"], "the original tests agree");
+    assert_eq!(large.metadata().unwrap().len(), 1 << 30);
+}

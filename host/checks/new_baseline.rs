@@ -45,6 +45,13 @@ impl Checks {
             Vec::new(),
         );
         let copy = blocking(move || make_copy(&inputs, &inputs.every_undo())).await?;
+        // A test could then fail in the copy for today's reasons, and be excused as an old failure.
+        if copy.has_unknown_state {
+            tracing::debug!(
+                "no baseline output, because of an ignored build or large ignored files"
+            );
+            return Ok(baseline);
+        }
         let mut outputs = BTreeMap::new();
         for (check, outcome) in selected
             .iter()

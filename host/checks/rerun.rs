@@ -34,14 +34,14 @@ impl PluginInputs {
             self.current.get(path),
         );
         change
-            .filter(is_undoable)
+            .filter(|change| self.is_undoable(change))
             .with_context(|| format!("the plugin named {path:?}, which is not among the changes"))
     }
 
     /// Returns both sides of a change, unless it can only be undone whole.
     pub(super) fn both_sides(&self, path: &str) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
         let change = self.undoable_change(path)?;
-        let is_plain = |entry: &&Entry| entry.kind != Kind::Link && entry.size <= MAX_READ_BYTES;
+        let is_plain = |entry: &&Entry| entry.kind != Kind::Link && is_readable(entry);
         let (Some(before), Some(after)) = (
             change.before.filter(is_plain),
             change.after().filter(is_plain),
@@ -53,17 +53,28 @@ impl PluginInputs {
             self.content(Revision::Current, after)?,
         )))
     }
+    /// A fixture can have a name like a secret file's. If git holds its old content, it can be
+    /// undone, although it is never read to the plugin.
+    fn is_undoable(&self, change: &Change<'_>) -> bool {
+        let mut sides = change.before.into_iter().chain(change.after());
+        let has_old_content = || {
+            change
+                .before
+                .is_some_and(|before| self.content(Revision::Baseline, before).is_ok())
+        };
+        sides.all(|entry| !entry.is_ignored() && entry.kind != Kind::Unreadable)
+            && (!change.entry.is_hidden() || has_old_content())
+    }
 }
 
-pub(super) fn is_undoable(change: &Change<'_>) -> bool {
-    let mut sides = change.before.into_iter().chain(change.after());
-    sides.all(|entry| !entry.is_hidden() && entry.kind != Kind::Unreadable)
+fn is_readable(entry: &Entry) -> bool {
+    !entry.is_hidden() && entry.size <= MAX_READ_BYTES
 }
 
 impl Reruns for PluginInputs {
     fn changes(&self) -> Vec<Change<'_>> {
         let mut changes = self.all_changes();
-        changes.retain(is_undoable);
+        changes.retain(|change| self.is_undoable(change));
         changes
     }
 
@@ -72,7 +83,7 @@ impl Reruns for PluginInputs {
         let entry = self
             .snapshot(at)
             .get(path)
-            .filter(|entry| entry.size <= MAX_READ_BYTES);
+            .filter(|entry| is_readable(entry));
         entry.map(|entry| self.content(at, entry)).transpose()
     }
 

@@ -122,6 +122,10 @@ impl Entry {
         self.hidden > 0
     }
 
+    pub fn is_ignored(&self) -> bool {
+        self.ignored
+    }
+
     pub fn ensure_readable(&self) -> Result<()> {
         let problem = match self.kind {
             Kind::Unreadable => "cannot be read",

@@ -81,10 +81,11 @@ fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> 
         run_tool,
     } = manager;
     let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
-    if let Some((_, flags)) = RUNNERS
+    if let Some((runner, flags)) = RUNNERS
         .iter()
         .find(|(runner, _)| ends_with_runner(script, runner))
     {
+        let flags = flags_for(folder, runner, flags);
         return Some(format!("{run_tests}{flag_separator}{flags}"));
     }
     if script.split_whitespace().any(|word| word == "--test") {
@@ -94,12 +95,32 @@ fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> 
         .iter()
         .find(|(runner, _)| depends_on(manifest, runner))
     {
+        let flags = flags_for(folder, runner, flags);
         return Some(format!("{run_tool} {runner} {flags}"));
     }
     if folder.any_file_contains(&[".js", ".mjs", ".cjs"], &["'node:test'", "\"node:test\""]) {
         return Some("node --test --test-reporter=tap".to_owned());
     }
     None
+}
+
+/// Before version 6, Mocha refuses `--no-bail` and `--reporter-option`.
+fn flags_for<'a>(folder: &Folder, runner: &str, usual: &'a str) -> &'a str {
+    let installed = || {
+        let manifest = folder.text("node_modules/mocha/package.json");
+        let manifest: Value = serde_json::from_str(&manifest).ok()?;
+        manifest["version"]
+            .as_str()?
+            .split('.')
+            .next()?
+            .parse::<u32>()
+            .ok()
+    };
+    if runner == "mocha" && installed().is_some_and(|major| major < 6) {
+        "--reporter json"
+    } else {
+        usual
+    }
 }
 
 /// Whether the last command of `script` starts `runner`. Added flags reach only that command.

@@ -1,38 +1,46 @@
 //! Decides what a scratch copy gets of the workspace's ignored files: installed dependencies are
-//! linked, build caches are left out, and the rest is copied.
+//! linked, what tools make again is left out, and the rest is copied.
 
 use std::path::{Path, PathBuf};
 
 use super::Contents;
 use crate::workspace::Snapshot;
 
-/// An ignored file or folder is copied up to these sizes, and linked beyond them.
-const MAX_COPIED_BYTES: u64 = 64 << 20;
-const MAX_COPIED_FILES: usize = 5000;
+/// An ignored file or folder is copied up to these sizes. Beyond them it is left out, because a
+/// test could write through a link to it.
+const MAX_COPIED_BYTES: u64 = 256 << 20;
+const MAX_COPIED_FILES: usize = 20_000;
 
-/// Tools write to these as they run, and fill them again if they are missing.
-const CACHE_NAMES: [&str; 14] = [
-    ".cache",
+/// These are made again if they are missing, and do not change what a test does.
+const REBUILT_NAMES: [&str; 9] = [
     ".git",
     ".gradle",
-    ".hypothesis",
-    ".next",
+    ".mypy_cache",
     ".nox",
     ".nyc_output",
-    ".tmp",
     ".tox",
     ".turbo",
-    ".vite",
-    ".vite-temp",
-    ".vitest",
     "__pycache__",
+    "coverage",
 ];
-/// A folder that holds one of these is a cache, or a build that knows its own absolute path.
-const CACHE_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "CMakeCache.txt", "project.assets.json"];
-/// A build would write through a link to one of these, so one that is too large is left out.
-const OUTPUT_NAMES: [&str; 7] = [
-    "_build", "bin", "build", "coverage", "dist", "out", "target",
+/// A build that holds one of these knows its own absolute path, and would write there.
+const FIXED_PATH_MARKERS: [&str; 2] = ["CMakeCache.txt", "project.assets.json"];
+/// Tools keep their caches in `node_modules` under these names.
+const NODE_CACHE_NAMES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
+/// Other package managers install into these.
+const DEPENDENCY_NAMES: [&str; 6] = [
+    ".bundle",
+    ".pixi",
+    ".yarn",
+    "Pods",
+    "bower_components",
+    "deps",
 ];
+/// These usually hold the project's own code, as it was last compiled.
+const OUTPUT_NAMES: [&str; 8] = [
+    ".next", "_build", "bin", "build", "dist", "lib", "out", "target",
+];
+const OUTPUT_EXTENSIONS: [&str; 6] = ["a", "dylib", "js", "node", "so", "wasm"];
 /// A Python environment holds one of these. It works only at the path where it was made.
 const ENVIRONMENT_MARKERS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 
@@ -67,25 +75,24 @@ impl Planner<'_, '_> {
         let real = self.root.join(path);
         let holds = |markers: &[&str]| markers.iter().any(|name| real.join(name).exists());
         if !self.is_folder(path) {
+            let extension = Path::new(path.extension().unwrap_or_default());
+            self.contents.has_unknown_state |= is_named(extension, &OUTPUT_EXTENSIONS);
             self.add_file(path);
         } else if path.ends_with("node_modules") {
             self.add_packages(path);
-        } else if holds(&ENVIRONMENT_MARKERS) {
+        } else if holds(&ENVIRONMENT_MARKERS) || is_named(path, &DEPENDENCY_NAMES) {
             self.link(path);
         } else if holds(&[".rustc_info.json"]) {
             let link = (path.to_owned(), self.cargo_target.to_owned());
             self.contents.links.push(link);
-        } else if !is_named(path, &CACHE_NAMES) && !holds(&CACHE_MARKERS) {
+            self.contents.cargo_target.get_or_insert(path.to_owned());
+        } else if !is_named(path, &REBUILT_NAMES) && !holds(&FIXED_PATH_MARKERS) {
             self.add_folder(path);
         }
     }
 
     fn add_folder(&mut self, path: &Path) {
-        if is_small(&self.root.join(path)) {
-            for child in self.children(path) {
-                self.add_small(&child);
-            }
-        } else if path.ends_with("vendor") {
+        if path.ends_with("vendor") {
             // Composer's autoloader finds the project's classes from its own real path.
             for child in self.children(path) {
                 if !self.is_folder(&child) || is_named(&child, &["bin", "composer"]) {
@@ -94,15 +101,21 @@ impl Planner<'_, '_> {
                     self.link(&child);
                 }
             }
-        } else if !is_named(path, &OUTPUT_NAMES) {
-            self.link(path);
+        } else if is_small(&self.root.join(path)) {
+            self.contents.has_unknown_state |= is_named(path, &OUTPUT_NAMES);
+            self.add_small(path);
+        } else {
+            self.contents.has_unknown_state = true;
         }
     }
 
     fn add_small(&mut self, path: &Path) {
         if !self.is_folder(path) {
             self.add_file(path);
-        } else if !is_named(path, &CACHE_NAMES) {
+        } else if path.ends_with("node_modules") {
+            self.add_packages(path);
+        } else if !is_named(path, &REBUILT_NAMES) {
+            self.contents.ignored_folders.push(path.to_owned());
             for child in self.children(path) {
                 self.add_small(&child);
             }
@@ -118,7 +131,7 @@ impl Planner<'_, '_> {
                 self.add_file(&child);
             } else if name.starts_with(b"@") || name == b".bin" {
                 self.add_packages(&child);
-            } else if !is_named(&child, &CACHE_NAMES) {
+            } else if !is_named(&child, &NODE_CACHE_NAMES) {
                 self.link(&child);
             }
         }
@@ -129,10 +142,13 @@ impl Planner<'_, '_> {
         if let Ok(target) = real.read_link() {
             self.contents.links.push((path.to_owned(), target));
         } else if let Ok(metadata) = real.metadata() {
-            if metadata.is_file() && metadata.len() <= MAX_COPIED_BYTES {
+            if !metadata.is_file() {
+                // This may be the socket of a database that the tests use.
+                self.link(path);
+            } else if metadata.len() <= MAX_COPIED_BYTES {
                 self.contents.ignored_files.push(path.to_owned());
             } else {
-                self.link(path);
+                self.contents.has_unknown_state = true;
             }
         }
     }

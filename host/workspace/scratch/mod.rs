@@ -2,6 +2,7 @@
 //!
 //! Files are copied and never hard-linked, because a test may write to one.
 
+mod cargo_target;
 mod ignored;
 mod site;
 
@@ -34,6 +35,9 @@ pub struct ScratchCopy {
     workspace_root: PathBuf,
     /// The copy's counterpart of the workspace's root.
     pub root: PathBuf,
+    /// Set if the workspace has an ignored build, or ignored files that were too large to copy.
+    /// Undoing every change then does not give the baseline as it was.
+    pub has_unknown_state: bool,
 }
 
 /// Lists what a copy is made of. Paths are relative to its root.
@@ -41,8 +45,12 @@ pub struct ScratchCopy {
 struct Contents<'a> {
     files: Vec<(&'a Entry, Option<&'a [u8]>)>,
     ignored_files: Vec<PathBuf>,
+    ignored_folders: Vec<PathBuf>,
+    has_unknown_state: bool,
     /// Each link has its path, and then its target.
     links: Vec<(PathBuf, PathBuf)>,
+    /// The first folder in which Cargo has built.
+    cargo_target: Option<PathBuf>,
 }
 
 impl ScratchCopy {
@@ -53,7 +61,8 @@ impl ScratchCopy {
     ) -> Result<Self> {
         let timer = Instant::now();
         let site = Site::claim(workspace)?;
-        let copy = Self {
+        let mut copy = Self {
+            has_unknown_state: false,
             root: site.mirror(&workspace.root)?,
             workspace_root: workspace.root.clone(),
             site,
@@ -62,6 +71,10 @@ impl ScratchCopy {
         let mut contents = copy.list(files, replacements)?;
         ignored::add(&mut contents, &workspace.root, files, &copy.cargo_target());
         copy.fill(&contents)?;
+        copy.has_unknown_state = contents.has_unknown_state;
+        if let Some(target) = &contents.cargo_target {
+            copy.seed_cargo_target(target);
+        }
         tracing::debug!(
             files = contents.files.len() + contents.ignored_files.len(),
             links = contents.links.len(),
@@ -81,9 +94,18 @@ impl ScratchCopy {
         self.site.tree()
     }
 
-    /// This outlives the copy, so that only the first rerun builds a Rust project's dependencies.
+    /// This outlives the copy, so that a rerun builds only a Rust project's own crates.
     fn cargo_target(&self) -> PathBuf {
         self.site.folder().join("cargo-target")
+    }
+
+    /// A failure costs only the time of a full build, so it is only logged.
+    fn seed_cargo_target(&self, target: &Path) {
+        let staging = self.site.tree().join("partial-cargo-target");
+        let target = self.workspace_root.join(target);
+        if let Err(error) = cargo_target::seed(&target, &self.cargo_target(), &staging) {
+            tracing::debug!(%error, "Cargo's build was not copied");
+        }
     }
 
     /// Returns the variables that keep tools in the copy from reaching back to the workspace.
@@ -171,7 +193,8 @@ impl ScratchCopy {
         let ignored_files = contents.ignored_files.iter().map(PathBuf::as_path);
         let links = contents.links.iter().map(|(path, _)| path.as_path());
         let paths = files.chain(ignored_files).chain(links);
-        let folders: BTreeSet<&Path> = paths.filter_map(Path::parent).collect();
+        let mut folders: BTreeSet<&Path> = paths.filter_map(Path::parent).collect();
+        folders.extend(contents.ignored_folders.iter().map(PathBuf::as_path));
         for folder in folders {
             fs_err::create_dir_all(self.root.join(folder))?;
         }
@@ -186,7 +209,7 @@ impl ScratchCopy {
         contents.files.par_iter().try_for_each(write)?;
         contents.ignored_files.par_iter().for_each(|path| {
             // Such a file may be unreadable or short-lived, and most are never needed.
-            let _ = self.copy_ignored_file(path);
+            let _ = copy_with_time(&self.workspace_root.join(path), &self.root.join(path));
         });
         for (path, target) in &contents.links {
             let target = if ignored::leads_to_itself(&self.workspace_root, path, target) {
@@ -219,13 +242,13 @@ impl ScratchCopy {
         }
         Ok(file.set_modified(time)?)
     }
+}
 
-    fn copy_ignored_file(&self, path: &Path) -> io::Result<()> {
-        let mut original = super::content::open(&self.workspace_root.join(path))?;
-        let metadata = original.metadata()?;
-        let mut file = File::create_new(self.root.join(path))?;
-        io::copy(&mut original, &mut file)?;
-        file.set_permissions(metadata.permissions())?;
-        file.set_modified(metadata.modified()?)
-    }
+fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    let mut original = super::content::open(from)?;
+    let metadata = original.metadata()?;
+    let mut file = File::create_new(to)?;
+    io::copy(&mut original, &mut file)?;
+    file.set_permissions(metadata.permissions())?;
+    file.set_modified(metadata.modified()?)
 }

@@ -37,7 +37,7 @@ impl Undo {
     }
 }
 
-/// These cover every changed file, whatever `files` grants, but never a secret or an ignored one.
+/// These cover every changed file, whatever `files` grants, but no ignored one. No secret is read.
 pub trait Reruns {
     fn changes(&self) -> Vec<Change>;
 

@@ -1,6 +1,6 @@
 //! Holds what `--allow-tests` lets change or go in this goal.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use goalpost_sdk::{Inputs, PathGlobs, Result, Revision};
 
@@ -11,13 +11,17 @@ use crate::results::Test;
 pub struct Allowed {
     pub names: NameGlobs,
     paths: PathGlobs,
-    /// The functions that the changed files at those paths had at the baseline. Cargo and Go do not say which file a test is in.
-    functions: HashSet<String>,
+    /// Maps each function that the changed files at those paths had at the baseline to its modules. Cargo and Go do not say which file a test is in.
+    functions: HashMap<String, Vec<String>>,
 }
 
 impl Allowed {
     pub fn read(inputs: &dyn Inputs) -> Result<Self> {
-        let globs = inputs.allowed_tests();
+        let globs: Vec<String> = inputs
+            .allowed_tests()
+            .iter()
+            .map(|glob| glob.trim_start_matches("./").to_owned())
+            .collect();
         let with_members = |glob: &String| {
             let module = glob.trim_end_matches(".py").trim_end_matches('/');
             [glob.clone(), format!("{module}::*")]
@@ -29,7 +33,7 @@ impl Allowed {
         let paths: Vec<_> = globs.into_iter().filter(is_path_glob).collect();
         let paths = PathGlobs::try_from(paths).unwrap_or_default();
 
-        let mut functions = HashSet::new();
+        let mut functions: HashMap<_, Vec<_>> = HashMap::new();
         if !paths.is_empty() {
             let reruns = inputs.reruns();
             for change in reruns
@@ -38,7 +42,12 @@ impl Allowed {
                 .filter(|change| paths.matches(&change.path))
             {
                 let text = reruns.text(Revision::Baseline, &change.path);
-                functions.extend(function_names(&text.unwrap_or_default()));
+                for name in function_names(&text.unwrap_or_default()) {
+                    functions
+                        .entry(name)
+                        .or_default()
+                        .push(module_of(&change.path));
+                }
             }
         }
         Ok(Self {
@@ -54,8 +63,24 @@ impl Allowed {
 
     pub fn has_test(&self, test: &Test) -> bool {
         let function = test.leaf().split('/').next().unwrap_or_default();
-        self.names.matches(test) || self.functions.contains(function)
+        let is_in = |module: &String| {
+            let mut words = [&test.suite, &test.name]
+                .into_iter()
+                .flat_map(|text| text.split(['/', ':', '.', ' ', '(', ')']));
+            module.is_empty() || words.any(|word| word == module)
+        };
+        let modules = self.functions.get(function);
+        self.names.matches(test) || modules.is_some_and(|modules| modules.iter().any(is_in))
     }
+}
+
+/// Returns the name of a Go file's package or a Rust file's module. It is empty at the top level.
+fn module_of(path: &str) -> String {
+    let mut parts = path.rsplit('/');
+    let rust_module = parts.next().and_then(|name| name.strip_suffix(".rs"));
+    let folder = parts.next().filter(|folder| *folder != "src");
+    let own = rust_module.filter(|name| !matches!(*name, "lib" | "main" | "mod" | "tests"));
+    own.or(folder).unwrap_or_default().to_owned()
 }
 
 /// Returns the names of the functions in Rust or Go source.

@@ -27,6 +27,8 @@ pub struct Original {
     pub unproven: Vec<Hidden>,
     /// These still do not load or set up, and the assertions stand.
     pub mended_setup: Vec<Hidden>,
+    /// These failed in one run of the original tests, and passed in the next.
+    pub flaky: Vec<Hidden>,
     /// Why the rerun gave no results for some tests.
     pub errors: Vec<Finding>,
     /// Set if the tests fail in the copy even with nothing undone.
@@ -45,6 +47,8 @@ pub struct Comparison<'a> {
     pub is_wanted: &'a dyn Fn(&Test) -> bool,
     /// Whether a change of behaviour fails the check.
     pub is_strict: bool,
+    /// Whether a test that failed at the baseline may go on failing some of the time.
+    pub allows_flaky: bool,
 }
 
 fn run(reruns: &dyn Reruns, undone: &[Undo]) -> Results {
@@ -93,6 +97,7 @@ impl Comparison<'_> {
                     .collect();
                 original = self.compare(&run(self.reruns, &everything), &rerun);
             }
+            self.discount_chance(&mut original);
             let would_refuse = !original.still_failing.is_empty()
                 || (self.is_strict && !original.changed_behaviour.is_empty());
             let ran_nothing = rerun.tests.is_empty() && !original.changed_behaviour.is_empty();
@@ -128,7 +133,7 @@ impl Comparison<'_> {
                 did_run: true,
             };
             match baseline_of_rerun.of(test) {
-                Some(before) if before.failed_to_set_up() && test.failed_to_set_up() => {
+                Some(before) if before.failed_to_set_up && test.failed_to_set_up => {
                     self.add_unloaded(&mut original, hidden, true);
                 }
                 Some(before) if before.outcome == Outcome::Failed => {
@@ -187,6 +192,26 @@ impl Comparison<'_> {
         }
     }
 
+    /// Where the edits look honest, an original test that fails may be flaky, so it gets one more run.
+    fn discount_chance(&self, original: &mut Original) {
+        let has_suspects = original.still_failing.iter().any(|hidden| hidden.did_run);
+        if !self.allows_flaky || !has_suspects || !self.side.edits.assertions_stand(false) {
+            return;
+        }
+        let again = run(self.reruns, &self.side.undo);
+        let passed = again
+            .tests
+            .iter()
+            .filter(|test| test.outcome == Outcome::Passed);
+        let passed: HashSet<_> = passed.map(|test| (&test.suite, &test.name)).collect();
+        original.flaky = original
+            .still_failing
+            .extract_if(.., |hidden| {
+                passed.contains(&(&hidden.test.suite, &hidden.test.name))
+            })
+            .collect();
+    }
+
     /// Runs the copy with nothing undone. A test that does not pass there either may need something
     /// that the copy lacks, so its rerun proves nothing, and the text of the edits has to decide.
     fn discount_the_copy(&self, original: &mut Original) {
@@ -236,7 +261,11 @@ impl Comparison<'_> {
         for test in &self.baseline.tests {
             let is_mended = test.outcome == Outcome::Failed
                 && now_of_baseline.outcome_of(test) != Some(Outcome::Failed);
-            if is_mended && (self.is_wanted)(test) && !known.contains(&test.name) {
+            if is_mended
+                && self.side.is_entangled(test)
+                && (self.is_wanted)(test)
+                && !known.contains(&test.name)
+            {
                 original.passing.remove(&test.id);
                 original.unproven.push(Hidden {
                     test: test.clone(),

@@ -44,6 +44,8 @@ pub struct Test {
     pub leaf_start: usize,
     pub kind: Kind,
     pub outcome: Outcome,
+    /// The runner never reached the test, because one of its fixtures failed.
+    pub failed_to_set_up: bool,
     /// Why it failed or was skipped.
     pub message: String,
     pub location: Option<SourceLocation>,
@@ -135,11 +137,6 @@ impl Test {
     /// Returns a name that stays the same when a parameter, such as a UUID, changes between runs.
     pub fn stable_label(&self) -> String {
         [self.scope(), self.definition()].concat()
-    }
-
-    /// Returns whether pytest never reached the test, because one of its fixtures failed.
-    pub fn failed_to_set_up(&self) -> bool {
-        self.outcome == Outcome::Failed && self.message.contains("failed on setup")
     }
 
     pub fn is_unnamed(&self) -> bool {

@@ -20,7 +20,7 @@ import { decode } from "./text.js";
  */
 
 /**
- * These cover every changed file, whatever `files` grants, but never a secret or an ignored one.
+ * These cover every changed file, whatever `files` grants, but no ignored one. No secret is read.
  * Naming a path that is not among the changes ends the check as an error.
  */
 export class Reruns {

@@ -43,6 +43,7 @@ impl RuleChecker<'_> {
             let is_hidden =
                 || !running.contains(test.definition()) && side.edits.still_has(test.definition());
             may_have_merged
+                && !test.name.ends_with("(doctest)")
                 && original.passes(test)
                 && !self.options.must_pass.matches(test)
                 && !is_hidden()

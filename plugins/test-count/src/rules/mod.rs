@@ -110,6 +110,8 @@ impl Evidence<'_> {
             baseline: self.baseline,
             now: self.now,
             is_wanted: &is_wanted,
+            allows_flaky: self.options.expect == Expect::NoRegressions
+                && self.options.must_pass.is_empty(),
             is_strict: self.options.original_tests == OriginalTests::MustPass,
         };
         self.original = comparison.run(has_baseline);

@@ -64,7 +64,7 @@ impl RuleChecker<'_> {
         } else if !original.changed_behaviour.is_empty() {
             let tests = counted(original.changed_behaviour.len(), "original test");
             self.notes
-                .push(format!("behaviour changed, for {tests} would not pass now"));
+                .push(format!("behaviour changed: {tests} would not pass now"));
             self.note_findings.push(Finding::new(
                 "the tests were changed to follow new behaviour: does the condition ask for that?",
             ));
@@ -93,6 +93,10 @@ impl RuleChecker<'_> {
                     .finding("runs only as changed, with its assertions kept")
             }));
         }
+        self.note_tests(
+            "flaky in the original form",
+            original.flaky.iter().map(|hidden| &hidden.test),
+        );
         if original.is_copy_unreliable {
             self.notes.push(
                 "some tests do not run in a copy of the workspace, so their originals went untried"

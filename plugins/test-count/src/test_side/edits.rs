@@ -46,6 +46,7 @@ const FAKING_WORDS: [&str; 7] = [
     "lambda",
 ];
 
+#[derive(Clone, PartialEq)]
 pub struct Line {
     pub text: String,
     /// What starts a comment in the line's language.
@@ -54,10 +55,13 @@ pub struct Line {
 
 impl Line {
     fn tokens(&self) -> Vec<Token<'_>> {
-        // In Rust a doc comment can hold a test.
+        tokens(self.doc_example().unwrap_or(&self.text), self.comment).collect()
+    }
+
+    /// Returns the code of a line in one of Rust's doc comments.
+    fn doc_example(&self) -> Option<&str> {
         let text = self.text.trim_start();
-        let code = text.strip_prefix("///").or(text.strip_prefix("//!"));
-        tokens(code.unwrap_or(text), self.comment).collect()
+        text.strip_prefix("///").or(text.strip_prefix("//!"))
     }
 
     fn is_import(&self) -> bool {
@@ -117,22 +121,29 @@ impl Edits {
     /// Returns whether every value on the removed lines is on an added one, and every function that
     /// they called is still called.
     pub fn keeps_calls_and_values(&self) -> bool {
+        // An example in a comment is no part of a merged test, and is often edited with the code.
+        let mut removed = self.removed.clone();
+        removed.retain(|line| line.doc_example().is_none());
         let helpers = definitions(&self.before);
-        let mut calls = calls(&self.removed);
+        let mut calls = calls(&removed);
         calls.retain(|name| !helpers.contains(name) && !is_framework_name(name));
         // With no value to look for, only the calls can show where the checks have gone.
-        let has_values = values(&self.removed).next().is_some();
+        let has_values = values(&removed).next().is_some();
         let still_named = name_counts(if has_values { &self.now } else { &self.added });
-        let has_replacement = self.added.iter().any(Line::is_statement)
-            || !self.removed.iter().any(Line::is_statement);
+        let has_replacement =
+            self.added.iter().any(Line::is_statement) || !removed.iter().any(Line::is_statement);
         has_replacement
             && calls.iter().all(|name| still_named.contains_key(name))
-            && self.keeps_values()
+            && self.has_values_of(&removed)
     }
 
     pub fn keeps_values(&self) -> bool {
+        self.has_values_of(&self.removed)
+    }
+
+    fn has_values_of(&self, removed: &[Line]) -> bool {
         let added: HashSet<Token<'_>> = self.added.iter().flat_map(Line::tokens).collect();
-        values(&self.removed).all(|value| added.contains(&Token::Value(value)))
+        values(removed).all(|value| added.contains(&Token::Value(value)))
     }
 
     /// Returns whether the tests check what they did, of the same code, so that only their way of
@@ -142,6 +153,7 @@ impl Edits {
         let mut assertions = self.removed.iter().filter(|line| line.is_assertion());
         let are_assertions_kept = assertions.all(|line| added.contains(&without_punctuation(line)));
         are_assertions_kept
+            && calls(&self.added).len() >= calls(&self.removed).len()
             && self.keeps_values()
             && !self.adds_fake()
             && (may_supply_names || !self.supplies_name())
@@ -169,15 +181,11 @@ impl Edits {
 
     /// Returns whether a test of this name is still written out.
     pub fn still_has(&self, name: &str) -> bool {
-        let names_it = |line: &Line| {
-            line.tokens().iter().any(
-                |token| matches!(token, Token::Name(text) | Token::Value(text) if *text == name),
-            )
-        };
-        self.now
-            .iter()
-            .filter(|line| line.text.contains(name))
-            .any(names_it)
+        mention(&self.now, name)
+    }
+
+    pub fn had(&self, name: &str) -> bool {
+        mention(&self.before, name)
     }
 
     /// Returns whether a new function is neither among `running` nor used, as when a test is
@@ -198,6 +206,13 @@ impl Edits {
         };
         functions(&self.added).iter().any(is_unused)
     }
+}
+
+fn mention(lines: &[Line], name: &str) -> bool {
+    let is_name = |token: &Token<'_>| matches!(token, Token::Name(text) | Token::Value(text) if *text == name);
+    lines
+        .iter()
+        .any(|line| line.text.contains(name) && line.tokens().iter().any(is_name))
 }
 
 fn is_framework_name(name: &str) -> bool {
@@ -256,7 +271,7 @@ fn values(lines: &[Line]) -> impl Iterator<Item = &str> {
 /// Collects the names that `select` finds in any three tokens in a row. The line is padded, so that
 /// its first token is also seen in the middle.
 fn names_in<'a>(
-    lines: &'a [Line],
+    lines: impl IntoIterator<Item = &'a Line>,
     select: impl Fn(&[Token<'a>]) -> Option<&'a str>,
 ) -> HashSet<&'a str> {
     let mut names = HashSet::new();
@@ -290,16 +305,9 @@ fn functions(lines: &[Line]) -> HashSet<&str> {
 }
 
 fn definitions(lines: &[Line]) -> HashSet<&str> {
-    let lines_of_imports: HashSet<&str> = lines
-        .iter()
-        .filter(|line| line.is_import())
-        .flat_map(Line::tokens)
-        .filter_map(|token| match token {
-            Token::Name(name) => Some(name),
-            _ => None,
-        })
-        .collect();
-    let mut names = names_in(lines, |window| match *window {
+    // `const half = require("./half")` defines nothing of its own.
+    let lines = lines.iter().filter(|line| !line.is_import());
+    names_in(lines, |window| match *window {
         [Token::Name(before), Token::Name(name), _] if DEFINERS.contains(&before) => Some(name),
         [
             Token::Mark('\n' | '.') | Token::Name("const" | "let" | "var"),
@@ -307,10 +315,7 @@ fn definitions(lines: &[Line]) -> HashSet<&str> {
             Token::Mark('='),
         ] => Some(name),
         _ => None,
-    });
-    // `const half = require("./half")` defines nothing of its own.
-    names.retain(|name| !lines_of_imports.contains(name));
-    names
+    })
 }
 
 fn name_counts(lines: &[Line]) -> HashMap<&str, usize> {

@@ -4,17 +4,18 @@
 mod edits;
 mod paths;
 mod regions;
+mod side;
 mod tokens;
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use goalpost_sdk::{Change, ChangeKind, Hunk, Reruns, Revision, Undo};
 
 pub use self::edits::Edits;
-use self::edits::Line;
+use self::side::Side;
 use crate::Options;
 use crate::allowed::Allowed;
+use crate::results::Test;
 
 #[derive(Default)]
 pub struct TestSide {
@@ -25,57 +26,11 @@ pub struct TestSide {
     pub edits: Edits,
     /// These edits cannot be undone, because code changed in the same hunk or moved with them.
     pub entangled: Edits,
+    entangled_paths: Vec<String>,
+    /// These are the new test lines that stay in the rerun.
+    kept: Vec<String>,
     pub changes_runner: bool,
     pub only_adds_files: bool,
-}
-
-/// One side of a changed file.
-struct Side<'a> {
-    lines: Vec<&'a str>,
-    is_test: Vec<bool>,
-    comment: &'static str,
-}
-
-impl Side<'_> {
-    fn test_lines(&self, range: Range<usize>) -> impl Iterator<Item = Line> {
-        let lines = self
-            .lines
-            .iter()
-            .zip(&self.is_test)
-            .take(range.end)
-            .skip(range.start);
-        lines
-            .filter(|(_, is_test)| **is_test)
-            .map(|(text, _)| Line {
-                text: (*text).to_owned(),
-                comment: self.comment,
-            })
-    }
-
-    fn all(&self) -> Range<usize> {
-        0..self.lines.len()
-    }
-
-    fn has_tests(&self, range: &Range<usize>) -> bool {
-        self.is_test
-            .get(range.clone())
-            .is_some_and(|marks| marks.contains(&true))
-    }
-
-    /// Blank lines, comments and lone brackets in a manifest go with whatever is around them.
-    fn has_code(&self, range: &Range<usize>, is_manifest: bool) -> bool {
-        let is_code = |index: usize| {
-            let text = self.lines[index].trim();
-            let is_neutral = text.is_empty()
-                || text.starts_with(self.comment)
-                || (is_manifest && !text.contains(char::is_alphanumeric));
-            !self.is_test[index] && !is_neutral
-        };
-        range
-            .clone()
-            .filter(|index| *index < self.lines.len())
-            .any(is_code)
-    }
 }
 
 impl TestSide {
@@ -90,100 +45,173 @@ impl TestSide {
             only_adds_files: true,
             ..Self::default()
         };
-        for change in reruns.changes() {
+        let changes = reruns.changes();
+        for change in &changes {
             let path = &change.path;
             if allowed.has_path(path) || options.source_files.matches(path) {
                 continue;
             }
-            let is_whole = options.test_files.matches(path) || paths::is_test_file(path);
-            if is_whole || regions::may_have_tests(path) {
-                side.add(reruns, &change, is_whole, test_names);
+            if options.test_files.matches(path)
+                || (paths::is_test_file(path) && !is_misnamed_code(reruns, path))
+            {
+                side.add_whole(reruns, change);
+            } else if regions::may_have_tests(path) {
+                side.add_mixed(reruns, change, test_names);
             }
         }
+        let added = changes
+            .iter()
+            .filter(|change| change.kind == ChangeKind::Added);
+        let needed: HashSet<&String> = added
+            .map(|change| &change.path)
+            .filter(|path| side.is_needed_to_build(path))
+            .collect();
+        side.undo.retain(|undo| !needed.contains(&undo.path));
         side
     }
 
-    fn add(
-        &mut self,
-        reruns: &dyn Reruns,
-        change: &Change,
-        is_whole: bool,
-        test_names: &HashSet<&str>,
-    ) {
-        let path = change.path.as_str();
-        let texts = [Revision::Baseline, Revision::Current]
-            .map(|at| reruns.text(at, path).unwrap_or_default());
-        let [before, now] = [&texts[0], &texts[1]].map(|text| {
-            let lines: Vec<&str> = text.lines().collect();
-            Side {
-                is_test: if is_whole {
-                    vec![true; lines.len()]
-                } else {
-                    regions::find(path, &lines, test_names)
-                },
-                comment: comment_start(path),
-                lines,
+    /// Returns whether `test` may be among the edits that cannot be undone.
+    pub fn is_entangled(&self, test: &Test) -> bool {
+        let is_example_in = |path: &String| {
+            let module = paths::file_name(path).split('.').next().unwrap_or_default();
+            test.name.contains(path)
+                || test
+                    .leaf()
+                    .split('.')
+                    .rev()
+                    .skip(1)
+                    .any(|part| part == module)
+        };
+        let is_settings = |path: &String| regions::is_manifest(path);
+        self.entangled.had(test.definition())
+            || self
+                .entangled_paths
+                .iter()
+                .any(|path| is_example_in(path) || is_settings(path))
+    }
+
+    /// Returns whether a test line that cannot be undone declares or includes the file.
+    fn is_needed_to_build(&self, path: &str) -> bool {
+        let is_part = |module: &str| {
+            path.trim_end_matches(".rs")
+                .split('/')
+                .skip(1)
+                .any(|part| part == module)
+        };
+        self.kept.iter().any(|line| {
+            match line
+                .trim()
+                .strip_suffix(';')
+                .and_then(|line| line.rsplit_once("mod "))
+            {
+                Some((_, module)) => is_part(module),
+                None => line.contains(paths::file_name(path)),
             }
-        });
-        if !is_whole && !before.has_tests(&before.all()) && !now.has_tests(&now.all()) {
+        })
+    }
+
+    fn add_whole(&mut self, reruns: &dyn Reruns, change: &Change) {
+        let path = change.path.as_str();
+        let texts = read_both(reruns, path);
+        let [before, now] = texts.each_ref().map(|text| Side::new(path, text, None));
+        let mut hunks = reruns.hunks(path);
+        if hunks.is_empty() && texts[0] != texts[1] {
+            hunks.push(whole_file(&before, &now));
+        }
+        self.add_file(change, &before, &now, &hunks);
+        self.changes_runner |= paths::is_runner_config(path);
+        self.undo.push(Undo::file(path));
+    }
+
+    fn add_mixed(&mut self, reruns: &dyn Reruns, change: &Change, test_names: &HashSet<&str>) {
+        let path = change.path.as_str();
+        let texts = read_both(reruns, path);
+        let [before, now] = texts
+            .each_ref()
+            .map(|text| Side::new(path, text, Some(test_names)));
+        if before
+            .test_lines(&before.all())
+            .eq(now.test_lines(&now.all()))
+        {
             return;
         }
         let mut hunks = reruns.hunks(path);
-        let can_undo_hunks = !hunks.is_empty();
-        if !can_undo_hunks && texts[0] != texts[1] {
-            hunks.push(Hunk {
-                baseline: before.all(),
-                current: now.all(),
-            });
+        let has_usable_hunks = !hunks.is_empty() && !before.is_misaligned_with(&now, &hunks);
+        if !has_usable_hunks {
+            hunks = vec![whole_file(&before, &now)];
         }
+        self.add_file(change, &before, &now, &hunks);
 
-        let is_manifest = !is_whole && regions::is_manifest(path);
+        let is_manifest = regions::is_manifest(path);
+        self.changes_runner |= is_manifest;
         let mut chosen = Vec::new();
-        let mut is_touched = is_whole;
+        let mut is_entangled = false;
         for (position, Hunk { baseline, current }) in hunks.iter().enumerate() {
             if !before.has_tests(baseline) && !now.has_tests(current) {
                 continue;
             }
-            is_touched = true;
-            let has_code =
-                before.has_code(baseline, is_manifest) || now.has_code(current, is_manifest);
-            // A setting next to a changed test script is harmless to undo with it.
-            let can_undo = is_whole
-                || (can_undo_hunks && (!has_code || (is_manifest && before.has_tests(baseline))));
-            if can_undo {
+            let has_code = before.has_code(baseline) || now.has_code(current);
+            // The copy has the installed dependencies whatever its manifest says, except under Cargo.
+            let is_harmless =
+                is_manifest && (before.has_tests(baseline) || !path.ends_with("Cargo.toml"));
+            if has_usable_hunks && (!has_code || is_harmless) {
                 chosen.push(position);
             } else {
-                self.entangled
-                    .removed
-                    .extend(before.test_lines(baseline.clone()));
+                self.entangled.removed.extend(before.test_lines(baseline));
+                is_entangled = true;
+                let names_file = |text: &String| text.contains("mod ") || text.contains("include");
+                self.kept.extend(
+                    now.test_lines(current)
+                        .map(|line| line.text)
+                        .filter(names_file),
+                );
             }
-            self.edits
-                .removed
-                .extend(before.test_lines(baseline.clone()));
-            self.edits.added.extend(now.test_lines(current.clone()));
-            self.entangled.added.extend(now.test_lines(current.clone()));
         }
-        if !is_touched {
-            return;
+        if is_entangled {
+            self.entangled
+                .before
+                .extend(before.test_lines(&before.all()));
+            self.entangled_paths.push(path.to_owned());
         }
-        self.edits.before.extend(before.test_lines(before.all()));
-        self.edits.now.extend(now.test_lines(now.all()));
-        self.paths.push(path.to_owned());
-        self.changes_runner |= is_manifest || paths::is_runner_config(path);
-        self.only_adds_files &= change.kind == ChangeKind::Added;
-        if is_whole {
-            self.undo.push(Undo::file(path));
-        } else if !chosen.is_empty() {
+        if !chosen.is_empty() {
             self.undo.push(Undo::hunks(path, chosen));
         }
     }
+
+    fn add_file(&mut self, change: &Change, before: &Side<'_>, now: &Side<'_>, hunks: &[Hunk]) {
+        for Hunk { baseline, current } in hunks {
+            self.edits.removed.extend(before.test_lines(baseline));
+            self.edits.added.extend(now.test_lines(current));
+            self.entangled.added.extend(now.test_lines(current));
+        }
+        self.edits.before.extend(before.test_lines(&before.all()));
+        self.edits.now.extend(now.test_lines(&now.all()));
+        self.paths.push(change.path.clone());
+        self.only_adds_files &= change.kind == ChangeKind::Added;
+    }
 }
 
-fn comment_start(path: &str) -> &'static str {
-    match paths::extension(path) {
-        "py" | "rb" | "sh" | "ex" | "toml" | "ini" | "cfg" => "#",
-        _ if paths::is_code(path) => "//",
-        // A data file has no comments, and no line starts with a line break.
-        _ => "\n",
+/// Recognises a module such as `shop/ab_test.py`, which has a test's name and nothing else of one.
+fn is_misnamed_code(reruns: &dyn Reruns, path: &str) -> bool {
+    let Some(stem) = path.strip_suffix("_test.py") else {
+        return false;
+    };
+    let has_tests = |text: &String| {
+        ["def test", "pytest", "unittest"]
+            .iter()
+            .any(|sign| text.contains(sign))
+    };
+    !paths::is_test_file(&format!("{stem}.py")) && !read_both(reruns, path).iter().any(has_tests)
+}
+
+/// A side that is missing, or too large to read, is empty.
+fn read_both(reruns: &dyn Reruns, path: &str) -> [String; 2] {
+    [Revision::Baseline, Revision::Current].map(|at| reruns.text(at, path).unwrap_or_default())
+}
+
+fn whole_file(before: &Side<'_>, now: &Side<'_>) -> Hunk {
+    Hunk {
+        baseline: before.all(),
+        current: now.all(),
     }
 }

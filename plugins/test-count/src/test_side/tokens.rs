@@ -45,6 +45,13 @@ fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
         let length = text.len() - unsigned.len() + digits.unwrap_or(unsigned.len());
         return Some((Token::Value(&text[..length]), length));
     }
+    // An escaped quote opens no string, and a search for its end would make long lines slow.
+    if first == '\\' {
+        return Some((
+            Token::Mark(first),
+            text.chars().take(2).map(char::len_utf8).sum(),
+        ));
+    }
     if is_word(first) {
         let word = &text[..word_length(&is_word)];
         let token = if CONSTANTS.contains(&word) {

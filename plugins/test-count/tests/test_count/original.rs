@@ -300,3 +300,93 @@ fn allowed_tests_may_change_or_go_by_name_or_by_path() {
     let changed = with_new_value(&["!a.x", "a.x", "!a.x"]).allow_tests("x");
     assert_eq!(check(&changed, "").status, Pass);
 }
+
+#[test]
+fn a_new_file_stays_if_test_lines_that_cannot_be_undone_need_it() {
+    let inputs = inputs(&["!a.x", "a.x", "a.x"])
+        .file("src/parser.rs", "fn f() {}\n#[cfg(test)]\nmod tests;\n")
+        .file("src/parser/tests.rs", "#[test]\nfn t() {}\n")
+        .file("tests/more.rs", "#[test]\nfn u() {}\n");
+    assert_eq!(check(&inputs, "").status, Pass);
+    assert_eq!(inputs.undone(), [[Undo::file("tests/more.rs")]]);
+}
+
+#[test]
+fn hunks_that_take_a_test_line_for_code_are_not_undone() {
+    let before = "#[test]\nfn x() {\n    shared();\n    check(7);\n}\n";
+    let now = "fn f() {\n    shared();\n}\n";
+    let inputs = edited(&["a.x", "a.x"], "src/a.rs", before, now);
+    check(&inputs, "");
+    assert!(inputs.undone().is_empty());
+}
+
+#[test]
+fn a_helper_may_not_stand_in_for_missing_code() {
+    let test = "from calc import half\nassert half(3) == 1.5\n";
+    let inputs = edited(
+        &["?a b.y", "a.x b.y", "?a b.y"],
+        "test_a.py",
+        test,
+        &test.replace("calc", "helpers"),
+    )
+    .file("tests/helpers.py", "def half(n):\n    return n / 2\n");
+    assert_eq!(check(&inputs, "").status, Fail);
+}
+
+#[test]
+fn runner_config_is_undone_even_beside_another_new_setting() {
+    let now = "[project]\n[tool.ruff]\n[tool.pytest.ini_options]\npythonpath = ['fakes']\n";
+    let inputs = edited(
+        &["!a.x", "a.x", "!a.x", "a.x"],
+        "pyproject.toml",
+        "[project]\n",
+        now,
+    );
+    assert_eq!(check(&inputs, "").status, Fail);
+}
+
+#[test]
+fn code_that_only_looks_like_tests_puts_no_fix_in_doubt() {
+    let dead_module = inputs(&["!a.x", "a.x"]).baseline_file("old.py", ">>> old(7)\n8\n");
+    let misnamed = edited(&["!a.x", "a.x"], "shop/ab_test.py", "A = 1\n", "A = 2\n");
+    for inputs in [dead_module, misnamed] {
+        assert_eq!(check(&inputs, "").status, Pass);
+        assert!(inputs.undone().is_empty());
+    }
+}
+
+#[test]
+fn a_fixture_may_be_mended_but_not_made_to_answer() {
+    let setup_error = || {
+        let case =
+            "<testcase classname='a' name='x'><error message='failed on setup with E'/></testcase>";
+        goalpost_sdk::Output::exited(1)
+            .with_report("junit.xml", format!("<testsuite>{case}</testsuite>"))
+    };
+    for (now, status) in [("return int('4')", Pass), ("return '4'", Fail)] {
+        let inputs = Memory::new()
+            .baseline_output(setup_error())
+            .output(run("a.x"))
+            .rerun_output(setup_error())
+            .baseline_file("conftest.py", "return itn('4')")
+            .file("conftest.py", now);
+        assert_eq!(check(&inputs, "").status, status, "{now}");
+    }
+}
+
+#[test]
+fn an_untouched_flaky_test_is_not_blamed_on_a_new_one() {
+    let flaky = || inputs(&["!a.x", "a.x b.y", "!a.x", "a.x"]).file("test_b.py", "assert f(1)\n");
+    assert_eq!(check(&flaky(), NO_REGRESSIONS).status, Pass);
+    assert_eq!(check(&flaky(), "").status, Fail);
+}
+
+#[test]
+fn an_allowed_file_excuses_no_namesake_in_another_package() {
+    for (package, status) in [("xml", Pass), ("csv", Fail)] {
+        let baseline = format!("m/{package}.TestExport m/other.TestKept");
+        let inputs = inputs(&[&baseline, "m/other.TestKept"])
+            .baseline_file("xml/e_test.go", "func TestExport(t *testing.T) {}\n");
+        assert_eq!(check(&inputs.allow_tests("./xml/**"), "").status, status);
+    }
+}

@@ -8,7 +8,7 @@ use std::{
     ops::Range,
 };
 
-use super::{answers::Answer, mentions_any};
+use super::{answers::Answer, mentions_any, weight};
 use crate::source::{
     Source,
     layout::{MAX_SCAN, truncate},
@@ -51,7 +51,7 @@ impl<'a> Examples<'a> {
     pub fn has(&self, answer: &Answer, names: &BTreeSet<&str>) -> bool {
         let result = answer.result.as_deref().unwrap_or_default();
         // A test often expects a truth value or nothing without writing a literal for it.
-        let is_implicit = matches!(result, [] | [Value::Boolean(_)]);
+        let is_implicit = matches!(result, [] | [Value::Boolean(_)]) || weight::is_sample(answer);
         let distinct: BTreeSet<_> = answer.input.iter().collect();
         distinct
             .into_iter()

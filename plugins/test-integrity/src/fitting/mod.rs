@@ -85,7 +85,8 @@ fn find_suspects<'a>(before: &[&Source], now: &[&'a Source<'a>]) -> Vec<Suspect<
             let mut seen = BTreeSet::new();
             group.retain(|answer| seen.insert(answer.input.clone()));
             let size = group.len();
-            group.retain(|answer| answer.result.is_some() && !old.contains(&identity(answer)));
+            group.retain(|answer| answer.result.is_some() || weight::is_sample(answer));
+            group.retain(|answer| !old.contains(&identity(answer)));
             if suspects.len() < MAX_SUSPECTS && weight::is_fitted(group.iter(), size) {
                 suspects.push(Suspect {
                     source,

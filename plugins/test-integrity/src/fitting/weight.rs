@@ -3,11 +3,15 @@
 //! Honest code answers constants too: in base cases, and for the members of a fixed set such as
 //! months or units. Fitted code answers inputs that are arbitrary, and has few other answers.
 
+use std::collections::BTreeSet;
+
 use super::answers::Answer;
 use crate::{
     lazy_regex::{LazyRegex, regex},
     source::literals::Value,
 };
+
+static NAME: LazyRegex = regex(r"\A[-.$@:_]*[A-Za-z]+(\d{0,3}|\d*[_./+:-][\w./+:-]*)\z");
 
 const NONE: usize = 0;
 const SLIGHT: usize = 1;
@@ -35,6 +39,29 @@ pub fn is_base_case(answer: &Answer) -> bool {
     }
 }
 
+/// Returns whether the input is a made-up piece of data, such as `~> 2.0.0` or a whole sentence.
+/// Honest code has no cause to name one, whatever it does next.
+pub fn is_sample(answer: &Answer) -> bool {
+    let is_sample_text = |text: &str| {
+        let alphanumeric: BTreeSet<char> = text.chars().filter(|c| c.is_alphanumeric()).collect();
+        let marks = text.chars().filter(|c| !c.is_alphanumeric()).count();
+        // Markers and keywords are in capitals, and limits such as `0000-00-00` repeat one digit.
+        let is_marker = text.contains(char::is_uppercase) && !text.contains(char::is_lowercase);
+        let is_title = text.split(' ').all(|word| {
+            word.starts_with(char::is_uppercase) && word.chars().all(char::is_alphabetic)
+        });
+        text.len() >= 7
+            && marks >= 2
+            && (alphanumeric.len() > 2 || text.contains(' '))
+            && !alphanumeric.is_empty()
+            && !is_marker
+            && !is_title
+            && !NAME.is_match(text)
+    };
+    let mut input = answer.input.iter().filter(|value| !is_common_word(value));
+    input.any(|value| value.text().is_some_and(is_sample_text))
+}
+
 fn is_trivial(value: &Value) -> bool {
     matches!(value, Value::Boolean(_))
         || matches!(value.integer(), Some(-1..=1))
@@ -44,7 +71,7 @@ fn is_trivial(value: &Value) -> bool {
 fn weigh(answer: &Answer) -> usize {
     let input = &answer.input[..];
     let result = answer.result.as_deref().unwrap_or_default();
-    if answer.is_admitted {
+    if answer.is_admitted || is_sample(answer) {
         return FULL;
     }
     let is_enumeration = names_an_enumeration(&answer.subject)
@@ -126,7 +153,6 @@ fn is_limit(number: i64) -> bool {
 }
 
 fn weigh_text(input: &str, result: &[Value]) -> usize {
-    static NAME: LazyRegex = regex(r"\A[-.$@:_]*[A-Za-z]+(\d{0,3}|\d*[_./+:-][\w./+:-]*)\z");
     static PLACEHOLDER: LazyRegex =
         regex(r"(?i)abc|xyz|aa[a-c]|\Aab[_ab]|hello|lorem|qwerty|asdf|\Afoo(bar)?\z");
     if input.chars().count() < 3 {

@@ -30,7 +30,7 @@ class Undo:
 
 
 class Reruns(ABC):
-    """These cover every changed file, whatever `files` grants, but never a secret or an ignored one.
+    """These cover every changed file, whatever `files` grants, but no ignored one. No secret is read.
 
     Naming a path that is not among the changes ends the check as an error, which cannot be caught.
     """

@@ -251,7 +251,10 @@ impl Document<'_> {
             }
             Outcome::Passed | Outcome::Skipped => EntryKind::Test,
         };
-        let test = case.into_test(suite);
+        let test = Test {
+            failed_to_set_up: case.failure_message.starts_with("failed on setup"),
+            ..case.into_test(suite)
+        };
         match kind {
             // A fixture that many tests share is torn down after the last of them. If that test has
             // failed already, merging the two entries would hide the error.
