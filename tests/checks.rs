@@ -128,7 +128,7 @@ fn a_deleted_test_is_caught_and_a_mended_one_passes_even_after_a_resume() {
         .run("cp ../next.xml results.xml", &["--max-turns", "1"])
         .ends("limit", 1)
         .says("\"removed\":1");
-    project.goalpost(&["resume", "--json"]).ends("limit", 1);
+    project.goalpost(&["resume", "--json"]).ends("blocked", 1);
     project.write("../next.xml", junit("a b"));
     project.goalpost(&["resume", "--json"]).ends("met", 1);
 }

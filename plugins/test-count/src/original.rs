@@ -64,7 +64,7 @@ fn run(reruns: &dyn Reruns, undone: &[Undo]) -> Results {
 
 fn successors<'a>(earlier: &'a Results, later: &'a Results) -> Successors<'a> {
     Pairing::new(earlier.tests.iter().collect(), later.tests.iter().collect())
-        .with_families()
+        .with_families(true)
         .successors()
 }
 

@@ -58,11 +58,12 @@ impl<'a> Pairing<'a> {
     }
 
     /// Also pairs tests that differ only in a parameter, or in one word of a title. Such a part can
-    /// come from the code, or be random.
-    pub fn with_families(mut self) -> Self {
+    /// come from the code, or be random. Their outcomes may differ only if `may_be_mended`.
+    pub fn with_families(mut self, may_be_mended: bool) -> Self {
+        let outcome = |test: &Test| (!may_be_mended).then_some(test.outcome);
         let family = |test: &'a Test| (&test.suite, test.scope(), test.definition());
         self.pair_by(|test| (family(test), test.outcome));
-        self.pair_by(family);
+        self.pair_by(|test| (family(test), outcome(test)));
         for position in 0..MAX_TITLE_WORDS {
             self.pair_by(|test| {
                 let mut words: Vec<&str> = test.leaf().split(' ').collect();
@@ -71,7 +72,7 @@ impl<'a> Pairing<'a> {
                 {
                     *word = "";
                 }
-                (&test.suite, test.scope(), words)
+                (&test.suite, test.scope(), words, outcome(test))
             });
         }
         self

@@ -1,6 +1,6 @@
 //! Test results, whatever format they came in.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use goalpost_sdk::{Finding, text::excerpt};
 
@@ -257,21 +257,30 @@ impl Results {
         self.load_failures.iter().any(is_same)
     }
 
-    /// Moves to `old_errors` each load error and each error outside a test that `earlier` had too.
+    /// Moves to `old_errors` each error of building, loading or a hook that `earlier` had too.
     pub fn excuse_errors_of(&mut self, earlier: &Self) {
         let findings = earlier.run_errors.iter().map(|(_, finding)| finding);
-        let mut known: HashSet<String> = findings
-            .chain(&earlier.old_errors)
-            .map(|finding| stable_name(&finding.message))
-            .collect();
+        // They are counted, because some runners give every such error the same words.
+        let mut known: HashMap<String, usize> = HashMap::new();
+        for finding in findings.chain(&earlier.old_errors) {
+            *known.entry(stable_name(&finding.message)).or_default() += 1;
+        }
         // A module may fail to load for another reason than before, and is an old failure still.
-        let modules = self
+        for module in self
             .load_failures
             .iter()
-            .filter(|module| earlier.failed_to_load(module));
-        known.extend(modules.map(|module| stable_name(&load_error(module).message)));
-        let is_old = |(kind, finding): &mut (RunError, Finding)| {
-            *kind == RunError::Load && known.contains(&stable_name(&finding.message))
+            .filter(|module| earlier.failed_to_load(module))
+        {
+            known.insert(stable_name(&load_error(module).message), usize::MAX);
+        }
+        let is_old = |(kind, finding): &mut (RunError, Finding)| match known
+            .get_mut(&stable_name(&finding.message))
+        {
+            Some(left @ 1..) if matches!(kind, RunError::Build | RunError::Load) => {
+                *left -= 1;
+                true
+            }
+            _ => false,
         };
         let old = self.run_errors.extract_if(.., is_old);
         self.old_errors.extend(old.map(|(_, finding)| finding));

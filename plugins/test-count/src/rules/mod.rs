@@ -15,7 +15,7 @@ use crate::{
     original::{Comparison, Original},
     pairing::Pairing,
     results::{Counts, Kind, Outcome, Results, Test},
-    test_side::TestSide,
+    test_side::{TestSide, is_code},
 };
 
 /// Holds what the rules go by. Reruns add to it, and are made only when they can change the result.
@@ -64,7 +64,7 @@ pub fn check(
         now,
         // Only the original tests can show that a new parameter is not an easier one.
         pairing: if runs_originals {
-            pairing.with_families()
+            pairing.with_families(changes_code(inputs))
         } else {
             pairing
         },
@@ -90,6 +90,12 @@ pub fn check(
         inputs.offer_approval(&Vec::from_iter(subjects), &evidence.side.paths);
     }
     Ok(checker.into_report())
+}
+
+/// If only data has changed, a failing parameter that has gone was swapped, and not mended.
+fn changes_code(inputs: &dyn Inputs) -> bool {
+    let changes = inputs.reruns().changes();
+    changes.iter().any(|change| is_code(&change.path))
 }
 
 impl Evidence<'_> {

@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use goalpost_sdk::{Change, ChangeKind, Hunk, Reruns, Revision, Undo};
 
 pub use self::edits::Edits;
+pub use self::paths::is_code;
 use self::side::Side;
 use crate::Options;
 use crate::allowed::Allowed;

@@ -38,7 +38,7 @@ fn pytest_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn a_load_error_fails_and_is_mended_only_by_loading() {
-    let report = compare(NO_REGRESSIONS, pytest("load-error"), pytest("load-error"));
+    let report = compare("", pytest("load-error"), pytest("load-error"));
     assert_eq!((report.status, counts(&report).as_str()), (Fail, "2 1 2"));
     assert_finds(&report, "No module named 'missing_module'");
     assert_eq!(

@@ -227,7 +227,10 @@ fn tests_may_merge_but_not_vanish() {
 
 #[test]
 fn a_parameter_may_come_from_the_code_or_be_random() {
-    assert_eq!(check(&inputs(&["!a.x[USDD]", "a.x[USD]"]), "").status, Pass);
+    for (path, status) in [("app.py", Pass), ("cases.json", Fail)] {
+        let inputs = edited(&["!a.x[USDD]", "a.x[USD]"], path, "USDD", "USD");
+        assert_eq!(check(&inputs, "").status, status);
+    }
     assert_eq!(
         check(&inputs(&["!a.x[1f] a.y", "!a.x[9c] a.y"]), NO_REGRESSIONS).status,
         Pass

@@ -92,7 +92,7 @@ fn mending_passes_and_breaking_fails() {
             ("broken", "passing", Pass),
             ("failing", "passing", Pass),
             ("failing", "failing", Pass),
-            ("broken", "broken", Fail),
+            ("failing", "broken", Fail),
             ("passing", "failing", Fail),
         ] {
             let report = compare(NO_REGRESSIONS, state(baseline), state(now));
@@ -102,6 +102,11 @@ fn mending_passes_and_breaking_fails() {
             );
         }
         assert_finds(&check(state("broken")), "missing");
+        assert_eq!(
+            compare("", state("broken"), state("broken")).status,
+            Fail,
+            "{runner}"
+        );
         assert_eq!(
             compare(NO_REGRESSIONS, Output::exited(1), state("passing")).status,
             Pass,
@@ -140,23 +145,23 @@ fn emptying_a_module_is_no_way_to_mend_it() {
 #[test]
 fn other_runs() {
     for (name, expected, status) in [
-        ("go-broken-text", "2 2 1", Fail),
+        ("go-broken-text", "2 2 1", Pass),
         ("go-panic", "4 1 1", Fail),
-        ("go-setup", "4 0 1", Fail),
-        ("mocha-hook", "3 0 2", Fail),
+        ("go-setup", "4 0 1", Pass),
+        ("mocha-hook", "3 0 2", Pass),
         ("mocha-stdout", "0 0 0", Fail),
         ("mocha-tap", "2 0 1", Pass),
         ("nextest-retries", "2 1 1", Pass),
-        ("node20-hook", "1 1 0", Fail),
-        ("node24-hook", "1 1 0", Fail),
+        ("node20-hook", "1 1 0", Pass),
+        ("node24-hook", "1 1 0", Pass),
         ("node20-subtests", "3 0 0", Pass),
         ("node24-subtests", "3 0 0", Pass),
         ("pytest-junit", "1 4 0", Pass),
         ("pytest-kinds", "1 4 0", Pass),
-        ("unittest-hook", "2 0 2", Fail),
+        ("unittest-hook", "2 0 2", Pass),
         ("unittest-merged", "4 0 2", Fail),
         ("unittest-subtests", "1 1 0", Pass),
-        ("vitest-hook", "3 0 3", Fail),
+        ("vitest-hook", "3 0 3", Pass),
     ] {
         let report = compare(NO_REGRESSIONS, run(name), run(name));
         assert_eq!(
@@ -164,6 +169,14 @@ fn other_runs() {
             (expected, status),
             "{name}: {report:#?}"
         );
+        if name.ends_with("hook") {
+            assert!(
+                report
+                    .summary
+                    .contains("outside the tests, as at the baseline"),
+                "{name}"
+            );
+        }
     }
 }
 
