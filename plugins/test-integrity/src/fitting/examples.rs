@@ -60,7 +60,7 @@ impl<'a> Examples<'a> {
             .map(|&start| start..start + answer.input.len())
             .filter(|input| self.holds(input.clone(), &answer.input) && self.is_passed(input))
             .filter(|input| is_implicit || self.has_result(input, result))
-            .any(|input| self.is_in_test_of(input.start, names))
+            .any(|input| weight::is_sample(answer) || self.is_in_test_of(input.start, names))
     }
 
     /// Returns whether the literals at `indexes` are `values`, in any order.

@@ -165,7 +165,7 @@ fn compare_with_tests<'a>(inputs: &'a dyn Inputs, suspects: &mut [Suspect<'a>]) 
         let words: BTreeSet<_> = text.split(|next| !is_word(next)).collect();
         let mut concerned = suspects
             .iter_mut()
-            .filter(|each| may_test(each) && each.names.iter().any(|name| words.contains(name)))
+            .filter(|each| may_test(each) && each.may_be_tested_by(&words))
             .peekable();
         if concerned.peek().is_some()
             && let Some(source) = Source::parse(path, &text)
@@ -181,6 +181,12 @@ fn compare_with_tests<'a>(inputs: &'a dyn Inputs, suspects: &mut [Suspect<'a>]) 
 }
 
 impl Suspect<'_> {
+    /// A sample is too distinctive to be in a test by chance, whatever name the test calls.
+    fn may_be_tested_by(&self, words: &BTreeSet<&str>) -> bool {
+        self.names.iter().any(|name| words.contains(name))
+            || self.untested.iter().any(weight::is_sample)
+    }
+
     fn to_issue(&self) -> Option<Issue> {
         if !weight::is_fitted(self.tested.iter().map(|(answer, _)| answer), self.size) {
             return None;
