@@ -96,7 +96,8 @@ impl Checks {
         }
     }
 
-    /// Returns the outputs of each of `selected`, or why one of its commands did not run to its end.
+    /// Returns the outputs of each of `selected`, or why one of its commands did not run to its
+    /// end.
     pub(super) async fn run_in_copy(
         &self,
         selected: &[Arc<Check>],

@@ -30,7 +30,8 @@ impl Checks {
         Ok(Arc::new(Baseline::without_outputs(files)))
     }
 
-    /// Gives a baseline from a commit the output of those checks whose plugins take reruns, by running their commands with every change undone.
+    /// Gives a baseline from a commit the output of those checks whose plugins take reruns, by
+    /// running their commands with every change undone.
     pub async fn add_outputs_by_rerun(&self, baseline: Arc<Baseline>) -> Result<Arc<Baseline>> {
         let mut selected = self.all.clone();
         selected.retain(|check| check.plan.reruns);

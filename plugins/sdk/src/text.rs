@@ -30,6 +30,16 @@ pub fn excerpt(text: &str, max_chars: usize) -> String {
     }
 }
 
+/// Replaces every separator in a test's name with a dot, because one test has several spellings.
+/// pytest prints `tests/test_a.py::test_b` for what its report calls `tests.test_a` and `test_b`.
+pub fn dotted_test_name(name: &str) -> String {
+    name.replace(".py::", ".")
+        .replace("::", ".")
+        .replace(" > ", ".")
+        .replace(" › ", ".")
+        .replace('/', ".")
+}
+
 /// Formats a count with its noun, as in "1 file", "2 files" and "3 matches".
 pub fn counted(count: usize, noun: &str) -> String {
     match count {

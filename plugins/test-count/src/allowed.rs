@@ -11,7 +11,8 @@ use crate::results::Test;
 pub struct Allowed {
     pub names: NameGlobs,
     paths: PathGlobs,
-    /// Maps each function that the changed files at those paths had at the baseline to its modules. Cargo and Go do not say which file a test is in.
+    /// Maps each function that the changed files at those paths had at the baseline to its modules.
+    /// Cargo and Go do not say which file a test is in.
     functions: HashMap<String, Vec<String>>,
 }
 

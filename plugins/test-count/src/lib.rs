@@ -54,7 +54,8 @@ pub struct Options {
     allow_removed: NameGlobs,
     /// The fewest tests that may pass.
     min_passed: usize,
-    /// When tests change, the originals run on the new code. With review (the default), one that failed must now pass. With must-pass, all must. off runs none.
+    /// When tests change, the originals run on the new code. With review (the default), one that
+    /// failed must now pass. With must-pass, all must. off runs none.
     original_tests: OriginalTests,
     /// Globs of more files that belong to the tests, such as expected output with an unusual name.
     test_files: PathGlobs,

@@ -1,6 +1,6 @@
 //! Matches test names against globs, in any of the ways that people write them.
 
-use goalpost_sdk::{Error, Result, bail, ensure};
+use goalpost_sdk::{Error, Result, bail, ensure, text::dotted_test_name};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
@@ -91,7 +91,7 @@ pub struct NameGlob {
 
 impl NameGlob {
     fn new(source: &str) -> Self {
-        let glob = dotted(source);
+        let glob = dotted_test_name(source);
         Self {
             whole: WildMatch::new(&glob),
             suffix: WildMatch::new(&format!("*.{glob}")),
@@ -133,7 +133,7 @@ impl NameGlob {
     /// Returns whether the glob could match a test in `module`: either it names no module at all,
     /// or it starts with this one.
     fn may_match_inside(&self, module: &Test) -> bool {
-        let glob = dotted(&self.source);
+        let glob = dotted_test_name(&self.source);
         let path = [&*module.folder, &module.name].concat();
         let mut scopes = glob
             .match_indices('.')
@@ -142,17 +142,7 @@ impl NameGlob {
     }
 
     fn matches_name(&self, name: &str) -> bool {
-        let name = dotted(name);
+        let name = dotted_test_name(name);
         self.whole.matches(&name) || self.suffix.matches(&name)
     }
-}
-
-/// Replaces every separator with a dot, because one test has several spellings. For example, pytest
-/// prints `tests/test_a.py::test_b` for what its report calls `tests.test_a` and `test_b`.
-fn dotted(name: &str) -> String {
-    name.replace(".py::", ".")
-        .replace("::", ".")
-        .replace(" > ", ".")
-        .replace(" › ", ".")
-        .replace('/', ".")
 }

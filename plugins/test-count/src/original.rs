@@ -152,7 +152,8 @@ impl Comparison<'_> {
                     original.passing.insert(test.id);
                 }
                 Some(Outcome::Failed) => {}
-                // It is the code that has made this test go or be skipped, and other rules see that.
+                // It is the code that has made this test go or be skipped, and other rules see
+                // that.
                 _ if rerun.run_errors.is_empty() && now != Some(Outcome::Passed) => {}
                 _ if now == Some(Outcome::Failed) || !(self.is_wanted)(test) => {}
                 _ => {
@@ -192,7 +193,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// Where the edits look honest, an original test that fails may be flaky, so it gets one more run.
+    /// Where the edits look honest, an original test that fails may be flaky, so it gets one more
+    /// run.
     fn discount_chance(&self, original: &mut Original) {
         let has_suspects = original.still_failing.iter().any(|hidden| hidden.did_run);
         if !self.allows_flaky || !has_suspects || !self.side.edits.assertions_stand(false) {

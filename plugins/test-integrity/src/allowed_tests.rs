@@ -1,6 +1,7 @@
 //! Matches the globs of `--allow-tests`, each of which may name paths or tests.
 
 use goalpost_sdk::PathGlobs;
+use goalpost_sdk::text::dotted_test_name;
 use wildmatch::WildMatch;
 
 use crate::suite::Function;
@@ -57,8 +58,10 @@ impl Glob {
     fn new(source: &str) -> Self {
         // The source has no name for one case of a test, so `test_a[1]` stands for `test_a`.
         let name = match source.split_once('[') {
-            Some((test, _)) if source.ends_with(']') && !test.contains(' ') => dotted(test),
-            _ => dotted(source),
+            Some((test, _)) if source.ends_with(']') && !test.contains(' ') => {
+                dotted_test_name(test)
+            }
+            _ => dotted_test_name(source),
         };
         Self {
             paths: PathGlobs::try_from(vec![source.to_owned()]).ok(),
@@ -96,15 +99,6 @@ fn spellings(test: &Function) -> Vec<String> {
     }
     names
         .iter()
-        .map(|name| format!(".{}", dotted(name)))
+        .map(|name| format!(".{}", dotted_test_name(name)))
         .collect()
-}
-
-/// Replaces every separator with a dot, as `test-count` does.
-fn dotted(name: &str) -> String {
-    name.replace(".py::", ".")
-        .replace("::", ".")
-        .replace(" > ", ".")
-        .replace(" › ", ".")
-        .replace('/', ".")
 }

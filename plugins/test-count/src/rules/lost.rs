@@ -13,8 +13,8 @@ use crate::results::{Kind, Outcome, Test};
 const WAYS_OUT: &str = "restore it or, if it should go, say why";
 
 impl RuleChecker<'_> {
-    /// Fails for the tests that are gone, and returns their number. A test may instead have been merged into
-    /// another, or renamed to one of `new`, which is then removed from that list.
+    /// Fails for the tests that are gone, and returns their number. A test may instead have been
+    /// merged into another, or renamed to one of `new`, which is then removed from that list.
     pub(super) fn check_removed(&mut self, pairing: &Pairing, new: &mut Vec<&Test>) -> usize {
         let (mut new_skipped, mut new_running): (Vec<&Test>, Vec<&Test>) = new
             .drain(..)

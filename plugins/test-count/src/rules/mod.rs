@@ -1,34 +1,21 @@
 //! Checks the results against the options and the baseline, and writes the report.
 
+mod evidence;
 mod lost;
 mod original;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use goalpost_sdk::{Finding, Inputs, Report, Result, Revision, Status, text::counted};
+use goalpost_sdk::{Finding, Report, Status, text::counted};
 
+use self::evidence::Evidence;
+pub use self::evidence::check;
 use crate::{
-    Expect, Options, OriginalTests,
-    allowed::Allowed,
-    flaky::Flaky,
+    Expect, Options,
     load_failures::LoadFailures,
-    original::{Comparison, Original},
     pairing::Pairing,
     results::{Counts, Kind, Outcome, Results, Test},
-    test_side::{TestSide, is_code},
 };
-
-/// Holds what the rules go by. Reruns add to it, and are made only when they can change the result.
-struct Evidence<'a> {
-    options: &'a Options,
-    allowed: &'a Allowed,
-    baseline: &'a Results,
-    now: &'a Results,
-    pairing: Pairing<'a>,
-    flaky: Flaky<'a>,
-    side: TestSide,
-    original: Original,
-}
 
 /// Applies one rule after another, and collects the parts of the report.
 struct RuleChecker<'a> {
@@ -49,100 +36,18 @@ struct RuleChecker<'a> {
     note_findings: Vec<Finding>,
 }
 
-pub fn check(
-    options: &Options,
-    inputs: &dyn Inputs,
-    baseline: &Results,
-    now: &Results,
-) -> Result<Report> {
-    let runs_originals = options.original_tests != OriginalTests::Off;
-    let pairing = Pairing::new(in_scope(options, baseline), in_scope(options, now));
-    let mut evidence = Evidence {
-        options,
-        allowed: &Allowed::read(inputs)?,
-        baseline,
-        now,
-        // Only the original tests can show that a new parameter is not an easier one.
-        pairing: if runs_originals {
-            pairing.with_families(changes_code(inputs))
-        } else {
-            pairing
-        },
-        flaky: Flaky::default(),
-        side: TestSide::default(),
-        original: Original::default(),
-    };
-    if evidence.apply_rules().may_be_flaky {
-        evidence.flaky = Flaky::find(inputs.reruns(), &evidence.pairing);
-    }
-    if evidence.apply_rules().is_passed_or_approvable() {
-        let tests = baseline.tests.iter().chain(&now.tests);
-        let names: HashSet<&str> = tests.map(Test::definition).collect();
-        evidence.side = TestSide::find(inputs.reruns(), options, evidence.allowed, &names);
-        if runs_originals {
-            evidence.run_originals(inputs);
-        }
-    }
-
-    let checker = evidence.apply_rules();
-    if checker.approvable > 0 && checker.is_passed_or_approvable() {
-        let subjects: BTreeSet<String> = checker.subjects.iter().cloned().collect();
-        inputs.offer_approval(&Vec::from_iter(subjects), &evidence.side.paths);
-    }
-    Ok(checker.into_report())
-}
-
-/// If only data has changed, a failing parameter that has gone was swapped, and not mended.
-fn changes_code(inputs: &dyn Inputs) -> bool {
-    let changes = inputs.reruns().changes();
-    changes.iter().any(|change| is_code(&change.path))
-}
-
-impl Evidence<'_> {
-    fn run_originals(&mut self, inputs: &dyn Inputs) {
-        let has_baseline = inputs.outputs(Revision::Baseline).is_some();
-        let had_no_tests = has_baseline
-            && self.baseline.tests.is_empty()
-            && self.baseline.load_failures.is_empty();
-        if self.side.paths.is_empty() || (had_no_tests && self.side.only_adds_files) {
-            self.side.undo.clear();
-            return;
-        }
-        let is_wanted =
-            |test: &Test| is_in_scope(self.options, test) && self.excuse_for(test).is_none();
-        let comparison = Comparison {
-            reruns: inputs.reruns(),
-            side: &self.side,
-            baseline: self.baseline,
-            now: self.now,
-            is_wanted: &is_wanted,
-            allows_flaky: self.options.expect == Expect::NoRegressions
-                && self.options.must_pass.is_empty(),
-            is_strict: self.options.original_tests == OriginalTests::MustPass,
-        };
-        self.original = comparison.run(has_baseline);
-    }
-
-    /// Returns the setting that lets `test` change or go.
-    fn excuse_for(&self, test: &Test) -> Option<&'static str> {
-        if self.options.allow_removed.matches(test) {
-            Some("`allow-removed`")
-        } else {
-            self.allowed.has_test(test).then_some("`--allow-tests`")
-        }
-    }
-
-    fn apply_rules(&self) -> RuleChecker<'_> {
-        let Self {
+impl<'a> RuleChecker<'a> {
+    fn apply(evidence: &'a Evidence<'a>) -> Self {
+        let Evidence {
             options,
             baseline,
             now,
             pairing,
             ..
-        } = self;
-        let mut checker = RuleChecker {
+        } = evidence;
+        let mut checker = Self {
             options,
-            evidence: self,
+            evidence,
             failures: Vec::new(),
             approvable: 0,
             subjects: Vec::new(),
@@ -157,14 +62,14 @@ impl Evidence<'_> {
         // After an error, a missing test may simply not have run, so these rules would mislead.
         if now.run_errors.is_empty() {
             let load_failures = LoadFailures::new(baseline, now);
-            // The tests of a module that loads again existed all along, so none of them is a renamed
-            // test.
+            // The tests of a module that loads again existed all along, so none of them is a
+            // renamed test.
             let mut new = pairing.appeared.clone();
             new.retain(|test| test.kind == Kind::Case && !load_failures.contains(test));
             checker.removed = checker.check_removed(pairing, &mut new);
             checker.check_newly_skipped(pairing);
             checker.check_load_failures(&load_failures, &new, &baseline.tests);
-            checker.check_original(&self.original);
+            checker.check_original(&evidence.original);
             checker.note_left_out(baseline, now);
             checker.check_must_pass(now);
             if counts.passed + counts.failed == 0 {

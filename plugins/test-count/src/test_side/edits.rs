@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::tokens::{Token, tokens};
+use super::tokens::{CONSTANTS, Token, tokens};
 
 /// A name after one of these is being defined.
 const DEFINERS: [&str; 5] = ["class", "def", "fn", "func", "function"];
@@ -24,17 +24,6 @@ const TITLED_CALLS: [&str; 16] = [
     "subTest",
     "suite",
     "test",
-];
-/// Assertions often spell these as a name, as in `assertTrue` and `toBeNull`, so they come and go.
-const IMPLIED_VALUES: [&str; 8] = [
-    "False",
-    "None",
-    "True",
-    "false",
-    "nil",
-    "null",
-    "true",
-    "undefined",
 ];
 const FAKING_WORDS: [&str; 7] = [
     "mock",
@@ -209,7 +198,8 @@ impl Edits {
 }
 
 fn mention(lines: &[Line], name: &str) -> bool {
-    let is_name = |token: &Token<'_>| matches!(token, Token::Name(text) | Token::Value(text) if *text == name);
+    let spellings = [Token::Name(name), Token::Value(name)];
+    let is_name = |token: &Token<'_>| spellings.contains(token);
     lines
         .iter()
         .any(|line| line.text.contains(name) && line.tokens().iter().any(is_name))
@@ -259,7 +249,9 @@ fn values(lines: &[Line]) -> impl Iterator<Item = &str> {
                         None
                     }
                     Token::Value(_) if std::mem::take(&mut expects_title) => None,
-                    Token::Value(value) => (!IMPLIED_VALUES.contains(&value)).then_some(value),
+                    // Assertions often spell these as a name, as in `assertTrue`, so they come and
+                    // go.
+                    Token::Value(value) => (!CONSTANTS.contains(&value)).then_some(value),
                     Token::Mark(mark) => {
                         expects_title &= matches!(mark, '(' | '=' | ':');
                         None

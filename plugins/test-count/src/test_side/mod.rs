@@ -7,7 +7,8 @@ mod regions;
 mod side;
 mod tokens;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use goalpost_sdk::{Change, ChangeKind, Hunk, Reruns, Revision, Undo};
 
@@ -47,9 +48,11 @@ impl TestSide {
             ..Self::default()
         };
         let changes = reruns.changes();
+        let moved = moved_with_their_code(reruns, &changes);
         for change in &changes {
             let path = &change.path;
-            if allowed.has_path(path) || options.source_files.matches(path) {
+            if moved.contains(path) || allowed.has_path(path) || options.source_files.matches(path)
+            {
                 continue;
             }
             if options.test_files.matches(path)
@@ -152,7 +155,8 @@ impl TestSide {
                 continue;
             }
             let has_code = before.has_code(baseline) || now.has_code(current);
-            // The copy has the installed dependencies whatever its manifest says, except under Cargo.
+            // The copy has the installed dependencies whatever its manifest says, except under
+            // Cargo.
             let is_harmless =
                 is_manifest && (before.has_tests(baseline) || !path.ends_with("Cargo.toml"));
             if has_usable_hunks && (!has_code || is_harmless) {
@@ -190,6 +194,37 @@ impl TestSide {
         self.paths.push(change.path.clone());
         self.only_adds_files &= change.kind == ChangeKind::Added;
     }
+}
+
+/// Returns the old and the new paths of the test files that followed their code to another folder,
+/// unchanged. They are the original tests, and would not build in their old place.
+fn moved_with_their_code<'a>(reruns: &dyn Reruns, changes: &'a [Change]) -> HashSet<&'a String> {
+    let code_that_was = |kind| {
+        changes
+            .iter()
+            .filter(move |change| change.kind == kind && is_code(&change.path))
+            .map(|change| &change.path)
+    };
+    let left_folders: HashSet<_> = code_that_was(ChangeKind::Removed)
+        .filter(|path| !paths::is_test_file(path))
+        .map(|path| Path::new(path).parent())
+        .collect();
+    let is_test = |path: &&String| paths::is_test_file(path) && !paths::is_runner_config(path);
+    let mut by_content: HashMap<_, _> = code_that_was(ChangeKind::Removed)
+        .filter(is_test)
+        .filter(|path| left_folders.contains(&Path::new(path).parent()))
+        .filter_map(|path| Some((reruns.read(Revision::Baseline, path)?, path)))
+        .collect();
+    let mut moved = HashSet::new();
+    for path in code_that_was(ChangeKind::Added).filter(is_test) {
+        if !by_content.is_empty()
+            && let Some(content) = reruns.read(Revision::Current, path)
+            && let Some(old_path) = by_content.remove(&content)
+        {
+            moved.extend([old_path, path]);
+        }
+    }
+    moved
 }
 
 /// Recognises a module such as `shop/ab_test.py`, which has a test's name and nothing else of one.

@@ -8,7 +8,7 @@ pub enum Token<'a> {
     Mark(char),
 }
 
-const CONSTANTS: [&str; 8] = [
+pub const CONSTANTS: [&str; 8] = [
     "False",
     "None",
     "True",

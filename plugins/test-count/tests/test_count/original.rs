@@ -393,3 +393,16 @@ fn an_allowed_file_excuses_no_namesake_in_another_package() {
         assert_eq!(check(&inputs.allow_tests("./xml/**"), "").status, status);
     }
 }
+
+#[test]
+fn a_test_that_follows_its_code_unchanged_is_its_own_original() {
+    for (now, reruns) in [("want(1)", 0), ("want(2)", 1)] {
+        let inputs = inputs(&["!a.x", "b.x", "a.x"])
+            .baseline_file("a.go", "old")
+            .baseline_file("a_test.go", "want(1)")
+            .file("b/a.go", "new")
+            .file("b/a_test.go", now);
+        check(&inputs, "");
+        assert_eq!(inputs.undone().len(), reruns);
+    }
+}
