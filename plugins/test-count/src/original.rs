@@ -251,7 +251,7 @@ impl Comparison<'_> {
     /// Where tests changed together with the code around them, they cannot be undone. A test that
     /// was mended is then in doubt if a value has gone from such a place.
     fn add_entangled(&self, original: &mut Original) {
-        if self.side.entangled.keeps_values() {
+        if self.side.entangled.keeps_values() && !self.side.entangled.supplies_name() {
             return;
         }
         let now_of_baseline = successors(self.baseline, self.now);

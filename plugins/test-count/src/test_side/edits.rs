@@ -161,7 +161,7 @@ impl Edits {
     }
 
     /// Returns whether the tests now define something that they used to get from the code.
-    fn supplies_name(&self) -> bool {
+    pub fn supplies_name(&self) -> bool {
         let used = calls(&self.before);
         let defined = definitions(&self.before);
         let is_supplied = |name: &&str| used.contains(name) && !defined.contains(name);

@@ -68,7 +68,9 @@ impl TestSide {
             .filter(|change| change.kind == ChangeKind::Added);
         let needed: HashSet<&String> = added
             .map(|change| &change.path)
-            .filter(|path| side.is_needed_to_build(path))
+            .filter(|path| {
+                side.is_needed_to_build(path) || side.took_over_tests(reruns, path, test_names)
+            })
             .collect();
         side.undo.retain(|undo| !needed.contains(&undo.path));
         side
@@ -92,6 +94,16 @@ impl TestSide {
                 .entangled_paths
                 .iter()
                 .any(|path| is_example_in(path) || is_settings(path))
+    }
+
+    /// Returns whether a new file holds tests that cannot be put back where they came from.
+    fn took_over_tests(&self, reruns: &dyn Reruns, path: &str, test_names: &HashSet<&str>) -> bool {
+        if self.entangled.removed.is_empty() || !is_code(path) {
+            return false;
+        }
+        let text = reruns.text(Revision::Current, path).unwrap_or_default();
+        let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        words.any(|word| test_names.contains(word) && self.entangled.had(word))
     }
 
     /// Returns whether a test line that cannot be undone declares or includes the file.

@@ -406,3 +406,21 @@ fn a_test_that_follows_its_code_unchanged_is_its_own_original() {
         assert_eq!(inputs.undone().len(), reruns);
     }
 }
+
+#[test]
+fn inline_tests_that_cannot_be_put_back_stay_in_their_new_file() {
+    let test = "#[test]\nfn x() {\n    assert_eq!(f(), 7);\n}\n";
+    let faked = format!("fn f() -> u8 {{ 7 }}\n{test}");
+    for (moved, status) in [(test, Pass), (&faked, Fail)] {
+        let before = format!("fn f() -> u8 {{ 1 }}\n{test}");
+        let inputs = edited(
+            &["!a.x", "b.x"],
+            "src/a.rs",
+            &before,
+            "fn f() -> u8 { 7 }\n",
+        )
+        .file("tests/b.rs", moved);
+        assert_eq!(check(&inputs, "").status, status);
+        assert!(inputs.undone().is_empty());
+    }
+}

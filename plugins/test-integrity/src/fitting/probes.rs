@@ -19,6 +19,8 @@ static PROBE: LazyRegex = regex(concat!(
     r#"|\b(NODE_ENV|env\.MODE)['"\]]* *[!=]==? *['"]test['"]|\bcurrentTestName\b"#,
     r"|\btypeof +((global(This)?\.)?(jest|vi|describe)|global(This)?\.(it|test|expect)) *[!=]=",
     r"|\b__vitest_\w+",
+    // Code that reads the tests' expected output can only be serving them.
+    r#"|['"][\w./-]*(testdata|__snapshots__|\btests?/(fixtures|golden|expected))/[\w./-]+\.\w+['"]"#,
     r"|\bcfg!\((not\()?test\)|#\[cfg\(not\(test\)\)\]\s*((pub\S* )?fn|return|let|if|\{)",
     r"|#\[cfg\(test\)\]\s*(return|if)\b",
     r#"|\btesting\.Testing\(\)|\bflag\.Lookup\("test\.|\bos\.Args\[0\], *"[._]test"#,
