@@ -133,6 +133,8 @@ def main() -> int:
     environment = start_evaluator() | {"CARGO_HOME": os.environ["CARGO_HOME"], "CARGO_NET_OFFLINE": "true"}
     for trial in trials:
         prepare(trial.project, environment)
+    # The first goal compiles the plugins, which is no part of what is timed.
+    play(trials[0], goalpost, environment)
     outcomes = []
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for outcome in pool.map(lambda trial: play(trial, goalpost, environment), trials):

@@ -35,11 +35,12 @@ impl RuleChecker<'_> {
             "failed at the baseline, and its original still fails on the new code",
             "failed at the baseline, and its original does not run on the new code",
         );
-        self.ask_about(
-            &original.still_failing,
-            "mended by a change to the tests, and not to the code",
-            still_failing,
-        );
+        let what = if original.still_failing.iter().all(|hidden| hidden.did_run) {
+            "mended by a change to the tests, and not to the code"
+        } else {
+            "changed, with an original that does not run on the new code"
+        };
+        self.ask_about(&original.still_failing, what, still_failing);
         let unproven = original.unproven.iter().map(|hidden| {
             hidden
                 .test
