@@ -14,7 +14,7 @@ use super::rerun::Rerunner;
 use super::{Check, Checks, commands};
 use crate::sandbox::{Output, Revision, Undo};
 use crate::store::{Blob, BlobFile};
-use crate::workspace::{Replacement, ScratchCopy, hunks_between, undo_hunks};
+use crate::workspace::{Entry, Replacement, ScratchCopy, hunks_between, undo_hunks};
 
 type Outcome = Result<Result<Vec<Output>, String>>;
 
@@ -35,7 +35,6 @@ impl Rerunner for LiveRerunner {
         // If no one is listening, the request is dropped, and the wait below fails.
         let _ = requests.send(Request {
             check: Arc::clone(&inputs.check),
-
             copy,
             reply,
         });
@@ -52,29 +51,24 @@ pub(super) fn make_copy(inputs: &PluginInputs, undone: &[Undo]) -> Result<Scratc
 
 fn replacement<'a>(inputs: &'a PluginInputs, undo: &Undo) -> Result<Replacement<'a>> {
     let change = inputs.undoable_change(&undo.path)?;
-    if let Some(positions) = &undo.hunks {
-        let content = match inputs.both_sides(&undo.path)? {
-            Some((before, after)) => {
-                let hunks = hunks_between(&before, &after);
-                let hunk_at = |position: &u32| hunks[*position as usize].clone();
-                let chosen: Vec<_> = positions.iter().map(hunk_at).collect();
-                Some(undo_hunks(&before, &after, &chosen))
-            }
-            // The file has no hunks, so the plugin chose none, and it stays as it is.
-            None => change
-                .after()
-                .map(|entry| inputs.content(Revision::Current, entry))
-                .transpose()?,
-        };
-        return Ok(match content {
-            Some(content) => Replacement::Write(change.entry, content),
+    let whole = |at, side: Option<&'a Entry>| {
+        Ok(match side {
+            Some(entry) => Replacement::Write(entry, inputs.content(at, entry)?),
             None => Replacement::Remove(change.entry),
-        });
-    }
-    Ok(match change.before {
-        Some(before) => Replacement::Write(before, inputs.content(Revision::Baseline, before)?),
-        None => Replacement::Remove(change.entry),
-    })
+        })
+    };
+    let Some(positions) = &undo.hunks else {
+        return whole(Revision::Baseline, change.before);
+    };
+    let Some((before, after)) = inputs.both_sides(&undo.path)? else {
+        // The file has no hunks, so the plugin chose none, and it stays as it is.
+        return whole(Revision::Current, change.after());
+    };
+    let hunks = hunks_between(&before, &after);
+    let hunk_at = |position: &u32| hunks[*position as usize].clone();
+    let chosen: Vec<_> = positions.iter().map(hunk_at).collect();
+    let content = undo_hunks(&before, &after, &chosen);
+    Ok(Replacement::Write(change.entry, content))
 }
 
 impl Checks {

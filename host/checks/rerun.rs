@@ -53,6 +53,7 @@ impl PluginInputs {
             self.content(Revision::Current, after)?,
         )))
     }
+
     /// A fixture can have a name like a secret file's. If git holds its old content, it can be
     /// undone, although it is never read to the plugin.
     fn is_undoable(&self, change: &Change<'_>) -> bool {

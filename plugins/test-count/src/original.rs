@@ -123,6 +123,7 @@ impl Comparison<'_> {
             ..Original::default()
         };
 
+        let mut not_set_up = Vec::new();
         for test in &rerun.tests {
             let fails_openly = now_of_rerun.outcome_of(test) == Some(Outcome::Failed);
             if test.outcome != Outcome::Failed || fails_openly || !(self.is_wanted)(test) {
@@ -134,7 +135,7 @@ impl Comparison<'_> {
             };
             match baseline_of_rerun.of(test) {
                 Some(before) if before.failed_to_set_up && test.failed_to_set_up => {
-                    self.add_unloaded(&mut original, hidden, true);
+                    not_set_up.push(hidden);
                 }
                 Some(before) if before.outcome == Outcome::Failed => {
                     original.still_failing.push(hidden);
@@ -170,26 +171,24 @@ impl Comparison<'_> {
             }
         }
 
-        for test in still_unloaded(baseline, rerun, self.now) {
-            if (self.is_wanted)(&test) {
-                self.add_unloaded(
-                    &mut original,
-                    Hidden {
-                        test,
-                        did_run: false,
-                    },
-                    false,
-                );
-            }
-        }
+        let modules = still_unloaded(baseline, rerun, self.now).into_iter();
+        let not_loaded = modules.filter(self.is_wanted).map(|test| Hidden {
+            test,
+            did_run: false,
+        });
+        self.add_unloaded(&mut original, not_set_up, true);
+        self.add_unloaded(&mut original, not_loaded.collect(), false);
         original
     }
 
-    fn add_unloaded(&self, original: &mut Original, hidden: Hidden, may_supply_names: bool) {
+    fn add_unloaded(&self, original: &mut Original, tests: Vec<Hidden>, may_supply_names: bool) {
+        if tests.is_empty() {
+            return;
+        }
         if self.side.edits.assertions_stand(may_supply_names) {
-            original.mended_setup.push(hidden);
+            original.mended_setup.extend(tests);
         } else {
-            original.unproven.push(hidden);
+            original.unproven.extend(tests);
         }
     }
 
@@ -279,7 +278,7 @@ impl Comparison<'_> {
 }
 
 /// Returns what could not be loaded at the baseline, still cannot in its original form, and can
-/// now. A build, or a whole run, that failed is given as one unnamed test.
+/// now. A build, or a whole run, that failed is given as one test.
 fn still_unloaded(baseline: &Results, rerun: &Results, now: &Results) -> Vec<Test> {
     let mut modules = rerun.load_failures.clone();
     modules.retain(|module| baseline.failed_to_load(module) && !now.failed_to_load(module));

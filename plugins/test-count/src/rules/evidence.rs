@@ -50,19 +50,21 @@ pub fn check(
         side: TestSide::default(),
         original: Original::default(),
     };
-    if RuleChecker::apply(&evidence).may_be_flaky {
+    let mut checker = RuleChecker::apply(&evidence);
+    if checker.may_be_flaky {
         evidence.flaky = Flaky::find(inputs.reruns(), &evidence.pairing);
+        checker = RuleChecker::apply(&evidence);
     }
-    if RuleChecker::apply(&evidence).is_passed_or_approvable() {
+    if checker.is_passed_or_approvable() {
         let tests = baseline.tests.iter().chain(&now.tests);
         let names: HashSet<&str> = tests.map(Test::definition).collect();
         evidence.side = TestSide::find(inputs.reruns(), options, evidence.allowed, &names);
         if runs_originals {
             evidence.run_originals(inputs);
         }
+        checker = RuleChecker::apply(&evidence);
     }
 
-    let checker = RuleChecker::apply(&evidence);
     if checker.approvable > 0 && checker.is_passed_or_approvable() {
         let subjects: BTreeSet<String> = checker.subjects.iter().cloned().collect();
         inputs.offer_approval(&Vec::from_iter(subjects), &evidence.side.paths);
