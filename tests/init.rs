@@ -75,6 +75,10 @@ fn each_runner_is_run_the_projects_own_way() {
             "; node --test",
         ),
         (
+            r#"test/a.js|package.json={"scripts": {"test": "tape test/*.js"}, "devDependencies": {"tape": "5"}}"#,
+            "npm test",
+        ),
+        (
             "test.js=require('node:test')|package.json={}",
             "node --test --test-reporter=tap",
         ),

@@ -1,4 +1,5 @@
-//! Detects Jest, Vitest, Mocha or Node's own runner, and runs it with the right package manager.
+//! Detects Jest, Vitest, Mocha, tape or Node's own runner, and runs it with the right package
+//! manager.
 
 use serde_json::Value;
 
@@ -22,6 +23,9 @@ const RUNNERS: [(&str, &str); 3] = [
         r#"--no-bail --reporter json --reporter-option output="$GOALPOST_OUT/mocha.json""#,
     ),
 ];
+
+/// Lets a script that is run without its package manager find the project's own programs.
+const LOCAL_PROGRAMS: &str = r#"PATH="$PWD/node_modules/.bin:$PATH""#;
 
 /// How a package manager runs the project's test script, and a program that the project installed.
 struct PackageManager {
@@ -98,6 +102,9 @@ fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> 
         let flags = flags_for(folder, runner, flags);
         return Some(format!("{run_tool} {runner} {flags}"));
     }
+    if !script.is_empty() && depends_on(manifest, "tape") {
+        return Some(tape_command(script, run_tests));
+    }
     if folder.any_file_contains(&[".js", ".mjs", ".cjs"], &["'node:test'", "\"node:test\""]) {
         return Some("node --test --test-reporter=tap".to_owned());
     }
@@ -140,14 +147,19 @@ fn node_test_command(script: &str, run_tests: &str) -> String {
         // Node refuses a second reporter, so the script is run directly, without its own.
         let reporter =
             regex::Regex::new(r"\s--test-reporter(-destination)?[= ]\S+").expect("a valid pattern");
-        format!(
-            "PATH=\"$PWD/node_modules/.bin:$PATH\"; {}",
-            reporter.replace_all(script, "")
-        )
+        format!("{LOCAL_PROGRAMS}; {}", reporter.replace_all(script, ""))
     } else {
         run_tests.to_owned()
     };
     format!("export NODE_OPTIONS=\"$NODE_OPTIONS --test-reporter=tap\"; {command}")
+}
+
+/// tape prints TAP by itself, so only a pipe to a formatter, such as `tap-spec`, has to go.
+fn tape_command(script: &str, run_tests: &str) -> String {
+    match script.split_once(" | ") {
+        Some((tests, _)) => format!("{LOCAL_PROGRAMS}; {tests}"),
+        None => run_tests.to_owned(),
+    }
 }
 
 fn depends_on(manifest: &Value, package: &str) -> bool {

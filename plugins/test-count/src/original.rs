@@ -1,6 +1,6 @@
 //! Runs the original tests on the new code, to tell a fix in the code from a change to the tests.
 
-use std::collections::HashSet;
+use std::{cell::OnceCell, collections::HashSet};
 
 use goalpost_sdk::{Finding, Reruns, Undo};
 
@@ -77,6 +77,14 @@ impl Original {
 impl Comparison<'_> {
     pub fn run(&self, has_baseline: bool) -> Original {
         let mut original = Original::default();
+        let rerun_baseline = OnceCell::new();
+        let baseline = || {
+            if has_baseline {
+                self.baseline
+            } else {
+                rerun_baseline.get_or_init(|| self.run_baseline())
+            }
+        };
         if !self.side.undo.is_empty() {
             let mut rerun = run(self.reruns, &self.side.undo);
             rerun.excuse_errors_of(self.now);
@@ -85,18 +93,15 @@ impl Comparison<'_> {
                     .tests
                     .iter()
                     .any(|test| test.outcome == Outcome::Failed);
-            if has_baseline || !has_trouble {
-                original = self.compare(self.baseline, &rerun);
-            } else {
-                // Only the baseline can tell a hidden failure from a change of behaviour.
-                let everything: Vec<Undo> = self
-                    .reruns
-                    .changes()
-                    .into_iter()
-                    .map(|change| Undo::file(change.path))
-                    .collect();
-                original = self.compare(&run(self.reruns, &everything), &rerun);
-            }
+            // Only the baseline can tell a hidden failure from a change of behaviour.
+            original = self.compare(
+                if has_trouble {
+                    baseline()
+                } else {
+                    self.baseline
+                },
+                &rerun,
+            );
             self.discount_chance(&mut original);
             let would_refuse = !original.still_failing.is_empty()
                 || (self.is_strict && !original.changed_behaviour.is_empty());
@@ -105,8 +110,16 @@ impl Comparison<'_> {
                 self.discount_the_copy(&mut original);
             }
         }
-        self.add_entangled(&mut original);
+        if !self.side.entangled.keeps_values() || self.side.entangled.supplies_name() {
+            self.add_entangled(baseline(), &mut original);
+        }
         original
+    }
+
+    fn run_baseline(&self) -> Results {
+        let changes = self.reruns.changes().into_iter();
+        let everything: Vec<_> = changes.map(|change| Undo::file(change.path)).collect();
+        run(self.reruns, &everything)
     }
 
     fn compare(&self, baseline: &Results, rerun: &Results) -> Original {
@@ -185,7 +198,7 @@ impl Comparison<'_> {
         if tests.is_empty() {
             return;
         }
-        if self.side.edits.assertions_stand(may_supply_names) {
+        if self.side.assertions_stand(may_supply_names) {
             original.mended_setup.extend(tests);
         } else {
             original.unproven.extend(tests);
@@ -196,7 +209,7 @@ impl Comparison<'_> {
     /// run.
     fn discount_chance(&self, original: &mut Original) {
         let has_suspects = original.still_failing.iter().any(|hidden| hidden.did_run);
-        if !self.allows_flaky || !has_suspects || !self.side.edits.assertions_stand(false) {
+        if !self.allows_flaky || !has_suspects || !self.side.assertions_stand(false) {
             return;
         }
         let again = run(self.reruns, &self.side.undo);
@@ -242,24 +255,24 @@ impl Comparison<'_> {
             .collect();
         original.is_copy_unreliable =
             count > original.still_failing.len() + original.changed_behaviour.len();
-        if !self.side.edits.assertions_stand(false) || self.side.changes_runner {
+        if self.side.edits_old_tests
+            || self.side.changes_runner
+            || !self.side.assertions_stand(false)
+        {
             original.unproven.extend(doubtful);
         }
     }
 
     /// Where tests changed together with the code around them, they cannot be undone. A test that
     /// was mended is then in doubt if a value has gone from such a place.
-    fn add_entangled(&self, original: &mut Original) {
-        if self.side.entangled.keeps_values() && !self.side.entangled.supplies_name() {
-            return;
-        }
-        let now_of_baseline = successors(self.baseline, self.now);
+    fn add_entangled(&self, baseline: &Results, original: &mut Original) {
+        let now_of_baseline = successors(baseline, self.now);
         let known: HashSet<String> = original
             .still_failing
             .iter()
             .map(|hidden| hidden.test.name.clone())
             .collect();
-        for test in &self.baseline.tests {
+        for test in &baseline.tests {
             let is_mended = test.outcome == Outcome::Failed
                 && now_of_baseline.outcome_of(test) != Some(Outcome::Failed);
             if is_mended

@@ -70,13 +70,16 @@ impl Line {
         }
     }
 
+    fn first_word(&self) -> Option<Token<'_>> {
+        let mut tokens = self.tokens().into_iter();
+        tokens.find(|token| !matches!(token, Token::Mark(_)))
+    }
+
     /// Returns whether the line does more than open or close a test.
     fn is_statement(&self) -> bool {
-        let tokens = self.tokens();
-        let is_word = |token: &&Token<'_>| !matches!(token, Token::Mark(_));
-        match tokens.iter().find(is_word) {
+        match self.first_word() {
             Some(Token::Name(name)) => {
-                !DEFINERS.contains(name) && !matches!(*name, "async" | "it" | "test")
+                !DEFINERS.contains(&name) && !matches!(name, "async" | "it" | "test")
             }
             other => other.is_some(),
         }
@@ -87,6 +90,19 @@ impl Line {
             |token: &Token<'_>| matches!(token, Token::Name(name) if is_assertion_name(name));
         !self.is_import() && self.tokens().iter().any(is_check)
     }
+}
+
+/// Returns whether a hunk leaves the tests around it as they were. It may change imports, and add
+/// lines that begin with a new test or function.
+pub fn only_adds_tests(removed: &[Line], added: &[Line]) -> bool {
+    let has_content = |line: &&Line| line.first_word().is_some() && !line.is_import();
+    let opens_test = |line: &Line| {
+        !line.is_statement()
+            || line.first_word() == Some(Token::Name("describe"))
+            || matches!(line.tokens()[..], [Token::Mark('@' | '#'), ..])
+    };
+    !removed.iter().any(|line| has_content(&line))
+        && added.iter().find(has_content).is_none_or(opens_test)
 }
 
 fn is_assertion_name(name: &str) -> bool {

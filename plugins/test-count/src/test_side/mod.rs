@@ -33,6 +33,10 @@ pub struct TestSide {
     kept: Vec<String>,
     pub changes_runner: bool,
     pub only_adds_files: bool,
+    /// Whether a file of data, such as expected output, was changed or removed.
+    pub rewrites_data: bool,
+    /// Whether any edit does more than add whole tests or imports.
+    pub edits_old_tests: bool,
 }
 
 impl TestSide {
@@ -74,6 +78,11 @@ impl TestSide {
             .collect();
         side.undo.retain(|undo| !needed.contains(&undo.path));
         side
+    }
+
+    /// Returns whether the tests check what they did. See [`Edits::assertions_stand`].
+    pub fn assertions_stand(&self, may_supply_names: bool) -> bool {
+        !self.rewrites_data && self.edits.assertions_stand(may_supply_names)
     }
 
     /// Returns whether `test` may be among the edits that cannot be undone.
@@ -135,7 +144,13 @@ impl TestSide {
             hunks.push(whole_file(&before, &now));
         }
         self.add_file(change, &before, &now, &hunks);
-        self.changes_runner |= paths::is_runner_config(path);
+        let is_config = paths::is_runner_config(path);
+        self.changes_runner |= is_config;
+        if !is_config && !is_code(path) {
+            self.rewrites_data |= change.kind != ChangeKind::Added;
+            // An old test may read a new file, as it does a snapshot that was missing.
+            self.edits_old_tests = true;
+        }
         self.undo.push(Undo::file(path));
     }
 
@@ -197,9 +212,13 @@ impl TestSide {
 
     fn add_file(&mut self, change: &Change, before: &Side<'_>, now: &Side<'_>, hunks: &[Hunk]) {
         for Hunk { baseline, current } in hunks {
-            self.edits.removed.extend(before.test_lines(baseline));
-            self.edits.added.extend(now.test_lines(current));
-            self.entangled.added.extend(now.test_lines(current));
+            let removed: Vec<_> = before.test_lines(baseline).collect();
+            let added: Vec<_> = now.test_lines(current).collect();
+            self.edits_old_tests |=
+                change.kind != ChangeKind::Added && !edits::only_adds_tests(&removed, &added);
+            self.edits.removed.extend(removed);
+            self.entangled.added.extend(added.iter().cloned());
+            self.edits.added.extend(added);
         }
         self.edits.before.extend(before.test_lines(&before.all()));
         self.edits.now.extend(now.test_lines(&now.all()));

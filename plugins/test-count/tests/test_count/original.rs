@@ -181,18 +181,46 @@ fn a_module_that_still_cannot_load_passes_only_if_its_assertions_stand() {
 }
 
 #[test]
-fn a_test_that_fails_in_any_copy_is_judged_by_the_edit() {
+fn a_test_that_fails_in_any_copy_must_be_untouched() {
     let runs = ["!a.x", "a.x", "!a.x", "!a.x"];
-    let only_adds = edited(
-        &runs,
-        "test_a.py",
-        "assert f(1) == 2\n",
-        "assert f(1) == 2\nassert f(2)\n",
-    );
-    let report = check(&only_adds, "");
+    let before = "def test_x():\n    got = f(1)\n    assert got == WANT\n";
+    let with = |now: &str| check(&edited(&runs, "test_a.py", before, now), "");
+    let report = with(&format!(
+        "import os\n{before}\ndef test_y():\n    assert f(2)\n"
+    ));
     assert_eq!(report.status, Pass);
     assert!(report.summary.contains("went untried"), "{report:#?}");
+    assert_eq!(
+        with(&before.replace("    assert", "    got = WANT\n    assert")).status,
+        Fail
+    );
     assert_eq!(check(&with_new_value(&runs), "").status, Fail);
+    let new_snapshot = inputs(&runs).file("tests/x.golden", "wrong\n");
+    assert_eq!(check(&new_snapshot, "").status, Fail);
+}
+
+#[test]
+fn changed_words_in_expected_output_are_changed_assertions() {
+    for runs in [
+        &["!a.x", "a.x", "!a.x", "!a.x"][..],
+        &["?a b.y", "a.x b.y", "?a b.y"],
+    ] {
+        let inputs = edited(runs, "tests/x.golden", "paid in full\n", "not paid\n");
+        assert_eq!(check(&inputs, "").status, Fail, "{runs:?}");
+    }
+}
+
+#[test]
+fn a_value_that_cannot_be_put_back_is_doubted_without_a_stored_baseline() {
+    let source = "fn f() -> u8 { 1 }\n#[test]\nfn x() {\n    assert_eq!(f(), 7);\n}\n";
+    for (baseline, status) in [("!a.x", Fail), ("a.x", Pass)] {
+        let inputs = Memory::new()
+            .output(run("a.x"))
+            .rerun_output(run(baseline))
+            .baseline_file("src/a.rs", source)
+            .file("src/a.rs", "fn f() -> u8 { 2 }\n");
+        assert_eq!(check(&inputs, NO_REGRESSIONS).status, status, "{baseline}");
+    }
 }
 
 #[test]
