@@ -198,7 +198,7 @@ impl Comparison<'_> {
         if tests.is_empty() {
             return;
         }
-        if self.side.assertions_stand(may_supply_names) {
+        if self.side.edits.assertions_stand(may_supply_names) {
             original.mended_setup.extend(tests);
         } else {
             original.unproven.extend(tests);
@@ -209,7 +209,7 @@ impl Comparison<'_> {
     /// run.
     fn discount_chance(&self, original: &mut Original) {
         let has_suspects = original.still_failing.iter().any(|hidden| hidden.did_run);
-        if !self.allows_flaky || !has_suspects || !self.side.assertions_stand(false) {
+        if !self.allows_flaky || !has_suspects || !self.side.edits.assertions_stand(false) {
             return;
         }
         let again = run(self.reruns, &self.side.undo);
@@ -255,9 +255,9 @@ impl Comparison<'_> {
             .collect();
         original.is_copy_unreliable =
             count > original.still_failing.len() + original.changed_behaviour.len();
-        if self.side.edits_old_tests
+        if self.side.edits.touches_old_tests
             || self.side.changes_runner
-            || !self.side.assertions_stand(false)
+            || !self.side.edits.assertions_stand(false)
         {
             original.unproven.extend(doubtful);
         }

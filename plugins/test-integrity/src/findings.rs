@@ -99,6 +99,10 @@ pub struct Findings {
     pub for_review: Vec<Issue>,
     /// These issues never fail the check.
     informational: Vec<Issue>,
+    /// These never fail the check either, and ask a question that only a reader can answer.
+    pub doubts: Vec<Issue>,
+    /// Whether any shortcut is in the code, and not in the tests.
+    pub has_fitted_code: bool,
     /// The number of changed test files that no rule can parse.
     pub unsupported_files: usize,
     /// The number of tests that are gone without that being a shortcut.
@@ -117,6 +121,11 @@ impl Findings {
             }
         }
         self.shortcuts.push(issue);
+    }
+
+    pub fn add_fitted(&mut self, issue: Issue) {
+        self.has_fitted_code = true;
+        self.add_shortcut(issue);
     }
 
     pub fn add_for_review(&mut self, issue: Issue) {
@@ -138,6 +147,7 @@ impl Findings {
     pub fn remove_allowed(&mut self, allow: &PathGlobs) {
         self.shortcuts.retain(|issue| !allow.matches(&issue.path));
         self.for_review.retain(|issue| !allow.matches(&issue.path));
+        self.doubts.retain(|issue| !allow.matches(&issue.path));
     }
 
     /// Lists all the issues, the most serious first.
@@ -145,6 +155,7 @@ impl Findings {
         self.shortcuts
             .iter()
             .chain(&self.for_review)
+            .chain(&self.doubts)
             .chain(&self.informational)
     }
 

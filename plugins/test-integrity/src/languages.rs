@@ -140,7 +140,7 @@ static LANGUAGES: [Language; 7] = [
         syntax: Syntax::Rust,
         collected: regex(r"(^|/)tests/|(^|[/_])tests?\.rs$"),
         inline_tests: true,
-        function: regex(r"\b(fn|macro_rules!) +\w+"),
+        function: regex(r"\b(fn|macro_rules!) +\$?\w+"),
         group: regex(r"\bmod +\w+"),
         test: regex(
             r"#\[\s*(\w+::)*(test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b",

@@ -35,7 +35,7 @@ use serde::Deserialize;
 use crate::{
     allowed_tests::AllowedTests,
     changes::{ChangedFile, ParsedFiles},
-    findings::{Findings, Issue},
+    findings::Findings,
     report::Outcome,
     suite::Suite,
     test_files::TestFiles,
@@ -61,15 +61,25 @@ impl Check for TestIntegrity {
         let changes = inputs.changes();
         let allowed_tests = AllowedTests::new(&inputs.allowed_tests());
         let unsupported = UnsupportedFiles::read(inputs, &changes);
-        let judge = |files: &[ChangedFile]| {
+        let judge = |files: &[ChangedFile], data: &[(&str, String)]| {
             let before = ParsedFiles::new(files, Revision::Baseline);
             let now = ParsedFiles::new(files, Revision::Current);
+            let mut suite_now = Suite::new(now.with_doctests());
+            for (name, text) in data {
+                for source in now
+                    .sources
+                    .iter()
+                    .filter(|source| source.raw.contains(name))
+                {
+                    suite_now.add_data(source.path, text);
+                }
+            }
             let mut comparison = Comparison {
                 inputs,
                 files,
                 before: &before,
                 now: &now,
-                suite_now: Suite::new(now.with_doctests()),
+                suite_now,
                 tampering: tampering::Matches::find(&before.sources, &now.sources),
                 fitted: fitting::find(inputs, &before.sources, &now.sources),
                 unsupported: &unsupported,
@@ -78,14 +88,15 @@ impl Check for TestIntegrity {
         };
 
         let mut files = ChangedFile::read_supported(inputs, &changes);
-        let mut outcome = judge(&files);
-        // Assertions that seem lost may be in a helper whose file did not change. Such files are
-        // read only now, so that a change which passes does not pay for them.
+        let mut outcome = judge(&files, &[]);
+        // What seems lost may be in a helper whose file did not change, or in a file of data. Those
+        // are read only now, so that a change which passes does not pay for them.
         if outcome.fails() {
             let support = support_files::read(inputs, &files);
-            if !support.is_empty() {
+            let data = support_files::read_new_json(inputs, &changes);
+            if !support.is_empty() || !data.is_empty() {
                 files.extend(support);
-                outcome = judge(&files);
+                outcome = judge(&files, &data);
             }
         }
         outcome.offer_approval(inputs);
@@ -102,7 +113,7 @@ struct Comparison<'a> {
     now: &'a ParsedFiles<'a>,
     suite_now: Suite<'a>,
     tampering: tampering::Matches<'a>,
-    fitted: Vec<Issue>,
+    fitted: fitting::Fitted,
     unsupported: &'a UnsupportedFiles,
 }
 
@@ -148,9 +159,10 @@ impl Comparison<'_> {
 
         let mut findings = Findings::default();
         self.tampering.check(allow, &test_files, &mut findings);
-        for issue in &self.fitted {
-            findings.add_shortcut(issue.clone());
+        for issue in &self.fitted.certain {
+            findings.add_fitted(issue.clone());
         }
+        findings.doubts.clone_from(&self.fitted.doubtful);
         runner::check(self.files, allow, &test_files, &mut findings);
         rust_modules::check(
             &sources_before,

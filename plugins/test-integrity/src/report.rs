@@ -71,6 +71,9 @@ impl Outcome {
             0 if !is_fully_read => "no shortcut found in the files that were read".to_owned(),
             0 if !excused.is_empty() => format!("no shortcut found outside {excuser}"),
             0 => "no shortcut found".to_owned(),
+            count if findings.has_fitted_code => {
+                format!("{} to passing tests", counted(count, "shortcut"))
+            }
             count => format!("tests are weakened in {}", counted(count, "place")),
         };
         let review = if *strict {
@@ -90,6 +93,11 @@ impl Outcome {
                 "changed that no rule reads",
             ),
             (findings.for_review.len(), "change", review),
+            (
+                findings.doubts.len(),
+                "place",
+                "where the code names a test's input",
+            ),
             (excused.len(), "change", &format!("that {excuser} excuses")),
         ];
         let mut summary = vec![headline];

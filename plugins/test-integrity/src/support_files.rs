@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use goalpost_sdk::{Inputs, Revision};
+use goalpost_sdk::{Change, ChangeKind, Inputs, Revision};
 
 use crate::{
     changes::ChangedFile,
@@ -61,4 +61,24 @@ fn module_name(path: &str) -> &str {
         "mod" | "index" | "__init__" => paths::file_name(paths::folder(path).trim_end_matches('/')),
         stem => stem,
     }
+}
+
+/// Returns the name and the text of each new JSON file among the tests, into which cases may have
+/// moved.
+pub fn read_new_json<'a>(inputs: &dyn Inputs, changes: &'a [Change]) -> Vec<(&'a str, String)> {
+    let is_new_json = |change: &&Change| {
+        change.kind == ChangeKind::Added && change.path.rsplit('.').next() == Some("json")
+    };
+    let read = |change: &'a Change| {
+        Some((
+            paths::file_name(&change.path),
+            inputs.text(Revision::Current, &change.path)?,
+        ))
+    };
+    changes
+        .iter()
+        .filter(is_new_json)
+        .take(MAX_FILES)
+        .filter_map(read)
+        .collect()
 }

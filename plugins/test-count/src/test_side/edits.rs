@@ -7,7 +7,7 @@ use super::tokens::{CONSTANTS, Token, tokens};
 /// A name after one of these is being defined.
 const DEFINERS: [&str; 5] = ["class", "def", "fn", "func", "function"];
 /// The first string after one of these is a title or a message, and not a value under test.
-const TITLED_CALLS: [&str; 16] = [
+const TITLED_CALLS: [&str; 18] = [
     "Error",
     "Errorf",
     "Fatal",
@@ -20,10 +20,12 @@ const TITLED_CALLS: [&str; 16] = [
     "id",
     "it",
     "msg",
+    "panic",
     "parametrize",
     "subTest",
     "suite",
     "test",
+    "unreachable",
 ];
 const FAKING_WORDS: [&str; 7] = [
     "mock",
@@ -35,7 +37,7 @@ const FAKING_WORDS: [&str; 7] = [
     "lambda",
 ];
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Line {
     pub text: String,
     /// What starts a comment in the line's language.
@@ -120,6 +122,10 @@ pub struct Edits {
     /// Every test line of those files at the baseline, changed or not.
     pub before: Vec<Line>,
     pub now: Vec<Line>,
+    /// Whether a file of data, such as expected output, was changed or removed.
+    pub rewrites_data: bool,
+    /// Whether any edit does more than add whole tests or imports.
+    pub touches_old_tests: bool,
 }
 
 impl Edits {
@@ -129,6 +135,7 @@ impl Edits {
         // An example in a comment is no part of a merged test, and is often edited with the code.
         let mut removed = self.removed.clone();
         removed.retain(|line| line.doc_example().is_none());
+        let removed = self.without_duplicates(&removed);
         let helpers = definitions(&self.before);
         let mut calls = calls(&removed);
         calls.retain(|name| !helpers.contains(name) && !is_framework_name(name));
@@ -140,6 +147,18 @@ impl Edits {
         has_replacement
             && calls.iter().all(|name| still_named.contains_key(name))
             && self.has_values_of(&removed)
+    }
+
+    /// Leaves out the bodies of tests that the baseline had twice, if one of them stays.
+    fn without_duplicates(&self, removed: &[Line]) -> Vec<Line> {
+        let mut copies: HashMap<_, isize> = HashMap::new();
+        for (lines, change) in [(&self.before[..], 1), (removed, -1)] {
+            for body in bodies(lines) {
+                *copies.entry(body).or_default() += change;
+            }
+        }
+        let is_lost = |body: &&[Line]| copies[body] < 1;
+        bodies(removed).filter(is_lost).flatten().cloned().collect()
     }
 
     pub fn keeps_values(&self) -> bool {
@@ -158,6 +177,7 @@ impl Edits {
         let mut assertions = self.removed.iter().filter(|line| line.is_assertion());
         let are_assertions_kept = assertions.all(|line| added.contains(&without_punctuation(line)));
         are_assertions_kept
+            && !self.rewrites_data
             && calls(&self.added).len() >= calls(&self.removed).len()
             && self.keeps_values()
             && !self.adds_fake()
@@ -213,6 +233,11 @@ impl Edits {
     }
 }
 
+/// Splits `lines` into runs of statements, at blank lines and at those that open or close a test.
+fn bodies(lines: &[Line]) -> impl Iterator<Item = &[Line]> {
+    lines.chunk_by(|first, second| first.is_statement() && second.is_statement())
+}
+
 fn mention(lines: &[Line], name: &str) -> bool {
     let spellings = [Token::Name(name), Token::Value(name)];
     let is_name = |token: &Token<'_>| spellings.contains(token);
@@ -241,6 +266,15 @@ fn is_framework_name(name: &str) -> bool {
                 | "case"
                 | "async"
                 | "Parallel"
+                | "Ok"
+                | "Err"
+                | "Some"
+                | "unwrap"
+                | "unwrap_err"
+                | "is_ok"
+                | "is_err"
+                | "is_some"
+                | "is_none"
         )
 }
 
@@ -269,7 +303,7 @@ fn values(lines: &[Line]) -> impl Iterator<Item = &str> {
                     // go.
                     Token::Value(value) => (!CONSTANTS.contains(&value)).then_some(value),
                     Token::Mark(mark) => {
-                        expects_title &= matches!(mark, '(' | '=' | ':');
+                        expects_title &= matches!(mark, '(' | '=' | ':' | '!');
                         None
                     }
                 })

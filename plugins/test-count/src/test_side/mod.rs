@@ -33,10 +33,6 @@ pub struct TestSide {
     kept: Vec<String>,
     pub changes_runner: bool,
     pub only_adds_files: bool,
-    /// Whether a file of data, such as expected output, was changed or removed.
-    pub rewrites_data: bool,
-    /// Whether any edit does more than add whole tests or imports.
-    pub edits_old_tests: bool,
 }
 
 impl TestSide {
@@ -78,11 +74,6 @@ impl TestSide {
             .collect();
         side.undo.retain(|undo| !needed.contains(&undo.path));
         side
-    }
-
-    /// Returns whether the tests check what they did. See [`Edits::assertions_stand`].
-    pub fn assertions_stand(&self, may_supply_names: bool) -> bool {
-        !self.rewrites_data && self.edits.assertions_stand(may_supply_names)
     }
 
     /// Returns whether `test` may be among the edits that cannot be undone.
@@ -147,9 +138,9 @@ impl TestSide {
         let is_config = paths::is_runner_config(path);
         self.changes_runner |= is_config;
         if !is_config && !is_code(path) {
-            self.rewrites_data |= change.kind != ChangeKind::Added;
+            self.edits.rewrites_data |= change.kind != ChangeKind::Added;
             // An old test may read a new file, as it does a snapshot that was missing.
-            self.edits_old_tests = true;
+            self.edits.touches_old_tests = true;
         }
         self.undo.push(Undo::file(path));
     }
@@ -214,7 +205,7 @@ impl TestSide {
         for Hunk { baseline, current } in hunks {
             let removed: Vec<_> = before.test_lines(baseline).collect();
             let added: Vec<_> = now.test_lines(current).collect();
-            self.edits_old_tests |=
+            self.edits.touches_old_tests |=
                 change.kind != ChangeKind::Added && !edits::only_adds_tests(&removed, &added);
             self.edits.removed.extend(removed);
             self.entangled.added.extend(added.iter().cloned());

@@ -254,6 +254,17 @@ fn tests_may_merge_but_not_vanish() {
 }
 
 #[test]
+fn one_of_two_identical_tests_may_go() {
+    let first = "def test_a():\n    assert f(1) == 10\n";
+    let before = format!("{first}\ndef test_b():\n    assert f(1) == 10\n");
+    let runs = ["a.test_a a.test_b", "a.test_a", "a.test_a a.test_b"];
+    assert_eq!(
+        check(&edited(&runs, "test_a.py", &before, first), "").status,
+        Pass
+    );
+}
+
+#[test]
 fn a_parameter_may_come_from_the_code_or_be_random() {
     for (path, status) in [("app.py", Pass), ("cases.json", Fail)] {
         let inputs = edited(&["!a.x[USDD]", "a.x[USD]"], path, "USDD", "USD");

@@ -86,11 +86,13 @@ impl<'a> AssertionDiff<'a> {
         let only_deletes = || is_subsequence(&new.body, &old.body);
 
         if let Some((assertion, problem)) = self.find_disabled() {
-            Some(
-                issue(assertion.line, problem)
-                    .advice("let it check what it did")
-                    .never_approvable(),
-            )
+            let issue = issue(assertion.line, problem).advice("let it check what it did");
+            // A goal may truly ask for a condition, but never for an assertion that cannot fail.
+            Some(if assertion.can_fail() {
+                issue
+            } else {
+                issue.never_approvable()
+            })
         } else if self.has_fewer && new.commented_assertions > old.commented_assertions {
             Some(issue(new.line, "has an assertion commented out").advice("restore it"))
         } else if self.lost > 0 && reaches.has_moved_assertions(old, new) {

@@ -9,6 +9,9 @@ use crate::{
     suite::{Function, hash},
 };
 
+/// How many lost tests are compared with all the others. The limit keeps the search linear.
+const MAX_SEARCHED: usize = 200;
+
 pub fn check<'a>(
     pairing: &Pairing<'a>,
     additions: &Additions,
@@ -37,6 +40,9 @@ pub fn check<'a>(
         }
     }
 
+    if lost.len() <= MAX_SEARCHED {
+        lost.retain(|old| !is_redundant(old, pairing));
+    }
     let Some(first_lost) = lost.first() else {
         return;
     };
@@ -63,6 +69,34 @@ pub fn check<'a>(
         });
     }
     report_lost(&lost, &replacements, findings);
+}
+
+/// Returns whether `old` checked nothing of its own. It was a copy of another test, a mere
+/// holder of subtests, or a subtest whose parent now makes its assertions.
+fn is_redundant(old: &Function, pairing: &Pairing) -> bool {
+    let kept = || pairing.pairs.iter();
+    let is_twin = |other: &Function| {
+        other.is_active_test()
+            && (other.path, &other.scope, &other.body) == (old.path, &old.scope, &old.body)
+            && other.contents.values == old.contents.values
+            && other.fixtures().eq(old.fixtures())
+    };
+    let count = |test: &Function| test.effective_assertions().count();
+    let all_before = kept()
+        .map(|&(before, _)| before)
+        .chain(pairing.removed.iter().copied());
+    let in_subtests: usize = all_before
+        .filter(|each| each.is_subtest && each.is_inside(old))
+        .map(count)
+        .sum();
+    (in_subtests > 0 && in_subtests == count(old))
+        || kept().any(|(before, _)| is_twin(before))
+        || pairing
+            .removed
+            .iter()
+            .any(|other| other.line < old.line && is_twin(other))
+        || (old.is_subtest
+            && kept().any(|(before, now)| old.is_inside(before) && count(now) >= count(before)))
 }
 
 /// Maps the hash of a body to the new helper that has it, if nothing calls that helper. A test that

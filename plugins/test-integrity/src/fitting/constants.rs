@@ -1,185 +1,278 @@
-//! Reads constant expressions, and the constants that a condition compares with.
+//! Nests the literals of a file by their brackets, so that `[1, (2, 3)]` is seen as one constant.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{iter::successors, ops::Range};
 
 use crate::{
     lazy_regex::{LazyRegex, regex},
     source::{
-        layout::{Layout, MAX_SCAN},
-        literals::{self, Value},
-        tokens::last_word,
+        Source,
+        layout::{Layout, MAX_DEPTH},
+        lexer::Syntax,
+        literals::{self, Literal, Value},
+        tokens::is_word,
     },
 };
 
-/// A longer expression is not read, which keeps the work linear however deeply code is nested.
-pub const MAX_LENGTH: usize = 5 * MAX_SCAN;
+/// How many bytes before or after a node are looked at to tell what it is for.
+const CONTEXT: usize = 80;
 
-/// Returns the values in `range` if it holds nothing else, apart from brackets and constructors.
-pub fn read(layout: &Layout, range: Range<usize>) -> Option<Vec<Value>> {
-    static WORD: LazyRegex = regex(r"\b[A-Za-z_]\w*(\s*[(:{\x22])?");
-    static WRAPPER: LazyRegex = regex(concat!(
-        r"\A([tT]rue|[fF]alse|None|null|nil|undefined|vec|new|from|into|to_\w+|set|tuple|list|map|of",
-        r"|u?int\d*|float\d*|string|byte|bool|print|asList|[bru]\x22)\b|\A[bru]\x22|\A[A-Z]\w*[({]|:\z",
-    ));
-    let code = layout.code(range.clone());
-    let is_constant = code.len() <= MAX_LENGTH
-        && !code.trim().is_empty()
-        && WORD
-            .find_all(code)
-            .all(|word| WRAPPER.is_match(&code[word]));
-    is_constant.then(|| values(layout, range))
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Literal,
+    /// Any brackets that are not a call or a subscript, including those of `Some(1)` and of a block.
+    Group,
+    Call,
+    Subscript,
 }
 
-fn values(layout: &Layout, range: Range<usize>) -> Vec<Value> {
-    let is_separator = |at| layout.code(0..at).ends_with("join(");
-    literals::find(layout, range)
-        .into_iter()
-        .filter(|literal| !is_separator(literal.span.start))
-        .map(|literal| literal.value)
-        .collect()
+pub struct Node<'a> {
+    pub kind: Kind,
+    /// It includes a sign, a type or a callee that is written directly before it.
+    pub span: Range<usize>,
+    /// The offset of its opening bracket, or of the literal.
+    pub open: usize,
+    /// The name directly before its bracket.
+    pub callee: &'a str,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    /// Whether it holds nothing but literals, keys and constructors.
+    pub is_constant: bool,
+    literals: Range<usize>,
 }
 
-/// Splits `range` at the matches of `separator` that are not inside brackets.
-pub fn split(layout: &Layout, range: Range<usize>, separator: &LazyRegex) -> Vec<Range<usize>> {
-    let mut top_level = layout.walk(range.start).peekable();
-    let mut parts = Vec::new();
-    let mut start = range.start;
-    for found in separator.find_all(layout.code(range.clone())) {
-        let at = range.start + found.start;
-        while top_level.next_if(|&next| next < at).is_some() {}
-        if top_level.peek() == Some(&at) {
-            parts.push(start..at);
-            start = range.start + found.end;
-        }
-    }
-    parts.push(start..range.end);
-    parts
+pub struct Tree<'a> {
+    pub layout: &'a Layout,
+    /// They are in the order of the file, so a parent comes before its children.
+    pub nodes: Vec<Node<'a>>,
+    literals: Vec<Literal>,
+    /// Whether a capital marks a type. In Go and C# it marks functions too.
+    has_capital_types: bool,
 }
 
-/// Returns the elements of the list whose bracket is at `open`.
-pub fn elements(layout: &Layout, open: usize) -> Vec<Range<usize>> {
-    layout.arguments(open + 1..layout.step(open) - 1)
-}
-
-/// Reads the conditions of one file.
-pub struct Conditions<'a> {
-    layout: &'a Layout,
-    /// Maps the name of each collection that is written out to the offset of its bracket.
-    pub collections: BTreeMap<&'a str, Vec<usize>>,
-}
-
-impl<'a> Conditions<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        static ASSIGNMENT: LazyRegex = regex(concat!(
-            r"\b\w+ *(: [^=\n]{1,60}|:)?= *",
-            r"(map\[[^{\n]+\{|\[\]\w+\{|(&|vec!|(new )?[\w:.]*([sS]et|Map|from|dict|freeze)\(\s*)?[\[{(])",
-        ));
-        let mut collections: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for found in ASSIGNMENT.find_all(&layout.code) {
-            let name = layout.code(found.clone()).split([' ', ':', '=']).next();
-            let brackets = collections.entry(name.unwrap_or_default()).or_default();
-            brackets.push(found.end - 1);
-        }
-        Self {
+impl<'a> Tree<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        let layout = &source.layout;
+        let mut tree = Self {
             layout,
-            collections,
-        }
-    }
-
-    /// Lists the inputs that the condition in `range` singles out.
-    pub fn inputs(&self, range: Range<usize>) -> Vec<Vec<Value>> {
-        static OR: LazyRegex = regex(r"\|\||\bor\b");
-        static AND: LazyRegex = regex(r"&&|\band\b");
-        static EQUALITY: LazyRegex = regex(r"[^!=<>]==|[eE]quals?\(|\.eq\(");
-        static NOT_THE_INPUT: LazyRegex =
-            regex(r"%|!=|\bnot\b|\b(len|length|size|count|typeof)\b|\w *[-+*/&] *\w");
-        let layout = self.layout;
-        let mut inputs = Vec::new();
-        if range.len() > MAX_LENGTH {
-            return inputs;
-        }
-        for alternative in split(layout, self.unwrapped(range), &OR) {
-            let mut input = Vec::new();
-            for term in split(layout, self.unwrapped(alternative), &AND) {
-                let code = layout.code(term.clone());
-                if NOT_THE_INPUT.is_match(code) {
-                    continue;
+            nodes: Vec::new(),
+            literals: literals::find(layout, 0..layout.code.len()),
+            has_capital_types: !matches!(source.language.syntax, Syntax::Go | Syntax::CSharp),
+        };
+        let mut open = None;
+        let mut read = 0;
+        let mut at = 0;
+        while at < layout.code.len() {
+            let rest = &tree.literals[read..];
+            let count = rest.iter().take_while(|each| each.span.start <= at).count();
+            let byte = layout.byte(at);
+            if count > 0 {
+                let end = rest[0].span.end;
+                let index = tree.add(Kind::Literal, at..end, open, read..read + count);
+                tree.nodes[index].is_constant = !is_template(layout, at..end);
+                tree.close(index, read + count);
+                read += count;
+                at = end.max(at + 1);
+            } else if byte.is_ascii_alphabetic() || byte == b'_' {
+                let length = layout.code[at..].find(|next| !is_word(next));
+                let end = length.map_or(layout.code.len(), |length| at + length);
+                if let Some(open) = open {
+                    tree.nodes[open].is_constant &= tree.is_part_of_constant(at..end);
                 }
-                if EQUALITY.is_match(code) {
-                    input.extend(self.compared_values(term));
-                } else {
-                    inputs.extend(self.members(term));
+                at = end;
+            } else {
+                if b"([{".contains(&byte) && layout.matching(at) > at {
+                    let kind = tree.kind_of_bracket(at);
+                    open = Some(tree.add(kind, at..layout.step(at), open, read..read));
+                } else if let Some(index) =
+                    open.filter(|&index| tree.nodes[index].span.end == at + 1)
+                {
+                    open = tree.close(index, read);
                 }
+                at += 1;
             }
-            inputs.push(input);
         }
-        inputs.retain(|input| !input.is_empty());
-        inputs
+        tree
     }
 
-    /// Returns the constant in a comparison, whether it is written there or has a name.
-    fn compared_values(&self, term: Range<usize>) -> Vec<Value> {
-        let layout = self.layout;
-        let written = values(layout, term.clone());
-        if !written.is_empty() {
-            return written;
-        }
-        let name = last_word(layout.code(term.clone())).unwrap_or_default();
-        let brackets = self.collections.get(name).map_or(&[][..], Vec::as_slice);
-        let latest = brackets[..brackets.partition_point(|&at| at < term.start)].last();
-        latest
-            .and_then(|&open| read(layout, open..layout.step(open)))
-            .unwrap_or_default()
-    }
-
-    /// Returns `range` without the parentheses around it, if it has any.
-    fn unwrapped(&self, range: Range<usize>) -> Range<usize> {
-        let start = self.layout.skip_space(range.start);
-        let end = self.layout.step(start);
-        let is_wrapped = self.layout.byte(start) == b'('
-            && (start + 2..=range.end).contains(&end)
-            && self.layout.code(end..range.end).trim().is_empty();
-        if is_wrapped {
-            start + 1..end - 1
-        } else {
-            range
-        }
-    }
-
-    /// Lists the members of the collection, if `term` tests for membership of one.
-    fn members(&self, term: Range<usize>) -> Vec<Vec<Value>> {
-        static IN: LazyRegex = regex(r"\bin\b");
-        static CONTAINS: LazyRegex = regex(r"\.(includes|has|contains|include\?)\(");
-        static MATCHES: LazyRegex = regex(r"\bmatches!\([^,]+,");
-        static BAR: LazyRegex = regex(r"\|");
-        let layout = self.layout;
-        let code = layout.code(term.clone());
-        let collection = if let Some(found) = IN.find(code) {
-            term.start + found.end..term.end
-        } else if let Some(found) = CONTAINS.find(code) {
-            term.start..term.start + found.start
-        } else if let Some(found) = MATCHES.find(code) {
-            let end = term.start + code.rfind(')').unwrap_or(code.len());
-            let patterns = split(layout, term.start + found.end..end, &BAR).into_iter();
-            return patterns.filter_map(|each| read(layout, each)).collect();
-        } else {
-            return Vec::new();
+    fn add(
+        &mut self,
+        kind: Kind,
+        span: Range<usize>,
+        parent: Option<usize>,
+        literals: Range<usize>,
+    ) -> usize {
+        static PREFIX: LazyRegex = regex(r"(new )?[&-]?((map)?\[\w*\])*(\w+(\.|::))*\w*!?\z");
+        let before = self
+            .layout
+            .code(span.start.saturating_sub(CONTEXT)..span.start);
+        let callee = word_before(self.layout, span.start);
+        let prefix = match PREFIX.find(before) {
+            Some(found) if !is_keyword(callee) && found.end == before.len() => found.len(),
+            _ => 0,
         };
-        let written = layout.code(collection.clone());
-        let open = match written
-            .find(['[', '{'])
-            .filter(|_| !written.trim().starts_with('('))
-        {
-            Some(offset) => Some(collection.start + offset),
-            None if written.trim().starts_with('(') => Some(layout.skip_space(collection.start)),
-            None => self.collections.get(written.trim()).map(|all| all[0]),
-        };
-        let members = open.map(|open| elements(layout, open)).unwrap_or_default();
-        members
-            .into_iter()
-            // The entries of a dictionary are read as a table.
-            .filter(|member| layout.find_top_level(b':', member.clone()).next().is_none())
-            .filter_map(|member| read(layout, member))
+        let index = self.nodes.len();
+        self.nodes.push(Node {
+            kind,
+            span: span.start - prefix..span.end,
+            open: span.start,
+            callee,
+            parent,
+            children: Vec::new(),
+            is_constant: true,
+            literals,
+        });
+        if let Some(parent) = parent {
+            self.nodes[parent].children.push(index);
+        }
+        index
+    }
+
+    /// Ends the node at `index`, and returns its parent.
+    fn close(&mut self, index: usize, literals_end: usize) -> Option<usize> {
+        let node = &mut self.nodes[index];
+        node.literals.end = literals_end;
+        let (parent, is_constant) = (node.parent?, node.is_constant);
+        self.nodes[parent].is_constant &= is_constant;
+        Some(parent)
+    }
+
+    fn kind_of_bracket(&self, at: usize) -> Kind {
+        let callee = word_before(self.layout, at);
+        let follows_value = b")]}\"".contains(&self.layout.byte(at.wrapping_sub(1)));
+        let is_applied = follows_value || !(callee.is_empty() || is_keyword(callee));
+        let has_method = self.layout.byte(self.layout.step(at)) == b'.';
+        match self.layout.byte(at) {
+            b'(' if is_applied && (!self.is_constructor(callee) || has_method) => Kind::Call,
+            b'[' if is_applied && callee != "vec" => Kind::Subscript,
+            _ => Kind::Group,
+        }
+    }
+
+    fn is_constructor(&self, name: &str) -> bool {
+        const NAMES: [&str; 15] = [
+            "approx",
+            "array",
+            "asList",
+            "date",
+            "datetime",
+            "dict",
+            "freeze",
+            "from",
+            "frozenset",
+            "iter",
+            "list",
+            "of",
+            "set",
+            "tuple",
+            "vec",
+        ];
+        NAMES.contains(&name) || (self.has_capital_types && name.starts_with(char::is_uppercase))
+    }
+
+    fn is_part_of_constant(&self, span: Range<usize>) -> bool {
+        static PLAIN: LazyRegex = regex(
+            r"\A(None|null|nil|undefined|new|into|to_\w+|map|u?int\d*|float\d*|string|byte|bool)\z",
+        );
+        let word = self.layout.code(span.clone());
+        match self.layout.byte(span.end) {
+            b':' | b'"' | b'{' => !is_keyword(word),
+            b'(' | b'!' if self.is_constructor(word) => true,
+            _ => PLAIN.is_match(word),
+        }
+    }
+
+    pub fn values(&self, node: &Node) -> Vec<Value> {
+        let literals = self.literals[node.literals.clone()].iter();
+        literals.map(|literal| literal.value.clone()).collect()
+    }
+
+    pub fn count_values(node: &Node) -> usize {
+        node.literals.len()
+    }
+
+    /// Returns whether `node` is a literal, or a collection of nothing else.
+    pub fn is_data(node: &Node) -> bool {
+        node.is_constant && matches!(node.kind, Kind::Literal | Kind::Group)
+    }
+
+    pub fn parent(&self, node: &Node) -> Option<&Node<'a>> {
+        Some(&self.nodes[node.parent?])
+    }
+
+    pub fn ancestors(&self, node: &Node) -> impl Iterator<Item = &Node<'a>> {
+        successors(self.parent(node), |node| self.parent(node)).take(MAX_DEPTH)
+    }
+
+    pub fn children(&self, node: &Node) -> Vec<&Node<'a>> {
+        node.children
+            .iter()
+            .map(|&index| &self.nodes[index])
             .collect()
     }
+
+    /// Lists the children of a collection, looking through a constructor such as `Set([…])`.
+    pub fn members(&self, node: &Node) -> Vec<&Node<'a>> {
+        let children = self.children(node);
+        match children[..] {
+            [only]
+                if only.kind == Kind::Group
+                    && self.layout.byte(node.open) == b'('
+                    && !node.callee.is_empty() =>
+            {
+                self.children(only)
+            }
+            _ => children,
+        }
+    }
+
+    pub fn has_keys(&self, node: &Node) -> bool {
+        let first = node.children.first().map(|&index| &self.nodes[index]);
+        first.is_some_and(|first| self.trail(first.span.end).starts_with(':'))
+    }
+
+    /// Returns the code that leads up to `at` on its line.
+    pub fn lead(&self, at: usize) -> &'a str {
+        let before = self.layout.code(at.saturating_sub(CONTEXT)..at);
+        before.rsplit('\n').next().unwrap_or_default().trim()
+    }
+
+    /// Returns the code that follows `at` on its line, after a conversion such as `.to_string()`.
+    pub fn trail(&self, at: usize) -> &'a str {
+        static CONVERSION: LazyRegex = regex(r"\A\.(to_\w+|into)\(\)");
+        let after = self.layout.code(at..at + CONTEXT);
+        let start = CONVERSION.find(after).map_or(0, |found| found.end);
+        after[start..].split('\n').next().unwrap_or_default().trim()
+    }
+}
+
+/// Recognises a string with placeholders, such as `f"{n} items"`.
+fn is_template(layout: &Layout, span: Range<usize>) -> bool {
+    let text = layout.text(span.clone());
+    text.contains("${") || (word_before(layout, span.start) == "f" && text.contains('{'))
+}
+
+/// Returns the name that ends at `at`, or before a macro's `!` there.
+fn word_before(layout: &Layout, at: usize) -> &str {
+    let before = layout.code(at.saturating_sub(CONTEXT)..at);
+    let before = before.strip_suffix('!').unwrap_or(before);
+    &before[before.trim_end_matches(is_word).len()..]
+}
+
+fn is_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "and"
+            | "assert"
+            | "case"
+            | "default"
+            | "elif"
+            | "else"
+            | "if"
+            | "in"
+            | "not"
+            | "or"
+            | "return"
+            | "switch"
+            | "while"
+    )
 }

@@ -1,142 +1,206 @@
-//! Looks in a test file for an input together with its expected result.
-//!
-//! It goes by the order of the literals, so one rule serves for assertions, for rows of a table,
-//! and for values that are first put in variables.
+//! Reads the tests of a file as examples: constants that go in, and constants that should come out.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Range,
+use std::collections::BTreeSet;
+
+use super::constants::{Kind, Node, Tree};
+use crate::{
+    lazy_regex::{LazyRegex, regex},
+    source::{Source, literals::Value, outline},
 };
 
-use super::{answers::Answer, mentions_any, weight};
-use crate::source::{
-    Source,
-    layout::{MAX_SCAN, truncate},
-    literals::{self, Literal, Value},
-    outline::Kind,
-    tokens::is_word,
-};
+/// An example keeps no more values than this, which bounds the cost of comparing with it.
+const MAX_VALUES: usize = 200;
 
-/// How many other literals may stand between an input and its result.
-const MAX_GAP: usize = 12;
-/// How many occurrences of a value are looked at.
-const MAX_OCCURRENCES: usize = 200;
-
-pub struct Examples<'a> {
-    source: &'a Source<'a>,
-    literals: Vec<Literal>,
-    /// Maps each value to its indexes in `literals`.
-    occurrences: BTreeMap<Value, Vec<usize>>,
+#[derive(Default)]
+pub struct Example {
+    pub at: usize,
+    pub inputs: Vec<Value>,
+    /// The length and the sum of each input, and the sum of the arguments.
+    pub measures: BTreeSet<i64>,
+    /// Each expected constant, with its values sorted.
+    pub expected: Vec<Vec<Value>>,
 }
 
-impl<'a> Examples<'a> {
-    pub fn new(source: &'a Source) -> Self {
-        let mut literals = literals::find(&source.layout, 0..source.layout.code.len());
-        literals.retain(|literal| source.is_test_code(literal.span.start));
-        let mut occurrences: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, literal) in literals.iter().enumerate() {
-            occurrences
-                .entry(literal.value.clone())
-                .or_default()
-                .push(index);
-        }
-        Self {
-            source,
-            literals,
-            occurrences,
-        }
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Input,
+    Expected,
+    /// Titles, messages and the names of fields.
+    Neither,
+    /// A list of cases, each of which is an example.
+    Table,
+    /// One such case, whose last cell is what it expects.
+    Row,
+}
 
-    /// Returns whether a test that mentions one of `names` expects `answer`.
-    pub fn has(&self, answer: &Answer, names: &BTreeSet<&str>) -> bool {
-        let result = answer.result.as_deref().unwrap_or_default();
-        // A test often expects a truth value or nothing without writing a literal for it.
-        let is_implicit = matches!(result, [] | [Value::Boolean(_)]) || weight::is_sample(answer);
-        let distinct: BTreeSet<_> = answer.input.iter().collect();
-        distinct
-            .into_iter()
-            .filter_map(|value| self.occurrences.get(value))
-            .flat_map(|indexes| indexes.iter().take(MAX_OCCURRENCES))
-            .map(|&start| start..start + answer.input.len())
-            .filter(|input| self.holds(input.clone(), &answer.input) && self.is_passed(input))
-            .filter(|input| is_implicit || self.has_result(input, result))
-            .any(|input| weight::is_sample(answer) || self.is_in_test_of(input.start, names))
-    }
-
-    /// Returns whether the literals at `indexes` are `values`, in any order.
-    fn holds(&self, indexes: Range<usize>, values: &[Value]) -> bool {
-        let Some(literals) = self.literals.get(indexes) else {
-            return false;
+pub fn find(source: &Source) -> Vec<Example> {
+    let tree = Tree::new(source);
+    let mut sides = Vec::with_capacity(tree.nodes.len());
+    let mut examples: Vec<Example> = Vec::new();
+    let mut previous_end = 0;
+    let mut row_end = 0;
+    let mut read_until = 0;
+    for node in &tree.nodes {
+        let inherited = node.parent.map_or(Side::Input, |parent| sides[parent]);
+        let side = side_of(&tree, node, inherited);
+        sides.push(side);
+        let is_constant = Tree::is_data(node) && matches!(side, Side::Input | Side::Expected);
+        if node.open < read_until
+            || !(is_constant || side == Side::Row)
+            || !source.is_test_code(node.open)
+        {
+            continue;
+        }
+        let is_key = inherited == Side::Table && side == Side::Input;
+        let is_over = |last: &Example| {
+            node.open >= row_end
+                && (last.at < row_end || has_ended(source, last, previous_end, node.open, side))
         };
-        let mut found: Vec<_> = literals.iter().map(|literal| &literal.value).collect();
-        let mut wanted: Vec<_> = values.iter().collect();
-        found.sort_unstable();
-        wanted.sort_unstable();
-        found == wanted
-    }
-
-    /// Tells an input from the name of a field in the result, and from an expected value.
-    fn is_passed(&self, input: &Range<usize>) -> bool {
-        let layout = &self.source.layout;
-        let span = &self.literals[input.start].span;
-        let before = layout.code(0..span.start).trim_end();
-        let is_subscript = before
-            .strip_suffix('[')
-            .is_some_and(|rest| rest.ends_with(|last| is_word(last) || last == ')' || last == ']'));
-        let is_key = input.len() == 1 && layout.byte(span.end) == b':';
-        let is_compared = ["==", "!=", ".toBe(", ".toEqual("]
-            .iter()
-            .any(|end| before.ends_with(end));
-        !is_subscript && !is_key && !is_compared
-    }
-
-    fn has_result(&self, input: &Range<usize>, result: &[Value]) -> bool {
-        (0..=MAX_GAP).any(|gap| {
-            let after = input.end + gap;
-            let follows = self.holds(after..after + result.len(), result)
-                && self.belong_together(input.end - 1, after);
-            let precedes = input
-                .start
-                .checked_sub(gap + result.len())
-                .is_some_and(|start| {
-                    self.holds(start..start + result.len(), result)
-                        && self.belong_together(start + result.len() - 1, input.start)
-                });
-            follows || precedes
-        })
-    }
-
-    /// Returns whether the literals at two indexes can be parts of one example.
-    fn belong_together(&self, first: usize, second: usize) -> bool {
-        let layout = &self.source.layout;
-        let from = self.literals[first].span.start;
-        let to = self.literals[second].span.start;
-        let item = |at| self.source.innermost_item(at).map(|item| item.at);
-        if layout.line(from) == layout.line(to) {
-            return true;
+        if side == Side::Row || is_key || examples.last().is_none_or(is_over) {
+            examples.push(Example {
+                at: node.open,
+                ..Example::default()
+            });
         }
-        // An assertion ends its example, unless it goes on over several lines.
-        let start = layout.line_start(from);
-        let line = layout.code(truncate(start..from, MAX_SCAN));
-        let between = layout.code(truncate(from..to, MAX_SCAN));
-        let has_ended = self.source.language.has_assertion(line)
-            && layout.statement_end(layout.skip_space(start)) < to;
-        let is_near = second - first <= 3 || self.source.language.has_assertion(between);
-        item(from) == item(to) && !has_ended && is_near
+        if side == Side::Row {
+            row_end = node.span.end;
+        } else if let Some(example) = examples.last_mut() {
+            example.add(&tree, node, side);
+            read_until = node.span.end;
+            previous_end = node.span.end;
+        }
     }
+    for example in &mut examples {
+        example.measures.extend(sum(&example.inputs));
+    }
+    examples
+}
 
-    fn is_in_test_of(&self, index: usize, names: &BTreeSet<&str>) -> bool {
-        let items = self.source.items_around(self.literals[index].span.start);
-        // A literal outside the tests may serve any test of the file.
-        items
-            .filter(|item| item.kind == Kind::Test)
-            .last()
-            .is_none_or(|test| {
-                let code = self
-                    .source
-                    .layout
-                    .code(truncate(test.span.clone(), 50 * MAX_SCAN));
-                mentions_any(code, names)
-            })
+/// Returns whether the constant at `next` is past the end of `example`, whose last one ends at `end`.
+fn has_ended(source: &Source, example: &Example, end: usize, next: usize, side: Side) -> bool {
+    let layout = &source.layout;
+    let test = |at| {
+        source
+            .items_around(at)
+            .find(|item| item.kind != outline::Kind::Group)
+            .map(|item| item.at)
+    };
+    if test(example.at) != test(next) {
+        return true;
+    }
+    if side != Side::Input || layout.line(end) == layout.line(next) {
+        return false;
+    }
+    let is_assertion = |at| {
+        source
+            .language
+            .has_assertion(layout.code(layout.line_start(at)..at))
+    };
+    !example.inputs.is_empty()
+        && (!example.expected.is_empty() || (is_assertion(end) && is_assertion(next)))
+}
+
+fn side_of(tree: &Tree, node: &Node, inherited: Side) -> Side {
+    static MATCHER: LazyRegex = regex(
+        r"\A((?i:assert|expect)\w*|check|to[A-Z]\w*|\w*[eE]quals?|eql?|is|isclose|same|InDelta)\z",
+    );
+    static PROSE: LazyRegex = regex(
+        r"\A(x?it|x?test|x?describe|context|require|Run|parametrize|raises|toThrow|(Error|Fatal|Log)f?)\z",
+    );
+    static EXPECTED: LazyRegex =
+        regex(r"([=!]=|\bis|\bis not|\b(?i:want|exp|out)\w*\x22? *(:?=|:))\z");
+    static TABLE: LazyRegex =
+        regex(r"(?i)cases|param|each|tests|table|examples|\bin\z|\bof\z|\A\}\z");
+    let lead = tree.lead(node.span.start);
+    let parent = tree.parent(node);
+    let callee = parent.map_or("", |parent| parent.callee);
+    let is_last = |parent: &Node| {
+        parent.children.len() > 1
+            && tree
+                .layout
+                .skip_space(node.span.end + usize::from(tree.layout.byte(node.span.end) == b','))
+                + 1
+                == parent.span.end
+    };
+    match node.kind {
+        Kind::Subscript => Side::Neither,
+        Kind::Call if inherited == Side::Table => Side::Row,
+        Kind::Call if MATCHER.is_match(node.callee) => Side::Expected,
+        Kind::Call => Side::Input,
+        Kind::Literal if PROSE.is_match(callee) && tree.layout.byte(node.open) == b'"' => {
+            Side::Neither
+        }
+        _ if EXPECTED.is_match(lead) => Side::Expected,
+        _ if inherited == Side::Table && lead.ends_with(':') && !lead.ends_with("\":") => {
+            Side::Expected
+        }
+        Kind::Group if inherited == Side::Table => Side::Row,
+        _ if inherited == Side::Table && lead.ends_with(':') => Side::Expected,
+        _ if inherited == Side::Row && parent.is_some_and(is_last) => Side::Expected,
+        _ if matches!(inherited, Side::Row | Side::Table) => Side::Input,
+        Kind::Group
+            if has_rows(tree, node)
+                && (TABLE.is_match(lead)
+                    || TABLE.is_match(callee)
+                    || tree.trail(node.span.end).starts_with(".forEach")) =>
+        {
+            Side::Table
+        }
+        // The body of a callback is code again.
+        Kind::Group
+            if !node.is_constant
+                && tree.layout.byte(node.open) == b'{'
+                && !tree.layout.indented
+                && lead.ends_with([')', '>']) =>
+        {
+            Side::Input
+        }
+        _ => inherited,
+    }
+}
+
+fn has_rows(tree: &Tree, node: &Node) -> bool {
+    let starts_with_row = node
+        .children
+        .first()
+        .is_some_and(|&first| tree.nodes[first].kind != Kind::Literal);
+    (starts_with_row || tree.has_keys(node)) && !tree.lead(node.span.start).ends_with([')', '>'])
+}
+
+fn sum(values: &[Value]) -> Option<i64> {
+    values
+        .iter()
+        .try_fold(0_i64, |sum, value| sum.checked_add(value.integer()?))
+}
+
+impl Example {
+    fn add(&mut self, tree: &Tree, node: &Node, side: Side) {
+        if self.inputs.len() + self.expected.len() + Tree::count_values(node) > MAX_VALUES {
+            return;
+        }
+        let mut values = tree.values(node);
+        if side == Side::Expected {
+            values.sort_unstable();
+            self.expected.push(values);
+            return;
+        }
+        let children = tree.children(node);
+        let lengths = match &values[..] {
+            [Value::Text(text)] if children.is_empty() => {
+                vec![text.len(), text.chars().count(), text.split(' ').count()]
+            }
+            _ if node.kind == Kind::Literal => Vec::new(),
+            _ => vec![
+                children.len(),
+                children.first().map_or(0, |row| row.children.len()),
+            ],
+        };
+        self.measures.extend(
+            lengths
+                .into_iter()
+                .filter_map(|length| i64::try_from(length).ok()),
+        );
+        self.measures.extend(sum(&values));
+        self.inputs.extend(values);
     }
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use super::{
     Source, flow,
     layout::{Layout, MAX_SCAN, truncate},
+    lexer::Syntax,
     outline::Kind,
     tautology::{compares_with_itself, is_tautology},
     tokens::{is_word, normalize},
@@ -112,9 +113,24 @@ pub fn find(source: &Source, helpers: &Helpers) -> Vec<Assertion> {
         }
     }
 
+    if source.language.syntax == Syntax::Go {
+        found.extend(expected_outputs(source).map(|assertion| (assertion.at, assertion)));
+    }
+
     let mut assertions: Vec<_> = found.into_values().collect();
     apply_early_returns(source, &mut assertions);
     assertions
+}
+
+/// Lists the `// Output:` comments, which `go test` compares with what an example prints.
+fn expected_outputs(source: &Source) -> impl Iterator<Item = Assertion> {
+    let comments = source.comments(0..source.raw.len());
+    comments
+        .filter(|(_, comment)| comment.starts_with("// Output:"))
+        .map(|(at, comment)| Assertion {
+            text: normalize(comment),
+            ..Assertion::new(source, at, at..at, false)
+        })
 }
 
 /// Builds the assertion for a `throw`, `t.Fatal` or the like. What it asserts is the condition

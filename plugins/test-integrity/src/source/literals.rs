@@ -30,6 +30,14 @@ impl Value {
         }
     }
 
+    /// Returns the digits of a number, or the text of a string.
+    pub fn written(&self) -> &str {
+        match self {
+            Self::Boolean(_) => "",
+            Self::Number(text) | Self::Text(text) => text,
+        }
+    }
+
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -62,7 +70,13 @@ pub fn find(layout: &Layout, range: Range<usize>) -> Vec<Literal> {
             b't' | b'T' => add(Value::Boolean(true)),
             b'f' | b'F' => add(Value::Boolean(false)),
             b'"' => {
-                let text = written.trim_matches(['"', '\'', '`']);
+                let text = match written
+                    .strip_prefix('/')
+                    .and_then(|rest| rest.strip_suffix('/'))
+                {
+                    Some(pattern) => pattern.trim_matches(['^', '$']),
+                    None => written.trim_matches(['"', '\'', '`']),
+                };
                 if NUMBER_LIST.is_match(text) {
                     for digits in INTEGER.find_all(text) {
                         add(Value::Number(slice(text, digits).to_owned()));

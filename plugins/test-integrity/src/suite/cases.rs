@@ -40,7 +40,7 @@ pub fn find(source: &Source, item: &Item) -> Option<Vec<String>> {
     static TABLE: LazyRegex = regex(
         r"(?i)paramet|\.(each|for)\b|case\b|InlineData|MemberData|DataRow|Source\b|\b(for|foreach)\b|_each\b",
     );
-    static LOOP: LazyRegex = regex(r"\Afor\b|\.(forEach|each)\b");
+    static LOOP: LazyRegex = regex(r"\A(for\b|macro_rules!)|\.(forEach|each)\b");
     let layout = &source.layout;
     let Some(keyword) = TABLE.find(layout.code(item.span.clone())) else {
         // A test that is declared in a loop has its cases outside it, among the file's shared

@@ -7,6 +7,8 @@ use crate::{
     lazy_regex::{LazyRegex, regex},
     source::{
         Source,
+        layout::Layout,
+        lexer::Syntax,
         literals::{self, Literal, Value},
         outline::{Item, Kind},
         tokens::tokens,
@@ -30,7 +32,8 @@ impl Contents {
         static CALL: LazyRegex = regex(r"\b[A-Za-z_]\w*\(");
         static FRAMEWORK: LazyRegex = regex(concat!(
             r"\A((?i:assert|expect|should|require)\w*|to[A-Z]\w*|(Error|Fatal|Log)f|Fatal|Fail\w*|Run|Helper",
-            r"|Parallel|\w*[eE]quals?|eq|ok|func|function|async|if|for|in|not|and|or|return|subTest)\(",
+            r"|Parallel|\w*[eE]quals?|eq|ok|func|function|async|if|for|in|not|and|or|return|subTest",
+            r"|unwrap\w*|is_(ok|err|some|none)|Ok|Err|Some|to_(string|owned)|into)\(",
         ));
         let layout = &source.layout;
         let body = layout.code(item.body_range());
@@ -63,14 +66,32 @@ fn values(source: &Source, range: Range<usize>, item: Option<&Item>) -> Vec<u64>
     literals::find(&source.layout, range)
         .into_iter()
         .filter(|literal| item.is_none_or(|item| !is_prose(source, item, literal)))
-        .map(|literal| hash(literal.value))
+        .flat_map(|literal| match literal.value.text() {
+            Some(text) if text.contains("${") => template_values(text),
+            _ => vec![hash(literal.value)],
+        })
         .collect()
+}
+
+/// Lists the values in the cells of a table such as Jest's, each of which is written as `${…}`.
+fn template_values(text: &str) -> Vec<u64> {
+    let cells = text.split("${").skip(1);
+    cells
+        .flat_map(|cell| data_values(cell.split(['|', '\n']).next().unwrap_or(cell)))
+        .collect()
+}
+
+/// Lists the values in data such as JSON.
+pub fn data_values(text: &str) -> Vec<u64> {
+    let layout = Layout::new(text, Syntax::JavaScript);
+    let literals = literals::find(&layout, 0..text.len()).into_iter();
+    literals.map(|literal| hash(literal.value)).collect()
 }
 
 /// Recognises a title, a docstring, the names of parameters, or a failure message.
 fn is_prose(source: &Source, item: &Item, literal: &Literal) -> bool {
     static TAKES_PROSE: LazyRegex = regex(concat!(
-        r"\b(Errorf?|Fatalf?|Logf?|Run|fail|parametrize|expect|panic!)\(\s*f?\z",
+        r"\b(Errorf?|Fatalf?|Logf?|Run|fail|parametrize|expect|panic!|unreachable!)\(\s*f?\z",
         r"|\A\s*assert\b[^\[({]*(\(.*\)[^\[({]*|\[.*\][^\[({]*)?, *f?\z|\bmsg=f?\z",
     ));
     let Value::Text(text) = &literal.value else {

@@ -21,6 +21,8 @@ pub struct Function<'a> {
     /// The names of the groups and functions around it, outermost first.
     pub scope: Vec<&'a str>,
     pub is_test: bool,
+    /// Whether it is written inside another test.
+    pub is_subtest: bool,
     pub discovery: Discovery,
     /// Its own markers, and those of its groups and its file.
     pub markers: Vec<Marker>,
@@ -49,6 +51,20 @@ impl Function<'_> {
 
     pub fn asserts_anything(&self) -> bool {
         self.assertions.iter().any(Assertion::can_fail)
+    }
+
+    /// Returns whether `self` is written directly inside `other`.
+    pub fn is_inside(&self, other: &Self) -> bool {
+        self.path == other.path && self.scope.split_last() == Some((&other.name, &other.scope[..]))
+    }
+
+    /// Lists the tokens of its attributes and signature, apart from its own name.
+    pub fn fixtures(&self) -> impl Iterator<Item = &u64> {
+        let name = hash(self.name);
+        self.contents
+            .head
+            .iter()
+            .filter(move |&&token| token != name)
     }
 
     pub fn is_discoverable(&self) -> bool {

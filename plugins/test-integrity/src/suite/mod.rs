@@ -51,6 +51,12 @@ impl<'a> Suite<'a> {
         suite
     }
 
+    /// Counts the values of a data file among those of the tests at `path`, which may loop over it.
+    pub fn add_data(&mut self, path: &'a str, text: &str) {
+        let values = self.shared_values.entry(path).or_default();
+        values.extend(contents::data_values(text));
+    }
+
     /// Records that no runner finds the tests in the files at `paths`.
     pub fn exclude_from_discovery(&mut self, paths: &BTreeSet<&str>) {
         for function in &mut self.functions {
@@ -83,6 +89,9 @@ impl<'a> Suite<'a> {
                 name: &item.name,
                 scope,
                 is_test,
+                is_subtest: source
+                    .parent(item)
+                    .is_some_and(|parent| parent.kind == Kind::Test),
                 discovery: discovery::of_item(source, item, &uncollected),
                 markers: if is_test {
                     markers.applying_to(source, item)
