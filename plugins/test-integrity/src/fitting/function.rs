@@ -56,7 +56,7 @@ impl<'a> Function<'a> {
             regex(r"\b(for|while|loop)\b|[\w)\]] *([+*/%^]|- |<<|>>)|[\w)\]]-\w|[\w)\]] [<>]=? ");
         static CALL: LazyRegex = regex(r"\b\w+!?\(");
         static IDLE_CALL: LazyRegex = regex(concat!(
-            r"(?i)\A(if|return|switch|len|str|string|repr|stringify|join|tuple|list|set|sum|sorted|get|has|next|first|index",
+            r"(?i)\A(if|return|switch|len|str|string|repr|stringify|join|tuple|list|set|sum|sorted|get|has|next|first|index|lower|tolowercase|strip|trim",
             r"|includes|contains|(starts|ends)_?with|has(prefix|suffix)|matches!|some|ok|from|to_\w+|into|\w*error)\(",
         ));
         let code = self.code();

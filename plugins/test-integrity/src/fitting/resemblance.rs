@@ -101,7 +101,7 @@ pub fn classify_input(answer: &Answer, example: &Example) -> Input {
         _ if subject.is_measure && matches!(number, Some(0..=2)) => Input::Edge,
         _ if subject.is_whole && matches!(number, Some(2 | 3)) => Input::Edge,
         _ if !subject.is_measure && count_telling(input) == 0 => Input::Edge,
-        _ if number.is_some_and(is_conventional) && !names_any_value(&answer.subject) => {
+        _ if subject.is_whole && number.is_some_and(is_conventional) && !names_any_value(&answer.subject) => {
             Input::Keyword
         }
         [Value::Text(text)] if text.len() < 4 && words(text).next().is_none() => Input::Keyword,
@@ -170,7 +170,7 @@ fn has_several_numbers(input: &[Value], subject: &Subject) -> bool {
         _ if input.len() < 2 || input.iter().all(|value| value.number().is_none()) => false,
         [_, _] if telling < 2 || subject.is_enumeration => false,
         [_, _] => subject.is_whole || (subject.is_measure && !is_small(&input[..1])),
-        _ if subject.is_whole => telling > 0,
+        _ if subject.is_whole => telling > 0 || input.iter().any(|value| value.text().is_some()),
         _ => telling > 2 && !subject.is_measure && !subject.is_element,
     }
 }
