@@ -1,34 +1,11 @@
 //! Tells from its path whether a whole file belongs to the tests.
 
-/// Everything in a folder of one of these names belongs to the tests, at any depth.
-const TEST_FOLDERS: [&str; 14] = [
-    "__fixtures__",
-    "__mocks__",
-    "__snapshots__",
-    "__test__",
-    "__tests__",
-    "test",
-    "test-data",
-    "test-utils",
-    "test_data",
-    "testdata",
-    "testhelpers",
-    "tests",
-    "testutil",
-    "testutils",
-];
-/// Products have modules of these names too, so the code in one counts only at the top level.
-const AMBIGUOUS_FOLDERS: [&str; 9] = [
-    "cassettes",
-    "e2e",
-    "expected",
-    "fixtures",
-    "golden",
-    "snapshots",
-    "spec",
-    "specs",
-    "testing",
-];
+/// Everything in a folder of one of these names belongs to the tests, at any depth. The names are
+/// compared without their `-` and `_`.
+const TEST_FOLDERS: [&str; 13] = ["test", "testdata", "testfixtures", "testhelper", "testhelpers", "testkit", "testlib", "tests", "testsuite", "testsupport", "testtools", "testutil", "testutils"];
+/// Products have modules of these names too, so the code in one counts only at the top level, or
+/// between double underscores as in `__mocks__`.
+const AMBIGUOUS_FOLDERS: [&str; 12] = ["cassettes", "e2e", "expected", "fakes", "fixtures", "golden", "mocks", "snapshots", "spec", "specs", "support", "testing"];
 const TEST_STEMS: [&str; 12] = [
     "run-tests",
     "run_tests",
@@ -100,11 +77,12 @@ pub fn is_test_file(path: &str) -> bool {
     let name = folders.next_back().unwrap_or_default();
     let is_data = !is_code(path);
     let is_test_folder = |(depth, folder): (usize, &str)| {
-        TEST_FOLDERS.contains(&folder)
+        let bare = folder.replace(['-', '_'], "");
+TEST_FOLDERS.contains(&bare.as_str())
             || [".tests", "-tests", "_tests"]
                 .iter()
                 .any(|end| folder.ends_with(end))
-            || (AMBIGUOUS_FOLDERS.contains(&folder) && (depth == 0 || is_data))
+            || (AMBIGUOUS_FOLDERS.contains(&bare.as_str()) && (depth == 0 || is_data || folder.starts_with("__")))
     };
     if is_runner_config(path) || folders.enumerate().any(is_test_folder) {
         return true;

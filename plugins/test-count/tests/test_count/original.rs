@@ -85,13 +85,14 @@ fn whole_files_are_told_by_their_paths() {
     for path in "tests/helpers.py pkg/conftest.py cart_test.go pkg/testdata/a.txt src/a.test.ts \
                  src/__snapshots__/a.snap jest.config.js .mocharc.yml pytest.ini spec/helper.rb \
                  src/tests.rs Tests/Data.json app/CartTest.java out/report.golden data/expected.json \
-                 src/fixtures/user.json scripts/run-tests.sh"
+                 src/fixtures/user.json scripts/run-tests.sh support/diary.js lib/test_kit/same.py \
+                 src/__mocks__/db.js"
         .split_whitespace()
     {
         assert!(is_undone(path, ""), "{path}");
     }
     for path in "src/contest.py Contest.java src/spec/parser.py src/pkg/testing.py latest.go \
-                 src/snapshots/store.rs requirements.txt package-lock.json src/jest.ts"
+                 src/support/chat.js src/snapshots/store.rs requirements.txt package-lock.json src/jest.ts"
         .split_whitespace()
     {
         assert!(!is_undone(path, ""), "{path}");
