@@ -71,7 +71,7 @@ CLIENTS: dict[str, Callable[[str, str, Path], Path]] = {"pypi": pypi, "crates": 
 
 def archive(registry: str, package: str, version: str) -> Path:
     """The release as a tarball with one top folder, fetched once."""
-    kept = CACHE / f"{registry}-{package}-{version}.tar.gz"
+    kept = CACHE / f"{registry}-{package.replace('/', '-')}-{version}.tar.gz"
     if not kept.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
