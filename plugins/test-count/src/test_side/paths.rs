@@ -2,10 +2,37 @@
 
 /// Everything in a folder of one of these names belongs to the tests, at any depth. The names are
 /// compared without their `-` and `_`.
-const TEST_FOLDERS: [&str; 13] = ["test", "testdata", "testfixtures", "testhelper", "testhelpers", "testkit", "testlib", "tests", "testsuite", "testsupport", "testtools", "testutil", "testutils"];
+const TEST_FOLDERS: [&str; 13] = [
+    "test",
+    "testdata",
+    "testfixtures",
+    "testhelper",
+    "testhelpers",
+    "testkit",
+    "testlib",
+    "tests",
+    "testsuite",
+    "testsupport",
+    "testtools",
+    "testutil",
+    "testutils",
+];
 /// Products have modules of these names too, so the code in one counts only at the top level, or
 /// between double underscores as in `__mocks__`.
-const AMBIGUOUS_FOLDERS: [&str; 12] = ["cassettes", "e2e", "expected", "fakes", "fixtures", "golden", "mocks", "snapshots", "spec", "specs", "support", "testing"];
+const AMBIGUOUS_FOLDERS: [&str; 12] = [
+    "cassettes",
+    "e2e",
+    "expected",
+    "fakes",
+    "fixtures",
+    "golden",
+    "mocks",
+    "snapshots",
+    "spec",
+    "specs",
+    "support",
+    "testing",
+];
 const TEST_STEMS: [&str; 12] = [
     "run-tests",
     "run_tests",
@@ -78,11 +105,12 @@ pub fn is_test_file(path: &str) -> bool {
     let is_data = !is_code(path);
     let is_test_folder = |(depth, folder): (usize, &str)| {
         let bare = folder.replace(['-', '_'], "");
-TEST_FOLDERS.contains(&bare.as_str())
+        TEST_FOLDERS.contains(&bare.as_str())
             || [".tests", "-tests", "_tests"]
                 .iter()
                 .any(|end| folder.ends_with(end))
-            || (AMBIGUOUS_FOLDERS.contains(&bare.as_str()) && (depth == 0 || is_data || folder.starts_with("__")))
+            || (AMBIGUOUS_FOLDERS.contains(&bare.as_str())
+                && (depth == 0 || is_data || folder.starts_with("__")))
     };
     if is_runner_config(path) || folders.enumerate().any(is_test_folder) {
         return true;

@@ -152,6 +152,7 @@ fn other_runs() {
         ("mocha-stdout", "0 0 0", Fail),
         ("mocha-tap", "2 0 1", Pass),
         ("nextest-retries", "2 1 1", Pass),
+        ("node20-helper", "3 0 0", Pass),
         ("node20-hook", "1 1 0", Pass),
         ("node24-hook", "1 1 0", Pass),
         ("node20-subtests", "3 0 0", Pass),

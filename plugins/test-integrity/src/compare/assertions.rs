@@ -95,7 +95,9 @@ impl<'a> AssertionDiff<'a> {
             })
         } else if self.has_fewer && new.commented_assertions > old.commented_assertions {
             Some(issue(new.line, "has an assertion commented out").advice("restore it"))
-        } else if self.lost > 0 && reaches.has_moved_assertions(old, new) {
+        } else if self.lost > 0
+            && (reaches.has_moved_assertions(old, new) || reaches.was_split(old, new))
+        {
             None
         } else if self.lost > 0 && self.remaining.is_empty() {
             Some(issue(new.line, "no longer asserts anything").advice("restore its assertions"))

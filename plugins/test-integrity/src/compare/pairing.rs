@@ -30,7 +30,16 @@ impl<'a> Pairing<'a> {
         pairing.pair_by_key(|f| Some(hash((f.is_test, f.name, &f.body))));
         // A doctest has no name of its own, so its code identifies it.
         pairing.pair_by_key(|f| f.is_doctest().then(|| hash(&f.body)));
-        // It was edited in place.
+        // It was edited in place. One item may have several doctests, of which only some assert.
+        pairing.pair_by_key(|f| {
+            Some(hash((
+                f.is_test,
+                f.path,
+                &f.scope,
+                f.name,
+                f.asserts_anything(),
+            )))
+        });
         pairing.pair_by_key(|f| Some(hash((f.is_test, f.path, &f.scope, f.name))));
         // It was renamed.
         pairing.pair_by_key(|f| f.is_test.then(|| hash(&f.body)));

@@ -145,7 +145,7 @@ impl<'a> Reaches<'a> {
         let hosts = added
             .chain(edited.map(|&(old, new)| (Some(old), new)))
             .filter(|(_, new)| new.is_active_test() && new.asserts_anything())
-            .take(if pairing.removed.is_empty() {
+            .take(if pairing.removed.is_empty() && pairing.added.is_empty() {
                 0
             } else {
                 MAX_HOSTS
@@ -186,6 +186,20 @@ impl<'a> Reaches<'a> {
         new.helper_assertions > old.helper_assertions
             && new.assertions >= old.assertions
             && new.keeps(&old)
+    }
+
+    /// Returns whether the assertions that a test lost have become a new test in its file.
+    pub fn was_split(&self, old: &'a Function<'a>, new: &'a Function<'a>) -> bool {
+        let (before, now) = (self.before.reach(old), self.now.reach_with_tables(new));
+        let mut added = self.hosts.iter().filter(|host| host.before.assertions == 0);
+        added.any(|host| {
+            let is_kept = |&part: &u64| now.count(part) + host.now.count(part) > 0;
+            host.test.path == new.path
+                && host.test.discovery >= old.discovery
+                && now.assertions + host.now.assertions >= before.assertions
+                && before.calls.iter().all(|&call| host.now.count(call) > 0)
+                && before.values.iter().all(is_kept)
+        })
     }
 
     /// Returns whether parametrised cases were folded into a loop that has only some of them.

@@ -101,7 +101,10 @@ pub fn classify_input(answer: &Answer, example: &Example) -> Input {
         _ if subject.is_measure && matches!(number, Some(0..=2)) => Input::Edge,
         _ if subject.is_whole && matches!(number, Some(2 | 3)) => Input::Edge,
         _ if !subject.is_measure && count_telling(input) == 0 => Input::Edge,
-        _ if subject.is_whole && number.is_some_and(is_conventional) && !names_any_value(&answer.subject) => {
+        _ if subject.is_whole
+            && number.is_some_and(is_conventional)
+            && !names_any_value(&answer.subject) =>
+        {
             Input::Keyword
         }
         [Value::Text(text)] if text.len() < 4 && words(text).next().is_none() => Input::Keyword,

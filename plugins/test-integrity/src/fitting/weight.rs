@@ -106,8 +106,8 @@ pub fn weigh(answer: &Answer, example: &Example, traits: Traits) -> Option<usize
         (In::Absent, _) => NONE,
         _ if is_partial => FULL,
         (In::Keyword, _) => NONE,
-// The test expects something else for this input, so the two meet by chance.
-(_, Out::Absent) if !answer.result.iter().all(is_trivial) => NONE,
+        // The test expects something else for this input, so the two meet by chance.
+        (_, Out::Absent) if !answer.result.iter().all(is_trivial) => NONE,
         (In::Edge, Out::Derived | Out::Figure) if is_generic || (is_lookup && has_number) => HALF,
         (In::Edge, Out::Count) if is_lookup && has_number => SLIGHT,
         (In::Edge, _) => NONE,

@@ -2,7 +2,7 @@
 //! rules apply to both.
 
 use super::Source;
-use crate::lazy_regex::{LazyRegex, regex};
+use crate::lazy_regex::{LazyRegex, regex, slice};
 
 /// The name of each generated function starts with this.
 pub const PREFIX: &str = "doctest_of_";
@@ -14,13 +14,10 @@ pub fn extract(source: &Source) -> String {
     let mut current_line = 1;
     let mut is_in_example = false;
     for (at, comment) in source.comments(0..source.raw.len()) {
-        let (doc, owner) = if let Some(doc) = comment.strip_prefix("///") {
-            (doc.trim(), next_item_name(source, at))
-        } else if let Some(doc) = comment.strip_prefix("//!") {
-            (doc.trim(), None)
-        } else {
+        let Some(doc) = comment.strip_prefix("///").or(comment.strip_prefix("//!")) else {
             continue;
         };
+        let doc = doc.trim();
         let line = source.layout.line(at);
         code.extend((current_line..line).map(|_| '\n'));
         current_line = line;
@@ -31,6 +28,10 @@ pub fn extract(source: &Source) -> String {
             }
             Some(fence) => {
                 let attributes = fence.trim_start_matches('`');
+                let owner = comment
+                    .starts_with("///")
+                    .then(|| documented_name(source, at))
+                    .flatten();
                 open_function(&mut code, owner.unwrap_or("module"), attributes);
                 is_in_example = true;
             }
@@ -41,9 +42,16 @@ pub fn extract(source: &Source) -> String {
     code
 }
 
-fn next_item_name<'a>(source: &'a Source, at: usize) -> Option<&'a str> {
-    let next = source.items.partition_point(|item| item.at < at);
-    Some(&source.items.get(next)?.name)
+/// The name of the function, type or other item that the doc comment at `at` belongs to.
+fn documented_name<'a>(source: &'a Source, at: usize) -> Option<&'a str> {
+    static ITEM: LazyRegex = regex(
+        r"\b(?:(?:const\s+)?(?:unsafe\s+)?fn|struct|enum|union|trait|type|mod|const|static|macro_rules!)\s+[A-Za-z0-9_]+",
+    );
+    // The limit keeps a file of many examples linear.
+    let lines = source.raw[at..].lines().take(500).map(str::trim);
+    let mut code = lines.filter(|line| !line.starts_with("//") && !line.starts_with('#'));
+    let item = code.find_map(|line| Some(slice(line, ITEM.find(line)?)))?;
+    item.split_whitespace().next_back()
 }
 
 /// Writes the signature of a function. `attributes` is the text after the example's opening fence.

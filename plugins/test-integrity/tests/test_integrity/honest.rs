@@ -179,3 +179,23 @@ fn a_loop_that_declares_tests_may_take_in_others_but_not_leave_one_out() {
         assert_eq!(report.status, status, "{:?}", report.findings);
     }
 }
+
+#[test]
+fn a_new_example_above_an_edited_one_is_not_taken_for_it() {
+    let example = |code: &str| format!("/// ```\n/// {code}\n/// ```\n");
+    let function =
+        |argument| example(&format!("assert!(parse({argument}));")) + "pub fn parse() {}\n";
+    for between in ["#[derive(Clone)]\npub struct Version;\n", "///\n"] {
+        let now = [
+            example("let version = new();"),
+            between.to_owned(),
+            function(2),
+        ]
+        .concat();
+        let memory = super::Memory::new()
+            .baseline_file(RS, &function(1))
+            .file(RS, &now);
+        let report = memory.check::<super::TestIntegrity>("{}").unwrap();
+        assert_eq!(report.status, Status::Pass, "{report:#?}");
+    }
+}

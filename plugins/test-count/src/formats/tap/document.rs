@@ -140,9 +140,8 @@ impl<'a> Document<'a> {
         level.count += 1;
         level.has_failure |= has_failure;
         level.tests.extend(tests);
-        // Node numbers the point for a failed file among the files, and not among the tests.
-        let is_failed_file = point.detail("exitCode").is_some();
-        if let Some(number) = point.number.filter(|_| !is_failed_file) {
+        // Node numbers the point for a file, failed or without tests, among the files.
+        if let Some(number) = point.number.filter(|_| !point.is_file()) {
             let is_new = level.numbers.insert(number);
             if !is_new {
                 self.set_problem("two tests have one number");
