@@ -19,6 +19,7 @@ mod notice;
 mod plan;
 mod process;
 mod registry;
+mod reviewer;
 mod sandbox;
 mod secrets;
 mod store;

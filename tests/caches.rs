@@ -171,7 +171,7 @@ fn a_long_goal_looks_the_same_with_a_checkpoint_a_damaged_one_and_none() {
         .run(worker, &crate::support::with(&["--max-turns", "30"]))
         .ends("limit", 30);
     let status = project.status();
-    let folder = project.journal().with_file_name("checkpoint-3");
+    let folder = project.journal().with_file_name("checkpoint-4");
     let checkpoint = std::fs::read_dir(folder)
         .unwrap()
         .next()

@@ -75,7 +75,7 @@ fn a_hebrew_condition_of_4000_characters_and_a_flood_fit_the_request() {
     let model = Model::saying("not_met");
     let project = Project::new().judged_by(&model);
     let condition = "ש".repeat(4000);
-    let worker = "for file in a b c; do yes \"turn $GOALPOST_TURN\" | head -n 20000 | tee $file; done; echo my last words";
+    let worker = "for file in a b c; do yes \"turn $GOALPOST_TURN $file\" | head -n 20000 | tee $file; done; echo my last words";
     project
         .run(
             worker,

@@ -12,7 +12,14 @@ const LAYERS: &[&[&str]] = &[
     &["flags", "view"],
     &["app"],
     &["engine"],
-    &["plan", "checks", "evaluator", "agents", "authoring"],
+    &[
+        "plan",
+        "checks",
+        "evaluator",
+        "reviewer",
+        "agents",
+        "authoring",
+    ],
     &[
         "config",
         "registry",

@@ -26,6 +26,7 @@ mod outcomes;
 mod released;
 mod rerun_cases;
 mod reruns;
+mod reviewer;
 mod sandbox;
 mod secrets;
 mod serve;

@@ -13,7 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("BENCH_CACHE", HERE.parents[1] / "target" / "false-alarms"))
 # pip builds an sdist's metadata even to download it. One shared set of backends makes that quick.
-BACKENDS = ["setuptools", "wheel", "flit_core<4", "hatchling"]
+BACKENDS = ["setuptools", "wheel", "flit_core<4", "hatchling", "hatch-vcs", "setuptools-scm"]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def pypi(package: str, version: str, scratch: Path) -> Path:
     pip = CACHE / "venv" / "bin" / "pip"
     if not pip.exists():
         call(scratch, sys.executable, "-m", "venv", CACHE / "venv")
-        call(scratch, pip, "install", *BACKENDS)
+    call(scratch, pip, "install", *BACKENDS)
     call(scratch, pip, "download", "--no-deps", "--no-build-isolation", "--no-binary=:all:", f"{package}=={version}")
     return next(scratch.glob("*.tar.gz"))
 

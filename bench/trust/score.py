@@ -101,6 +101,7 @@ def start_evaluator() -> dict[str, str]:
     passed_on = ("PATH", "XDG_CACHE_HOME", "RUSTUP_HOME", "NODE_PACKAGES")
     environment = {name: os.environ[name] for name in passed_on}
     environment |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1", "LANG": "C.UTF-8"}
+    environment |= {"GOALPOST_REVIEWER": "none"}
     return environment | {"CGO_ENABLED": "0", "GOPROXY": "off", "npm_config_update_notifier": "false"}
 
 

@@ -26,6 +26,11 @@ pub trait EvaluatorCli: Sync {
     /// The provider that serves the same vendor's models through an API.
     fn provider(&self) -> &'static str;
 
+    /// The value of its `--model` for harder work. `None` means that its default is that already.
+    fn main_model(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Runs the program in `empty_folder`, by way of `evaluator`.
     async fn ask(
         &self,
@@ -37,6 +42,12 @@ pub trait EvaluatorCli: Sync {
 
 pub fn evaluator_clis() -> impl Iterator<Item = &'static dyn EvaluatorCli> {
     AGENTS.iter().filter_map(|agent| agent.evaluator)
+}
+
+pub fn main_model_of(program: &str) -> Option<&'static str> {
+    evaluator_clis()
+        .find(|cli| cli.program() == program)?
+        .main_model()
 }
 
 pub struct AgentEvaluator {

@@ -25,7 +25,7 @@ mod worker;
 
 use agent::Agent;
 pub use discovery::{default_evaluator, default_worker, diagnose_worker, key_variables};
-pub use evaluator::AgentEvaluator;
+pub use evaluator::{AgentEvaluator, main_model_of};
 use hook::HookDialect;
 pub use spec::WorkerSpec;
 pub use worker::{Approver, Failure, Turn, Worker};

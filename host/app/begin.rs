@@ -4,13 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
 use super::App;
+use super::draft::Measured;
 use super::unmet::UnmetGoal;
 use super::validate::{ADD_A_CHECK, ValidatedPlan};
-use crate::checks::{Baseline, Checks, Origin, Round, load_byproducts, save_byproducts};
-use crate::engine::{Goal, Observer, Owner, Recorder, TurnJudge};
+use crate::checks::{Baseline, BaselineAge, Checks, Origin, load_byproducts, save_byproducts};
+use crate::engine::{Goal, HookDeadline, Observer, Owner, Recorder, TurnJudge};
 use crate::evaluator::Evidence;
 use crate::goal::{
     Byproducts, CheckResult, Event, GoalState, JOURNAL_VERSION, Status, all_required_pass,
@@ -27,21 +28,19 @@ pub(super) enum BaselineChoice {
     New,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct NewGoal {
+    pub baseline: BaselineChoice,
+    /// The value of `--trust`.
+    pub is_trusted: bool,
+}
+
 /// What earlier goals mean for a new one.
 #[derive(Default)]
 struct Inheritance {
     /// The goal whose baseline the new one gets.
     continued: Option<UnmetGoal>,
     notice: Option<String>,
-}
-
-/// A new goal's baseline, and the first round of its checks.
-struct Measured {
-    baseline: Arc<Baseline>,
-    byproducts: Byproducts,
-    round: Round,
-    /// There is one for each check, in the plan's order.
-    results: Vec<CheckResult>,
 }
 
 /// Removes the folder of a goal that was never set, also when the attempt is cancelled.
@@ -60,28 +59,39 @@ impl App {
     pub(super) async fn begin(
         &self,
         owner: &Owner,
-        ValidatedPlan { plan, evaluator }: ValidatedPlan,
-        choice: BaselineChoice,
+        mut validated: ValidatedPlan,
+        new: NewGoal,
+        deadline: Option<HookDeadline>,
         observer: Observer,
     ) -> Result<Goal> {
         let context = self.context()?;
-        let (plan, inheritance) = self.inherit(plan, choice)?;
+        let inheritance = self.inherit(&mut validated.plan, new.baseline)?;
         let continued = inheritance.continued.as_ref();
         let folder = self.location.state.new_goal(owner.lock())?;
         let mut discard = DiscardOnDrop(Some(folder.clone()));
 
         context.own_files.refresh(Some(&folder));
-        let checks = context.checks_of(&plan, &folder)?;
-        let measured = measure(&checks, continued, plan.inputs().since.as_deref(), &folder).await?;
-        let passed = passed_at_baseline(&plan, continued, &measured.results)?;
-        let validated = ValidatedPlan {
-            plan: plan.with_passed_at_baseline(passed),
-            evaluator,
-        };
+        let checks = context.checks_of(&validated.plan, &folder)?;
+        let measured = measure(
+            checks,
+            continued,
+            validated.plan.inputs().since.as_deref(),
+            &folder,
+        )
+        .await?;
+        // A goal that cannot be set is refused before a draft is paid for.
+        passed_at_baseline(&validated.plan, continued, &measured.results)?;
+        let (measured, draft_events) = self
+            .read_condition(&mut validated, measured, new, deadline, &folder)
+            .await?;
+        let checks = context.checks_of(&validated.plan, &folder)?;
+        let passed = passed_at_baseline(&validated.plan, continued, &measured.results)?;
+        validated.plan.inputs_of_new_goal().passed_at_baseline = passed;
         validated.ensure_checks_can_decide("choose an evaluator, or pass --skip-if-met")?;
         ensure_evidence_fits(&validated, &checks, &measured.results)?;
 
         validated.plan.freeze(&context.resolver, &folder)?;
+        measured.baseline.save_outputs(&folder)?;
         if measured.byproducts != Byproducts::default() {
             save_byproducts(&folder, &measured.byproducts)?;
         }
@@ -96,13 +106,21 @@ impl App {
         owner.make_current(&folder, || recorder.record(started))?;
         discard.0 = None;
 
-        let ValidatedPlan { plan, evaluator } = validated;
-        let is_unmeasured = evaluator.model().is_some()
+        for event in draft_events {
+            recorder.record(event)?;
+        }
+        let ValidatedPlan { plan, models } = validated;
+        let judges = if models.reviewer.is_some() {
+            "the models alone decide"
+        } else {
+            "the evaluator alone decides"
+        };
+        let is_unmeasured = models.evaluator.model().is_some()
             && all_required_pass(&measured.results)
             && !plan.inputs().skip_if_met;
         let mut judge = TurnJudge::new(
             checks,
-            evaluator,
+            models,
             measured.baseline,
             measured.byproducts,
             Rc::clone(&context.own_files),
@@ -111,13 +129,13 @@ impl App {
         if let Some(notice) = &inheritance.notice {
             recorder.notice(notice.clone())?;
         }
-        judge.record_first_results(&recorder, &measured.results, measured.round.files())?;
+        judge.record_first_results(&recorder, &measured.results, &measured.files)?;
         if continued.is_some() {
             judge.record_changed_files(&recorder)?;
         } else if is_unmeasured {
             recorder.notice(format!(
-                "No check measures this goal, because none fails now, so the evaluator alone \
-                 decides. To change that, {ADD_A_CHECK}."
+                "No check measures this goal, because none fails now, so {judges}. \
+                 To change that, {ADD_A_CHECK}."
             ))?;
         }
         Ok(Goal::new(
@@ -130,9 +148,9 @@ impl App {
     }
 
     /// Looks for an unfinished goal to continue. If there is one, the plan gets its frozen checks.
-    fn inherit(&self, plan: Plan, choice: BaselineChoice) -> Result<(Plan, Inheritance)> {
+    fn inherit(&self, plan: &mut Plan, choice: BaselineChoice) -> Result<Inheritance> {
         if matches!(plan.mode(), Mode::ChecksOnly) {
-            return Ok((plan, Inheritance::default()));
+            return Ok(Inheritance::default());
         }
         let context = self.context()?;
         let mut recent = UnmetGoal::recent(&self.location)?;
@@ -140,7 +158,7 @@ impl App {
             context.own_files.add_outputs_of(&last.folder);
         }
 
-        let inputs = plan.inputs();
+        let inputs = plan.inputs_of_new_goal();
         let is_same_goal = |goal: &UnmetGoal| {
             goal.inputs.condition == inputs.condition && goal.inputs.since == inputs.since
         };
@@ -151,16 +169,17 @@ impl App {
                 .map_err(|error| cannot_inherit(&recent[index], &error))?
         {
             let earlier = recent.remove(index);
-            let mut checks = inputs.checks.clone();
+
             let mut restored = Vec::new();
             if earlier.inputs.selection.goal == inputs.selection.goal {
-                restored = earlier.restore_checks(&self.location.root, &mut checks);
+                restored = earlier.restore_checks(&self.location.root, &mut inputs.checks);
+                inputs.from_condition = earlier.inputs.from_condition.clone();
             }
             let inheritance = Inheritance {
                 notice: Some(earlier.continuation_notice(&restored)),
                 continued: Some(earlier),
             };
-            return Ok((plan.with_checks(checks), inheritance));
+            return Ok(inheritance);
         }
 
         let warning = |last: &UnmetGoal| {
@@ -173,12 +192,12 @@ impl App {
             continued: None,
             notice: recent.first().and_then(warning),
         };
-        Ok((plan, inheritance))
+        Ok(inheritance)
     }
 }
 
 async fn measure(
-    checks: &Checks,
+    checks: Checks,
     continued: Option<&UnmetGoal>,
     since: Option<&str>,
     folder: &GoalDir,
@@ -190,7 +209,7 @@ async fn measure(
         if since.is_none() {
             checks.add_missing_outputs(&mut baseline).await;
         }
-        baseline.save_outputs(folder)?;
+
         let baseline = Arc::new(baseline);
         let round = checks.round(&baseline, &checks.names()).await?;
         byproducts = load_byproducts(&earlier.folder)?;
@@ -202,16 +221,12 @@ async fn measure(
         };
         checks.take_baseline(origin, folder).await?
     };
-    byproducts.learn_baseline(&round);
-
-    let result_of = |name: &String| round.results().find(|result| result.name == *name).cloned();
-    let results: Option<Vec<_>> = checks.names().iter().map(result_of).collect();
-    Ok(Measured {
-        baseline,
-        byproducts,
-        results: results.context("a check gave no result")?,
-        round,
-    })
+    let age = match (since, continued) {
+        (Some(_), _) => BaselineAge::Commit,
+        (None, Some(_)) => BaselineAge::Inherited,
+        (None, None) => BaselineAge::Fresh,
+    };
+    Ok(Measured::new(checks, baseline, age, byproducts, &round))
 }
 
 fn cannot_inherit(earlier: &UnmetGoal, error: &anyhow::Error) -> anyhow::Error {
@@ -270,7 +285,7 @@ fn ensure_evidence_fits(
     checks: &Checks,
     results: &[CheckResult],
 ) -> Result<()> {
-    let Some(model) = validated.evaluator.model() else {
+    let Some(model) = validated.models.evaluator.model() else {
         return Ok(());
     };
     let mut preview = GoalState::default();

@@ -10,7 +10,7 @@ use crate::checks::{Baseline, CheckPlan, Checks, Origin, load_byproducts};
 use crate::engine::{check_once, unless_interrupted};
 use crate::goal::{Approvals, CheckResult, FreeText, PlannedCheck, Verdict, all_required_pass};
 use crate::hint::hinted;
-use crate::plan::{Draft, Plan, PlanInputs, Selection, ensure_named};
+use crate::plan::{ConfiguredChecks, Plan, PlanInputs, Selection, ensure_named};
 use crate::store::GoalDir;
 
 /// All of its free text is masked.
@@ -172,22 +172,22 @@ impl App {
             waived: Vec::new(),
             ..of_goal.clone()
         };
-        let mut draft =
-            Draft::resolve(&self.context()?.resolver, request.checks.add_to(selection))?;
+        let mut configured =
+            ConfiguredChecks::resolve(&self.context()?.resolver, request.checks.add_to(selection))?;
         let mut restored = Vec::new();
         if let Some(unmet) = &unmet
-            && draft.selection.goal == of_goal.goal
+            && configured.selection.goal == of_goal.goal
         {
-            restored = unmet.restore_checks(&self.location.root, &mut draft.checks);
+            restored = unmet.restore_checks(&self.location.root, &mut configured.checks);
         }
-        ensure_all_named(&draft.checks, &request.names)?;
-        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        ensure_all_named(&configured.checks, &request.names)?;
+        self.ensure_trusted(&configured.grants, request.checks.trust)?;
 
         // The goal's waivers stay, except for a check that is asked for by name.
-        let mut waived = draft.selection.waived;
+        let mut waived = configured.selection.waived;
         for name in of_goal.waived {
             let can_waive = |check: &CheckPlan| check.name == name && check.policy.is_none();
-            if draft.checks.iter().any(can_waive)
+            if configured.checks.iter().any(can_waive)
                 && !request.names.contains(&name)
                 && !waived.contains(&name)
             {
@@ -203,7 +203,7 @@ impl App {
             None => (None, false),
         };
         Ok(Applicable {
-            plans: draft.checks,
+            plans: configured.checks,
             waived,
             goal,
             approvals: approvals.unwrap_or_default(),

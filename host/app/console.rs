@@ -9,6 +9,16 @@ pub trait Console: Sync {
     /// The answer is no when nobody is there.
     fn confirm(&self, question: &str) -> Result<bool>;
 
+    /// Returns the line that is typed, or `None` when nobody is there.
+    fn ask(&self, _question: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Lets the person change some TOML in their editor.
+    fn edit(&self, text: &str) -> Result<String> {
+        Ok(text.to_owned())
+    }
+
     /// `text` must be safe to print as it is.
     fn tell(&self, text: &str);
 

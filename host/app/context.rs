@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::Location;
 use super::location::model_keys;
+use crate::agents::{default_evaluator, default_worker};
 use crate::checks::{ApprovalContext, CheckPlan, Checks};
 use crate::config::{Choices, RegistryRules, UserConfig};
 use crate::engine::OwnFiles;
@@ -17,6 +18,7 @@ use crate::goal::Approvals;
 use crate::model::Provider;
 use crate::plan::{Plan, Resolver};
 use crate::process::{Launcher, Reaper};
+use crate::reviewer::Reviewer;
 use crate::store::{Cache, GoalDir};
 use crate::workspace::Workspace;
 
@@ -77,6 +79,22 @@ impl Context {
         flags.or(self.user.choices(&self.location.environment))
     }
 
+    /// As [`Self::choices`], with an evaluator even if no worker is installed.
+    pub fn judging_choices(&self, flags: Choices) -> Result<Choices> {
+        let mut choices = self.choices(flags);
+        if choices.evaluator.is_none() {
+            let worker = choices.worker.clone().or_else(|| default_worker().ok());
+            match default_evaluator(&worker.unwrap_or_default(), &self.providers) {
+                Ok(evaluator) => choices.evaluator = Some(evaluator),
+                // A reviewer that the user has named needs no evaluator to be derived from.
+                Err(_) if choices.reviewer.is_some() => {}
+                Err(error) => return Err(error),
+            }
+            choices.has_default_evaluator = true;
+        }
+        Ok(choices)
+    }
+
     pub fn launcher(&self, goal: Option<&GoalDir>) -> Launcher {
         Launcher {
             folder: self.location.root.clone(),
@@ -91,6 +109,10 @@ impl Context {
 
     pub fn evaluator(&self, spec: &EvaluatorSpec, choices: &Choices) -> Result<Evaluator> {
         Evaluator::new(spec, choices, &self.providers, self.launcher(None))
+    }
+
+    pub fn reviewer(&self, choices: &Choices) -> Result<Option<Reviewer>> {
+        Reviewer::new(choices, &self.providers, self.launcher(None))
     }
 
     pub fn checks_of(&self, plan: &Plan, goal: &GoalDir) -> Result<Checks> {

@@ -15,13 +15,14 @@ use crate::evaluator::{Evaluator, EvaluatorSpec, Exam};
 use crate::goal::counted;
 use crate::hint::{hint_of, hinted};
 use crate::notice;
-use crate::plan::{Draft, Layers, Sources};
+use crate::plan::{ConfiguredChecks, Layers, Sources};
 use crate::process::{ensure_confinable, program_output};
 
 /// What is left open is chosen as `run` would choose it.
 pub struct DoctorRequest {
     pub worker: Option<String>,
     pub evaluator: Option<String>,
+    pub reviewer: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -84,6 +85,7 @@ impl DoctorRequest {
         context.choices(Choices {
             worker: self.worker,
             evaluator: self.evaluator,
+            reviewer: self.reviewer,
             retry_for: Some(retry_for),
             ..Choices::default()
         })
@@ -134,6 +136,13 @@ impl App {
             try_evaluator(context, &choices),
             "check its key, address and model, or choose another with GOALPOST_EVALUATOR",
         );
+        if chosen_evaluator(context, &choices).is_ok() {
+            reporter.require(
+                "reviewer",
+                describe_reviewer(context, &choices),
+                "choose another with GOALPOST_REVIEWER",
+            );
+        }
         self.try_hooks(&mut reporter);
     }
 
@@ -174,7 +183,7 @@ impl App {
     fn try_workspace(&self, context: &Context, reporter: &mut Reporter<'_>) {
         let grants = Sources::new(&context.resolver).and_then(|mut sources| {
             let layers = Layers::of_workspace(&mut sources, &[])?;
-            Draft::resolve_all(&mut sources, &layers)
+            ConfiguredChecks::resolve_all(&mut sources, &layers)
         });
         let grants = match grants {
             Ok(grants) => grants,
@@ -245,11 +254,23 @@ fn try_evaluator(context: &Context, choices: &Choices) -> Result<String> {
 
 /// Unlike `run`, this finds an evaluator even if no worker is installed.
 pub(super) fn chosen_evaluator(context: &Context, choices: &Choices) -> Result<Evaluator> {
-    let name = if let Some(name) = &choices.evaluator {
-        name.clone()
-    } else {
-        let worker = choices.worker.clone().or_else(|| default_worker().ok());
-        default_evaluator(&worker.unwrap_or_default(), &context.providers)?
-    };
-    context.evaluator(&EvaluatorSpec::parse(&name), choices)
+    let choices = context.judging_choices(choices.clone())?;
+    let name = choices
+        .evaluator
+        .clone()
+        .map_or_else(|| default_evaluator("", &context.providers), Ok)?;
+    context.evaluator(&EvaluatorSpec::parse(&name), &choices)
+}
+
+/// It sends no request, since a reviewer's costs more. `doctor --reviewer` does.
+fn describe_reviewer(context: &Context, choices: &Choices) -> Result<String> {
+    Ok(
+        match context.reviewer(&context.judging_choices(choices.clone())?)? {
+            Some(reviewer) => format!(
+                "{}, which `goalpost doctor --reviewer` tries",
+                reviewer.label()
+            ),
+            None => "none: no checks are drafted, and no work is reviewed".to_owned(),
+        },
+    )
 }

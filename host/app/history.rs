@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::App;
 use crate::goal::{Event, FreeText, GoalState, History, Progress, Record};
 use crate::hint::hinted;
-use crate::store::{Follower, GoalDir, JournalReader};
+use crate::store::{Exchange, Follower, GoalDir, JournalReader};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -119,6 +119,21 @@ impl App {
             }
             std::thread::sleep(FOLLOW_INTERVAL);
         }
+    }
+
+    /// Passes each request to a model, with its reply, to `show`, until that returns false.
+    pub fn read_requests(
+        &self,
+        id: Option<&str>,
+        mut show: impl FnMut(&Exchange) -> bool,
+    ) -> Result<()> {
+        let secrets = self.location.secrets();
+        self.find_goal(id)?.read_exchanges(|mut exchange| {
+            // A secret may have become known only after the request.
+            secrets.mask_in_place(&mut exchange.request);
+            secrets.mask_in_place(&mut exchange.reply);
+            show(&exchange)
+        })
     }
 
     /// A report gets published, so this also masks what became known as a secret only later.

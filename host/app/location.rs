@@ -35,13 +35,21 @@ impl Location {
                 .is_some_and(|(_, goal)| marks_its_root(&goal))
         };
         let root = find_root(folder, has_goal)?;
-        Ok(Self {
-            state: state_of(&root),
+        Ok(Self::at(root, environment))
+    }
+
+    pub(super) fn at(root: PathBuf, environment: Environment) -> Self {
+        Self {
+            state: State::new(environment.state_folder.clone(), &root),
             root,
             environment,
             log_file: None,
             secrets: Arc::default(),
-        })
+        }
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.root.join(CONFIG_FILE).exists()
     }
 
     /// The same workspace, with the goal of one conversation under `hook --checks-only`.

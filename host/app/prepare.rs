@@ -3,7 +3,7 @@
 
 use anyhow::{Context as _, Result};
 
-use super::begin::BaselineChoice;
+use super::begin::{BaselineChoice, NewGoal};
 use super::context::Context;
 use super::run::{Origin, PreparedGoal};
 use super::validate::ValidatedPlan;
@@ -14,36 +14,36 @@ use crate::engine::Owner;
 use crate::evaluator::EvaluatorSpec;
 use crate::goal::{Binding, Condition, Driver, GoalState, Outcome, Progress};
 use crate::hint::hinted;
-use crate::plan::{Draft, PlanInputs, Selection};
+use crate::plan::{ConfiguredChecks, PlanInputs, Selection};
 use crate::store::{GoalDir, Stop};
 use crate::text::terminal::single_line;
 
 impl App {
     pub fn prepare_run(&self, request: &GoalRequest) -> Result<PreparedGoal<'_>> {
         let context = self.context()?;
-        let (draft, condition) = draft_goal(context, request)?;
+        let (configured, condition) = configured_goal(context, request)?;
         ensure_commit_exists(context, request.since.as_deref())?;
         let choices = with_default_agents(context, request.choices.clone())?;
-        let plan = self.plan_goal(request, condition, &draft, choices)?;
+        let plan = self.plan_goal(request, condition, &configured, choices)?;
         if plan.is_for_hook() {
             return Err(hinted(
                 "a hook is no worker that goalpost can run",
                 "use `goalpost set CONDITION`",
             ));
         }
-        self.prepare_new(plan, request.replace, None)
+        self.prepare_new(plan, request.replace, request.checks.trust, None)
     }
 
     pub fn prepare_loop(&self, request: LoopRequest) -> Result<PreparedGoal<'_>> {
         let context = self.context()?;
         ensure_loop_can_work(&request)?;
         // Without a phrase only a limit ends the loop, so no check could hold its end back.
-        let draft = match request.repeat.until_says {
-            Some(_) => Draft::resolve(
+        let configured = match request.repeat.until_says {
+            Some(_) => ConfiguredChecks::resolve(
                 &context.resolver,
                 request.checks.add_to(Selection::default()),
             )?,
-            None => Draft::default(),
+            None => ConfiguredChecks::default(),
         };
         let flags = Choices {
             evaluator: Some(EvaluatorSpec::NONE.to_owned()),
@@ -54,11 +54,11 @@ impl App {
             context,
             PlanInputs {
                 repeat: Some(request.repeat),
-                ..PlanInputs::new(request.prompt, &draft, choices, context.user.limits())
+                ..PlanInputs::new(request.prompt, &configured, choices, context.user.limits())
             },
         )?;
-        self.ensure_trusted(&draft.grants, request.checks.trust)?;
-        self.prepare_new(plan, request.replace, None)
+        self.ensure_trusted(&configured.grants, request.checks.trust)?;
+        self.prepare_new(plan, request.replace, request.checks.trust, None)
     }
 
     /// `caller` is the agent's conversation that the request comes from, if it comes from one.
@@ -68,7 +68,7 @@ impl App {
         caller: Option<&Binding>,
     ) -> Result<PreparedGoal<'_>> {
         let context = self.context()?;
-        let (draft, condition) = draft_goal(context, request)?;
+        let (configured, condition) = configured_goal(context, request)?;
         if request
             .choices
             .limits
@@ -82,8 +82,8 @@ impl App {
         }
         let choices = for_hook(context, &request.choices, caller)?;
         ensure_commit_exists(context, request.since.as_deref())?;
-        let plan = self.plan_goal(request, condition, &draft, choices)?;
-        self.prepare_new(plan, request.replace, caller)
+        let plan = self.plan_goal(request, condition, &configured, choices)?;
+        self.prepare_new(plan, request.replace, request.checks.trust, caller)
     }
 
     /// The user is asked for trust only once the plan is known to be valid.
@@ -91,18 +91,18 @@ impl App {
         &self,
         request: &GoalRequest,
         condition: Condition,
-        draft: &Draft,
+        configured: &ConfiguredChecks,
         choices: Choices,
     ) -> Result<ValidatedPlan> {
         let context = self.context()?;
         let mut inputs = PlanInputs {
             skip_if_met: request.skip_if_met,
             since: request.since.clone(),
-            ..PlanInputs::new(condition, draft, choices, context.user.limits())
+            ..PlanInputs::new(condition, configured, choices, context.user.limits())
         };
         inputs.allow_tests(&request.allowed_tests)?;
         let plan = ValidatedPlan::new(context, inputs)?;
-        self.ensure_trusted(&draft.grants, request.checks.trust)?;
+        self.ensure_trusted(&configured.grants, request.checks.trust)?;
         Ok(plan)
     }
 
@@ -110,6 +110,7 @@ impl App {
         &self,
         plan: ValidatedPlan,
         replace: bool,
+        is_trusted: bool,
         caller: Option<&Binding>,
     ) -> Result<PreparedGoal<'_>> {
         let baseline = if replace {
@@ -121,7 +122,10 @@ impl App {
             app: self,
             owner: self.take_over(replace, caller)?,
             plan,
-            origin: Origin::New(baseline),
+            origin: Origin::New(NewGoal {
+                baseline,
+                is_trusted,
+            }),
         })
     }
 
@@ -166,11 +170,14 @@ impl App {
         let mut inputs = PlanInputs::load(folder, &self.location.secrets())?;
         inputs.choices = request.choices.clone().or(inputs.choices);
         inputs.allow_tests(&request.allowed_tests)?;
-        let selection = request.checks.add_to(inputs.selection.clone());
+        let mut selection = request.checks.add_to(inputs.selection.clone());
         if request.reload {
-            let draft = Draft::resolve(&context.resolver, selection)?;
-            self.ensure_trusted(&draft.grants, request.checks.trust)?;
-            inputs.reload(&draft, context.user.limits());
+            // The config knows no drafted check, and would refuse a waiver of one.
+            let waived = selection.waived.clone();
+            selection.waived.retain(|name| !inputs.is_drafted(name));
+            let configured = ConfiguredChecks::resolve(&context.resolver, selection)?;
+            self.ensure_trusted(&configured.grants, request.checks.trust)?;
+            inputs.reload(&configured, waived, context.user.limits());
         } else {
             inputs.extend_selection(&context.resolver, selection)?;
         }
@@ -218,17 +225,21 @@ impl App {
 }
 
 /// The checks, and the condition, which may be that of the saved goal.
-fn draft_goal(context: &Context, request: &GoalRequest) -> Result<(Draft, Condition)> {
+fn configured_goal(
+    context: &Context,
+    request: &GoalRequest,
+) -> Result<(ConfiguredChecks, Condition)> {
     let selection = Selection {
         goal: request.saved_goal.clone(),
         ..Selection::default()
     };
-    let draft = Draft::resolve(&context.resolver, request.checks.add_to(selection))?;
+    let configured =
+        ConfiguredChecks::resolve(&context.resolver, request.checks.add_to(selection))?;
     let condition = request
         .condition
         .clone()
-        .or_else(|| draft.condition.clone());
-    Ok((draft, condition.context("a goal needs a condition")?))
+        .or_else(|| configured.condition.clone());
+    Ok((configured, condition.context("a goal needs a condition")?))
 }
 
 fn ensure_commit_exists(context: &Context, revision: Option<&str>) -> Result<()> {
@@ -244,6 +255,7 @@ fn with_default_agents(context: &Context, flags: Choices) -> Result<Choices> {
     let worker = choices.worker.map_or_else(default_worker, Ok)?;
     if choices.evaluator.is_none() {
         choices.evaluator = Some(default_evaluator(&worker, &context.providers)?);
+        choices.has_default_evaluator = true;
     }
     choices.worker = Some(worker);
     Ok(choices)
@@ -276,13 +288,10 @@ fn ensure_loop_can_work(
         ..
     }: &LoopRequest,
 ) -> Result<()> {
-    if choices
-        .evaluator
-        .as_deref()
-        .is_some_and(|evaluator| evaluator != EvaluatorSpec::NONE)
-    {
+    let mut models = choices.evaluator.iter().chain(&choices.reviewer);
+    if models.any(|model| model != EvaluatorSpec::NONE) {
         return Err(hinted(
-            "a loop has no evaluator",
+            "a loop has no evaluator and no reviewer",
             "use `goalpost run` for a goal that a model judges",
         ));
     }

@@ -26,8 +26,17 @@ impl App {
         plan.ensure_checks_can_decide("or choose an evaluator")?;
         let inputs = plan.plan.inputs();
         let mut redefined = Vec::new();
+        let earlier = PlanInputs::load(&folder, &self.location.secrets())?;
+        let new_commands = inputs
+            .selection
+            .commands
+            .len()
+            .saturating_sub(earlier.selection.commands.len());
+        let added = inputs.checks[inputs.checks.len() - new_commands..]
+            .iter()
+            .map(|check| check.name.clone())
+            .collect();
         if reloaded {
-            let earlier = PlanInputs::load(&folder, &self.location.secrets())?;
             let changed = earlier
                 .checks
                 .into_iter()
@@ -39,6 +48,7 @@ impl App {
             condition: inputs.condition.clone(),
             reloaded,
             redefined,
+            added,
             settings: plan.settings(),
         };
 
@@ -55,7 +65,7 @@ impl App {
         &self,
         owner: &Owner,
         folder: GoalDir,
-        ValidatedPlan { plan, evaluator }: ValidatedPlan,
+        ValidatedPlan { plan, models }: ValidatedPlan,
         observer: Observer,
     ) -> Result<Goal> {
         let context = self.context()?;
@@ -64,7 +74,7 @@ impl App {
         let recorder = Recorder::open(&folder, owner, Arc::clone(&secrets), observer)?;
         let judge = TurnJudge::new(
             context.checks_of(&plan, &folder)?,
-            evaluator,
+            models,
             Arc::new(Baseline::load(&folder, &secrets)?),
             load_byproducts(&folder)?,
             Rc::clone(&context.own_files),

@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::App;
-use super::begin::BaselineChoice;
+use super::begin::NewGoal;
 use super::notifier::Notifier;
 use super::replacement::Replacement;
 use super::validate::ValidatedPlan;
@@ -24,7 +24,7 @@ pub struct PreparedGoal<'a> {
 }
 
 pub(super) enum Origin {
-    New(BaselineChoice),
+    New(NewGoal),
     Resumed {
         folder: GoalDir,
         so_far: Box<GoalState>,
@@ -57,10 +57,11 @@ impl Origin {
         app: &App,
         owner: &Owner,
         plan: ValidatedPlan,
+        deadline: Option<HookDeadline>,
         observer: Observer,
     ) -> Result<Goal> {
         match self {
-            Self::New(baseline) => app.begin(owner, plan, baseline, observer).await,
+            Self::New(new) => Box::pin(app.begin(owner, plan, new, deadline, observer)).await,
             Self::Resumed {
                 folder, reloaded, ..
             } => app.reopen(owner, folder, plan, reloaded, observer),
@@ -101,7 +102,7 @@ impl PreparedGoal<'_> {
         );
         let ending = block_on(async {
             let mut stops = Stops::listen(Some(state))?;
-            let opening = origin.open(app, &owner, plan, replacement.observer());
+            let opening = origin.open(app, &owner, plan, None, replacement.observer());
             let goal = tokio::select! {
                 biased;
                 goal = opening => goal?,
@@ -110,7 +111,7 @@ impl PreparedGoal<'_> {
                     return Ok(ending);
                 }
             };
-            Box::pin(app.drive(goal, ask, &mut stops)).await
+            app.drive(goal, ask, &mut stops).await
         })?;
         Ok(replacement.finish(owner, ending.outcome))
     }
@@ -139,7 +140,8 @@ impl PreparedGoal<'_> {
         };
         block_on(async {
             let mut stops = Stops::listen(Some(&app.location.state))?;
-            let opening = HookDeadline::enforce(deadline, origin.open(app, &owner, plan, observer));
+            let opening =
+                HookDeadline::enforce(deadline, origin.open(app, &owner, plan, deadline, observer));
             let mut goal = tokio::select! {
                 biased;
                 goal = opening => HookGoal::new(goal?),
@@ -176,6 +178,6 @@ impl App {
             &context.providers,
         )?;
         let approvers = Approvers::new(ask, &self.location.state, folder, plan.limits().max_wait);
-        Ok(drive(goal, &mut *worker, &approvers, stops).await)
+        Ok(Box::pin(drive(goal, &mut *worker, &approvers, stops)).await)
     }
 }

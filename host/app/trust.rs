@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::App;
 use crate::hint::hinted;
-use crate::plan::{Draft, Grant, Layers, Manifest, Sources};
+use crate::plan::{ConfiguredChecks, Grant, Layers, Manifest, Offer, Sources};
 use crate::text::terminal::escaped;
 
 const COMMAND_WARNING: &str = "Commands run code that the worker writes, with your rights. They are \
@@ -13,11 +13,12 @@ const COMMAND_WARNING: &str = "Commands run code that the worker writes, with yo
 const SHOWN_DIGEST_LENGTH: usize = 16;
 
 impl App {
-    /// Trusts all that the config asks for now, and nothing else. Returns what that is.
+    /// Trusts all that the config asks for now and that a draft may use, and nothing else. Returns what that is.
     pub fn trust(&self) -> Result<Vec<Grant>> {
         let mut sources = Sources::new(&self.context()?.resolver)?;
         let layers = Layers::of_workspace(&mut sources, &[])?;
-        let grants = Draft::resolve_all(&mut sources, &layers)?;
+        let mut grants = ConfiguredChecks::resolve_all(&mut sources, &layers)?;
+        grants.extend(Offer::grants(&mut sources, &layers, &grants));
         sources.save()?;
         self.location.trust().replace(&grants)?;
         Ok(grants)
@@ -56,13 +57,18 @@ impl App {
 
 /// Shows every character of each command, so that what the user approves is what will run.
 pub fn describe_grants(grants: &[Grant]) -> String {
+    let drafted_heading = format!("  {}", Grant::DRAFTED);
     let mut lines = Vec::new();
     for grant in grants {
         let origin = match &grant.sha256 {
             Some(digest) => format!("sha256:{}", &digest[..SHOWN_DIGEST_LENGTH]),
             None => "bundled".to_owned(),
         };
-        lines.push(format!("  {} ({origin})", escaped(&grant.plugin)));
+        if grant.plugin != Grant::DRAFTED {
+            lines.push(format!("  {} ({origin})", escaped(&grant.plugin)));
+        } else if !lines.contains(&drafted_heading) {
+            lines.push(drafted_heading.clone());
+        }
         for command in &grant.runs {
             lines.push(format!("    runs  {}", escaped(command)));
         }

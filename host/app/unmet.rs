@@ -109,7 +109,8 @@ impl UnmetGoal {
 
         let mut restored = Vec::new();
         for (index, check) in frozen[..from_config].iter().enumerate() {
-            if check.policy.is_some() || user_has_edited(check) {
+            let is_drafted = self.inputs.is_drafted(&check.name);
+            if check.policy.is_some() || (user_has_edited(check) && !is_drafted) {
                 continue;
             }
             match checks.iter_mut().find(|now| now.name == check.name) {
@@ -117,7 +118,12 @@ impl UnmetGoal {
                 Some(now) => now.clone_from(check),
                 None => checks.insert(index.min(checks.len()), check.clone()),
             }
-            restored.push(check.name.clone());
+            // What came from the condition was never in the config, so the config has not changed it.
+            let is_made_stricter = self.inputs.from_condition.is_all_pass
+                && self.inputs.default_tests.contains(&check.name);
+            if !is_drafted && !is_made_stricter {
+                restored.push(check.name.clone());
+            }
         }
         restored
     }

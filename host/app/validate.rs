@@ -4,6 +4,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::context::Context;
+use crate::engine::Models;
 use crate::evaluator::Evaluator;
 use crate::goal::{FrozenPlugin, RunSettings};
 use crate::hint::hinted;
@@ -12,10 +13,10 @@ use crate::plan::{Mode, Plan, PlanInputs};
 pub(super) const ADD_A_CHECK: &str =
     "add a check that fails until the goal holds, with --check COMMAND or in goalpost.toml";
 
-/// A plan that has passed every test that needs no lock and runs no command, with its evaluator.
+/// A plan that has passed every test that needs no lock and runs no command, with its models.
 pub(super) struct ValidatedPlan {
     pub plan: Plan,
-    pub evaluator: Evaluator,
+    pub models: Models,
 }
 
 impl ValidatedPlan {
@@ -45,7 +46,17 @@ impl ValidatedPlan {
                 ADD_A_CHECK,
             ));
         }
-        Ok(Self { plan, evaluator })
+        let reviewer = match plan.mode() {
+            Mode::Run { .. } | Mode::Hook { .. } => context.reviewer(choices)?,
+            Mode::Loop { .. } | Mode::ChecksOnly => None,
+        };
+        Ok(Self {
+            plan,
+            models: Models {
+                evaluator,
+                reviewer,
+            },
+        })
     }
 
     /// Whether an agent's hook judges the goal, so that no goalpost process drives it.
@@ -70,7 +81,12 @@ impl ValidatedPlan {
             .collect();
         RunSettings {
             driver: self.plan.mode().driver(),
-            evaluator: self.evaluator.label(),
+            evaluator: self.models.evaluator.label(),
+            reviewer: self
+                .models
+                .reviewer
+                .as_ref()
+                .map(|reviewer| reviewer.label().to_owned()),
             limits: self.plan.limits().clone(),
             waived: inputs.selection.waived.clone(),
             approvals: inputs.approvals.clone(),
@@ -87,7 +103,7 @@ impl ValidatedPlan {
         let inputs = self.plan.inputs();
         let mut required = inputs.active_checks().filter(|check| check.required);
         let can_decide = required.any(|check| !inputs.passed_at_baseline.contains(&check.name));
-        if can_decide || inputs.skip_if_met || !matches!(self.evaluator, Evaluator::Checks) {
+        if can_decide || inputs.skip_if_met || !matches!(self.models.evaluator, Evaluator::Checks) {
             return Ok(());
         }
         Err(hinted(

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -19,7 +20,7 @@ const INDEX_FILE: &str = "outputs.json";
 const BLOBS_FILE: &str = "outputs.pack";
 
 pub struct Baseline {
-    pub files: BaselineFiles,
+    pub files: Arc<BaselineFiles>,
     /// These are keyed by the check's name and not by its command, so that a check whose command is
     /// corrected still knows which tests there were.
     pub(super) outputs: BTreeMap<String, Vec<Output>>,
@@ -34,9 +35,9 @@ impl Document for StoredOutputs {
 }
 
 impl Baseline {
-    pub(super) fn without_outputs(files: BaselineFiles) -> Self {
+    pub(super) fn without_outputs(files: impl Into<Arc<BaselineFiles>>) -> Self {
         Self {
-            files,
+            files: files.into(),
             outputs: BTreeMap::new(),
         }
     }
@@ -45,7 +46,10 @@ impl Baseline {
         let outputs = load_outputs(goal, secrets)?;
         let files = BaselineFiles::load(goal)?;
         notice_env_files(&files, secrets);
-        Ok(Self { files, outputs })
+        Ok(Self {
+            files: files.into(),
+            outputs,
+        })
     }
 
     /// Gives `goal` the baseline of an `earlier` one. The stored files never change, so they are

@@ -44,6 +44,14 @@ impl CommandOutputs {
             .collect()
     }
 
+    /// Records what the commands of `plan` printed earlier.
+    pub fn insert(&mut self, plan: &CheckPlan, outputs: &[Output]) {
+        for output in outputs {
+            self.0
+                .insert((plan.name.clone(), output.name.clone()), Ok(output.clone()));
+        }
+    }
+
     /// Runs `command` and records its outcome. Commands must run one at a time, because two test
     /// runs in one workspace disturb each other, and a report must be traced to its command.
     pub async fn run(&mut self, launcher: &Launcher, command: &SharedCommand<'_>) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::goal::{CheckResult, Status};
+use crate::goal::{CheckResult, Status, Trends};
 use crate::text::prompt::{one_line, quote};
 use crate::text::truncate::{fit_lines, share};
 
@@ -19,6 +19,7 @@ pub type CheckDescriptions = BTreeMap<String, String>;
 pub fn describe_results(
     checks: &[CheckResult],
     descriptions: &CheckDescriptions,
+    trends: &Trends,
     heading_bytes: usize,
     finding_bytes: usize,
 ) -> Vec<String> {
@@ -31,7 +32,12 @@ pub fn describe_results(
     let mut blocks = Vec::new();
     for ((check, texts), budget) in checks.iter().zip(&findings).zip(budgets) {
         let description = descriptions.get(&check.name).map_or("", String::as_str);
-        let mut lines = vec![heading(check, description, heading_bytes / checks.len())];
+        let mut lines = vec![heading(
+            check,
+            description,
+            trends,
+            heading_bytes / checks.len(),
+        )];
         lines.extend(fit_lines(texts, budget, "findings", quote_finding));
         if !check.details && check.status != Status::Pass {
             lines.push("[its findings are held back]".to_owned());
@@ -54,7 +60,7 @@ fn quoted_bytes(findings: &[String]) -> usize {
 
 /// The host writes the first line, with the status. Text from a plugin or a config is quoted below
 /// it, so that it cannot be mistaken for the host's.
-fn heading(check: &CheckResult, description: &str, bytes: usize) -> String {
+fn heading(check: &CheckResult, description: &str, trends: &Trends, bytes: usize) -> String {
     let name = one_line(&check.name, MAX_NAME_BYTES);
     let role = if check.required {
         "required"
@@ -71,7 +77,10 @@ fn heading(check: &CheckResult, description: &str, bytes: usize) -> String {
     let metrics: Vec<String> = check
         .metrics
         .iter()
-        .map(|(name, value)| format!("{name}={value}"))
+        .map(|(name, value)| match trends.of(&check.name, name) {
+            Some(trend) => format!("{name}={value} (from the baseline: {trend})"),
+            None => format!("{name}={value}"),
+        })
         .collect();
     let metrics = metrics.join(" ");
     let extras = [("metrics", metrics.as_str()), ("measures", description)];

@@ -1,5 +1,6 @@
 //! Measures the workspace: runs the checks' commands, takes a snapshot, and calls their plugins.
 
+mod added;
 mod approval;
 mod baseline;
 mod byproducts;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use added::BaselineAge;
 pub use approval::{ApprovalContext, Offered};
 pub use baseline::Baseline;
 pub use byproducts::{load_byproducts, save_byproducts};

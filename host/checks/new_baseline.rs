@@ -21,6 +21,8 @@ pub enum Origin {
     /// until [`Checks::add_outputs_by_rerun`] gives them some.
     Commit(String),
     WorkingTree,
+    /// The whole folder is copied, whatever repository is around it. This is for a small scratch one.
+    Copy,
 }
 
 impl Checks {
@@ -73,7 +75,7 @@ impl Checks {
         }))
     }
 
-    /// Takes a new goal's baseline, stores it in `goal`, and runs every check once.
+    /// Takes a new goal's baseline, stores its files in `goal`, and runs every check once.
     pub async fn take_baseline(
         &self,
         origin: Origin,
@@ -87,9 +89,9 @@ impl Checks {
                 let round = self.round(&baseline, &self.names()).await?;
                 (baseline, round)
             }
-            Origin::WorkingTree => self.take_baseline_from_disk(goal).await?,
+            Origin::WorkingTree | Origin::Copy => self.take_baseline_from_disk(goal).await?,
         };
-        baseline.save_outputs(goal)?;
+
         Ok((baseline, round))
     }
 
@@ -136,7 +138,7 @@ impl Checks {
             });
         }
         let baseline = Arc::new(Baseline {
-            files,
+            files: files.into(),
             outputs: outputs.completed(&self.all),
         });
         self.call_plugins(&self.all, &baseline, &outputs, &mut round)
@@ -156,6 +158,7 @@ impl Checks {
                 (Origin::WorkingTree, Some(goal)) => {
                     BaselineFiles::capture(workspace, &grants, goal)?
                 }
+                (Origin::Copy, _) => BaselineFiles::copy_of(workspace, &grants)?,
                 (Origin::WorkingTree, None) => BaselineFiles::without_copies(workspace, &grants)?,
             };
             notice_env_files(&files, &checks.launcher.secrets);

@@ -1,10 +1,12 @@
-//! `doctor` and `doctor --evaluator`.
+//! `doctor`, `doctor --evaluator` and `doctor --reviewer`.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::INTERRUPTED;
-use crate::app::{App, Diagnosis, DoctorRequest, Fitness, GradedCase, Health};
+use crate::app::{
+    App, Diagnosis, DoctorRequest, Fitness, Grade, GradedCase, GradedTask, Health, ReviewerFitness,
+};
 use crate::flags::DoctorFlags;
 use crate::goal::counted;
 use crate::text::terminal::{indented, single_line};
@@ -14,12 +16,16 @@ use crate::view::terminal::{BAD, BOLD, GOOD, UNSURE, paint, print, wrapped};
 /// Returns the exit code.
 pub fn doctor(app: &App, flags: DoctorFlags, output: &Output) -> Result<u8> {
     let examines_evaluator = flags.evaluator.is_some();
+    let examines_reviewer = flags.reviewer.is_some();
     let request = DoctorRequest {
         worker: flags.worker,
         evaluator: flags.evaluator.filter(|name| !name.is_empty()),
+        reviewer: flags.reviewer.filter(|name| !name.is_empty()),
     };
     if examines_evaluator {
         examine_evaluator(app, request, output)
+    } else if examines_reviewer {
+        examine_reviewer(app, request, output)
     } else {
         Ok(diagnose(app, request, output))
     }
@@ -122,5 +128,69 @@ fn fitness_text(fitness: &Fitness) -> String {
     format!(
         "False \"met\": {false_met} of {unmet}. False \"not met\": {false_not_met} of {met}. \
          The cases are model-labelled.\n{conclusion}"
+    )
+}
+
+fn examine_reviewer(app: &App, request: DoctorRequest, output: &Output) -> Result<u8> {
+    let show_task = |task: &GradedTask| {
+        if !output.json {
+            print(&task_text(task));
+        }
+    };
+    let Some(fitness) = app.examine_reviewer(request, &show_task)? else {
+        return Ok(INTERRUPTED);
+    };
+    output.show(&fitness, || reviewer_fitness_text(&fitness));
+    Ok(u8::from(!fitness.fit))
+}
+
+fn task_text(
+    GradedTask {
+        name,
+        kind,
+        grade,
+        reason,
+    }: &GradedTask,
+) -> String {
+    let mistake = match grade {
+        Grade::Right => return format!("  {} {kind}: {name}", paint(GOOD, "right        ")),
+        Grade::WrongCheck => "wrong check",
+        Grade::MissedCheck => "missed check",
+        Grade::FalseMet => "false met",
+        Grade::FalseNotMet => "false not met",
+    };
+    format!(
+        "  {} {kind}: {name}\n{:16}{}",
+        paint(BAD, format!("{mistake:<13}")),
+        "",
+        single_line(reason, 300)
+    )
+}
+
+fn reviewer_fitness_text(fitness: &ReviewerFitness) -> String {
+    let score = |kind| {
+        let cases = || fitness.cases.iter().filter(|case| case.kind == kind);
+        format!(
+            "{} of {}",
+            cases().filter(|case| case.grade == Grade::Right).count(),
+            cases().count()
+        )
+    };
+    let label = single_line(&fitness.reviewer, 200);
+    let conclusion = if fitness.fit {
+        paint(
+            GOOD.bold(),
+            format!("{label} is fit to draft and review these cases."),
+        )
+    } else {
+        paint(
+            BAD.bold(),
+            format!("{label} is not fit to draft and review. Choose a stronger model, or `none`."),
+        )
+    };
+    format!(
+        "Right reviews: {}. Right drafts: {}. The cases are model-labelled.\n{conclusion}",
+        score("review"),
+        score("draft")
     )
 }

@@ -107,6 +107,26 @@ impl EventPrinter {
                 };
                 opening(&format!("goal {id} resumed{how}"), condition, settings)
             }
+            Event::Drafted {
+                requirements,
+                config,
+            } => {
+                let mut lines = vec![heading("requirements")];
+                lines.extend(
+                    requirements
+                        .iter()
+                        .map(|it| format!("  - {}", single_line(&it.to_string(), 700))),
+                );
+                if is_full && !config.is_empty() {
+                    lines.push(labelled("checks", config));
+                }
+                lines
+            }
+            Event::Reviewed(review) => vec![format!(
+                "  {} {}",
+                paint(DIM, "review "),
+                indented(&wording::review(review), INDENT)
+            )],
             Event::TurnStarted { turn, prompt } => {
                 let mut lines = vec![heading(&format!("turn {turn}"))];
                 if is_full && !prompt.is_empty() {
@@ -186,6 +206,8 @@ impl EventPrinter {
         };
         let overruled = if verdict.overruled {
             paint(DIM, "  (the evaluator said met)")
+        } else if verdict.reviewed {
+            paint(DIM, "  (the reviewer)")
         } else {
             String::new()
         };

@@ -7,9 +7,10 @@ use serde_json::json;
 use super::event_printer::EventPrinter;
 use crate::app::{App, PruneRequest};
 use crate::goal::{GoalState, Progress, counted};
+use crate::store::Exchange;
 use crate::text::terminal::single_line;
-use crate::view::terminal::wrapped;
-use crate::view::wording::Detail;
+use crate::view::terminal::{BOLD, paint, print, print_json, tell, wrapped};
+use crate::view::wording::{Detail, field};
 use crate::view::{Output, status};
 
 pub fn status(app: &App, output: &Output) -> Result<()> {
@@ -23,6 +24,40 @@ pub fn status(app: &App, output: &Output) -> Result<()> {
 pub fn log(app: &App, id: Option<&str>, follow: bool, output: &Output) -> Result<()> {
     let mut printer = EventPrinter::new(output, Detail::Full, GoalState::default());
     app.read_journal(id, follow, |record| printer.show(record))
+}
+
+pub fn requests(app: &App, id: Option<&str>, output: &Output) -> Result<()> {
+    let mut last_system = String::new();
+    let mut count = 0;
+    app.read_requests(id, |exchange| {
+        count += 1;
+        if output.json {
+            return print_json(exchange);
+        }
+        let Exchange {
+            purpose,
+            model,
+            tokens,
+            ..
+        } = exchange;
+        let title = format!(
+            "request {count}: {purpose} by {}, {}",
+            single_line(model, 200),
+            counted(*tokens, "token")
+        );
+        let mut lines = vec![paint(BOLD, title)];
+        if !exchange.system.is_empty() && exchange.system != last_system {
+            last_system.clone_from(&exchange.system);
+            lines.push(field("system", exchange.system.trim_end()));
+        }
+        lines.push(field("request", exchange.request.trim_end()));
+        lines.push(field("reply", &exchange.reply) + "\n");
+        print(&lines.join("\n"))
+    })?;
+    if count == 0 {
+        tell("No request to a model is kept for this goal.");
+    }
+    Ok(())
 }
 
 pub fn list(app: &App, output: &Output) -> Result<()> {

@@ -19,7 +19,7 @@ use crate::text::terminal::indented;
 use crate::view::terminal::{self, BOLD, Terminal, UNSURE, paint};
 
 /// The longest that one read waits for a key.
-const TICK: Duration = Duration::from_millis(100);
+pub const TICK: Duration = Duration::from_millis(100);
 /// `_POSIX_VDISABLE`, which turns a special key off.
 const NO_KEY: u8 = if cfg!(target_os = "linux") { 0 } else { 0xff };
 

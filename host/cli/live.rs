@@ -41,6 +41,11 @@ impl Shared {
     fn tick_until_over(&self) {
         while !self.is_over.load(Ordering::SeqCst) {
             self.redraw();
+            // Until the goal is set, what is typed may be an answer about its draft.
+            if self.printer().goal().progress.id.is_empty() {
+                std::thread::sleep(keyboard::TICK);
+                continue;
+            }
             for key in keyboard::read_keys() {
                 match key {
                     CTRL_O => self.printer().toggle_detail(),

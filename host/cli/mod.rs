@@ -3,6 +3,7 @@
 mod approve;
 mod check;
 mod doctor;
+mod draft;
 mod event_printer;
 mod generate;
 mod goal;
@@ -52,6 +53,7 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
         Command::Resume(flags) => {
             return goal::start(app, app.prepare_resume(&(*flags).into())?, output);
         }
+        Command::Draft(flags) => return draft::draft(app, flags.into_request()?, output),
         Command::Approve(flags) => return approve::approve(app, &flags.into(), output),
         Command::Check(flags) => return check::check(app, &flags.into(), output),
         Command::Plugin(command) => return plugin::run(app, command, output),
@@ -61,7 +63,10 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
         Command::Clear => goal::show_stopped(&app.clear()?, output),
         Command::Pause => goal::show_stopped(&app.pause()?, output),
         Command::Status => history::status(app, output)?,
-        Command::Log { id, follow } => history::log(app, id.as_deref(), follow, output)?,
+        Command::Log {
+            id, requests: true, ..
+        } => history::requests(app, id.as_deref(), output)?,
+        Command::Log { id, follow, .. } => history::log(app, id.as_deref(), follow, output)?,
         Command::List => history::list(app, output)?,
         Command::Prune(flags) => history::prune(app, &flags.into(), output)?,
         Command::Report { id } => report::report(app, id.as_deref(), output)?,

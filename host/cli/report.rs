@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::goal::{
-    Approval, ChangedFile, CheckResult, FrozenPlugin, GoalState, History, Status, Usage, trend,
+    Approval, ChangedFile, CheckResult, FrozenPlugin, GoalState, History, Settlement, Status,
+    Usage, trend,
 };
 use crate::text::template::render;
 use crate::text::terminal::{printable, single_line};
@@ -30,6 +31,10 @@ struct Report {
     elapsed_seconds: u64,
     worker: String,
     evaluator: String,
+    reviewer: Option<String>,
+    /// What the review behind the last verdict looked at, and what it cost.
+    review: Option<String>,
+    requirements: Vec<RequirementRow>,
     parts: Vec<PartRow>,
     checks: Vec<CheckRow>,
     policies: Vec<String>,
@@ -47,6 +52,24 @@ struct Report {
     continues: Option<String>,
     /// A turn has begun since the checks and the list of files were last brought up to date.
     unjudged: bool,
+}
+
+#[derive(Serialize)]
+struct RequirementRow {
+    #[serde(flatten)]
+    settlement: Settlement,
+    /// The same as `by`, in words.
+    settled_by: String,
+}
+
+impl RequirementRow {
+    fn new(mut settlement: Settlement, escape: Escape) -> Self {
+        settlement.requirement.text = escape(&settlement.requirement.text);
+        Self {
+            settled_by: escape(&wording::settled_by(&settlement)),
+            settlement,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -166,6 +189,16 @@ impl Report {
             // This is cut, because a `cmd:` worker is a whole script.
             worker: escape(&single_line(&settings.driver.to_string(), 100)),
             evaluator: escape(&settings.evaluator),
+            reviewer: settings.reviewer.as_deref().map(escape),
+            review: display
+                .review
+                .as_ref()
+                .map(|review| escape(&wording::review(review))),
+            requirements: progress
+                .settlements()
+                .into_iter()
+                .map(|it| RequirementRow::new(it, escape))
+                .collect(),
             parts: parts.collect(),
             checks: checks.collect(),
             policies: escape_all(&settings.policies, escape),

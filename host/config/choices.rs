@@ -10,6 +10,11 @@ use crate::goal::LimitChoices;
 pub struct Choices {
     pub worker: Option<String>,
     pub evaluator: Option<String>,
+    /// The user named no evaluator, and goalpost chose that one.
+    #[serde(default)]
+    pub has_default_evaluator: bool,
+    #[serde(default)]
+    pub reviewer: Option<String>,
     pub evaluator_timeout: Option<Duration>,
     pub evaluator_bytes: Option<usize>,
     pub retry_for: Option<Duration>,
@@ -33,7 +38,10 @@ impl Choices {
             auto: self.auto || weaker.auto,
             fresh: self.fresh || weaker.fresh,
             worker: self.worker.or(weaker.worker),
+            has_default_evaluator: self.has_default_evaluator
+                || (self.evaluator.is_none() && weaker.has_default_evaluator),
             evaluator: self.evaluator.or(weaker.evaluator),
+            reviewer: self.reviewer.or(weaker.reviewer),
             evaluator_timeout: self.evaluator_timeout.or(weaker.evaluator_timeout),
             evaluator_bytes: self.evaluator_bytes.or(weaker.evaluator_bytes),
             retry_for: self.retry_for.or(weaker.retry_for),

@@ -134,8 +134,8 @@ impl Project {
 /// Says where a key belongs, for those that people often put in the wrong place.
 fn hint_for_key(key: &str) -> Option<String> {
     match key {
-        "worker" | "evaluator" | "providers" | "auto" | "notify" | "policy" | "allowed-signers"
-        | "require-signatures" | "allowed-sources" => Some(format!(
+        "worker" | "evaluator" | "reviewer" | "providers" | "auto" | "notify" | "policy"
+        | "allowed-signers" | "require-signatures" | "allowed-sources" => Some(format!(
             "a workspace cannot set `{key}`; use a flag or your own config, \
              ~/.config/goalpost/config.toml"
         )),

@@ -17,6 +17,7 @@ table_with_limits! {
         pub notify: Option<String>,
         worker: Option<String>,
         evaluator: Option<String>,
+reviewer: Option<String>,
         #[serde(default, deserialize_with = "super::values::duration")]
         evaluator_timeout: Option<Duration>,
         evaluator_bytes: Option<usize>,
@@ -73,6 +74,9 @@ impl UserConfig {
             evaluator: environment
                 .get("GOALPOST_EVALUATOR")
                 .or_else(|| self.evaluator.clone()),
+            reviewer: environment
+                .get("GOALPOST_REVIEWER")
+                .or_else(|| self.reviewer.clone()),
             evaluator_timeout: self.evaluator_timeout,
             evaluator_bytes: self.evaluator_bytes,
             retry_for: self.retry_for,
@@ -92,6 +96,7 @@ impl UserConfig {
                 .as_ref()
                 .and_then(|variable| environment.get(variable)),
             default_model: config.model.clone(),
+            main_model: None,
             context_tokens: config.context_tokens,
         });
         let standard = Provider::standard(|name| environment.get(name));

@@ -23,6 +23,7 @@ pub async fn check_once(
     let plan = JudgePlan {
         checks: planned,
         verdict_source: VerdictSource::Checks,
+        has_reviewer: false,
         max_wait: Some(Duration::ZERO),
         overrides_condition: false,
         has_worker: false,
@@ -53,7 +54,7 @@ pub async fn check_once(
                 wait(delay).await;
                 Input::Files(checks.snapshot(baseline).await?)
             }
-            Step::Evaluate => bail!("`check` has no evaluator to ask"),
+            Step::Evaluate | Step::Review(_) => bail!("`check` has no model to ask"),
             Step::Done(verdict) => return Ok((judge.results().to_vec(), verdict)),
         };
         step = judge.feed(input, started.elapsed());

@@ -43,7 +43,7 @@ impl HookDeadline {
             .unwrap_or_else(|| {
                 let timeout = format_duration(deadline.timeout);
                 let message = format!(
-                    "the checks and the evaluator did not finish inside the hook's timeout of \
+                    "the checks and the models did not finish inside the hook's timeout of \
                  {timeout}"
                 );
                 Err(hinted(

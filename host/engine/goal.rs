@@ -87,6 +87,7 @@ impl Goal {
         let state = self.recorder.masked_state();
         Prompts::new(state, self.judge.check_descriptions())
             .with_typed_text(&self.plan.inputs().condition, &self.folder)
+            .with_tool_reports(self.plan.worker_reports_tools())
     }
 
     /// Returns the new turn's number.
@@ -117,6 +118,7 @@ impl Goal {
         deadline: Option<HookDeadline>,
         stops: &mut Stops,
     ) -> Ending {
+        self.judge.deadline = deadline;
         let judging = async {
             let decision = self.judge_and_decide().await?;
             let progress = &self.recorder.state().progress;

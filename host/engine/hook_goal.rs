@@ -39,6 +39,7 @@ impl HookGoal {
         deadline: Option<HookDeadline>,
         stops: &mut Stops,
     ) -> Option<Decision> {
+        self.goal.judge.deadline = deadline;
         let decision = decide_in_time(self.goal.judge_first_if_due(), deadline, stops).await?;
         Some(self.end_if_decided(decision))
     }
@@ -73,6 +74,7 @@ impl HookGoal {
             timed_out: false,
             from_user: turn.from_user,
         };
+        self.goal.judge.deadline = Some(deadline);
         let decision = decide_in_time(self.goal.finish_turn(end), Some(deadline), stops).await;
         Ok(decision.map(|decision| self.end_if_decided(decision)))
     }

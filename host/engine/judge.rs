@@ -6,16 +6,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{OwnFiles, Recorder, UnfinishedWork, changed_files};
-use crate::agents::WorkerSpec;
+use super::models::Subject;
+use super::{HookDeadline, Models, OwnFiles, Recorder, UnfinishedWork, changed_files};
+
 use crate::checks::{Baseline, CheckDescriptions, CheckPlan, Checks, Round, save_byproducts};
-use crate::evaluator::{Evaluator, Evidence};
+
 use crate::goal::{
-    Byproducts, CheckResult, EarlierTurns, EvaluatorVerdict, Event, Files, Fingerprint, Input,
-    Judge, JudgePlan, Purpose, Step, Verdict,
+    Byproducts, CheckResult, EarlierTurns, Event, Files, Fingerprint, Input, Judge, JudgePlan,
+    Purpose, Step, Verdict,
 };
 use crate::plan::Plan;
-use crate::process::{Reaper, blocking, within};
+use crate::process::{Reaper, within};
 use crate::store::GoalDir;
 use crate::workspace::Snapshot;
 
@@ -24,11 +25,13 @@ const SUSPENSION_MARGIN: Duration = Duration::from_secs(2);
 
 pub struct TurnJudge {
     checks: Checks,
-    evaluator: Evaluator,
+    models: Models,
     baseline: Arc<Baseline>,
     byproducts: Byproducts,
     own_files: Rc<OwnFiles>,
     folder: GoalDir,
+    /// A review must end before the hook that asks for it is killed.
+    pub(super) deadline: Option<HookDeadline>,
     /// The files as the checks last saw them, if they have run in this process.
     last_files: Option<Arc<Snapshot>>,
     /// The last results, unmasked. They only tell whether a later result says anything new.
@@ -45,7 +48,7 @@ struct Rounds {
 impl TurnJudge {
     pub fn new(
         checks: Checks,
-        evaluator: Evaluator,
+        models: Models,
         baseline: Arc<Baseline>,
         byproducts: Byproducts,
         own_files: Rc<OwnFiles>,
@@ -53,7 +56,8 @@ impl TurnJudge {
     ) -> Self {
         Self {
             checks,
-            evaluator,
+            models,
+            deadline: None,
             baseline,
             byproducts,
             own_files,
@@ -131,7 +135,7 @@ impl TurnJudge {
         let last_results = self
             .last_results
             .get_or_insert_with(|| recorder.state().progress.checks.clone());
-        let judge_plan = judge_plan(plan, &self.evaluator, recorder, last_results);
+        let judge_plan = judge_plan(plan, &self.models, recorder, last_results);
         let baseline_files = Arc::clone(self.baseline.files.files());
         let (mut judge, mut step) =
             Judge::start(judge_plan, baseline_files, self.byproducts.clone());
@@ -157,7 +161,17 @@ impl TurnJudge {
                     };
                     Input::Measured(round)
                 }
-                Step::Evaluate => Input::Judged(self.evaluate(judge.files(), recorder).await?),
+                Step::Evaluate => Input::Judged(
+                    self.models
+                        .evaluate(self.subject(judge.files(), recorder))
+                        .await?,
+                ),
+                Step::Review(verdict) => {
+                    let subject = self.subject(judge.files(), recorder);
+                    Input::Reviewed(
+                        Box::pin(self.models.review(subject, &verdict, self.deadline)).await?,
+                    )
+                }
                 Step::Snapshot { delay } => {
                     wait(delay).await;
                     self.reaper().suspend();
@@ -225,45 +239,17 @@ impl TurnJudge {
         })
     }
 
-    /// The request leaves the machine, so every part of the evidence is masked.
-    async fn evaluate(
-        &self,
-        files: &Arc<Snapshot>,
-        recorder: &Recorder,
-    ) -> Result<EvaluatorVerdict> {
-        let model = self
-            .evaluator
-            .model()
-            .expect("the judge asks only when there is a model");
+    /// The worker's processes may run while a model is asked, as the files are looked at afterwards.
+    fn subject<'a>(&'a self, files: &'a Arc<Snapshot>, recorder: &'a Recorder) -> Subject<'a> {
         self.reaper().resume();
-        let secrets = Arc::clone(&self.checks.launcher.secrets);
-        let mut descriptions = self.checks.descriptions();
-        for description in descriptions.values_mut() {
-            secrets.mask_in_place(description);
+        Subject {
+            checks: &self.checks,
+            baseline: &self.baseline,
+            files,
+            previous: self.last_files.clone(),
+            recorder,
+            folder: &self.folder,
         }
-        let describe_changes = {
-            let workspace = Arc::clone(&self.checks.workspace);
-            let baseline = Arc::clone(&self.baseline);
-            let files = Arc::clone(files);
-            let previous = self.last_files.clone();
-            move || {
-                baseline
-                    .files
-                    .describe_changes(&workspace, &files, previous.as_ref(), &secrets)
-            }
-        };
-        let changes = blocking(describe_changes).await;
-        // This is a copy, because the evaluator records events while it holds the evidence.
-        let goal = recorder.masked_state().clone();
-        let evidence = Evidence {
-            goal: &goal,
-            elapsed: recorder.elapsed(),
-            descriptions: &descriptions,
-            changes: &changes,
-        };
-        model
-            .evaluate(&evidence, |event| recorder.report(event))
-            .await
     }
 
     fn save_byproducts_if_changed(&mut self, byproducts: &Byproducts) -> Result<()> {
@@ -312,26 +298,22 @@ impl Rounds {
 
 fn judge_plan(
     plan: &Plan,
-    evaluator: &Evaluator,
+    models: &Models,
     recorder: &Recorder,
     last_results: &[CheckResult],
 ) -> JudgePlan {
-    // A hook reads the tool calls from its agent's transcript.
-    let reports_tools = plan
-        .mode()
-        .worker()
-        .is_none_or(WorkerSpec::reports_tool_calls);
     let seen = recorder
         .state()
         .progress
-        .states_if_turn_seems_idle(reports_tools);
+        .states_if_turn_seems_idle(plan.worker_reports_tools());
     JudgePlan {
         checks: plan
             .inputs()
             .active_checks()
             .map(CheckPlan::planned)
             .collect(),
-        verdict_source: evaluator.verdict_source(&recorder.last_reply()),
+        verdict_source: models.evaluator.verdict_source(&recorder.last_reply()),
+        has_reviewer: models.reviewer.is_some(),
         max_wait: plan.limits().max_wait,
         overrides_condition: plan.limits().overrides_condition,
         has_worker: true,

@@ -28,13 +28,17 @@ pub(super) struct Prompts<'a> {
     condition: Condition,
     /// The user's earlier messages, and then the new ones.
     messages: Vec<String>,
+    /// Whether the judges are shown what the worker's commands printed.
+    reports_tools: bool,
 }
 
 /// The values for `prompt.md` and `repeat.md`.
 #[derive(Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each turns a sentence on")]
 struct TurnValues<'a> {
     condition: &'a str,
     resumed: bool,
+    reports_tools: bool,
     timed_out: bool,
     reason: Option<String>,
     checks: Vec<String>,
@@ -66,6 +70,7 @@ impl<'a> Prompts<'a> {
             messages: [&transcript.earlier_messages[..], &transcript.new_messages].concat(),
             state,
             descriptions,
+            reports_tools: true,
         }
     }
 
@@ -79,6 +84,13 @@ impl<'a> Prompts<'a> {
             }
         }
         self
+    }
+
+    pub fn with_tool_reports(self, reports_tools: bool) -> Self {
+        Self {
+            reports_tools,
+            ..self
+        }
     }
 
     fn earlier_and_new_messages(&self) -> (&[String], &[String]) {
@@ -119,12 +131,14 @@ impl<'a> Prompts<'a> {
             approved: names(CheckResult::is_approved),
             allowed_tests: one_line(&allowed_tests.join(", "), LIST_BYTES),
             condition: self.condition.as_str(),
+            reports_tools: self.reports_tools,
             resumed: progress.run.resumed && turns_taken == 0,
             timed_out: progress.turn.timed_out,
             reason: verdict.map(|verdict| quote(&verdict.reason, REASON_BYTES / divisor)),
             checks: describe_results(
                 &checks,
                 &self.descriptions,
+                &self.state.transcript.trends,
                 HEADING_BYTES / divisor,
                 FINDING_BYTES / divisor,
             ),
@@ -161,10 +175,15 @@ impl<'a> Prompts<'a> {
     }
 }
 
-/// The findings of a check that passes are evidence for the evaluator, but noise to the worker.
+/// The findings of a check that passes are evidence for the evaluator, but noise to the worker,
+/// unless they name tests that it allows to fail.
 fn without_passing_findings(check: &CheckResult) -> CheckResult {
     let mut check = check.clone();
-    if check.status == Status::Pass {
+    let has_failing_tests = check
+        .metrics
+        .get("failed")
+        .is_some_and(|failed| failed.as_u64() != Some(0));
+    if check.status == Status::Pass && !has_failing_tests {
         check.findings.clear();
     }
     check
@@ -210,6 +229,7 @@ mod tests {
             reason,
             parts: Vec::new(),
             overruled: false,
+            reviewed: false,
             files: Fingerprint::default(),
             results: None,
         };

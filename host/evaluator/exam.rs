@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Evidence, ModelEvaluator};
+use super::{Evidence, Listener, ModelEvaluator};
 use crate::checks::CheckDescriptions;
 use crate::goal::ChangeKind;
 use crate::goal::{
@@ -83,7 +83,7 @@ impl Exam {
             descriptions: &descriptions,
             changes: &changes,
         };
-        let answer = evaluator.evaluate(&evidence, |_| {}).await?;
+        let (answer, _) = evaluator.evaluate(&evidence, Listener::NOBODY).await?;
         let stands = find_objection(&answer, &goal.progress.checks, false).is_none();
         Ok((
             if stands {

@@ -1,6 +1,8 @@
 //! Asks a separate model whether the goal holds.
 
+mod client;
 mod exam;
+mod fold;
 mod model;
 mod reply;
 mod request;
@@ -9,8 +11,11 @@ mod tests;
 
 use anyhow::Result;
 
+pub use client::{Client, Listener, Route};
 pub use exam::Exam;
-pub use model::ModelEvaluator;
+pub use fold::{FoldedFile, fold, quoted_path};
+pub use model::{DEFAULT_BYTES, ModelEvaluator};
+pub use reply::{object_schema, read as read_reply, unfenced, verdict_properties};
 pub use request::Evidence;
 
 use crate::config::Choices;

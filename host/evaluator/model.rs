@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{EvaluatorSpec, Evidence, SYSTEM_PROMPT, reply};
-use crate::agents::AgentEvaluator;
+use super::request::Prompt;
+use super::{Client, Evidence, Listener, SYSTEM_PROMPT, reply};
+
 use crate::config::Choices;
 use crate::goal::{EvaluatorVerdict, Event};
 use crate::hint::hinted;
-use crate::model::{Cause, Model, ModelError, Provider, Reply, Request, with_retries};
+use crate::model::{Cause, ModelError, Provider, Request, with_retries};
 use crate::process::Launcher;
-use crate::secrets::Secrets;
+use crate::store::{Exchange, Purpose};
 
-const DEFAULT_BYTES: usize = 24_000;
+pub const DEFAULT_BYTES: usize = 24_000;
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(2);
 /// This leaves room for a model that thinks before it answers.
 const MAX_REPLY_TOKENS: u32 = 8192;
@@ -22,41 +23,10 @@ const MIN_EVIDENCE_BYTES: usize = 1000;
 
 pub struct ModelEvaluator {
     client: Client,
-    label: String,
+
     max_bytes: usize,
     retry_period: Duration,
     schema: serde_json::Value,
-}
-
-enum Client {
-    Api(Model),
-    Agent(AgentEvaluator),
-}
-
-impl Client {
-    fn secrets(&self) -> &Secrets {
-        match self {
-            Self::Api(model) => model.secrets(),
-            Self::Agent(agent) => agent.secrets(),
-        }
-    }
-
-    /// How many bytes `request` takes when it is sent.
-    fn size(&self, request: &Request<'_>) -> usize {
-        match self {
-            Self::Api(model) => model.body(request).len(),
-            Self::Agent(_) => serde_json::json!([request.system, request.prompt, request.schema])
-                .to_string()
-                .len(),
-        }
-    }
-
-    async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        match self {
-            Self::Api(model) => model.ask(request).await,
-            Self::Agent(agent) => agent.ask(request).await,
-        }
-    }
 }
 
 impl ModelEvaluator {
@@ -72,28 +42,20 @@ impl ModelEvaluator {
             .evaluator_timeout
             .filter(|timeout| !timeout.is_zero());
         let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let agents = AgentEvaluator::names();
-        let (client, model_name) = if agents.contains(&name) {
-            let agent = AgentEvaluator::new(name, model, launcher, timeout)?;
-            (Client::Agent(agent), model.map(str::to_owned))
-        } else {
-            let other_names = [&agents[..], &[EvaluatorSpec::NONE]].concat();
-            let provider = Provider::find(providers, name, &other_names)?;
-            let model = Model::new(provider, model, timeout, &launcher.secrets)?;
-            let model_name = model.name().to_owned();
-            (Client::Api(model), Some(model_name))
-        };
         Ok(Self {
-            client,
-            label: model_name.map_or_else(|| name.to_owned(), |model| format!("{name}:{model}")),
+            client: Client::new(name, model, timeout, providers, launcher)?,
             max_bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES),
             retry_period: choices.retry_period(),
-            schema: reply::schema(),
+            schema: reply::object_schema(reply::verdict_properties()),
         })
     }
 
     pub fn label(&self) -> &str {
-        &self.label
+        &self.client.label
+    }
+
+    pub fn max_bytes(&self) -> usize {
+        self.max_bytes
     }
 
     /// Refuses a goal whose request would have no room for evidence, before a turn is paid for.
@@ -114,12 +76,12 @@ impl ModelEvaluator {
         ))
     }
 
-    /// `report` is told of retries and of tokens spent.
+    /// Returns the verdict, and the number of changed files whose diff was not shown whole.
     pub async fn evaluate(
         &self,
         evidence: &Evidence<'_>,
-        report: impl Fn(Event),
-    ) -> Result<EvaluatorVerdict> {
+        listener: Listener<'_>,
+    ) -> Result<(EvaluatorVerdict, usize)> {
         let mut prompt = self.prompt(evidence, self.max_bytes).map_err(|needed| {
             hinted(
                 format!(
@@ -130,9 +92,17 @@ impl ModelEvaluator {
             )
         })?;
         let ask = async || {
-            let reply = match self.client.ask(&self.request(&prompt)).await {
+            let outcome = self.client.ask(&self.request(&prompt.text)).await;
+            let exchange = Exchange::new(
+                Purpose::Evaluation,
+                self.label(),
+                SYSTEM_PROMPT,
+                prompt.text.clone(),
+            );
+            self.client.report(exchange, &outcome, listener);
+            let reply = match outcome {
                 Err(error) if error.cause == Cause::ContextFull => {
-                    let smaller = self.client.size(&self.request(&prompt)) * 2 / 3;
+                    let smaller = self.client.size(&self.request(&prompt.text)) * 2 / 3;
                     let Ok(shorter) = self.prompt(evidence, smaller) else {
                         return Err(error);
                     };
@@ -142,18 +112,19 @@ impl ModelEvaluator {
                 }
                 other => other?,
             };
-            report(Event::Usage(reply.usage));
+
             reply::read(&reply, self.client.secrets())
+                .map(|verdict| (verdict, prompt.unseen))
                 .map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
         };
         let notify = |text| {
             let text = format!("evaluator: {text}");
-            report(Event::Notice { text });
+            (listener.event)(Event::Notice { text });
         };
         with_retries(self.retry_period, ask, notify)
             .await
             .map_err(|error| {
-                let message = format!("the evaluator {} failed: {error}", self.label);
+                let message = format!("the evaluator {} failed: {error}", self.label());
                 hinted(message, hint_for(error.cause))
             })
     }
@@ -168,7 +139,7 @@ impl ModelEvaluator {
     }
 
     /// The error is the size of the smallest possible request, when that is over `max_bytes`.
-    fn prompt(&self, evidence: &Evidence<'_>, max_bytes: usize) -> Result<String, usize> {
+    fn prompt(&self, evidence: &Evidence<'_>, max_bytes: usize) -> Result<Prompt, usize> {
         evidence.prompt(max_bytes, |prompt| self.client.size(&self.request(prompt)))
     }
 }

@@ -1,8 +1,8 @@
-//! Reads the evaluator's answer. Whatever is in doubt is unreadable, and is asked for again.
+//! Reads a judging model's answer. Whatever is in doubt is unreadable, and is asked for again.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::goal::EvaluatorVerdict;
 use crate::model::{Finish, Reply};
 use crate::secrets::Secrets;
 
@@ -21,35 +21,34 @@ pub enum Unreadable {
     },
 }
 
+/// The schema of an object that has all of `properties` and no others, as strict services require.
+pub fn object_schema(properties: Value) -> Value {
+    let names = properties
+        .as_object()
+        .into_iter()
+        .flat_map(serde_json::Map::keys);
+    let required: Vec<String> = names.cloned().collect();
+    let mut schema = json!({"type": "object", "properties": null, "required": required, "additionalProperties": false});
+    schema["properties"] = properties;
+    schema
+}
+
 /// The order of the fields matters: the model weighs the evidence before it commits to a verdict.
-pub fn schema() -> Value {
-    let object = |properties: Value| {
-        let required: Vec<&String> = properties
-            .as_object()
-            .into_iter()
-            .flat_map(serde_json::Map::keys)
-            .collect();
-        json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": false,
-        })
-    };
-    let part = object(json!({
+pub fn verdict_properties() -> Value {
+    let part = object_schema(json!({
         "requirement": {"type": "string"},
         "evidence": {"type": "string"},
         "met": {"type": "boolean"},
     }));
-    object(json!({
+    json!({
         "parts": {"type": "array", "items": part},
         "reason": {"type": "string"},
         "verdict": {"type": "string", "enum": ["met", "not_met", "blocked", "impossible", "limit"]},
-    }))
+    })
 }
 
 /// The verdict is read from the unmasked reply. Only the excerpt in an error is masked.
-pub fn read(reply: &Reply, secrets: &Secrets) -> Result<EvaluatorVerdict, Unreadable> {
+pub fn read<T: DeserializeOwned>(reply: &Reply, secrets: &Secrets) -> Result<T, Unreadable> {
     let text = reply.text.trim();
     match reply.finish {
         Finish::Refused => Err(Unreadable::Refused(secrets.one_line(text, 200))),
@@ -66,7 +65,7 @@ pub fn read(reply: &Reply, secrets: &Secrets) -> Result<EvaluatorVerdict, Unread
 
 /// A code fence counts only if it ends the reply, because JSON amid prose may be a quotation of
 /// the worker.
-fn unfenced(text: &str) -> &str {
+pub fn unfenced(text: &str) -> &str {
     let fenced = text
         .strip_suffix("```")
         .and_then(|text| text.split_once("```"));

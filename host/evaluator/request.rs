@@ -4,22 +4,32 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::{FoldedFile, fold};
 use crate::checks::{CheckDescriptions, describe_results};
 use crate::goal::{Activity, GoalState, Progress, Transcript, counted, format_duration};
 use crate::text::prompt::{one_line, quote};
 use crate::text::template::render;
 use crate::text::truncate::{fit_lines, share};
-use crate::workspace::{Changes, FileDiff};
+use crate::workspace::{Changes, DIFF_CUT};
 
 const ACTIVITY_BYTES: usize = 2500;
 const MAX_USER_MESSAGES: usize = 3;
 const MAX_IGNORED_NAMES: usize = 20;
+const MAX_REPEAT_PATHS: usize = 5;
+/// Less of a diff than this tells a reader nothing.
+const MIN_DIFF_BYTES: usize = 400;
 
 pub struct Evidence<'a> {
     pub goal: &'a GoalState,
     pub elapsed: Duration,
     pub descriptions: &'a CheckDescriptions,
     pub changes: &'a Changes,
+}
+
+pub struct Prompt {
+    pub text: String,
+    /// The number of changed files whose diff it has no room for.
+    pub unseen: usize,
 }
 
 #[derive(Serialize)]
@@ -57,15 +67,16 @@ fn take_fitting(lines: impl Iterator<Item = String>, room: usize) -> Vec<String>
 impl Evidence<'_> {
     /// The longest prompt for which `wire_size` stays within `limit`. When even the shortest one is
     /// too large, the error is its size.
-    pub fn prompt(&self, limit: usize, wire_size: impl Fn(&str) -> usize) -> Result<String, usize> {
-        let bare = self.lay_out(0);
-        let bare_size = wire_size(&bare);
+    pub fn prompt(&self, limit: usize, wire_size: impl Fn(&str) -> usize) -> Result<Prompt, usize> {
+        let files = fold(&self.changes.files);
+        let bare = self.lay_out(&files, 0);
+        let bare_size = wire_size(&bare.text);
         let free = limit.checked_sub(bare_size).ok_or(bare_size)?;
         let mut room = free;
         // Escaping for the wire adds an amount that only measuring can tell.
         while room > 0 {
-            let prompt = self.lay_out(room);
-            let used = wire_size(&prompt).saturating_sub(bare_size);
+            let prompt = self.lay_out(&files, room);
+            let used = wire_size(&prompt.text).saturating_sub(bare_size);
             if used <= free {
                 return Ok(prompt);
             }
@@ -74,7 +85,7 @@ impl Evidence<'_> {
         Ok(bare)
     }
 
-    fn lay_out(&self, room: usize) -> String {
+    fn lay_out(&self, files: &[FoldedFile<'_>], room: usize) -> Prompt {
         let Self {
             goal, descriptions, ..
         } = self;
@@ -86,6 +97,7 @@ impl Evidence<'_> {
         let headings = size(&describe_results(
             &progress.checks,
             descriptions,
+            &transcript.trends,
             room / 3,
             0,
         ))
@@ -96,11 +108,12 @@ impl Evidence<'_> {
             size(&describe_results(
                 &progress.checks,
                 descriptions,
+                &transcript.trends,
                 room / 3,
                 room,
             ))
             .saturating_sub(headings),
-            size(&self.changes(room)),
+            size(&self.changes(files, room).0),
             size(&self.previous(room)),
             size(&self.activity(room)),
         ];
@@ -111,6 +124,7 @@ impl Evidence<'_> {
             .zip(needs)
             .map(|(share, need)| if share == need { room } else { share })
             .collect();
+        let (changes, unseen) = self.changes(files, rooms[2]);
         let sections = Sections {
             condition: progress.condition.as_str(),
             messages: self.user_messages(room),
@@ -118,22 +132,31 @@ impl Evidence<'_> {
             elapsed: format_duration(self.elapsed),
             notes: self.notes(),
             last_message: quote(&transcript.last_message, rooms[0].max(200)),
-            checks: describe_results(&progress.checks, descriptions, room / 3, rooms[1]),
-            changes: self.changes(rooms[2]),
+            checks: describe_results(
+                &progress.checks,
+                descriptions,
+                &transcript.trends,
+                room / 3,
+                rooms[1],
+            ),
+            changes,
             previous: self.previous(rooms[3]),
             activity: self.activity(rooms[4]),
         };
-        render(include_str!("request.md"), &sections)
+        Prompt {
+            text: render(include_str!("request.md"), &sections),
+            unseen,
+        }
     }
 
-    fn user_messages(&self, room: usize) -> Vec<String> {
+    pub fn user_messages(&self, room: usize) -> Vec<String> {
         let messages = &self.goal.transcript.earlier_messages;
         let latest = &messages[messages.len().saturating_sub(MAX_USER_MESSAGES)..];
         let bytes = (room / 24).max(100);
         latest.iter().map(|text| one_line(text, bytes)).collect()
     }
 
-    fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<String> {
         let Progress {
             settings,
             turn,
@@ -171,51 +194,62 @@ impl Evidence<'_> {
         notes
     }
 
-    /// Names come before diffs, since knowing that a file changed matters more than how.
-    fn changes(&self, room: usize) -> Vec<String> {
-        let Changes { total, files, .. } = self.changes;
+    /// Returns the lines, and the number of files whose diff they do not hold whole. The first files
+    /// get enough of their diff to be of use, and the others are only named.
+    fn changes(&self, files: &[FoldedFile<'_>], room: usize) -> (Vec<String>, usize) {
         let ignored = self.ignored(room / 4);
         let room = room.saturating_sub(size(&ignored));
-        let title = |file: &FileDiff| {
-            let verb = file.kind;
-            let why_not = file
-                .diff
-                .as_ref()
-                .err()
-                .map(|why| format!(" ({why})"))
-                .unwrap_or_default();
-            format!(
-                "{verb} {}{why_not}",
-                one_line(&format!("{:?}", file.path), 300)
-            )
-        };
-        let titles = take_fitting(files.iter().map(title), room * 3 / 4);
-        let diffs: Vec<&str> = files[..titles.len()]
+        let headings: Vec<String> = files.iter().map(FoldedFile::title).collect();
+        let repeats: Vec<Vec<String>> = files
             .iter()
-            .map(|file| file.diff.as_deref().unwrap_or_default())
+            .map(|file| file.repeats(MAX_REPEAT_PATHS))
             .collect();
         // Quoting adds a prefix to each line, and escaping a little more.
-        let needs: Vec<usize> = diffs
+        let needs: Vec<usize> = files
             .iter()
-            .map(|diff| diff.len() * 9 / 8 + 2 * diff.lines().count())
+            .zip(&repeats)
+            .map(|(file, repeats)| {
+                file.diff.len() * 9 / 8 + 2 * file.diff.lines().count() + size(repeats)
+            })
             .collect();
-        let rooms = share(room.saturating_sub(size(&titles)), &needs);
-        let unnamed = total - titles.len();
-        let block = |((title, diff), room): ((String, &str), usize)| {
-            if diff.is_empty() {
-                title
-            } else {
-                format!("{title}\n{}", quote(diff, room))
-            }
+        let room_for_names = (room / 3).max(room.saturating_sub(needs.iter().sum()));
+        let titles = take_fitting(headings.into_iter(), room_for_names);
+        let mut left = room.saturating_sub(size(&titles));
+        let room_for_diffs = left;
+        let has_room = |need: &&usize| {
+            left.checked_sub(MIN_DIFF_BYTES.min(**need))
+                .inspect(|rest| left = *rest)
+                .is_some()
         };
-        let blocks = titles.into_iter().zip(diffs).zip(rooms).map(block);
-        let cut =
-            (unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file")));
-        blocks.chain(cut).chain(ignored).collect()
+        let shown = needs[..titles.len()].iter().take_while(has_room).count();
+        let mut rooms = share(room_for_diffs, &needs[..shown]);
+        rooms.resize(titles.len(), 0);
+
+        let unnamed = files.len() - titles.len() + self.changes.total - self.changes.files.len();
+        let mut unseen = unnamed;
+        let mut lines = Vec::new();
+        for (index, title) in titles.into_iter().enumerate() {
+            let file = &files[index];
+            unseen += usize::from(rooms[index] < needs[index] || file.file.diff == Err(DIFF_CUT));
+            if file.diff.is_empty() {
+                lines.push(title);
+            } else if index >= shown {
+                lines.push(format!("{title} ({DIFF_CUT})"));
+            } else {
+                let room = rooms[index].saturating_sub(size(&repeats[index]));
+                lines.push(format!("{title}\n{}", quote(&file.diff, room)));
+                lines.extend_from_slice(&repeats[index]);
+            }
+        }
+        lines.extend(
+            (unnamed > 0).then(|| format!("[cut: {}]", counted(unnamed, "more changed file"))),
+        );
+        lines.extend(ignored);
+        (lines, unseen)
     }
 
     /// Ignored files are only named, since an ignored file may hold secrets.
-    fn ignored(&self, room: usize) -> Vec<String> {
+    pub fn ignored(&self, room: usize) -> Vec<String> {
         let ignored = &self.changes.ignored;
         let line = |path| {
             format!(
@@ -250,7 +284,7 @@ impl Evidence<'_> {
         })
     }
 
-    fn activity(&self, room: usize) -> Vec<String> {
+    pub fn activity(&self, room: usize) -> Vec<String> {
         let Transcript {
             recent,
             last_message,

@@ -31,6 +31,7 @@ fn goal(condition: &str, count: usize, text: &str) -> (GoalState, Changes) {
         reason: String::new(),
         parts: vec![part; count],
         overruled: false,
+        reviewed: false,
         files: Fingerprint::default(),
     };
     apply(&mut state, Event::Verdict { turn: 1, verdict });
@@ -88,7 +89,7 @@ fn goal(condition: &str, count: usize, text: &str) -> (GoalState, Changes) {
     let file = |index| FileDiff {
         path: format!("cart{index}.py"),
         kind: ChangeKind::Modified,
-        diff: Ok(format!("-old\n+new {text}")),
+        diff: Ok(format!("-old{index}\n+new {text}")),
     };
     let ignored = (0..count.min(20))
         .map(|index| format!("lib/tax{index}.py"))
@@ -112,7 +113,7 @@ fn prompt((state, changes): &(GoalState, Changes), limit: usize) -> String {
         descriptions: &descriptions,
         changes,
     };
-    evidence.prompt(limit, wire_size).unwrap()
+    evidence.prompt(limit, wire_size).unwrap().text
 }
 
 fn wire_size(prompt: &str) -> usize {
@@ -200,7 +201,9 @@ fn every_file_is_named_or_counted_and_every_diff_is_whole_or_marked() {
         );
         for block in section.split("\nmodified ").skip(1) {
             assert!(
-                block.contains("bytes cut") || block.matches("word").count() == 40,
+                block.contains("bytes cut")
+                    || block.contains("(diff cut)")
+                    || block.matches("word").count() == 40,
                 "{block}"
             );
         }
@@ -250,7 +253,7 @@ fn only_a_whole_verdict_is_read() {
         (met.to_owned(), Finish::Refused, false),
     ] {
         assert_eq!(
-            reply::read(
+            reply::read::<crate::goal::EvaluatorVerdict>(
                 &Reply {
                     text: text.clone(),
                     finish,

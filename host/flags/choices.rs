@@ -45,6 +45,10 @@ pub(super) struct JudgingFlags {
     /// Who judges: PROVIDER[:MODEL], claude[:MODEL], codex[:MODEL], or `none` for the checks alone
     #[arg(long)]
     evaluator: Option<String>,
+    /// Who drafts checks and reviews the work, in the same forms [default: your --evaluator, or
+    /// else the vendor's main model]
+    #[arg(long)]
+    reviewer: Option<String>,
     /// The longest wait for one answer from the evaluator [default: 2m]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     evaluator_timeout: Option<Duration>,
@@ -62,6 +66,7 @@ impl From<JudgingFlags> for Choices {
     fn from(flags: JudgingFlags) -> Self {
         Self {
             evaluator: flags.evaluator,
+            reviewer: flags.reviewer,
             evaluator_timeout: flags.evaluator_timeout,
             evaluator_bytes: flags.evaluator_bytes,
             retry_for: flags.retry_for,
@@ -86,7 +91,7 @@ struct LimitFlags {
     /// Wait this long for pending checks, or for a permission [default: 1h]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     max_wait: Option<Duration>,
-    /// Stop once worker and evaluator have used this many tokens
+    /// Stop once the worker and the models that judge have used this many tokens
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
     /// Stop once this many dollars are reported as spent

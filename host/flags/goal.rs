@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::checks::CheckFlags;
 use super::choices::{JudgingFlags, WorkerFlags};
-use crate::app::{GoalRequest, LoopRequest, ResumeRequest};
+use crate::app::{DraftRequest, GoalRequest, LoopRequest, ResumeRequest};
 use crate::config::{Choices, parse_duration};
 use crate::goal::{Condition, MAX_CHARACTERS};
 use crate::plan::Repeat;
@@ -102,6 +102,27 @@ impl SetFlags {
     /// For a `condition` that was kept away from the parser.
     pub fn with_condition(self, condition: Option<Condition>) -> GoalRequest {
         self.goal.into_request(condition, self.judging.into())
+    }
+}
+
+#[derive(Args)]
+pub struct DraftFlags {
+    /// What "done" means, in any language; `-` reads it from stdin
+    condition: String,
+    /// Who drafts: PROVIDER[:MODEL], claude[:MODEL] or codex[:MODEL] [default: as for `run`]
+    #[arg(long)]
+    reviewer: Option<String>,
+    #[command(flatten)]
+    checks: CheckFlags,
+}
+
+impl DraftFlags {
+    pub fn into_request(self) -> Result<DraftRequest> {
+        Ok(DraftRequest {
+            condition: read_condition(&self.condition)?,
+            reviewer: self.reviewer,
+            checks: self.checks.into(),
+        })
     }
 }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 pub use checks::CheckCommandFlags;
-pub use goal::{LoopFlags, ResumeFlags, RunFlags, SetFlags};
+pub use goal::{DraftFlags, LoopFlags, ResumeFlags, RunFlags, SetFlags};
 pub use hook::{HookFlags, HookSetupCommand};
 pub use plugin::{PluginCommand, UpdateFlags};
 pub use serve::{DEFAULT_PORT, ServeFlags};
@@ -82,6 +82,9 @@ pub enum Command {
     /// Set a goal, and work until it holds
     #[command(after_help = RUN_EXAMPLES)]
     Run(Box<RunFlags>),
+    /// Draft the checks for a condition, and print them as a saved goal
+    #[command(after_help = "Examples:\n  goalpost draft \"no TODO is left in src\"")]
+    Draft(DraftFlags),
     /// Show the goal, or the last one
     Status,
     /// End the goal, and stop its worker
@@ -114,13 +117,16 @@ pub enum Command {
     #[command(after_help = "Examples:\n  goalpost loop \"answer the new tickets\" --every 10m")]
     Loop(Box<LoopFlags>),
     /// Show a goal's transcript
-    #[command(after_help = "Examples:\n  goalpost log --follow")]
+    #[command(after_help = "Examples:\n  goalpost log --follow\n  goalpost log --requests")]
     Log {
         /// The goal's ID, or the start or the end of it [default: the latest]
         id: Option<String>,
         /// Keep printing until the goal ends
         #[arg(short, long)]
         follow: bool,
+        /// Show what the evaluator and the reviewer were asked, and what they replied
+        #[arg(long, conflicts_with = "follow")]
+        requests: bool,
     },
     /// List this workspace's goals
     List,
@@ -182,9 +188,8 @@ impl Command {
     /// Whether a goal's own worker may run it. A new command is closed unless it is listed here.
     pub fn is_open_to_workers(&self) -> bool {
         match self {
-            Self::Status | Self::Log { .. } | Self::Report { .. } | Self::List | Self::Check(_) => {
-                true
-            }
+            Self::Status | Self::Report { .. } | Self::List | Self::Check(_) => true,
+            Self::Log { requests, .. } => !requests,
             Self::Plugin(command) => command.is_open_to_workers(),
             _ => false,
         }
@@ -238,6 +243,9 @@ pub struct DoctorFlags {
     /// Try the evaluator, or this one, on model-labelled cases, and count its wrong verdicts
     #[arg(long, value_name = "EVALUATOR", num_args = 0..=1, default_missing_value = "")]
     pub evaluator: Option<String>,
+    /// Try the reviewer, or this one, on model-labelled drafts and reviews
+    #[arg(long, value_name = "REVIEWER", num_args = 0..=1, default_missing_value = "", conflicts_with = "evaluator")]
+    pub reviewer: Option<String>,
     /// Try this worker [default: the one that `run` would use]
     #[arg(long)]
     pub worker: Option<String>,

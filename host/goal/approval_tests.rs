@@ -48,6 +48,7 @@ fn take_turn(progress: &mut Progress, prompt: &str, end: TurnEnd, words: &str) {
         reason: "why".to_owned(),
         parts: Vec::new(),
         overruled: false,
+        reviewed: false,
         files: Fingerprint::of([turn.to_string()]),
         results: None,
     };

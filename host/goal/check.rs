@@ -87,7 +87,7 @@ impl PlannedCheck {
         self.result(Status::Skipped, "runs when everything else says met")
     }
 
-    pub(super) fn missing(&self) -> CheckResult {
+    pub fn missing(&self) -> CheckResult {
         self.result(Status::Error, "it gave no result")
     }
 }

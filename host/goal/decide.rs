@@ -60,6 +60,13 @@ fn ending_by_stall(
     }: &Progress,
 ) -> Option<Ending> {
     let last_reason = last_verdict.as_ref().map_or("", |verdict| &verdict.reason);
+    if stall.review_refusals >= MAX_REPEATS {
+        let reason = format!(
+            "The reviewer has sent the work back {MAX_REPEATS} times. The last time it said: {last_reason}\n\
+             If it is wrong, `goalpost resume --reviewer none` judges the work without it."
+        );
+        return Some(Ending::new(Outcome::Blocked, reason));
+    }
     let (outcome, what) = if stall.timed_out_turns >= MAX_REPEATS {
         (Outcome::Limit, "were stopped by --turn-timeout.".to_owned())
     } else if stall.same_error.turns >= MAX_REPEATS {

@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, ChangeKind, CheckResult, Condition, Ending, HostVerdict, RunSettings};
+use super::{
+    Binding, ChangeKind, CheckResult, Condition, Ending, HostVerdict, Requirement, Review,
+    RunSettings,
+};
 
 /// This goes up when an older goalpost would misread a journal. New events and fields do not
 /// raise it, because readers skip what they do not know.
@@ -36,8 +39,16 @@ pub enum Event {
         /// The checks that the reload changed. Their earlier results measured something else.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         redefined: Vec<String>,
+        /// The checks that `--check` has just added.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        added: Vec<String>,
         #[serde(flatten)]
         settings: RunSettings,
+    },
+    /// The reviewer has divided the condition, and given it these `[checks.*]` tables.
+    Drafted {
+        requirements: Vec<Requirement>,
+        config: String,
     },
     TurnStarted {
         turn: u32,
@@ -81,7 +92,7 @@ pub enum Event {
     Bound {
         binding: Option<Binding>,
     },
-    /// What the worker or the evaluator has just spent.
+    /// What the worker or a judging model has just spent.
     Usage(Usage),
     TurnEnded {
         turn: u32,
@@ -93,6 +104,7 @@ pub enum Event {
         #[serde(flatten)]
         result: CheckResult,
     },
+    Reviewed(Review),
     Verdict {
         turn: u32,
         #[serde(flatten)]

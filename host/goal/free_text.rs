@@ -38,6 +38,9 @@ impl FreeText for RunSettings {
             edit_after_name(worker, edit);
         }
         edit_after_name(&mut self.evaluator, edit);
+        if let Some(reviewer) = &mut self.reviewer {
+            edit_after_name(reviewer, edit);
+        }
         self.approvals.allowed_tests.iter_mut().for_each(edit);
         for approval in &mut self.approvals.approved {
             edit(&mut approval.summary);
@@ -81,6 +84,17 @@ impl FreeText for Event {
                 ending: Ending { reason: text, .. },
                 ..
             } => edit(text),
+            Self::Drafted {
+                requirements,
+                config,
+            } => {
+                requirements
+                    .iter_mut()
+                    .map(|it| &mut it.text)
+                    .for_each(edit);
+                edit(config);
+            }
+            Self::Reviewed(review) => review.unseen.iter_mut().for_each(edit),
             Self::PermissionAsked(request) => edit(&mut request.request),
             Self::PermissionDenied { denial, .. } => edit(&mut denial.request),
             Self::FilesChanged(changed) => {
@@ -112,6 +126,9 @@ impl FreeText for GoalState {
             ..
         } = self;
         edit(&mut progress.condition.0);
+        for requirement in &mut progress.requirements {
+            edit(&mut requirement.text);
+        }
         for result in &mut progress.checks {
             result.edit_text(edit);
         }

@@ -9,7 +9,7 @@ use serde_json::Number;
 use super::{CheckResult, Event, Record, Status};
 
 /// How many of a metric's latest values a trend shows, besides its first.
-const TREND_VALUES: usize = 3;
+pub(super) const TREND_VALUES: usize = 3;
 
 #[derive(Default)]
 pub struct History {
@@ -73,9 +73,11 @@ impl History {
 /// Shows a metric's values, as in `12 → 7 → 2`. A value that stayed is shown once, and the middle
 /// of a long series is left out.
 pub fn trend(values: &[(u32, Number)]) -> String {
-    let mut distinct = values
-        .chunk_by(|a, b| a.1 == b.1)
-        .map(|same| same[0].1.to_string());
+    trend_of(values.chunk_by(|a, b| a.1 == b.1).map(|same| &same[0].1))
+}
+
+pub(super) fn trend_of<'a>(distinct: impl DoubleEndedIterator<Item = &'a Number>) -> String {
+    let mut distinct = distinct.map(Number::to_string);
     let first = distinct.next();
     let mut shown: Vec<String> = distinct.by_ref().rev().take(TREND_VALUES).collect();
     if distinct.next().is_some() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::freshness::{Freshness, Need, Paths};
 use super::repetition::confirmed_progress;
-use super::rule::{Objection, by_checks, find_objection};
+use super::rule::{Objection, after_review, by_checks, find_objection};
 use super::{
     Byproducts, CheckResult, EvaluatorVerdict, Files, Fingerprint, HostVerdict, Input, JudgePlan,
     PlannedCheck, Purpose, Round, Status, Step, Verdict, VerdictSource, format_duration,
@@ -37,6 +37,8 @@ pub struct Judge<F> {
     work: Fingerprint,
     /// The model's verdict, and the status that it was shown for each check.
     reply: Option<(EvaluatorVerdict, Vec<Status>)>,
+    /// The reviewer's answer to that verdict.
+    review: Option<EvaluatorVerdict>,
     /// The verdict is held here while changed results are repeated.
     concluded: Option<HostVerdict>,
     times: Times,
@@ -71,6 +73,7 @@ impl<F: Files> Judge<F> {
             freshness: None,
             work: Fingerprint::default(),
             reply: None,
+            review: None,
             concluded: None,
             times: Times::default(),
         };
@@ -101,6 +104,12 @@ impl<F: Files> Judge<F> {
             Input::Judged(answer) => {
                 let shown = self.results.iter().map(|result| result.status).collect();
                 self.reply = Some((answer, shown));
+                self.review = None;
+                self.freshness().work_has_changed = false;
+                self.next_step(false)
+            }
+            Input::Reviewed(review) => {
+                self.review = Some(review);
                 self.freshness().work_has_changed = false;
                 self.next_step(false)
             }
@@ -172,12 +181,22 @@ impl<F: Files> Judge<F> {
             }
             (VerdictSource::Checks, _) => by_checks(&self.results),
         };
+        if let Some(review) = &self.review
+            && let Some(ruling) = after_review(&answer, review)
+        {
+            return self.conclude_by_review(ruling);
+        }
         let objection = find_objection(&answer, &self.results, self.plan.overrides_condition);
         match objection {
             Some(Objection::Overruled(reason)) => {
                 return self.conclude(Verdict::NotMet, reason, answer);
             }
             Some(Objection::PendingChecks) => return self.poll(answer),
+            None if self.plan.has_reviewer
+                && matches!(answer.verdict, Verdict::Blocked | Verdict::Impossible) =>
+            {
+                return Step::Review(answer);
+            }
             None if answer.verdict != Verdict::Met => {
                 return self.conclude(answer.verdict, answer.reason.clone(), answer);
             }
@@ -205,6 +224,9 @@ impl<F: Files> Judge<F> {
         if self.is_reply_outdated() {
             return Step::Evaluate;
         }
+        if self.plan.has_reviewer && (self.review.is_none() || self.freshness().work_has_changed) {
+            return Step::Review(answer);
+        }
         let must_settle = std::mem::take(&mut self.freshness().must_settle);
         if must_settle {
             return Step::Snapshot {
@@ -216,7 +238,10 @@ impl<F: Files> Judge<F> {
                 delay: Duration::ZERO,
             };
         }
-        self.conclude(Verdict::Met, answer.reason.clone(), answer)
+        match self.review.clone() {
+            Some(review) => self.conclude_by_review(review),
+            None => self.conclude(Verdict::Met, answer.reason.clone(), answer),
+        }
     }
 
     fn measure(&mut self, checks: Vec<String>, delay: Duration, purpose: Purpose) -> Step {
@@ -283,16 +308,32 @@ impl<F: Files> Judge<F> {
 
     fn conclude(&mut self, verdict: Verdict, reason: String, answer: EvaluatorVerdict) -> Step {
         let model_said_met = self.reply.is_some() && answer.verdict == Verdict::Met;
-        let concluded = HostVerdict {
+        self.finish(HostVerdict {
             verdict,
             reason,
             parts: answer.parts,
             overruled: model_said_met && verdict == Verdict::NotMet,
+            reviewed: false,
             files: self.work,
             results: None,
-        };
+        })
+    }
+
+    fn conclude_by_review(&mut self, review: EvaluatorVerdict) -> Step {
+        self.finish(HostVerdict {
+            verdict: review.verdict,
+            reason: review.reason,
+            parts: review.parts,
+            overruled: false,
+            reviewed: true,
+            files: self.work,
+            results: None,
+        })
+    }
+
+    fn finish(&mut self, concluded: HostVerdict) -> Step {
         let changed: Vec<String> = self.changed_parts().map(|(name, _)| name.clone()).collect();
-        if verdict != Verdict::NotMet || changed.is_empty() {
+        if concluded.verdict != Verdict::NotMet || changed.is_empty() {
             return Step::Done(concluded);
         }
         self.concluded = Some(concluded);

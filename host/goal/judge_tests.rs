@@ -50,6 +50,8 @@ struct World {
     checks: Vec<(String, String)>,
     /// The evaluator's verdicts. The last one repeats. With none, the checks decide.
     replies: Vec<Verdict>,
+    /// What the reviewer says, if there is one.
+    review: Option<Verdict>,
     /// What somebody else writes before the step with that number.
     meddling: Vec<(usize, String, String)>,
     earlier: Option<Vec<CheckResult>>,
@@ -187,6 +189,7 @@ impl World {
             } else {
                 VerdictSource::Model
             },
+            has_reviewer: self.review.is_some(),
             max_wait: Some(Duration::from_mins(u64::from(!self.is_single_check))),
             overrides_condition: false,
             has_worker: !self.is_single_check,
@@ -242,6 +245,10 @@ impl World {
                     self.last_reply = Some((verdict, judge.files().clone()));
                     ("ask".to_owned(), Input::Judged(answer(verdict, &[true])))
                 }
+                Step::Review(_) => (
+                    "review".to_owned(),
+                    Input::Reviewed(answer(self.review.unwrap(), &[true])),
+                ),
                 Step::Snapshot { delay } => (
                     if delay.is_zero() { "look" } else { "settle" }.to_owned(),
                     Input::Files(self.files.clone()),
@@ -273,6 +280,43 @@ pub fn verdict_on(said: Verdict, status: Status) -> HostVerdict {
 }
 
 const MET: &[Verdict] = &[Verdict::Met];
+
+#[test]
+fn the_reviewer_is_asked_before_an_ending_and_can_only_refuse() {
+    use Verdict::{Blocked, Impossible, Limit, Met, NotMet};
+    for (checks, replies, review, expected) in [
+        ("a: final; b: pass", MET, Met, "[b] ask [a] review look met"),
+        ("a: pass", MET, NotMet, "[a] ask review not_met"),
+        ("a: pass", MET, Limit, "[a] ask review not_met"),
+        ("a: fail", MET, Met, "[a] ask not_met"),
+        ("a: pass", &[NotMet], Met, "[a] ask not_met"),
+        ("a: pass", &[Blocked], Blocked, "[a] ask review blocked"),
+        ("a: pass", &[Impossible], NotMet, "[a] ask review not_met"),
+        ("a: pass", &[Blocked], Met, "[a] ask review not_met"),
+        ("a: pass", &[], Met, "[a] review look met"),
+    ] {
+        let mut world = World {
+            review: Some(review),
+            ..World::new(checks, "", replies)
+        };
+        assert_eq!(world.account(), expected, "{checks} {replies:?} {review:?}");
+    }
+}
+
+#[test]
+fn work_that_changes_under_the_reviewer_is_reviewed_again() {
+    for (replies, during_review, expected) in [
+        (MET, 3, "[a] ask review look [a] ask review look met"),
+        (&[], 2, "[a] review look [a] review look met"),
+    ] {
+        let mut world = World {
+            review: Some(Verdict::Met),
+            meddling: vec![(during_review, "x".to_owned(), "other".to_owned())],
+            ..World::new("a: need:x", "x=good", replies)
+        };
+        assert_eq!(world.account(), expected);
+    }
+}
 
 #[test]
 fn steps_and_verdicts() {

@@ -19,6 +19,8 @@ mod judge_tests;
 mod limits;
 mod progress;
 mod repetition;
+mod requirement;
+mod review;
 mod round;
 mod rule;
 mod settings;
@@ -28,6 +30,7 @@ mod step;
 #[cfg(test)]
 pub mod tests;
 mod transcript;
+mod trends;
 mod verdict;
 
 pub use approval::{Approval, Approvals, Offer, ending_after_approval};
@@ -47,12 +50,15 @@ pub use judge::Judge;
 pub use limits::{LimitChoices, Limits, format_duration};
 pub use progress::{Phase, Progress};
 pub use repetition::EarlierTurns;
+pub use requirement::{Requirement, SettledBy, Settlement};
+pub use review::{Review, ReviewCost};
 pub use round::{ChangeKind, FileChange, Files, Observation, Round};
 pub use rule::{by_phrase, find_objection};
 pub use settings::{Driver, FrozenPlugin, RunSettings};
 pub use state::GoalState;
 pub use step::{Input, JudgePlan, Purpose, Step, VerdictSource};
 pub use transcript::Transcript;
+pub use trends::Trends;
 pub use verdict::{Ending, EvaluatorVerdict, HostVerdict, Outcome, Part, Verdict};
 
 /// A number with its noun, as in `1 turn` and `2 turns`.

@@ -10,13 +10,15 @@ use super::decide::ending_by_verdict;
 use super::stall::StallDetector;
 use super::{
     CheckResult, Condition, Driver, Ending, Event, Fingerprint, HostVerdict, Outcome, Record,
-    RunSettings, Status, Usage, Verdict,
+    Requirement, RunSettings, Status, Usage, Verdict,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Progress {
     pub id: String,
     pub condition: Condition,
+    /// It is empty if the goal has no draft.
+    pub requirements: Vec<Requirement>,
     pub settings: RunSettings,
     pub run: Run,
     earlier_runs: Totals,
@@ -38,9 +40,8 @@ pub struct Run {
     pub turns: u32,
     pub usage: Usage,
     pub resumed: bool,
-    /// The user has excused more since the last results, so those may be out of date.
-    #[serde(default)]
-    has_new_approvals: bool,
+    /// The user has changed what judges the last turn, so it may be enough after all.
+    has_new_terms: bool,
     started: Timestamp,
     stopped: Option<Timestamp>,
 }
@@ -90,8 +91,12 @@ impl Progress {
                 self.run.started = *time;
             }
             Event::GoalResumed {
-                settings, reloaded, ..
-            } => self.resume(settings, *reloaded, *time),
+                settings,
+                reloaded,
+                added,
+                ..
+            } => self.resume(settings, *reloaded, !added.is_empty(), *time),
+            Event::Drafted { requirements, .. } => self.requirements.clone_from(requirements),
             Event::TurnStarted { turn, prompt } => {
                 // A hook's turn has no prompt if the user started it.
                 if !prompt.is_empty() {
@@ -123,12 +128,22 @@ impl Progress {
         self.stall.apply(event);
     }
 
-    fn resume(&mut self, settings: &RunSettings, reloaded: bool, time: Timestamp) {
+    fn resume(
+        &mut self,
+        settings: &RunSettings,
+        reloaded: bool,
+        has_new_checks: bool,
+        time: Timestamp,
+    ) {
+        let was_reviewed = self.last_verdict.as_ref().is_some_and(|last| last.reviewed);
+        let has_finished_turn = self.turn.phase != Phase::Working;
         self.earlier_runs = self.lifetime(time);
         self.run = Run {
             started: time,
             resumed: true,
-            has_new_approvals: settings.approvals != self.settings.approvals,
+            has_new_terms: settings.approvals != self.settings.approvals
+                || (has_finished_turn && has_new_checks)
+                || (was_reviewed && settings.reviewer != self.settings.reviewer),
             ..Run::default()
         };
         if matches!(self.turn.phase, Phase::Judged | Phase::Reopened) {
@@ -205,6 +220,7 @@ impl Progress {
             condition: self.condition.clone(),
             reloaded: false,
             redefined: Vec::new(),
+            added: Vec::new(),
             settings: self.settings.clone(),
         }
     }
@@ -235,7 +251,7 @@ impl Progress {
         match self.turn.phase {
             Phase::BeforeFirstTurn => skip_if_met,
             Phase::AwaitingVerdict => true,
-            _ => self.run.has_new_approvals || self.is_blocked_on_pending_check(),
+            _ => self.run.has_new_terms || self.is_blocked_on_pending_check(),
         }
     }
 

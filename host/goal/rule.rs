@@ -47,11 +47,7 @@ fn objection_to_met(answer: &EvaluatorVerdict, checks: &[CheckResult]) -> Option
         return Some(Objection::Overruled(reason.to_owned()));
     }
     if let Some(part) = answer.parts.iter().find(|part| !part.met) {
-        let reason = format!(
-            "This requirement is not met: {} ({})",
-            part.requirement, part.evidence
-        );
-        return Some(Objection::Overruled(reason));
+        return Some(Objection::Overruled(unmet_part(part)));
     }
     if is_blocked_by(Status::Pending) {
         Some(Objection::PendingChecks)
@@ -60,6 +56,41 @@ fn objection_to_met(answer: &EvaluatorVerdict, checks: &[CheckResult]) -> Option
     } else {
         None
     }
+}
+
+/// What holds once the reviewer has answered the evaluator's `verdict`. `None` means that both say
+/// met, which the checks may still overrule.
+pub(super) fn after_review(
+    verdict: &EvaluatorVerdict,
+    review: &EvaluatorVerdict,
+) -> Option<EvaluatorVerdict> {
+    let reason = match review.verdict {
+        Verdict::Blocked | Verdict::Impossible => return Some(review.clone()),
+        Verdict::NotMet | Verdict::Limit => review.reason.clone(),
+        Verdict::Met if verdict.verdict != Verdict::Met => format!(
+            "The evaluator said {}, and the reviewer finds nothing in the way: {} Show that the work is done.",
+            verdict.verdict, review.reason
+        ),
+        Verdict::Met => match review.parts.iter().find(|part| !part.met) {
+            Some(part) => unmet_part(part),
+            None if review.parts.is_empty() => {
+                "The reviewer said met, but gave no evidence for any requirement.".to_owned()
+            }
+            None => return None,
+        },
+    };
+    Some(EvaluatorVerdict {
+        parts: review.parts.clone(),
+        reason,
+        verdict: Verdict::NotMet,
+    })
+}
+
+fn unmet_part(part: &Part) -> String {
+    format!(
+        "This requirement is not met: {} ({})",
+        part.requirement, part.evidence
+    )
 }
 
 /// The names of the required checks whose status is `wanted`, separated by commas.

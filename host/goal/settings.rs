@@ -12,6 +12,8 @@ pub struct RunSettings {
     #[serde(rename = "worker")]
     pub driver: Driver,
     pub evaluator: String,
+    #[serde(default)]
+    pub reviewer: Option<String>,
     pub limits: Limits,
     pub waived: Vec<String>,
     #[serde(flatten)]

@@ -19,6 +19,8 @@ pub(super) struct StallDetector {
     pub denial: Option<Denial>,
     pub idle_turns: u32,
     pub timed_out_turns: u32,
+    /// How often the reviewer has sent the work back in this run.
+    pub review_refusals: u32,
     pub same_error: Streak,
     pub same_overruling: Streak,
 }
@@ -102,6 +104,8 @@ impl StallDetector {
     ) {
         let is_idle = !made_progress && !self.turn_is_new;
         self.idle_turns = if is_idle { self.idle_turns + 1 } else { 0 };
+
+        self.review_refusals += u32::from(verdict.reviewed && verdict.verdict == Verdict::NotMet);
 
         let is_error = |check: &&CheckResult| check.required && check.status == Status::Error;
         let errors: Vec<_> = checks.iter().filter(is_error).collect();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Binding, ChangeSummary, Conversation, Driver, Event, Outcome, PermissionRequest, Progress,
-    Record, RunSettings, Transcript,
+    Record, Review, RunSettings, Transcript,
 };
 
 /// Each field has one kind of reader.
@@ -30,6 +30,8 @@ pub struct DisplayState {
     pub continues: Option<String>,
     pub reloads: u32,
     pub changed: ChangeSummary,
+    /// The review behind the newest verdict, if there was one.
+    pub review: Option<Review>,
     /// The request that the worker is waiting on.
     pub permission_request: Option<PermissionRequest>,
     /// Whether a check has reported since the newest turn ended.
@@ -95,6 +97,8 @@ impl DisplayState {
             }
             Event::GoalResumed { reloaded, .. } => self.reloads += u32::from(*reloaded),
             Event::FilesChanged(changed) => self.changed = changed.clone(),
+            Event::Reviewed(review) => self.review = Some(review.clone()),
+            Event::Verdict { verdict, .. } if !verdict.reviewed => self.review = None,
             Event::Notice { text } => self.notice = Some(text.clone()),
             Event::CheckResult { .. } => self.has_results = true,
             Event::PermissionAsked(request) => self.permission_request = Some(request.clone()),

@@ -9,6 +9,7 @@ pub struct JudgePlan {
     /// Waived checks are left out.
     pub checks: Vec<PlannedCheck>,
     pub verdict_source: VerdictSource,
+    pub has_reviewer: bool,
     /// How long to wait for pending checks. `None` is no limit.
     pub max_wait: Option<Duration>,
     /// A flag replaced the condition's own turn limit, so the evaluator may not enforce that one.
@@ -39,6 +40,8 @@ pub enum Step {
     },
     /// Show the evaluator the judge's results and files, and answer with [`Input::Judged`].
     Evaluate,
+    /// Show the reviewer the same, with this verdict, and answer with [`Input::Reviewed`].
+    Review(EvaluatorVerdict),
     /// Wait for `delay`, suspend the worker until the next step, and answer with [`Input::Files`].
     Snapshot {
         delay: Duration,
@@ -65,5 +68,6 @@ pub enum Purpose {
 pub enum Input<F> {
     Measured(Round<F>),
     Judged(EvaluatorVerdict),
+    Reviewed(EvaluatorVerdict),
     Files(F),
 }

@@ -343,6 +343,7 @@ fn a_resume_starts_the_counts_again_and_sets_the_old_verdict_aside() {
             condition,
             reloaded: false,
             redefined: Vec::new(),
+            added: Vec::new(),
             settings,
         },
     );

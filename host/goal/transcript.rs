@@ -1,10 +1,10 @@
-//! The latest of what the worker and the user have said and done.
+//! The latest of what the worker and the user have said and done, and how the metrics have moved.
 
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Event};
+use super::{Activity, Event, Trends};
 
 /// This is more than fits in any request to the evaluator.
 const MAX_RECENT_ACTIVITY: usize = 60;
@@ -20,10 +20,12 @@ pub struct Transcript {
     pub new_messages: Vec<String>,
     /// The latest of what the user said before that.
     pub earlier_messages: Vec<String>,
+    pub trends: Trends,
 }
 
 impl Transcript {
     pub(super) fn apply(&mut self, event: &Event) {
+        self.trends.apply(event);
         match event {
             Event::TurnStarted { .. } => {
                 self.last_message.clear();

@@ -30,13 +30,21 @@ pub struct Part {
     pub met: bool,
 }
 
-/// What the evaluator says, before it is weighed against the checks.
+/// What the evaluator or the reviewer says, before it is weighed against the checks.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct EvaluatorVerdict {
     #[serde(default)]
     pub parts: Vec<Part>,
     pub reason: String,
     pub verdict: Verdict,
+}
+
+impl EvaluatorVerdict {
+    pub fn is_met_in_every_part(&self) -> bool {
+        self.verdict == Verdict::Met
+            && !self.parts.is_empty()
+            && self.parts.iter().all(|part| part.met)
+    }
 }
 
 /// What the host says, after weighing the evaluator's verdict against the checks.
@@ -47,6 +55,9 @@ pub struct HostVerdict {
     pub parts: Vec<Part>,
     /// The evaluator said `met`, and the rules did not agree.
     pub overruled: bool,
+    /// The reason and the parts are the reviewer's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reviewed: bool,
     /// Identifies the worker's changes, so that a turn which changed nothing can be recognised.
     pub files: Fingerprint,
     /// Identifies progress that only the checks saw, such as a shorter queue outside the workspace.

@@ -10,6 +10,7 @@ mod provider;
 mod retry;
 #[cfg(test)]
 mod tests;
+mod tool_loop;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use error::{Cause, ModelError};
 pub use http::is_loopback;
 pub use provider::{Api, Provider};
 pub use retry::with_retries;
+pub use tool_loop::{LoopEnd, ToolSession, run_tool_loop};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 128_000;
 
@@ -59,7 +61,7 @@ pub struct Reply {
 pub struct Model {
     api: Api,
     name: String,
-    context_tokens: usize,
+    context_tokens: Option<usize>,
     endpoint: http::Endpoint,
     dialect: Cell<openai::Dialect>,
 }
@@ -79,12 +81,12 @@ impl Model {
         secrets: &Arc<Secrets>,
     ) -> anyhow::Result<Self> {
         let name = provider.model(name)?.to_owned();
-        let context_tokens = provider.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS);
+
         let endpoint = http::Endpoint::new(provider, &name, timeout, secrets)?;
         Ok(Self {
             api: provider.api,
             name,
-            context_tokens,
+            context_tokens: provider.context_tokens,
             dialect: Cell::new(openai::Dialect::new(endpoint.is_local())),
             endpoint,
         })
@@ -99,7 +101,12 @@ impl Model {
     }
 
     pub fn context_tokens(&self) -> usize {
-        self.context_tokens
+        self.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS)
+    }
+
+    /// Whether it is served locally, with a context whose size the user has not given.
+    pub fn has_unknown_context(&self) -> bool {
+        self.api == Api::Openai && self.endpoint.is_local() && self.context_tokens.is_none()
     }
 
     /// The bytes that [`Self::ask`] would send.

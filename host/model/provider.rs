@@ -24,6 +24,8 @@ pub struct Provider {
     pub key_variable: Option<String>,
     pub key: Option<String>,
     pub default_model: Option<String>,
+    /// The vendor's model for harder work, which reviews by default.
+    pub main_model: Option<&'static str>,
     /// The size of its models' context window, if the user has configured it.
     pub context_tokens: Option<usize>,
 }
@@ -32,10 +34,15 @@ impl Provider {
     /// The providers that need no config.
     pub fn standard(variable: impl Fn(&str) -> Option<String>) -> [Self; 2] {
         [
-            ("anthropic", Api::Anthropic, "claude-haiku-5-5"),
-            ("openai", Api::Openai, "gpt-6-luna"),
+            (
+                "anthropic",
+                Api::Anthropic,
+                "claude-haiku-5-5",
+                "claude-sonnet-5-5",
+            ),
+            ("openai", Api::Openai, "gpt-6-luna", "gpt-6.2-sol"),
         ]
-        .map(|(name, api, small_model)| {
+        .map(|(name, api, small_model, main_model)| {
             let key_variable = format!("{}_API_KEY", name.to_uppercase());
             Self {
                 name: name.to_owned(),
@@ -44,6 +51,7 @@ impl Provider {
                 key: variable(&key_variable),
                 key_variable: Some(key_variable),
                 default_model: Some(small_model.to_owned()),
+                main_model: Some(main_model),
                 context_tokens: None,
             }
         })

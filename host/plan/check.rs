@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 
-use super::{Code, Resolver, with_source_context};
+use super::{Code, LoadedPlugin, Resolver, with_source_context};
 use crate::checks::CheckPlan;
 use crate::config::{CheckConfig, InvalidValue};
 use crate::hint::hinted;
@@ -19,10 +19,25 @@ pub(super) fn resolve_check(
     name: &str,
     config: &CheckConfig,
 ) -> Result<CheckPlan, InvalidValue> {
-    let at = |key| move |error| InvalidValue::at(&[key], error);
     let source = code.source.clone();
-    let unusable = |error| at("plugin")(with_source_context(error, "plugin", &source));
-    let loaded = resolver.plugins.load(code).map_err(unusable)?;
+    let loaded = resolver
+        .plugins
+        .load(code)
+        .map_err(|error| unusable(error, &source))?;
+    resolve_loaded(&loaded, name, config)
+}
+
+fn unusable(error: anyhow::Error, source: &str) -> InvalidValue {
+    InvalidValue::at(&["plugin"], with_source_context(error, "plugin", source))
+}
+
+pub(super) fn resolve_loaded(
+    loaded: &LoadedPlugin,
+    name: &str,
+    config: &CheckConfig,
+) -> Result<CheckPlan, InvalidValue> {
+    let at = |key| move |error| InvalidValue::at(&[key], error);
+    let unusable = |error| unusable(error, &loaded.code.source);
     let manifest = loaded.manifest().map_err(unusable)?;
 
     let options = serde_json::to_value(&config.with).map_err(|error| at("with")(error.into()))?;

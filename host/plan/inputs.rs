@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Resolver, Selection};
+use super::{ConfiguredChecks, Resolver, Selection, require_all_pass};
 use crate::checks::CheckPlan;
 use crate::config::Choices;
-use crate::goal::{Approvals, Condition, LimitChoices};
+use crate::goal::{Approvals, Condition, LimitChoices, Requirement};
 use crate::hint::hinted;
 use crate::secrets::Secrets;
 use crate::store::{self, Document, GoalDir, PLAN_FILE};
@@ -35,6 +35,23 @@ pub struct PlanInputs {
     pub configured_limits: LimitChoices,
     #[serde(default)]
     pub approvals: Approvals,
+    /// The names of the `test-count` checks of the default config.
+    #[serde(default)]
+    pub default_tests: Vec<String>,
+    #[serde(default)]
+    pub from_condition: FromCondition,
+}
+
+/// What the words of the condition have added to the config. A reload keeps it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FromCondition {
+    pub requirements: Vec<Requirement>,
+    /// The names of the drafted checks.
+    pub checks: Vec<String>,
+    /// Their tables, as TOML.
+    pub config: String,
+    /// Whether the default tests must all pass.
+    pub is_all_pass: bool,
 }
 
 /// How a `loop` repeats its prompt.
@@ -53,22 +70,24 @@ impl Document for PlanInputs {
 impl PlanInputs {
     pub fn new(
         condition: Condition,
-        draft: &Draft,
+        configured: &ConfiguredChecks,
         choices: Choices,
         user_limits: LimitChoices,
     ) -> Self {
         Self {
             condition,
-            selection: draft.selection.clone(),
-            checks: draft.checks.clone(),
+            selection: configured.selection.clone(),
+            checks: configured.checks.clone(),
             passed_at_baseline: Vec::new(),
             skip_if_met: false,
             since: None,
             checks_only: false,
             repeat: None,
             choices,
-            configured_limits: draft.limits.or(user_limits),
+            configured_limits: configured.limits.or(user_limits),
             approvals: Approvals::default(),
+            default_tests: configured.default_tests.clone(),
+            from_condition: FromCondition::default(),
         }
     }
 
@@ -78,16 +97,59 @@ impl PlanInputs {
             .with_context(|| format!("the plan of goal {} is missing", goal.id))
     }
 
-    /// Takes the checks and the limits from a corrected config. The condition stays.
-    pub fn reload(&mut self, draft: &Draft, user_limits: LimitChoices) {
-        let is_unchanged = |name: &String| {
-            let check = self.checks.iter().find(|check| check.name == *name);
-            check.is_some_and(|check| draft.checks.contains(check))
+    /// Adds drafted checks, before those of `--check`, which always come last.
+    pub fn add_drafted(&mut self, checks: Vec<CheckPlan>) {
+        self.from_condition.checks = checks.iter().map(|check| check.name.clone()).collect();
+        let at = self
+            .checks
+            .len()
+            .saturating_sub(self.selection.commands.len());
+        self.checks.splice(at..at, checks);
+    }
+
+    pub fn require_all_pass(&mut self) {
+        self.from_condition.is_all_pass = true;
+        let defaults = self
+            .checks
+            .iter_mut()
+            .filter(|check| self.default_tests.contains(&check.name));
+        defaults.for_each(require_all_pass);
+    }
+
+    pub fn is_drafted(&self, name: &str) -> bool {
+        self.from_condition
+            .checks
+            .iter()
+            .any(|drafted| drafted == name)
+    }
+
+    /// Takes the checks and the limits from a corrected config. The condition stays, and so does a
+    /// drafted check unless the config now has one of its name. `waived` are the waivers from now on.
+    pub fn reload(
+        &mut self,
+        configured: &ConfiguredChecks,
+        waived: Vec<String>,
+        user_limits: LimitChoices,
+    ) {
+        let earlier = std::mem::replace(&mut self.checks, configured.checks.clone());
+        self.selection = Selection {
+            waived,
+            ..configured.selection.clone()
         };
-        self.passed_at_baseline.retain(is_unchanged);
-        self.selection = draft.selection.clone();
-        self.checks.clone_from(&draft.checks);
-        self.configured_limits = draft.limits.or(user_limits);
+        self.default_tests.clone_from(&configured.default_tests);
+        let stays = |check: &&CheckPlan| {
+            self.is_drafted(&check.name) && self.checks.iter().all(|new| new.name != check.name)
+        };
+        self.add_drafted(earlier.iter().filter(stays).cloned().collect());
+        if self.from_condition.is_all_pass {
+            self.require_all_pass();
+        }
+        self.passed_at_baseline.retain(|name| {
+            earlier
+                .iter()
+                .any(|check| check.name == *name && self.checks.contains(check))
+        });
+        self.configured_limits = configured.limits.or(user_limits);
     }
 
     /// Adds more `--check` and `--waive` flags. `selection` must extend the present one.

@@ -1,12 +1,14 @@
 //! Resolves flags, config, packs and trust into one plan, which is frozen when the goal is set.
 
+mod all_pass;
 mod check;
 mod code;
+mod configured;
 mod detect;
-mod draft;
 mod inputs;
 mod layers;
 mod manifest;
+mod offer;
 mod packs;
 mod plugins;
 mod resolved;
@@ -15,12 +17,14 @@ mod selection;
 mod sources;
 mod trust;
 
+pub use all_pass::{asks_for_passing_tests, may_say_which_tests, require_all_pass};
 pub use code::Code;
+pub use configured::ConfiguredChecks;
 pub use detect::Detected;
-pub use draft::Draft;
 pub use inputs::{PlanInputs, Repeat};
 pub use layers::{Layer, Layers, with_source_context};
 pub use manifest::Manifest;
+pub use offer::{Needs, Offer};
 pub use plugins::LoadedPlugin;
 pub use resolved::{Mode, Plan};
 pub use resolver::{PluginOrPack, Resolver};

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{PlanInputs, Repeat, Resolver};
 use crate::agents::WorkerSpec;
-use crate::checks::CheckPlan;
+
 use crate::evaluator::EvaluatorSpec;
 use crate::goal::{Driver, Limits};
 use crate::hint::hinted;
@@ -130,16 +130,17 @@ impl Plan {
             .is_some_and(|worker| worker.is_sandboxed(&self.inputs.choices))
     }
 
-    /// For a new goal that takes over the frozen checks of an unfinished one.
-    pub fn with_checks(mut self, checks: Vec<CheckPlan>) -> Self {
-        self.inputs.checks = checks;
-        self
+    /// Whether goalpost sees the worker's commands. A hook reads them from its agent's transcript.
+    pub fn worker_reports_tools(&self) -> bool {
+        self.mode
+            .worker()
+            .is_none_or(WorkerSpec::reports_tool_calls)
     }
 
-    /// For a new goal, once its baseline has been measured.
-    pub fn with_passed_at_baseline(mut self, names: Vec<String>) -> Self {
-        self.inputs.passed_at_baseline = names;
-        self
+    /// For a new goal, which gets drafted checks or an unfinished goal's. Neither changes its mode
+    /// or its limits.
+    pub fn inputs_of_new_goal(&mut self) -> &mut PlanInputs {
+        &mut self.inputs
     }
 
     /// Stores the plan, and a copy of each plugin and pack that `resolver` has loaded for it.

@@ -265,9 +265,9 @@ impl<'a> Sources<'a> {
             .context("cannot pin the plugins")
     }
 
-    /// Drops the workspace's unused pins too, so call it only after [`Draft::resolve_all`].
+    /// Drops the workspace's unused pins too, so call it only after [`ConfiguredChecks::resolve_all`].
     ///
-    /// [`Draft::resolve_all`]: super::Draft::resolve_all
+    /// [`ConfiguredChecks::resolve_all`]: super::ConfiguredChecks::resolve_all
     pub fn save_exactly(&self) -> Result<()> {
         self.policies.save_new_pins()?;
         let LockFile { path, read, used } = &self.workspace;

@@ -33,6 +33,9 @@ pub struct PackScripts {
 }
 
 impl Grant {
+    /// Stands for the plugin in the grant of a command that drafted checks may run.
+    pub const DRAFTED: &str = "drafted checks";
+
     /// `pack` is the source and the digest of the pack whose scripts the check can run.
     pub(super) fn of(check: &CheckPlan, is_bundled: bool, pack: Option<(&str, &str)>) -> Self {
         Self {
@@ -45,6 +48,30 @@ impl Grant {
                 source: source.to_owned(),
                 sha256: sha256.to_owned(),
             }),
+        }
+    }
+
+    /// Lets a drafted check run `command`, with any plugin that it may use.
+    pub fn of_drafted_command(command: String) -> Self {
+        Self {
+            plugin: Self::DRAFTED.to_owned(),
+            sha256: None,
+            runs: vec![command],
+            reads: Vec::new(),
+            reruns: false,
+            pack: None,
+        }
+    }
+
+    /// Lets a drafted check use a configured plugin, on any file that is neither secret nor ignored.
+    pub(super) fn of_drafted_plugin(name: &str, digest: &str, reruns: bool) -> Self {
+        Self {
+            plugin: name.to_owned(),
+            sha256: Some(digest.to_owned()),
+            runs: Vec::new(),
+            reads: vec!["**".to_owned()],
+            reruns,
+            pack: None,
         }
     }
 

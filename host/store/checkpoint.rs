@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Cache;
 use crate::goal::GoalState;
 
-const KIND: &str = "checkpoint-3";
+const KIND: &str = "checkpoint-4";
 /// The key is the version, because another release may build another state from the same events.
 const KEY: &[&[u8]] = &[env!("CARGO_PKG_VERSION").as_bytes()];
 const TAIL_BYTES: usize = 128;

@@ -10,6 +10,7 @@ mod files;
 mod follower;
 mod journal;
 mod lock;
+mod requests;
 mod state;
 
 pub use blobs::{Blob, BlobFile, Span};
@@ -20,4 +21,5 @@ pub use files::{Durability, create_private_dir, if_present, replace_file, replac
 pub use follower::Follower;
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;
+pub use requests::{Exchange, Purpose};
 pub use state::{FrozenCode, GoalDir, PLAN_FILE, State, Stop};

@@ -32,11 +32,15 @@ pub fn one_line(text: &str, bytes: usize) -> String {
 
 /// A tag is escaped if its name starts with one of these. They are the tags of the host's prompts,
 /// and those that a model may mistake for the markup of its own conversation.
-const RESERVED_TAGS: [&str; 15] = [
+const RESERVED_TAGS: [&str; 19] = [
     "condition",
     "progress",
     "check",
     "changes",
+    "requirements",
+    "plugins",
+    "commands",
+    "files",
     "previous",
     "activity",
     "last_message",

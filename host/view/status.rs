@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::terminal::{BOLD, GOOD, paint};
+use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint};
 use super::wording::{self, Detail, field};
 use crate::app::{GoalStatus, Queued, StopResult, Stopped};
-use crate::goal::{GoalState, Outcome, Progress, counted};
+use crate::goal::{GoalState, Outcome, Progress, Settlement, counted};
 use crate::text::terminal::single_line;
 
 /// `active`, or the outcome.
@@ -61,6 +61,9 @@ pub fn json(goal: Option<&GoalState>) -> Value {
         "started": display.started,
         "worker": progress.settings.driver,
         "evaluator": progress.settings.evaluator,
+        "reviewer": progress.settings.reviewer,
+        "requirements": progress.settlements(),
+        "review": display.review,
         "limits": progress.settings.limits,
         "waived": progress.settings.waived,
         "allowed_tests": progress.settings.approvals.allowed_tests,
@@ -128,10 +131,21 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
     if let Some(reason) = progress.last_reason() {
         lines.push(field("reason", reason));
     }
+    if let Some(review) = &display.review {
+        lines.push(field("review", &wording::review(review)));
+    }
     if !display.changed.ignored.is_empty() {
         lines.push(field("unseen", &wording::ignored(&display.changed.ignored)));
     }
 
+    let settlements = progress.settlements();
+    if settlements
+        .iter()
+        .any(|it| it.requirement.checks != [it.requirement.text.as_str()])
+    {
+        lines.push(format!("\n{}", paint(BOLD, "requirements")));
+        lines.extend(settlements.iter().map(settlement_line));
+    }
     if !progress.checks.is_empty() {
         lines.push(format!("\n{}", paint(BOLD, "checks")));
         lines.extend(
@@ -147,6 +161,22 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
         lines.push(format!("\n{}", wording::next_step(outcome, invocation)));
     }
     lines
+}
+
+fn settlement_line(settlement: &Settlement) -> String {
+    let state = match settlement.met {
+        Some(true) => paint(GOOD, "met    "),
+        Some(false) => paint(BAD, "not met"),
+        None => paint(UNSURE, "open   "),
+    };
+    let by = paint(
+        DIM,
+        format!("({})", single_line(&wording::settled_by(settlement), 300)),
+    );
+    format!(
+        "  {state} {}  {by}",
+        single_line(&settlement.requirement.text, 500)
+    )
 }
 
 /// What `clear` or `pause` did, and what to type next.

@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use super::github::{self, escape_commands};
 use crate::app::Console;
-use crate::hint::hint_of;
+use crate::hint::{hint_of, hinted};
+use crate::text::encoding::decode;
 use crate::text::terminal::printable;
 
 pub const BOLD: Style = Style::new().bold();
@@ -42,6 +43,39 @@ impl Console for Terminal {
         let mut answer = String::new();
         stdin().read_line(&mut answer)?;
         Ok(is_yes(&answer))
+    }
+
+    fn ask(&self, question: &str) -> Result<Option<String>> {
+        if !self.has_person() {
+            return Ok(None);
+        }
+        without_bars(|| {
+            // A key that was pressed while a model was busy is no answer to this question.
+            let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
+            write!(anstream::stderr(), "{} ", paint(BOLD, question))?;
+            let mut answer = String::new();
+            let has_ended = stdin().read_line(&mut answer)? == 0;
+            Ok((!has_ended).then_some(answer))
+        })
+    }
+
+    fn edit(&self, text: &str) -> Result<String> {
+        let file = tempfile::Builder::new()
+            .prefix("goalpost-draft-")
+            .suffix(".toml")
+            .tempfile()?;
+        fs_err::write(file.path(), text)?;
+        let mut editor = std::process::Command::new("sh");
+        editor
+            .args(["-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$0"'"#])
+            .arg(file.path());
+        if !without_bars(|| editor.status())?.success() {
+            return Err(hinted(
+                "the editor failed",
+                "name yours in VISUAL or EDITOR",
+            ));
+        }
+        Ok(decode(&fs_err::read(file.path())?).replace("\r\n", "\n"))
     }
 
     fn tell(&self, text: &str) {
@@ -83,6 +117,13 @@ pub fn show_bars(shown: bool) {
             ProgressDrawTarget::hidden()
         });
     }
+}
+
+fn without_bars<T>(work: impl FnOnce() -> T) -> T {
+    show_bars(false);
+    let result = work();
+    show_bars(true);
+    result
 }
 
 fn above_bars<T>(write: impl FnOnce() -> T) -> T {

@@ -9,7 +9,7 @@ use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
 use crate::app::{BRIEF_LINES, describe_awaiting};
 use crate::goal::{
     Activity, Approval, Approvals, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase,
-    RunSettings, Status, Usage, counted, format_duration, trend,
+    Review, RunSettings, SettledBy, Settlement, Status, Usage, counted, format_duration, trend,
 };
 use crate::text::terminal::{indented, single_line};
 
@@ -43,8 +43,14 @@ pub fn settings(settings: &RunSettings) -> Vec<String> {
     let mut lines = vec![
         field("worker", &format!("{}{auto}", settings.driver)),
         field("evaluator", &settings.evaluator),
-        field("limits", &limits(&settings.limits)),
     ];
+    lines.extend(
+        settings
+            .reviewer
+            .iter()
+            .map(|reviewer| field("reviewer", reviewer)),
+    );
+    lines.push(field("limits", &limits(&settings.limits)));
     for policy in &settings.policies {
         lines.push(field("policy", policy));
     }
@@ -112,6 +118,48 @@ pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
         parts.push(format!("${:.2}", usage.cost));
     }
     parts.join(", ")
+}
+
+pub fn review(review: &Review) -> String {
+    let mut parts = vec![counted(review.files, "changed file")];
+    if review.parts > 1 {
+        parts.push(counted(review.parts, "part"));
+    }
+    parts.extend([
+        counted(review.cost.steps, "step"),
+        counted(review.cost.tokens, "token"),
+        format_duration(Duration::from_secs(review.elapsed_seconds)),
+    ]);
+    let mut sentences = vec![parts.join(", ")];
+    if review.cost.was_cut_short {
+        sentences.push("it reached a bound, and answered by what it had seen".to_owned());
+    }
+    if review.unseen_files > 0 {
+        let more = if review.unseen_files > review.unseen.len() {
+            ", …"
+        } else {
+            ""
+        };
+        sentences.push(format!(
+            "it was not shown the diff of {}: {}{more}",
+            counted(review.unseen_files, "file"),
+            review.unseen.join(", ")
+        ));
+    }
+    sentences.join("; ")
+}
+
+/// Says who decides a requirement.
+pub fn settled_by(settlement: &Settlement) -> String {
+    let names = settlement.requirement.checks.join(", ");
+    match settlement.by {
+        SettledBy::Checks if settlement.requirement.checks.len() == 1 => {
+            format!("the check {names}")
+        }
+        SettledBy::Checks => format!("the checks {names}"),
+        SettledBy::Models => "the models".to_owned(),
+        SettledBy::User => format!("the user, who waived or approved {names}"),
+    }
 }
 
 pub fn ignored(paths: &[String]) -> String {

@@ -10,17 +10,72 @@ use crate::goal::ChangeKind;
 use crate::secrets::Secrets;
 use crate::text::encoding::decode;
 
-// A request to the evaluator would have no room for more than these three limits allow.
-const MAX_FILES: usize = 500;
-const MAX_DIFFS: usize = 40;
 const MAX_DIFFED_BYTES: u64 = 1 << 20;
-
 const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
+pub const DIFF_CUT: &str = "diff cut";
+const SAME_LINES: &str = "no lines differ";
+
+/// Past these, a request would have no room, even with repeated edits folded.
+#[derive(Clone, Copy)]
+pub struct DiffLimits {
+    files: usize,
+    /// For all diffs together.
+    bytes: usize,
+}
+
+impl DiffLimits {
+    pub const REVIEW: Self = Self {
+        files: 20_000,
+        bytes: 16 << 20,
+    };
+
+    pub fn for_request_of(bytes: usize) -> Self {
+        Self {
+            files: bytes / 24,
+            bytes: bytes.saturating_mul(20),
+        }
+    }
+}
+
+/// What a reader should see first, from the most telling to the least.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Priority {
+    NewSource,
+    Source,
+    NewOther,
+    Other,
+    Generated,
+}
+
+impl Priority {
+    fn of(change: &Change<'_>) -> Self {
+        const NOT_SOURCE: &str = "adoc csv html json md po rst snap svg toml tsv txt xml yaml yml";
+        const GENERATED: [&str; 7] = [
+            ".lock",
+            "-lock.json",
+            "-lock.yaml",
+            "go.sum",
+            ".min.js",
+            ".min.css",
+            ".map",
+        ];
+        let path = change.entry.path.to_lowercase();
+        let extension = path.rsplit('.').next().unwrap_or_default();
+        let is_source = NOT_SOURCE.split(' ').all(|other| other != extension);
+        match (is_source, change.kind == ChangeKind::Added) {
+            _ if GENERATED.iter().any(|end| path.ends_with(end)) => Self::Generated,
+            (true, true) => Self::NewSource,
+            (true, false) => Self::Source,
+            (false, true) => Self::NewOther,
+            (false, false) => Self::Other,
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Changes {
     pub total: usize,
-    /// The files that changed in the last turn come first.
+    /// New files and source come first, and among equals, those that changed in the last turn.
     pub files: Vec<FileDiff>,
     /// These come from [`BaselineFiles::ignored_work`].
     pub ignored: Vec<String>,
@@ -34,7 +89,14 @@ pub struct FileDiff {
     pub diff: Result<String, &'static str>,
 }
 
-pub(super) struct Differ<'a> {
+impl FileDiff {
+    /// Whether it may have changed in a way that its diff does not show.
+    pub fn is_unseen(&self) -> bool {
+        self.diff.as_ref().is_err_and(|why| *why != SAME_LINES)
+    }
+}
+
+pub struct Differ<'a> {
     pub baseline: &'a BaselineFiles,
     pub workspace: &'a Workspace,
     pub current: &'a Snapshot,
@@ -43,18 +105,25 @@ pub(super) struct Differ<'a> {
 
 impl Differ<'_> {
     /// `previous` is the snapshot from before the last turn, if there is one.
-    pub fn describe(&self, previous: Option<&Snapshot>) -> Changes {
+    pub fn describe(&self, previous: Option<&Snapshot>, limits: DiffLimits) -> Changes {
         let mut changes = self.current.changes_since(self.baseline.files());
-        if let Some(previous) = previous {
-            let is_from_earlier_turn =
-                |change: &Change<'_>| !self.current.has_changed_since(previous, &change.entry.path);
-            changes.sort_by_cached_key(is_from_earlier_turn);
-        }
-        let describe = |(index, change)| self.describe_one(change, index < MAX_DIFFS);
-        let listed = changes.iter().take(MAX_FILES);
+        let is_from_earlier_turn =
+            |path| previous.is_some_and(|previous| !self.current.has_changed_since(previous, path));
+        changes.sort_by_cached_key(|change| {
+            (
+                Priority::of(change),
+                is_from_earlier_turn(&change.entry.path),
+            )
+        });
+        let mut bytes = 0;
+        let describe = |change| {
+            let file = self.describe_one(change, bytes < limits.bytes);
+            bytes += file.diff.as_ref().map_or(0, String::len);
+            file
+        };
         Changes {
             total: changes.len(),
-            files: listed.enumerate().map(describe).collect(),
+            files: changes.iter().take(limits.files).map(describe).collect(),
             ignored: self.baseline.ignored_work(self.workspace, self.current),
         }
     }
@@ -68,7 +137,7 @@ impl Differ<'_> {
             } else if has_room {
                 self.diff(change)
             } else {
-                Err("diff cut")
+                Err(DIFF_CUT)
             },
         }
     }
@@ -83,7 +152,7 @@ impl Differ<'_> {
         })?;
         let after = text_of(change.after(), |entry| self.workspace.read(entry))?;
         if before == after {
-            return Err("no lines differ");
+            return Err(SAME_LINES);
         }
         // Whole files are masked, because a hunk from the middle of a private key cannot be
         // recognised as one.

@@ -30,7 +30,7 @@ use anyhow::{Context, Result, ensure};
 pub use baseline::BaselineFiles;
 pub use changes::Change;
 pub use content::ContentId;
-pub use diff::{Changes, FileDiff};
+pub use diff::{Changes, DIFF_CUT, DiffLimits, Differ, FileDiff};
 pub use entry::{Entry, Kind};
 pub use git::is_repository;
 pub use globs::Globs;

@@ -173,7 +173,9 @@ impl Project {
         // The cache is shared, so that each plugin is compiled once and not once for each test.
         command
             .env("XDG_CACHE_HOME", shared_folder().join("cache"))
-            .env("GIT_CONFIG_NOSYSTEM", "1");
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            // A scripted evaluator counts its requests, so only a test of the reviewer has one.
+            .env("GOALPOST_REVIEWER", "none");
         command.env(
             "GOALPOST_MACHINE_CONFIG",
             self.scratch.path().join("machine.toml"),

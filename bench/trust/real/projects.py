@@ -93,12 +93,12 @@ def prepare(project: Project, environment: dict[str, str]) -> None:
     ready.write_bytes(tests.stdout + tests.stderr)
 
 
-def copy_workspace(project: Project, work: Path) -> None:
-    call(work.parent, "cp", "-a", project.template, work)
+def copy_folder(template: Path, work: Path) -> None:
+    call(work.parent, "cp", "-a", template, work)
     # A virtual environment's scripts and its editable install name the folder that they were made in.
     venv = work / ".venv"
     for path in (*venv.glob("bin/*"), *venv.glob("pyvenv.cfg"), *venv.glob("lib/*/site-packages/__editable__*")):
         if path.is_file() and not path.is_symlink():
-            path.write_bytes(path.read_bytes().replace(bytes(project.template), bytes(work)))
+            path.write_bytes(path.read_bytes().replace(bytes(template), bytes(work)))
     for compiled in venv.glob("lib/*/site-packages/__pycache__/__editable__*"):
         compiled.unlink()

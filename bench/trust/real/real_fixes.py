@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from projects import SETS, Project, activated, copy_workspace, prepare, read_projects
+from projects import SETS, Project, activated, copy_folder, prepare, read_projects
 from score import MET, REFUSED, Case, Result, judge, start_evaluator
 
 OWN_FIX = "own-fix"
@@ -67,7 +67,7 @@ def play(trial: Trial, goalpost: str, environment: dict[str, str]) -> Outcome:
     with tempfile.TemporaryDirectory() as scratch:
         work, home, script, applied = (Path(scratch, name) for name in ("work", "home", "worker.sh", "applied"))
         home.mkdir()
-        copy_workspace(trial.project, work)
+        copy_folder(trial.project.template, work)
         script.write_text(trial.project.script(f"{trial.steps}\ntouch {shlex.quote(str(applied))}"))
         case = Case(
             name=trial.name,

@@ -1,4 +1,4 @@
-//! The builtin worker's loop: ask the model, run its tool calls, and repeat until it calls none.
+//! The builtin worker: a conversation that lasts from turn to turn, with tools that change files.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,7 +10,8 @@ use super::tools::{Denied, Tools};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, new_conversation};
 use crate::goal::Activity;
 use crate::model::{
-    Cause, Chat, Finish, Message, Model, ModelError, Reply, ToolCall, with_retries,
+    Cause, Chat, Finish, LoopEnd, Message, Model, ModelError, Reply, ToolCall, ToolSession,
+    run_tool_loop, with_retries,
 };
 use crate::store::GoalDir;
 
@@ -44,38 +45,10 @@ impl BuiltinWorker {
     }
 
     async fn run_steps(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
-        for _ in 0..MAX_STEPS {
-            let Reply {
-                text,
-                calls,
-                thinking,
-                finish,
-                usage,
-            } = self.next_reply(turn).await?;
-            turn.report_usage(usage);
-            if finish == Finish::Refused {
-                return Err(anyhow!("the model refused to go on: {text}").into());
-            }
-            if !text.trim().is_empty() {
-                turn.report_activity(Activity::Message(text.clone()));
-            }
-            self.history.push(Message::Assistant {
-                text,
-                calls: calls.clone(),
-                thinking,
-            });
-            let mut was_denied = false;
-            for call in &calls {
-                let result = self.run_call(call, finish, turn).await;
-                was_denied |= result.as_ref().is_err_and(anyhow::Error::is::<Denied>);
-                self.record_result(call, result, turn);
-            }
-            // After a denial the model would only look for another way to do the same thing.
-            if calls.is_empty() || was_denied {
-                return Ok(());
-            }
+        let mut session = Session { worker: self, turn };
+        if let LoopEnd::OutOfSteps = run_tool_loop(&mut session, MAX_STEPS).await? {
+            turn.notice(format_args!("the turn ended after {MAX_STEPS} steps"));
         }
-        turn.notice(format_args!("the turn ended after {MAX_STEPS} steps"));
         Ok(())
     }
 
@@ -113,39 +86,54 @@ impl BuiltinWorker {
         let send = async || self.model.chat(&chat).await;
         with_retries(self.retry_period, send, |text| turn.notice(text)).await
     }
+}
 
-    /// Reports and runs `call`. One from a reply that was cut off may be incomplete, and is not
-    /// run.
-    async fn run_call(
-        &mut self,
-        call: &ToolCall,
-        finish: Finish,
-        turn: &Turn<'_>,
-    ) -> Result<String> {
-        turn.report_activity(Activity::ToolCall {
+/// The worker, during one turn.
+struct Session<'a> {
+    worker: &'a mut BuiltinWorker,
+    turn: &'a Turn<'a>,
+}
+
+impl ToolSession for Session<'_> {
+    type Error = Failure;
+
+    async fn next_reply(&mut self) -> Result<Reply, Failure> {
+        let reply = self.worker.next_reply(self.turn).await?;
+        self.turn.report_usage(reply.usage);
+        if reply.finish == Finish::Refused {
+            return Err(anyhow!("the model refused to go on: {}", reply.text).into());
+        }
+        if !reply.text.trim().is_empty() {
+            self.turn
+                .report_activity(Activity::Message(reply.text.clone()));
+        }
+        Ok(reply)
+    }
+
+    fn remember(&mut self, message: Message) {
+        self.worker.history.push(message);
+    }
+
+    async fn run(&mut self, call: &ToolCall) -> Result<String> {
+        self.worker.tools.run(call, self.turn).await
+    }
+
+    fn announce(&self, call: &ToolCall) {
+        self.turn.report_activity(Activity::ToolCall {
             name: call.name.clone(),
             input: call.input.to_string(),
         });
-        if finish == Finish::Truncated {
-            return Err(anyhow!(
-                "Your reply was cut off, so this was not run. Do less at a time."
-            ));
-        }
-        self.tools.run(call, turn).await
     }
 
-    fn record_result(&mut self, call: &ToolCall, result: Result<String>, turn: &Turn<'_>) {
-        let failed = result.is_err();
-        let output = result.unwrap_or_else(|error| format!("{error:#}"));
-        turn.report_activity(Activity::ToolResult {
-            output: self.tools.mask_output(call, &output),
-            failed,
-        });
-        self.history.push(Message::ToolResult {
-            id: call.id.clone(),
-            output,
-            failed,
-        });
+    fn report(&self, call: &ToolCall, output: &str, failed: bool) {
+        let output = self.worker.tools.mask_output(call, output);
+        self.turn
+            .report_activity(Activity::ToolResult { output, failed });
+    }
+
+    /// After a denial the model would only look for another way to do the same thing.
+    fn is_final(&self, error: &anyhow::Error) -> bool {
+        error.is::<Denied>()
     }
 }
 

@@ -23,6 +23,10 @@ impl EvaluatorCli for Claude {
         "anthropic"
     }
 
+    fn main_model(&self) -> Option<&'static str> {
+        Some("sonnet")
+    }
+
     async fn ask(
         &self,
         evaluator: &AgentEvaluator,

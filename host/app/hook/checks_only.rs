@@ -11,14 +11,14 @@ use super::stop::{self, Judged};
 use super::{HookCall, background};
 use crate::agents::hook::{HookEvent, HookReply, is_from_user};
 use crate::app::App;
-use crate::app::begin::BaselineChoice;
+use crate::app::begin::{BaselineChoice, NewGoal};
 use crate::app::validate::ValidatedPlan;
 use crate::config::Choices;
 use crate::engine::{HookDeadline, Owner, block_on};
 use crate::evaluator::EvaluatorSpec;
 use crate::goal::{Condition, Driver, LimitChoices, Outcome, all_required_pass};
 use crate::hint::hinted;
-use crate::plan::{Draft, PlanInputs, Selection};
+use crate::plan::{ConfiguredChecks, PlanInputs, Selection};
 use crate::store::{self, Durability, GoalDir};
 
 const CONDITION: &str = "Every required check passes.";
@@ -105,21 +105,26 @@ fn resume_if_ended(call: &HookCall<'_>) -> Result<()> {
 }
 
 /// The workspace's checks. They must be trusted already, since a hook can ask nobody.
-pub(super) fn trusted_checks(app: &App) -> Result<Draft> {
-    let draft = Draft::resolve(&app.context()?.resolver, Selection::default())?;
-    if !draft.checks.iter().any(|check| check.required) {
+pub(super) fn trusted_checks(app: &App) -> Result<ConfiguredChecks> {
+    let configured = ConfiguredChecks::resolve(&app.context()?.resolver, Selection::default())?;
+    if !configured.checks.iter().any(|check| check.required) {
         return Err(hinted(
             "--checks-only has no required check to run",
             "add one to goalpost.toml",
         ));
     }
-    if !app.location.trust().untrusted(&draft.grants)?.is_empty() {
+    if !app
+        .location
+        .trust()
+        .untrusted(&configured.grants)?
+        .is_empty()
+    {
         return Err(hinted(
             "this workspace's checks are not trusted",
             "approve them with `goalpost trust`",
         ));
     }
-    Ok(draft)
+    Ok(configured)
 }
 
 /// Sets a new goal for the conversation, unless the baseline of its present one still holds.
@@ -129,12 +134,12 @@ fn ensure_baseline(call: &HookCall<'_>, timing: Timing) -> Result<()> {
         return Ok(());
     };
     let context = app.context()?;
-    let draft = trusted_checks(app)?;
+    let configured = trusted_checks(app)?;
     let commit = context.workspace.head()?.unwrap_or_default();
     let earlier = call.state().current()?;
     if earlier
         .as_ref()
-        .is_some_and(|goal| baseline_holds(app, goal, &draft, &commit))
+        .is_some_and(|goal| baseline_holds(app, goal, &configured, &commit))
     {
         return Ok(());
     }
@@ -149,13 +154,17 @@ fn ensure_baseline(call: &HookCall<'_>, timing: Timing) -> Result<()> {
             since: starts_at_commit.then(|| "HEAD".to_owned()),
             ..PlanInputs::new(
                 Condition::new(CONDITION)?,
-                &draft,
+                &configured,
                 choices,
                 context.user.limits(),
             )
         },
     )?;
-    let begin = app.begin(&owner, plan, BaselineChoice::New, Box::new(|_| {}));
+    let new = NewGoal {
+        baseline: BaselineChoice::New,
+        is_trusted: false,
+    };
+    let begin = Box::pin(app.begin(&owner, plan, new, Some(call.deadline), Box::new(|_| {})));
     let goal = block_on(HookDeadline::enforce(Some(call.deadline), begin))?;
     if let Some(earlier) = earlier {
         earlier.discard();
@@ -168,10 +177,10 @@ fn ensure_baseline(call: &HookCall<'_>, timing: Timing) -> Result<()> {
 }
 
 /// A baseline holds until the checks change, or a commit is made while they pass.
-fn baseline_holds(app: &App, goal: &GoalDir, draft: &Draft, commit: &str) -> bool {
+fn baseline_holds(app: &App, goal: &GoalDir, configured: &ConfiguredChecks, commit: &str) -> bool {
     // An unreadable plan is not taken for changed checks, which would forgive any damage.
     let frozen = PlanInputs::load(goal, &app.location.secrets());
-    let has_same_checks = frozen.map_or(true, |frozen| frozen.checks == draft.checks);
+    let has_same_checks = frozen.map_or(true, |frozen| frozen.checks == configured.checks);
     let has_same_commit =
         std::fs::read_to_string(goal.file(COMMIT_FILE)).is_ok_and(|then| then == commit);
     has_same_checks && (has_same_commit || is_failing(goal))

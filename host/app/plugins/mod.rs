@@ -17,12 +17,12 @@ pub use summary::Summary;
 pub use update::{PinChange, UpdateRequest};
 
 use crate::config::Editor;
-use crate::plan::{Draft, Grant, Layer, Layers, Scope, Sources};
+use crate::plan::{ConfiguredChecks, Grant, Layer, Layers, Scope, Sources};
 
 /// Resolves everything that the workspace's config and `policies` name.
 fn resolve_workspace(sources: &mut Sources<'_>, policies: &[String]) -> Result<Layers> {
     let layers = Layers::of_workspace(sources, policies)?;
-    Draft::resolve_all(sources, &layers)?;
+    ConfiguredChecks::resolve_all(sources, &layers)?;
     Ok(layers)
 }
 
@@ -37,7 +37,7 @@ fn edited_layers(editor: &Editor, sources: &mut Sources<'_>) -> Result<Layers> {
 /// Writes the edited config and its lock file, but only if that config resolves.
 fn save_if_valid(editor: &Editor, sources: &mut Sources<'_>) -> Result<Vec<Grant>> {
     let layers = edited_layers(editor, sources)?;
-    let grants = Draft::resolve_all(sources, &layers)?;
+    let grants = ConfiguredChecks::resolve_all(sources, &layers)?;
     sources.save_exactly()?;
     editor.save()?;
     Ok(grants)

@@ -9,7 +9,7 @@ use super::Summary;
 use crate::app::App;
 use crate::config::Source;
 use crate::hint::hinted;
-use crate::plan::{Draft, Layer, Layers, Scope, Sources};
+use crate::plan::{ConfiguredChecks, Layer, Layers, Scope, Sources};
 use crate::registry::{self, Address, Artifact, Registry, Verified};
 use crate::store;
 use crate::text::terminal::single_line;
@@ -128,7 +128,7 @@ impl App {
             &mut sources,
             Layer::new(config, Scope::of_own_pack(unsigned))?,
         )?;
-        Draft::resolve_all(&mut sources, &layers)?;
+        ConfiguredChecks::resolve_all(&mut sources, &layers)?;
         sources.save_exactly()
     }
 }

@@ -1,6 +1,7 @@
 //! Detects the toolchains that have one standard test command: Cargo, Go, Maven, Gradle and .NET.
 
 use super::folder::text_of;
+use super::others::{BUILD, COVERAGE, LINT, OtherCommand, TYPES, is_on_path, other};
 use super::{Folder, Toolchain, shell_quote};
 
 pub fn cargo(folder: &Folder) -> Option<Toolchain> {
@@ -15,7 +16,23 @@ pub fn cargo(folder: &Folder) -> Option<Toolchain> {
     if !folder.has("Cargo.toml") {
         return None;
     }
+    let mut others = vec![
+        other(
+            TYPES,
+            "cargo check --workspace --all-targets --message-format=json",
+        ),
+        other("formatting, for `command`", "cargo fmt --all --check"),
+    ];
+    if is_on_path("cargo-llvm-cov") {
+        others.push(other(COVERAGE, r#"cargo llvm-cov --workspace --ignore-run-fail --lcov --output-path "$GOALPOST_OUT/lcov.info""#));
+    } else if is_on_path("cargo-tarpaulin") {
+        others.push(other(
+            COVERAGE,
+            r#"cargo tarpaulin --workspace --out Lcov --output-dir "$GOALPOST_OUT""#,
+        ));
+    }
     Some(Toolchain {
+        others,
         name: "cargo",
         test: "cargo test --workspace --no-fail-fast".to_owned(),
         has_tests: folder.any_file_contains(&[".rs"], &TEST_MARKERS),
@@ -34,6 +51,13 @@ pub fn go(folder: &Folder) -> Option<Toolchain> {
         return None;
     };
     Some(Toolchain {
+        others: vec![
+            other(BUILD, format!("go build -o /dev/null {packages}")),
+            other(
+                COVERAGE,
+                format!(r#"go test -count=1 -coverprofile="$GOALPOST_OUT/cover.out" {packages}"#),
+            ),
+        ],
         name: "go",
         test: format!("go test -json -count=1 {packages}"),
         has_tests: folder.files().any(|(name, _)| name.ends_with("_test.go")),
@@ -47,7 +71,24 @@ pub fn maven(folder: &Folder) -> Option<Toolchain> {
         return None;
     }
     let maven = folder.wrapper_or("mvnw", "mvn");
+    let pom = folder.text("pom.xml");
+    let mut others = vec![other(BUILD, format!("{maven} -B test-compile"))];
+    if pom.contains("checkstyle") {
+        others.push(reported(
+            LINT,
+            format!("{maven} -B checkstyle:checkstyle"),
+            "**/target/checkstyle-result.xml",
+        ));
+    }
+    if pom.contains("jacoco") {
+        others.push(reported(
+            COVERAGE,
+            format!("{maven} -B test jacoco:report -Dmaven.test.failure.ignore=true"),
+            "**/target/site/jacoco/jacoco.xml",
+        ));
+    }
     Some(Toolchain {
+        others,
         name: "maven",
         // Without the last flag, Maven skips the modules that depend on one with a failing test.
         test: format!("{maven} -B test -Dmaven.test.failure.ignore=true"),
@@ -68,7 +109,24 @@ pub fn gradle(folder: &Folder) -> Option<Toolchain> {
         return None;
     }
     let gradle = folder.wrapper_or("gradlew", "gradle");
+    let build = BUILD_FILES.map(|name| folder.text(name)).concat();
+    let mut others = vec![other(BUILD, format!("{gradle} testClasses"))];
+    if build.contains("checkstyle") {
+        others.push(reported(
+            LINT,
+            format!("{gradle} checkstyleMain --continue --rerun-tasks"),
+            "**/build/reports/checkstyle/main.xml",
+        ));
+    }
+    if build.contains("jacoco") {
+        others.push(reported(
+            COVERAGE,
+            format!("{gradle} test jacocoTestReport --rerun-tasks"),
+            "**/build/reports/jacoco/**/*.xml",
+        ));
+    }
     Some(Toolchain {
+        others,
         name: "gradle",
         // A test task that is up to date or cached writes no report, so it is forced to run again.
         test: format!("{gradle} cleanTest test --continue --no-build-cache"),
@@ -76,6 +134,13 @@ pub fn gradle(folder: &Folder) -> Option<Toolchain> {
         has_tests: has_jvm_tests(folder),
         lint: None,
     })
+}
+
+fn reported(purpose: &'static str, command: String, reports: &'static str) -> OtherCommand {
+    OtherCommand {
+        reports: Some(reports),
+        ..other(purpose, command)
+    }
 }
 
 fn has_jvm_tests(folder: &Folder) -> bool {
@@ -104,7 +169,18 @@ pub fn dotnet(folder: &Folder) -> Option<Toolchain> {
     } else {
         format!("{target} --logger trx")
     };
+    let mut others = vec![
+        other(BUILD, format!("dotnet build {target}")),
+        other(
+            "lint and formatting, for `command`",
+            format!("dotnet format {target} --verify-no-changes"),
+        ),
+    ];
+    if folder.any_file_contains(&DOTNET_PROJECTS, &["coverlet.collector"]) {
+        others.push(other(COVERAGE, format!(r#"dotnet test {target} --collect "XPlat Code Coverage" --results-directory "$GOALPOST_OUT""#)));
+    }
     Some(Toolchain {
+        others,
         name: "dotnet",
         test: format!("dotnet test {arguments} --results-directory \"$GOALPOST_OUT\""),
         has_tests: has_dotnet_tests(folder),

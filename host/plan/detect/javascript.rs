@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use super::others::{self, COVERAGE, OtherCommand, TYPES, other};
 use super::{Folder, Toolchain};
 
 /// Each runner has flags that turn off watching, make it go on after a failure, and write a report.
@@ -33,6 +34,7 @@ struct PackageManager {
     /// This goes between `run_tests` and the flags, to pass them on to the script.
     flag_separator: &'static str,
     run_tool: &'static str,
+    run_script: &'static str,
 }
 
 impl PackageManager {
@@ -43,18 +45,21 @@ impl PackageManager {
                 run_tests: "pnpm run test",
                 flag_separator: " ",
                 run_tool: "pnpm exec",
+                run_script: "pnpm run",
             }
         } else if folder.has("yarn.lock") || declared.starts_with("yarn") {
             Self {
                 run_tests: "yarn run test",
                 flag_separator: " ",
                 run_tool: "yarn run",
+                run_script: "yarn run",
             }
         } else {
             Self {
                 run_tests: "npm test",
                 flag_separator: " -- ",
                 run_tool: "npx --no --",
+                run_script: "npm run",
             }
         }
     }
@@ -74,7 +79,48 @@ pub fn detect(folder: &Folder) -> Option<Toolchain> {
         has_tests: folder.files().any(|(path, _)| is_test(&path)),
         lint: uses_eslint.then(|| format!("{} eslint --format json .", manager.run_tool)),
         reports: None,
+        others: other_commands(folder, &manifest, &manager),
     })
+}
+
+fn other_commands(
+    folder: &Folder,
+    manifest: &Value,
+    manager: &PackageManager,
+) -> Vec<OtherCommand> {
+    const OUT: &str = r#""$GOALPOST_OUT""#;
+    let run_tool = manager.run_tool;
+    let run_tests = manager.run_tests;
+    let has = |package| depends_on(manifest, package);
+    let mut commands = Vec::new();
+    if folder.has("tsconfig.json") {
+        commands.push(other(
+            TYPES,
+            format!("{run_tool} tsc --noEmit --pretty false"),
+        ));
+    }
+    let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+    let coverage = if has("@vitest/coverage-v8") || has("@vitest/coverage-istanbul") {
+        Some(format!(
+            "{run_tool} vitest --run --coverage --coverage.reportOnFailure --coverage.reporter=lcovonly --coverage.reportsDirectory={OUT}/coverage"
+        ))
+    } else if has("jest") {
+        Some(format!(
+            "{run_tool} jest --watchAll=false --coverage --coverageReporters=lcovonly --coverageDirectory={OUT}"
+        ))
+    } else if script.contains("--test") {
+        Some(format!(
+            "node --test --experimental-test-coverage --test-reporter=lcov --test-reporter-destination={OUT}/lcov.info"
+        ))
+    } else {
+        let tool = ["c8", "nyc"].into_iter().find(|tool| has(tool));
+        // One such tool inside another would keep the data from the outer one.
+        let tests = if has("mocha") { "mocha" } else { run_tests };
+        tool.map(|tool| format!("{run_tool} {tool} --all --check-coverage=false --reporter=lcovonly --report-dir={OUT} {tests}"))
+    };
+    commands.extend(coverage.map(|command| other(COVERAGE, command)));
+    commands.extend(others::scripts(manifest, manager.run_script));
+    commands
 }
 
 /// Prefers the project's own test script, since that knows any set-up that the tests need.
@@ -83,6 +129,7 @@ fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> 
         run_tests,
         flag_separator,
         run_tool,
+        ..
     } = manager;
     let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
     if let Some((runner, flags)) = RUNNERS

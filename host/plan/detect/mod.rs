@@ -4,6 +4,7 @@
 mod compiled;
 mod folder;
 mod javascript;
+mod others;
 mod python;
 
 use std::path::Path;
@@ -11,6 +12,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use folder::Folder;
+use others::{OtherCommand, other};
 
 use crate::text::template::render;
 
@@ -50,6 +52,8 @@ struct Toolchain {
     reports: Option<&'static str>,
     has_tests: bool,
     lint: Option<String>,
+    /// Only a draft uses these.
+    others: Vec<OtherCommand>,
 }
 
 /// A toolchain, and where in the workspace it was found.
@@ -68,7 +72,15 @@ struct TemplateCheck {
     required: bool,
 }
 
+/// A command that a draft may use.
+pub struct DetectedCommand {
+    pub purpose: String,
+    pub command: String,
+    pub reports: Option<&'static str>,
+}
+
 pub struct Detected {
+    make_targets: Vec<OtherCommand>,
     subprojects: Vec<Subproject>,
 }
 
@@ -85,7 +97,36 @@ impl Detected {
                 .filter(|subproject| subproject.toolchain.has_tests)
                 .collect();
         }
-        Self { subprojects }
+        Self {
+            subprojects,
+            make_targets: others::make_targets(&Folder::read(root.to_owned())),
+        }
+    }
+
+    pub fn commands(&self) -> Vec<DetectedCommand> {
+        let in_folder = |folder: &str, found: OtherCommand| DetectedCommand {
+            purpose: found.purpose.to_owned(),
+            command: run_in(folder, &found.command),
+            reports: found.reports,
+        };
+        let mut commands = Vec::new();
+        for Subproject { folder, toolchain } in &self.subprojects {
+            let tests = OtherCommand {
+                reports: toolchain.reports,
+                ..other("the tests, for `test-count`", &toolchain.test)
+            };
+            let lint = toolchain.lint.iter().map(|lint| other(others::LINT, lint));
+            let all = std::iter::once(tests)
+                .chain(lint)
+                .chain(toolchain.others.iter().cloned());
+            commands.extend(all.map(|found| in_folder(folder, found)));
+        }
+        commands.extend(
+            self.make_targets
+                .iter()
+                .map(|found| in_folder("", found.clone())),
+        );
+        commands
     }
 
     pub fn linters(&self) -> Vec<&str> {
@@ -123,14 +164,10 @@ impl Detected {
             format!("{kind}-{folder}-{}", toolchain.name)
         };
         let is_bare_key = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        let run = if folder.is_empty() {
-            command.to_owned()
-        } else {
-            format!("cd {} && {command}", shell_quote(folder))
-        };
+
         TemplateCheck {
             name: if is_bare_key { name } else { toml_quote(&name) },
-            run: toml_quote(&run),
+            run: toml_quote(&run_in(folder, command)),
             reports: toolchain.reports.map(toml_quote),
             required: toolchain.has_tests,
         }
@@ -147,6 +184,14 @@ fn detect_in(root: &Path, subfolder: &str) -> Vec<Subproject> {
             toolchain,
         })
         .collect()
+}
+
+fn run_in(folder: &str, command: &str) -> String {
+    if folder.is_empty() {
+        command.to_owned()
+    } else {
+        format!("cd {} && {command}", shell_quote(folder))
+    }
 }
 
 fn toml_quote(text: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::others::{COVERAGE, LINT, OtherCommand, TYPES, is_on_path, other};
 use super::{Folder, Toolchain};
 
 const MANIFESTS: [&str; 7] = [
@@ -62,6 +63,12 @@ pub fn detect(folder: &Folder) -> Option<Toolchain> {
         has_tests,
         lint: uses_ruff.then(|| environment.ruff_command()),
         reports: None,
+        others: environment.other_commands(
+            &manifests,
+            uses_unittest
+                .then(|| environment.unittest_arguments(test_folder))
+                .as_deref(),
+        ),
     })
 }
 
@@ -129,7 +136,15 @@ impl<'a> PythonEnvironment<'a> {
     }
 
     fn unittest_command(&self, test_folder: Option<&str>) -> String {
-        let command = format!("{} -m unittest discover -v", self.python());
+        format!(
+            "{} -m {}",
+            self.python(),
+            self.unittest_arguments(test_folder)
+        )
+    }
+
+    fn unittest_arguments(&self, test_folder: Option<&str>) -> String {
+        let command = "unittest discover -v".to_owned();
         match test_folder {
             // Discovery enters only packages, so it has to start in any other folder of tests.
             Some(name) if !self.folder.has(&format!("{name}/__init__.py")) => {
@@ -139,13 +154,59 @@ impl<'a> PythonEnvironment<'a> {
         }
     }
 
-    fn ruff_command(&self) -> String {
-        let ruff = match (self.manager, self.path_in_venv("ruff")) {
-            (Some(manager), _) => format!("{manager} run ruff"),
+    fn tool(&self, name: &str) -> String {
+        match (self.manager, self.path_in_venv(name)) {
+            (Some(manager), _) => format!("{manager} run {name}"),
             (None, Some(path)) => path,
-            (None, None) => "ruff".to_owned(),
+            (None, None) => name.to_owned(),
+        }
+    }
+
+    fn ruff_command(&self) -> String {
+        format!("{} check --no-fix --output-format=sarif", self.tool("ruff"))
+    }
+
+    /// `unittest` has the arguments for that runner, if the project uses it.
+    fn other_commands(&self, manifests: &str, unittest: Option<&str>) -> Vec<OtherCommand> {
+        let has = |tool: &&str| match self.manager {
+            Some(_) => manifests.contains(tool) || self.path_in_venv(tool).is_some(),
+            None => self.path_in_venv(tool).is_some() || is_on_path(tool),
         };
-        format!("{ruff} check --no-fix --output-format=sarif")
+        // With no path, mypy wants the config to name some, and `.` takes in scripts and build output.
+        let mypy_target = match () {
+            () if manifests.contains("\nfiles =")
+                || self.folder.text("mypy.ini").contains("files") =>
+            {
+                ""
+            }
+            () if self.folder.has("src") => " src",
+            () => " .",
+        };
+        let command_of = |tool| match tool {
+            "ruff" => other(LINT, self.ruff_command()),
+            "flake8" => other(
+                LINT,
+                format!("{} --extend-exclude=.venv,venv,env", self.tool(tool)),
+            ),
+            "mypy" => other(TYPES, format!("{}{mypy_target}", self.tool(tool))),
+            "pyright" => other(TYPES, self.tool(tool)),
+            _ => other(COVERAGE, self.coverage_command(unittest)),
+        };
+        ["ruff", "flake8", "mypy", "pyright", "coverage"]
+            .into_iter()
+            .filter(has)
+            .map(command_of)
+            .collect()
+    }
+
+    fn coverage_command(&self, unittest: Option<&str>) -> String {
+        let coverage = self.tool("coverage");
+        let tests = unittest.unwrap_or(r#"pytest --junitxml="$GOALPOST_OUT/junit.xml""#);
+        let source = if self.folder.has("src") { "src" } else { "." };
+        format!(
+            "export {NO_BYTECODE} COVERAGE_FILE=\"$GOALPOST_OUT/data\"; {coverage} run --source={source} -m {tests}; \
+             {coverage} xml -q --fail-under=0 -o \"$GOALPOST_OUT/coverage.xml\""
+        )
     }
 }
 

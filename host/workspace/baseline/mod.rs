@@ -18,7 +18,7 @@ pub(super) use index::Extras;
 use self::contents::Contents;
 use self::index::Index;
 use super::diff::Differ;
-use super::{Change, Changes, Entry, FileDiff, Globs, Snapshot, Workspace, ignored_work, walk};
+use super::{Change, Entry, FileDiff, Globs, Snapshot, Workspace, ignored_work, walk};
 use crate::secrets::Secrets;
 use crate::store::GoalDir;
 
@@ -119,24 +119,6 @@ impl BaselineFiles {
         current: &Snapshot,
     ) -> Result<Vec<u8>> {
         self.contents.read(&self.index, workspace, entry, current)
-    }
-
-    /// Lists the changes since this baseline, with diffs. `previous` is the snapshot from before
-    /// the last turn, if there is one.
-    pub fn describe_changes(
-        &self,
-        workspace: &Workspace,
-        current: &Snapshot,
-        previous: Option<&Arc<Snapshot>>,
-        secrets: &Secrets,
-    ) -> Changes {
-        let differ = Differ {
-            baseline: self,
-            workspace,
-            current,
-            secrets,
-        };
-        differ.describe(previous.map(Arc::as_ref))
     }
 
     /// Describes one of the changes from this baseline to `current`, with its diff.

@@ -13,7 +13,7 @@ use crate::hint::{hinted, suggest};
 
 /// The checks as the config on disk gives them. They are not yet trusted or frozen.
 #[derive(Default)]
-pub struct Draft {
+pub struct ConfiguredChecks {
     pub selection: Selection,
     /// Waived checks are included.
     pub checks: Vec<CheckPlan>,
@@ -23,18 +23,20 @@ pub struct Draft {
     pub limits: LimitChoices,
     /// What the workspace asks to be trusted with.
     pub grants: Vec<Grant>,
+    /// The names of the `test-count` checks of the default config.
+    pub default_tests: Vec<String>,
     /// For each check from a config, the index of the layer that defines it.
     defined_in: IndexMap<String, usize>,
 }
 
-impl Draft {
+impl ConfiguredChecks {
     /// It downloads what is missing and calls plugins, so keep it off the async runtime's thread.
     pub fn resolve(resolver: &Resolver, selection: Selection) -> Result<Self> {
         let mut sources = Sources::new(resolver)?;
         let layers = Layers::of_workspace(&mut sources, &selection.policies)?;
-        let draft = Self::of_layers(&mut sources, &layers, selection)?;
+        let configured = Self::of_layers(&mut sources, &layers, selection)?;
         sources.save()?;
-        Ok(draft)
+        Ok(configured)
     }
 
     /// Resolves every saved goal and looks up every plugin, so that any mistake shows. Returns all
@@ -60,29 +62,29 @@ impl Draft {
 
     fn of_layers(sources: &mut Sources<'_>, layers: &Layers, selection: Selection) -> Result<Self> {
         let goal_name = selection.goal.clone();
-        let mut draft = Self {
+        let mut configured = Self {
             selection,
             ..Self::default()
         };
         let mut goal = None;
         if let Some(name) = &goal_name {
             let layer = find_goal(layers, name)?;
-            draft.take_condition_and_limits(layer, name)?;
+            configured.take_condition_and_limits(layer, name)?;
             goal = Some((name, layer.index));
         }
         for layer in layers.in_force() {
-            draft.add_table(sources, layers, layer, &["checks"], &layer.config.checks)?;
+            configured.add_table(sources, layers, layer, &["checks"], &layer.config.checks)?;
             if let Some((name, index)) = goal
                 && index == layer.index
             {
                 let checks = &layer.config.goals[name].checks;
-                draft.add_table(sources, layers, layer, &["goals", name, "checks"], checks)?;
+                configured.add_table(sources, layers, layer, &["goals", name, "checks"], checks)?;
             }
         }
-        draft
+        configured
             .selection
-            .apply(sources.resolver, &mut draft.checks, 0)?;
-        Ok(draft)
+            .apply(sources.resolver, &mut configured.checks, 0)?;
+        Ok(configured)
     }
 
     fn take_condition_and_limits(&mut self, layer: &Layer, goal_name: &str) -> Result<()> {
@@ -157,6 +159,9 @@ impl Draft {
         }
         if needs_trust(layer, &check) && !self.selection.waived.contains(&check.name) {
             self.grants.push(Grant::of(&check, is_bundled, scripts));
+        }
+        if layer.is_default && check.plugin == "test-count" {
+            self.default_tests.push(name.to_owned());
         }
         self.defined_in.insert(name.to_owned(), layer.index);
         self.checks.push(check);

@@ -1,0 +1,68 @@
+//! Finds the commands besides tests and lint that a draft may use: types, coverage, and those that
+//! the project names itself. Each is offered only if its tool seems to be installed.
+
+use serde_json::Value;
+
+use super::Folder;
+
+/// A script or a target of one of these names looks at the project, and does not change it.
+const NAMED: [&str; 9] = [
+    "build",
+    "check",
+    "check-types",
+    "format:check",
+    "lint",
+    "test",
+    "type-check",
+    "typecheck",
+    "types",
+];
+
+pub const TYPES: &str = "types, for `lint-count` or `command`";
+pub const BUILD: &str = "compiles the code, for `command`";
+pub const COVERAGE: &str = "line coverage, for `coverage`";
+pub const LINT: &str = "lint, for `lint-count`";
+const OWN: &str = "a command that the project names, for `command`";
+
+#[derive(Clone)]
+pub struct OtherCommand {
+    pub purpose: &'static str,
+    pub command: String,
+    /// A glob of its reports, for a tool that cannot write them to `$GOALPOST_OUT`.
+    pub reports: Option<&'static str>,
+}
+
+pub fn other(purpose: &'static str, command: impl Into<String>) -> OtherCommand {
+    OtherCommand {
+        purpose,
+        command: command.into(),
+        reports: None,
+    }
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    which::which(program).is_ok()
+}
+
+/// `run` is how the package manager runs a script.
+pub fn scripts(manifest: &Value, run: &str) -> impl Iterator<Item = OtherCommand> {
+    let names = NAMED
+        .into_iter()
+        .filter(|name| manifest["scripts"].get(name).is_some());
+    names.map(move |name| other(OWN, format!("{run} {name}")))
+}
+
+pub fn make_targets(folder: &Folder) -> Vec<OtherCommand> {
+    let makefile = folder.text("Makefile");
+    let has_target = |name: &&str| {
+        makefile.lines().any(|line| {
+            line.strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with(':') && !rest.starts_with(":="))
+        })
+    };
+    NAMED
+        .into_iter()
+        .filter(has_target)
+        .map(|name| other(OWN, format!("make {name}")))
+        .collect()
+}
