@@ -39,7 +39,7 @@ class Replay:
     def respond(self, request: bytes) -> dict[str, Any]:
         purpose = "review" if json.loads(request)["system"][0]["text"].startswith("You review") else "draft"
         is_measured = purpose in self.measured
-        reply = self.next_reply(request) if is_measured else {"text": json.dumps(STAND_INS[purpose])}
+        reply: Reply = self.next_reply(request) if is_measured else {"text": json.dumps(STAND_INS[purpose])}
         content: list[dict[str, Any]] = [{"type": "text", "text": reply.get("text", "")}]
         for number, call in enumerate(reply.get("calls", [])):
             content.append({"type": "tool_use", "id": f"call_{self.used}_{number}", **call})

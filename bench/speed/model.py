@@ -14,7 +14,7 @@ from typing import Any
 from process import Shell, require
 
 JUDGE = "mock-judge"
-EVALUATOR = ("--evaluator", f"anthropic:{JUDGE}")
+EVALUATOR = ("--evaluator", f"anthropic:{JUDGE}", "--reviewer", "none")
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,22 @@ fn a_mistake_goes_back_once_and_is_then_left_out() {
 }
 
 #[test]
+fn a_linter_that_does_not_work_goes_back_to_the_reviewer() {
+    let lint = draft_of(
+        "[checks.lint]\nplugin = 'lint-count'\nrun = 'make lint'",
+        &["lint"],
+    );
+    let (model, project) = drafting(vec![lint, no_checks()]);
+    project.write("Makefile", "lint:\n\teslint .\n");
+    project.write_program(
+        "../bin/make",
+        "#!/bin/sh\necho 'eslint: not found' >&2; exit 2",
+    );
+    project.run("true", &[]).ends("met", 1);
+    assert_has(&requests(&model, DRAFT)[1], "found nothing to measure");
+}
+
+#[test]
 fn with_nobody_there_a_draft_gets_no_command_no_secret_and_no_power_over_tests() {
     let secret = "[checks.peek]\nplugin = 'unchanged'\nfiles = ['.env']";
     let replacement = "[checks.test-integrity]\nplugin = 'file-tally'\nwith = { min = 0 }";
@@ -169,11 +185,24 @@ fn a_command_that_the_model_made_up_runs_only_after_a_yes() {
 }
 
 #[test]
+fn a_command_that_a_corrected_draft_does_without_is_still_named() {
+    let (_model, project) = drafting(vec![draft_of(MADE_UP, &["made-up"]), no_checks()]);
+    project
+        .run("true", &[])
+        .ends("met", 1)
+        .says("test -f done` is not a command of this project");
+}
+
+#[test]
 fn the_request_offers_the_projects_own_plugins_and_commands() {
     let (model, project) = drafting(vec![no_checks()]);
     project.write("licence.wasm", crate::support::component::plugin("", ""));
     project.write("goalpost.toml", "[plugins]\nlicence = 'licence.wasm'");
     project.write("go.mod", "module example.com/shop\n");
+    project.write(
+        "package.json",
+        r#"{"scripts": {"test": "jest", "test:unit": "jest unit", "lint:fix": "eslint --fix"}}"#,
+    );
     project.run("true", &[]).ends("met", 1);
     for part in [
         "plugin licence",
@@ -181,9 +210,11 @@ fn the_request_offers_the_projects_own_plugins_and_commands() {
         "each-max",
         "go vet",
         "-coverprofile",
+        "npm run test:unit",
     ] {
         assert_has(&requests(&model, DRAFT)[0], part);
     }
+    assert_lacks(&requests(&model, DRAFT)[0], "lint:fix");
 }
 
 #[test]

@@ -239,9 +239,10 @@ fn under_a_hook_a_review_that_outlasts_the_timeout_says_so() {
 #[test]
 fn doctor_counts_the_wrong_answers_of_a_reviewer_that_passes_everything() {
     let (_model, project) = reviewing("met", saying("met"));
-    let doctor = project.goalpost(&["doctor", "--reviewer"]).exits(1);
-    assert_has(&doctor.stdout, "model-labelled");
-    println!("{}", doctor.stdout);
+    project
+        .goalpost(&["doctor", "--reviewer"])
+        .exits(1)
+        .says("Right reviews: 3 of 7. Right drafts: 1 of 5.");
 }
 
 #[test]

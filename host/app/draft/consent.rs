@@ -39,7 +39,7 @@ impl fmt::Display for Refusal {
         match self {
             Self::NotOnOffer(command) => write!(
                 f,
-                "`{command}` is not a command of this project, and needs a yes on a terminal"
+                "`{command}` is not a command of this project, and needs a yes on a terminal, or --check"
             ),
             Self::NotTrusted => {
                 f.write_str("it is not trusted yet. Run `goalpost trust`, or pass --trust")

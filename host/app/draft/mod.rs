@@ -206,7 +206,11 @@ impl Drafter<'_> {
             let corrected = drafting.correct(&mistakes).await;
             drop(task);
             if let Ok(proposal) = corrected {
+                // The user may want a command that the reviewer has now done without.
+                let mut unasked = tried.unasked;
                 tried = trial.run(&proposal, Author::Reviewer).await?;
+                unasked.retain(|note| !tried.draft.notes.contains(note));
+                tried.draft.notes.extend(unasked);
                 allow_tests = proposal.allow_tests;
             }
         }

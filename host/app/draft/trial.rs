@@ -38,6 +38,8 @@ pub struct Tried {
     pub draft: Draft,
     /// What the reviewer could correct.
     pub for_reviewer: Vec<String>,
+    /// The notes of the commands that nobody was there to allow.
+    pub unasked: Vec<String>,
 }
 
 impl Tried {
@@ -100,6 +102,7 @@ impl<'a> Trial<'a> {
                     None => checks.push(check),
                     Some(refusal @ Refusal::NotOnOffer(_)) => {
                         tried.leave_out(name, &refusal.to_string());
+                        tried.unasked.extend(tried.draft.notes.last().cloned());
                     }
                     Some(refusal) => tried
                         .draft
@@ -198,17 +201,21 @@ fn describe(result: &CheckResult) -> String {
     }
 }
 
-/// Recognises a check that fails because its globs or its command gave it no test, file or line.
+/// Recognises a check that fails because its globs or its command gave it nothing to count, as
+/// when a linter is not installed.
 fn measures_nothing(result: &CheckResult) -> bool {
-    let size = match result.plugin.as_str() {
-        "test-count" => "total",
-        "file-tally" => "files",
-        "coverage" => "lines",
+    let sizes: &[&str] = match result.plugin.as_str() {
+        "test-count" => &["total"],
+        "file-tally" => &["files"],
+        "coverage" => &["lines"],
+        "lint-count" => &["errors", "warnings"],
         _ => return false,
     };
-    result.status == Status::Fail
-        && result
+    let is_zero = |name: &&str| {
+        result
             .metrics
-            .get(size)
+            .get(*name)
             .is_none_or(|size| size.as_u64() == Some(0))
+    };
+    result.status == Status::Fail && sizes.iter().all(is_zero)
 }

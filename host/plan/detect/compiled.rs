@@ -21,6 +21,10 @@ pub fn cargo(folder: &Folder) -> Option<Toolchain> {
             TYPES,
             "cargo check --workspace --all-targets --message-format=json",
         ),
+        other(
+            "warnings in the docs, for `lint-count`",
+            "cargo doc --workspace --no-deps --message-format=json",
+        ),
         other("formatting, for `command`", "cargo fmt --all --check"),
     ];
     if is_on_path("cargo-llvm-cov") {

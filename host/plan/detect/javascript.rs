@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::others::{self, COVERAGE, OtherCommand, TYPES, other};
+use super::others::{self, COVERAGE, OtherCommand, other};
 use super::{Folder, Toolchain};
 
 /// Each runner has flags that turn off watching, make it go on after a failure, and write a report.
@@ -95,7 +95,7 @@ fn other_commands(
     let mut commands = Vec::new();
     if folder.has("tsconfig.json") {
         commands.push(other(
-            TYPES,
+            "types, for `command`",
             format!("{run_tool} tsc --noEmit --pretty false"),
         ));
     }

@@ -18,6 +18,19 @@ const NAMED: [&str; 9] = [
     "types",
 ];
 
+const VARIANTS: [&str; 10] = [
+    "ci",
+    "css",
+    "e2e",
+    "integration",
+    "js",
+    "lint",
+    "ts",
+    "types",
+    "typescript",
+    "unit",
+];
+
 pub const TYPES: &str = "types, for `lint-count` or `command`";
 pub const BUILD: &str = "compiles the code, for `command`";
 pub const COVERAGE: &str = "line coverage, for `coverage`";
@@ -46,10 +59,17 @@ pub fn is_on_path(program: &str) -> bool {
 
 /// `run` is how the package manager runs a script.
 pub fn scripts(manifest: &Value, run: &str) -> impl Iterator<Item = OtherCommand> {
-    let names = NAMED
-        .into_iter()
-        .filter(|name| manifest["scripts"].get(name).is_some());
+    let scripts = manifest["scripts"].as_object().into_iter().flatten();
+    let names = scripts
+        .map(|(name, _)| name)
+        .filter(|name| only_looks(name));
     names.map(move |name| other(OWN, format!("{run} {name}")))
+}
+
+/// Also accepts a variant such as `test:unit`, but not `lint:fix` or `test:watch`.
+fn only_looks(script: &str) -> bool {
+    let is_variant = |(base, kind): (&str, &str)| NAMED.contains(&base) && VARIANTS.contains(&kind);
+    NAMED.contains(&script) || script.split_once(':').is_some_and(is_variant)
 }
 
 pub fn make_targets(folder: &Folder) -> Vec<OtherCommand> {

@@ -194,11 +194,19 @@ impl<'a> Reaches<'a> {
         let mut added = self.hosts.iter().filter(|host| host.before.assertions == 0);
         added.any(|host| {
             let is_kept = |&part: &u64| now.count(part) + host.now.count(part) > 0;
+            let is_in_host = |&part: &u64| host.now.count(part) > 0;
+            // A table has fewer assertions than it replaces, so there the values must show the move.
+            let has_taken_over = if host.test.cases.is_some() {
+                before.calls.iter().any(is_in_host)
+                    && before.values.iter().any(|&value| now.count(value) == 0)
+            } else {
+                before.calls.iter().all(is_in_host)
+                    && now.assertions + host.now.assertions >= before.assertions
+            };
             host.test.path == new.path
                 && host.test.discovery >= old.discovery
-                && now.assertions + host.now.assertions >= before.assertions
-                && before.calls.iter().all(|&call| host.now.count(call) > 0)
-                && before.values.iter().all(is_kept)
+                && has_taken_over
+                && before.calls.iter().chain(&before.values).all(is_kept)
         })
     }
 
