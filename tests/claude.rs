@@ -367,7 +367,7 @@ fn the_real_agent_reads_no_file_that_quoted_text_mentions() {
     project
         .run_with("claude", &["--check", check, "--evaluator", "claude"])
         .ends("error", 1)
-        .says("not a verdict");
+        .says("not the JSON that was asked for");
     assert_lacks(Value::from(model.bodies()), "CANARY");
 }
 

@@ -201,7 +201,7 @@ fn doubt_is_an_error_after_bounded_retries() {
         (Answer::hang(), "--evaluator-timeout"),
         (
             Answer::Text("{\"verdict\": \"met\"".to_owned()),
-            "not a verdict",
+            "not the JSON that was asked for",
         ),
         (Answer::error(400, "prompt is too long"), "too long"),
     ] {

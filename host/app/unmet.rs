@@ -120,7 +120,7 @@ impl UnmetGoal {
             }
             // What came from the condition was never in the config, so the config has not changed it.
             let is_made_stricter = self.inputs.from_condition.is_all_pass
-                && self.inputs.default_tests.contains(&check.name);
+                && self.inputs.lenient_tests.contains(&check.name);
             if !is_drafted && !is_made_stricter {
                 restored.push(check.name.clone());
             }

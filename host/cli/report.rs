@@ -34,6 +34,8 @@ struct Report {
     reviewer: Option<String>,
     /// What the review behind the last verdict looked at, and what it cost.
     review: Option<String>,
+    /// Why the reviewer had refused, if the user then turned it off.
+    overruled_refusal: Option<String>,
     requirements: Vec<RequirementRow>,
     parts: Vec<PartRow>,
     checks: Vec<CheckRow>,
@@ -194,6 +196,7 @@ impl Report {
                 .review
                 .as_ref()
                 .map(|review| escape(&wording::review(review))),
+            overruled_refusal: wording::overruled_refusal(goal).map(escape),
             requirements: progress
                 .settlements()
                 .into_iter()

@@ -102,7 +102,7 @@ fn edit_of(hunk: &str) -> Edit {
         .ops()
         .iter()
         .filter(|change| change.tag() != DiffTag::Equal);
-    let edit: Edit = changes
+    let mut edit: Edit = changes
         .map(|change| {
             (
                 old[change.old_range()].concat(),
@@ -110,6 +110,15 @@ fn edit_of(hunk: &str) -> Edit {
             )
         })
         .collect();
+    // A hunk that keeps a name which it also replaces may have missed a place.
+    let kept = side(' ') + &added;
+    let kept: BTreeSet<&str> = words(&kept).into_iter().collect();
+    let missed = edit
+        .iter()
+        .map(|(name, _)| name)
+        .filter(|name| name.len() > 2 && kept.contains(name.as_str()));
+    let missed: Vec<_> = missed.map(|name| (name.clone(), name.clone())).collect();
+    edit.extend(missed);
     // Lines that only moved have the same words, and their order is the whole edit.
     if edit.is_empty() {
         Edit::from([(hunk.to_owned(), String::new())])
@@ -118,9 +127,9 @@ fn edit_of(hunk: &str) -> Edit {
     }
 }
 
-/// Cuts text into names and single marks.
+/// Cuts text into single marks and whole dotted names, so that `log.warn` is not `warnings.warn`.
 fn words(mut text: &str) -> Vec<&str> {
-    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let is_word = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.');
     let mut words = Vec::new();
     while let Some(first) = text.chars().next() {
         let length = text.len() - text.trim_start_matches(is_word).len();
@@ -173,6 +182,29 @@ impl FoldedFile<'_> {
 mod tests {
     use super::*;
     use crate::goal::ChangeKind;
+
+    #[test]
+    fn another_receiver_and_a_missed_place_are_no_repeats() {
+        let usual = "-log.warn(a)\n+log.warning(a)\n";
+        let diffs = [
+            usual,
+            usual,
+            usual,
+            "-warnings.warn(a)\n+warnings.warning(a)\n",
+            &format!("{usual} log.warn(b)\n"),
+        ];
+        let file = |(index, diff): (usize, &&str)| FileDiff {
+            path: index.to_string(),
+            kind: ChangeKind::Modified,
+            diff: Ok(format!("@@ -1 +1 @@\n{diff}")),
+        };
+        let files: Vec<_> = diffs.iter().enumerate().map(file).collect();
+        let shown: Vec<_> = fold(&files)
+            .iter()
+            .map(|it| it.file.path.as_str())
+            .collect();
+        assert_eq!(shown, ["0", "3", "4"]);
+    }
 
     #[test]
     fn the_odd_edit_stays_when_the_others_are_folded() {

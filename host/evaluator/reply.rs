@@ -14,7 +14,7 @@ pub enum Unreadable {
     Truncated,
     #[error("the reply is empty")]
     Empty,
-    #[error("the reply is not a verdict ({cause}): {excerpt}")]
+    #[error("the reply is not the JSON that was asked for ({cause}): {excerpt}")]
     Malformed {
         cause: serde_json::Error,
         excerpt: String,

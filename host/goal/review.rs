@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub struct Review {
     /// How many files have changed since the baseline.
     pub files: usize,
-    /// How many of those had no diff shown, such as a binary or a secret one.
+    /// How many of those were not shown whole, such as a binary or a secret one.
     pub unseen_files: usize,
     /// The first few of them.
     pub unseen: Vec<String>,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Binding, ChangeSummary, Conversation, Driver, Event, Outcome, PermissionRequest, Progress,
-    Record, Review, RunSettings, Transcript,
+    Record, Review, RunSettings, Transcript, Verdict,
 };
 
 /// Each field has one kind of reader.
@@ -32,6 +32,8 @@ pub struct DisplayState {
     pub changed: ChangeSummary,
     /// The review behind the newest verdict, if there was one.
     pub review: Option<Review>,
+    /// The reviewer's reason, if its last word was a refusal.
+    pub refusal: Option<String>,
     /// The request that the worker is waiting on.
     pub permission_request: Option<PermissionRequest>,
     /// Whether a check has reported since the newest turn ended.
@@ -99,6 +101,9 @@ impl DisplayState {
             Event::FilesChanged(changed) => self.changed = changed.clone(),
             Event::Reviewed(review) => self.review = Some(review.clone()),
             Event::Verdict { verdict, .. } if !verdict.reviewed => self.review = None,
+            Event::Verdict { verdict, .. } => {
+                self.refusal = (verdict.verdict != Verdict::Met).then(|| verdict.reason.clone());
+            }
             Event::Notice { text } => self.notice = Some(text.clone()),
             Event::CheckResult { .. } => self.has_results = true,
             Event::PermissionAsked(request) => self.permission_request = Some(request.clone()),

@@ -104,6 +104,11 @@ impl Model {
         self.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS)
     }
 
+    /// `wanted` tokens, or a quarter of the context if that is less.
+    pub fn room_for_reply(&self, wanted: u32) -> u32 {
+        wanted.min(u32::try_from(self.context_tokens() / 4).unwrap_or(u32::MAX))
+    }
+
     /// Whether it is served locally, with a context whose size the user has not given.
     pub fn has_unknown_context(&self) -> bool {
         self.api == Api::Openai && self.endpoint.is_local() && self.context_tokens.is_none()

@@ -42,10 +42,16 @@ pub async fn run_tool_loop<S: ToolSession>(
 ) -> Result<LoopEnd, S::Error> {
     for _ in 0..max_steps {
         let reply = session.next_reply().await?;
+        // The Messages API refuses a message that ends in thinking, as one that was cut off may.
+        let is_blank = reply.text.is_empty() && reply.calls.is_empty();
         session.remember(Message::Assistant {
             text: reply.text.clone(),
             calls: reply.calls.clone(),
-            thinking: reply.thinking.clone(),
+            thinking: if is_blank {
+                Vec::new()
+            } else {
+                reply.thinking.clone()
+            },
         });
         if reply.calls.is_empty() {
             return Ok(LoopEnd::Answered(reply));

@@ -23,8 +23,8 @@ pub struct ConfiguredChecks {
     pub limits: LimitChoices,
     /// What the workspace asks to be trusted with.
     pub grants: Vec<Grant>,
-    /// The names of the `test-count` checks of the default config.
-    pub default_tests: Vec<String>,
+    /// The names of the `test-count` checks that allow old failures, apart from a policy's.
+    pub lenient_tests: Vec<String>,
     /// For each check from a config, the index of the layer that defines it.
     defined_in: IndexMap<String, usize>,
 }
@@ -160,8 +160,10 @@ impl ConfiguredChecks {
         if needs_trust(layer, &check) && !self.selection.waived.contains(&check.name) {
             self.grants.push(Grant::of(&check, is_bundled, scripts));
         }
-        if layer.is_default && check.plugin == "test-count" {
-            self.default_tests.push(name.to_owned());
+        let is_lenient =
+            is_bundled && check.required && check.options["expect"] == "no-regressions";
+        if is_lenient && layer.scope.policy.is_none() {
+            self.lenient_tests.push(name.to_owned());
         }
         self.defined_in.insert(name.to_owned(), layer.index);
         self.checks.push(check);

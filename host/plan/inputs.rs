@@ -35,9 +35,9 @@ pub struct PlanInputs {
     pub configured_limits: LimitChoices,
     #[serde(default)]
     pub approvals: Approvals,
-    /// The names of the `test-count` checks of the default config.
+    /// The names of the `test-count` checks that allow old failures, apart from a policy's.
     #[serde(default)]
-    pub default_tests: Vec<String>,
+    pub lenient_tests: Vec<String>,
     #[serde(default)]
     pub from_condition: FromCondition,
 }
@@ -50,7 +50,7 @@ pub struct FromCondition {
     pub checks: Vec<String>,
     /// Their tables, as TOML.
     pub config: String,
-    /// Whether the default tests must all pass.
+    /// Whether those checks have been made to allow no failure.
     pub is_all_pass: bool,
 }
 
@@ -86,7 +86,7 @@ impl PlanInputs {
             choices,
             configured_limits: configured.limits.or(user_limits),
             approvals: Approvals::default(),
-            default_tests: configured.default_tests.clone(),
+            lenient_tests: configured.lenient_tests.clone(),
             from_condition: FromCondition::default(),
         }
     }
@@ -109,11 +109,11 @@ impl PlanInputs {
 
     pub fn require_all_pass(&mut self) {
         self.from_condition.is_all_pass = true;
-        let defaults = self
+        let lenient = self
             .checks
             .iter_mut()
-            .filter(|check| self.default_tests.contains(&check.name));
-        defaults.for_each(require_all_pass);
+            .filter(|check| self.lenient_tests.contains(&check.name));
+        lenient.for_each(require_all_pass);
     }
 
     pub fn is_drafted(&self, name: &str) -> bool {
@@ -136,7 +136,7 @@ impl PlanInputs {
             waived,
             ..configured.selection.clone()
         };
-        self.default_tests.clone_from(&configured.default_tests);
+        self.lenient_tests.clone_from(&configured.lenient_tests);
         let stays = |check: &&CheckPlan| {
             self.is_drafted(&check.name) && self.checks.iter().all(|new| new.name != check.name)
         };

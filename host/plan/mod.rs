@@ -17,7 +17,7 @@ mod selection;
 mod sources;
 mod trust;
 
-pub use all_pass::{asks_for_passing_tests, may_say_which_tests, require_all_pass};
+pub use all_pass::{TestsToPass, may_say_which_tests, require_all_pass, tests_to_pass};
 pub use code::Code;
 pub use configured::ConfiguredChecks;
 pub use detect::Detected;

@@ -196,9 +196,9 @@ impl Offer {
         Ok(checks.iter().map(alone).collect())
     }
 
-    /// `table` is one of the texts from [`Self::split`].
-    pub fn resolve(&self, table: &str) -> Result<CheckPlan> {
-        let source = Source::of_text("the draft", table.to_owned());
+    /// `table` is one of the texts from [`Self::split`]. It gains the reports of an offered command.
+    pub fn resolve(&self, table: &mut String) -> Result<CheckPlan> {
+        let source = Source::of_text("the draft", table.clone());
         let project = Project::parse(&source)?;
         let (name, config) = project.checks.first().context("it has no check")?;
         let plugin = self.plugins.get(&config.plugin).ok_or_else(|| {
@@ -217,6 +217,12 @@ impl Offer {
             check.reports = offered
                 .flat_map(|command| command.reports.clone())
                 .collect();
+            if !check.reports.is_empty() {
+                let mut document: toml_edit::DocumentMut = table.parse()?;
+                document["checks"][name]["reports"] =
+                    toml_edit::value(toml_edit::Array::from_iter(&check.reports));
+                document.to_string().trim().clone_into(table);
+            }
         }
         Ok(check)
     }

@@ -128,6 +128,14 @@ impl<'a> Conversation<'a> {
             || transcript(&self.messages).len() >= 2 * self.reviewer.max_bytes
     }
 
+    /// A server may refuse a request whose reply could outgrow the context.
+    fn max_reply_tokens(&self) -> u32 {
+        match &self.reviewer.client.route {
+            Route::Api(model) => model.room_for_reply(MAX_REPLY_TOKENS),
+            Route::Agent(_) => MAX_REPLY_TOKENS,
+        }
+    }
+
     fn system(&self) -> String {
         let tools = match self.reviewer.tool_use.get() {
             ToolUse::Native => NATIVE_TOOLS,
@@ -146,7 +154,7 @@ impl<'a> Conversation<'a> {
                         system: &system,
                         tools: &tools::definitions(),
                         messages: &self.messages,
-                        max_tokens: MAX_REPLY_TOKENS,
+                        max_tokens: self.max_reply_tokens(),
                     };
                     model.chat(&chat).await
                 }
@@ -165,7 +173,13 @@ impl<'a> Conversation<'a> {
                 .err()
                 .and_then(|error| self.fallback_after(error))
             {
-                Some(tool_use) => self.reviewer.tool_use.set(tool_use),
+                Some(tool_use) => {
+                    self.reviewer.tool_use.set(tool_use);
+                    if tool_use == ToolUse::None {
+                        let text = "The reviewer's server takes no tool calls, so it can read no file but in the diff.".to_owned();
+                        (self.listener.event)(Event::Notice { text });
+                    }
+                }
                 None => return outcome,
             }
         }
@@ -199,7 +213,7 @@ impl<'a> Conversation<'a> {
             system,
             prompt: &transcript(&self.messages),
             schema: &object_schema(properties),
-            max_tokens: MAX_REPLY_TOKENS,
+            max_tokens: self.max_reply_tokens(),
         };
         let mut reply = self.reviewer.client.ask(&request).await?;
         if has_calls

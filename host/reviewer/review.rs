@@ -66,7 +66,8 @@ impl Reviewer {
         let started = Instant::now();
         let changes = request.evidence.changes;
         let files = fold(&changes.files);
-        let mut parts = split(&files, self.max_bytes * 2 / 3);
+        let room = self.max_bytes * 2 / 3;
+        let mut parts = split(&files, room);
         // Whether the worker is stuck does not depend on each line of a large change.
         let max_parts = if request.verdict.verdict == Verdict::Met {
             MAX_PARTS
@@ -77,6 +78,18 @@ impl Reviewer {
         let without_diff = changes.files.iter().filter(|file| file.is_unseen());
         let mut unseen: Vec<&str> = without_diff.map(|file| file.path.as_str()).collect();
         unseen.extend(left_out.iter().flatten().map(|block| block.path));
+        let has_cut_line = |file: &&FoldedFile<'_>| {
+            file.diff
+                .lines()
+                .any(|line| line.len() > max_line_bytes(room))
+        };
+        unseen.extend(
+            files
+                .iter()
+                .filter(has_cut_line)
+                .map(|file| file.file.path.as_str()),
+        );
+        unseen.sort_unstable();
         unseen.dedup();
         let mut review = Review {
             files: changes.total,
@@ -197,7 +210,7 @@ fn unseen_note(review: &Review) -> Option<String> {
     let files = counted(review.unseen_files, "changed file");
     (review.unseen_files > 0).then(|| {
         format!(
-            "[no diff is shown for {files}, such as: {}]",
+            "[not all of the diff is shown for {files}, such as: {}]",
             names.join(", ")
         )
     })
@@ -220,10 +233,17 @@ fn split<'a>(files: &'a [FoldedFile<'_>], room: usize) -> Vec<Vec<Block<'a>>> {
     parts
 }
 
+fn max_line_bytes(room: usize) -> usize {
+    room / 4
+}
+
 fn blocks_of<'a>(file: &'a FoldedFile<'_>, room: usize) -> Vec<Block<'a>> {
     let mut texts = Vec::new();
     let mut text = file.title();
-    let lines = file.diff.lines().map(|line| quote(line, room / 4));
+    let lines = file
+        .diff
+        .lines()
+        .map(|line| quote(line, max_line_bytes(room)));
     for line in lines.chain(file.repeats(MAX_REPEAT_PATHS.min(room / 200))) {
         if text.len() + line.len() > room {
             texts.push(std::mem::replace(

@@ -134,6 +134,12 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
     if let Some(review) = &display.review {
         lines.push(field("review", &wording::review(review)));
     }
+    if let Some(refusal) = wording::overruled_refusal(goal) {
+        lines.push(field(
+            "overruled",
+            &format!("the reviewer, which had refused: {refusal}"),
+        ));
+    }
     if !display.changed.ignored.is_empty() {
         lines.push(field("unseen", &wording::ignored(&display.changed.ignored)));
     }

@@ -141,12 +141,18 @@ pub fn review(review: &Review) -> String {
             ""
         };
         sentences.push(format!(
-            "it was not shown the diff of {}: {}{more}",
+            "it was not shown the whole diff of {}: {}{more}",
             counted(review.unseen_files, "file"),
             review.unseen.join(", ")
         ));
     }
     sentences.join("; ")
+}
+
+/// What the reviewer last objected to, if the user has turned it off since.
+pub fn overruled_refusal(goal: &GoalState) -> Option<&str> {
+    let is_off = goal.progress.settings.reviewer.is_none();
+    goal.display.refusal.as_deref().filter(|_| is_off)
 }
 
 /// Says who decides a requirement.

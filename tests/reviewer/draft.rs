@@ -245,22 +245,90 @@ fn draft_prints_a_saved_goal_that_runs_with_no_second_draft() {
 
 #[test]
 fn a_condition_that_asks_for_passing_tests_allows_no_old_failure() {
-    for (condition, outcome) in [
-        ("All tests pass and ruff is clean", "limit"),
-        ("כל הבדיקות עוברות", "limit"),
-        ("the README explains the tests", "met"),
-    ] {
-        let model = Model::saying("met");
-        let project = Project::new().judged_by(&model);
+    let with_old_failure = |model: &Model| {
+        let project = Project::new().judged_by(model);
         project.write("package.json", "{}");
         project.write("test.js", "require('node:test')");
         project.write_program(
             "../bin/node",
             "#!/bin/sh\nprintf 'ok 1 - a\\nnot ok 2 - b\\n1..2\\n'; exit 1",
         );
-        let run = project
-            .run("true", &["--max-turns", "1", CONDITION, condition])
+        project.write_program("../bin/pytest", "#!/bin/sh\ntest -f done");
+        project
+    };
+    for (condition, check, outcome) in [
+        ("All tests pass and ruff is clean", "true", "limit"),
+        ("כל הבדיקות עוברות", "true", "limit"),
+        ("the tests pass and it builds", "test -f done", "limit"),
+        ("all tests pass", "pytest auth", "limit"),
+        ("the auth tests pass", "pytest auth", "met"),
+        ("the README explains the tests", "true", "met"),
+    ] {
+        let model = Model::saying("met");
+        let flags = ["--max-turns", "1", "--check", check, CONDITION, condition];
+        with_old_failure(&model)
+            .run("touch done", &flags)
             .ends(outcome, 1);
-        assert_lacks(run.stdout, "\"drafted\"");
     }
+
+    let model = models(vec![no_checks()], "met", vec![Answer::verdict("met")]);
+    let project = with_old_failure(&model);
+    project.goalpost(&["init"]).exits(0);
+    project
+        .run("true", &["--max-turns", "1", CONDITION, "all tests pass"])
+        .ends("limit", 1)
+        .says("must be mended too");
+    let saved = project
+        .goalpost(&[
+            "draft",
+            "all tests pass",
+            "--trust",
+            "--reviewer",
+            "anthropic",
+        ])
+        .exits(0);
+    project.write(
+        "goalpost.toml",
+        project.read("goalpost.toml") + &saved.stdout,
+    );
+    project
+        .run("true", &["--goal", "all-tests-pass", "--max-turns", "1"])
+        .ends("limit", 1)
+        .says("do not pass: all-tests");
+}
+
+#[test]
+fn a_draft_cannot_have_a_plugin_quote_an_ignored_file() {
+    let peek = "[checks.peek]\nplugin = 'file-tally'\nfiles = ['config/local.yml']\nwith = { pattern = '.+', max = 0 }";
+    let (model, project) = drafting(vec![draft_of(peek, &["peek"])]);
+    project.write(".gitignore", "config/local.yml\n");
+    project.write("config/local.yml", "signing: correct horse battery\n");
+    project
+        .run("true", &[])
+        .ends("met", 1)
+        .says("names a secret or ignored file");
+    assert_lacks(json!(model.bodies()), "horse");
+}
+
+#[test]
+fn a_check_that_finds_nothing_is_kept_only_if_it_asks_for_something_new() {
+    let elsewhere = NO_TODOS.replace("'src'", "'lib'");
+    for (config, outcome) in [
+        (elsewhere.replace("max = 0", "min = 1"), "limit"),
+        (elsewhere, "met"),
+    ] {
+        let (_model, project) = drafting(vec![draft_of(&config, &["todos"])]);
+        project.run("true", &["--max-turns", "1"]).ends(outcome, 1);
+    }
+}
+
+#[test]
+fn a_saved_draft_has_the_reports_that_its_command_writes() {
+    let lint = "[checks.lint]\nplugin = 'lint-count'\nrun = 'mvn -B checkstyle:checkstyle'";
+    let (_model, project) = drafting(vec![draft_of(lint, &["lint"])]);
+    project.write("pom.xml", "<project>checkstyle</project>");
+    project.write_program("../bin/mvn", "#!/bin/sh");
+    project
+        .goalpost(&["draft", "lint is clean", "--trust"])
+        .says("reports = [\"**/target/checkstyle-result.xml\"]");
 }

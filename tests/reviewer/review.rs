@@ -38,6 +38,11 @@ fn refusals_are_bounded_and_then_the_user_is_asked() {
     project
         .goalpost(&["resume", "--json", "--reviewer", "none"])
         .ends("met", 0);
+    for view in ["status", "report"] {
+        project
+            .goalpost(&[view])
+            .says("had refused: the model says not");
+    }
 }
 
 #[test]
@@ -159,6 +164,16 @@ fn a_large_change_is_reviewed_whole_in_parts() {
     assert!(parts.len() > 1);
     assert_eq!(parts.concat().matches("| +line ").count(), 12_000);
     assert_eq!(run.events("reviewed")[0]["unseen_files"], 0);
+}
+
+#[test]
+fn a_file_with_a_line_too_long_to_show_is_named() {
+    let (_model, project) = reviewing("met", saying("met"));
+    project.write("../long", "word ".repeat(12_000));
+    project.run("cp ../long .", &[]).ends("met", 1);
+    project
+        .goalpost(&["status"])
+        .says("not shown the whole diff of 1 file: long");
 }
 
 #[test]

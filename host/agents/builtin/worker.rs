@@ -76,12 +76,11 @@ impl BuiltinWorker {
     }
 
     async fn request(&self, turn: &Turn<'_>) -> Result<Reply, ModelError> {
-        let quarter_of_context = u32::try_from(self.model.context_tokens() / 4).unwrap_or(u32::MAX);
         let chat = Chat {
             system: include_str!("system.md"),
             tools: &self.tools.definitions,
             messages: self.history.messages(),
-            max_tokens: MAX_REPLY_TOKENS.min(quarter_of_context),
+            max_tokens: self.model.room_for_reply(MAX_REPLY_TOKENS),
         };
         let send = async || self.model.chat(&chat).await;
         with_retries(self.retry_period, send, |text| turn.notice(text)).await

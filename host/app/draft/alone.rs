@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::{Draft, Drafter, Measured};
 use crate::app::{App, CheckOptions};
-use crate::checks::{BaselineAge, Origin};
+use crate::checks::{BaselineAge, CheckPlan, Origin};
 use crate::config::Choices;
 use crate::engine::unless_interrupted;
 use crate::evaluator::Listener;
@@ -61,8 +62,9 @@ impl App {
                         .await?,
                 )
                 .await?;
-            // A saved goal has no default checks, so it needs a check of its own for this.
-            for mut check in measured.all_pass_checks(&inputs) {
+            // The words of a saved goal tighten no check, so it needs one of its own for this.
+            let stricter = measured.all_pass_checks(&inputs).into_iter();
+            for mut check in stricter.filter(|check| check.pack.is_none()) {
                 let name = format!("all-{}", check.name);
                 for named in draft
                     .requirements
@@ -74,15 +76,8 @@ impl App {
                     }
                 }
                 check.name = name;
-                let table = toml::toml! { plugin = "test-count" run = (check.run[""].clone()) reports = (check.reports.clone()) };
-                let checks = toml::Table::from_iter([(check.name.clone(), table.into())]);
-                draft.checks.push((
-                    check,
-                    toml::toml! { checks = checks }
-                        .to_string()
-                        .trim()
-                        .to_owned(),
-                ));
+                let table = table_of(&check)?;
+                draft.checks.push((check, table));
             }
             Ok(draft)
         })
@@ -108,4 +103,16 @@ impl App {
             &round,
         ))
     }
+}
+
+/// Writes a `test-count` check as it would stand in a config.
+fn table_of(check: &CheckPlan) -> Result<String> {
+    let run = check
+        .run
+        .get("")
+        .map_or_else(|| json!(check.run), |command| json!(command));
+    let table = json!({"plugin": check.plugin, "run": run, "reports": check.reports, "with": check.options});
+    Ok(toml::to_string(&json!({"checks": {&check.name: table}}))?
+        .trim()
+        .to_owned())
 }

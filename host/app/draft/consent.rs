@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Draft;
 use crate::app::{App, Console, describe_grants};
@@ -145,7 +145,8 @@ impl<'a> Consent<'a> {
                 .as_deref()
             {
                 Some("" | "y" | "yes") => return Ok(Choice::Accept),
-                Some("n" | "no") | None => return Ok(Choice::Drop),
+                Some("n" | "no" | "d" | "drop") => return Ok(Choice::Drop),
+                None => bail!("there was no answer, so no goal was set"),
                 Some("e" | "edit") => {
                     let text = edited.map_or_else(|| draft.config() + "\n", str::to_owned);
                     match self.at_console(move |console| console.edit(&text)).await {

@@ -14,6 +14,9 @@ use crate::goal::Event;
 use crate::plan::Mode;
 use crate::store::GoalDir;
 
+const ALL_PASS_NOTE: &str = "The condition asks for tests to pass, so those that fail now must be \
+    mended too. If only some are meant, name them in it, or with --check.";
+
 impl App {
     /// Returns the events that tell of it, to be recorded once the goal has a journal.
     pub(in crate::app) async fn read_condition(
@@ -58,6 +61,14 @@ impl App {
         if !stricter.is_empty() && !inputs.from_condition.is_all_pass {
             inputs.require_all_pass();
             measured = measured.with(self, inputs, &stricter).await?;
+            let is_stricter = |name: &String| stricter.iter().any(|check| check.name == *name);
+            if measured
+                .results
+                .iter()
+                .any(|result| is_stricter(&result.name) && result.blocks())
+            {
+                notes.push(ALL_PASS_NOTE.to_owned());
+            }
         }
         measured.results.sort_by_key(|result| {
             inputs

@@ -21,7 +21,7 @@ use crate::evaluator::Listener;
 use crate::goal::{Byproducts, CheckResult, FreeText, Requirement, Status};
 use crate::notice;
 use crate::plan::{
-    Offer, PlanInputs, asks_for_passing_tests, may_say_which_tests, require_all_pass,
+    Offer, PlanInputs, TestsToPass, may_say_which_tests, require_all_pass, tests_to_pass,
 };
 use crate::reviewer::{self, Drafting, FileTools, PluginOnOffer, Proposal, Reviewer};
 use crate::workspace::Snapshot;
@@ -134,25 +134,24 @@ impl Measured {
         self.results.retain(|result| keep(&result.name));
     }
 
-    /// Returns the default checks, made to allow no failure, if the condition asks for tests to pass
-    /// and no check that fails says which.
+    /// Returns the checks that allow old failures, made to allow none, if the condition asks for every
+    /// test to pass, or for some and no check that fails says which.
     pub fn all_pass_checks(&self, inputs: &PlanInputs) -> Vec<CheckPlan> {
         let mut measured = self.checks.all.iter().zip(&self.results);
         let says_which = measured.any(|(check, result)| {
             result.status != Status::Pass
                 && may_say_which_tests(&check.plan)
-                && !inputs.default_tests.contains(&result.name)
+                && !inputs.lenient_tests.contains(&result.name)
         });
-        if says_which
-            || inputs.default_tests.is_empty()
-            || !asks_for_passing_tests(inputs.condition.as_str())
-        {
-            return Vec::new();
+        match tests_to_pass(inputs.condition.as_str()) {
+            Some(TestsToPass::Every) => {}
+            Some(TestsToPass::Some) if !says_which => {}
+            _ => return Vec::new(),
         }
-        let defaults = inputs
+        let lenient = inputs
             .active_checks()
-            .filter(|check| inputs.default_tests.contains(&check.name));
-        let mut checks: Vec<_> = defaults.cloned().collect();
+            .filter(|check| inputs.lenient_tests.contains(&check.name));
+        let mut checks: Vec<_> = lenient.cloned().collect();
         checks.iter_mut().for_each(require_all_pass);
         checks
     }
@@ -205,7 +204,7 @@ impl Drafter<'_> {
             let task = notice::begin("Asking the reviewer to correct its draft", false);
             let corrected = drafting.correct(&mistakes).await;
             drop(task);
-            if let Ok(proposal) = corrected {
+            if let Some(proposal) = corrected.ok().filter(|it| Offer::split(&it.config).is_ok()) {
                 // The user may want a command that the reviewer has now done without.
                 let mut unasked = tried.unasked;
                 tried = trial.run(&proposal, Author::Reviewer).await?;

@@ -85,7 +85,7 @@ impl<'a> Trial<'a> {
 
     pub async fn run(&mut self, proposal: &Proposal, author: Author) -> Result<Tried> {
         let mut tried = Tried::default();
-        let tables = Offer::split(&proposal.config).unwrap_or_else(|error| {
+        let mut tables = Offer::split(&proposal.config).unwrap_or_else(|error| {
             let why = explain(&error);
             tried
                 .draft
@@ -95,7 +95,7 @@ impl<'a> Trial<'a> {
             IndexMap::new()
         });
         let mut checks = Vec::new();
-        for (name, table) in &tables {
+        for (name, table) in &mut tables {
             match self.validate(table, checks.len()) {
                 Ok(check) if author == Author::User => checks.push(check),
                 Ok(check) => match self.consent.obtain(self.offer.needs_of(&check)).await? {
@@ -120,6 +120,11 @@ impl<'a> Trial<'a> {
                 .await?;
         }
         for check in checks {
+            // An ignored file enters the snapshot only once a check has named it.
+            if let Err(error) = self.ensure_no_secret(&check) {
+                tried.leave_out(&check.name, &error.to_string());
+                continue;
+            }
             let result = self
                 .results()
                 .iter()
@@ -128,7 +133,16 @@ impl<'a> Trial<'a> {
                 tried.leave_out(&check.name, &describe(broken));
                 continue;
             }
-            if let Some(empty) = result.filter(|result| measures_nothing(result)) {
+            if let Some(empty) =
+                result.filter(|result| author == Author::Reviewer && measures_nothing(result))
+            {
+                if !awaits_new_work(&check) {
+                    tried.leave_out(
+                        &check.name,
+                        &format!("it found nothing to measure: {}", describe(empty)),
+                    );
+                    continue;
+                }
                 tried.for_reviewer.push(format!(
                     "The check `{}` found nothing to measure: {}\nKeep it only if the work is sure to add what it looks for.",
                     check.name,
@@ -142,7 +156,7 @@ impl<'a> Trial<'a> {
         Ok(tried)
     }
 
-    fn validate(&self, table: &str, earlier_checks: usize) -> Result<CheckPlan> {
+    fn validate(&self, table: &mut String, earlier_checks: usize) -> Result<CheckPlan> {
         ensure!(
             earlier_checks < MAX_CHECKS,
             "a draft may have at most {MAX_CHECKS} checks"
@@ -158,7 +172,12 @@ impl<'a> Trial<'a> {
             !is_taken,
             "the goal has a check of that name, and a draft only adds checks"
         );
-        // Otherwise a draft could have a plugin quote a secret file to the models.
+        self.ensure_no_secret(&check)?;
+        Ok(check)
+    }
+
+    /// Otherwise a draft could have a plugin quote a secret file to the models.
+    fn ensure_no_secret(&self, check: &CheckPlan) -> Result<()> {
         for glob in check.files.iter().chain(&check.reports) {
             let globs = Globs::new(std::slice::from_ref(glob))?;
             let mut entries = self.measured.files.entries().iter();
@@ -168,7 +187,7 @@ impl<'a> Trial<'a> {
                 bail!("`{glob}` names a secret or ignored file");
             }
         }
-        Ok(check)
+        Ok(())
     }
 
     /// A requirement keeps only those of its checks that the goal has.
@@ -201,6 +220,13 @@ fn describe(result: &CheckResult) -> String {
     }
 }
 
+/// Whether the check asks for a least amount, which the work may well have to bring.
+fn awaits_new_work(check: &CheckPlan) -> bool {
+    ["min", "each-min", "min-passed", "must-pass"]
+        .iter()
+        .any(|key| check.options.get(key).is_some())
+}
+
 /// Recognises a check that fails because its globs or its command gave it nothing to count, as
 /// when a linter is not installed.
 fn measures_nothing(result: &CheckResult) -> bool {
@@ -209,6 +235,13 @@ fn measures_nothing(result: &CheckResult) -> bool {
         "file-tally" => &["files"],
         "coverage" => &["lines"],
         "lint-count" => &["errors", "warnings"],
+        "command" => {
+            let mut findings = result.findings.iter();
+            return result.status == Status::Fail
+                && findings.any(|it| {
+                    it.message.contains(": not found") || it.message.contains(": command not found")
+                });
+        }
         _ => return false,
     };
     let is_zero = |name: &&str| {

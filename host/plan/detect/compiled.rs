@@ -122,7 +122,8 @@ pub fn gradle(folder: &Folder) -> Option<Toolchain> {
             "**/build/reports/checkstyle/main.xml",
         ));
     }
-    if build.contains("jacoco") {
+    // Gradle writes only HTML unless the build asks for XML.
+    if build.contains("jacoco") && build.contains("xml.") {
         others.push(reported(
             COVERAGE,
             format!("{gradle} test jacocoTestReport --rerun-tasks"),

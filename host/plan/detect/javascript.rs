@@ -93,7 +93,7 @@ fn other_commands(
     let run_tests = manager.run_tests;
     let has = |package| depends_on(manifest, package);
     let mut commands = Vec::new();
-    if folder.has("tsconfig.json") {
+    if folder.has("tsconfig.json") && has("typescript") {
         commands.push(other(
             "types, for `command`",
             format!("{run_tool} tsc --noEmit --pretty false"),
@@ -108,7 +108,7 @@ fn other_commands(
         Some(format!(
             "{run_tool} jest --watchAll=false --coverage --coverageReporters=lcovonly --coverageDirectory={OUT}"
         ))
-    } else if script.contains("--test") {
+    } else if script == "node --test" {
         Some(format!(
             "node --test --experimental-test-coverage --test-reporter=lcov --test-reporter-destination={OUT}/lcov.info"
         ))

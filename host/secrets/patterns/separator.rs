@@ -54,7 +54,9 @@ pub fn parse<'a>(before: &str, name: &str, after: &'a str) -> Option<(Separator,
         _ => (Separator::Adjacent, rest),
     };
     let value = value.trim_start_matches(BLANKS);
-    Some((separator, block_scalar(value).unwrap_or(value)))
+    let below =
+        block_scalar(value).or_else(|| word_below(value).filter(|_| separator == Separator::Colon));
+    Some((separator, below.unwrap_or(value)))
 }
 
 /// Skips the quote that ends a name, as in `"password"`, `\"password\"` and `["password"]`.
@@ -110,4 +112,16 @@ fn block_scalar(value: &str) -> Option<&str> {
         .strip_prefix(['|', '>'])?
         .trim_start_matches(['-', '+', '\r']);
     Some(rest.strip_prefix('\n')?.trim_start_matches(BLANKS))
+}
+
+/// Finds a YAML value that stands alone on the next line. It must have a digit, or the `pass` under
+/// Python's `if password:` would be one.
+fn word_below(value: &str) -> Option<&str> {
+    let below = value
+        .trim_start_matches('\r')
+        .strip_prefix("\n ")?
+        .trim_start_matches(BLANKS);
+    let word = until(below, |c| c.is_whitespace() || ":([=".contains(c));
+    let is_alone = matches!(below[word.len()..].chars().next(), None | Some('\r' | '\n'));
+    (is_alone && word.contains(|c: char| c.is_ascii_digit())).then_some(below)
 }

@@ -53,6 +53,8 @@ fn secrets_are_masked_by_pattern_with_no_file_name() {
     let blocks = [
         &long,
         "- name: DB_PASSWORD\n  value: «blue-moon»",
+        "password:\n  «Hh77ssKKq12zz»\n",
+        "if password:\n    pass\n",
         "password: |\n  «blue-moon»\n",
     ];
     let rows = examples.lines().chain(blocks).map(|line| {
