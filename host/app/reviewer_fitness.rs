@@ -1,5 +1,6 @@
-//! `doctor --reviewer`: tests whether a model is fit to draft and to review, on model-labelled cases.
-//! Each case is a small project in a scratch folder, which goes through the real tools and checks.
+//! `doctor --reviewer`: tests whether a model is fit to draft and to review, on model-labelled
+//! cases. Each case is a small project in a scratch folder, which goes through the real tools and
+//! checks.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -13,7 +13,8 @@ const COMMAND_WARNING: &str = "Commands run code that the worker writes, with yo
 const SHOWN_DIGEST_LENGTH: usize = 16;
 
 impl App {
-    /// Trusts all that the config asks for now and that a draft may use, and nothing else. Returns what that is.
+    /// Trusts all that the config asks for now and that a draft may use, and nothing else. Returns
+    /// what that is.
     pub fn trust(&self) -> Result<Vec<Grant>> {
         let mut sources = Sources::new(&self.context()?.resolver)?;
         let layers = Layers::of_workspace(&mut sources, &[])?;

@@ -118,7 +118,8 @@ impl UnmetGoal {
                 Some(now) => now.clone_from(check),
                 None => checks.insert(index.min(checks.len()), check.clone()),
             }
-            // What came from the condition was never in the config, so the config has not changed it.
+            // What came from the condition was never in the config, so the config has not changed
+            // it.
             let is_made_stricter = self.inputs.from_condition.is_all_pass
                 && self.inputs.lenient_tests.contains(&check.name);
             if !is_drafted && !is_made_stricter {

@@ -21,7 +21,8 @@ pub enum Origin {
     /// until [`Checks::add_outputs_by_rerun`] gives them some.
     Commit(String),
     WorkingTree,
-    /// The whole folder is copied, whatever repository is around it. This is for a small scratch one.
+    /// The whole folder is copied, whatever repository is around it. This is for a small scratch
+    /// one.
     Copy,
 }
 

@@ -239,7 +239,8 @@ impl TurnJudge {
         })
     }
 
-    /// The worker's processes may run while a model is asked, as the files are looked at afterwards.
+    /// The worker's processes may run while a model is asked, as the files are looked at
+    /// afterwards.
     fn subject<'a>(&'a self, files: &'a Arc<Snapshot>, recorder: &'a Recorder) -> Subject<'a> {
         self.reaper().resume();
         Subject {

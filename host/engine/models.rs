@@ -105,7 +105,8 @@ impl Models {
                 files: Arc::clone(subject.files),
                 secrets: Arc::clone(&checks.launcher.secrets),
             },
-            // The rest is for the last look at the files, and lets the reviewer's own error come first.
+            // The rest is for the last look at the files, and lets the reviewer's own error come
+            // first.
             time_left: deadline.map(|deadline| deadline.left() * 9 / 10),
         };
         let listener = Listener {

@@ -194,8 +194,8 @@ impl Evidence<'_> {
         notes
     }
 
-    /// Returns the lines, and the number of files whose diff they do not hold whole. The first files
-    /// get enough of their diff to be of use, and the others are only named.
+    /// Returns the lines, and the number of files whose diff they do not hold whole. The first
+    /// files get enough of their diff to be of use, and the others are only named.
     fn changes(&self, files: &[FoldedFile<'_>], room: usize) -> (Vec<String>, usize) {
         let ignored = self.ignored(room / 4);
         let room = room.saturating_sub(size(&ignored));

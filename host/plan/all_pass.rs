@@ -1,4 +1,5 @@
-//! Tells when a condition asks for tests to pass, which a check with `no-regressions` does not require.
+//! Tells when a condition asks for tests to pass, which a check with `no-regressions` does not
+//! require.
 
 use std::sync::LazyLock;
 
@@ -16,8 +17,8 @@ static ASKS: LazyLock<Regex> = LazyLock::new(|| {
         r"|(תקן|לתקן|אין)[^.;\n]{0,20}(בדיקות|טסטים)[^.;\n]{0,10}נכשל",
     ))
 });
-/// These words ask only that nothing breaks, leave some failures alone, or ask for a new test or for
-/// an answer.
+/// These words ask only that nothing breaks, leave some failures alone, or ask for a new test or
+/// for an answer.
 static SPARES_OLD_FAILURES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(still|keeps?|continues?( to)?|stays?|remains?)( [\w-]+){0,3}? (pass|passes|passing|green)\b",

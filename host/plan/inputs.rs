@@ -124,7 +124,8 @@ impl PlanInputs {
     }
 
     /// Takes the checks and the limits from a corrected config. The condition stays, and so does a
-    /// drafted check unless the config now has one of its name. `waived` are the waivers from now on.
+    /// drafted check unless the config now has one of its name. `waived` are the waivers from now
+    /// on.
     pub fn reload(
         &mut self,
         configured: &ConfiguredChecks,

@@ -196,7 +196,8 @@ impl Offer {
         Ok(checks.iter().map(alone).collect())
     }
 
-    /// `table` is one of the texts from [`Self::split`]. It gains the reports of an offered command.
+    /// `table` is one of the texts from [`Self::split`]. It gains the reports of an offered
+    /// command.
     pub fn resolve(&self, table: &mut String) -> Result<CheckPlan> {
         let source = Source::of_text("the draft", table.clone());
         let project = Project::parse(&source)?;

@@ -265,7 +265,8 @@ impl<'a> Sources<'a> {
             .context("cannot pin the plugins")
     }
 
-    /// Drops the workspace's unused pins too, so call it only after [`ConfiguredChecks::resolve_all`].
+    /// Drops the workspace's unused pins too, so call it only after
+    /// [`ConfiguredChecks::resolve_all`].
     ///
     /// [`ConfiguredChecks::resolve_all`]: super::ConfiguredChecks::resolve_all
     pub fn save_exactly(&self) -> Result<()> {

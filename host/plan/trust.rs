@@ -63,7 +63,8 @@ impl Grant {
         }
     }
 
-    /// Lets a drafted check use a configured plugin, on any file that is neither secret nor ignored.
+    /// Lets a drafted check use a configured plugin, on any file that is neither secret nor
+    /// ignored.
     pub(super) fn of_drafted_plugin(name: &str, digest: &str, reruns: bool) -> Self {
         Self {
             plugin: name.to_owned(),

@@ -1,4 +1,5 @@
-//! Asks a stronger model, which can read the files, to draft a goal's checks and to review its work.
+//! Asks a stronger model, which can read the files, to draft a goal's checks and to review its
+//! work.
 
 mod conversation;
 mod draft;

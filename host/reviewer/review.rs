@@ -57,7 +57,8 @@ struct Block<'a> {
 }
 
 impl Reviewer {
-    /// Stops at the first part of the change that is refused. Reports what was reviewed as an event.
+    /// Stops at the first part of the change that is refused. Reports what was reviewed as an
+    /// event.
     pub async fn review(
         &self,
         request: ReviewRequest<'_>,

@@ -134,8 +134,8 @@ impl Measured {
         self.results.retain(|result| keep(&result.name));
     }
 
-    /// Returns the checks that allow old failures, made to allow none, if the condition asks for every
-    /// test to pass, or for some and no check that fails says which.
+    /// Returns the checks that allow old failures, made to allow none, if the condition asks for
+    /// every test to pass, or for some and no check that fails says which.
     pub fn all_pass_checks(&self, inputs: &PlanInputs) -> Vec<CheckPlan> {
         let mut measured = self.checks.all.iter().zip(&self.results);
         let says_which = measured.any(|(check, result)| {

@@ -172,7 +172,8 @@ impl<'a> PythonEnvironment<'a> {
             Some(_) => manifests.contains(tool) || self.path_in_venv(tool).is_some(),
             None => self.path_in_venv(tool).is_some() || is_on_path(tool),
         };
-        // With no path, mypy wants the config to name some, and `.` takes in scripts and build output.
+        // With no path, mypy wants the config to name some, and `.` takes in scripts and build
+        // output.
         let mypy_target = match () {
             () if manifests.contains("\nfiles =")
                 || self.folder.text("mypy.ini").contains("files") =>
