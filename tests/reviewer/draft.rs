@@ -150,9 +150,10 @@ fn with_nobody_there_a_draft_gets_no_command_no_secret_and_no_power_over_tests()
 fn on_a_terminal_the_user_accepts_edits_or_drops_the_draft() {
     let state_after = |answers: &[(&str, &str)]| {
         let (_model, project) = drafting(vec![draft_of(NO_TODOS, &["todos"])]);
+        // This editor saves with a byte order mark and CRLF.
         project.write_program(
             "../bin/allow-one",
-            "#!/bin/sh\nsed 's/max = 0/max = 1/' \"$1\" > ../edited; cat ../edited > \"$1\"",
+            "#!/bin/sh\nsed 's/max = 0/max = 1/; s/$/\r/; 1s/^/\u{feff}/' \"$1\" > ../edited; cat ../edited > \"$1\"",
         );
         let project = project.env("EDITOR", "allow-one");
         assert_has(answering(&project, answers), "# Now: fail");

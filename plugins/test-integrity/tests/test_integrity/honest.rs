@@ -193,7 +193,7 @@ fn a_new_example_above_an_edited_one_is_not_taken_for_it() {
         ]
         .concat();
         let memory = super::Memory::new()
-            .baseline_file(RS, &function(1))
+            .baseline_file(RS, function(1))
             .file(RS, &now);
         let report = memory.check::<super::TestIntegrity>("{}").unwrap();
         assert_eq!(report.status, Status::Pass, "{report:#?}");
