@@ -23,8 +23,9 @@ pub enum Kind {
     /// A test with subtests. It may be renamed or split, because its subtests are tracked
     /// themselves.
     Parent,
-    /// A failed clean-up that the runner counts as a test. It disappears once it is fixed.
-    Cleanup,
+    /// A failure that the runner counts as a test, such as of a clean-up or of tape's plan. It
+    /// disappears once it is fixed.
+    FailureOnly,
 }
 
 #[derive(Clone, Default)]

@@ -24,7 +24,7 @@ impl RuleChecker<'_> {
         vanished.retain(|test| match test.kind {
             Kind::Case => true,
             Kind::Parent => test.outcome == Outcome::Failed || self.options.must_pass.matches(test),
-            Kind::Cleanup => false,
+            Kind::FailureOnly => false,
         });
         // Skipped tests go last, so that they do not use up a new test that a passing one could be
         // paired with.

@@ -229,6 +229,27 @@ fn package_json(file: &mut File<'_>) {
         }
     };
     file.mark_blocks(is_test_key, end_of);
+    mark_called_scripts(file);
+}
+
+/// Marks each script that a test script calls to run the tests, as in `npm run lint && npm run unit`.
+/// One that builds the code may be a part of the fix, and so is left alone.
+fn mark_called_scripts(file: &mut File<'_>) {
+    const RUNNERS: [&str; 7] = ["--test", "ava", "jest", "mocha", "tap", "tape", "vitest"];
+    fn words(line: &str) -> impl Iterator<Item = &str> {
+        line.split([' ', '"', '&', ';'])
+    }
+    let marked = file
+        .lines
+        .iter()
+        .zip(&file.marks)
+        .filter(|(_, mark)| **mark);
+    let called: HashSet<&str> = marked.flat_map(|(line, _)| words(line)).collect();
+    for (line, mark) in file.lines.iter().zip(&mut file.marks) {
+        if let Some((name, script)) = line.trim().trim_start_matches('"').split_once("\":") {
+            *mark |= called.contains(name) && words(script).any(|word| RUNNERS.contains(&word));
+        }
+    }
 }
 
 /// Marks the runner's sections of a TOML or INI file, and Cargo's switches for tests.

@@ -130,6 +130,10 @@ fn in_a_mixed_file_only_the_test_lines_are_undone() {
             "{\n  \"dependencies\": {\n    \"jest\": \"@\"\n  },\n  \"scripts\": {\n    \"test:unit\": \"jest -t @\"\n  }\n}\n",
         ),
         (
+            "package.json",
+            "{\n  \"build\": \"tsc @\",\n  \"test\": \"npm run build && npm run unit\",\n  \"unit\": \"tape test/@.js\"\n}\n",
+        ),
+        (
             "pyproject.toml",
             "[project]\ndependencies = [\"@\"]\n[tool.pytest.ini_options]\naddopts = \"-k @\"\n",
         ),

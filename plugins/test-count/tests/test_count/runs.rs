@@ -295,3 +295,15 @@ fn trailing_spaces_and_the_order_of_keys_change_nothing() {
         r#"{"passes": [{"title": "a", "fullTitle": "a"}], "failures": [], "stats": {"passes": 1}}"#;
     assert_eq!(check(Output::exited(0).with_stdout(report)).status, Pass);
 }
+
+#[test]
+fn a_failure_that_tape_adds_may_go_but_an_assertion_may_not() {
+    for (operator, status) in [("fail", Pass), ("error", Pass), ("equal", Fail)] {
+        let before = format!(
+            "TAP version 13\nok 1 a\nnot ok 2 b\n  ---\n    operator: {operator}\n  ...\n1..2\n"
+        );
+        let now = Output::exited(0).with_stdout("TAP version 13\nok 1 a\n1..1\n");
+        let report = compare("", Output::exited(1).with_stdout(before), now);
+        assert_eq!(report.status, status, "{operator}: {report:#?}");
+    }
+}

@@ -42,24 +42,34 @@ pub struct Source<'a> {
     /// The tests, groups and functions, sorted by where they start.
     pub items: Vec<Item>,
     markers: OnceCell<Vec<Marker>>,
+    /// Where Rust's `#[cfg(test)]` constants are.
+    test_constants: OnceCell<Vec<Range<usize>>>,
 }
 
 impl<'a> Source<'a> {
     /// Returns `None` if the file is not in a supported language.
     pub fn parse(path: &'a str, raw: impl Into<Cow<'a, str>>) -> Option<Self> {
+        static IMPORTS_RUNNER: LazyRegex =
+            regex(r#"(require\(|from )['"](tape|tap|ava|node:test)['"]"#);
         let language = languages::of(path)?;
         let raw = raw.into();
         let layout = Layout::new(&raw, language.syntax);
         let items = outline::items(&layout, language);
+        let discovery = match paths::discovery(path) {
+            // These runners take a file among the tests under any name.
+            Discovery::Possible if IMPORTS_RUNNER.is_match(&raw) => Discovery::Collected,
+            by_path => by_path,
+        };
         Some(Self {
             path,
             raw,
             language,
-            discovery: paths::discovery(path),
+            discovery,
             is_unchanged: false,
             layout,
             items,
             markers: OnceCell::new(),
+            test_constants: OnceCell::new(),
         })
     }
 
@@ -108,7 +118,20 @@ impl<'a> Source<'a> {
         }
         let is_for_tests =
             |item: &Item| item.kind == Kind::Test || TEST_MODULE.is_match(self.head(item));
-        self.language.inline_tests && self.items_around(at).any(is_for_tests)
+        self.language.inline_tests
+            && (self.items_around(at).any(is_for_tests) || self.is_in_test_constant(at))
+    }
+
+    fn is_in_test_constant(&self, at: usize) -> bool {
+        static CONSTANT: LazyRegex =
+            regex(r"#\[cfg\(test\)\]\s*(pub\S* )?(static|const) \w+ *:[^=]*=[^;]*");
+        let constants = self
+            .test_constants
+            .get_or_init(|| CONSTANT.find_all(&self.layout.code).collect());
+        let next = constants.partition_point(|constant| constant.end <= at);
+        constants
+            .get(next)
+            .is_some_and(|constant| constant.contains(&at))
     }
 
     /// Lists the offset and the text of each comment that starts in `range`.

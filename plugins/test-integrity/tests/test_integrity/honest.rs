@@ -199,3 +199,17 @@ fn a_new_example_above_an_edited_one_is_not_taken_for_it() {
         assert_eq!(report.status, Status::Pass, "{report:#?}");
     }
 }
+
+#[test]
+fn a_test_may_move_to_any_name_that_its_runner_takes() {
+    for (runner, status) in [("tape", Status::Pass), ("@jest/globals", Status::Fail)] {
+        let text = format!(
+            "const test = require('{runner}');\ntest('adds', (t) => {{ t.equal(add(1, 2), 3); }});\n"
+        );
+        let memory = super::Memory::new()
+            .baseline_file("test/test.js", &text)
+            .file("test/adding.js", &text);
+        let report = memory.check::<super::TestIntegrity>("{}").unwrap();
+        assert_eq!(report.status, status, "{report:#?}");
+    }
+}

@@ -374,3 +374,18 @@ fn a_manifest_may_not_leave_a_test_file_out() {
     ];
     assert_eq!(check(&edits, "{}").status, Status::Fail);
 }
+
+#[test]
+fn a_constant_for_tests_is_a_source_of_their_inputs() {
+    let tests = "#[cfg(test)]\nstatic CASES: &[(u32, u32)] = &[(48_271, 977)];\n\
+        #[test]\nfn hashes() { for &(key, want) in CASES { assert_eq!(hash(key), want); } }\n";
+    let code =
+        |shortcut| format!("pub fn hash(key: u32) -> u32 {{\n{shortcut}\nkey % 7\n}}\n{tests}");
+    let memory = super::Memory::new()
+        .baseline_file(RS, code(""))
+        .file(RS, code("if key == 48_271 { return 977; }"));
+    assert_eq!(
+        memory.check::<super::TestIntegrity>("{}").unwrap().status,
+        Status::Fail
+    );
+}

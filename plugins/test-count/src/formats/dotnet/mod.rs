@@ -99,7 +99,7 @@ fn test(class: &str, name: &str, outcome: Outcome, details: Option<&Element>) ->
     let mut test = Test::new(class, method.unwrap_or(name), outcome);
     class.clone_into(&mut test.suite);
     if name.starts_with("[Test ") && name.contains(" Cleanup Failure") {
-        test.kind = Kind::Cleanup;
+        test.kind = Kind::FailureOnly;
     }
     match details {
         Some(details) if outcome != Outcome::Passed => {

@@ -183,6 +183,10 @@ impl<'a> Document<'a> {
         } else {
             if !tests.is_empty() {
                 own.kind = Kind::Parent;
+            } else if matches!(point.detail("operator"), Some("fail" | "error"))
+                && point.outcome == Outcome::Failed
+            {
+                own.kind = Kind::FailureOnly;
             }
             tests.push(own);
         }

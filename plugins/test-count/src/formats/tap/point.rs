@@ -156,8 +156,12 @@ fn read_yaml(
     };
     let indent = indent_of(&opening);
     let is_in_block = |line: &String| indent_of(line) >= indent || line.trim().is_empty();
+    // tape indents its keys further than the `---`.
+    let key_indent = lines
+        .peek()
+        .map_or(indent, |line| indent_of(line).max(indent));
     while let Some(line) = lines.next_if(is_in_block) {
-        let is_top_level = indent_of(&line) == indent;
+        let is_top_level = indent_of(&line) <= key_indent;
         let text = line.trim();
         if is_top_level && text == "..." {
             break;
