@@ -16,6 +16,7 @@ use rustix::termios::{
 use crate::app::Console;
 use crate::process::blocking;
 use crate::text::terminal::indented;
+use crate::text::terminal::is_yes;
 use crate::view::terminal::{self, BOLD, Terminal, UNSURE, paint};
 
 /// The longest that one read waits for a key.
@@ -153,5 +154,5 @@ fn read_answer(request: &str, is_over: &AtomicBool) -> Option<bool> {
         line.extend(read_for_a_tick()?);
     }
     is_over.store(true, Ordering::SeqCst);
-    Some(terminal::is_yes(&String::from_utf8_lossy(&line)))
+    Some(is_yes(&String::from_utf8_lossy(&line)))
 }

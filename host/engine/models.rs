@@ -99,12 +99,7 @@ impl Models {
         let request = ReviewRequest {
             evidence: &gathered.evidence(recorder.elapsed()),
             verdict,
-            tools: FileTools {
-                workspace: Arc::clone(&checks.workspace),
-                baseline: Arc::clone(&subject.baseline.files),
-                files: Arc::clone(subject.files),
-                secrets: Arc::clone(&checks.launcher.secrets),
-            },
+            tools: FileTools::new(checks, subject.baseline, subject.files),
             // The rest is for the last look at the files, and lets the reviewer's own error come
             // first.
             time_left: deadline.map(|deadline| deadline.left() * 9 / 10),

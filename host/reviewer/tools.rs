@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::checks::{Baseline, Checks};
 use crate::goal::counted;
 use crate::model::lenient::{self, lenient_structs};
 use crate::model::{Tool, ToolCall};
@@ -26,10 +27,10 @@ const MAX_MATCHES_IN_FILE: usize = 30;
 
 #[derive(Clone)]
 pub struct FileTools {
-    pub workspace: Arc<Workspace>,
-    pub baseline: Arc<BaselineFiles>,
-    pub files: Arc<Snapshot>,
-    pub secrets: Arc<Secrets>,
+    workspace: Arc<Workspace>,
+    baseline: Arc<BaselineFiles>,
+    files: Arc<Snapshot>,
+    pub(super) secrets: Arc<Secrets>,
 }
 
 lenient_structs! {
@@ -89,6 +90,15 @@ pub(super) fn definitions() -> Vec<Tool> {
 }
 
 impl FileTools {
+    pub fn new(checks: &Checks, baseline: &Baseline, files: &Arc<Snapshot>) -> Self {
+        Self {
+            workspace: Arc::clone(&checks.workspace),
+            baseline: Arc::clone(&baseline.files),
+            files: Arc::clone(files),
+            secrets: Arc::clone(&checks.launcher.secrets),
+        }
+    }
+
     pub(super) async fn run(&self, call: &ToolCall) -> Result<String> {
         let (tools, name) = (self.clone(), call.name.clone());
         let arguments: Arguments = lenient::parse_or_default(&call.input);

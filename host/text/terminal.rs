@@ -65,6 +65,10 @@ pub fn escaped(text: &str) -> String {
     escaped
 }
 
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,7 +13,7 @@ use super::github::{self, escape_commands};
 use crate::app::Console;
 use crate::hint::{hint_of, hinted};
 use crate::text::encoding::decode;
-use crate::text::terminal::printable;
+use crate::text::terminal::{is_yes, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -97,10 +97,6 @@ impl Console for Terminal {
             let _ = stderr().write_all(b"\x07");
         }
     }
-}
-
-pub fn is_yes(answer: &str) -> bool {
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 pub fn add_bar(bar: ProgressBar) -> ProgressBar {

@@ -9,7 +9,7 @@ use crate::app::{App, Console, describe_grants};
 use crate::goal::CheckResult;
 use crate::plan::{Grant, Needs};
 use crate::process::blocking;
-use crate::text::terminal::{escaped, printable, single_line};
+use crate::text::terminal::{escaped, is_yes, printable, single_line};
 use crate::workspace::Globs;
 
 pub struct Consent<'a> {
@@ -73,10 +73,7 @@ impl<'a> Consent<'a> {
     }
 
     async fn confirm(&self, question: &'static str) -> Result<bool> {
-        Ok(matches!(
-            self.ask(question).await?.as_deref(),
-            Some("y" | "yes")
-        ))
+        Ok(self.ask(question).await?.as_deref().is_some_and(is_yes))
     }
 
     /// Returns `None` if a check with these needs may run.

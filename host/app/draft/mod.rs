@@ -157,12 +157,7 @@ impl Measured {
     }
 
     pub fn file_tools(&self) -> FileTools {
-        FileTools {
-            workspace: Arc::clone(&self.checks.workspace),
-            baseline: Arc::clone(&self.baseline.files),
-            files: Arc::clone(&self.files),
-            secrets: Arc::clone(&self.checks.launcher.secrets),
-        }
+        FileTools::new(&self.checks, &self.baseline, &self.files)
     }
 }
 

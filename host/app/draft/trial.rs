@@ -45,6 +45,10 @@ pub struct Tried {
 impl Tried {
     fn leave_out(&mut self, name: &str, why: &str) {
         self.for_reviewer.push(format!("The check `{name}`: {why}"));
+        self.note_left_out(name, why);
+    }
+
+    fn note_left_out(&mut self, name: &str, why: &str) {
         self.draft
             .notes
             .push(format!("The drafted check `{name}` is left out: {why}"));
@@ -104,10 +108,7 @@ impl<'a> Trial<'a> {
                         tried.leave_out(name, &refusal.to_string());
                         tried.unasked.extend(tried.draft.notes.last().cloned());
                     }
-                    Some(refusal) => tried
-                        .draft
-                        .notes
-                        .push(format!("The drafted check `{name}` is left out: {refusal}")),
+                    Some(refusal) => tried.note_left_out(name, &refusal.to_string()),
                 },
                 Err(error) => tried.leave_out(name, &format!("{error:#}")),
             }
