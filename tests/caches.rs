@@ -164,26 +164,26 @@ fn gits_index_is_believed_only_where_it_is_of_the_bytes_on_disk() {
 }
 
 #[test]
-fn a_long_goal_looks_the_same_with_a_checkpoint_a_damaged_one_and_none() {
+fn a_long_goal_looks_the_same_with_a_cached_state_a_damaged_one_and_none() {
     let project = Project::new();
     let worker = "yes $GOALPOST_TURN | head -c 9000 | tee turn";
     project
         .run(worker, &crate::support::with(&["--max-turns", "30"]))
         .ends("limit", 30);
     let status = project.status();
-    let folder = project.journal().with_file_name("checkpoint-4");
-    let checkpoint = std::fs::read_dir(folder)
+    let folder = project.journal().with_file_name("state-5");
+    let cached = std::fs::read_dir(folder)
         .unwrap()
         .next()
         .unwrap()
         .unwrap()
         .path();
-    let saved = std::fs::read(&checkpoint).unwrap();
+    let saved = std::fs::read(&cached).unwrap();
     let journal = std::fs::read(project.journal()).unwrap();
 
-    std::fs::write(&checkpoint, &saved[..saved.len() / 2]).unwrap();
+    std::fs::write(&cached, &saved[..saved.len() / 2]).unwrap();
     assert_eq!(project.status(), status);
-    std::fs::write(&checkpoint, &saved).unwrap();
+    std::fs::write(&cached, &saved).unwrap();
     std::fs::write(project.journal(), &journal[..journal.len() / 4]).unwrap();
     assert!(project.status()["turns"].as_u64() < Some(10));
     assert_has(

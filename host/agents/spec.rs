@@ -132,6 +132,10 @@ impl Worker for LoggedWorker {
     async fn stop(&mut self) -> String {
         self.0.stop().await
     }
+
+    async fn pause(&mut self) {
+        self.0.pause().await;
+    }
 }
 
 #[cfg(test)]

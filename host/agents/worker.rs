@@ -17,6 +17,11 @@ pub trait Worker {
 
     /// Ends whatever is running, and returns the end of its stderr. Another turn may follow.
     async fn stop(&mut self) -> String;
+
+    /// Prepares for a wait, after which the turn is tried again in the same conversation.
+    async fn pause(&mut self) {
+        self.stop().await;
+    }
 }
 
 /// The settings that every worker is given.
@@ -144,6 +149,9 @@ pub enum Failure {
     Fatal(anyhow::Error),
     /// Trying again may help.
     Transient(anyhow::Error),
+    /// Its model service is down or has reached a limit. Waiting may help, and a new conversation
+    /// cannot.
+    Service(Cause, anyhow::Error),
     /// Only a new conversation can help.
     ContextFull(anyhow::Error),
 }
@@ -153,13 +161,19 @@ impl Failure {
         match cause {
             Cause::Login | Cause::Credit | Cause::UnknownModel => Self::Fatal(error),
             Cause::ContextFull => Self::ContextFull(error),
+            Cause::Outage { .. } | Cause::RateLimit { .. } | Cause::UsageLimit { .. } => {
+                Self::Service(cause, error)
+            }
             _ => Self::Transient(error),
         }
     }
 
     pub(super) fn error(&self) -> &anyhow::Error {
         match self {
-            Self::Fatal(error) | Self::Transient(error) | Self::ContextFull(error) => error,
+            Self::Fatal(error)
+            | Self::Transient(error)
+            | Self::Service(_, error)
+            | Self::ContextFull(error) => error,
         }
     }
 }

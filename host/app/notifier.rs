@@ -21,6 +21,8 @@ pub(super) struct Notifier {
     script: Option<String>,
     workspace: PathBuf,
     condition: Condition,
+    /// The user has been told of a usage limit, and no work has been done since.
+    is_waiting: bool,
     running: Vec<JoinHandle<()>>,
 }
 
@@ -31,6 +33,7 @@ impl Notifier {
             script: app.context()?.user.notify.clone(),
             workspace: app.location.root.clone(),
             condition: Condition::default(),
+            is_waiting: false,
             running: Vec::new(),
         })
     }
@@ -39,6 +42,13 @@ impl Notifier {
         match &record.event {
             Event::GoalStarted { condition, .. } | Event::GoalResumed { condition, .. } => {
                 self.condition.clone_from(condition);
+            }
+            Event::UsageLimit { text, .. } if !self.is_waiting => {
+                self.is_waiting = true;
+                self.notify("waiting", text);
+            }
+            Event::ToolCall { .. } | Event::TurnEnded { .. } | Event::Verdict { .. } => {
+                self.is_waiting = false;
             }
             Event::PermissionAsked(asked) => self.notify("asks", &asked.request),
             Event::GoalEnded { ending, .. } => {

@@ -258,6 +258,7 @@ fn with_default_agents(context: &Context, flags: Choices) -> Result<Choices> {
         choices.has_default_evaluator = true;
     }
     choices.worker = Some(worker);
+    choices.max_quota_wait = choices.max_quota_wait.or(context.user.max_quota_wait);
     Ok(choices)
 }
 

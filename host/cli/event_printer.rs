@@ -162,7 +162,7 @@ impl EventPrinter {
                 }
             }
             Event::Verdict { verdict, .. } => self.verdict(verdict),
-            Event::Notice { text } => vec![note(text)],
+            Event::Notice { text } | Event::UsageLimit { text, .. } => vec![note(text)],
             Event::GoalEnded {
                 ending,
                 turns,
@@ -175,6 +175,7 @@ impl EventPrinter {
             | Event::Bound { .. }
             | Event::Conversation(_)
             | Event::Usage(_)
+            | Event::TimeSkipped { .. }
             | Event::TurnEnded { .. }
             | Event::Unknown => Vec::new(),
         }

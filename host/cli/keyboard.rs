@@ -21,6 +21,8 @@ use crate::view::terminal::{self, BOLD, Terminal, UNSURE, paint};
 
 /// The longest that one read waits for a key.
 pub const TICK: Duration = Duration::from_millis(100);
+/// The longest that it takes from Ctrl-Z until this process is suspended.
+const SUSPEND_DELAY: Duration = Duration::from_secs(1);
 /// `_POSIX_VDISABLE`, which turns a special key off.
 const NO_KEY: u8 = if cfg!(target_os = "linux") { 0 } else { 0xff };
 
@@ -100,10 +102,10 @@ pub fn restore_mode() -> MutexGuard<'static, Option<Termios>> {
 /// Does what the terminal would have done on Ctrl-Z.
 pub fn suspend() {
     let _mode = restore_mode();
-    terminal::tell("The worker goes on, with no limits, until `fg` or `goalpost pause`.");
+    terminal::tell("The worker is suspended too, until `fg` or `goalpost pause`.");
     let _ = kill_current_process_group(Signal::TSTP);
-    // Another thread may take the signal, and this one must not set the mode again before it has.
-    std::thread::sleep(TICK);
+    // Another thread suspends the worker first, and this one must not set the mode again meanwhile.
+    std::thread::sleep(SUSPEND_DELAY);
 }
 
 /// Closes a question when it is dropped, which also happens when the page has answered it.

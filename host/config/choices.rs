@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::goal::LimitChoices;
+use crate::model::RetryPolicy;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Choices {
@@ -18,6 +19,9 @@ pub struct Choices {
     pub evaluator_timeout: Option<Duration>,
     pub evaluator_bytes: Option<usize>,
     pub retry_for: Option<Duration>,
+    /// A plan fills in the default. Without one, as in `doctor`, no usage limit is waited out.
+    #[serde(default)]
+    pub max_quota_wait: Option<Duration>,
     pub limits: LimitChoices,
     pub auto: bool,
     pub fresh: bool,
@@ -45,12 +49,15 @@ impl Choices {
             evaluator_timeout: self.evaluator_timeout.or(weaker.evaluator_timeout),
             evaluator_bytes: self.evaluator_bytes.or(weaker.evaluator_bytes),
             retry_for: self.retry_for.or(weaker.retry_for),
+            max_quota_wait: self.max_quota_wait.or(weaker.max_quota_wait),
             limits: self.limits.or(weaker.limits),
         }
     }
 
-    /// How long to keep retrying while a model service is down.
-    pub fn retry_period(&self) -> Duration {
-        self.retry_for.unwrap_or(Duration::from_mins(5))
+    pub fn retry_policy(&self) -> RetryPolicy {
+        RetryPolicy {
+            period: self.retry_for.unwrap_or(Duration::from_mins(5)),
+            max_quota_wait: self.max_quota_wait.unwrap_or_default(),
+        }
     }
 }

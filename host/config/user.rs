@@ -23,6 +23,8 @@ reviewer: Option<String>,
         evaluator_bytes: Option<usize>,
         #[serde(default, deserialize_with = "super::values::duration")]
         retry_for: Option<Duration>,
+        #[serde(default, deserialize_with = "super::values::duration")]
+        pub max_quota_wait: Option<Duration>,
         #[serde(default)]
         #[schemars(skip)]
         providers: IndexMap<String, ProviderConfig>,

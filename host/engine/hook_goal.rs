@@ -5,6 +5,7 @@
 
 use anyhow::Result;
 
+use super::idle_time::slept_since_last_call;
 use super::{Goal, HookDeadline, Stops};
 use crate::goal::{Activity, Binding, Decision, Ending, Event, Outcome, TurnEnd, Usage};
 use crate::hint::explain;
@@ -40,6 +41,7 @@ impl HookGoal {
         stops: &mut Stops,
     ) -> Option<Decision> {
         self.goal.judge.deadline = deadline;
+        slept_since_last_call(self.goal.folder());
         let decision = decide_in_time(self.goal.judge_first_if_due(), deadline, stops).await?;
         Some(self.end_if_decided(decision))
     }
@@ -53,6 +55,10 @@ impl HookGoal {
         deadline: HookDeadline,
         stops: &mut Stops,
     ) -> Result<Option<Decision>> {
+        if let Some(slept) = slept_since_last_call(self.goal.folder()) {
+            let seconds = slept.as_secs_f64();
+            self.goal.record(Event::TimeSkipped { seconds })?;
+        }
         let prompt = if binding.prompted {
             self.prompt()
         } else {

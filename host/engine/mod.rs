@@ -9,6 +9,7 @@ mod deadline;
 mod evidence;
 mod goal;
 mod hook_goal;
+mod idle_time;
 mod judge;
 mod models;
 mod own_files;

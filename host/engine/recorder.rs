@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 
 use super::Owner;
+use super::idle_time::IdleTime;
 use crate::goal::{Event, FreeText, GoalState, Record};
 use crate::secrets::Secrets;
 use crate::store::{GoalDir, Journal};
@@ -37,6 +38,7 @@ pub struct Recorder {
     /// The error of a [`Self::report`], which had no way to return it.
     failure: RefCell<Option<anyhow::Error>>,
     failed: Notify,
+    idle_time: IdleTime,
 }
 
 impl Recorder {
@@ -56,6 +58,7 @@ impl Recorder {
             secrets,
             failure: None.into(),
             failed: Notify::new(),
+            idle_time: IdleTime::new(),
         })
     }
 
@@ -86,7 +89,18 @@ impl Recorder {
     }
 
     pub(super) fn elapsed(&self) -> Duration {
+        if let Some(skipped) = self.take_idle_time() {
+            self.report(skipped);
+        }
         self.state().progress.elapsed(Timestamp::now())
+    }
+
+    /// The event for any time that has passed and does not count, while the goal is active.
+    fn take_idle_time(&self) -> Option<Event> {
+        let seconds = self.idle_time.take()?.as_secs_f64();
+        let progress = &self.state().progress;
+        let is_active = !progress.id.is_empty() && progress.ending.is_none();
+        is_active.then_some(Event::TimeSkipped { seconds })
     }
 
     pub fn notice(&self, text: String) -> Result<()> {
@@ -94,6 +108,9 @@ impl Recorder {
     }
 
     pub fn record(&self, mut event: Event) -> Result<()> {
+        if let Some(skipped) = self.take_idle_time() {
+            self.record(skipped)?;
+        }
         match &event {
             Event::WorkerMessage { text, .. } => self.last_reply.borrow_mut().clone_from(text),
             Event::TurnStarted { .. } => self.last_reply.borrow_mut().clear(),
@@ -122,7 +139,7 @@ impl Recorder {
             self.state.borrow_mut().apply(&record);
         }
         if written.is_ok() {
-            journal.checkpoint(&self.state());
+            journal.cache_state(&self.state());
         }
         self.failure.take().map_or(written, Err)
     }
@@ -165,7 +182,9 @@ fn may_hold_new_secret(event: &Event) -> bool {
 fn truncate(event: &mut Event) {
     let limit = |text: &mut String, bytes| *text = cut(text, bytes).into_owned();
     match event {
-        Event::WorkerMessage { text, .. } | Event::Notice { text } => {
+        Event::WorkerMessage { text, .. }
+        | Event::Notice { text }
+        | Event::UsageLimit { text, .. } => {
             limit(text, MAX_MESSAGE_BYTES);
         }
         Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => {

@@ -1,14 +1,17 @@
 //! The loop of `run`, `resume` and `loop`: prompt the worker, judge its turn, and go again.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::stop::suspend_on_ctrl_z;
 use super::worker_turn::WorkerTurn;
 use super::{Approvers, Goal, Stops};
 use crate::agents::{Approver, Worker};
 use crate::goal::{Decision, Ending, Outcome, TurnEnd};
 use crate::hint::explain;
+use crate::model::ModelError;
 use crate::process::within;
 
 /// Runs until the goal ends, and leaves nothing running.
@@ -20,16 +23,19 @@ pub async fn drive(
 ) -> Ending {
     let limits = goal.plan.limits().clone();
     let approver = |request| approvers.ask(request);
+    let reaper = Arc::clone(&goal.reaper);
     let turns = within(limits.max_time, take_turns(&mut goal, worker, &approver));
     let ending = tokio::select! {
-        biased;
-        ending = stops.next() => ending,
-        ended = turns => match ended {
-            Some(Ok(ending)) => ending,
-            Some(Err(error)) => Ending::new(Outcome::Error, explain(&error)),
-            None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
-        },
-    };
+            biased;
+            ending = stops.next() => ending,
+    error = suspend_on_ctrl_z(&reaper) => Ending::new(Outcome::Error, explain(&error)),
+            ended = turns => match ended {
+                Some(Ok(ending)) => ending,
+                Some(Err(error)) if ModelError::is_usage_limit(&error) => Ending::new(Outcome::Limit, explain(&error)),
+    Some(Err(error)) => Ending::new(Outcome::Error, explain(&error)),
+                None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
+            },
+        };
     if ending.outcome == Outcome::Met {
         // The worker is killed while it is still suspended, so it cannot write on its way out.
         goal.reaper.reap();
@@ -80,6 +86,7 @@ async fn take_turn(
         recap,
         is_fresh,
         limits: goal.plan.limits(),
+        retry_policy: goal.plan.inputs().choices.retry_policy(),
         recorder: &goal.recorder,
         approver,
     };

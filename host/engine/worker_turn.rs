@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::sync::Notify;
 
 use super::Recorder;
 use crate::agents::{Approver, Failure, Turn, Worker};
 use crate::goal::{Event, Limits, TurnEnd, format_duration};
+use crate::model::{ModelError, Retries, RetryPolicy};
 use crate::process::within;
 
 /// The waits before a failing worker's second and third try. The third is in a new conversation.
@@ -21,6 +22,7 @@ pub(super) struct WorkerTurn<'a> {
     /// The turn starts a new conversation anyway, and its prompt has the recap already.
     pub is_fresh: bool,
     pub limits: &'a Limits,
+    pub retry_policy: RetryPolicy,
     pub recorder: &'a Recorder,
     pub approver: Approver<'a>,
 }
@@ -92,12 +94,14 @@ impl WorkerTurn<'_> {
         let mut prompt = self.prompt.clone();
         let mut is_fresh = self.is_fresh;
         let mut delays = RETRY_DELAYS.into_iter();
+        let mut retries = Retries::new(self.retry_policy, "worker", report);
         loop {
+            let known = self.recorder.state().conversation.clone();
             let conversation = if is_fresh {
                 worker.stop().await;
                 None
             } else {
-                self.recorder.state().conversation.clone()
+                known.clone()
             };
             let turn = Turn {
                 number: self.number,
@@ -109,6 +113,17 @@ impl WorkerTurn<'_> {
             let (error, is_context_full) = match worker.take_turn(&turn).await {
                 Ok(()) => return Ok(()),
                 Err(Failure::Fatal(error)) => return Err(error.context("the worker failed")),
+                Err(Failure::Service(cause, error)) => {
+                    worker.pause().await;
+                    // A conversation that this turn has begun is continued, and not begun again.
+                    is_fresh &= self.recorder.state().conversation == known;
+                    let error = ModelError::new(cause, format!("{error:#}"));
+                    retries
+                        .wait_after(error)
+                        .await
+                        .context("the worker cannot go on")?;
+                    continue;
+                }
                 Err(Failure::Transient(error)) => (error, false),
                 Err(Failure::ContextFull(error)) => (error, true),
             };
@@ -121,7 +136,10 @@ impl WorkerTurn<'_> {
             let is_last_try = delays.len() == 0;
             if !is_fresh && (is_context_full || is_last_try) {
                 is_fresh = true;
-                prompt.insert_str(0, &self.recap);
+                prompt = self.prompt.clone();
+                if !self.is_fresh {
+                    prompt.insert_str(0, &self.recap);
+                }
             }
             let how = if is_fresh {
                 " in a new conversation"

@@ -8,9 +8,9 @@ use super::request::Prompt;
 use super::{Client, Evidence, Listener, SYSTEM_PROMPT, reply};
 
 use crate::config::Choices;
-use crate::goal::{EvaluatorVerdict, Event};
+use crate::goal::EvaluatorVerdict;
 use crate::hint::hinted;
-use crate::model::{Cause, ModelError, Provider, Request, with_retries};
+use crate::model::{Cause, ModelError, Provider, Request, Retries, RetryPolicy};
 use crate::process::Launcher;
 use crate::store::{Exchange, Purpose};
 
@@ -25,7 +25,7 @@ pub struct ModelEvaluator {
     client: Client,
 
     max_bytes: usize,
-    retry_period: Duration,
+    retry_policy: RetryPolicy,
     schema: serde_json::Value,
 }
 
@@ -45,7 +45,7 @@ impl ModelEvaluator {
         Ok(Self {
             client: Client::new(name, model, timeout, providers, launcher)?,
             max_bytes: choices.evaluator_bytes.unwrap_or(DEFAULT_BYTES),
-            retry_period: choices.retry_period(),
+            retry_policy: choices.retry_policy(),
             schema: reply::object_schema(reply::verdict_properties()),
         })
     }
@@ -117,13 +117,13 @@ impl ModelEvaluator {
                 .map(|verdict| (verdict, prompt.unseen))
                 .map_err(|unreadable| ModelError::new(Cause::Unreadable, unreadable.to_string()))
         };
-        let notify = |text| {
-            let text = format!("evaluator: {text}");
-            (listener.event)(Event::Notice { text });
-        };
-        with_retries(self.retry_period, ask, notify)
+        Retries::new(self.retry_policy, "evaluator", listener.event)
+            .run(ask)
             .await
             .map_err(|error| {
+                if let Cause::UsageLimit { .. } = error.cause {
+                    return anyhow::Error::new(error).context("the evaluator cannot go on");
+                }
                 let message = format!("the evaluator {} failed: {error}", self.label());
                 hinted(message, hint_for(error.cause))
             })

@@ -20,6 +20,9 @@ pub struct WorkerFlags {
     /// Start a new conversation with the worker each turn
     #[arg(long)]
     fresh: bool,
+    /// How long to wait for a usage limit to reset; 0 does not wait [default: 6h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_quota_wait: Option<Duration>,
     /// Passed on to the agent
     #[arg(last = true, value_name = "AGENT-ARGUMENT")]
     agent_arguments: Vec<String>,
@@ -33,6 +36,7 @@ impl From<WorkerFlags> for Choices {
             worker: flags.worker,
             auto: flags.auto,
             fresh: flags.fresh,
+            max_quota_wait: flags.max_quota_wait,
             agent_arguments: flags.agent_arguments,
             ..flags.judging.into()
         }

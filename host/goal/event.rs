@@ -114,6 +114,15 @@ pub enum Event {
     Notice {
         text: String,
     },
+    /// The worker or a model has reached a usage limit, and is tried again at `until`.
+    UsageLimit {
+        until: Timestamp,
+        text: String,
+    },
+    /// This much time has just passed that does not count, as when the machine has slept.
+    TimeSkipped {
+        seconds: f64,
+    },
     GoalEnded {
         #[serde(flatten)]
         ending: Ending,

@@ -80,6 +80,7 @@ impl FreeText for Event {
             | Self::ToolResult { output: text, .. }
             | Self::UserMessage { text }
             | Self::Notice { text }
+            | Self::UsageLimit { text, .. }
             | Self::GoalEnded {
                 ending: Ending { reason: text, .. },
                 ..
@@ -111,6 +112,7 @@ impl FreeText for Event {
             | Self::Conversation(_)
             | Self::Bound { .. }
             | Self::Usage(_)
+            | Self::TimeSkipped { .. }
             | Self::TurnEnded { .. }
             | Self::Unknown => {}
         }

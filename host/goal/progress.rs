@@ -44,6 +44,14 @@ pub struct Run {
     has_new_terms: bool,
     started: Timestamp,
     stopped: Option<Timestamp>,
+    /// This is present during a wait for a usage limit to reset.
+    pub waiting: Option<Wait>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Wait {
+    since: Timestamp,
+    pub until: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -78,6 +86,7 @@ pub enum Phase {
 impl Progress {
     pub fn apply(&mut self, Record { event, time }: &Record) {
         self.last_event = *time;
+        self.run.waiting = None;
         match event {
             Event::GoalStarted {
                 id,
@@ -108,6 +117,17 @@ impl Progress {
                     phase: Phase::Working,
                     timed_out: false,
                 };
+            }
+            Event::UsageLimit { until, .. } => {
+                self.run.waiting = Some(Wait {
+                    since: *time,
+                    until: *until,
+                });
+            }
+            Event::TimeSkipped { seconds } => {
+                let skipped = Duration::try_from_secs_f64(*seconds).unwrap_or_default();
+                let shifted = self.run.started.checked_add(skipped).unwrap_or(*time);
+                self.run.started = shifted.min(*time);
             }
             Event::Usage(usage) => self.run.usage += *usage,
             Event::TurnEnded { end, .. } => {
@@ -183,7 +203,8 @@ impl Progress {
 
     /// The length of this run. It stops growing once the goal has ended.
     pub fn elapsed(&self, now: Timestamp) -> Duration {
-        let end = self.run.stopped.unwrap_or(now);
+        let waiting_since = self.run.waiting.map(|wait| wait.since);
+        let end = self.run.stopped.or(waiting_since).unwrap_or(now);
         end.duration_since(self.run.started)
             .try_into()
             .unwrap_or_default()

@@ -104,7 +104,9 @@ impl DisplayState {
             Event::Verdict { verdict, .. } => {
                 self.refusal = (verdict.verdict != Verdict::Met).then(|| verdict.reason.clone());
             }
-            Event::Notice { text } => self.notice = Some(text.clone()),
+            Event::Notice { text } | Event::UsageLimit { text, .. } => {
+                self.notice = Some(text.clone());
+            }
             Event::CheckResult { .. } => self.has_results = true,
             Event::PermissionAsked(request) => self.permission_request = Some(request.clone()),
             Event::PermissionAnswered { .. }

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
-use regex::Regex;
+use jiff::{Timestamp, ZonedDateTime};
+
+use super::usage_limit::{self, regex};
 
 const STATUS_PATTERN: &str = r#"\b(?:status|code|http)[\s:"]*([45]\d\d)\b"#;
-const CREDIT_PATTERN: &str = "plan and billing|usage limit|out of credit";
+const CREDIT_PATTERN: &str = "plan and billing|out of credit";
+const OUTAGE_PATTERN: &str = "overloaded|rate.?limit|too many requests|unavailable|timed out|timeout|\
+    connection|network|disconnected|high demand|server.?error|econn|fetch failed";
 const LOGIN_PATTERN: &str =
     "api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in";
 const MODEL_PATTERN: &str = "model.*(not ?found|does not exist|not supported)|unknown model";
@@ -18,10 +22,20 @@ pub enum Cause {
     ContextFull,
     /// The service will refuse the same request again.
     Rejected,
-    /// The service is unavailable or rate-limited, which may end by itself.
+    /// The service is unavailable or busy, which may end by itself.
     Outage {
         retry_after: Option<Duration>,
     },
+    /// The service has had too many requests, and says when to come back.
+    RateLimit {
+        retry_after: Duration,
+    },
+    /// A subscription's allowance is used up until it resets.
+    UsageLimit {
+        resets_at: Option<Timestamp>,
+    },
+    /// An agent has failed with a text that names no known cause.
+    Unknown,
     Timeout,
     /// The model replied, but the reply cannot be used.
     Unreadable,
@@ -41,14 +55,24 @@ impl ModelError {
             message: message.into(),
         }
     }
+
+    pub(super) fn because(&self, why: &str) -> Self {
+        Self::new(self.cause, format!("{self}; {why}"))
+    }
+
+    /// Whether `error` is that of a usage limit which could not be waited out.
+    pub fn is_usage_limit(error: &anyhow::Error) -> bool {
+        let found = error.downcast_ref::<Self>();
+        found.is_some_and(|error| matches!(error.cause, Cause::UsageLimit { .. }))
+    }
 }
 
 impl Cause {
     /// Classifies an HTTP error. The body is needed too, because both vendors report exhausted
     /// credit with a status that usually means something else.
     pub fn from_status(status: u16, text: &str, retry_after: Option<Duration>) -> Self {
-        let text = text.to_lowercase();
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let lowercase = text.to_lowercase();
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase));
         let no_credit = [
             "insufficient_quota",
             "credit balance",
@@ -78,16 +102,21 @@ impl Cause {
             400 if mentions(&too_long) => Self::ContextFull,
             404 => Self::UnknownModel,
             400 if mentions(&["model_not_found", "invalid model"]) => Self::UnknownModel,
+            400 | 429 if usage_limit::is_reached(text) => {
+                let now = ZonedDateTime::now();
+                let by_header =
+                    retry_after.and_then(|delay| now.timestamp().checked_add(delay).ok());
+                let resets_at = by_header.or_else(|| usage_limit::reset_time(text, &now));
+                Self::UsageLimit { resets_at }
+            }
+            429 if let Some(retry_after) = retry_after => Self::RateLimit { retry_after },
             408 | 409 | 429 | 500.. => Self::Outage { retry_after },
             _ => Self::Rejected,
         }
     }
 
-    /// Classifies a failure that an agent reports only as text. Text that names no known cause is
-    /// taken for an outage, so that it is retried.
+    /// Classifies a failure that an agent reports only as text.
     pub fn from_message(message: &str) -> Self {
-        let regex =
-            |pattern: &str| Regex::new(&format!("(?i){pattern}")).expect("the patterns are fixed");
         let status = regex(STATUS_PATTERN)
             .captures(message)
             .and_then(|found| found[1].parse().ok());
@@ -95,7 +124,10 @@ impl Cause {
             Self::Rejected if regex(CREDIT_PATTERN).is_match(message) => Self::Credit,
             Self::Rejected if regex(LOGIN_PATTERN).is_match(message) => Self::Login,
             Self::Rejected if regex(MODEL_PATTERN).is_match(message) => Self::UnknownModel,
-            Self::Rejected => Self::Outage { retry_after: None },
+            Self::Rejected if regex(OUTAGE_PATTERN).is_match(message) => {
+                Self::Outage { retry_after: None }
+            }
+            Self::Rejected => Self::Unknown,
             known => known,
         }
     }

@@ -204,7 +204,8 @@ impl Endpoint {
             Cause::Credit => "reports no credit left".to_owned(),
             Cause::UnknownModel => "has no such model, or the base URL is wrong".to_owned(),
             Cause::ContextFull => "found the request too long for the model's context".to_owned(),
-            Cause::Outage { .. } => "is unavailable".to_owned(),
+            Cause::Outage { .. } | Cause::RateLimit { .. } => "is unavailable".to_owned(),
+            Cause::UsageLimit { .. } => "reports a usage limit".to_owned(),
             _ => "rejected the request".to_owned(),
         };
         let url = &self.display_url;

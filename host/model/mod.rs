@@ -11,6 +11,7 @@ mod retry;
 #[cfg(test)]
 mod tests;
 mod tool_loop;
+mod usage_limit;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -25,7 +26,7 @@ pub use chat::{Chat, Message, Tool, ToolCall};
 pub use error::{Cause, ModelError};
 pub use http::is_loopback;
 pub use provider::{Api, Provider};
-pub use retry::with_retries;
+pub use retry::{Retries, RetryPolicy};
 pub use tool_loop::{LoopEnd, ToolSession, run_tool_loop};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 128_000;

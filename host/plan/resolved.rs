@@ -15,6 +15,8 @@ use crate::store::{self, GoalDir, PLAN_FILE};
 
 /// The user's agent sits idle while its hook waits, so a hook waits less long than `run` does.
 const HOOK_MAX_WAIT: Duration = Duration::from_mins(10);
+/// This outlasts the five-hour window of a subscription.
+const MAX_QUOTA_WAIT: Duration = Duration::from_hours(6);
 
 /// The fields are private, so that the mode and the limits always agree with the inputs.
 pub struct Plan {
@@ -93,6 +95,10 @@ impl Plan {
                 .configured_limits
                 .max_wait
                 .get_or_insert(HOOK_MAX_WAIT);
+            // The agent would kill a hook that waited.
+            inputs.choices.max_quota_wait = None;
+        } else {
+            inputs.choices.max_quota_wait.get_or_insert(MAX_QUOTA_WAIT);
         }
         let mut limits = Limits::resolve(
             inputs.choices.limits,

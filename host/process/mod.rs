@@ -8,6 +8,7 @@
 //!   on it.
 //! - [`run_tool`] blocks on a single program that may need the terminal, such as `ssh-keygen`.
 
+pub mod clock;
 mod confine;
 mod deadline;
 mod git;
@@ -19,10 +20,9 @@ mod spool;
 mod supervised;
 mod tool;
 
-use std::time::Duration;
-
 use anyhow::Result;
 
+pub use clock::within;
 pub use confine::ensure_confinable;
 pub use deadline::{Deadline, Timeout};
 pub use git::{GitCommand, GitFailure, remove_git_variables};
@@ -50,12 +50,4 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     tokio::task::spawn_blocking(work)
         .await
         .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
-/// Awaits `work` under an optional timeout, and returns `None` if the time runs out first.
-pub async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Option<T> {
-    match limit {
-        Some(limit) => tokio::time::timeout(limit, work).await.ok(),
-        None => Some(work.await),
-    }
 }

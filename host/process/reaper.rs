@@ -128,6 +128,10 @@ impl Reaper {
         has_stopped_group || !suspended.is_empty()
     }
 
+    pub fn is_suspended(&self) -> bool {
+        self.state().suspended.is_some()
+    }
+
     /// Sends SIGCONT to everything that [`Self::suspend`] stopped.
     pub fn resume(&self) {
         let mut state = self.state();

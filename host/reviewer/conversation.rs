@@ -1,7 +1,7 @@
 //! One conversation with the reviewer, in which it may use its tools before it answers.
 
 use std::fmt::Write;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
@@ -12,10 +12,10 @@ use super::{FileTools, Reviewer, tools};
 use crate::evaluator::{Listener, Route, object_schema, read_reply, unfenced};
 use crate::goal::{Event, ReviewCost, format_duration};
 use crate::model::{
-    Cause, Chat, LoopEnd, Message, ModelError, Reply, Request, ToolCall, ToolSession,
-    run_tool_loop, with_retries,
+    Cause, Chat, LoopEnd, Message, ModelError, Reply, Request, Retries, ToolCall, ToolSession,
+    run_tool_loop,
 };
-use crate::process::within;
+use crate::process::{clock, within};
 use crate::store::{Exchange, Purpose};
 
 /// After this many requests, or this many tokens, the model is told to answer.
@@ -57,8 +57,8 @@ pub(super) struct Conversation<'a> {
     /// How many of the messages the listener has been told of.
     reported: usize,
     must_answer: bool,
-    /// When the present question was asked.
-    started: Instant,
+    /// When the present question was asked, by [`clock::now`].
+    started: Duration,
     pub cost: ReviewCost,
 }
 
@@ -82,14 +82,14 @@ impl<'a> Conversation<'a> {
             messages: Vec::new(),
             reported: 0,
             must_answer: false,
-            started: Instant::now(),
+            started: clock::now(),
             cost: ReviewCost::default(),
         }
     }
 
     pub async fn ask<T: DeserializeOwned>(&mut self, prompt: String) -> Result<T, ModelError> {
         self.messages.push(Message::User(prompt));
-        self.started = Instant::now();
+        self.started = clock::now();
         let max_time = self.task.max_time;
         within(Some(max_time), self.answer())
             .await
@@ -124,7 +124,7 @@ impl<'a> Conversation<'a> {
     fn is_nearly_spent(&self) -> bool {
         self.cost.steps >= MAX_STEPS
             || self.cost.tokens >= MAX_TOKENS
-            || self.started.elapsed() >= self.task.max_time / 2
+            || clock::since(self.started) >= self.task.max_time / 2
             || transcript(&self.messages).len() >= 2 * self.reviewer.max_bytes
     }
 
@@ -189,7 +189,10 @@ impl<'a> Conversation<'a> {
     fn fallback_after(&self, error: &ModelError) -> Option<ToolUse> {
         let text = error.message.to_lowercase();
         // llama.cpp refuses tools with a status of 500.
-        let is_refusal = matches!(error.cause, Cause::Rejected | Cause::Outage { .. });
+        let is_refusal = matches!(
+            error.cause,
+            Cause::Rejected | Cause::Outage { .. } | Cause::Unknown
+        );
         if !is_refusal || self.reviewer.tool_use.get() != ToolUse::Native || self.cost.steps > 0 {
             None
         } else if text.contains("reasoning_effort") {
@@ -240,16 +243,9 @@ impl ToolSession for Conversation<'_> {
             self.must_answer = true;
             self.messages.push(Message::User(ANSWER_NOW.to_owned()));
         }
-        let notify = |text| {
-            let text = format!("reviewer: {text}");
-            (self.listener.event)(Event::Notice { text });
-        };
-        let reply = with_retries(
-            self.reviewer.retry_period,
-            async || self.send().await,
-            notify,
-        )
-        .await?;
+        let reply = Retries::new(self.reviewer.retry_policy, "reviewer", self.listener.event)
+            .run(async || self.send().await)
+            .await?;
         // The reply is about to be added, and has been reported with its request.
         self.reported = self.messages.len() + 1;
         self.cost.steps += 1;

@@ -22,6 +22,7 @@ use crate::agents::main_model_of;
 use crate::config::Choices;
 use crate::evaluator::{Client, DEFAULT_BYTES, EvaluatorSpec, Route};
 use crate::model::Provider;
+use crate::model::RetryPolicy;
 use crate::process::Launcher;
 
 /// The longest that a draft, or one request of a review, may take with all its steps.
@@ -35,7 +36,7 @@ pub struct Reviewer {
     client: Client,
     /// The most that the first request of a conversation holds. Tools may add as much again.
     max_bytes: usize,
-    retry_period: Duration,
+    retry_policy: RetryPolicy,
     /// This changes if the service turns out to refuse tools.
     tool_use: Cell<ToolUse>,
 }
@@ -67,7 +68,7 @@ impl Reviewer {
         Ok(Some(Self {
             client,
             max_bytes: room.clamp(MIN_REQUEST_BYTES, MAX_REQUEST_BYTES),
-            retry_period: choices.retry_period(),
+            retry_policy: choices.retry_policy(),
             tool_use: tool_use.into(),
         }))
     }

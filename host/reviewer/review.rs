@@ -126,6 +126,9 @@ impl Reviewer {
                 .ask(render(include_str!("review-request.md"), &sections))
                 .await
                 .map_err(|error| {
+                    if let Cause::UsageLimit { .. } = error.cause {
+                        return anyhow::Error::new(error).context("the reviewer cannot go on");
+                    }
                     self.failure(&error, time_left.is_some_and(|left| left < MAX_TIME))
                 })?;
             review.add(conversation.cost);

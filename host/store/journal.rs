@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use super::checkpoint::Checkpoint;
+use super::journal_cache::CachedState;
 use super::{Lock, refuse_newer};
 use crate::goal::{Event, GoalState, JOURNAL_VERSION, Record};
 
 /// Reading this much takes about a millisecond.
-const CHECKPOINT_INTERVAL_BYTES: u64 = 64 << 10;
+const CACHE_INTERVAL_BYTES: u64 = 64 << 10;
 
 pub struct JournalReader {
     file: BufReader<fs_err::File>,
@@ -52,15 +52,15 @@ impl JournalReader {
         Ok(Some(record))
     }
 
-    /// Applies every event, from the checkpoint if there is one. The reader must be at the start.
+    /// Applies every event, from the cached state if there is one. The reader must be at the start.
     pub fn fold(&mut self) -> Result<GoalState> {
         let mut goal = GoalState::default();
-        if let Some(Checkpoint {
+        if let Some(CachedState {
             offset,
             line,
             goal: so_far,
             ..
-        }) = Checkpoint::load(self.file.get_ref())
+        }) = CachedState::load(self.file.get_ref())
         {
             self.file.seek(SeekFrom::Start(offset))?;
             self.offset = offset;
@@ -88,8 +88,8 @@ pub struct Journal {
     file: fs_err::File,
     length: u64,
     lines: u64,
-    /// The length at the last checkpoint.
-    checkpointed: u64,
+    /// The length when the state was last cached.
+    cached_length: u64,
 }
 
 impl Journal {
@@ -104,21 +104,21 @@ impl Journal {
         let mut reader = JournalReader::open(path)?;
         let goal = reader.fold()?;
         file.set_len(reader.offset)?;
-        let checkpoint = Checkpoint::load(reader.file.get_ref());
+        let cached = CachedState::load(reader.file.get_ref());
         let journal = Self {
             file,
             length: reader.offset,
             lines: reader.line,
-            checkpointed: checkpoint.map_or(0, |saved| saved.offset),
+            cached_length: cached.map_or(0, |saved| saved.offset),
         };
         Ok((journal, goal))
     }
 
     /// `goal` must have had every appended event applied to it.
-    pub fn checkpoint(&mut self, goal: &GoalState) {
-        if self.length - self.checkpointed >= CHECKPOINT_INTERVAL_BYTES {
-            Checkpoint::save(&self.file, self.length, self.lines, goal);
-            self.checkpointed = self.length;
+    pub fn cache_state(&mut self, goal: &GoalState) {
+        if self.length - self.cached_length >= CACHE_INTERVAL_BYTES {
+            CachedState::save(&self.file, self.length, self.lines, goal);
+            self.cached_length = self.length;
         }
     }
 

@@ -2,13 +2,13 @@
 
 mod blobs;
 mod cache;
-mod checkpoint;
 mod checksum;
 mod digest;
 mod document;
 mod files;
 mod follower;
 mod journal;
+mod journal_cache;
 mod lock;
 mod requests;
 mod state;

@@ -70,6 +70,7 @@ pub fn json(goal: Option<&GoalState>) -> Value {
         "approved": progress.settings.approvals.approved,
         "awaiting_approval": awaiting,
         "agent": binding.as_ref().map(|bound| &bound.agent),
+        "waiting_until": progress.run.waiting.map(|wait| wait.until),
         "reloads": display.reloads,
         "continues": display.continues,
         "lifetime": {

@@ -174,6 +174,9 @@ impl Worker for AcpWorker {
         result
     }
 
+    /// The process stays, because not every agent can resume a session.
+    async fn pause(&mut self) {}
+
     async fn stop(&mut self) -> String {
         let Some(mut rpc) = self.rpc.take() else {
             return String::new();

@@ -86,8 +86,8 @@ impl WorkerKind for Builtin {
         let provider = Provider::find(context.providers, &self.provider, &[])?;
         let secrets = &config.launcher.secrets;
         let model = Model::new(provider, Some(&self.model), REPLY_TIMEOUT, secrets)?;
-        let retry_period = context.choices.retry_period();
-        let worker = BuiltinWorker::new(model, retry_period, context.goal, config)?;
+        let retry_policy = context.choices.retry_policy();
+        let worker = BuiltinWorker::new(model, retry_policy, context.goal, config)?;
         Ok(Box::new(worker))
     }
 }

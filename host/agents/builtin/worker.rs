@@ -1,7 +1,6 @@
 //! The builtin worker: a conversation that lasts from turn to turn, with tools that change files.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
@@ -10,8 +9,8 @@ use super::tools::{Denied, Tools};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, new_conversation};
 use crate::goal::Activity;
 use crate::model::{
-    Cause, Chat, Finish, LoopEnd, Message, Model, ModelError, Reply, ToolCall, ToolSession,
-    run_tool_loop, with_retries,
+    Cause, Chat, Finish, LoopEnd, Message, Model, ModelError, Reply, Retries, RetryPolicy,
+    ToolCall, ToolSession, run_tool_loop,
 };
 use crate::store::GoalDir;
 
@@ -21,7 +20,7 @@ const MAX_REPLY_TOKENS: u32 = 16_000;
 
 pub struct BuiltinWorker {
     model: Model,
-    retry_period: Duration,
+    retry_policy: RetryPolicy,
     tools: Tools,
     history_file: PathBuf,
     history: History,
@@ -30,7 +29,7 @@ pub struct BuiltinWorker {
 impl BuiltinWorker {
     pub fn new(
         model: Model,
-        retry_period: Duration,
+        retry_policy: RetryPolicy,
         goal: &GoalDir,
         config: WorkerConfig,
     ) -> Result<Self> {
@@ -39,7 +38,7 @@ impl BuiltinWorker {
             history: History::load(&history_file, model.context_tokens()),
             tools: Tools::new(config)?,
             model,
-            retry_period,
+            retry_policy,
             history_file,
         })
     }
@@ -69,7 +68,10 @@ impl BuiltinWorker {
                     turn.notice("the model's context is full, so older work is left out");
                 }
                 // These have already been retried for as long as the user allows.
-                Cause::Outage { .. } | Cause::Timeout => return Err(Failure::Fatal(error.into())),
+                Cause::Outage { .. }
+                | Cause::RateLimit { .. }
+                | Cause::UsageLimit { .. }
+                | Cause::Timeout => return Err(Failure::Fatal(error.into())),
                 cause => return Err(Failure::from_cause(cause, error.into())),
             }
         }
@@ -83,7 +85,9 @@ impl BuiltinWorker {
             max_tokens: self.model.room_for_reply(MAX_REPLY_TOKENS),
         };
         let send = async || self.model.chat(&chat).await;
-        with_retries(self.retry_period, send, |text| turn.notice(text)).await
+        Retries::new(self.retry_policy, "worker", turn.report)
+            .run(send)
+            .await
     }
 }
 

@@ -1,5 +1,8 @@
 //! Classifies and words the errors that Claude Code reports.
 
+use jiff::Timestamp;
+
+use super::protocol::RateLimitInfo;
 use crate::agents::worker::{Failure, FailureWording};
 use crate::model::Cause;
 
@@ -21,14 +24,31 @@ pub fn cause(class: &str, message: &str) -> Cause {
         "billing_error" => Cause::Credit,
         "model_not_found" => Cause::UnknownModel,
         "prompt_too_long" => Cause::ContextFull,
+        "rate_limit" => Cause::from_status(429, message, None),
+        "server_error" | "overloaded" => Cause::Outage { retry_after: None },
         _ if message.contains("/login") => Cause::Login,
         _ => match Cause::from_status(400, message, None) {
-            Cause::Rejected => Cause::Outage { retry_after: None },
+            Cause::Rejected => match Cause::from_message(message) {
+                outage @ Cause::Outage { .. } => outage,
+                _ => Cause::Unknown,
+            },
             known => known,
         },
     }
 }
 
-pub fn from_class(class: &str, message: &str) -> Failure {
-    WORDING.failure(cause(class, message), message)
+/// `rejected` is the last limit that Claude Code has reported as reached. Its time is exact, and
+/// the one in `message` is rounded.
+pub fn from_class(class: &str, message: &str, rejected: Option<&RateLimitInfo>) -> Failure {
+    let exact = rejected.and_then(|limit| Timestamp::from_second(limit.resets_at?).ok());
+    let cause = match cause(class, message) {
+        Cause::UsageLimit { resets_at } => Cause::UsageLimit {
+            resets_at: exact.or(resets_at),
+        },
+        Cause::Outage { .. } if class == "rate_limit" && exact.is_some() => {
+            Cause::UsageLimit { resets_at: exact }
+        }
+        other => other,
+    };
+    WORDING.failure(cause, message)
 }

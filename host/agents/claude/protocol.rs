@@ -16,12 +16,12 @@ pub enum StreamEvent {
     Message(MessageEvent),
     ControlRequest(ControlRequest),
     Result(ResultEvent),
+    RateLimitEvent {
+        #[serde(default)]
+        rate_limit_info: RateLimitInfo,
+    },
     /// These events are known, and mean nothing for the goal.
-    #[serde(
-        rename = "stream_event",
-        alias = "rate_limit_event",
-        alias = "tool_progress"
-    )]
+    #[serde(rename = "stream_event", alias = "tool_progress")]
     Ignored,
 }
 
@@ -57,6 +57,14 @@ lenient_structs! {
         pub attempt: u64,
         /// The class of the error, such as `rate_limit`.
         pub error: Option<String>,
+    }
+
+    pub struct RateLimitInfo {
+        /// It is `rejected` once the limit is reached.
+        pub status: String,
+        /// In seconds since 1970.
+        #[serde(rename = "resetsAt")]
+        pub resets_at: Option<i64>,
     }
 
     pub struct TaskList {

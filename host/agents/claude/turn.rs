@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::failure;
 use super::protocol::{
     ApiRetry, Block, BlockKind, ControlOutcome, ControlRequest, ControlRequestBody,
-    ControlResponse, Init, MessageEvent, PermissionDecision, ResultEvent,
+    ControlResponse, Init, MessageEvent, PermissionDecision, RateLimitInfo, ResultEvent,
 };
 use crate::agents::content::{Content, Part};
 use crate::agents::worker::{Failure, Turn, WorkerConfig, added_cost};
@@ -26,6 +26,7 @@ pub struct TurnHandler<'a> {
     tokens_since_result: u64,
     /// The class of the last failed request, which the result does not repeat.
     error_class: Option<String>,
+    reached_limit: Option<RateLimitInfo>,
     /// The IDs of the tool calls for which Claude Code asked permission.
     asked_calls: Vec<Value>,
     /// The tools that needed permission, for the `--allowedTools` that a denial suggests.
@@ -41,6 +42,7 @@ impl<'a> TurnHandler<'a> {
             counted_messages: HashSet::new(),
             tokens_since_result: 0,
             error_class: None,
+            reached_limit: None,
             asked_calls: Vec::new(),
             requested_tools: BTreeSet::new(),
         }
@@ -62,12 +64,16 @@ impl<'a> TurnHandler<'a> {
         // for, because it may follow the renewal of a token.
         let needs_user = matches!(failure::cause(class, ""), Cause::Login | Cause::Credit);
         if needs_user && retry.attempt != 1 {
-            return Err(failure::from_class(class, class));
+            return Err(failure::from_class(class, class, None));
         }
         self.turn.notice(format_args!(
             "the model service failed ({class}); Claude Code is trying again"
         ));
         Ok(())
+    }
+
+    pub fn on_rate_limit(&mut self, limit: RateLimitInfo) {
+        self.reached_limit = (limit.status == "rejected").then_some(limit);
     }
 
     pub fn on_message(&mut self, event: MessageEvent) {
@@ -225,7 +231,11 @@ impl<'a> TurnHandler<'a> {
         } else {
             self.error_class.as_deref().unwrap_or_default()
         };
-        Err(failure::from_class(class, &message))
+        Err(failure::from_class(
+            class,
+            &message,
+            self.reached_limit.as_ref(),
+        ))
     }
 
     /// Reports the tool calls that Claude Code denied by its own rules, without asking.

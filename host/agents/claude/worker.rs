@@ -115,6 +115,9 @@ impl Session {
                     self.tasks.replace(&list.tasks);
                 }
                 Some(StreamEvent::Message(message)) => handler.on_message(message),
+                Some(StreamEvent::RateLimitEvent { rate_limit_info }) => {
+                    handler.on_rate_limit(rate_limit_info);
+                }
                 Some(StreamEvent::ControlRequest(request)) => {
                     let response = handler.on_control_request(request).await;
                     self.child.send(&response).await;

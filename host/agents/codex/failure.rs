@@ -21,7 +21,14 @@ pub fn from_turn_error(error: &TurnError) -> Failure {
         "unauthorized" => Cause::Login,
         "modelNotFound" => Cause::UnknownModel,
         "contextWindowExceeded" => Cause::ContextFull,
-        "usageLimitExceeded" => Cause::Credit,
+        // Codex gives this class to spent credit too, and only the text tells them apart.
+        "usageLimitExceeded" => match Cause::from_message(message) {
+            limit @ Cause::UsageLimit { .. } => limit,
+            _ => Cause::Credit,
+        },
+        "serverOverloaded" | "internalServerError" | "rateLimitExceeded" => {
+            Cause::Outage { retry_after: None }
+        }
         class if class.ends_with("SpendLimitExceeded") => Cause::Credit,
         _ => Cause::from_message(message),
     };

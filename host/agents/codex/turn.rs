@@ -14,6 +14,7 @@ use super::protocol::{
 use crate::agents::rpc::{Incoming, Rpc};
 use crate::agents::{Failure, Turn};
 use crate::goal::{Activity, Conversation, Usage};
+use crate::model::Cause;
 use crate::model::lenient;
 
 /// Codex gives up on a failing service after five retries, but retries an unreachable one for ever.
@@ -208,7 +209,9 @@ impl TurnHandler<'_> {
         }
         self.retries += 1;
         match failure::from_turn_error(&event.error) {
-            Failure::Transient(error) if self.retries <= MAX_RETRIES => {
+            Failure::Transient(error) | Failure::Service(Cause::Outage { .. }, error)
+                if self.retries <= MAX_RETRIES =>
+            {
                 self.turn.notice(format_args!(
                     "the model service failed ({error}); Codex is trying again"
                 ));

@@ -13,6 +13,7 @@ use crate::evaluator::Listener;
 use crate::goal::Event;
 use crate::plan::Mode;
 use crate::store::GoalDir;
+use crate::text::terminal::printable;
 
 const ALL_PASS_NOTE: &str = "The condition asks for tests to pass, so those that fail now must be \
     mended too. If only some are meant, name them in it, or with --check.";
@@ -45,7 +46,13 @@ impl App {
                 needs_acceptance: true,
                 deadline,
                 listener: Listener {
-                    event: &|event| events.borrow_mut().push(event),
+                    event: &|event| match event {
+                        // There is no journal yet to show that the goal waits.
+                        Event::UsageLimit { text, .. } => {
+                            self.console.tell(&printable(&self.location.mask(&text)));
+                        }
+                        event => events.borrow_mut().push(event),
+                    },
                     exchange: &|exchange| keep_exchange(folder, exchange),
                 },
             };
