@@ -7,6 +7,7 @@ use clap::Parser;
 
 use crate::app::{App, Console, DetachedGoal, Location, Unattended};
 use crate::config::Environment;
+
 use crate::flags::{Cli, Command, GlobalFlags, HookFlags};
 use crate::view::terminal::{self, Terminal};
 use crate::view::{Invocation, Output, log};
@@ -26,7 +27,7 @@ pub fn run() -> u8 {
         }
         Err(error) => error.exit(),
     };
-    let result = dispatch(&global, command.unwrap_or(Command::Status));
+    let result = dispatch(&global, command.unwrap_or_default());
     log::finish();
     result.unwrap_or_else(|error| {
         terminal::print_error(&error);
@@ -87,6 +88,7 @@ fn in_workspace(app: &App, global: &GlobalFlags, command: Command) -> Result<u8>
         verbose: global.verbose,
         invocation: Invocation::Shell {
             folder: global.folder.clone(),
+            goal: None,
         },
     };
     match command {

@@ -133,7 +133,7 @@ fn auto_chooses_the_mode_that_accepts_edits_and_never_a_bypass() {
 }
 
 #[test]
-fn login_credit_and_an_unknown_model_are_errors_at_once_and_an_outage_is_retried() {
+fn login_credit_and_an_unknown_model_are_errors_at_once_and_another_failure_is_retried() {
     for (turn, said, prompts) in [
         ("refuses -32000 no", "log in", 1),
         ("refuses 403 no", "log in", 1),
@@ -143,7 +143,7 @@ fn login_credit_and_an_unknown_model_are_errors_at_once_and_an_outage_is_retried
             1,
         ),
         ("refuses -32603 'Model not found: big'", "another model", 1),
-        ("refuses 429 'slow down'", "failed 3 times: slow down", 3),
+        ("refuses -32603 'it broke'", "failed 3 times: it broke", 3),
         ("answers '{}'", "no `stopReason`", 3),
     ] {
         let project = fake(turn);

@@ -123,8 +123,25 @@ fn login_and_credit_are_errors_at_once() {
 }
 
 #[test]
-fn an_outage_is_retried_and_last_of_all_in_a_new_conversation() {
+fn an_outage_is_retried_for_as_long_as_allowed_and_never_costs_the_conversation() {
     let project = fake("fails server_error");
+    project
+        .run_with("claude", &with(&["--retry-for", "4s"]))
+        .ends("error", 1)
+        .says("gave up after 4s");
+    let launches = launches(&project);
+    assert!(launches.len() > 3);
+    for launch in &launches[1..] {
+        assert_eq!(
+            session(launch, "--resume"),
+            session(&launches[0], "--session-id")
+        );
+    }
+}
+
+#[test]
+fn an_unknown_failure_is_retried_and_last_of_all_in_a_new_conversation() {
+    let project = fake("fails unknown");
     project
         .run_with("claude", &DONE)
         .ends("error", 1)

@@ -6,6 +6,7 @@ mod crashes;
 #[cfg(target_os = "linux")]
 mod floods;
 mod growth;
+mod interruptions;
 mod outages;
 mod plugins;
 mod races;

@@ -23,6 +23,7 @@ mod layers;
 mod log;
 mod on_disk;
 mod outcomes;
+mod overnight;
 mod released;
 mod rerun_cases;
 mod reruns;

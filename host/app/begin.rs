@@ -12,11 +12,13 @@ use super::unmet::UnmetGoal;
 use super::validate::{ADD_A_CHECK, ValidatedPlan};
 use crate::checks::{Baseline, BaselineAge, Checks, Origin, load_byproducts, save_byproducts};
 use crate::engine::{Goal, HookDeadline, Observer, Owner, Recorder, TurnJudge};
+use crate::engine::{Keeper, ensure_measurable};
 use crate::evaluator::Evidence;
 use crate::goal::{
     Byproducts, CheckResult, Event, GoalState, JOURNAL_VERSION, Status, all_required_pass,
 };
 use crate::hint::hinted;
+use crate::plan::PlanInputs;
 use crate::plan::{Mode, Plan, ensure_named};
 use crate::store::GoalDir;
 use crate::workspace::Changes;
@@ -67,7 +69,13 @@ impl App {
         let context = self.context()?;
         let inheritance = self.inherit(&mut validated.plan, new.baseline)?;
         let continued = inheritance.continued.as_ref();
-        let folder = self.location.state.new_goal(owner.lock())?;
+        self.take_first_racers_checks(&mut validated.plan)?;
+        let worktree_id = self
+            .location
+            .worktree
+            .as_ref()
+            .map(|record| record.id.clone());
+        let folder = self.location.state.new_goal(owner.lock(), worktree_id)?;
         let mut discard = DiscardOnDrop(Some(folder.clone()));
 
         context.own_files.refresh(Some(&folder));
@@ -90,10 +98,22 @@ impl App {
         validated.ensure_checks_can_decide("choose an evaluator, or pass --skip-if-met")?;
         ensure_evidence_fits(&validated, &checks, &measured.results)?;
 
+        if let Some(objective) = validated.plan.objective() {
+            ensure_measurable(objective, &measured.results)?;
+        }
         validated.plan.freeze(&context.resolver, &folder)?;
         measured.baseline.save_outputs(&folder)?;
         if measured.byproducts != Byproducts::default() {
             save_byproducts(&folder, &measured.byproducts)?;
+        }
+        let mut checkpoints =
+            context.checkpoints_of(&validated.plan, &folder, &measured.baseline)?;
+        match &mut checkpoints {
+            Some(checkpoints) if continued.is_some() => {
+                checkpoints.resume(0, &measured.files, &measured.byproducts)?;
+            }
+            Some(checkpoints) => checkpoints.start(&measured.files, &measured.byproducts)?,
+            None => {}
         }
         let recorder = Recorder::open(&folder, owner, self.location.secrets(), observer)?;
         let started = Event::GoalStarted {
@@ -109,7 +129,7 @@ impl App {
         for event in draft_events {
             recorder.record(event)?;
         }
-        let ValidatedPlan { plan, models } = validated;
+        let ValidatedPlan { plan, models, .. } = validated;
         let judges = if models.reviewer.is_some() {
             "the models alone decide"
         } else {
@@ -117,6 +137,7 @@ impl App {
         };
         let is_unmeasured = models.evaluator.model().is_some()
             && all_required_pass(&measured.results)
+            && plan.objective().is_none()
             && !plan.inputs().skip_if_met;
         let mut judge = TurnJudge::new(
             checks,
@@ -125,7 +146,8 @@ impl App {
             measured.byproducts,
             Rc::clone(&context.own_files),
             folder.clone(),
-        );
+        )
+        .with_keeper(checkpoints.map(Keeper::new));
         if let Some(notice) = &inheritance.notice {
             recorder.notice(notice.clone())?;
         }
@@ -145,6 +167,24 @@ impl App {
             judge,
             Arc::clone(&context.reaper),
         ))
+    }
+
+    /// The racers of one race have the same checks, so only the first has them drafted.
+    fn take_first_racers_checks(&self, plan: &mut Plan) -> Result<()> {
+        let worktrees = self.location.state.worktrees();
+        let Some(goal) = self
+            .first_racer()
+            .and_then(|first| worktrees.goal_of(&first))
+        else {
+            return Ok(());
+        };
+        let first = PlanInputs::load(&goal, &self.location.secrets())?;
+        let inputs = plan.inputs_of_new_goal();
+        inputs.checks = first.checks;
+        inputs.from_condition = first.from_condition;
+        inputs.approvals = first.approvals;
+        inputs.choices.objective = first.choices.objective;
+        Ok(())
     }
 
     /// Looks for an unfinished goal to continue. If there is one, the plan gets its frozen checks.

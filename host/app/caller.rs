@@ -21,8 +21,18 @@ impl App {
         ))
     }
 
+    /// A checkout and its worktrees share their trust and their checks, so the worker of any of
+    /// them counts.
     pub fn is_called_by_worker(&self) -> Result<bool> {
-        Ok(self.calling_goal()?.is_some())
+        let checkout = self.at(self.location.moved_to(self.location.checkout().to_owned()));
+        let mut others = checkout.nearby();
+        others.retain(|other| other.root != self.location.root);
+        let is_run_by_other = |other| {
+            self.at(other)
+                .calling_goal()
+                .is_ok_and(|goal| goal.is_some())
+        };
+        Ok(self.calling_goal()?.is_some() || others.into_iter().any(is_run_by_other))
     }
 
     /// The goal whose worker, or whose check command, is running this process.

@@ -2,6 +2,7 @@
 //!
 //! Only `app/` sees this type. The layers below are each handed the parts that they use.
 
+use std::ffi::OsString;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -10,17 +11,23 @@ use anyhow::Result;
 use super::Location;
 use super::location::model_keys;
 use crate::agents::{default_evaluator, default_worker};
+use crate::checks::Baseline;
+use crate::checks::own_python_path;
 use crate::checks::{ApprovalContext, CheckPlan, Checks};
 use crate::config::{Choices, RegistryRules, UserConfig};
 use crate::engine::OwnFiles;
 use crate::evaluator::{Evaluator, EvaluatorSpec};
 use crate::goal::Approvals;
 use crate::model::Provider;
+use crate::plan::Mode;
 use crate::plan::{Plan, Resolver};
 use crate::process::{Launcher, Reaper};
 use crate::reviewer::Reviewer;
+use crate::store::Worktree;
 use crate::store::{Cache, GoalDir};
+use crate::workspace::Checkpoints;
 use crate::workspace::Workspace;
+use crate::workspace::worktree;
 
 pub(super) struct Context {
     pub user: UserConfig,
@@ -103,8 +110,23 @@ impl Context {
             reaper: Arc::clone(&self.reaper),
             model_keys: model_keys(&self.user, &self.location.environment),
             confinement: None,
+            worktree_environment: self.worktree_environment(),
             copy_environment: None,
         }
+    }
+
+    pub fn worktree(&self) -> Option<&Worktree> {
+        self.location.worktree.as_ref()
+    }
+
+    /// The worker gets these too, so that the tests which it runs itself use the copy's code.
+    fn worktree_environment(&self) -> Vec<(&'static str, OsString)> {
+        let Some(record) = self.worktree() else {
+            return Vec::new();
+        };
+        let mut variables = worktree::environment(record);
+        variables.extend(own_python_path(&record.root, "").map(|path| ("PYTHONPATH", path)));
+        variables
     }
 
     pub fn evaluator(&self, spec: &EvaluatorSpec, choices: &Choices) -> Result<Evaluator> {
@@ -113,6 +135,19 @@ impl Context {
 
     pub fn reviewer(&self, choices: &Choices) -> Result<Option<Reviewer>> {
         Reviewer::new(choices, &self.providers, self.launcher(None))
+    }
+
+    /// Under `--checks-only` there are none, since no command can name such a goal.
+    pub fn checkpoints_of(
+        &self,
+        plan: &Plan,
+        goal: &GoalDir,
+        baseline: &Baseline,
+    ) -> Result<Option<Checkpoints>> {
+        let has_checkpoints = !matches!(plan.mode(), Mode::ChecksOnly);
+        has_checkpoints
+            .then(|| Checkpoints::load(goal, &self.workspace, &baseline.files))
+            .transpose()
     }
 
     pub fn checks_of(&self, plan: &Plan, goal: &GoalDir) -> Result<Checks> {

@@ -1,4 +1,4 @@
-//! Runs a goal in a process of its own, so that it outlives the page that started it.
+//! Runs a goal in a process of its own, so that it outlives the page or the command that started it.
 //!
 //! The new process is this program again. It reads a [`Job`] from stdin, calls the same use cases
 //! as the command line does, and writes one [`Startup`] to stdout. After that the two processes
@@ -10,24 +10,42 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::FutureExt;
+use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use super::{App, ArmRequest, GoalRequest, ResumeRequest};
+use super::{CheckOptions, LoopRequest};
 use crate::engine::Observer;
+use crate::engine::unless_interrupted;
 use crate::goal::Event;
 use crate::hint::{hint_of, hinted};
+use crate::notice;
+use crate::process::blocking;
 use crate::process::{LOG_FILE_VARIABLE, detach};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
     Run(GoalRequest),
+    Loop(LoopRequest),
     Resume(ResumeRequest),
+}
+
+impl Job {
+    pub(super) fn checks(&self) -> &CheckOptions {
+        match self {
+            Self::Run(request) => &request.checks,
+            Self::Loop(request) => &request.checks,
+            Self::Resume(request) => &request.checks,
+        }
+    }
 }
 
 /// How a job began. Only the first one that the process writes counts.
 #[derive(Serialize, Deserialize)]
 enum Startup {
-    Started,
+    Started {
+        id: String,
+    },
     Refused {
         message: String,
         hint: Option<String>,
@@ -56,8 +74,9 @@ impl DetachedGoal {
         }
     }
 
-    /// Blocks until the goal has been set or resumed. The error says why it was not.
-    pub fn wait_for_start(&mut self) -> Result<()> {
+    /// Blocks until the goal has been set or resumed, and returns its ID. The error says why it was
+    /// not.
+    pub fn wait_for_start(&mut self) -> Result<String> {
         let stdout = self
             .process
             .stdout
@@ -67,7 +86,7 @@ impl DetachedGoal {
             bail!("stopped before the goal was set");
         };
         match serde_json::from_str(&line?).context("cannot read goalpost's answer")? {
-            Startup::Started => Ok(()),
+            Startup::Started { id } => Ok(id),
             Startup::Refused {
                 message,
                 hint: Some(hint),
@@ -111,18 +130,27 @@ impl App {
         Ok(DetachedGoal { process })
     }
 
+    /// Starts `job` in the background, and returns its goal's ID once that is set. A signal before
+    /// then stops it.
+    pub fn start_in_background(&self, program: &Path, job: &Job) -> Result<String> {
+        // Only this process can ask the user for trust.
+        self.plan_job(job)?;
+        let mut goal = self.start_detached(program, job)?;
+        let process = Pid::from_child(&goal.process);
+        let _task = notice::begin("Measuring the baseline", false);
+        let started = unless_interrupted(blocking(move || goal.wait_for_start()))?;
+        started.ok_or_else(|| {
+            let _ = kill_process(process, Signal::TERM);
+            anyhow!("stopped before the goal was set")
+        })
+    }
+
     fn run_job(&self) -> Result<()> {
         self.refuse_worker()?;
-        let goal = match serde_json::from_reader(std::io::stdin().lock())? {
-            Job::Run(request) => self.prepare_run(&request)?,
-            Job::Resume(request) => self.prepare_resume(&request)?,
-        };
+        let goal = self.prepare(&serde_json::from_reader(std::io::stdin().lock())?)?;
         let observer: Observer = Box::new(|record| {
-            if matches!(
-                record.event,
-                Event::GoalStarted { .. } | Event::GoalResumed { .. }
-            ) {
-                answer(&Startup::Started);
+            if let Event::GoalStarted { id, .. } | Event::GoalResumed { id, .. } = &record.event {
+                answer(&Startup::Started { id: id.clone() });
             }
         });
         if goal.is_for_hook() {

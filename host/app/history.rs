@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::App;
 use crate::goal::{Event, FreeText, GoalState, History, Progress, Record};
 use crate::hint::hinted;
+use crate::store::State;
 use crate::store::{Exchange, Follower, GoalDir, JournalReader};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -39,7 +40,15 @@ impl App {
     }
 
     pub fn status(&self) -> Result<GoalStatus> {
-        let mut goal = self.current_goal()?;
+        self.status_of(None)
+    }
+
+    /// With no ID, that of the latest goal.
+    pub fn status_of(&self, id: Option<&str>) -> Result<GoalStatus> {
+        let mut goal = match id {
+            Some(_) => Some(self.location.state.observe(&self.find_goal(id)?)?),
+            None => self.current_goal()?,
+        };
         self.withhold_from_worker(goal.as_mut_slice())?;
         Ok(match goal {
             Some(goal) => GoalStatus::Goal(Box::new(goal)),
@@ -50,7 +59,10 @@ impl App {
 
     /// At most `limit` goals, newest first.
     pub fn goals(&self, limit: usize) -> Result<Vec<GoalState>> {
-        let state = &self.location.state;
+        self.goals_in(&self.location.state, limit)
+    }
+
+    pub(super) fn goals_in(&self, state: &State, limit: usize) -> Result<Vec<GoalState>> {
         let mut folders = state.goals()?;
         folders.sort_by(|a, b| b.id.cmp(&a.id));
         let mut goals = Vec::new();
@@ -76,7 +88,7 @@ impl App {
     }
 
     /// With no ID, the latest goal.
-    fn find_goal(&self, id: Option<&str>) -> Result<GoalDir> {
+    pub(super) fn find_goal(&self, id: Option<&str>) -> Result<GoalDir> {
         let state = &self.location.state;
         match id {
             Some(id) => state.find(id),

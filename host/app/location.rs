@@ -11,6 +11,8 @@ use crate::hint::{hint_of, hinted};
 use crate::plan::TrustStore;
 use crate::secrets::Secrets;
 use crate::store::State;
+use crate::store::Worktree;
+use crate::workspace::worktree;
 use crate::workspace::{CONFIG_FILE, find_root};
 
 /// It is cheap to find and to clone, and is all that looking at a goal needs.
@@ -19,6 +21,8 @@ pub struct Location {
     pub root: PathBuf,
     pub state: State,
     pub environment: Environment,
+    /// This is present if the workspace is a copy that was made for a goal.
+    pub worktree: Option<Worktree>,
     /// The file that this process writes its log to, if it has opened one.
     pub log_file: Option<PathBuf>,
     /// These are looked for on first use.
@@ -28,24 +32,59 @@ pub struct Location {
 impl Location {
     /// The workspace that `folder` is in.
     pub fn find(folder: &Path, environment: Environment) -> Result<Self> {
-        let state_of = |root: &Path| State::new(environment.state_folder.clone(), root);
+        let worktrees = State::new(environment.state_folder.clone(), folder).worktrees();
+        if let Some(worktree) = worktrees.around(&fs_err::canonicalize(folder)?) {
+            return Ok(Self::at(worktree.root, environment));
+        }
         let has_goal = |folder: &Path| {
-            state_of(folder)
+            state_after_any_move(folder, &environment)
                 .unmet_goal()
                 .is_some_and(|(_, goal)| marks_its_root(&goal))
         };
         let root = find_root(folder, has_goal)?;
+        state_after_any_move(&root, &environment);
         Ok(Self::at(root, environment))
     }
 
     pub(super) fn at(root: PathBuf, environment: Environment) -> Self {
+        let state = State::new(environment.state_folder.clone(), &root);
         Self {
-            state: State::new(environment.state_folder.clone(), &root),
+            worktree: state.worktrees().around(&root),
+            state,
             root,
             environment,
             log_file: None,
             secrets: Arc::default(),
         }
+    }
+
+    /// Another workspace, for the same invocation.
+    pub(super) fn moved_to(&self, root: PathBuf) -> Self {
+        Self {
+            log_file: self.log_file.clone(),
+            ..Self::at(root, self.environment.clone())
+        }
+    }
+
+    /// The user's own workspace, which for a worktree is the one that it was copied from.
+    pub fn checkout(&self) -> &Path {
+        self.worktree
+            .as_ref()
+            .map_or(&self.root, |worktree| &worktree.checkout)
+    }
+
+    /// A goal that was found by its ID may belong to a folder that is no longer there.
+    pub(super) fn ensure_exists(&self) -> Result<()> {
+        if self.root.is_dir() {
+            return Ok(());
+        }
+        Err(hinted(
+            format!(
+                "the goal's folder, {}, has been moved or deleted",
+                self.root.display()
+            ),
+            "run `goalpost status` once in its new place; if that is on another disk, move it back",
+        ))
     }
 
     pub fn has_config(&self) -> bool {
@@ -62,8 +101,8 @@ impl Location {
     }
 
     pub(super) fn trust(&self) -> TrustStore {
-        // A conversation's own state has no trust, so this always asks for the workspace's.
-        let state = State::new(self.environment.state_folder.clone(), &self.root);
+        // A conversation or a worktree has no trust of its own, so this asks for the checkout's.
+        let state = State::new(self.environment.state_folder.clone(), self.checkout());
         TrustStore::new(state.trust_file())
     }
 
@@ -96,6 +135,23 @@ impl Location {
             None => anyhow!(message),
         }
     }
+}
+
+/// The state of `root`, which it first takes over from its old path if it has moved.
+fn state_after_any_move(root: &Path, environment: &Environment) -> State {
+    let state = State::new(environment.state_folder.clone(), root);
+    let worktrees = state.worktrees();
+    for mut record in state
+        .follow_move(root)
+        .iter()
+        .flat_map(|old| worktrees.of(old))
+    {
+        root.clone_into(&mut record.checkout);
+        if worktrees.save(&record).is_ok() {
+            worktree::repair(&record);
+        }
+    }
+    state
 }
 
 /// Whether an unmet goal makes its folder a workspace's root even without a config there. A worker

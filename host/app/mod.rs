@@ -3,17 +3,20 @@
 //! Each is a method of [`App`] that takes a request and returns data. None parses a flag or prints
 //! a result, so the command line, the page and a hook all call the same code.
 
+mod apply;
 mod approval_text;
 mod approve;
 mod begin;
 mod caller;
 mod check;
+mod checkpoints;
 mod console;
 mod context;
 mod control;
 mod detached;
 mod doctor;
 mod draft;
+mod find;
 mod fitness;
 mod history;
 mod hook;
@@ -23,6 +26,7 @@ mod notifier;
 mod plugins;
 mod prepare;
 mod prune;
+mod race;
 mod reopen;
 mod replacement;
 mod request;
@@ -31,19 +35,23 @@ mod run;
 mod trust;
 mod unmet;
 mod validate;
+mod worktree;
 
 use std::cell::OnceCell;
 
 use anyhow::Result;
 
+pub use apply::{ApplyRequest, ApplyResult};
 pub use approval_text::{BRIEF_LINES, describe_awaiting};
 pub use approve::ApproveRequest;
 pub use check::{CheckReport, ComparedWith};
+pub use checkpoints::{DiffRequest, RestoreRequest, RestoreResult, Target};
 pub use console::{Console, Unattended};
 pub use control::{Queued, StopResult, Stopped};
 pub use detached::{DetachedGoal, Job};
 pub use doctor::{Diagnosis, DoctorRequest, Health};
 pub use draft::{Draft, DraftRequest};
+pub use find::{FoundGoal, ListedGoal, Preference};
 pub use fitness::{Fitness, GradedCase};
 pub use history::GoalStatus;
 pub use hook::HookCall;
@@ -52,6 +60,7 @@ pub use plugins::{
     AddRequest, Added, Inspected, Listed, PinChange, RecordRequest, Summary, UpdateRequest,
 };
 pub use prune::PruneRequest;
+pub use race::{Racer, Standings};
 pub use request::{CheckOptions, CheckRequest, GoalRequest, LoopRequest, ResumeRequest};
 pub use reviewer_fitness::{Grade, GradedTask, ReviewerFitness};
 pub use run::{ArmRequest, Armed, PreparedGoal};

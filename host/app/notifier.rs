@@ -31,7 +31,7 @@ impl Notifier {
         Ok(Self {
             console: app.console,
             script: app.context()?.user.notify.clone(),
-            workspace: app.location.root.clone(),
+            workspace: app.location.checkout().to_owned(),
             condition: Condition::default(),
             is_waiting: false,
             running: Vec::new(),

@@ -3,6 +3,7 @@
 
 use anyhow::{Context as _, Result};
 
+use super::Job;
 use super::begin::{BaselineChoice, NewGoal};
 use super::context::Context;
 use super::run::{Origin, PreparedGoal};
@@ -19,7 +20,25 @@ use crate::store::{GoalDir, Stop};
 use crate::text::terminal::single_line;
 
 impl App {
-    pub fn prepare_run(&self, request: &GoalRequest) -> Result<PreparedGoal<'_>> {
+    pub fn prepare(&self, job: &Job) -> Result<PreparedGoal<'_>> {
+        let replace = match job {
+            Job::Run(request) => request.replace,
+            Job::Loop(request) => request.replace,
+            Job::Resume(request) => return self.prepare_resume(request),
+        };
+        self.prepare_new(self.plan_job(job)?, replace, job.checks().trust, None)
+    }
+
+    /// Validates `job` and gets the user's trust for it, and changes nothing else.
+    pub(super) fn plan_job(&self, job: &Job) -> Result<ValidatedPlan> {
+        match job {
+            Job::Run(request) => self.plan_run(request),
+            Job::Loop(request) => self.plan_loop(request.clone()),
+            Job::Resume(request) => self.plan_resume(request).map(|(_, plan)| plan),
+        }
+    }
+
+    fn plan_run(&self, request: &GoalRequest) -> Result<ValidatedPlan> {
         let context = self.context()?;
         let (configured, condition) = configured_goal(context, request)?;
         ensure_commit_exists(context, request.since.as_deref())?;
@@ -31,19 +50,20 @@ impl App {
                 "use `goalpost set CONDITION`",
             ));
         }
-        self.prepare_new(plan, request.replace, request.checks.trust, None)
+        Ok(plan)
     }
 
-    pub fn prepare_loop(&self, request: LoopRequest) -> Result<PreparedGoal<'_>> {
+    fn plan_loop(&self, request: LoopRequest) -> Result<ValidatedPlan> {
         let context = self.context()?;
         ensure_loop_can_work(&request)?;
-        // Without a phrase only a limit ends the loop, so no check could hold its end back.
-        let configured = match request.repeat.until_says {
-            Some(_) => ConfiguredChecks::resolve(
+
+        let configured = if request.needs_checks() {
+            ConfiguredChecks::resolve(
                 &context.resolver,
                 request.checks.add_to(Selection::default()),
-            )?,
-            None => ConfiguredChecks::default(),
+            )?
+        } else {
+            ConfiguredChecks::default()
         };
         let flags = Choices {
             evaluator: Some(EvaluatorSpec::NONE.to_owned()),
@@ -58,7 +78,7 @@ impl App {
             },
         )?;
         self.ensure_trusted(&configured.grants, request.checks.trust)?;
-        self.prepare_new(plan, request.replace, request.checks.trust, None)
+        Ok(plan)
     }
 
     /// `caller` is the agent's conversation that the request comes from, if it comes from one.
@@ -129,7 +149,8 @@ impl App {
         })
     }
 
-    pub fn prepare_resume(&self, request: &ResumeRequest) -> Result<PreparedGoal<'_>> {
+    fn plan_resume(&self, request: &ResumeRequest) -> Result<(GoalDir, ValidatedPlan)> {
+        self.location.ensure_exists()?;
         let state = &self.location.state;
         let folder = match &request.id {
             Some(id) => state.find(id)?,
@@ -140,15 +161,19 @@ impl App {
                 )
             })?,
         };
-        let is_named = request.id.is_some();
-        ensure_resumable(&state.observe(&folder)?.progress, is_named)?;
+        ensure_resumable(&state.observe(&folder)?.progress, request.id.is_some())?;
         let plan = ValidatedPlan::new(self.context()?, self.amended_inputs(&folder, request)?)?;
+        Ok((folder, plan))
+    }
+
+    pub fn prepare_resume(&self, request: &ResumeRequest) -> Result<PreparedGoal<'_>> {
+        let (folder, plan) = self.plan_resume(request)?;
         let owner = self.take_over(request.replace, None)?;
 
         // The goal may have been resumed, met or cleared while this process waited for an answer.
         let so_far = Box::new(folder.read_state()?);
         if so_far.progress.ending.is_some() {
-            ensure_resumable(&so_far.progress, is_named)?;
+            ensure_resumable(&so_far.progress, request.id.is_some())?;
         }
         let origin = Origin::Resumed {
             folder,
@@ -188,6 +213,7 @@ impl App {
     /// `caller`: a user may replace the goal of the conversation that they are typing in.
     fn take_over(&self, replace: bool, caller: Option<&Binding>) -> Result<Owner> {
         let state = &self.location.state;
+        state.record_root(&self.location.root);
         let active = state
             .current()?
             .and_then(|goal| state.observe(&goal).ok())
@@ -217,7 +243,7 @@ impl App {
         if !replace && !self.console.confirm(&question)? {
             return Err(hinted(
                 format!("a goal is already {how} in this workspace{which}"),
-                "pass --replace to stop it, or run `goalpost clear`",
+                "pass --replace to stop it, or --worktree to run beside it, or run `goalpost clear`",
             ));
         }
         Owner::take(state, Stop::Replace)
@@ -301,10 +327,14 @@ fn ensure_loop_can_work(
             "the phrase must be one line, and not an empty one",
             "try --until-says DONE",
         )),
-        None if !checks.commands.is_empty() || !checks.policies.is_empty() => Err(hinted(
-            "without --until-says a loop has no end that a check could hold back",
-            "use `goalpost run --evaluator none` to work until a check passes",
-        )),
+        None if choices.objective.is_none()
+            && (!checks.commands.is_empty() || !checks.policies.is_empty()) =>
+        {
+            Err(hinted(
+                "without --until-says a loop has no end that a check could hold back",
+                "use `goalpost run --evaluator none` to work until a check passes",
+            ))
+        }
         _ => Ok(()),
     }
 }

@@ -1,13 +1,16 @@
-//! `prune`, which is the only thing that deletes a past goal.
+//! `prune`, which is the only thing that deletes a past goal, with its checkpoints and its worktree.
 
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::App;
-use crate::goal::counted;
+use crate::goal::{Outcome, counted};
 use crate::hint::hinted;
 use crate::store::GoalDir;
+
+/// A worktree that has had no goal for this long is not being set up any more.
+const MIN_AGE_OF_ABANDONED_COPY: Duration = Duration::from_hours(1);
 
 pub struct PruneRequest {
     /// With no IDs, all goals but the latest are deleted.
@@ -17,20 +20,36 @@ pub struct PruneRequest {
     pub is_confirmed: bool,
 }
 
+#[derive(Default)]
+pub struct Pruned {
+    pub deleted: Vec<String>,
+    /// The goals that were spared, because only their worktrees have their changes.
+    pub unapplied: Vec<String>,
+}
+
 impl App {
-    /// Returns the IDs of the goals that it deleted.
-    pub fn prune(&self, request: &PruneRequest) -> Result<Vec<String>> {
-        let state = &self.location.state;
-        let mut goals = if request.ids.is_empty() {
-            self.confirm_past_goals(request)?
+    pub fn prune(&self, request: &PruneRequest) -> Result<Pruned> {
+        let mut pruned = Pruned::default();
+        let goals = if request.ids.is_empty() {
+            self.confirm_past_goals(request, &mut pruned.unapplied)?
         } else {
             self.named_goals(&request.ids)?
         };
-        // A goal may have been resumed while the question was open.
-        goals.retain(|goal| !state.is_running(goal).unwrap_or(true));
-        goals.iter().for_each(GoalDir::discard);
-        state.frozen_code().delete_unused();
-        Ok(goals.into_iter().map(|goal| goal.id).collect())
+        for (app, goal) in goals {
+            // A goal may have been resumed while the question was open.
+            let state = &app.location.state;
+            if app.owns_worktree(&goal) && state.owner()?.is_none() {
+                app.delete_worktree();
+            } else if !app.owns_worktree(&goal) && !state.is_running(&goal)? {
+                goal.discard();
+            } else {
+                continue;
+            }
+            pruned.deleted.push(goal.id);
+        }
+        self.delete_abandoned_copies();
+        self.location.state.frozen_code().delete_unused();
+        Ok(pruned)
     }
 
     fn is_latest(&self, goal: &GoalDir) -> bool {
@@ -38,29 +57,77 @@ impl App {
         latest.is_some_and(|latest| latest.id == goal.id)
     }
 
-    fn named_goals(&self, ids: &[String]) -> Result<Vec<GoalDir>> {
-        let state = &self.location.state;
-        let goals: Vec<GoalDir> = ids.iter().map(|id| state.find(id)).collect::<Result<_>>()?;
-        if goals.iter().any(|goal| self.is_latest(goal)) && state.has_open_goal() {
-            return Err(hinted(
-                "that goal is active or paused",
-                "end it first with `goalpost clear`",
-            ));
+    /// Whether this workspace is the worktree that was made for `goal`.
+    fn owns_worktree(&self, goal: &GoalDir) -> bool {
+        self.location
+            .worktree
+            .as_ref()
+            .is_some_and(|record| record.id == goal.id)
+    }
+
+    fn named_goals(&self, ids: &[String]) -> Result<Vec<(Self, GoalDir)>> {
+        let goals: Vec<_> = ids
+            .iter()
+            .map(|id| self.named_goal(id))
+            .collect::<Result<_>>()?;
+        for (app, goal) in &goals {
+            app.refuse_worker()?;
+            if (app.is_latest(goal) || app.owns_worktree(goal))
+                && app.location.state.has_open_goal()
+            {
+                return Err(hinted(
+                    "that goal is active or paused",
+                    format!("end it first with `goalpost clear {}`", goal.id),
+                ));
+            }
         }
         Ok(goals)
     }
 
-    fn confirm_past_goals(&self, request: &PruneRequest) -> Result<Vec<GoalDir>> {
+    fn confirm_past_goals(
+        &self,
+        request: &PruneRequest,
+        unapplied: &mut Vec<String>,
+    ) -> Result<Vec<(Self, GoalDir)>> {
         let is_old_enough = |goal: &GoalDir| {
             request
                 .older_than
                 .is_none_or(|least| age(goal).is_some_and(|age| age >= least))
         };
-        let mut goals = self.location.state.goals()?;
-        goals.retain(|goal| !self.is_latest(goal) && is_old_enough(goal));
-
+        let mut own = self.location.state.goals()?;
+        own.retain(|goal| {
+            !self.is_latest(goal) && !self.owns_worktree(goal) && is_old_enough(goal)
+        });
+        let mut goals: Vec<_> = own
+            .into_iter()
+            .map(|goal| (self.at(self.location.clone()), goal))
+            .collect();
+        let worktrees = self.location.state.worktrees();
+        for record in worktrees.of(&self.location.root) {
+            let Some(goal) = worktrees.goal_of(&record).filter(is_old_enough) else {
+                continue;
+            };
+            let copy = self.at(self.location.moved_to(record.root.clone()));
+            // The record is written by `apply`, so a later event means that more work was done.
+            let is_applied = record.applied.is_some() && worktrees.age(&record) <= age(&goal);
+            let is_spent = match copy
+                .current_goal()?
+                .and_then(|goal| goal.progress.outcome())
+            {
+                None => continue,
+                Some(Outcome::Paused) => false,
+                Some(outcome) => {
+                    copy.is_latest(&goal) && (is_applied || outcome == Outcome::Cleared)
+                }
+            };
+            if is_spent {
+                goals.push((copy, goal));
+            } else {
+                unapplied.push(goal.id);
+            }
+        }
         let count = counted(goals.len(), "past goal");
-        let question = format!("Delete {count}, with transcripts and baselines?");
+        let question = format!("Delete {count}, with transcripts, checkpoints and worktrees?");
         if goals.is_empty() || request.is_confirmed || self.console.confirm(&question)? {
             return Ok(goals);
         }
@@ -68,6 +135,20 @@ impl App {
             format!("{count} would be deleted for good, and nothing was"),
             "pass --yes to go ahead",
         ))
+    }
+
+    fn delete_abandoned_copies(&self) {
+        let worktrees = self.location.state.worktrees();
+        for record in worktrees.of(&self.location.root) {
+            let is_idle = worktrees
+                .state_of(&record)
+                .owner()
+                .is_ok_and(|owner| owner.is_none());
+            if is_idle && worktrees.age(&record) > Some(MIN_AGE_OF_ABANDONED_COPY) {
+                self.at(self.location.moved_to(record.root))
+                    .delete_if_unused();
+            }
+        }
     }
 }
 

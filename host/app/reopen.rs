@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::App;
 use super::validate::ValidatedPlan;
 use crate::checks::{Baseline, load_byproducts};
+use crate::engine::Keeper;
 use crate::engine::{Goal, Observer, Owner, Recorder, TurnJudge, UnfinishedWork};
 use crate::goal::Event;
 use crate::plan::PlanInputs;
@@ -65,21 +66,24 @@ impl App {
         &self,
         owner: &Owner,
         folder: GoalDir,
-        ValidatedPlan { plan, models }: ValidatedPlan,
+        ValidatedPlan { plan, models, .. }: ValidatedPlan,
         observer: Observer,
     ) -> Result<Goal> {
         let context = self.context()?;
         let secrets = self.location.secrets();
         context.own_files.add_outputs_of(&folder);
         let recorder = Recorder::open(&folder, owner, Arc::clone(&secrets), observer)?;
+        let baseline = Arc::new(Baseline::load(&folder, &secrets)?);
+        let checkpoints = context.checkpoints_of(&plan, &folder, &baseline)?;
         let judge = TurnJudge::new(
             context.checks_of(&plan, &folder)?,
             models,
-            Arc::new(Baseline::load(&folder, &secrets)?),
+            baseline,
             load_byproducts(&folder)?,
             Rc::clone(&context.own_files),
             folder.clone(),
-        );
+        )
+        .with_keeper(checkpoints.map(Keeper::new));
         Ok(Goal::new(
             plan,
             folder,

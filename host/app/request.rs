@@ -6,7 +6,7 @@ use crate::config::Choices;
 use crate::goal::Condition;
 use crate::plan::{Repeat, Selection};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct GoalRequest {
     /// Without one, the condition is the saved goal's.
     pub condition: Option<Condition>,
@@ -20,6 +20,7 @@ pub struct GoalRequest {
     pub choices: Choices,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct LoopRequest {
     pub prompt: Condition,
     pub repeat: Repeat,
@@ -28,7 +29,14 @@ pub struct LoopRequest {
     pub choices: Choices,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+impl LoopRequest {
+    /// With no phrase and no objective, only a limit ends the loop, so no check could matter.
+    pub(super) fn needs_checks(&self) -> bool {
+        self.repeat.until_says.is_some() || self.choices.objective.is_some()
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ResumeRequest {
     /// A goal's ID, or the start or the end of one. Without it, the latest goal is resumed.
     pub id: Option<String>,
@@ -48,7 +56,7 @@ pub struct CheckRequest {
     pub checks: CheckOptions,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CheckOptions {
     pub commands: Vec<String>,
     pub waived: Vec<String>,

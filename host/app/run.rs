@@ -6,6 +6,7 @@ use anyhow::Result;
 use super::App;
 use super::begin::NewGoal;
 use super::notifier::Notifier;
+use super::race::Rivals;
 use super::replacement::Replacement;
 use super::validate::ValidatedPlan;
 use crate::engine::{
@@ -92,6 +93,7 @@ impl PreparedGoal<'_> {
             origin,
         } = self;
         let state = &app.location.state;
+        let is_new = matches!(origin, Origin::New(_));
         let mut notifier = Notifier::new(app)?;
         let replacement = Replacement::watch(
             state,
@@ -111,6 +113,12 @@ impl PreparedGoal<'_> {
                     return Ok(ending);
                 }
             };
+            if is_new
+                && let Some(mut rivals) =
+                    Rivals::await_start(&app.location, &goal.folder().id, &stops).await
+            {
+                stops.watch = Some(Box::new(move || rivals.ending()));
+            }
             app.drive(goal, ask, &mut stops).await
         })?;
         Ok(replacement.finish(owner, ending.outcome))

@@ -20,6 +20,7 @@ impl App {
         let layers = Layers::of_workspace(&mut sources, &[])?;
         let mut grants = ConfiguredChecks::resolve_all(&mut sources, &layers)?;
         grants.extend(Offer::grants(&mut sources, &layers, &grants));
+        grants.extend(self.setup_command()?.map(Grant::of_setup));
         sources.save()?;
         self.location.trust().replace(&grants)?;
         Ok(grants)
@@ -65,7 +66,9 @@ pub fn describe_grants(grants: &[Grant]) -> String {
             Some(digest) => format!("sha256:{}", &digest[..SHOWN_DIGEST_LENGTH]),
             None => "bundled".to_owned(),
         };
-        if grant.plugin != Grant::DRAFTED {
+        if grant.plugin == Grant::SETUP {
+            lines.push(format!("  {}", Grant::SETUP));
+        } else if grant.plugin != Grant::DRAFTED {
             lines.push(format!("  {} ({origin})", escaped(&grant.plugin)));
         } else if !lines.contains(&drafted_heading) {
             lines.push(drafted_heading.clone());

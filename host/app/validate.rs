@@ -17,6 +17,8 @@ pub(super) const ADD_A_CHECK: &str =
 pub(super) struct ValidatedPlan {
     pub plan: Plan,
     pub models: Models,
+    /// The copy that the goal works in, if it has one.
+    worktree: Option<String>,
 }
 
 impl ValidatedPlan {
@@ -51,6 +53,9 @@ impl ValidatedPlan {
             Mode::Loop { .. } | Mode::ChecksOnly => None,
         };
         Ok(Self {
+            worktree: context
+                .worktree()
+                .map(|record| record.root.to_string_lossy().into_owned()),
             plan,
             models: Models {
                 evaluator,
@@ -94,6 +99,8 @@ impl ValidatedPlan {
             plugins: plugins.into_iter().collect(),
             auto: inputs.choices.auto,
             is_loop: self.plan.mode().repeat().is_some(),
+            objective: self.plan.objective().cloned(),
+            worktree: self.worktree.clone(),
         }
     }
 
@@ -101,9 +108,10 @@ impl ValidatedPlan {
     /// ends the hint.
     pub fn ensure_checks_can_decide(&self, other_ways: &str) -> Result<()> {
         let inputs = self.plan.inputs();
-        let mut required = inputs.active_checks().filter(|check| check.required);
-        let can_decide = required.any(|check| !inputs.passed_at_baseline.contains(&check.name));
-        if can_decide || inputs.skip_if_met || !matches!(self.models.evaluator, Evaluator::Checks) {
+        if inputs.can_checks_decide()
+            || self.plan.objective().is_some()
+            || !matches!(self.models.evaluator, Evaluator::Checks)
+        {
             return Ok(());
         }
         Err(hinted(

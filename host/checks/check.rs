@@ -14,6 +14,9 @@ use crate::registry::PackFiles;
 use crate::sandbox::Plugin;
 use crate::workspace::Globs;
 
+/// The fewest runs that have a median and a spread around it.
+const DEFAULT_SAMPLES: u64 = 3;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckPlan {
     pub name: String,
@@ -40,6 +43,9 @@ pub struct CheckPlan {
 }
 
 impl CheckPlan {
+    /// The bundled plugin that judges a command by its exit code and its output.
+    pub const COMMAND_PLUGIN: &str = "command";
+
     /// Compares all but what the plugin says of itself, because it may have been upgraded.
     pub fn is_defined_as(&self, other: &Self) -> bool {
         let other = Self {
@@ -48,6 +54,24 @@ impl CheckPlan {
             ..other.clone()
         };
         *self == other
+    }
+
+    /// How often the command runs each time, if this is a `command` check that measures a number.
+    pub fn samples(&self) -> Option<u64> {
+        let has_ratio = ["max-ratio", "min-ratio"]
+            .iter()
+            .any(|key| self.options.get(key).is_some());
+        let samples = self.options["samples"]
+            .as_u64()
+            .or(has_ratio.then_some(DEFAULT_SAMPLES));
+        samples.filter(|_| self.plugin == Self::COMMAND_PLUGIN)
+    }
+
+    /// Makes a `command` check measure a number, if it does not yet.
+    pub fn ensure_samples(&mut self) {
+        if self.plugin == Self::COMMAND_PLUGIN && self.samples().is_none() {
+            self.options["samples"] = DEFAULT_SAMPLES.into();
+        }
     }
 
     pub fn planned(&self) -> PlannedCheck {

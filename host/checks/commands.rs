@@ -20,9 +20,10 @@ use crate::workspace::{Globs, ReportFiles, find_reports};
 const CANNOT_START_CODES: [i32; 2] = [126, 127];
 const STDERR_EXCERPT_BYTES: usize = 400;
 
-/// Maps a check's name and its name for a command to that command's output, or to an error message.
+/// Maps a check's name and its name for a command to the output of each of that command's runs, or
+/// to an error message.
 #[derive(Default)]
-pub struct CommandOutputs(HashMap<(String, String), Result<Output, String>>);
+pub struct CommandOutputs(HashMap<(String, String), Result<Vec<Output>, String>>);
 
 impl CommandOutputs {
     /// Returns the check's outputs sorted by name, or an error if any of its commands did not run
@@ -32,7 +33,8 @@ impl CommandOutputs {
             let key = (plan.name.clone(), name.clone());
             self.0[&key].clone().map_err(|message| anyhow!(message))
         };
-        plan.run.keys().map(output).collect()
+        let by_command: Vec<Vec<Output>> = plan.run.keys().map(output).collect::<Result<_>>()?;
+        Ok(by_command.concat())
     }
 
     /// Returns, by name, the outputs of those `checks` that have commands, if all ran to their end.
@@ -46,19 +48,19 @@ impl CommandOutputs {
 
     /// Records what the commands of `plan` printed earlier.
     pub fn insert(&mut self, plan: &CheckPlan, outputs: &[Output]) {
-        for output in outputs {
+        for runs in outputs.chunk_by(|a, b| a.name == b.name) {
             self.0
-                .insert((plan.name.clone(), output.name.clone()), Ok(output.clone()));
+                .insert((plan.name.clone(), runs[0].name.clone()), Ok(runs.to_vec()));
         }
     }
 
     /// Runs `command` and records its outcome. Commands must run one at a time, because two test
     /// runs in one workspace disturb each other, and a report must be traced to its command.
     pub async fn run(&mut self, launcher: &Launcher, command: &SharedCommand<'_>) {
-        let outputs = command.run(launcher).await;
+        let runs = command.sample(launcher).await;
         for (index, user) in command.users.iter().enumerate() {
-            let outcome = match &outputs {
-                Ok(outputs) => Ok(outputs[index].clone()),
+            let outcome = match &runs {
+                Ok(runs) => Ok(runs.iter().map(|outputs| outputs[index].clone()).collect()),
                 Err(error) => Err(format!("`{}`: {}", command.script, explain(error))),
             };
             let key = (user.check.plan.name.clone(), user.name.to_owned());
@@ -85,13 +87,15 @@ pub fn distinct(checks: &[Arc<Check>]) -> Vec<SharedCommand<'_>> {
     let mut by_script: IndexMap<_, Vec<CommandUser<'_>>> = IndexMap::new();
     for check in checks {
         for (name, script) in &check.plan.run {
-            let users = by_script.entry((script, &check.plan.pack)).or_default();
+            let users = by_script
+                .entry((script, &check.plan.pack, check.plan.samples()))
+                .or_default();
             users.push(CommandUser { check, name });
         }
     }
     by_script
         .into_iter()
-        .map(|((script, _), users)| SharedCommand { script, users })
+        .map(|((script, ..), users)| SharedCommand { script, users })
         .collect()
 }
 
@@ -123,6 +127,20 @@ impl SharedCommand<'_> {
             longest = longest.max(user.check.plan.timeout?);
         }
         Some(longest)
+    }
+
+    /// Runs the command as often as its checks want, or until it fails.
+    async fn sample(&self, launcher: &Launcher) -> Result<Vec<Vec<Output>>> {
+        let mut runs = Vec::new();
+        for _ in 0..self.first_check().plan.samples().unwrap_or(1) {
+            let outputs = self.run(launcher).await?;
+            let has_failed = outputs[0].exit_code != 0;
+            runs.push(outputs);
+            if has_failed {
+                break;
+            }
+        }
+        Ok(runs)
     }
 
     /// Returns one output for each check, with the reports that the check asks for.
@@ -168,7 +186,10 @@ impl SharedCommand<'_> {
     async fn execute(&self, launcher: &Launcher, out_folder: &Path) -> Result<Captured> {
         let mut shell = launcher.shell_without_keys(self.script)?;
         shell.env("GOALPOST_OUT", out_folder);
-        on_disk::prefer_own_python_packages(&mut shell, &launcher.folder, self.script);
+        shell.envs(
+            on_disk::own_python_path(&launcher.folder, self.script)
+                .map(|path| ("PYTHONPATH", path)),
+        );
         let pack = self.first_check().pack.as_ref();
         let pack_folder = pack.map(|files| files.unpack()).transpose()?;
         match &pack_folder {

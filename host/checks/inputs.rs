@@ -21,6 +21,8 @@ pub struct PluginInputs {
     pub workspace: Arc<Workspace>,
     pub baseline: Arc<Baseline>,
     pub current: Arc<Snapshot>,
+    /// The files from before the round's commands ran.
+    pub(super) before_commands: Option<Arc<Snapshot>>,
     outputs: Vec<Output>,
     pub(super) rerunner: Option<Arc<dyn Rerunner>>,
     /// How many reruns the plugin has asked for.
@@ -53,11 +55,19 @@ impl PluginInputs {
             baseline,
             current,
             outputs,
+            before_commands: None,
             rerunner: None,
             reruns_used: AtomicUsize::new(0),
             offered: Mutex::default(),
             baseline_state: RevisionState::default(),
             current_state: RevisionState::default(),
+        }
+    }
+
+    pub(super) fn after_commands_on(self, files: &Arc<Snapshot>) -> Self {
+        Self {
+            before_commands: Some(Arc::clone(files)),
+            ..self
         }
     }
 

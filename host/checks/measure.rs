@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::approval::add_offer;
+use super::benchmark::refuse_changed_benchmark;
 use super::inputs::PluginInputs;
 use super::result;
 use crate::goal::{CheckResult, Status};
@@ -39,6 +40,7 @@ pub fn call_plugin(inputs: &Arc<PluginInputs>) -> Result<CheckResult> {
         inputs.all_changes()
     };
     let mut result = result::from_report(plan, &report?, &changes, &inputs.workspace.root)?;
+    refuse_changed_benchmark(&mut result, inputs)?;
     add_offer(&mut result, inputs);
     Ok(result)
 }
@@ -58,7 +60,8 @@ pub fn measure(inputs: PluginInputs) -> Result<CheckResult> {
 fn measure_with_hidden(inputs: &Arc<PluginInputs>) -> Result<CheckResult> {
     let mut result = call_plugin(inputs)?;
     let check = &inputs.check;
-    if check.plan.files.is_empty() {
+    // A benchmark's `files` name its own, and are not what it measures.
+    if check.plan.files.is_empty() || check.plan.samples().is_some() {
         return Ok(result);
     }
     // A plugin that is given no files finds no fault and passes, which is easily mistaken for

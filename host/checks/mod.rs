@@ -3,6 +3,7 @@
 mod added;
 mod approval;
 mod baseline;
+mod benchmark;
 mod byproducts;
 mod check;
 mod commands;
@@ -31,6 +32,7 @@ pub use check::{Check, CheckPlan};
 pub use describe::{CheckDescriptions, describe_results};
 pub use inputs::PluginInputs;
 pub use new_baseline::Origin;
+pub use on_disk::own_python_path;
 pub use recording::{Recording, Rerun};
 pub use rerun::Rerunner;
 pub use round::Round;

@@ -86,10 +86,9 @@ impl Checks {
     ) -> Result<()> {
         let mut attempts = 0;
         let results = loop {
-            let files = round.files();
             let results = self
                 .with_reruns(|rerunner| {
-                    self.measure_in_parallel(selected, baseline, outputs, files, rerunner)
+                    self.measure_in_parallel(selected, baseline, outputs, round, rerunner)
                 })
                 .await;
             attempts += 1;
@@ -113,7 +112,7 @@ impl Checks {
         selected: &[Arc<Check>],
         baseline: &Arc<Baseline>,
         outputs: &CommandOutputs,
-        files: &Arc<Snapshot>,
+        round: &Round,
         rerunner: Arc<dyn Rerunner>,
     ) -> Vec<Result<CheckResult>> {
         let start = |(index, check): (usize, &Arc<Check>)| {
@@ -122,9 +121,10 @@ impl Checks {
                     Arc::clone(check),
                     Arc::clone(&self.workspace),
                     Arc::clone(baseline),
-                    Arc::clone(files),
+                    Arc::clone(round.files()),
                     outputs,
                 )
+                .after_commands_on(&round.start)
                 .with_rerunner(Arc::clone(&rerunner))
             });
             blocking(move || (index, inputs.and_then(measure)))

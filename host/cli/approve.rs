@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::event_printer::EventPrinter;
+use crate::app::Preference;
 use crate::app::{App, ApproveRequest, Console, describe_awaiting};
 use crate::hint::hinted;
 use crate::view::Output;
@@ -10,7 +11,12 @@ use crate::view::terminal::{self, Terminal};
 use crate::view::wording::Detail;
 
 /// Returns the exit code.
-pub fn approve(app: &App, request: &ApproveRequest, output: &Output) -> Result<u8> {
+pub fn approve(app: &App, mut request: ApproveRequest, output: &Output) -> Result<u8> {
+    let id = app.take_id(&mut request.names)?;
+    let found = super::find_for_user(app, id.as_deref(), Preference::Stopped)?;
+    found.ensure_latest()?;
+    let app = &found.app;
+    let output = &output.about(found.id.as_deref());
     let proposal = app.propose_approval(&request.names)?;
     let text = describe_awaiting(&proposal.shown, usize::MAX).unwrap_or_default() + "\n";
     // Whoever is asked must see the text, even when stdout goes to a file.

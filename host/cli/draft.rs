@@ -29,6 +29,7 @@ pub fn draft(app: &App, request: DraftRequest, output: &Output) -> Result<u8> {
         "requirements": draft.requirements,
         "config": app.location().mask(&draft.config()),
         "allow_tests": draft.allowed_tests,
+        "objective": draft.objective,
         "saved_goal": saved_goal,
     });
     output.show(&json, || printable(saved_goal.trim_end()));
@@ -74,6 +75,13 @@ fn saved_goal(name: &str, condition: &str, draft: &Draft) -> Result<String> {
         "[goals.{name}]\ncondition = {}",
         toml::Value::from(condition)
     ));
+    lines.extend(draft.objective.iter().map(|objective| {
+        format!(
+            "{} = {}",
+            objective.direction,
+            toml::Value::from(objective.to_string())
+        )
+    }));
     for (check, table) in &draft.checks {
         let document: toml_edit::DocumentMut = table.parse()?;
         let mut keys = document["checks"][&check.name]

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::goal::{Attempt, Requirement};
 use crate::goal::{
     CheckResult, Condition, Ending, Event, GoalState, History, HostVerdict, Record, RunSettings,
     Verdict,
@@ -111,12 +112,7 @@ impl EventPrinter {
                 requirements,
                 config,
             } => {
-                let mut lines = vec![heading("requirements")];
-                lines.extend(
-                    requirements
-                        .iter()
-                        .map(|it| format!("  - {}", single_line(&it.to_string(), 700))),
-                );
+                let mut lines = requirement_lines(requirements);
                 if is_full && !config.is_empty() {
                     lines.push(labelled("checks", config));
                 }
@@ -127,7 +123,8 @@ impl EventPrinter {
                 paint(DIM, "review "),
                 indented(&wording::review(review), INDENT)
             )],
-            Event::TurnStarted { turn, prompt } => {
+            Event::TurnStarted { prompt, .. } => {
+                let turn = self.so_far.progress.lifetime_turns() + 1;
                 let mut lines = vec![heading(&format!("turn {turn}"))];
                 if is_full && !prompt.is_empty() {
                     lines.push(labelled("prompt", prompt.trim_end()));
@@ -146,20 +143,22 @@ impl EventPrinter {
                 vec![labelled("asks", &asked.request)]
             }
             Event::PermissionAnswered {
-                allowed: Some(true),
-            } => vec![labelled("you", "allowed it")],
-            Event::PermissionAnswered {
-                allowed: Some(false),
-            } => vec![labelled("you", "denied it")],
+                allowed: Some(allowed),
+            } => vec![labelled(
+                "you",
+                if *allowed { "allowed it" } else { "denied it" },
+            )],
             Event::PermissionDenied { denial, .. } => vec![labelled("denied", &denial.request)],
             Event::CheckResult { turn, result } => self.check_result(*turn, result),
-            Event::FilesChanged(changed) => {
-                let is_new = changed.ignored != self.so_far.display.changed.ignored;
-                if is_new && !changed.ignored.is_empty() {
-                    vec![note(&wording::ignored(&changed.ignored))]
-                } else {
-                    Vec::new()
-                }
+            Event::FilesChanged(changed) => self.newly_ignored(&changed.ignored),
+            Event::Weighed(attempt) => vec![labelled(attempt_label(attempt), &attempt.reason)],
+            Event::WorkLost(lost) => lost
+                .sentences(&self.so_far.progress.id)
+                .iter()
+                .map(|text| note(text))
+                .collect(),
+            Event::BranchSwitched { switch } => {
+                switch.iter().map(|it| note(&it.sentence())).collect()
             }
             Event::Verdict { verdict, .. } => self.verdict(verdict),
             Event::Notice { text } | Event::UsageLimit { text, .. } => vec![note(text)],
@@ -179,6 +178,11 @@ impl EventPrinter {
             | Event::TurnEnded { .. }
             | Event::Unknown => Vec::new(),
         }
+    }
+
+    fn newly_ignored(&self, ignored: &[String]) -> Vec<String> {
+        let is_new = !ignored.is_empty() && ignored != self.so_far.display.changed.ignored;
+        Vec::from_iter(is_new.then(|| note(&wording::ignored(ignored))))
     }
 
     fn check_result(&self, turn: u32, result: &CheckResult) -> Vec<String> {
@@ -253,7 +257,10 @@ impl EventPrinter {
         ended.progress.ending = Some(ending.clone());
         lines.push(match wording::approval_request(&ended, invocation) {
             Some(request) => format!("\n{request}"),
-            None => format!("  {}", wording::next_step(ending.outcome, invocation)),
+            None => format!(
+                "  {}",
+                wording::next_step(ending.outcome, &progress.settings, invocation)
+            ),
         });
         lines
     }
@@ -263,6 +270,25 @@ fn opening(title: &str, condition: &Condition, settings: &RunSettings) -> Vec<St
     let mut lines = vec![paint(BOLD, title), field("condition", condition.as_str())];
     lines.extend(wording::settings(settings));
     lines
+}
+
+fn requirement_lines(requirements: &[Requirement]) -> Vec<String> {
+    let mut lines = vec![heading("requirements")];
+    lines.extend(
+        requirements
+            .iter()
+            .map(|it| format!("  - {}", single_line(&it.to_string(), 700))),
+    );
+    lines
+}
+
+fn attempt_label(attempt: &Attempt) -> &'static str {
+    match (attempt.kept, attempt.paths.is_empty()) {
+        (true, true) => "best",
+        (true, false) => "kept",
+        (false, true) => "same",
+        (false, false) => "undone",
+    }
 }
 
 fn heading(text: &str) -> String {

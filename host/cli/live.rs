@@ -124,7 +124,7 @@ fn status_line(goal: &GoalState, has_reminder: bool) -> String {
     let mut parts = vec![
         head,
         format_duration(Duration::from_secs(seconds)),
-        format!("turn {}", progress.turn.number),
+        format!("turn {}", progress.lifetime_turns()),
     ];
     if progress.run.usage.tokens > 0 {
         parts.push(format!("{} tokens", HumanCount(progress.run.usage.tokens)));

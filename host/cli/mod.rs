@@ -5,6 +5,7 @@ mod check;
 mod doctor;
 mod draft;
 mod event_printer;
+mod files;
 mod generate;
 mod goal;
 mod history;
@@ -12,6 +13,7 @@ mod keyboard;
 mod live;
 mod notices;
 mod plugin;
+mod race;
 
 mod report;
 mod setup;
@@ -21,7 +23,9 @@ use anyhow::Result;
 pub use generate::{print_completions, print_man_page, print_schema};
 
 use crate::app::App;
+use crate::app::{DiffRequest, FoundGoal, Job, Preference, RestoreRequest};
 use crate::flags::{Command, HookFlags};
+use crate::flags::{DiffFlags, GoalId};
 use crate::view::Output;
 
 /// The exit code of a command that a signal has stopped, as a shell gives for Ctrl-C.
@@ -37,39 +41,61 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
         location: app.location().clone(),
     });
 
+    let find = |goal: GoalId| app.find(goal.id.as_deref(), Preference::Active);
     match command {
         // These have exit codes of their own.
-        Command::Run(flags) => {
-            return goal::start(app, app.prepare_run(&flags.into_request()?)?, output);
-        }
+        Command::Run(flags) => return goal::run(app, *flags, output),
         Command::Loop(flags) => {
-            return goal::start(app, app.prepare_loop(flags.into_request()?)?, output);
+            let place = flags.place;
+            return goal::launch(app, &Job::Loop(flags.into_request()?), place, output);
         }
         Command::Set(flags) => {
             let caller = app.calling_conversation();
             let prepared = app.prepare_set(&flags.into_request()?, caller.as_ref())?;
             return goal::start(app, prepared, output);
         }
-        Command::Resume(flags) => {
-            return goal::start(app, app.prepare_resume(&(*flags).into())?, output);
-        }
+        Command::Resume(flags) => return goal::resume(app, *flags, output),
         Command::Draft(flags) => return draft::draft(app, flags.into_request()?, output),
-        Command::Approve(flags) => return approve::approve(app, &flags.into(), output),
+        Command::Approve(flags) => return approve::approve(app, flags.into(), output),
+        Command::Restore(flags) => {
+            let request = RestoreRequest::from(flags);
+            let FoundGoal { app, id } =
+                find_for_user(app, request.id.as_deref(), Preference::Active)?;
+            return files::restore(&app, &RestoreRequest { id, ..request }, output);
+        }
+        Command::Apply(flags) => return files::apply(app, &flags.into(), output),
         Command::Check(flags) => return check::check(app, &flags.into(), output),
         Command::Plugin(command) => return plugin::run(app, command, output),
         Command::Doctor(flags) => return doctor::doctor(app, flags, output),
 
-        Command::Say { text } => goal::say(app, &text.join(" "), output)?,
-        Command::Clear => goal::show_stopped(&app.clear()?, output),
-        Command::Pause => goal::show_stopped(&app.pause()?, output),
-        Command::Status => history::status(app, output)?,
+        Command::Say { text } => goal::say(app, text, output)?,
+        Command::Clear(goal) => goal::stop(app, goal.id.as_deref(), App::clear, output)?,
+        Command::Pause(goal) => goal::stop(app, goal.id.as_deref(), App::pause, output)?,
+        Command::Status(goal) => history::status(&find(goal)?, output)?,
         Command::Log {
-            id, requests: true, ..
-        } => history::requests(app, id.as_deref(), output)?,
-        Command::Log { id, follow, .. } => history::log(app, id.as_deref(), follow, output)?,
-        Command::List => history::list(app, output)?,
+            goal,
+            requests: true,
+            ..
+        } => {
+            let FoundGoal { app, id } = find_for_user(app, goal.id.as_deref(), Preference::Active)?;
+            history::requests(&app, id.as_deref(), output)?;
+        }
+        Command::Log { goal, follow, .. } => history::log(&find(goal)?, follow, output)?,
+        Command::List { all } => history::list(app, all, output)?,
+        Command::Diff(DiffFlags {
+            goal,
+            turn,
+            stat,
+            paths,
+        }) => {
+            let FoundGoal { app, id } = find(goal)?;
+            files::diff(&app, &DiffRequest { id, turn, paths }, stat, output)?;
+        }
         Command::Prune(flags) => history::prune(app, &flags.into(), output)?,
-        Command::Report { id } => report::report(app, id.as_deref(), output)?,
+        Command::Report(goal) => {
+            let FoundGoal { app, id } = find(goal)?;
+            report::report(&app, id.as_deref(), output)?;
+        }
         Command::Init { lint } => setup::init(app, lint, output)?,
         Command::Trust { revoke } => setup::trust(app, revoke, output)?,
         Command::Hook(HookFlags {
@@ -88,4 +114,12 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
         }
     }
     Ok(0)
+}
+
+/// For a command that is closed to workers. The goal may be in another workspace, whose worker is
+/// the caller.
+fn find_for_user(app: &App, id: Option<&str>, preference: Preference) -> Result<FoundGoal> {
+    let found = app.find(id, preference)?;
+    found.app.refuse_worker()?;
+    Ok(found)
 }

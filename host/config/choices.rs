@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::goal::LimitChoices;
+use crate::goal::Objective;
 use crate::model::RetryPolicy;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub struct Choices {
     pub limits: LimitChoices,
     pub auto: bool,
     pub fresh: bool,
+    #[serde(default)]
+    pub objective: Option<Objective>,
     pub agent_arguments: Vec<String>,
 }
 
@@ -41,6 +44,7 @@ impl Choices {
             },
             auto: self.auto || weaker.auto,
             fresh: self.fresh || weaker.fresh,
+            objective: self.objective.or(weaker.objective),
             worker: self.worker.or(weaker.worker),
             has_default_evaluator: self.has_default_evaluator
                 || (self.evaluator.is_none() && weaker.has_default_evaluator),

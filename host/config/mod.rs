@@ -17,4 +17,4 @@ pub use project::{CheckConfig, Project, When};
 pub use registry_rules::RegistryRules;
 pub use source::{InvalidValue, Source};
 pub use user::UserConfig;
-pub use values::{parse_cost, parse_duration, strings};
+pub use values::{parse_cost, parse_duration, parse_maximized, parse_minimized, strings};

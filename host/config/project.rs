@@ -14,6 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Source;
 use super::values::{self, table_with_limits};
+use crate::goal::Objective;
 use crate::hint::hinted;
 use crate::workspace::CONFIG_FILE;
 
@@ -30,6 +31,8 @@ pub struct Project {
     #[serde(deserialize_with = "values::strings")]
     #[schemars(schema_with = "values::strings_schema")]
     pub extends: Option<Vec<String>>,
+    /// A shell command that readies a copy under `--worktree` or `--race`, such as "npm ci".
+    pub setup: Option<String>,
     /// Names for the sources of plugins.
     pub plugins: IndexMap<String, String>,
     /// The checks that apply to every goal.
@@ -43,6 +46,14 @@ table_with_limits! {
     pub struct GoalConfig {
         /// What "done" means, in plain words.
         pub condition: String,
+        /// Keep only the turns that lower this, such as "bench.value".
+        #[serde(default, deserialize_with = "values::minimized")]
+        #[schemars(with = "Option<String>")]
+        pub minimize: Option<Objective>,
+        /// Keep only the turns that raise this.
+        #[serde(default, deserialize_with = "values::maximized")]
+        #[schemars(with = "Option<String>")]
+        pub maximize: Option<Objective>,
         /// The checks of this goal alone.
         #[serde(default)]
         pub checks: IndexMap<String, CheckConfig>,

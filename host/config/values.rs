@@ -8,6 +8,8 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::goal::{Direction, Objective};
+
 /// Longer durations are capped at this, so that adding one to an `Instant` cannot overflow.
 const MAX_DURATION: Duration = Duration::from_hours(24 * 365 * 10);
 
@@ -51,6 +53,22 @@ pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, 
 
 pub fn cost<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     parsed(from, parse_cost)
+}
+
+pub fn parse_minimized(text: &str) -> Result<Objective, String> {
+    Objective::parse(Direction::Minimize, text)
+}
+
+pub fn parse_maximized(text: &str) -> Result<Objective, String> {
+    Objective::parse(Direction::Maximize, text)
+}
+
+pub fn minimized<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Objective>, D::Error> {
+    parsed(from, parse_minimized)
+}
+
+pub fn maximized<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Objective>, D::Error> {
+    parsed(from, parse_maximized)
 }
 
 /// Reads a list of strings. A single string counts as a list of one.

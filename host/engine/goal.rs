@@ -17,6 +17,7 @@ use crate::hint::explain;
 use crate::plan::{Mode, Plan};
 use crate::process::Reaper;
 use crate::store::GoalDir;
+use crate::store::Stop;
 
 /// A goal that this process owns.
 pub struct Goal {
@@ -154,9 +155,28 @@ impl Goal {
         can_afford_a_turn && !self.folder.waiting_messages().is_empty()
     }
 
+    /// Adds to the reason what the user must know before they look at the files. A goal that makes
+    /// way for another is recognised by its exact reason, so that stays as it is.
+    fn with_last_words(&self, ending: &Ending) -> Ending {
+        let state = self.recorder.state();
+        let mut lines = vec![ending.reason.clone()];
+        if *ending != Stop::Replace.ending() {
+            lines.extend(state.progress.best_so_far());
+            lines.extend(state.transcript.warnings(&state.progress.id));
+        }
+        Ending::new(ending.outcome, lines.join("\n"))
+    }
+
     /// Kills whatever is still running, and records the ending. Returns it with secrets masked.
-    pub(super) fn end(&self, ending: &Ending) -> Ending {
+    pub(super) fn end(&mut self, ending: &Ending) -> Ending {
         self.reaper.reap();
+        if let Some(keeper) = &mut self.judge.keeper
+            && let Err(error) = keeper.end(&self.recorder)
+        {
+            let text = format!("The last turn has no checkpoint: {error:#}");
+            self.recorder.report(Event::Notice { text });
+        }
+        let ending = &self.with_last_words(ending);
         if ending.outcome != Outcome::Met && !matches!(self.plan.mode(), Mode::ChecksOnly) {
             // If this fails, every later change counts as the worker's, which is the safe side.
             let _ = self.judge.save_unfinished_work();

@@ -85,7 +85,7 @@ impl HookGoal {
         Ok(decision.map(|decision| self.end_if_decided(decision)))
     }
 
-    fn end_if_decided(&self, decision: Decision) -> Decision {
+    fn end_if_decided(&mut self, decision: Decision) -> Decision {
         match decision {
             Decision::End(ending) => Decision::End(self.goal.end(&ending)),
             Decision::Continue => Decision::Continue,

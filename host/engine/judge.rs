@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Keeper;
 use super::models::Subject;
 use super::{HookDeadline, Models, OwnFiles, Recorder, UnfinishedWork, changed_files};
+use crate::goal::{EvaluatorVerdict, VerdictSource};
 
 use crate::checks::{Baseline, CheckDescriptions, CheckPlan, Checks, Round, save_byproducts};
 
@@ -36,6 +38,8 @@ pub struct TurnJudge {
     last_files: Option<Arc<Snapshot>>,
     /// The last results, unmasked. They only tell whether a later result says anything new.
     last_results: Option<Vec<CheckResult>>,
+    /// This is `None` under `hook --checks-only`, whose goals no command can name.
+    pub(super) keeper: Option<Keeper>,
 }
 
 /// What the rounds of one judging need to know of each other.
@@ -64,7 +68,12 @@ impl TurnJudge {
             folder,
             last_files: None,
             last_results: None,
+            keeper: None,
         }
+    }
+
+    pub fn with_keeper(self, keeper: Option<Keeper>) -> Self {
+        Self { keeper, ..self }
     }
 
     /// Records the `results` of a new goal's first round, which saw these `files`.
@@ -76,7 +85,8 @@ impl TurnJudge {
     ) -> Result<()> {
         self.last_files = Some(Arc::clone(files));
         self.last_results = Some(results.to_vec());
-        record_results(recorder, 0, results)
+        record_results(recorder, 0, results)?;
+        self.set_reference(results, files, recorder)
     }
 
     /// Records the list of changed files, if it differs from the last one.
@@ -96,12 +106,74 @@ impl TurnJudge {
         recorder.record(Event::FilesChanged(summary))
     }
 
-    /// Takes a snapshot if there is none yet, so that the next turn's changes can be told apart.
-    pub(super) async fn ensure_files_seen(&mut self) -> Result<()> {
-        if self.last_files.is_none() {
-            self.last_files = Some(self.checks.snapshot(&self.baseline).await?);
+    /// Looks at the files of a resumed goal, so that the next turn's changes can be told apart.
+    pub(super) async fn ensure_files_seen(&mut self, recorder: &Recorder) -> Result<()> {
+        if self.last_files.is_some() {
+            return Ok(());
         }
+        let mut files = self.checks.snapshot(&self.baseline).await?;
+        if let Some(keeper) = &mut self.keeper {
+            keeper.resume(&files, &self.byproducts, recorder)?;
+        }
+        let has_objective = recorder.state().progress.settings.objective.is_some();
+        if has_objective && !recorder.state().progress.has_unweighed_turn() {
+            let regular = self
+                .checks
+                .all
+                .iter()
+                .filter(|check| !check.plan.planned().is_final);
+            let names: Vec<String> = regular.map(|check| check.plan.name.clone()).collect();
+            let round = self.checks.round(&self.baseline, &names).await?;
+            files = Arc::clone(round.files());
+            let results: Vec<_> = round.results().cloned().collect();
+            self.set_reference(&results, &files, recorder)?;
+        }
+        self.last_files = Some(files);
         Ok(())
+    }
+
+    fn set_reference(
+        &mut self,
+        results: &[CheckResult],
+        files: &Arc<Snapshot>,
+        recorder: &Recorder,
+    ) -> Result<()> {
+        let objective = recorder.state().progress.settings.objective.clone();
+        match objective.zip(self.keeper.as_mut()) {
+            Some((objective, keeper)) => keeper.set_reference(&objective, results, files, recorder),
+            None => Ok(()),
+        }
+    }
+
+    /// Compares a turn's first `round` with the best so far. If the turn is undone, the files that
+    /// are left are measured in its place, since a verdict holds only for what is on disk.
+    async fn keep_best(
+        &mut self,
+        round: Round,
+        checks: &[String],
+        rounds: &mut Rounds,
+        recorder: &Recorder,
+    ) -> Result<Round> {
+        let attempt = {
+            let state = recorder.state();
+            let objective = state.progress.settings.objective.as_ref();
+            let Some(objective) = objective.filter(|_| state.progress.has_unweighed_turn()) else {
+                return Ok(round);
+            };
+            let results: Vec<_> = round.results().cloned().collect();
+            objective.weigh(
+                &state.progress.attempts,
+                &results,
+                state.display.refusal.is_some(),
+            )
+        };
+        let Some(keeper) = &mut self.keeper else {
+            return Ok(round);
+        };
+        if keeper.keep_or_undo(attempt, round.files(), recorder)? {
+            return self.measure(checks, Duration::ZERO, rounds).await;
+        }
+        Ok(round)
     }
 
     /// The paths that differed from the baseline when the files were last seen.
@@ -159,7 +231,10 @@ impl TurnJudge {
                         }
                         _ => self.measure(&checks, delay, &mut rounds).await?,
                     };
-                    Input::Measured(round)
+                    Input::Measured(
+                        self.keep_best(round, &checks, &mut rounds, recorder)
+                            .await?,
+                    )
                 }
                 Step::Evaluate => Input::Judged(
                     self.models
@@ -189,6 +264,9 @@ impl TurnJudge {
         }
         self.last_files = Some(Arc::clone(judge.files()));
         self.record_changed_files(recorder)?;
+        if let Some(keeper) = &mut self.keeper {
+            keeper.save(judge.files(), recorder)?;
+        }
         let elapsed_ms = started.elapsed().as_millis();
         tracing::debug!(turn, verdict = %verdict.verdict, elapsed_ms, "turn judged");
         recorder.record(Event::Verdict { turn, verdict })
@@ -313,7 +391,7 @@ fn judge_plan(
             .active_checks()
             .map(CheckPlan::planned)
             .collect(),
-        verdict_source: models.evaluator.verdict_source(&recorder.last_reply()),
+        verdict_source: verdict_source(plan, models, recorder),
         has_reviewer: models.reviewer.is_some(),
         max_wait: plan.limits().max_wait,
         overrides_condition: plan.limits().overrides_condition,
@@ -322,6 +400,23 @@ fn judge_plan(
             seen,
             results: last_results.to_vec(),
         }),
+    }
+}
+
+/// A goal that only has a figure to improve, and no model to say when it is good enough, runs
+/// until a limit.
+fn verdict_source(plan: &Plan, models: &Models, recorder: &Recorder) -> VerdictSource {
+    match models.evaluator.verdict_source(&recorder.last_reply()) {
+        VerdictSource::Checks
+            if plan.objective().is_some() && !plan.inputs().can_checks_decide() =>
+        {
+            VerdictSource::Given(EvaluatorVerdict {
+                parts: Vec::new(),
+                reason: "No check sets a target, so the search goes on until a limit.".to_owned(),
+                verdict: Verdict::NotMet,
+            })
+        }
+        source => source,
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::checks::{CheckDescriptions, describe_results};
+use crate::goal::{Attempt, first_few};
 use crate::goal::{CheckResult, Condition, GoalState, Status};
 use crate::plan::Repeat;
 use crate::store::GoalDir;
@@ -47,11 +48,25 @@ struct TurnValues<'a> {
     /// The names of the checks whose failure the user has approved.
     approved: String,
     allowed_tests: String,
+    /// The text of `files.md`.
+    files: String,
     messages: &'a [String],
     phrase: Option<&'a str>,
     overruled: bool,
     turn: u32,
     turns_left: Option<u32>,
+}
+
+/// The values for `files.md`.
+#[derive(Serialize)]
+struct FileValues {
+    restorable: String,
+    unsaved: String,
+    can_reverse_diff: bool,
+    branch: Option<String>,
+    objective: Option<String>,
+    best: Option<String>,
+    undone: String,
 }
 
 /// The values for `recap.md`.
@@ -142,6 +157,7 @@ impl<'a> Prompts<'a> {
                 HEADING_BYTES / divisor,
                 FINDING_BYTES / divisor,
             ),
+            files: self.about_files(REASON_BYTES / divisor),
             messages,
             phrase: repeat.and_then(|repeat| repeat.until_says.as_deref()),
             overruled: verdict.is_some_and(|verdict| verdict.parts.iter().any(|part| part.met)),
@@ -158,6 +174,56 @@ impl<'a> Prompts<'a> {
             include_str!("prompt.md")
         };
         render(template, &values).trim_end().to_owned() + "\n"
+    }
+
+    /// Tells of the work that a turn has destroyed, and of the turns that were undone.
+    fn about_files(&self, bytes: usize) -> String {
+        let GoalState {
+            progress,
+            transcript,
+            ..
+        } = &*self.state;
+        let describe = |attempt: &Attempt| {
+            let Attempt {
+                turn,
+                reason,
+                description,
+                paths,
+                ..
+            } = attempt;
+            let paths = one_line(&paths.join(", "), LIST_BYTES);
+            format!(
+                "Turn {turn}, in {paths}: {}. You had said: {}",
+                one_line(reason, LIST_BYTES),
+                one_line(description, LIST_BYTES)
+            )
+        };
+        let undone: Vec<String> = progress
+            .attempts
+            .undone
+            .iter()
+            .rev()
+            .map(describe)
+            .collect();
+        let lost = &transcript.lost_work;
+        let objective = progress.settings.objective.as_ref();
+        let values = FileValues {
+            restorable: quote(&first_few(&lost.restorable), bytes),
+            unsaved: quote(&first_few(&lost.unsaved), bytes),
+            can_reverse_diff: lost.checkpoint == "--turn 0",
+            branch: transcript
+                .branch_switch
+                .as_ref()
+                .map(|switch| quote(&switch.sentence(), bytes)),
+            objective: objective.map(|it| one_line(&format!("{} {it}", it.direction), LIST_BYTES)),
+            best: progress
+                .best_so_far()
+                .map(|best| one_line(&best, LIST_BYTES)),
+            undone: quote(&undone.join("\n"), 2 * bytes),
+        };
+        render(include_str!("files.md"), &values)
+            .trim_end()
+            .to_owned()
     }
 
     /// What a worker is told first when it starts a new conversation in the middle of a goal.

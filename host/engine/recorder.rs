@@ -190,6 +190,7 @@ fn truncate(event: &mut Event) {
         Event::ToolCall { input: text, .. } | Event::ToolResult { output: text, .. } => {
             limit(text, MAX_TOOL_BYTES);
         }
+        Event::Weighed(attempt) => limit(&mut attempt.reason, MAX_PART_BYTES),
         Event::PermissionDenied { denial, .. } => {
             limit(&mut denial.request, MAX_DENIED_REQUEST_BYTES);
         }

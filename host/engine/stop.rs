@@ -21,6 +21,8 @@ pub struct Stops {
     _file_too_large: Signal,
     /// This is `None` for a command that owns no goal, and so takes no requests.
     state: Option<State>,
+    /// Another source of endings, which is asked whenever requests are looked for.
+    pub watch: Option<Box<dyn FnMut() -> Option<Ending>>>,
 }
 
 impl Stops {
@@ -35,11 +37,12 @@ impl Stops {
                 .transpose()?,
             _file_too_large: signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?,
             state: state.cloned(),
+            watch: None,
         })
     }
 
     /// The ending that another process has asked for, if one has.
-    pub(super) fn requested(&self) -> Option<Ending> {
+    pub fn requested(&self) -> Option<Ending> {
         requested_of(self.state.as_ref())
     }
 
@@ -50,12 +53,13 @@ impl Stops {
             terminate,
             hang_up,
             state,
+            watch,
             ..
         } = self;
         let hung_up = async { hang_up.as_mut()?.recv().await };
         let requested = async {
             loop {
-                if let Some(ending) = requested_of(state.as_ref()) {
+                if let Some(ending) = requested_of(state.as_ref()).or_else(|| watch.as_mut()?()) {
                     return ending;
                 }
                 tokio::time::sleep(POLL_INTERVAL).await;

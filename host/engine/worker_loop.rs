@@ -50,7 +50,7 @@ async fn take_turns(
     worker: &mut dyn Worker,
     approver: Approver<'_>,
 ) -> Result<Ending> {
-    goal.judge.ensure_files_seen().await?;
+    goal.judge.ensure_files_seen(&goal.recorder).await?;
     if let Decision::End(ending) = goal.judge_first_if_due().await? {
         return Ok(ending);
     }

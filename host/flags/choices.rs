@@ -5,7 +5,9 @@ use std::time::Duration;
 use clap::Args;
 
 use crate::config::{Choices, parse_cost, parse_duration};
+use crate::config::{parse_maximized, parse_minimized};
 use crate::goal::LimitChoices;
+use crate::goal::Objective;
 
 #[derive(Args)]
 #[command(next_help_heading = "Worker and evaluator")]
@@ -20,6 +22,12 @@ pub struct WorkerFlags {
     /// Start a new conversation with the worker each turn
     #[arg(long)]
     fresh: bool,
+    /// Keep only the turns that lower this figure, such as bench.value, and undo the others
+    #[arg(long, value_name = "CHECK.METRIC", value_parser = parse_minimized, help_heading = "Checks")]
+    minimize: Option<Objective>,
+    /// Keep only the turns that raise this figure, and undo the others
+    #[arg(long, value_name = "CHECK.METRIC", value_parser = parse_maximized, conflicts_with = "minimize", help_heading = "Checks")]
+    maximize: Option<Objective>,
     /// How long to wait for a usage limit to reset; 0 does not wait [default: 6h]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     max_quota_wait: Option<Duration>,
@@ -36,6 +44,7 @@ impl From<WorkerFlags> for Choices {
             worker: flags.worker,
             auto: flags.auto,
             fresh: flags.fresh,
+            objective: flags.minimize.or(flags.maximize),
             max_quota_wait: flags.max_quota_wait,
             agent_arguments: flags.agent_arguments,
             ..flags.judging.into()

@@ -63,8 +63,23 @@ impl GoalFlags {
     }
 }
 
+#[derive(Args, Clone, Copy)]
+pub struct PlaceFlags {
+    /// Work in a copy of the workspace, and leave your files alone until `apply`
+    #[arg(long)]
+    pub worktree: bool,
+    /// Run in the background
+    #[arg(long)]
+    pub detach: bool,
+}
+
 #[derive(Args)]
 pub struct RunFlags {
+    #[command(flatten)]
+    pub place: PlaceFlags,
+    /// Give this worker a copy of its own, and let the first to meet the goal win; repeatable
+    #[arg(long, value_name = "WORKER", conflicts_with = "worker")]
+    pub race: Vec<String>,
     #[command(flatten)]
     goal: GoalFlags,
     #[command(flatten)]
@@ -136,6 +151,8 @@ pub struct LoopFlags {
     /// End when this is the whole last line of the reply, and the required checks pass
     #[arg(long, value_name = "PHRASE")]
     until_says: Option<String>,
+    #[command(flatten)]
+    pub place: PlaceFlags,
     /// Stop a goal that is running, without asking
     #[arg(long)]
     replace: bool,
@@ -164,6 +181,9 @@ impl LoopFlags {
 pub struct ResumeFlags {
     /// The goal's ID, or the start or the end of it [default: the latest]
     id: Option<String>,
+    /// Run in the background
+    #[arg(long)]
+    pub detach: bool,
     /// Take up a corrected goalpost.toml
     #[arg(long)]
     reload: bool,

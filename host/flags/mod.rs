@@ -4,6 +4,7 @@
 
 mod checks;
 mod choices;
+mod files;
 mod goal;
 mod hook;
 mod plugin;
@@ -15,7 +16,8 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 pub use checks::CheckCommandFlags;
-pub use goal::{DraftFlags, LoopFlags, ResumeFlags, RunFlags, SetFlags};
+pub use files::{ApplyFlags, DiffFlags, GoalId, RestoreFlags};
+pub use goal::{DraftFlags, LoopFlags, PlaceFlags, ResumeFlags, RunFlags, SetFlags};
 pub use hook::{HookFlags, HookSetupCommand};
 pub use plugin::{PluginCommand, UpdateFlags};
 pub use serve::{DEFAULT_PORT, ServeFlags};
@@ -35,7 +37,9 @@ const RUN_EXAMPLES: &str = "\
 Examples:
   goalpost run \"the parser tests pass\" --check 'cargo test parser'
   goalpost run --goal no-todos --auto --max-time 2h
-  goalpost run - --worker codex < task.md";
+  goalpost run - --worker codex < task.md
+  goalpost run --goal faster --minimize bench.value --worktree --detach
+  goalpost run --goal no-todos --auto --race claude --race codex";
 
 const SERVE_EXAMPLES: &str = "\
 Examples:
@@ -86,12 +90,12 @@ pub enum Command {
     #[command(after_help = "Examples:\n  goalpost draft \"no TODO is left in src\"")]
     Draft(DraftFlags),
     /// Show the goal, or the last one
-    Status,
+    Status(GoalId),
     /// End the goal, and stop its worker
     #[command(visible_aliases = ["stop", "off", "reset", "none", "cancel"])]
-    Clear,
+    Clear(GoalId),
     /// Stop the worker, and keep the goal for `resume`
-    Pause,
+    Pause(GoalId),
     /// Take up a goal that stopped short
     #[command(visible_alias = "continue")]
     #[command(
@@ -104,6 +108,7 @@ pub enum Command {
     /// Add a message from you to the next turn
     #[command(after_help = "Examples:\n  goalpost say \"leave the lexer alone\"")]
     Say {
+        /// The message, which may follow a goal's ID
         #[arg(required = true)]
         text: Vec<String>,
     },
@@ -119,8 +124,8 @@ pub enum Command {
     /// Show a goal's transcript
     #[command(after_help = "Examples:\n  goalpost log --follow\n  goalpost log --requests")]
     Log {
-        /// The goal's ID, or the start or the end of it [default: the latest]
-        id: Option<String>,
+        #[command(flatten)]
+        goal: GoalId,
         /// Keep printing until the goal ends
         #[arg(short, long)]
         follow: bool,
@@ -129,19 +134,33 @@ pub enum Command {
         requests: bool,
     },
     /// List this workspace's goals
-    List,
+    List {
+        /// List those of every workspace
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a goal's changes, as a patch that `git apply` takes
+    #[command(after_help = "Examples:\n  goalpost diff --stat\n  goalpost diff --turn 2 -- src")]
+    Diff(DiffFlags),
+    /// Put the files back as a turn left them, after saving them as they are
+    #[command(
+        after_help = "Examples:\n  goalpost restore --turn 2\n  goalpost restore --turn 0 -- notes.md"
+    )]
+    Restore(RestoreFlags),
+    /// Merge the changes of a goal in a worktree into your files
+    #[command(
+        after_help = "Examples:\n  goalpost apply\n  goalpost apply 3f2a --branch faster-parser"
+    )]
+    Apply(ApplyFlags),
     /// Give an account of a goal, in Markdown for a pull request
     #[command(
         after_help = "Examples:\n  goalpost report | gh pr create --title Fixes --body-file -"
     )]
-    Report {
-        /// The goal's ID, or the start or the end of it [default: the latest]
-        id: Option<String>,
-    },
+    Report(GoalId),
     /// Serve a page, fit for a phone, to watch and steer the goal
     #[command(after_help = SERVE_EXAMPLES)]
     Serve(Box<ServeFlags>),
-    /// Delete past goals
+    /// Delete past goals, with their checkpoints and worktrees
     #[command(after_help = "Examples:\n  goalpost prune --older-than 30d --yes")]
     Prune(PruneFlags),
     /// Run the checks once, with no model
@@ -184,11 +203,21 @@ pub enum Command {
     RunJob,
 }
 
+impl Default for Command {
+    fn default() -> Self {
+        Self::Status(GoalId { id: None })
+    }
+}
+
 impl Command {
     /// Whether a goal's own worker may run it. A new command is closed unless it is listed here.
     pub fn is_open_to_workers(&self) -> bool {
         match self {
-            Self::Status | Self::Report { .. } | Self::List | Self::Check(_) => true,
+            Self::Status(_)
+            | Self::Report(_)
+            | Self::List { .. }
+            | Self::Diff(_)
+            | Self::Check(_) => true,
             Self::Log { requests, .. } => !requests,
             Self::Plugin(command) => command.is_open_to_workers(),
             _ => false,
@@ -198,7 +227,7 @@ impl Command {
 
 #[derive(Args)]
 pub struct ApproveFlags {
-    /// The checks whose findings to accept [default: all that await approval]
+    /// The checks whose findings to accept, which may follow a goal's ID [default: all that await approval]
     #[arg(value_name = "CHECK")]
     names: Vec<String>,
     /// Approve without asking

@@ -57,6 +57,17 @@ impl Byproducts {
         );
     }
 
+    /// Whether a command created the file, whatever it holds now.
+    pub fn was_created(&self, path: &str) -> bool {
+        self.0.get(path).is_some_and(|known| known.created)
+    }
+
+    /// Whether a command surely created the file, and left it with this content.
+    pub fn is_output_file(&self, path: &str, content: ContentHash) -> bool {
+        self.with_content(path, Some(content))
+            .is_some_and(|known| known.created && !known.checks.is_empty())
+    }
+
     fn with_content(&self, path: &str, content: Option<ContentHash>) -> Option<&Byproduct> {
         self.0.get(path).filter(|known| Some(known.id) == content)
     }
@@ -74,8 +85,8 @@ impl Byproducts {
 
     /// Whether a command surely created the file, and nobody has touched it since.
     pub(super) fn is_output(&self, change: &FileChange) -> bool {
-        self.left_by_command(change)
-            .is_some_and(|known| known.created && !known.checks.is_empty())
+        let content = change.after.or(change.before);
+        content.is_some_and(|content| self.is_output_file(&change.path, content))
     }
 
     /// Whether the command of `checks`, by this change, only replaces a file that it created

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Attempt, BranchSwitch, LostWork};
 use super::{
     Binding, ChangeKind, CheckResult, Condition, Ending, HostVerdict, Requirement, Review,
     RunSettings,
@@ -105,6 +106,14 @@ pub enum Event {
         result: CheckResult,
     },
     Reviewed(Review),
+    /// Under `--minimize` or `--maximize`, a turn was kept or undone.
+    Weighed(Attempt),
+    /// The list of the user's files that the worker has destroyed has changed.
+    WorkLost(LostWork),
+    /// `switch` is null once the checkout is back on the branch that the goal was set on.
+    BranchSwitched {
+        switch: Option<BranchSwitch>,
+    },
     Verdict {
         turn: u32,
         #[serde(flatten)]

@@ -1,6 +1,7 @@
 //! Says which fields hold free text. Only those are masked, so a secret that happens to spell a
 //! tag, a name or a status cannot corrupt the journal.
 
+use super::Attempt;
 use super::{Activity, CheckResult, Driver, Ending, Event, GoalState, HostVerdict, RunSettings};
 
 pub trait FreeText {
@@ -29,6 +30,14 @@ impl FreeText for HostVerdict {
             edit(&mut part.requirement);
             edit(&mut part.evidence);
         }
+    }
+}
+
+impl FreeText for Attempt {
+    fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
+        edit(&mut self.reason);
+        edit(&mut self.description);
+        self.paths.iter_mut().for_each(edit);
     }
 }
 
@@ -96,6 +105,18 @@ impl FreeText for Event {
                 edit(config);
             }
             Self::Reviewed(review) => review.unseen.iter_mut().for_each(edit),
+            Self::Weighed(attempt) => attempt.edit_text(edit),
+            Self::WorkLost(lost) => lost
+                .restorable
+                .iter_mut()
+                .chain(&mut lost.unsaved)
+                .for_each(edit),
+            Self::BranchSwitched { switch } => {
+                if let Some(switch) = switch {
+                    edit(&mut switch.from);
+                    edit(&mut switch.to);
+                }
+            }
             Self::PermissionAsked(request) => edit(&mut request.request),
             Self::PermissionDenied { denial, .. } => edit(&mut denial.request),
             Self::FilesChanged(changed) => {
@@ -136,6 +157,9 @@ impl FreeText for GoalState {
         }
         if let Some(verdict) = &mut progress.last_verdict {
             verdict.edit_text(edit);
+        }
+        for attempt in &mut progress.attempts.undone {
+            attempt.edit_text(edit);
         }
         edit(&mut transcript.last_message);
         transcript.new_messages.iter_mut().for_each(edit);

@@ -17,6 +17,8 @@ mod judge;
 #[cfg(test)]
 mod judge_tests;
 mod limits;
+mod lost_work;
+mod objective;
 mod progress;
 mod repetition;
 mod requirement;
@@ -48,6 +50,8 @@ pub use free_text::FreeText;
 pub use history::{CheckHistory, History, trend};
 pub use judge::Judge;
 pub use limits::{LimitChoices, Limits, format_duration};
+pub use lost_work::{BranchSwitch, LostWork, first_few};
+pub use objective::{Attempt, Attempts, Direction, NOISE_SUFFIX, Objective};
 pub use progress::{Phase, Progress};
 pub use repetition::EarlierTurns;
 pub use requirement::{Requirement, SettledBy, Settlement};

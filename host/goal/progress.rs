@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Attempts;
 use super::decide::ending_by_verdict;
 use super::stall::StallDetector;
 use super::{
@@ -26,6 +27,7 @@ pub struct Progress {
     /// The newest result of each check.
     pub checks: Vec<CheckResult>,
     pub last_verdict: Option<HostVerdict>,
+    pub attempts: Attempts,
     pub(super) stall: StallDetector,
     /// The fingerprints of the approvable failures in the worker's latest prompt.
     #[serde(default)]
@@ -146,6 +148,7 @@ impl Progress {
             _ => {}
         }
         self.stall.apply(event);
+        self.attempts.apply(event);
     }
 
     fn resume(
@@ -171,6 +174,9 @@ impl Progress {
         }
         self.checks
             .retain(|check| !reloaded && !settings.waived.contains(&check.name));
+        if settings.objective != self.settings.objective {
+            self.attempts = Attempts::default();
+        }
         self.settings.clone_from(settings);
         self.ending = None;
     }
@@ -217,6 +223,36 @@ impl Progress {
         totals.usage += self.run.usage;
         totals.elapsed += self.elapsed(now);
         totals
+    }
+
+    /// The turns of all runs together, which is also the newest turn's number among checkpoints.
+    pub fn lifetime_turns(&self) -> u32 {
+        self.earlier_runs.turns + self.run.turns
+    }
+
+    /// A sentence on the figure of the files that are kept, under an objective.
+    pub fn best_so_far(&self) -> Option<String> {
+        let objective = self.settings.objective.as_ref()?;
+        let first = self.attempts.first.as_ref()?.value?;
+        let best = self.attempts.best.as_ref()?;
+        let value = best.value?;
+        Some(match best.turn {
+            0 => format!("No turn has beaten the baseline's {objective} of {first}."),
+            turn => format!(
+                "The files are the best so far, from turn {turn}: {objective} is {value}, and was {first}."
+            ),
+        })
+    }
+
+    /// Whether the newest turn has yet to be compared with the best so far.
+    pub fn has_unweighed_turn(&self) -> bool {
+        self.attempts.best.is_some()
+            && self.has_unjudged_turn()
+            && self.attempts.weighed_turn < self.lifetime_turns()
+    }
+
+    pub fn ended_at(&self) -> Option<Timestamp> {
+        self.run.stopped
     }
 
     /// `None` while the goal is active.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Objective;
 use super::{Approvals, Limits};
 
 /// Who works, who judges, and within which limits. A `resume` may change these.
@@ -24,6 +25,11 @@ pub struct RunSettings {
     /// A `loop` repeats its prompt on purpose, so a turn that brings nothing new is not a stall.
     #[serde(rename = "repeats")]
     pub is_loop: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objective: Option<Objective>,
+    /// The copy of the workspace that the goal works in, under `--worktree` or `--race`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
 }
 
 /// What starts a goal's turns. It is stored and shown as the value of `--worker`.

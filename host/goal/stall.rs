@@ -70,6 +70,10 @@ impl StallDetector {
                 self.turn_is_new |= is_new_call;
                 self.turn_used_tools = true;
             }
+            // An undone turn leaves no trace in the files, though it may have tried something new.
+            Event::Weighed(attempt) if !attempt.paths.is_empty() => {
+                self.turn_is_new |= self.seen.insert(attempt.files);
+            }
             Event::PermissionDenied { denial, .. } => self.denial = Some(denial.clone()),
             Event::TurnEnded { end, .. } => {
                 self.timed_out_turns = if end.timed_out {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Event, Trends};
+use super::{BranchSwitch, LostWork};
 
 /// This is more than fits in any request to the evaluator.
 const MAX_RECENT_ACTIVITY: usize = 60;
@@ -21,6 +22,8 @@ pub struct Transcript {
     /// The latest of what the user said before that.
     pub earlier_messages: Vec<String>,
     pub trends: Trends,
+    pub lost_work: LostWork,
+    pub branch_switch: Option<BranchSwitch>,
 }
 
 impl Transcript {
@@ -36,6 +39,8 @@ impl Transcript {
                     .saturating_sub(MAX_EARLIER_MESSAGES);
                 self.earlier_messages.drain(..excess);
             }
+            Event::WorkLost(lost) => self.lost_work.clone_from(lost),
+            Event::BranchSwitched { switch } => self.branch_switch.clone_from(switch),
             Event::UserMessage { text } => self.new_messages.push(text.clone()),
             Event::WorkerMessage { turn, text } => {
                 self.last_message.clone_from(text);
@@ -61,6 +66,13 @@ impl Transcript {
             }
             _ => {}
         }
+    }
+
+    /// What the user must hear of, whatever the outcome of goal `id`.
+    pub fn warnings(&self, id: &str) -> Vec<String> {
+        let mut warnings = self.lost_work.sentences(id);
+        warnings.extend(self.branch_switch.iter().map(BranchSwitch::sentence));
+        warnings
     }
 
     fn push(&mut self, turn: u32, activity: Activity) {

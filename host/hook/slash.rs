@@ -32,10 +32,16 @@ pub fn answer(call: &HookCall<'_>, text: &str) -> Result<HookReply> {
         SlashCommand::Approve(request) => return answer_approve(call, &request),
         SlashCommand::Status => return answer_status(call),
         SlashCommand::Clear => {
-            return Ok(HookReply::BlockPrompt(status::stopped_text(&app.clear()?)));
+            return Ok(HookReply::BlockPrompt(status::stopped_text(
+                &app.clear()?,
+                &Invocation::Slash,
+            )));
         }
         SlashCommand::Pause => {
-            return Ok(HookReply::BlockPrompt(status::stopped_text(&app.pause()?)));
+            return Ok(HookReply::BlockPrompt(status::stopped_text(
+                &app.pause()?,
+                &Invocation::Slash,
+            )));
         }
         SlashCommand::Set(request) => app.prepare_set(&request, Some(&conversation))?,
         SlashCommand::Resume(mut request) => {
@@ -109,7 +115,7 @@ fn parse(text: &str, is_check: impl Fn(&str) -> bool) -> Result<SlashCommand> {
     let first = first.to_lowercase();
     let rest = rest.trim_start();
     let command = match (first.as_str(), rest) {
-        ("", _) => Some(Command::Status),
+        ("", _) => Some(Command::default()),
         ("help" | "--help", "") => bail!("{USAGE}; also status, pause, resume, approve, clear"),
         (name, "") => parse_arguments(name, Vec::new()).ok(),
         ("resume", flags) if flags.starts_with("--") => {
@@ -127,9 +133,9 @@ fn parse(text: &str, is_check: impl Fn(&str) -> bool) -> Result<SlashCommand> {
         _ => None,
     };
     Ok(match command {
-        Some(Command::Status) => SlashCommand::Status,
-        Some(Command::Clear) => SlashCommand::Clear,
-        Some(Command::Pause) => SlashCommand::Pause,
+        Some(Command::Status(_)) => SlashCommand::Status,
+        Some(Command::Clear(_)) => SlashCommand::Clear,
+        Some(Command::Pause(_)) => SlashCommand::Pause,
         Some(Command::Resume(flags)) => SlashCommand::Resume((*flags).into()),
         Some(Command::Approve(flags)) => SlashCommand::Approve(flags.into()),
         _ => SlashCommand::Set(parse_goal(text)?),
@@ -159,7 +165,7 @@ fn parse_arguments(command: &str, arguments: Vec<String>) -> Result<Command> {
         .into_iter()
         .chain(arguments);
     match Cli::try_parse_from(words) {
-        Ok(cli) => Ok(cli.command.unwrap_or(Command::Status)),
+        Ok(cli) => Ok(cli.command.unwrap_or_default()),
         Err(error) => {
             // Only clap's first paragraph is kept, because the usage after it is for a shell.
             let text = error.to_string();

@@ -8,6 +8,7 @@ use super::check::resolve_check;
 use super::{Grant, Layer, Layers, Resolver, Selection, Sources};
 use crate::checks::CheckPlan;
 use crate::config::{CheckConfig, InvalidValue};
+use crate::goal::Objective;
 use crate::goal::{Condition, LimitChoices};
 use crate::hint::{hinted, suggest};
 
@@ -21,6 +22,8 @@ pub struct ConfiguredChecks {
     pub condition: Option<Condition>,
     /// The saved goal's limits.
     pub limits: LimitChoices,
+    /// What the saved goal minimizes or maximizes.
+    pub objective: Option<Objective>,
     /// What the workspace asks to be trusted with.
     pub grants: Vec<Grant>,
     /// The names of the `test-count` checks that allow old failures, apart from a policy's.
@@ -93,6 +96,14 @@ impl ConfiguredChecks {
             .map_err(|error| layer.locate(&["goals", goal_name, "condition"], error))?;
         self.condition = Some(condition);
         self.limits = goal.limits();
+        if goal.minimize.is_some() && goal.maximize.is_some() {
+            let error = hinted(
+                "a goal has `minimize` or `maximize`, and not both",
+                "remove one",
+            );
+            return Err(layer.locate(&["goals", goal_name, "maximize"], error));
+        }
+        self.objective = goal.minimize.clone().or_else(|| goal.maximize.clone());
         Ok(())
     }
 

@@ -83,7 +83,10 @@ impl PlanInputs {
             since: None,
             checks_only: false,
             repeat: None,
-            choices,
+            choices: Choices {
+                objective: choices.objective.or_else(|| configured.objective.clone()),
+                ..choices
+            },
             configured_limits: configured.limits.or(user_limits),
             approvals: Approvals::default(),
             lenient_tests: configured.lenient_tests.clone(),
@@ -188,6 +191,12 @@ impl PlanInputs {
         self.checks
             .iter()
             .filter(|check| !self.selection.waived.contains(&check.name))
+    }
+
+    /// Whether a required check failed before the work, so that its passing would show something.
+    pub fn can_checks_decide(&self) -> bool {
+        let mut required = self.active_checks().filter(|check| check.required);
+        self.skip_if_met || required.any(|check| !self.passed_at_baseline.contains(&check.name))
     }
 
     /// Whether one of the checks is defined as `check` is. Its plugin may have been rebuilt.

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{PlanInputs, Repeat, Resolver};
 use crate::agents::WorkerSpec;
+use crate::goal::Objective;
 
 use crate::evaluator::EvaluatorSpec;
 use crate::goal::{Driver, Limits};
@@ -91,6 +92,8 @@ impl Plan {
         let is_hook = mode.driver() == Driver::Hook;
         if is_hook {
             inputs.choices.auto = false;
+            // Files must not be undone under a user who is working with their agent.
+            inputs.choices.objective = None;
             inputs
                 .configured_limits
                 .max_wait
@@ -100,6 +103,7 @@ impl Plan {
         } else {
             inputs.choices.max_quota_wait.get_or_insert(MAX_QUOTA_WAIT);
         }
+        prepare_objective(&mut inputs)?;
         let mut limits = Limits::resolve(
             inputs.choices.limits,
             &inputs.condition,
@@ -129,6 +133,10 @@ impl Plan {
         &self.limits
     }
 
+    pub fn objective(&self) -> Option<&Objective> {
+        self.inputs.choices.objective.as_ref()
+    }
+
     /// Check commands run code that the worker wrote, so they are confined whenever its shell is.
     pub fn confines_checks(&self) -> bool {
         self.mode
@@ -155,6 +163,33 @@ impl Plan {
         resolver.packs.freeze()?;
         store::save(&goal.file(PLAN_FILE), &self.inputs)
     }
+}
+
+/// One run of a command would show no noise, so the objective's check is given samples.
+fn prepare_objective(inputs: &mut PlanInputs) -> Result<()> {
+    let Some(objective) = &inputs.choices.objective else {
+        return Ok(());
+    };
+    let Some(check) = inputs
+        .checks
+        .iter_mut()
+        .find(|check| check.name == objective.check)
+    else {
+        return Ok(());
+    };
+    if check.planned().is_final || inputs.selection.waived.contains(&check.name) {
+        return Err(hinted(
+            format!(
+                "--{} needs {objective} after each turn, and its check is final or waived",
+                objective.direction
+            ),
+            "choose a check that always runs",
+        ));
+    }
+    if objective.metric == "value" {
+        check.ensure_samples();
+    }
+    Ok(())
 }
 
 fn refuse_cost_limit(limits: &Limits) -> Result<()> {

@@ -9,9 +9,6 @@ use crate::checks::CheckPlan;
 use crate::config::CheckConfig;
 use crate::hint::{hinted, suggest};
 
-/// The bundled plugin that runs the command of a `--check`.
-const COMMAND_PLUGIN: &str = "command";
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Selection {
     /// A saved goal's name.
@@ -32,11 +29,11 @@ impl Selection {
     ) -> Result<()> {
         for command in &self.commands[already_added..] {
             let config = CheckConfig {
-                plugin: COMMAND_PLUGIN.to_owned(),
+                plugin: CheckPlan::COMMAND_PLUGIN.to_owned(),
                 run: [(String::new(), command.clone())].into(),
                 ..CheckConfig::default()
             };
-            let code = Code::bundled(COMMAND_PLUGIN).expect("it is bundled");
+            let code = Code::bundled(CheckPlan::COMMAND_PLUGIN).expect("it is bundled");
             let check = resolve_check(resolver, code, &unused_name(checks), &config);
             checks.push(check.map_err(|invalid| invalid.error.context("--check"))?);
         }

@@ -35,6 +35,8 @@ pub struct PackScripts {
 impl Grant {
     /// Stands for the plugin in the grant of a command that drafted checks may run.
     pub const DRAFTED: &str = "drafted checks";
+    /// Stands for the plugin in the grant of the `setup` command.
+    pub const SETUP: &str = "the setup of a worktree";
 
     /// `pack` is the source and the digest of the pack whose scripts the check can run.
     pub(super) fn of(check: &CheckPlan, is_bundled: bool, pack: Option<(&str, &str)>) -> Self {
@@ -60,6 +62,14 @@ impl Grant {
             reads: Vec::new(),
             reruns: false,
             pack: None,
+        }
+    }
+
+    /// Lets the config's `setup` command run in a worktree.
+    pub fn of_setup(command: String) -> Self {
+        Self {
+            plugin: Self::SETUP.to_owned(),
+            ..Self::of_drafted_command(command)
         }
     }
 

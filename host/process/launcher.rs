@@ -28,6 +28,8 @@ pub struct Launcher {
     /// These are the names of the environment variables that hold API keys for models.
     pub model_keys: Vec<String>,
     pub confinement: Option<Arc<Confinement>>,
+    /// If `folder` is a worktree, these variables keep its commands out of the checkout.
+    pub worktree_environment: Vec<(&'static str, OsString)>,
     /// This is set if `folder` is a scratch copy, to the variables that its commands need.
     pub copy_environment: Option<Vec<(&'static str, OsString)>>,
 }
@@ -68,6 +70,7 @@ impl Launcher {
         command
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
+            .envs(self.worktree_environment.iter().cloned())
             .envs(self.copy_environment.iter().flatten().cloned())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

@@ -12,6 +12,7 @@ use super::{FileTools, MAX_TIME, Reviewer};
 use crate::checks::{CheckDescriptions, describe_results};
 use crate::evaluator::{Listener, object_schema};
 use crate::goal::{CheckResult, Requirement, Trends, counted};
+use crate::goal::{Direction, Objective};
 use crate::store::Purpose;
 use crate::text::prompt::{one_line, quote};
 use crate::text::template::render;
@@ -41,7 +42,7 @@ pub struct PluginOnOffer {
 }
 
 /// What the reviewer answers. Nothing in it has been validated.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Proposal {
     pub requirements: Vec<Requirement>,
     /// `[checks.*]` tables, as in `goalpost.toml`.
@@ -49,6 +50,11 @@ pub struct Proposal {
     pub config: String,
     #[serde(default)]
     pub allow_tests: Vec<String>,
+    /// `CHECK.METRIC`, or empty.
+    #[serde(default)]
+    pub minimize: String,
+    #[serde(default)]
+    pub maximize: String,
 }
 
 /// The values for `draft-request.md`.
@@ -59,6 +65,15 @@ struct Sections<'a> {
     commands: Vec<String>,
     checks: Vec<String>,
     files: String,
+}
+
+impl Proposal {
+    pub fn objective(&self) -> Option<Objective> {
+        let minimized = Objective::parse(Direction::Minimize, &self.minimize);
+        minimized
+            .or_else(|_| Objective::parse(Direction::Maximize, &self.maximize))
+            .ok()
+    }
 }
 
 pub struct Drafting<'a> {
@@ -84,6 +99,8 @@ impl<'a> Drafting<'a> {
                 "requirements": {"type": "array", "items": requirement},
                 "config": {"type": "string"},
                 "allow_tests": strings,
+                "minimize": {"type": "string"},
+                "maximize": {"type": "string"},
             }),
             // The rest of a hook's time is for a correction, and for running the checks.
             max_time: time_left.map_or(MAX_TIME, |left| MAX_TIME.min(left / 3)),

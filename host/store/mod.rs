@@ -22,4 +22,4 @@ pub use follower::Follower;
 pub use journal::{Journal, JournalReader};
 pub use lock::Lock;
 pub use requests::{Exchange, Purpose};
-pub use state::{FrozenCode, GoalDir, PLAN_FILE, State, Stop};
+pub use state::{FrozenCode, GoalDir, PLAN_FILE, State, Stop, Worktree, is_id};

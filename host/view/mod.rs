@@ -23,6 +23,15 @@ pub struct Output {
 }
 
 impl Output {
+    /// The same, with advice that names the goal `id`.
+    pub fn about(&self, id: Option<&str>) -> Self {
+        let mut output = self.clone();
+        if let Invocation::Shell { goal, .. } = &mut output.invocation {
+            *goal = id.map(str::to_owned);
+        }
+        output
+    }
+
     /// Prints `json` under `--json`, and otherwise `text`.
     pub fn show(&self, json: &impl Serialize, text: impl FnOnce() -> String) {
         if self.json {
@@ -39,6 +48,8 @@ pub enum Invocation {
     Shell {
         /// The value of `-C`, which the next command needs too.
         folder: Option<PathBuf>,
+        /// The goal's ID, if the next command would not find it without.
+        goal: Option<String>,
     },
     /// `/goalpost`, inside an agent.
     Slash,
@@ -55,21 +66,29 @@ impl Invocation {
 
     fn resume(&self) -> String {
         match self {
-            Self::Shell { .. } => self.in_shell("resume"),
+            Self::Shell { .. } => self.on_goal("resume"),
             Self::Slash => "`/goalpost resume`".to_owned(),
         }
     }
 
     fn approve(&self) -> String {
         match self {
-            Self::Shell { .. } => self.in_shell("approve"),
+            Self::Shell { .. } => self.on_goal("approve"),
             Self::Slash => "`/goalpost approve`".to_owned(),
+        }
+    }
+
+    fn on_goal(&self, command: &str) -> String {
+        match self {
+            Self::Shell { goal: Some(id), .. } => self.in_shell(&format!("{command} {id}")),
+            _ => self.in_shell(command),
         }
     }
 
     fn in_shell(&self, arguments: &str) -> String {
         if let Self::Shell {
             folder: Some(folder),
+            ..
         } = self
             && let Ok(folder) = shlex::try_quote(&printable(&folder.to_string_lossy()))
         {

@@ -71,6 +71,9 @@ pub fn json(goal: Option<&GoalState>) -> Value {
         "awaiting_approval": awaiting,
         "agent": binding.as_ref().map(|bound| &bound.agent),
         "waiting_until": progress.run.waiting.map(|wait| wait.until),
+        "objective": progress.settings.objective,
+        "best": progress.attempts.best.as_ref().map(|best| json!({"turn": best.turn, "value": best.value})),
+        "worktree": progress.settings.worktree,
         "reloads": display.reloads,
         "continues": display.continues,
         "lifetime": {
@@ -121,6 +124,11 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
     if progress.ending.is_none() {
         lines.push(field("now", &wording::current_activity(goal)));
     }
+    if progress.ending.is_none() {
+        lines.extend(progress.best_so_far().map(|best| field("best", &best)));
+        let warnings = goal.transcript.warnings(&progress.id);
+        lines.extend(warnings.iter().map(|text| field("note", text)));
+    }
     if progress.run.resumed {
         let totals = progress.lifetime(now);
         let used = wording::spent(totals.turns, totals.usage, totals.elapsed);
@@ -165,7 +173,10 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
     if let Some(request) = wording::approval_request(goal, invocation) {
         lines.push(format!("\n{request}"));
     } else if let Some(outcome) = progress.outcome() {
-        lines.push(format!("\n{}", wording::next_step(outcome, invocation)));
+        lines.push(format!(
+            "\n{}",
+            wording::next_step(outcome, &progress.settings, invocation)
+        ));
     }
     lines
 }
@@ -187,10 +198,12 @@ fn settlement_line(settlement: &Settlement) -> String {
 }
 
 /// What `clear` or `pause` did, and what to type next.
-pub fn stopped_text(stopped: &Stopped) -> String {
+pub fn stopped_text(stopped: &Stopped, invocation: &Invocation) -> String {
     let result = stop_result(stopped);
     match stopped.result {
-        StopResult::Ended(Outcome::Paused) => result + "\n`goalpost resume` goes on from here.",
+        StopResult::Ended(Outcome::Paused) => {
+            format!("{result}\n{} goes on from here.", invocation.resume())
+        }
         _ => result,
     }
 }

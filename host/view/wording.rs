@@ -7,6 +7,7 @@ use anstyle::Style;
 use super::Invocation;
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
 use crate::app::{BRIEF_LINES, describe_awaiting};
+use crate::goal::NOISE_SUFFIX;
 use crate::goal::{
     Activity, Approval, Approvals, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase,
     Review, RunSettings, SettledBy, Settlement, Status, Usage, counted, format_duration, trend,
@@ -51,6 +52,13 @@ pub fn settings(settings: &RunSettings) -> Vec<String> {
             .map(|reviewer| field("reviewer", reviewer)),
     );
     lines.push(field("limits", &limits(&settings.limits)));
+    if let Some(objective) = &settings.objective {
+        lines.push(field(
+            &objective.direction.to_string(),
+            &objective.to_string(),
+        ));
+    }
+    lines.extend(settings.worktree.iter().map(|path| field("worktree", path)));
     for policy in &settings.policies {
         lines.push(field("policy", policy));
     }
@@ -192,11 +200,26 @@ pub fn approval_request(goal: &GoalState, invocation: &Invocation) -> Option<Str
 }
 
 /// What the user can do after a goal has ended with `outcome`.
-pub fn next_step(outcome: Outcome, invocation: &Invocation) -> String {
+pub fn next_step(outcome: Outcome, settings: &RunSettings, invocation: &Invocation) -> String {
+    let diff = invocation.on_goal("diff");
+    let apply = invocation.on_goal("apply");
+    match (&settings.worktree, outcome) {
+        (Some(_), Outcome::Met) => {
+            format!("{diff} shows its changes, and {apply} brings them to your files.")
+        }
+        (Some(_), _) => format!(
+            "{} Its changes are in its worktree: {apply} brings them to your files.",
+            way_on(outcome, invocation)
+        ),
+        (None, _) => way_on(outcome, invocation),
+    }
+}
+
+fn way_on(outcome: Outcome, invocation: &Invocation) -> String {
     let resume = invocation.resume();
     let set_goal = invocation.set_goal();
-    let log = invocation.in_shell("log");
-    let report = invocation.in_shell("report");
+    let log = invocation.on_goal("log");
+    let report = invocation.on_goal("report");
     match outcome {
         Outcome::Paused | Outcome::Limit => format!("{resume} goes on from here."),
         Outcome::Stalled | Outcome::Blocked | Outcome::Error => {
@@ -287,7 +310,9 @@ fn changes_since(
     }
     for (name, values) in &history.metrics {
         let before_and_now = earlier.metrics.get(name).zip(result.metrics.get(name));
-        if before_and_now.is_some_and(|(before, now)| before != now) {
+        if !name.ends_with(NOISE_SUFFIX)
+            && before_and_now.is_some_and(|(before, now)| before != now)
+        {
             notes.push(format!("{} {}", single_line(name, 60), trend(values)));
         }
     }

@@ -87,7 +87,7 @@ fn start(server: &Arc<Server>, app: &App, job: &Job) -> Result<String> {
     let (sender, receiver) = mpsc::sync_channel(0);
     let server = Arc::clone(server);
     std::thread::spawn(move || {
-        if let Err(mpsc::SendError(Err(error))) = sender.send(goal.wait_for_start()) {
+        if let Err(mpsc::SendError(Err(error))) = sender.send(goal.wait_for_start().map(drop)) {
             server.set_late_refusal(Some(refusal_text(&server, &error)));
         }
         goal.wait_for_exit();

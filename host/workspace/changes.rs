@@ -40,6 +40,48 @@ impl<'a> Change<'a> {
     }
 }
 
+/// One file that a checkpoint must record. Unlike a [`Change`], it may differ in its mode alone.
+#[derive(Clone, Copy)]
+pub struct Difference<'a> {
+    pub before: Option<&'a Entry>,
+    pub after: Option<&'a Entry>,
+}
+
+impl<'a> Difference<'a> {
+    /// The newer entry, or the older one if the file was removed.
+    pub fn entry(&self) -> &'a Entry {
+        self.after
+            .or(self.before)
+            .expect("a file that differs is on one side")
+    }
+
+    pub fn path(&self) -> &'a str {
+        &self.entry().path
+    }
+
+    /// Whether it is a [`Change`] too.
+    pub fn is_in_content(&self) -> bool {
+        Change::between(self.before, self.after).is_some()
+    }
+}
+
+/// Lists how `newer` differs from `older`, apart from ignored files.
+pub fn differences<'a>(
+    older: &'a Snapshot,
+    newer: &'a Snapshot,
+) -> impl Iterator<Item = Difference<'a>> {
+    let side = |files: &'a Snapshot, index: Option<usize>| {
+        Some(&files.entries()[index?]).filter(|entry| !entry.ignored)
+    };
+    let mode = |entry: Option<&Entry>| entry.map(|entry| entry.mode);
+    align(older.entries(), newer.entries())
+        .map(move |at| Difference {
+            before: side(older, at.older),
+            after: side(newer, at.newer),
+        })
+        .filter(move |it| it.is_in_content() || mode(it.before) != mode(it.after))
+}
+
 /// Gives the same changes to the rules in `goal/`, which do not know about snapshots.
 impl Files for Arc<Snapshot> {
     fn differences_from(&self, older: &Self) -> Vec<FileChange> {

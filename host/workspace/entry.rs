@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::paths::{as_path, escape, is_secret};
+use super::stamp::nanoseconds;
 use super::{ContentId, Stamp};
 use crate::hint::hinted;
 
@@ -24,6 +25,16 @@ pub enum Kind {
     Link,
     /// This user may not read the file or folder.
     Unreadable,
+}
+
+impl Kind {
+    pub(super) fn git_mode(self) -> &'static str {
+        match self {
+            Self::Executable => "100755",
+            Self::Link => "120000",
+            Self::File | Self::Unreadable => "100644",
+        }
+    }
 }
 
 /// Baselines store this with postcard, so the order of the fields is part of their format.
@@ -44,6 +55,12 @@ pub struct Entry {
     /// This is present only if an equal stamp would prove that the content is equal.
     #[serde(skip)]
     pub(super) stamp: Option<Stamp>,
+    /// The permission bits of a plain or executable file. A stored baseline has none.
+    #[serde(skip)]
+    pub(super) mode: u16,
+    /// The time of the last write, in nanoseconds since 1970.
+    #[serde(skip)]
+    pub(super) modified: i64,
 }
 
 /// Serde's own implementation for `Arc<str>` goes through a `Box`, and so allocates twice.
@@ -67,6 +84,8 @@ impl Entry {
             id: ContentId::default(),
             ignored: false,
             stamp: None,
+            mode: 0,
+            modified: 0,
         }
     }
 
@@ -85,6 +104,12 @@ impl Entry {
             Ok(metadata) => {
                 self.kind = kind_of(&metadata)?;
                 self.size = metadata.len();
+                self.mode = if self.kind == Kind::Link {
+                    0
+                } else {
+                    (metadata.mode() & 0o777) as u16
+                };
+                self.modified = nanoseconds(metadata.mtime(), metadata.mtime_nsec());
                 self.stamp = Some(Stamp::of(&self.path, &metadata));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
@@ -120,6 +145,10 @@ impl Entry {
     /// Returns whether the file is ignored or secret.
     pub fn is_hidden(&self) -> bool {
         self.hidden > 0
+    }
+
+    pub fn was_written_since(&self, older: &Self) -> bool {
+        self.modified != older.modified || self.id != older.id
     }
 
     pub fn is_ignored(&self) -> bool {

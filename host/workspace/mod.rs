@@ -1,8 +1,9 @@
 //! Reads the user's files: what is there now, what was there when the goal was set, and what
-//! differs. Nothing here writes to the workspace or to its `.git`.
+//! differs. Only `writer.rs` writes to the workspace, and only `worktree/` to its `.git`.
 
 mod baseline;
 mod changes;
+mod checkpoints;
 mod content;
 mod diff;
 mod entry;
@@ -14,6 +15,7 @@ mod hunks;
 mod ignored_work;
 mod ignores;
 mod own_files;
+mod patch;
 mod paths;
 mod reports;
 mod root;
@@ -21,6 +23,8 @@ mod scratch;
 mod snapshot;
 mod stamp;
 mod walk;
+pub mod worktree;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
@@ -28,7 +32,8 @@ use std::sync::{PoisonError, RwLock};
 use anyhow::{Context, Result, ensure};
 
 pub use baseline::BaselineFiles;
-pub use changes::Change;
+pub use changes::{Change, Difference, differences};
+pub use checkpoints::{Checkpoints, Moment, Restored, WorkGuard};
 pub use content::ContentId;
 pub use diff::{Changes, DIFF_CUT, DiffLimits, Differ, FileDiff};
 pub use entry::{Entry, Kind};
@@ -36,6 +41,7 @@ pub use git::is_repository;
 pub use globs::Globs;
 pub use hidden::Hidden;
 pub use hunks::{Hunk, hunks_between, undo_hunks};
+pub use patch::FilePatch;
 pub use paths::is_secret;
 pub use reports::{ReportFiles, find_reports};
 pub use root::find_root;
@@ -93,6 +99,13 @@ impl Workspace {
         let is_unchanged = entry.stamp == Some(stamp) || ContentId::of(&bytes) == entry.id;
         ensure!(is_unchanged, changed());
         Ok(bytes)
+    }
+
+    /// Returns the root's path from the top of its repository. It is empty if there is none.
+    pub fn path_in_repository(&self) -> Result<PathBuf> {
+        Ok(Git::open(&self.root)?
+            .map(|git| git.relative_folder().to_owned())
+            .unwrap_or_default())
     }
 
     /// Returns the commit at HEAD, or `None` if there is no repository or no commit yet.

@@ -8,12 +8,14 @@ mod project;
 mod rpc;
 pub mod servers;
 mod terminal;
+mod tree;
 mod wire;
 
 pub use assertions::{assert_has, assert_lacks, ensure_current, eventually};
 pub use model::{Answer, Model};
 pub use process::{Finished, Running};
 pub use project::Project;
+pub use tree::Tree;
 
 pub const GOALPOST: &str = env!("CARGO_BIN_EXE_goalpost");
 

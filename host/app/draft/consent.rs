@@ -195,6 +195,12 @@ fn describe(draft: &Draft, results: &[CheckResult]) -> String {
             .map(|result| format!("{}: {}", result.status, single_line(&result.summary, 300)));
         lines.push(format!("\n{table}\n# Now: {}", now.unwrap_or_default()));
     }
+    lines.extend(draft.objective.iter().map(|objective| {
+        format!(
+            "\nTurns that do not {} {objective} will be undone.",
+            objective.direction
+        )
+    }));
     lines.extend(draft.notes.iter().map(|note| format!("\n{note}")));
     lines.join("\n") + "\n"
 }

@@ -22,21 +22,24 @@ impl App {
     /// Returns the events that tell of it, to be recorded once the goal has a journal.
     pub(in crate::app) async fn read_condition(
         &self,
-        ValidatedPlan { plan, models }: &mut ValidatedPlan,
+        ValidatedPlan { plan, models, .. }: &mut ValidatedPlan,
         mut measured: Measured,
         new: NewGoal,
         deadline: Option<HookDeadline>,
         folder: &GoalDir,
     ) -> Result<(Measured, Vec<Event>)> {
         let is_goal = matches!(plan.mode(), Mode::Run { .. } | Mode::Hook { .. });
+        let may_undo = plan.mode().worker().is_some();
         let inputs = plan.inputs_of_new_goal();
         if !is_goal || inputs.selection.goal.is_some() {
             return Ok((measured, Vec::new()));
         }
         let events = RefCell::new(Vec::new());
         let mut notes = Vec::new();
-        // A goal that goes on from an unfinished one has that one's draft already.
-        let has_draft = !inputs.from_condition.requirements.is_empty();
+        // A goal that goes on from an unfinished one has that one's draft already, and a racer has
+        // the first racer's.
+        let has_draft =
+            !inputs.from_condition.requirements.is_empty() || self.first_racer().is_some();
         if let Some(reviewer) = models.reviewer.as_ref().filter(|_| !has_draft) {
             let drafter = Drafter {
                 app: self,
@@ -63,6 +66,9 @@ impl App {
             inputs.add_drafted(draft.checks.into_iter().map(|(check, _)| check).collect());
             inputs.allow_tests(&draft.allowed_tests)?;
             notes = draft.notes;
+            if may_undo && inputs.choices.objective.is_none() {
+                inputs.choices.objective = draft.objective;
+            }
         }
         let stricter = measured.all_pass_checks(inputs);
         if !stricter.is_empty() && !inputs.from_condition.is_all_pass {

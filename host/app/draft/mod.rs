@@ -17,7 +17,9 @@ use self::trial::{Author, Trial};
 use super::App;
 use crate::checks::{Baseline, BaselineAge, Check, CheckPlan, Checks, Round};
 use crate::engine::HookDeadline;
+use crate::engine::ensure_measurable;
 use crate::evaluator::Listener;
+use crate::goal::Objective;
 use crate::goal::{Byproducts, CheckResult, FreeText, Requirement, Status};
 use crate::notice;
 use crate::plan::{
@@ -32,6 +34,7 @@ pub struct Draft {
     /// Each check comes with its table, as TOML.
     pub checks: Vec<(CheckPlan, String)>,
     pub allowed_tests: Vec<String>,
+    pub objective: Option<Objective>,
     /// A sentence for each thing that was left out, or for why there is no draft.
     pub notes: Vec<String>,
 }
@@ -189,6 +192,7 @@ impl Drafter<'_> {
             measured,
         );
         let mut tried = trial.run(&proposal, Author::Reviewer).await?;
+        let mut objective = proposal.objective();
         let mut allow_tests = proposal.allow_tests;
         if !tried.for_reviewer.is_empty() {
             let mistakes: Vec<_> = tried
@@ -205,12 +209,26 @@ impl Drafter<'_> {
                 tried = trial.run(&proposal, Author::Reviewer).await?;
                 unasked.retain(|note| !tried.draft.notes.contains(note));
                 tried.draft.notes.extend(unasked);
+                objective = proposal.objective();
                 allow_tests = proposal.allow_tests;
             }
         }
 
         let mut draft = tried.draft;
         let mut edited = None;
+        // Without samples, noise would pass for progress.
+        let measurable = |draft: &Draft, results: &[CheckResult]| {
+            objective.clone().filter(|objective| {
+                let mut checks = draft
+                    .checks
+                    .iter()
+                    .map(|(check, _)| check)
+                    .chain(active.iter().copied());
+                checks.any(|check| check.name == objective.check && check.samples().is_some())
+                    && ensure_measurable(objective, results).is_ok()
+            })
+        };
+        draft.objective = measurable(&draft, trial.results());
         while self.needs_acceptance && (!draft.checks.is_empty() || edited.is_some()) {
             match trial
                 .consent
@@ -229,9 +247,10 @@ impl Drafter<'_> {
                     let proposal = Proposal {
                         requirements: draft.requirements,
                         config,
-                        allow_tests: Vec::new(),
+                        ..Proposal::default()
                     };
                     draft = trial.run(&proposal, Author::User).await?.draft;
+                    draft.objective = measurable(&draft, trial.results());
                 }
             }
         }

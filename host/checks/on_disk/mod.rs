@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use node_links::ensure_own_node_packages;
-pub use python_path::prefer_own_python_packages;
+pub use python_path::own_python_path;
 
 use super::{Baseline, Checks};
 use crate::process::blocking;

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use tokio::process::Command;
 
 use super::{children, counterparts, is_elsewhere, mentions, name_of, read_text};
 
@@ -15,11 +15,9 @@ const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
 const COMMON_NAMES: &str = "__init__ benchmarks build conftest doc docs examples main manage \
     noxfile scripts setup src tasks test tests tools utils";
 
-/// Sets `PYTHONPATH` for `shell`, which runs `script` in `root`, if another checkout is in the way.
-pub fn prefer_own_python_packages(shell: &mut Command, root: &Path, script: &str) {
-    let Ok(root) = root.canonicalize() else {
-        return;
-    };
+/// Returns the `PYTHONPATH` for running `script` in `root`, if another checkout is in the way.
+pub fn own_python_path(root: &Path, script: &str) -> Option<OsString> {
+    let root = root.canonicalize().ok()?;
     let inherited = env::var_os("PYTHONPATH").filter(|paths| !paths.is_empty());
     let inherited: Vec<PathBuf> = inherited.iter().flat_map(env::split_paths).collect();
     let installed = package_folders(&root, script)
@@ -31,12 +29,11 @@ pub fn prefer_own_python_packages(shell: &mut Command, root: &Path, script: &str
         .chain(installed)
         .filter_map(|module| own_folder(&root, &module))
         .collect();
-    if !own.is_empty()
-        && let Ok(paths) = env::join_paths(own.iter().chain(&inherited))
-    {
-        tracing::debug!(?own, "another checkout is importable, so these go first");
-        shell.env("PYTHONPATH", paths);
+    if own.is_empty() {
+        return None;
     }
+    tracing::debug!(?own, "another checkout is importable, so these go first");
+    env::join_paths(own.iter().chain(&inherited)).ok()
 }
 
 /// Returns the `site-packages` of each environment that `script` may use. No interpreter is asked,

@@ -4,14 +4,18 @@
 //! plugins/DIGEST.wasm     the frozen plugins of every goal
 //! packs/DIGEST.tar        the frozen packs
 //! policies.lock           the pins of policies
+//! folders/IDENTITY.json   where a workspace was last seen, by its inode
+//! worktrees/ID/           the copy that a goal works in, and its record ID.json
 //! workspaces/NAME-HASH/
-//!   lock  server  stop  current  trust.json  secret-hashes.json
-//!   goals/ID/             journal.jsonl, and the frozen plan and baseline
+//!   lock  server  stop  current  trust.json  secret-hashes.json  workspace.json
+//!   goals/ID/             journal.jsonl, the frozen plan and baseline, and checkpoints/
 //!   conversations/HASH/   the same again, for each conversation under `hook --checks-only`
 //! ```
 
 mod frozen_code;
 mod goal_dir;
+mod moves;
+mod worktrees;
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -22,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use frozen_code::FrozenCode;
 pub use goal_dir::{GoalDir, PLAN_FILE};
+pub use worktrees::{Worktree, Worktrees};
 
 use super::{Durability, Lock, create_private_dir, if_present, replace_file};
 use crate::goal::{Ending, GoalState, Outcome};
@@ -51,6 +56,21 @@ impl Stop {
             Self::Replace => Ending::new(Outcome::Paused, "Stopped to make way for another goal."),
         }
     }
+}
+
+fn new_id() -> String {
+    let random = uuid::Uuid::new_v4().simple().to_string();
+    format!(
+        "{}-{}",
+        Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+        &random[..4]
+    )
+}
+
+/// Whether `text` has the form of a whole ID.
+pub fn is_id(text: &str) -> bool {
+    let is_hex = text.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    is_hex && text.split('-').map(str::len).eq([8, 6, 4])
 }
 
 impl State {
@@ -137,20 +157,13 @@ impl State {
     }
 
     /// Makes a folder for a goal, which is not the workspace's goal until [`Self::set_current`].
-    pub fn new_goal(&self, _owner: &Lock) -> Result<GoalDir> {
+    pub fn new_goal(&self, _owner: &Lock, mut preferred_id: Option<String>) -> Result<GoalDir> {
         // A run that was killed before its goal was set leaves a folder with no journal.
         self.goal_folders()?
             .iter()
             .filter(|goal| !goal.has_started())
             .for_each(GoalDir::discard);
-        let goal = self.unused_goal(|| {
-            let random = uuid::Uuid::new_v4().simple().to_string();
-            format!(
-                "{}-{}",
-                Timestamp::now().strftime("%Y%m%d-%H%M%S"),
-                &random[..4]
-            )
-        });
+        let goal = self.unused_goal(|| preferred_id.take().unwrap_or_else(new_id));
         create_private_dir(&goal.folder)?;
         Ok(goal)
     }
@@ -248,6 +261,26 @@ impl State {
         let folder = self.current().ok()??;
         let state = self.observe(&folder).ok()?;
         state.progress.is_unmet().then_some((folder, state))
+    }
+
+    /// The state of every workspace that has had a goal or been trusted.
+    pub fn all(&self) -> Vec<Self> {
+        let folders = std::fs::read_dir(self.home.join("workspaces"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        folders
+            .map(|folder| Self {
+                home: self.home.clone(),
+                folder: folder.path(),
+            })
+            .collect()
+    }
+
+    pub fn worktrees(&self) -> Worktrees {
+        Worktrees {
+            home: self.home.clone(),
+        }
     }
 
     pub fn frozen_code(&self) -> FrozenCode {

@@ -8,11 +8,11 @@ use crate::workspace::Snapshot;
 
 /// An ignored file or folder is copied up to these sizes. Beyond them it is left out, because a
 /// test could write through a link to it.
-const MAX_COPIED_BYTES: u64 = 256 << 20;
+pub const MAX_COPIED_BYTES: u64 = 256 << 20;
 const MAX_COPIED_FILES: usize = 20_000;
 
 /// These are made again if they are missing, and do not change what a test does.
-const REBUILT_NAMES: [&str; 9] = [
+pub const REBUILT_NAMES: [&str; 9] = [
     ".git",
     ".gradle",
     ".mypy_cache",
@@ -24,11 +24,11 @@ const REBUILT_NAMES: [&str; 9] = [
     "coverage",
 ];
 /// A build that holds one of these knows its own absolute path, and would write there.
-const FIXED_PATH_MARKERS: [&str; 2] = ["CMakeCache.txt", "project.assets.json"];
+pub const FIXED_PATH_MARKERS: [&str; 2] = ["CMakeCache.txt", "project.assets.json"];
 /// Tools keep their caches in `node_modules` under these names.
 const NODE_CACHE_NAMES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
 /// Other package managers install into these.
-const DEPENDENCY_NAMES: [&str; 6] = [
+pub const DEPENDENCY_NAMES: [&str; 6] = [
     ".bundle",
     ".pixi",
     ".yarn",
@@ -44,7 +44,7 @@ const OUTPUT_EXTENSIONS: [&str; 6] = ["a", "dylib", "js", "node", "so", "wasm"];
 /// A Python environment holds one of these. It works only at the path where it was made.
 const ENVIRONMENT_MARKERS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 
-pub fn add(contents: &mut Contents<'_>, root: &Path, files: &Snapshot, cargo_target: &Path) {
+pub(super) fn add(contents: &mut Contents<'_>, root: &Path, files: &Snapshot, cargo_target: &Path) {
     let mut planner = Planner {
         contents,
         root,
@@ -66,7 +66,7 @@ struct Planner<'a, 'c> {
     cargo_target: &'a Path,
 }
 
-fn is_named(path: &Path, names: &[&str]) -> bool {
+pub fn is_named(path: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| path.ends_with(name))
 }
 
@@ -172,7 +172,7 @@ impl Planner<'_, '_> {
     }
 }
 
-fn is_small(folder: &Path) -> bool {
+pub fn is_small(folder: &Path) -> bool {
     let walk = ignore::WalkBuilder::new(folder)
         .standard_filters(false)
         .build();

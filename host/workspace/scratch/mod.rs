@@ -2,8 +2,8 @@
 //!
 //! Files are copied and never hard-linked, because a test may write to one.
 
-mod cargo_target;
-mod ignored;
+pub(super) mod cargo_target;
+pub(super) mod ignored;
 mod site;
 
 use std::collections::BTreeSet;
@@ -18,6 +18,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use self::site::Site;
+pub(super) use self::site::{link_neighbours, remove_folder};
 use super::paths::as_path;
 use super::{ChangedWhileReading, Entry, Kind, Snapshot, Workspace, is_repository};
 use crate::process::GitCommand;
@@ -244,7 +245,7 @@ impl ScratchCopy {
     }
 }
 
-fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+pub(super) fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
     let mut original = super::content::open(from)?;
     let metadata = original.metadata()?;
     let mut file = File::create_new(to)?;

@@ -78,27 +78,38 @@ impl Site {
             let Component::Normal(name) = component else {
                 continue;
             };
-            fs_err::create_dir_all(mirrored.join(name))?;
-            let listing = std::fs::read_dir(&real).into_iter().flatten().flatten();
-            let neighbours: Vec<_> = listing.take(MAX_NEIGHBOURS + 1).collect();
-            if neighbours.len() <= MAX_NEIGHBOURS {
-                for neighbour in neighbours {
-                    // With a link to `.git`, a git in the copy would write to the real repository.
-                    if neighbour.file_name() != name && neighbour.file_name() != ".git" {
-                        symlink(neighbour.path(), mirrored.join(neighbour.file_name()))?;
-                    }
-                }
-            }
             real.push(name);
             mirrored.push(name);
+            fs_err::create_dir_all(&mirrored)?;
+            link_neighbours(&real, &mirrored)?;
         }
         Ok(mirrored)
     }
 }
 
+/// Puts a link beside `copy` to each thing that lies beside `real`.
+pub fn link_neighbours(real: &Path, copy: &Path) -> Result<()> {
+    let listing = std::fs::read_dir(real.with_file_name(""))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let neighbours: Vec<_> = listing.take(MAX_NEIGHBOURS + 1).collect();
+    if neighbours.len() > MAX_NEIGHBOURS {
+        return Ok(());
+    }
+    for neighbour in neighbours {
+        let name = neighbour.file_name();
+        // With a link to `.git`, a git in the copy would write to the real repository.
+        if Some(&*name) != real.file_name() && name != ".git" {
+            symlink(neighbour.path(), copy.with_file_name(name))?;
+        }
+    }
+    Ok(())
+}
+
 impl Drop for Site {
     fn drop(&mut self) {
-        remove(&self.tree());
+        remove_folder(&self.tree());
     }
 }
 
@@ -114,21 +125,21 @@ fn clear_abandoned(sites: &Path) {
         let last_used = lock.metadata().and_then(|metadata| metadata.modified());
         let idle = last_used.ok().and_then(|time| time.elapsed().ok());
         if idle.is_some_and(|idle| idle > MAX_IDLE) {
-            remove(&site.path());
+            remove_folder(&site.path());
         } else {
-            remove(&site.path().join(TREE_FOLDER));
+            remove_folder(&site.path().join(TREE_FOLDER));
         }
     }
 }
 
 /// Removes `folder` even if a test has left a read-only folder in it. It follows no link.
-fn remove(folder: &Path) {
+pub fn remove_folder(folder: &Path) {
     if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
         return;
     }
     make_writable(folder);
     if let Err(error) = fs_err::remove_dir_all(folder) {
-        tracing::debug!(%error, "a scratch copy was not removed");
+        tracing::debug!(%error, "a copy was not removed");
     }
 }
 

@@ -4,6 +4,7 @@ use goalpost_sdk::{Blob, Result, bail, ensure, text::excerpt};
 use serde_json::Value;
 
 use crate::Options;
+use crate::benchmark;
 
 const SHOWN_CHARS: usize = 100;
 
@@ -19,11 +20,15 @@ pub fn validate(options: &Options) -> Result<()> {
         ("min", options.min.is_some()),
         ("max", options.max.is_some()),
     ];
+    let is_benchmark = benchmark::is_wanted(options);
     match (&options.json, constraints.iter().find(|(_, given)| *given)) {
         (None, None) => {}
+        (None, Some((key, _))) if is_benchmark && *key != "equals" => {}
         (None, Some((key, _))) => bail!("`{key}` needs `json`, a pointer to the value"),
-        (Some(_), None) => bail!("`json` needs `equals`, `min` or `max`"),
-        (Some(pointer), Some(_)) => ensure!(
+        (Some(_), None) if !is_benchmark => {
+            bail!("`json` needs `equals`, `min`, `max`, a ratio or `samples`")
+        }
+        (Some(pointer), _) => ensure!(
             pointer.is_empty() || pointer.starts_with('/'),
             "`json` is a JSON pointer, which starts with a slash, as in \"/queue/open\""
         ),
@@ -77,10 +82,21 @@ fn unmet_constraint(options: &Options, value: &Value, number: Option<f64>) -> Op
     {
         return Some(display(expected));
     }
-    match (number, options.min, options.max) {
-        (None, Some(_), _) | (None, _, Some(_)) => Some("a number or an array".to_owned()),
-        (Some(number), Some(min), _) if number < min => Some(format!("at least {min}")),
-        (Some(number), _, Some(max)) if number > max => Some(format!("at most {max}")),
+    match number {
+        // A benchmark's bounds hold for the median, and not for each run.
+        Some(_) if benchmark::is_wanted(options) => None,
+        Some(number) => unmet_bound(options.min, options.max, number),
+        None => options
+            .min
+            .or(options.max)
+            .map(|_| "a number or an array".to_owned()),
+    }
+}
+
+pub fn unmet_bound(min: Option<f64>, max: Option<f64>, number: f64) -> Option<String> {
+    match (min, max) {
+        (Some(min), _) if number < min => Some(format!("at least {min}")),
+        (_, Some(max)) if number > max => Some(format!("at most {max}")),
         _ => None,
     }
 }

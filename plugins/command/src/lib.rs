@@ -1,8 +1,10 @@
 //! Judges a command by its exit code and its output.
 
+mod benchmark;
 mod json;
 mod search;
 
+use goalpost_sdk::Revision;
 use goalpost_sdk::{Check, Inputs, Output, Pattern, Report, Result, Status, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,6 +27,12 @@ pub struct Options {
     min: Option<f64>,
     /// The most that the number, or the length of the array, may be.
     max: Option<f64>,
+    /// The least that the number may be, as a multiple of the baseline's.
+    min_ratio: Option<f64>,
+    /// The most that the number may be, as a multiple of the baseline's. 0.5 is half.
+    max_ratio: Option<f64>,
+    /// Run the command this many times, and take the median number. With a ratio, the default is 3.
+    samples: Option<u32>,
 }
 
 struct CommandResult<'a> {
@@ -39,14 +47,18 @@ impl Check for Command {
     const NEEDS_RUN: bool = true;
 
     fn validate(options: &Options) -> Result<()> {
+        benchmark::validate(options)?;
         json::validate(options)
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let outputs = inputs.commands()?;
+        if benchmark::is_wanted(options) {
+            return benchmark::check(options, &outputs, inputs.outputs(Revision::Baseline));
+        }
         let mut results: Vec<_> = outputs
             .iter()
-            .map(|output| check_command(options, output))
+            .map(|output| check_run(options, output))
             .collect();
         results.sort_by_key(|command| match command.status {
             Status::Fail => 0,
@@ -68,7 +80,7 @@ impl Check for Command {
     }
 }
 
-fn check_command<'a>(options: &Options, output: &'a Output) -> CommandResult<'a> {
+fn check_run<'a>(options: &Options, output: &'a Output) -> CommandResult<'a> {
     let mut clauses = vec![format!(
         "{} exited with {}",
         output.label(),
