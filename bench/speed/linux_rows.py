@@ -1,8 +1,10 @@
 """Work on the Linux tree, against ripgrep and git status."""
 
+import os
 import shutil
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from statistics import fmean
 
 import inputs
@@ -153,3 +155,57 @@ def set_goal(bench: Bench) -> list[Comparison]:
         Comparison(f"{work}, no cached hashes or facts", "seconds", cold, GIT, theirs, Goal("within", 5)),
         Comparison(f"{work}: its state", "bytes", [max(sizes)], "", [], Goal("bytes", 30e6)),
     ]
+
+
+def checkpoint(bench: Bench) -> list[Comparison]:
+    turns, edits = (4 if bench.quick else 12), 10
+    worker = (
+        f"cmd:shift $(((GOALPOST_TURN - 1) * {edits})); "
+        f"""for _ in {" ".join("x" * edits)}; do echo '{EDIT}' >> "$1"; shift; done"""
+    )
+    with checked_out(bench) as shell:
+        shell.configure(FIVE_CHECKS)
+        names = files_to_edit(shell)
+
+        def goal() -> tuple[float, float]:
+            flags = ["--json", "--replace", "--max-turns", str(turns), "--evaluator", "none", "--worker", worker]
+            run = shell.run(
+                "goalpost", "run", "no TODO is left", *flags, "--", *islice(names, turns * edits), exits=LIMIT
+            )
+            saved = shell.run("goalpost", "diff", "--turn", str(turns), "--stat", "--json").json()["files"]
+            require(len(saved) == edits, f"the last checkpoint has {saved}")
+            # The checkpoint, and the search for destroyed work, are all that lies between these two events.
+            spans = zip(run.events("files_changed"), run.events("verdict"), strict=True)
+            spent = fmean(moment(after) - moment(before) for before, after in spans)
+            return spent, seconds_a_turn(run, turns, checks=5) - spent
+
+        (samples,) = bench.repeat(5, None, goal)
+    spent, rest = zip(*samples, strict=True)
+    work = "Linux: a checkpoint of ten files"
+    return [Comparison(work, "seconds", spent, "the rest of the turn", rest, Goal("within", 0.1))]
+
+
+def worktree(bench: Bench) -> list[Comparison]:
+    with checked_out(bench) as shell:
+        count = len(shell.run("git", "ls-files").stdout.splitlines())
+
+        def goalpost() -> float:
+            os.sync()
+            flags = ["--json", "--trust", "--worktree", "--evaluator", "none", "--check", "test -e done"]
+            run = shell.run("goalpost", "run", "it is done", *flags, "--worker", "cmd:git ls-files | wc -l; touch done")
+            started = run.events("goal_started")[0]
+            require(run.events("worker_message")[0]["text"] == str(count), "the copy does not track every file")
+            require((Path(started["worktree"]) / "virt/lib/irqbypass.c").exists(), "the copy lacks a file")
+            shell.run("goalpost", "prune", started["id"])
+            return moment(run.events("turn_started")[0]) - run.started_at
+
+        def git() -> float:
+            os.sync()
+            folder = str(shell.scratch / "git-worktree")
+            run = shell.run("git", "worktree", "add", "--quiet", "--detach", folder)
+            shell.run("git", "worktree", "remove", "--force", folder)
+            return run.seconds
+
+        ours, theirs = bench.repeat(3, None, goalpost, git)
+    work = "Linux: a worktree, with its goal set"
+    return [Comparison(work, "seconds", ours, "`git worktree add`", theirs, Goal("within", 1.5))]

@@ -27,6 +27,8 @@ ROWS = {
     "cold-tally": linux_rows.cold_tally,
     "turn": linux_rows.turn,
     "set": linux_rows.set_goal,
+    "checkpoint": linux_rows.checkpoint,
+    "worktree": linux_rows.worktree,
     "patterns": small_rows.patterns,
     "junit": small_rows.junit,
     "idle": small_rows.idle,
