@@ -4,12 +4,12 @@ use anyhow::{Context as _, Result};
 
 use super::App;
 use crate::checks::load_byproducts;
-use crate::goal::{Outcome, Progress};
+use crate::goal::{GoalState, Outcome, Progress};
 use crate::hint::hinted;
-use crate::store::Worktree;
+use crate::store::{GoalDir, Worktree};
 use crate::text::terminal::single_line;
-use crate::workspace::Moment;
 use crate::workspace::worktree::{Applied, GoalChanges};
+use crate::workspace::{Moment, differences};
 
 const MAX_SUBJECT_BYTES: usize = 72;
 
@@ -43,9 +43,11 @@ impl App {
         let goal = worktrees
             .goal_of(&record)
             .context("the goal that this worktree was made for is gone")?;
-        let progress = goal.read_state()?.progress;
+        let GoalState {
+            progress, display, ..
+        } = goal.read_state()?;
         let mut checkpoints = copy.checkpoints_of(&goal)?;
-        let end = checkpoints.snapshot()?;
+        let end = checkpoints.snapshot_with_unignored()?;
         if progress.has_unjudged_turn() {
             checkpoints.close_turn(progress.lifetime_turns(), &end)?;
         }
@@ -57,29 +59,54 @@ impl App {
             end,
             byproducts,
         };
-        let (files, applied) = if let Some(branch) = &request.branch {
+        let (mut files, applied) = if let Some(branch) = &request.branch {
             let files = changes.commit_to(
                 &checkout.context()?.workspace,
+                &record,
                 branch,
                 &commit_message(&progress),
             )?;
             // The checkout has had none of it, so a later `apply` starts from the beginning.
-            (files, record.applied.unwrap_or(0))
+            (files, record.applied)
         } else {
             let _owner = checkout.own_idle_workspace("applied")?;
             let earlier = record.applied.map(|number| checkpoints.files(number));
-            (
-                changes.apply_to(&record.checkout, earlier.as_deref())?,
-                number,
-            )
+            (changes.apply_to(&record, earlier.as_deref())?, Some(number))
         };
+        files.left_out.extend(changes.outputs());
+        files
+            .left_out
+            .extend(display.changed.ignored.into_iter().filter(|path| {
+                !files
+                    .changed
+                    .iter()
+                    .any(|applied| applied.starts_with(path))
+            }));
         if files.conflicts.is_empty() {
             worktrees.save(&Worktree {
-                applied: Some(applied),
+                applied,
+                taken: Some(number),
                 ..record
             })?;
         }
         Ok(ApplyResult { progress, files })
+    }
+
+    /// Whether `apply` has taken this worktree's files as they now are.
+    pub(super) fn is_applied(&self, goal: &GoalDir) -> Result<bool> {
+        let Some(taken) = self
+            .location
+            .worktree
+            .as_ref()
+            .and_then(|record| record.taken)
+        else {
+            return Ok(false);
+        };
+        let checkpoints = self.checkpoints_of(goal)?;
+        let present = checkpoints.snapshot_with_unignored()?;
+        Ok(differences(&checkpoints.files(taken), &present)
+            .next()
+            .is_none())
     }
 
     /// Of the goals that wait to be applied, the one that is met or has won its race, or else the
@@ -98,7 +125,7 @@ impl App {
                 let is_ready = winner.is_some() || goal.progress.outcome() == Some(Outcome::Met);
                 let is_cleared = goal.progress.outcome() == Some(Outcome::Cleared);
                 copies.push((
-                    (record.applied.is_none() && !is_cleared, is_ready),
+                    (record.taken.is_none() && !is_cleared, is_ready),
                     record.id,
                     copy,
                 ));

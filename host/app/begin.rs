@@ -69,7 +69,13 @@ impl App {
         let context = self.context()?;
         let inheritance = self.inherit(&mut validated.plan, new.baseline)?;
         let continued = inheritance.continued.as_ref();
-        self.take_first_racers_checks(&mut validated.plan)?;
+        let first_racer = self.first_racer();
+        if let Some(first) = &first_racer {
+            validated
+                .plan
+                .inputs_of_new_goal()
+                .take_checks_of(PlanInputs::load(first, &self.location.secrets())?);
+        }
         let worktree_id = self
             .location
             .worktree
@@ -80,13 +86,22 @@ impl App {
 
         context.own_files.refresh(Some(&folder));
         let checks = context.checks_of(&validated.plan, &folder)?;
-        let measured = measure(
+        let mut measured = measure(
             checks,
             continued,
             validated.plan.inputs().since.as_deref(),
             &folder,
         )
         .await?;
+        if let Some(first) = &first_racer {
+            // Every racer must be held to the same figure, however busy the machine was for each.
+            let plans = &validated.plan.inputs().checks;
+            measured.baseline = Arc::new(measured.baseline.with_benchmarks_of(
+                first,
+                plans,
+                &self.location.secrets(),
+            )?);
+        }
         // A goal that cannot be set is refused before a draft is paid for.
         passed_at_baseline(&validated.plan, continued, &measured.results)?;
         let (measured, draft_events) = self
@@ -106,15 +121,8 @@ impl App {
         if measured.byproducts != Byproducts::default() {
             save_byproducts(&folder, &measured.byproducts)?;
         }
-        let mut checkpoints =
-            context.checkpoints_of(&validated.plan, &folder, &measured.baseline)?;
-        match &mut checkpoints {
-            Some(checkpoints) if continued.is_some() => {
-                checkpoints.resume(0, &measured.files, &measured.byproducts)?;
-            }
-            Some(checkpoints) => checkpoints.start(&measured.files, &measured.byproducts)?,
-            None => {}
-        }
+        let keeper =
+            self.first_checkpoint(&validated.plan, &folder, &measured, continued.is_some())?;
         let recorder = Recorder::open(&folder, owner, self.location.secrets(), observer)?;
         let started = Event::GoalStarted {
             version: JOURNAL_VERSION,
@@ -147,7 +155,7 @@ impl App {
             Rc::clone(&context.own_files),
             folder.clone(),
         )
-        .with_keeper(checkpoints.map(Keeper::new));
+        .with_keeper(keeper);
         if let Some(notice) = &inheritance.notice {
             recorder.notice(notice.clone())?;
         }
@@ -169,22 +177,26 @@ impl App {
         ))
     }
 
-    /// The racers of one race have the same checks, so only the first has them drafted.
-    fn take_first_racers_checks(&self, plan: &mut Plan) -> Result<()> {
-        let worktrees = self.location.state.worktrees();
-        let Some(goal) = self
-            .first_racer()
-            .and_then(|first| worktrees.goal_of(&first))
+    /// A goal that `is_continued` has the first checkpoint of the unfinished one already.
+    fn first_checkpoint(
+        &self,
+        plan: &Plan,
+        folder: &GoalDir,
+        measured: &Measured,
+        is_continued: bool,
+    ) -> Result<Option<Keeper>> {
+        let Some(mut checkpoints) =
+            self.context()?
+                .checkpoints_of(plan, folder, &measured.baseline)?
         else {
-            return Ok(());
+            return Ok(None);
         };
-        let first = PlanInputs::load(&goal, &self.location.secrets())?;
-        let inputs = plan.inputs_of_new_goal();
-        inputs.checks = first.checks;
-        inputs.from_condition = first.from_condition;
-        inputs.approvals = first.approvals;
-        inputs.choices.objective = first.choices.objective;
-        Ok(())
+        if is_continued {
+            checkpoints.resume(0, &measured.files, &measured.byproducts)?;
+        } else {
+            checkpoints.start(&measured.files, &measured.byproducts)?;
+        }
+        Ok(Some(Keeper::new(checkpoints)))
     }
 
     /// Looks for an unfinished goal to continue. If there is one, the plan gets its frozen checks.

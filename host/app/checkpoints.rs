@@ -71,7 +71,11 @@ impl App {
     ) -> Result<Vec<String>> {
         let goal = self.find_goal(request.id.as_deref())?;
         let checkpoints = self.checkpoints_of(&goal)?;
-        let present = checkpoints.snapshot()?;
+        let present = if self.location.worktree.is_some() {
+            checkpoints.snapshot_with_unignored()?
+        } else {
+            checkpoints.snapshot()?
+        };
         let progress = self.location.state.observe(&goal)?.progress;
         let (start, end) = match request.turn {
             Some(turn) => {
@@ -145,9 +149,9 @@ impl App {
             .unwrap_or(saved);
         replace_file(&marker, undo.to_string().as_bytes(), Durability::Synced)?;
 
-        let not_ignored = BaselineFiles::without_copies(&self.context()?.workspace, &[])?;
+        let not_ignored = checkpoints.not_ignored_now()?;
         let is_ignored = |change: &Difference<'_>| {
-            change.after.is_none() && not_ignored.files().get(change.path()).is_none()
+            change.before.is_some() && not_ignored.get(change.path()).is_none()
         };
         let is_named = |change: &Difference<'_>| self.is_among(change, &request.paths);
         let files = checkpoints.restore(target, &present, |change| {

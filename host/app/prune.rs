@@ -108,8 +108,7 @@ impl App {
                 continue;
             };
             let copy = self.at(self.location.moved_to(record.root.clone()));
-            // The record is written by `apply`, so a later event means that more work was done.
-            let is_applied = record.applied.is_some() && worktrees.age(&record) <= age(&goal);
+            let is_applied = copy.is_applied(&goal).unwrap_or(false);
             let is_spent = match copy
                 .current_goal()?
                 .and_then(|goal| goal.progress.outcome())

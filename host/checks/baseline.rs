@@ -59,6 +59,27 @@ impl Baseline {
         Self::load(earlier, secrets)
     }
 
+    /// The same baseline, with the figures that the benchmarks among `plans` gave in `other`'s.
+    pub fn with_benchmarks_of(
+        &self,
+        other: &GoalDir,
+        plans: &[CheckPlan],
+        secrets: &Secrets,
+    ) -> Result<Self> {
+        let mut theirs = load_outputs(other, secrets)?;
+        theirs.retain(|name, _| {
+            plans
+                .iter()
+                .any(|plan| plan.name == *name && plan.samples().is_some())
+        });
+        let mut outputs = self.outputs.clone();
+        outputs.extend(theirs);
+        Ok(Self {
+            files: Arc::clone(&self.files),
+            outputs,
+        })
+    }
+
     /// Stores the commands' output in `goal`.
     pub fn save_outputs(&self, goal: &GoalDir) -> Result<()> {
         let mut blobs = BlobFile::create(&goal.file(BLOBS_FILE))?;

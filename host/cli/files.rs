@@ -157,7 +157,7 @@ pub fn apply(app: &App, request: &ApplyRequest, output: &Output) -> Result<u8> {
     let ApplyResult { progress, files } = &result;
     let has_conflicts = !files.conflicts.is_empty();
     let applied: &[String] = if has_conflicts { &[] } else { &files.changed };
-    let json = json!({"id": progress.id, "applied": applied, "merged": files.merged, "conflicts": files.conflicts, "branch": request.branch});
+    let json = json!({"id": progress.id, "applied": applied, "merged": files.merged, "conflicts": files.conflicts, "left_out": files.left_out, "branch": request.branch});
     let lines = if has_conflicts {
         conflict_lines(&result, request)
     } else {
@@ -183,7 +183,7 @@ fn conflict_lines(
             .map(|conflict| format!("  {conflict}")),
     );
     lines.push(match request.branch {
-        Some(_) => format!("The goal built on work that its commit lacks. `goalpost apply {id}` merges it into your files."),
+        Some(_) => format!("The branch would start from the commit that the goal began on, without your uncommitted work or any submodule's files. `goalpost apply {id}` merges the changes into your files."),
         None => format!("`goalpost apply {id} --branch NAME` commits the goal's changes, for git to merge, and `goalpost diff {id}` shows them."),
     });
     lines
@@ -209,6 +209,12 @@ fn applied_lines(
         lines.push(format!(
             "These have your edits too, and no check has seen the two together: {}",
             first_few(&files.merged)
+        ));
+    }
+    if !files.left_out.is_empty() {
+        lines.push(format!(
+            "Left in the worktree, as ignored, secret or written by a check: {}",
+            first_few(&files.left_out)
         ));
     }
     if let Some(outcome) = progress

@@ -117,13 +117,10 @@ impl TurnJudge {
         }
         let has_objective = recorder.state().progress.settings.objective.is_some();
         if has_objective && !recorder.state().progress.has_unweighed_turn() {
-            let regular = self
+            let round = self
                 .checks
-                .all
-                .iter()
-                .filter(|check| !check.plan.planned().is_final);
-            let names: Vec<String> = regular.map(|check| check.plan.name.clone()).collect();
-            let round = self.checks.round(&self.baseline, &names).await?;
+                .round(&self.baseline, &self.checks.names())
+                .await?;
             files = Arc::clone(round.files());
             let results: Vec<_> = round.results().cloned().collect();
             self.set_reference(&results, &files, recorder)?;
@@ -154,23 +151,35 @@ impl TurnJudge {
         rounds: &mut Rounds,
         recorder: &Recorder,
     ) -> Result<Round> {
-        let attempt = {
+        let objective = recorder.state().progress.settings.objective.clone();
+        let Some(objective) = objective.filter(|_| recorder.state().progress.has_unweighed_turn())
+        else {
+            return Ok(round);
+        };
+        let weigh = |results: &[CheckResult]| {
             let state = recorder.state();
-            let objective = state.progress.settings.objective.as_ref();
-            let Some(objective) = objective.filter(|_| state.progress.has_unweighed_turn()) else {
-                return Ok(round);
-            };
-            let results: Vec<_> = round.results().cloned().collect();
             objective.weigh(
                 &state.progress.attempts,
-                &results,
+                results,
                 state.display.refusal.is_some(),
             )
         };
+        let mut results: Vec<_> = round.results().cloned().collect();
+        let mut attempt = weigh(&results);
+        let mut files = Arc::clone(round.files());
+        // A best that broke a final check could never be met, and its repair would be undone as slower.
+        let mut finals = self.checks.names();
+        finals.retain(|name| !checks.contains(name));
+        if attempt.kept && !finals.is_empty() {
+            let last_round = self.measure(&finals, Duration::ZERO, rounds).await?;
+            results.extend(last_round.results().cloned());
+            attempt = weigh(&results);
+            files = Arc::clone(last_round.files());
+        }
         let Some(keeper) = &mut self.keeper else {
             return Ok(round);
         };
-        if keeper.keep_or_undo(attempt, round.files(), recorder)? {
+        if keeper.keep_or_undo(attempt, &files, recorder)? {
             return self.measure(checks, Duration::ZERO, rounds).await;
         }
         Ok(round)

@@ -9,7 +9,7 @@ use super::Recorder;
 use crate::goal::{Attempt, Byproducts, CheckResult, Event, Fingerprint, Objective, first_few};
 use crate::hint::{hinted, suggest};
 use crate::text::truncate::cut;
-use crate::workspace::{Checkpoints, Moment, Snapshot, WorkGuard, differences};
+use crate::workspace::{Checkpoints, Difference, Moment, Snapshot, WorkGuard, differences};
 
 const MAX_ATTEMPT_PATHS: usize = 10;
 const MAX_DESCRIPTION_BYTES: usize = 400;
@@ -59,6 +59,11 @@ impl Keeper {
         self.close_turn(files, recorder)?;
         let turns = recorder.state().progress.lifetime_turns();
         self.checkpoints.resume(turns, files, byproducts)?;
+        if recorder.state().progress.has_unweighed_turn() {
+            let id = recorder.state().progress.id.clone();
+            recorder.notice(format!("The process that ran turn {turns} died, so any edit since then counts as that turn's. \
+ If the turn is undone, `goalpost restore {id} --turn {turns}` brings them all back."))?;
+        }
         self.report_harm(files, recorder)
     }
 
@@ -179,7 +184,20 @@ impl Keeper {
         .into_owned();
         let must_undo = !attempt.kept && !attempt.paths.is_empty();
         if must_undo {
-            let restored = self.checkpoints.restore(best.checkpoint, files, |_| true);
+            // An old file that turns up as new may be one of the user's ignored ones, moved.
+            let misses_ignored = !self
+                .guard
+                .lost_work(&self.checkpoints, files)
+                .unsaved
+                .is_empty();
+            let may_be_moved = |change: &Difference<'_>| {
+                misses_ignored
+                    && change.after.is_none()
+                    && self.checkpoints.predates_goal(change.entry())
+            };
+            let restored = self
+                .checkpoints
+                .restore(best.checkpoint, files, |change| !may_be_moved(change));
             if !restored.problems.is_empty() {
                 recorder.notice(format!(
                     "Not all of the turn could be undone: {}.",

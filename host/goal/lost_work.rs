@@ -39,7 +39,7 @@ impl LostWork {
         }
         if !self.unsaved.is_empty() {
             sentences.push(format!(
-                "The worker destroyed ignored or secret files, which no checkpoint keeps: {}.",
+                "The worker removed or moved ignored or secret files, which no checkpoint keeps: {}.",
                 first_few(&self.unsaved)
             ));
         }

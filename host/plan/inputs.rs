@@ -110,6 +110,14 @@ impl PlanInputs {
         self.checks.splice(at..at, checks);
     }
 
+    /// The racers of one race have the same checks, so only the `first` has them drafted.
+    pub fn take_checks_of(&mut self, first: Self) {
+        self.checks = first.checks;
+        self.from_condition = first.from_condition;
+        self.approvals = first.approvals;
+        self.choices.objective = first.choices.objective;
+    }
+
     pub fn require_all_pass(&mut self) {
         self.from_condition.is_all_pass = true;
         let lenient = self

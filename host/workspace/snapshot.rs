@@ -23,6 +23,8 @@ pub struct Snapshot {
     /// These folders under the root have a `.git` of their own.
     #[serde(skip)]
     pub(super) repositories: Vec<PathBuf>,
+    #[serde(skip)]
+    pub(super) empty_folders: Vec<PathBuf>,
     /// This caches the result of [`super::ignored_work::since_baseline`].
     #[serde(skip)]
     pub(super) ignored_work: OnceLock<Vec<IgnoredWork>>,

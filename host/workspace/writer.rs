@@ -95,6 +95,20 @@ pub(super) fn write(
     written
 }
 
+/// Does nothing if something else has taken its place.
+pub(super) fn create_folder(root: &Path, folder: &Path) {
+    if blocking_parent(root, folder).is_none() {
+        let _ = std::fs::create_dir_all(root.join(folder));
+    }
+}
+
+/// Does nothing unless `path` is a folder.
+pub(super) fn set_folder_mode(path: &Path, mode: u32) {
+    if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        let _ = std::fs::set_permissions(path, Permissions::from_mode(mode));
+    }
+}
+
 fn write_new(path: &Path, entry: &Entry, bytes: &[u8], durability: Durability) -> Result<()> {
     if entry.kind == Kind::Link {
         return Ok(fs_err::os::unix::fs::symlink(as_path(bytes), path)?);

@@ -143,6 +143,42 @@ fn more_work_can_be_applied_on_top_of_what_was() {
 }
 
 #[test]
+fn a_branch_gets_no_new_secret_or_ignored_file_and_line_ends_are_no_conflict() {
+    let project = committed(&[
+        (".gitattributes", "*.bat text eol=crlf\n"),
+        ("x.bat", "1\r\n"),
+    ]);
+    met_in_worktree(
+        &project,
+        "rm x.bat; touch .env.test built; echo built > .gitignore",
+    );
+    project
+        .goalpost(&["apply", "--branch", "fix"])
+        .exits(0)
+        .says(".env.test, built");
+    assert_eq!(
+        project.sh("git ls-tree --name-only fix"),
+        ".gitattributes\n.gitignore\ndone\n"
+    );
+}
+
+#[test]
+fn nothing_that_the_goal_needs_stays_behind_or_is_pruned() {
+    let project = committed(&[(".gitignore", "lib/\n")]);
+    project.sh("mkdir empty");
+    met_in_worktree(
+        &project,
+        "rm .gitignore; mkdir lib; echo 1 > lib/new; ls empty && ln -s $PWD/lib/new link; pwd > $HOME/copy",
+    );
+    project.goalpost(&["apply"]).exits(0);
+    project.sh("touch $(cat $HOME/copy)/later");
+    project.goalpost(&["prune", "--yes"]).says("Deleted 0");
+    project.goalpost(&["apply"]).exits(0).says("Applied 1 file");
+    project.goalpost(&["prune", "--yes"]).says("Deleted 1");
+    assert_eq!(project.read("link"), "1\n");
+}
+
+#[test]
 fn what_a_check_wrote_stays_in_the_worktree() {
     let project = committed(&[("a", "")]);
     let flags = [
@@ -153,6 +189,9 @@ fn what_a_check_wrote_stays_in_the_worktree() {
         "ls > report; test -f done",
     ];
     project.run("touch done", &flags).ends("met", 1);
-    project.goalpost(&["apply"]).exits(0);
+    project
+        .goalpost(&["apply"])
+        .exits(0)
+        .says("by a check: report");
     assert_eq!(project.sh("git status --short"), "?? done\n");
 }

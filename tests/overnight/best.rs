@@ -115,6 +115,108 @@ fn a_benchmarks_input_is_its_own_and_its_output_is_not() {
 }
 
 #[test]
+fn the_benchmarks_own_files_are_told_from_the_code_that_it_measures() {
+    let task = r#"{"version": "1", "scripts": {"speed": "sh tools/time.sh"}}"#;
+    let by_npm = [("package.json", task), ("tools/time.sh", "cat cost")];
+    let by_make = [
+        ("Makefile", "FLAGS = -O0\nspeed:\n\t@sh tools/time.sh\n"),
+        ("tools/time.sh", "cat cost"),
+    ];
+    let by_module = [
+        ("perf/run.py", "import timeit; open('sizes.json')"),
+        ("perf/sizes.json", "[9]"),
+    ];
+    let with_data = [
+        ("time.sh", "cat data/big.txt; . workload.sh; . data.sh"),
+        ("data/big.txt", "x"),
+    ];
+    for (run, files, edit, is_kept) in [
+        (
+            "npm run speed",
+            by_npm,
+            "sed -i 's/\"1\"/\"2\"/' package.json",
+            true,
+        ),
+        (
+            "npm run speed",
+            by_npm,
+            "sed -i s/sh./echo/ package.json",
+            false,
+        ),
+        ("npm run speed", by_npm, "echo >> tools/time.sh", false),
+        ("make -s speed", by_make, "sed -i s/O0/O2/ Makefile", true),
+        (
+            "make -s speed",
+            by_make,
+            "echo 'speed: ; echo 1' >> Makefile",
+            false,
+        ),
+        ("make -s speed", by_make, "echo >> tools/time.sh", false),
+        (
+            "python3 -m perf.run",
+            by_module,
+            "echo >> perf/run.py",
+            false,
+        ),
+        (
+            "python3 -m perf.run",
+            by_module,
+            "echo >> perf/sizes.json",
+            false,
+        ),
+        ("python3 time.sh", with_data, "echo >> data/big.txt", false),
+        (
+            "cd perf && python3 run.py",
+            by_module,
+            "echo >> perf/run.py",
+            false,
+        ),
+        (
+            "python3 perf/run.py",
+            by_module,
+            "touch perf/timeit.py",
+            false,
+        ),
+        ("python3 time.sh", with_data, "echo >> workload.sh", false),
+        (
+            "python3 time.sh",
+            with_data,
+            "echo >> data.sh; touch bench_try.py",
+            true,
+        ),
+    ] {
+        let project = Project::new();
+        for program in ["npm", "make", "python3"] {
+            project.write_program(
+                &format!("../bin/{program}"),
+                "#!/bin/sh\ncat cost 2>&- || cat ../cost",
+            );
+        }
+        for (path, text) in
+            files
+                .into_iter()
+                .chain([("cost", "9"), ("workload.sh", ""), ("data.sh", "")])
+        {
+            project.write(path, text);
+        }
+        let flags = [
+            "--check",
+            run,
+            "--evaluator",
+            "none",
+            "--minimize",
+            "check.value",
+            "--max-turns",
+            "1",
+        ];
+        let result = project
+            .run(&format!("echo 1 > cost; {edit}"), &flags)
+            .ends("limit", 1);
+        assert_eq!(kept(&result), json!([is_kept]), "{run}: {edit}");
+    }
+}
+
+#[test]
 fn a_turn_that_is_cut_short_is_undone_and_the_users_own_edit_is_not() {
     let project = benchmarked("max-ratio = 0.1");
     let flags = ["--evaluator", "none", "--minimize", "bench.value"];
@@ -142,6 +244,59 @@ fn a_turn_that_is_cut_short_is_undone_and_the_users_own_edit_is_not() {
         .ends("limit", 1);
     assert!(project.path("mine").exists());
     assert_eq!(project.read("cost"), "50\n");
+}
+
+#[test]
+fn a_turn_that_breaks_a_final_check_is_not_kept() {
+    let project = benchmarked("max-ratio = 0.5");
+    project.write(
+        "goalpost.toml",
+        project.read("goalpost.toml") + "when = 'final'",
+    );
+    let run = minimize(&project, &["echo 1 > cost; touch broken", "echo 30 > cost"]).ends("met", 2);
+    assert_eq!(kept(&run), json!([false, true]));
+}
+
+#[test]
+fn an_undo_keeps_empty_and_private_folders_and_ignored_data_that_was_moved() {
+    let project = benchmarked("max-ratio = 0.5");
+    project.sh("echo data/ > .gitignore; mkdir data out keys; chmod 700 keys; touch keys/a");
+    project.commit();
+    project.write("data/set", "mine");
+    minimize(&project, &["mv data moved; touch out/profile; rm -r keys"]).ends("limit", 1);
+    assert_eq!(project.read("moved/set"), "mine");
+    assert_eq!(
+        project.sh("ls out; ls -ld keys | cut -c1-10"),
+        "drwx------\n"
+    );
+}
+
+#[test]
+fn after_a_crash_resume_says_where_later_edits_are_kept() {
+    let project = benchmarked("max-ratio = 0.5");
+    let running = project.start(
+        "touch ../working; sleep 60",
+        &["--evaluator", "none", "--minimize", "bench.value"],
+    );
+    project.wait_for("../working");
+    drop(running);
+    project.write("mine", "");
+    let resume = [
+        "resume",
+        "--json",
+        "--max-turns",
+        "1",
+        "--worker",
+        "cmd:true",
+    ];
+    let run = project.goalpost(&resume).ends("limit", 1);
+    project.sh(run.events("notice")[0]["text"]
+        .as_str()
+        .unwrap()
+        .split('`')
+        .nth(1)
+        .unwrap());
+    assert!(project.path("mine").exists());
 }
 
 #[test]

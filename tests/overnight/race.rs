@@ -73,6 +73,23 @@ fn with_an_objective_the_best_figure_wins_and_not_the_first() {
 }
 
 #[test]
+fn every_racer_is_held_to_the_first_ones_baseline() {
+    let project = benchmarked("max-ratio = 0.5, samples = 1");
+    project.write(
+        "measure.sh",
+        "echo >> $HOME/runs; [ $(wc -l < $HOME/runs) = 2 ] && echo 300 || cat cost",
+    );
+    let flags = ["--evaluator", "none", "--max-turns", "1"];
+    start(
+        &project,
+        &["cmd:echo 90 > cost", "cmd:echo 120 > cost"],
+        &flags,
+    )
+    .finish()
+    .exits(3);
+}
+
+#[test]
 fn the_racers_share_one_budget() {
     let project = Project::new();
     let agent = include_str!("../agents/claude.sh").replace("../", "$HOME/");

@@ -16,7 +16,7 @@ use crate::config::Choices;
 use crate::engine::unless_interrupted;
 use crate::goal::Record;
 use crate::hint::hinted;
-use crate::store::{JournalReader, Lock, Worktree};
+use crate::store::{GoalDir, JournalReader, Lock};
 pub(super) use rivals::Rivals;
 pub use standings::{Racer, Standings};
 
@@ -108,15 +108,16 @@ impl App {
             .collect()
     }
 
-    /// The first racer's worktree, if this is another racer's and has had no goal yet.
-    pub(super) fn first_racer(&self) -> Option<Worktree> {
+    /// The first racer's goal, if this is another racer's and has had no goal yet.
+    pub(super) fn first_racer(&self) -> Option<GoalDir> {
         let worktrees = self.location.state.worktrees();
         let own = self
             .location
             .worktree
             .as_ref()
             .filter(|own| worktrees.goal_of(own).is_none())?;
-        worktrees.get(own.race.as_ref().filter(|first| **first != own.id)?)
+        let first = own.race.as_ref().filter(|first| **first != own.id)?;
+        worktrees.goal_of(&worktrees.get(first)?)
     }
 }
 

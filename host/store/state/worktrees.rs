@@ -26,8 +26,10 @@ pub struct Worktree {
     pub root: PathBuf,
     /// The ID of the first racer, if this is one in a race.
     pub race: Option<String>,
-    /// The checkpoint that `apply` last took.
+    /// The checkpoint that `apply` last merged into the checkout.
     pub applied: Option<usize>,
+    /// The checkpoint that it last took, to the checkout or to a branch.
+    pub taken: Option<usize>,
 }
 
 impl Document for Worktree {

@@ -16,6 +16,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Difference, differences};
+use super::paths::path_bytes;
 use super::{BaselineFiles, ContentId, Entry, Kind, Snapshot, Workspace};
 use crate::goal::Byproducts;
 use crate::store::{BlobFile, GoalDir, Span};
@@ -88,6 +89,7 @@ impl Checkpoints {
     pub fn start(&mut self, files: &Arc<Snapshot>, byproducts: &Byproducts) -> Result<()> {
         let header = Header {
             modes: pack::commonest_modes(files),
+            private_folders: pack::private_folders(&self.workspace.root, files),
             user_work: Some(UserWork::of(
                 &self.workspace,
                 files,
@@ -190,6 +192,10 @@ impl Checkpoints {
                 header.contents.insert(entry.id, pack.add(&bytes)?);
             }
         }
+        let empty_folders = files.empty_folders.iter();
+        header.empty_folders = empty_folders
+            .map(|folder| path_bytes(folder).to_vec())
+            .collect();
         pack.finish(&header)?;
         self.push(header);
         self.latest = Some(Arc::clone(files));
@@ -286,6 +292,34 @@ impl Checkpoints {
     /// Lists the files as they are now, under the baseline's ignore rules.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
         self.baseline.snapshot(&self.workspace, &[])
+    }
+
+    /// Like [`Self::snapshot`], with the files that the goal has written under an ignore rule which
+    /// it has also removed.
+    pub fn snapshot_with_unignored(&self) -> Result<Arc<Snapshot>> {
+        let files = self.snapshot()?;
+        let not_ignored = self.not_ignored_now()?;
+        let unignored = not_ignored
+            .entries()
+            .iter()
+            .filter(|entry| files.get(&entry.path).is_none() && !self.predates_goal(entry));
+        Ok(Arc::new(Snapshot::new(
+            files.entries().iter().chain(unignored).cloned().collect(),
+        )))
+    }
+
+    /// Lists the files as they are now, under the ignore rules as they are now.
+    pub fn not_ignored_now(&self) -> Result<Arc<Snapshot>> {
+        Ok(Arc::clone(
+            BaselineFiles::without_copies(&self.workspace, &[])?.files(),
+        ))
+    }
+
+    /// Whether the file was last written before the baseline was taken.
+    pub fn predates_goal(&self, entry: &Entry) -> bool {
+        self.baseline
+            .time()
+            .is_none_or(|time| entry.modified < time)
     }
 
     fn in_baseline(&self, entry: &Entry) -> Option<&Entry> {

@@ -2,19 +2,22 @@
 //!
 //! It is written under another name, synced and renamed, so it is either whole or missing.
 
-use std::collections::{BTreeMap, HashMap};
-use std::os::unix::fs::FileExt;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Moment, UserWork};
 use crate::store::{BlobFile, Span, create_private_dir, if_present, refuse_newer};
+use crate::workspace::paths::path_bytes;
 use crate::workspace::{ContentId, Entry, Kind, Snapshot};
 
 const VERSION: u32 = 1;
 const TRAILER_BYTES: usize = blake3::OUT_LEN + size_of::<u64>();
+const OTHERS_MAY_ENTER: u32 = 0o001;
 const DEFAULT_MODES: [u16; 2] = [0o644, 0o755];
 
 /// The encoding is postcard, so the order of the fields is part of the format.
@@ -27,6 +30,9 @@ pub struct Header {
     /// A baseline has no modes. The first checkpoint has those of most plain and most executable
     /// files here, and lists the exceptions.
     pub modes: [u16; 2],
+    pub empty_folders: Vec<Vec<u8>>,
+    /// The first checkpoint lists each folder that others may not enter, with its mode.
+    pub private_folders: Vec<(Vec<u8>, u32)>,
     /// This is present at the start of each run.
     pub user_work: Option<UserWork>,
 }
@@ -38,6 +44,8 @@ impl Header {
             files: Vec::new(),
             contents: BTreeMap::new(),
             modes: DEFAULT_MODES,
+            empty_folders: Vec::new(),
+            private_folders: Vec::new(),
             user_work: None,
         }
     }
@@ -67,6 +75,21 @@ pub fn commonest_modes(files: &Snapshot) -> [u16; 2] {
         commonest(Kind::File, plain),
         commonest(Kind::Executable, executable),
     ]
+}
+
+pub fn private_folders(root: &Path, files: &Snapshot) -> Vec<(Vec<u8>, u32)> {
+    let mut parents: Vec<&Path> = files
+        .entries()
+        .iter()
+        .filter_map(|entry| entry.disk_path().parent())
+        .collect();
+    parents.dedup_by_key(|parent| parent.as_os_str());
+    let folders: HashSet<&Path> = parents.into_iter().flat_map(Path::ancestors).collect();
+    let with_mode = |folder: &Path| {
+        let mode = root.join(folder).symlink_metadata().ok()?.mode() & 0o777;
+        (mode & OTHERS_MAY_ENTER == 0).then(|| (path_bytes(folder).to_vec(), mode))
+    };
+    folders.into_par_iter().filter_map(with_mode).collect()
 }
 
 pub struct PackWriter {

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::Checkpoints;
 use crate::store::Durability;
 use crate::workspace::changes::{Difference, differences};
+use crate::workspace::paths::as_path;
 use crate::workspace::{Snapshot, writer};
 
 #[derive(Default)]
@@ -27,12 +28,26 @@ impl Checkpoints {
         let mut differing: Vec<_> = differences(present, &target).filter(wanted).collect();
         // Removals go first, since a file may be in the way of a folder, or a folder of a file.
         differing.sort_by_key(|difference| difference.after.is_some());
+        let root = &self.workspace.root;
+        let private = self.chain[0]
+            .private_folders
+            .iter()
+            .map(|(folder, mode)| (root.join(as_path(folder)), *mode));
+        let missing_private: Vec<_> = private
+            .filter(|(folder, _)| folder.symlink_metadata().is_err())
+            .collect();
         let mut restored = Restored::default();
         for difference in differing {
             match self.restore_file(difference, present) {
                 Ok(()) => restored.changed.push(difference.path().to_owned()),
                 Err(error) => restored.problems.push(format!("{error:#}")),
             }
+        }
+        for folder in &self.chain[number].empty_folders {
+            writer::create_folder(root, as_path(folder));
+        }
+        for (folder, mode) in missing_private {
+            writer::set_folder_mode(&folder, mode);
         }
         restored.changed.sort();
         restored

@@ -59,6 +59,7 @@ fn walk(workspace: &Workspace, filter: &Filter<'_>, known: &Snapshot) -> Result<
         own_files: workspace.own_files(),
         skipped: Mutex::default(),
         repositories: Mutex::default(),
+        empty_folders: Mutex::default(),
     };
     let chunks = walk.visit(&Folder::root(known.entries()))?;
     let mut entries = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
@@ -74,6 +75,7 @@ fn walk(workspace: &Workspace, filter: &Filter<'_>, known: &Snapshot) -> Result<
         .sort_unstable_by(|a, b| path_bytes(&a.path).cmp(path_bytes(&b.path)));
     snapshot.repositories = std::mem::take(&mut lock(&walk.repositories));
     snapshot.repositories.sort_unstable();
+    snapshot.empty_folders = std::mem::take(&mut lock(&walk.empty_folders));
     tracing::debug!(
         files = snapshot.entries().len(),
         elapsed_ms = timer.elapsed().as_millis(),
@@ -96,6 +98,7 @@ struct Walk<'a> {
     own_files: OwnFiles,
     skipped: Mutex<Vec<Skipped>>,
     repositories: Mutex<Vec<PathBuf>>,
+    empty_folders: Mutex<Vec<PathBuf>>,
 }
 
 /// Holds the children of one folder that belong in the snapshot.
@@ -112,6 +115,9 @@ impl Walk<'_> {
             Ok(children) => children,
             Err(error) => return self.unreadable(folder, error),
         };
+        if children.is_empty() {
+            lock(&self.empty_folders).push(as_path(folder.raw_path()).to_owned());
+        }
         self.filter.collect_gitignore(folder, &children);
         let tracked_inside = self.enter_repository(folder, &children)?;
         let known = tracked_inside

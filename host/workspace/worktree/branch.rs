@@ -12,13 +12,20 @@ use anyhow::{Context, Result};
 use super::merge::{Applied, GoalChanges, Resolution, with_merged_mode};
 use crate::hint::hinted;
 use crate::process::GitCommand;
+use crate::store::Worktree;
 use crate::text::encoding::decode;
 use crate::workspace::git::{Git, Tree};
 use crate::workspace::paths::{escape, is_within, path_bytes};
 use crate::workspace::{ContentId, Entry, Kind, Workspace};
 
 impl GoalChanges<'_> {
-    pub fn commit_to(&self, checkout: &Workspace, branch: &str, message: &str) -> Result<Applied> {
+    pub fn commit_to(
+        &self,
+        checkout: &Workspace,
+        worktree: &Worktree,
+        branch: &str,
+        message: &str,
+    ) -> Result<Applied> {
         let (Some(git), Some(parent)) =
             (Git::open(&checkout.root)?, self.checkpoints.first_commit())
         else {
@@ -43,8 +50,12 @@ impl GoalChanges<'_> {
                 "choose another name",
             ));
         }
-        let (applied, index_lines) =
-            self.store_blobs(&git, &Tree::of(&git, parent, &checkout.cache)?, parent)?;
+        let (applied, index_lines) = self.store_blobs(
+            &git,
+            &Tree::of(&git, parent, &checkout.cache)?,
+            parent,
+            worktree,
+        )?;
         if !applied.conflicts.is_empty() || applied.changed.is_empty() {
             return Ok(applied);
         }
@@ -63,10 +74,17 @@ impl GoalChanges<'_> {
     }
 
     /// Also returns the input of `git update-index` for the changes.
-    fn store_blobs(&self, git: &Git, tree: &Tree, parent: &str) -> Result<(Applied, Vec<u8>)> {
+    fn store_blobs(
+        &self,
+        git: &Git,
+        tree: &Tree,
+        parent: &str,
+        worktree: &Worktree,
+    ) -> Result<(Applied, Vec<u8>)> {
         let committed: HashMap<&[u8], _> = tree.files().map(|file| (file.path, file)).collect();
         let mut applied = Applied::default();
         let mut lines = Vec::new();
+        let not_ignored = self.checkpoints.not_ignored_now()?;
         for change in self.list() {
             let entry = change.entry();
             let path = git.relative_folder().join(entry.disk_path());
@@ -80,13 +98,25 @@ impl GoalChanges<'_> {
                     .push(format!("{} is in a submodule", entry.path));
                 continue;
             }
-            let ours = committed.get(entry.raw_path()).map(|file| Entry {
+            let is_private = entry.is_hidden() || not_ignored.get(&entry.path).is_none();
+            if change.before.is_none() && is_private {
+                applied.left_out.push(entry.path.to_string());
+                continue;
+            }
+            let mut ours = committed.get(entry.raw_path()).map(|file| Entry {
                 id: ContentId::from_hex(file.object).unwrap_or_default(),
                 kind: file.kind(),
                 // A mode that no file has makes a change of mode alone count.
                 mode: u16::MAX,
                 ..entry.clone()
             });
+            // A checkout may convert line ends or run a filter, so that a clean file differs from its blob.
+            if let Some(ours) = ours
+                .as_mut()
+                .filter(|ours| change.before.is_some_and(|base| base.id != ours.id))
+            {
+                ours.id = ContentId::of(&checked_out(git, parent, &path)?);
+            }
             let resolution =
                 self.resolve(change, ours.as_ref(), |_| checked_out(git, parent, &path))?;
             let bytes = match (resolution, change.after) {
@@ -96,7 +126,9 @@ impl GoalChanges<'_> {
                     continue;
                 }
                 (Resolution::Merged(bytes), _) => Some(bytes),
-                (Resolution::Take, after) => after.map(|theirs| self.read(theirs)).transpose()?,
+                (Resolution::Take, after) => after
+                    .map(|theirs| self.read_for_checkout(theirs, worktree))
+                    .transpose()?,
             };
             let kind = with_merged_mode(change, ours.as_ref()).kind;
             let line = match bytes {

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use similar::TextMerge;
 
+use super::source_of;
 use crate::goal::Byproducts;
-use crate::store::Durability;
+use crate::store::{Durability, Worktree};
 use crate::workspace::changes::{Difference, differences};
-use crate::workspace::paths::path_text;
+use crate::workspace::paths::{as_path, path_bytes, path_text};
 use crate::workspace::{Checkpoints, Entry, Kind, Snapshot, content, writer};
 
 /// How a goal has changed the files since it was set.
@@ -29,6 +30,8 @@ pub struct Applied {
     pub merged: Vec<String>,
     /// Each names a file, and why it cannot be merged. If there is any, nothing was changed.
     pub conflicts: Vec<String>,
+    /// The new files that stay in the worktree: ignored ones, and the output of checks.
+    pub left_out: Vec<String>,
 }
 
 pub(super) enum Resolution {
@@ -70,14 +73,32 @@ pub(super) fn with_merged_mode(change: Difference<'_>, ours: Option<&Entry>) -> 
 impl GoalChanges<'_> {
     /// What check commands have written is left out.
     pub fn list(&self) -> impl Iterator<Item = Difference<'_>> {
-        let is_output = |change: &Difference<'_>| {
-            self.byproducts
-                .is_output_file(change.path(), change.entry().id.0)
-        };
-        differences(&self.start, &self.end).filter(move |change| !is_output(change))
+        differences(&self.start, &self.end).filter(|change| !self.is_output(change))
     }
 
-    pub(super) fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
+    fn is_output(&self, change: &Difference<'_>) -> bool {
+        self.byproducts
+            .is_output_file(change.path(), change.entry().id.0)
+    }
+
+    /// The files that check commands have written since the goal was set.
+    pub fn outputs(&self) -> impl Iterator<Item = String> {
+        let outputs = differences(&self.start, &self.end).filter(|change| self.is_output(change));
+        outputs.filter_map(|change| Some(change.after?.path.to_string()))
+    }
+
+    /// A link to an absolute path in the copy is made to lead to the same path in the checkout.
+    pub(super) fn read_for_checkout(&self, entry: &Entry, worktree: &Worktree) -> Result<Vec<u8>> {
+        let bytes = self.read(entry)?;
+        Ok(match as_path(&bytes).strip_prefix(&worktree.top) {
+            Ok(inside) if entry.kind == Kind::Link => {
+                path_bytes(&source_of(worktree).join(inside)).to_vec()
+            }
+            _ => bytes,
+        })
+    }
+
+    fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         self.checkpoints.read(entry, &self.end)
     }
 
@@ -156,7 +177,8 @@ impl GoalChanges<'_> {
     }
 
     /// `applied` has the files of an earlier `apply`, which are the goal's to replace.
-    pub fn apply_to(&self, checkout: &Path, applied: Option<&Snapshot>) -> Result<Applied> {
+    pub fn apply_to(&self, worktree: &Worktree, applied: Option<&Snapshot>) -> Result<Applied> {
+        let checkout = &worktree.checkout;
         let mut result = Applied::default();
         let mut edits = Vec::new();
         // A change that the goal has taken back since then is no longer in its own list.
@@ -173,7 +195,8 @@ impl GoalChanges<'_> {
                 applied.filter(|_| !has_same_content(ours.as_ref(), change.before))
             {
                 change.before = applied.get(change.path());
-                if change.before.or(change.after).is_none() {
+                let mode = |entry: Option<&Entry>| entry.map(|entry| entry.mode);
+                if !change.is_in_content() && mode(change.before) == mode(change.after) {
                     continue;
                 }
             }
@@ -204,7 +227,7 @@ impl GoalChanges<'_> {
             result
                 .merged
                 .extend(edit.merged.is_some().then(|| path.clone()));
-            if let Err(error) = self.perform(edit, checkout) {
+            if let Err(error) = self.perform(edit, worktree) {
                 bail!(
                     "{error:#}; {} of the other files were applied before that",
                     result.changed.len()
@@ -223,8 +246,9 @@ impl GoalChanges<'_> {
             ours,
             merged,
         }: Edit<'_>,
-        checkout: &Path,
+        worktree: &Worktree,
     ) -> Result<()> {
+        let checkout = &worktree.checkout;
         let Some(theirs) = change.after else {
             return ours.map_or(Ok(()), |ours| writer::remove(checkout, &ours));
         };
@@ -232,7 +256,10 @@ impl GoalChanges<'_> {
         // Only the merged file will hold the user's edits, so it must survive a power cut.
         let (bytes, durability) = match merged {
             Some(bytes) => (bytes, Durability::Synced),
-            None => (self.read(theirs)?, Durability::Unsynced),
+            None => (
+                self.read_for_checkout(theirs, worktree)?,
+                Durability::Unsynced,
+            ),
         };
         writer::write(checkout, &entry, &bytes, ours.as_ref(), durability)
     }

@@ -52,6 +52,7 @@ pub fn plan(workspace: &Workspace, id: String, folder: &Path) -> Result<Worktree
         root,
         race: None,
         applied: None,
+        taken: None,
     })
 }
 
@@ -84,7 +85,10 @@ pub fn create(workspace: &Workspace, worktree: &Worktree) -> Result<Vec<String>>
         .iter()
         .filter_map(|entry| entry.disk_path().parent())
         .collect();
-    for folder in folders {
+    for folder in folders
+        .into_iter()
+        .chain(files.empty_folders.iter().map(PathBuf::as_path))
+    {
         fs_err::create_dir_all(top.join(folder))?;
     }
     files.entries().par_iter().try_for_each(|entry| {
