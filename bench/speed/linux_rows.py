@@ -196,7 +196,7 @@ def worktree(bench: Bench) -> list[Comparison]:
             started = run.events("goal_started")[0]
             require(run.events("worker_message")[0]["text"] == str(count), "the copy does not track every file")
             require((Path(started["worktree"]) / "virt/lib/irqbypass.c").exists(), "the copy lacks a file")
-            shell.run("goalpost", "prune", started["id"])
+            shell.run("goalpost", "prune", "--yes", started["id"])
             return moment(run.events("turn_started")[0]) - run.started_at
 
         def git() -> float:

@@ -1,6 +1,7 @@
 //! `apply`: brings the changes of a goal in a worktree to the user's checkout, or to a new branch.
 
 use anyhow::{Context as _, Result};
+use std::path::PathBuf;
 
 use super::App;
 use crate::checks::load_byproducts;
@@ -21,6 +22,7 @@ pub struct ApplyRequest {
 pub struct ApplyResult {
     pub progress: Progress,
     pub files: Applied,
+    pub checkout: PathBuf,
 }
 
 impl App {
@@ -89,7 +91,11 @@ impl App {
                 ..record
             })?;
         }
-        Ok(ApplyResult { progress, files })
+        Ok(ApplyResult {
+            progress,
+            files,
+            checkout: checkout.location.root.clone(),
+        })
     }
 
     /// Whether `apply` has taken this worktree's files as they now are.
@@ -125,7 +131,7 @@ impl App {
                 let is_ready = winner.is_some() || goal.progress.outcome() == Some(Outcome::Met);
                 let is_cleared = goal.progress.outcome() == Some(Outcome::Cleared);
                 copies.push((
-                    (record.taken.is_none() && !is_cleared, is_ready),
+                    (is_ready, record.taken.is_none() && !is_cleared),
                     record.id,
                     copy,
                 ));

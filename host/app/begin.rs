@@ -11,6 +11,7 @@ use super::draft::Measured;
 use super::unmet::UnmetGoal;
 use super::validate::{ADD_A_CHECK, ValidatedPlan};
 use crate::checks::{Baseline, BaselineAge, Checks, Origin, load_byproducts, save_byproducts};
+use crate::engine::Models;
 use crate::engine::{Goal, HookDeadline, Observer, Owner, Recorder, TurnJudge};
 use crate::engine::{Keeper, ensure_measurable};
 use crate::evaluator::Evidence;
@@ -138,15 +139,7 @@ impl App {
             recorder.record(event)?;
         }
         let ValidatedPlan { plan, models, .. } = validated;
-        let judges = if models.reviewer.is_some() {
-            "the models alone decide"
-        } else {
-            "the evaluator alone decides"
-        };
-        let is_unmeasured = models.evaluator.model().is_some()
-            && all_required_pass(&measured.results)
-            && plan.objective().is_none()
-            && !plan.inputs().skip_if_met;
+        let unmeasured = unmeasured_notice(&plan, &models, &measured.results);
         let mut judge = TurnJudge::new(
             checks,
             models,
@@ -162,11 +155,8 @@ impl App {
         judge.record_first_results(&recorder, &measured.results, &measured.files)?;
         if continued.is_some() {
             judge.record_changed_files(&recorder)?;
-        } else if is_unmeasured {
-            recorder.notice(format!(
-                "No check measures this goal, because none fails now, so {judges}. \
-                 To change that, {ADD_A_CHECK}."
-            ))?;
+        } else if let Some(notice) = unmeasured {
+            recorder.notice(notice)?;
         }
         Ok(Goal::new(
             plan,
@@ -246,6 +236,25 @@ impl App {
         };
         Ok(inheritance)
     }
+}
+
+/// What to tell the user if every check passes already, so that only a model can say what is done.
+fn unmeasured_notice(plan: &Plan, models: &Models, results: &[CheckResult]) -> Option<String> {
+    let judges = if models.reviewer.is_some() {
+        "the models alone decide"
+    } else {
+        "the evaluator alone decides"
+    };
+    let is_unmeasured = models.evaluator.model().is_some()
+        && all_required_pass(results)
+        && plan.objective().is_none()
+        && !plan.inputs().skip_if_met;
+    is_unmeasured.then(|| {
+        format!(
+            "No check measures this goal, because none fails now, so {judges}. \
+ To change that, {ADD_A_CHECK}."
+        )
+    })
 }
 
 async fn measure(

@@ -8,12 +8,12 @@ use anyhow::Result;
 use super::App;
 use crate::checks::load_byproducts;
 use crate::engine::Owner;
-use crate::goal::{Progress, counted};
+use crate::goal::{Progress, counted, first_few};
 use crate::hint::hinted;
 use crate::store::{Durability, GoalDir, if_present, replace_file};
 use crate::workspace::worktree::GoalChanges;
 use crate::workspace::{
-    BaselineFiles, Checkpoints, Difference, FilePatch, Moment, Restored, differences,
+    BaselineFiles, Checkpoints, Difference, FilePatch, Moment, Restored, Snapshot, differences,
 };
 
 /// While a restore is unfinished, this holds the number of the checkpoint that undoes it.
@@ -92,6 +92,7 @@ impl App {
                 checkpoints.files(checkpoints.last_number()),
             ),
         };
+        self.ensure_known(&request.paths, [&start, &end])?;
         let byproducts = &load_byproducts(&goal)?;
         let changes = GoalChanges {
             checkpoints: &checkpoints,
@@ -103,7 +104,7 @@ impl App {
         let mut omitted = Vec::new();
         for change in changes
             .list()
-            .filter(|change| self.is_among(change, &request.paths))
+            .filter(|change| self.is_among(change.path(), &request.paths))
         {
             if change.entry().is_hidden() {
                 omitted.push(format!("{} may hold a secret", change.path()));
@@ -120,8 +121,24 @@ impl App {
         Ok(omitted)
     }
 
-    fn is_among(&self, change: &Difference<'_>, paths: &[String]) -> bool {
-        let file = self.location.root.join(change.path());
+    fn ensure_known(&self, paths: &[String], sides: [&Snapshot; 2]) -> Result<()> {
+        let is_known = |path: &&String| {
+            sides
+                .iter()
+                .flat_map(|files| files.entries())
+                .any(|entry| self.is_among(&entry.path, std::slice::from_ref(path)))
+        };
+        match paths.iter().find(|path| !is_known(path)) {
+            Some(path) => Err(hinted(
+                format!("these checkpoints have no file at `{path}`"),
+                "write it from the workspace's root, with no wildcard; ignored files are in no checkpoint",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn is_among(&self, file: &str, paths: &[String]) -> bool {
+        let file = self.location.root.join(file);
         paths.is_empty()
             || paths
                 .iter()
@@ -138,6 +155,7 @@ impl App {
             checkpoints.close_turn(progress.lifetime_turns(), &present)?;
         }
         let target = number_of(request.target, &checkpoints, &progress)?;
+        self.ensure_known(&request.paths, [&checkpoints.files(target), &present])?;
         let after = Moment::After(progress.lifetime_turns());
         let saved = checkpoints.save(after, &present)?;
 
@@ -153,7 +171,7 @@ impl App {
         let is_ignored = |change: &Difference<'_>| {
             change.before.is_some() && not_ignored.get(change.path()).is_none()
         };
-        let is_named = |change: &Difference<'_>| self.is_among(change, &request.paths);
+        let is_named = |change: &Difference<'_>| self.is_among(change.path(), &request.paths);
         let files = checkpoints.restore(target, &present, |change| {
             is_named(change) && !is_ignored(change)
         });
@@ -234,9 +252,14 @@ fn number_of(
         progress.lifetime_turns()
     )];
     for (number, moment) in checkpoints.moments().enumerate() {
-        if let Moment::After(turn) = moment {
-            choices.push(format!("--saved {number} is from after turn {turn}"));
+        if let Moment::After(turn) = moment
+            && !checkpoints.changed_in(number).is_empty()
+        {
+            let changed = first_few(&checkpoints.changed_in(number));
+            choices.push(format!(
+                "--saved {number} is from after turn {turn}, with changes to: {changed}"
+            ));
         }
     }
-    Err(hinted(message, choices.join("; ")))
+    Err(hinted(message, choices.join("\n")))
 }

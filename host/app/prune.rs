@@ -33,7 +33,7 @@ impl App {
         let goals = if request.ids.is_empty() {
             self.confirm_past_goals(request, &mut pruned.unapplied)?
         } else {
-            self.named_goals(&request.ids)?
+            self.named_goals(request)?
         };
         for (app, goal) in goals {
             // A goal may have been resumed while the question was open.
@@ -65,8 +65,9 @@ impl App {
             .is_some_and(|record| record.id == goal.id)
     }
 
-    fn named_goals(&self, ids: &[String]) -> Result<Vec<(Self, GoalDir)>> {
-        let goals: Vec<_> = ids
+    fn named_goals(&self, request: &PruneRequest) -> Result<Vec<(Self, GoalDir)>> {
+        let goals: Vec<_> = request
+            .ids
             .iter()
             .map(|id| self.named_goal(id))
             .collect::<Result<_>>()?;
@@ -80,8 +81,33 @@ impl App {
                     format!("end it first with `goalpost clear {}`", goal.id),
                 ));
             }
+            if app.owns_worktree(goal) && !request.is_confirmed && !app.is_spent(goal)? {
+                let message = format!("only its worktree has the changes of goal {}", goal.id);
+                if !self
+                    .console
+                    .confirm(&format!("Delete it, although {message}?"))?
+                {
+                    return Err(hinted(
+                        message,
+                        format!(
+                            "take them with `goalpost apply {}`, or pass --yes to delete them",
+                            goal.id
+                        ),
+                    ));
+                }
+            }
         }
         Ok(goals)
+    }
+
+    /// Whether this worktree's changes have been applied, or given up by `clear`.
+    fn is_spent(&self, goal: &GoalDir) -> Result<bool> {
+        Ok(self.is_latest(goal)
+            && match self.location.state.observe(goal)?.progress.outcome() {
+                None | Some(Outcome::Paused) => false,
+                Some(Outcome::Cleared) => true,
+                Some(_) => self.is_applied(goal).unwrap_or(false),
+            })
     }
 
     fn confirm_past_goals(
@@ -108,18 +134,10 @@ impl App {
                 continue;
             };
             let copy = self.at(self.location.moved_to(record.root.clone()));
-            let is_applied = copy.is_applied(&goal).unwrap_or(false);
-            let is_spent = match copy
-                .current_goal()?
-                .and_then(|goal| goal.progress.outcome())
-            {
-                None => continue,
-                Some(Outcome::Paused) => false,
-                Some(outcome) => {
-                    copy.is_latest(&goal) && (is_applied || outcome == Outcome::Cleared)
-                }
-            };
-            if is_spent {
+            if copy.location.state.owner()?.is_some() {
+                continue;
+            }
+            if copy.is_spent(&goal)? {
                 goals.push((copy, goal));
             } else {
                 unapplied.push(goal.id);

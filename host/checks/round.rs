@@ -55,6 +55,10 @@ impl Checks {
         if !commands.is_empty() {
             self.invalidate_stale_builds(baseline, round.files()).await;
         }
+        if selected.iter().any(|check| check.plan.samples().is_some()) {
+            // That has renewed the times of some files, which must not pass for a benchmark's output.
+            round = Round::new(self.snapshot(baseline).await?);
+        }
         let mut outputs = CommandOutputs::default();
         for checks in selected.chunk_by(|a, b| Stage::of(a) == Stage::of(b)) {
             let stage = Stage::of(&checks[0]);

@@ -1,13 +1,16 @@
 //! `diff`, `restore` and `apply`.
 
 use std::io::{IsTerminal, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::find_for_user;
 use crate::app::{
     App, ApplyRequest, ApplyResult, DiffRequest, RestoreRequest, RestoreResult, Target,
 };
+use crate::app::{FoundGoal, Preference};
 use crate::goal::{Outcome, counted, first_few};
 use crate::text::terminal::{printable, single_line};
 use crate::view::Output;
@@ -18,6 +21,11 @@ use crate::workspace::FilePatch;
 const INCOMPLETE: u8 = 1;
 
 pub fn diff(app: &App, request: &DiffRequest, is_stat: bool, output: &Output) -> Result<()> {
+    if let Some(worktree) = &app.location().worktree
+        && std::io::stderr().is_terminal()
+    {
+        tell(&format!("Goal {}, in its worktree:", worktree.id));
+    }
     let mut patches = Vec::new();
     let omitted = app.diff(request, |mut patch| {
         let is_read = is_stat || output.json || print_patch(app, &patch);
@@ -99,13 +107,17 @@ fn stat(patches: &[FilePatch]) -> String {
 }
 
 /// Returns the exit code.
-pub fn restore(app: &App, request: &RestoreRequest, output: &Output) -> Result<u8> {
+pub fn restore(app: &App, request: RestoreRequest, output: &Output) -> Result<u8> {
+    let FoundGoal { app: found, id } =
+        find_for_user(app, request.id.as_deref(), Preference::Active)?;
+    let request = &RestoreRequest { id, ..request };
     let RestoreResult {
         goal_id,
         files,
         ignored,
         undo,
-    } = app.restore(request)?;
+    } = found.restore(request)?;
+    name_other_folder(app, &found.location().root);
     let undo = format!("goalpost restore {goal_id} {undo}");
     let json = json!({"id": goal_id, "restored": files.changed, "problems": files.problems, "ignored": ignored, "undo": undo});
     let when = match request.target {
@@ -113,15 +125,10 @@ pub fn restore(app: &App, request: &RestoreRequest, output: &Output) -> Result<u
         Some(Target::Turn(turn)) => format!("after turn {turn}"),
         _ => "when they were saved".to_owned(),
     };
-    let place = if app.location().worktree.is_some() {
-        " in the goal's worktree"
-    } else {
-        ""
-    };
     let mut lines = vec![match files.changed.len() {
-        0 => format!("No file{place} was changed."),
+        0 => "No file was changed.".to_owned(),
         count => format!(
-            "Put {}{place} back as {when}: {}",
+            "Put {} back as {when}: {}",
             counted(count, "file"),
             first_few(&files.changed)
         ),
@@ -154,7 +161,10 @@ pub fn restore(app: &App, request: &RestoreRequest, output: &Output) -> Result<u
 /// Returns the exit code.
 pub fn apply(app: &App, request: &ApplyRequest, output: &Output) -> Result<u8> {
     let result = app.apply(request)?;
-    let ApplyResult { progress, files } = &result;
+    let ApplyResult {
+        progress, files, ..
+    } = &result;
+    name_other_folder(app, &result.checkout);
     let has_conflicts = !files.conflicts.is_empty();
     let applied: &[String] = if has_conflicts { &[] } else { &files.changed };
     let json = json!({"id": progress.id, "applied": applied, "merged": files.merged, "conflicts": files.conflicts, "left_out": files.left_out, "branch": request.branch});
@@ -167,8 +177,20 @@ pub fn apply(app: &App, request: &ApplyRequest, output: &Output) -> Result<u8> {
     Ok(if has_conflicts { INCOMPLETE } else { 0 })
 }
 
+/// A goal that was found by its ID may belong anywhere.
+fn name_other_folder(app: &App, changed: &Path) {
+    if changed != app.location().root {
+        tell(&format!(
+            "In {}:",
+            single_line(&changed.to_string_lossy(), 1000)
+        ));
+    }
+}
+
 fn conflict_lines(
-    ApplyResult { progress, files }: &ApplyResult,
+    ApplyResult {
+        progress, files, ..
+    }: &ApplyResult,
     request: &ApplyRequest,
 ) -> Vec<String> {
     let id = &progress.id;
@@ -182,15 +204,17 @@ fn conflict_lines(
             .iter()
             .map(|conflict| format!("  {conflict}")),
     );
-    lines.push(match request.branch {
-        Some(_) => format!("The branch would start from the commit that the goal began on, without your uncommitted work or any submodule's files. `goalpost apply {id}` merges the changes into your files."),
-        None => format!("`goalpost apply {id} --branch NAME` commits the goal's changes, for git to merge, and `goalpost diff {id}` shows them."),
-    });
+    if request.branch.is_some() {
+        lines.push("A branch starts from the commit that the goal began on, which lacks your uncommitted work and the files of submodules.".to_owned());
+    }
+    lines.push(format!("To merge by hand, `goalpost diff {id} | git apply --reject` applies all that fits, and leaves the rest in .rej files."));
     lines
 }
 
 fn applied_lines(
-    ApplyResult { progress, files }: &ApplyResult,
+    ApplyResult {
+        progress, files, ..
+    }: &ApplyResult,
     request: &ApplyRequest,
 ) -> Vec<String> {
     let id = &progress.id;
@@ -223,8 +247,10 @@ fn applied_lines(
     {
         lines.push(format!("The goal is not met: it ended as {outcome}."));
     }
-    lines.push(format!(
-        "`goalpost prune {id}` deletes the goal and its worktree."
-    ));
+    if !progress.is_open() {
+        lines.push(format!(
+            "`goalpost prune {id}` deletes the goal and its worktree."
+        ));
+    }
     lines
 }

@@ -23,7 +23,7 @@ use anyhow::Result;
 pub use generate::{print_completions, print_man_page, print_schema};
 
 use crate::app::App;
-use crate::app::{DiffRequest, FoundGoal, Job, Preference, RestoreRequest};
+use crate::app::{DiffRequest, FoundGoal, Job, Preference};
 use crate::flags::{Command, HookFlags};
 use crate::flags::{DiffFlags, GoalId};
 use crate::view::Output;
@@ -57,12 +57,7 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
         Command::Resume(flags) => return goal::resume(app, *flags, output),
         Command::Draft(flags) => return draft::draft(app, flags.into_request()?, output),
         Command::Approve(flags) => return approve::approve(app, flags.into(), output),
-        Command::Restore(flags) => {
-            let request = RestoreRequest::from(flags);
-            let FoundGoal { app, id } =
-                find_for_user(app, request.id.as_deref(), Preference::Active)?;
-            return files::restore(&app, &RestoreRequest { id, ..request }, output);
-        }
+        Command::Restore(flags) => return files::restore(app, flags.into(), output),
         Command::Apply(flags) => return files::apply(app, &flags.into(), output),
         Command::Check(flags) => return check::check(app, &flags.into(), output),
         Command::Plugin(command) => return plugin::run(app, command, output),

@@ -115,8 +115,7 @@ impl TurnJudge {
         if let Some(keeper) = &mut self.keeper {
             keeper.resume(&files, &self.byproducts, recorder)?;
         }
-        let has_objective = recorder.state().progress.settings.objective.is_some();
-        if has_objective && !recorder.state().progress.has_unweighed_turn() {
+        if recorder.state().progress.settings.objective.is_some() {
             let round = self
                 .checks
                 .round(&self.baseline, &self.checks.names())

@@ -59,11 +59,6 @@ impl Keeper {
         self.close_turn(files, recorder)?;
         let turns = recorder.state().progress.lifetime_turns();
         self.checkpoints.resume(turns, files, byproducts)?;
-        if recorder.state().progress.has_unweighed_turn() {
-            let id = recorder.state().progress.id.clone();
-            recorder.notice(format!("The process that ran turn {turns} died, so any edit since then counts as that turn's. \
- If the turn is undone, `goalpost restore {id} --turn {turns}` brings them all back."))?;
-        }
         self.report_harm(files, recorder)
     }
 
@@ -123,8 +118,24 @@ impl Keeper {
         ensure_measurable(objective, results)?;
         let turns = recorder.state().progress.lifetime_turns();
         let best = recorder.state().progress.attempts.best.clone();
-        let unchanged = best.filter(|best| self.changed_since(best, files).is_empty());
         let measured = objective.measure(results);
+        let (unchanged, replaced) = match best {
+            Some(best) if self.changed_since(&best, files).is_empty() => (Some(best), None),
+            other => (None, other),
+        };
+        let is_better = |earlier: &Attempt| {
+            earlier
+                .value
+                .zip(measured.value)
+                .is_some_and(|(then, now)| {
+                    objective.gain(then, now) > earlier.noise.max(measured.noise)
+                })
+        };
+        if let Some(earlier) = replaced.filter(is_better) {
+            let id = recorder.state().progress.id.clone();
+            recorder.notice(format!("The files have changed since the best so far, and are worse. They are kept, since the \
+ changes may be yours. `goalpost restore {id} {}` puts the best back.", self.checkpoints.options_for(earlier.checkpoint)))?;
+        }
         recorder.record(Event::Weighed(Attempt {
             turn: unchanged.map_or(turns, |best| best.turn),
             kept: true,
@@ -193,7 +204,7 @@ impl Keeper {
             let may_be_moved = |change: &Difference<'_>| {
                 misses_ignored
                     && change.after.is_none()
-                    && self.checkpoints.predates_goal(change.entry())
+                    && self.checkpoints.is_older_than_goal(change.entry())
             };
             let restored = self
                 .checkpoints

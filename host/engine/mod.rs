@@ -37,7 +37,7 @@ pub use models::{Models, keep_exchange};
 pub use own_files::OwnFiles;
 pub use ownership::Owner;
 pub use recorder::{Observer, Recorder};
-pub use stop::{Stops, unless_interrupted};
+pub use stop::{Stops, on_ctrl_z, unless_interrupted};
 pub use unfinished_work::UnfinishedWork;
 pub use worker_loop::drive;
 

@@ -8,7 +8,7 @@ use rustix::process::{getpid, kill_process};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::goal::{Ending, Outcome};
-use crate::process::{Reaper, clock};
+use crate::process::clock;
 use crate::store::{State, Stop};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -90,21 +90,19 @@ pub fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<Op
     })
 }
 
-/// Answers each Ctrl-Z by suspending the worker along with this process. The worker has a session
-/// of its own, so the terminal's signal does not reach it. This returns only if it cannot listen.
-pub(super) async fn suspend_on_ctrl_z(reaper: &Reaper) -> anyhow::Error {
+/// Answers each Ctrl-Z by calling `suspend_others`, suspending this process, and once it runs again
+/// calling what that returned. Workers and racers have sessions of their own, so the terminal's
+/// signal does not reach them. This returns only if it cannot listen.
+pub async fn on_ctrl_z<Resume: FnOnce()>(suspend_others: impl Fn() -> Resume) -> anyhow::Error {
     let mut ctrl_z = match signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw())) {
         Ok(signal) => signal,
         Err(error) => return error.into(),
     };
     loop {
         ctrl_z.recv().await;
-        let was_suspended = reaper.is_suspended();
         let _stopped = clock::stop();
-        reaper.suspend();
+        let resume_others = suspend_others();
         let _ = kill_process(getpid(), rustix::process::Signal::STOP);
-        if !was_suspended {
-            reaper.resume();
-        }
+        resume_others();
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::stop::suspend_on_ctrl_z;
+use super::on_ctrl_z;
 use super::worker_turn::WorkerTurn;
 use super::{Approvers, Goal, Stops};
 use crate::agents::{Approver, Worker};
@@ -23,12 +23,21 @@ pub async fn drive(
 ) -> Ending {
     let limits = goal.plan.limits().clone();
     let approver = |request| approvers.ask(request);
-    let reaper = Arc::clone(&goal.reaper);
+    let reaper = &Arc::clone(&goal.reaper);
+    let suspend_worker = || {
+        let was_suspended = reaper.is_suspended();
+        reaper.suspend();
+        move || {
+            if !was_suspended {
+                reaper.resume();
+            }
+        }
+    };
     let turns = within(limits.max_time, take_turns(&mut goal, worker, &approver));
     let ending = tokio::select! {
             biased;
             ending = stops.next() => ending,
-    error = suspend_on_ctrl_z(&reaper) => Ending::new(Outcome::Error, explain(&error)),
+    error = on_ctrl_z(suspend_worker) => Ending::new(Outcome::Error, explain(&error)),
             ended = turns => match ended {
                 Some(Ok(ending)) => ending,
                 Some(Err(error)) if ModelError::is_usage_limit(&error) => Ending::new(Outcome::Limit, explain(&error)),

@@ -246,7 +246,7 @@ impl From<ApproveFlags> for ApproveRequest {
 
 #[derive(Args)]
 pub struct PruneFlags {
-    /// The goals to delete [default: all but the latest]
+    /// The goals to delete [default: all but the latest, and worktrees that are applied or cleared]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// Only those in which nothing has happened for this long, such as 30d

@@ -51,16 +51,21 @@ pub struct Attempts {
     pub best: Option<Attempt>,
     /// The latest that were undone. The oldest comes first.
     pub undone: Vec<Attempt>,
-    /// The newest turn that has been kept or undone.
-    pub weighed_turn: u32,
+    /// The newest turn has been neither kept nor undone.
+    pub awaits_weighing: bool,
 }
 
 impl Attempts {
     pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::TurnStarted { .. } => self.awaits_weighing = true,
+            // Edits from between two runs may be the user's, so a turn from before is never undone.
+            Event::GoalResumed { .. } | Event::Weighed(_) => self.awaits_weighing = false,
+            _ => {}
+        }
         let Event::Weighed(attempt) = event else {
             return;
         };
-        self.weighed_turn = self.weighed_turn.max(attempt.turn);
         if attempt.kept {
             self.first.get_or_insert_with(|| attempt.clone());
             self.best = Some(attempt.clone());

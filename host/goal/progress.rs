@@ -246,9 +246,7 @@ impl Progress {
 
     /// Whether the newest turn has yet to be compared with the best so far.
     pub fn has_unweighed_turn(&self) -> bool {
-        self.attempts.best.is_some()
-            && self.has_unjudged_turn()
-            && self.attempts.weighed_turn < self.lifetime_turns()
+        self.attempts.best.is_some() && self.attempts.awaits_weighing
     }
 
     pub fn ended_at(&self) -> Option<Timestamp> {

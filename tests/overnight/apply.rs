@@ -57,7 +57,7 @@ fn a_conflict_changes_nothing() {
             "in the same lines",
         ),
         ("rm a", "echo 9 >> a", "was removed by the goal"),
-        ("echo 9 >> a", "rm a", "is missing here"),
+        ("echo 9 >> a", "rm a", "the other side lacks it"),
         ("echo 1 > new", "echo 2 > new", "added on both sides"),
         (r"printf '\0' >> a", "sed -i s/1/uno/ a", "is not text"),
         ("mkdir d; touch d/x", "ln -s .. d", "d is in the way of d/x"),
@@ -166,12 +166,16 @@ fn a_branch_gets_no_new_secret_or_ignored_file_and_line_ends_are_no_conflict() {
 fn nothing_that_the_goal_needs_stays_behind_or_is_pruned() {
     let project = committed(&[(".gitignore", "lib/\n")]);
     project.sh("mkdir empty");
-    met_in_worktree(
+    let id = met_in_worktree(
         &project,
         "rm .gitignore; mkdir lib; echo 1 > lib/new; ls empty && ln -s $PWD/lib/new link; pwd > $HOME/copy",
     );
     project.goalpost(&["apply"]).exits(0);
     project.sh("touch $(cat $HOME/copy)/later");
+    project
+        .goalpost(&["prune", &id])
+        .exits(2)
+        .says("only its worktree has the changes");
     project.goalpost(&["prune", "--yes"]).says("Deleted 0");
     project.goalpost(&["apply"]).exits(0).says("Applied 1 file");
     project.goalpost(&["prune", "--yes"]).says("Deleted 1");

@@ -106,7 +106,7 @@ fn a_benchmarks_input_is_its_own_and_its_output_is_not() {
     let run = minimize(
         &project,
         &[
-            "echo small > bench/input.txt; echo 1 > cost",
+            "echo small > bench/input.txt; touch -t 200001010000 bench/input.txt; echo 1 > cost",
             "echo 40 > cost",
         ],
     )
@@ -272,10 +272,10 @@ fn an_undo_keeps_empty_and_private_folders_and_ignored_data_that_was_moved() {
 }
 
 #[test]
-fn after_a_crash_resume_says_where_later_edits_are_kept() {
+fn after_a_crash_resume_undoes_nothing_and_says_where_the_best_is() {
     let project = benchmarked("max-ratio = 0.5");
     let running = project.start(
-        "touch ../working; sleep 60",
+        "echo 500 > cost; touch ../working; sleep 60",
         &["--evaluator", "none", "--minimize", "bench.value"],
     );
     project.wait_for("../working");
@@ -290,13 +290,14 @@ fn after_a_crash_resume_says_where_later_edits_are_kept() {
         "cmd:true",
     ];
     let run = project.goalpost(&resume).ends("limit", 1);
+    assert!(project.path("mine").exists());
     project.sh(run.events("notice")[0]["text"]
         .as_str()
         .unwrap()
         .split('`')
         .nth(1)
         .unwrap());
-    assert!(project.path("mine").exists());
+    assert_eq!(project.read("cost"), "99\n");
 }
 
 #[test]

@@ -43,7 +43,9 @@ plain() { folder "$(dirname "$p")"; [ -f "$p" ] && [ ! -h "$p" ]; }"#;
 
 /// git keeps only the executable bit of a mode.
 fn as_git_sees_it(mut tree: Tree) -> Tree {
-    tree.values_mut().for_each(|(mode, _)| *mode &= !0o677);
+    for (mode, _) in tree.values_mut() {
+        *mode &= !0o677;
+    }
     tree
 }
 
@@ -112,6 +114,10 @@ fn a_restore_saves_the_users_edits_and_can_be_undone_after_another() {
         .goalpost(&["restore", "--turn", "3"])
         .exits(2)
         .says("has finished 2 turns");
+    project
+        .goalpost(&["restore", "--turn", "0", "--", "b"])
+        .exits(2)
+        .says("no file at `b`");
     project
         .goalpost(&["restore"])
         .exits(2)

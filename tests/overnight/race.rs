@@ -136,6 +136,25 @@ fn the_checks_are_drafted_once_for_all_racers() {
 }
 
 #[test]
+fn ctrl_z_suspends_every_racer() {
+    let project = Project::new();
+    let worker = "cmd:echo $$ >> $HOME/workers; sleep 60";
+    let running = start(&project, &[worker; 2], &DONE);
+    let states =
+        || project.sh("for id in $(cat $HOME/workers); do cut -d' ' -f3 /proc/$id/stat; done");
+    eventually("both racers", || states().lines().count() == 2);
+    // The command that follows the race listens for the signal a moment after the racers start.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    running.signal(Signal::TSTP);
+    eventually("both to stop", || states() == "T\nT\n");
+
+    running.signal(Signal::CONT);
+    eventually("both to go on", || states() == "S\nS\n");
+    running.signal(Signal::INT);
+    running.finish().exits(130);
+}
+
+#[test]
 fn ctrl_c_pauses_every_racer_and_a_bad_race_starts_none() {
     let project = Project::new();
     start(&project, &["cmd:true"], &DONE)

@@ -115,13 +115,13 @@ fn ctrl_z_stops_the_worker_and_the_clock() {
     let running = project.start(script, &with(&SHORT_LIMITS));
     project.wait_for("../ticks");
     running.signal(Signal::TSTP);
-    let stat = format!("/proc/{}/stat", running.0.as_ref().unwrap().id());
+    let file = format!("/proc/{}/stat", running.0.as_ref().unwrap().id());
     eventually("the stop", || {
-        std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") T "))
+        std::fs::read_to_string(&file).map_or(true, |stat| stat.contains(") T "))
     });
-    let ticks = project.read("../ticks");
+    let before = project.read("../ticks");
     std::thread::sleep(Duration::from_secs(4));
-    assert_eq!(project.read("../ticks"), ticks);
+    assert_eq!(project.read("../ticks"), before);
     project.write("../go", "");
     running.signal(Signal::CONT);
     let run = running.finish().ends("met", 1);

@@ -10,10 +10,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{App, GoalRequest, Job};
 use crate::config::Choices;
-use crate::engine::unless_interrupted;
+use crate::engine::{on_ctrl_z, unless_interrupted};
 use crate::goal::Record;
 use crate::hint::hinted;
 use crate::store::{GoalDir, JournalReader, Lock};
@@ -126,6 +127,16 @@ impl Race {
         self.0.iter().map(|(_, id)| id.as_str())
     }
 
+    fn signal(&self, signal: Signal) {
+        let owners = self
+            .0
+            .iter()
+            .filter_map(|(app, _)| app.location.state.owner().ok()?);
+        for process in owners.filter_map(Pid::from_raw) {
+            let _ = kill_process(process, signal);
+        }
+    }
+
     /// Passes each event to `show` with the index of its racer, until all have ended. A signal
     /// pauses them all.
     pub fn follow(&self, mut show: impl FnMut(usize, &Record)) -> Result<Option<Standings>> {
@@ -149,11 +160,21 @@ impl Race {
             }
             anyhow::Ok(is_running)
         };
-        let ended = unless_interrupted(async {
+        let following = async {
             while catch_up()? {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
             Ok(())
+        };
+        let suspend_racers = || {
+            self.signal(Signal::TSTP);
+            || self.signal(Signal::CONT)
+        };
+        let ended = unless_interrupted(async {
+            tokio::select! {
+                followed = following => followed,
+                error = on_ctrl_z(suspend_racers) => Err(error),
+            }
         })?;
         if ended.is_none() {
             for (app, _) in &self.0 {

@@ -33,7 +33,7 @@ impl Executed {
                         folder = format!(
                             "{folder}{}/",
                             path.trim_start_matches("./").trim_end_matches('/')
-                        )
+                        );
                     }
                     _ => executed.add(&words, &folder),
                 }

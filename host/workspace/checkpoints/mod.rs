@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Difference, differences};
@@ -227,6 +228,15 @@ impl Checkpoints {
         self.chain.iter().map(|header| header.moment)
     }
 
+    /// The paths in which a checkpoint differs from the one before.
+    pub fn changed_in(&self, number: usize) -> Vec<String> {
+        self.chain[number]
+            .files
+            .iter()
+            .map(|(path, _)| path.clone())
+            .collect()
+    }
+
     /// The options of `restore` that name a checkpoint.
     pub fn options_for(&self, number: usize) -> String {
         match self.chain[number].moment {
@@ -299,10 +309,13 @@ impl Checkpoints {
     pub fn snapshot_with_unignored(&self) -> Result<Arc<Snapshot>> {
         let files = self.snapshot()?;
         let not_ignored = self.not_ignored_now()?;
-        let unignored = not_ignored
-            .entries()
-            .iter()
-            .filter(|entry| files.get(&entry.path).is_none() && !self.predates_goal(entry));
+        let unignored = not_ignored.entries().iter().filter(|entry| {
+            files.get(&entry.path).is_none()
+                && self
+                    .baseline
+                    .time()
+                    .is_some_and(|time| entry.modified >= time)
+        });
         Ok(Arc::new(Snapshot::new(
             files.entries().iter().chain(unignored).cloned().collect(),
         )))
@@ -315,11 +328,24 @@ impl Checkpoints {
         ))
     }
 
-    /// Whether the file was last written before the baseline was taken.
-    pub fn predates_goal(&self, entry: &Entry) -> bool {
-        self.baseline
-            .time()
-            .is_none_or(|time| entry.modified < time)
+    /// Whether the file was created before the baseline, under whatever name. Its time of writing
+    /// would not do, because that is renewed before checks run.
+    pub fn is_older_than_goal(&self, entry: &Entry) -> bool {
+        let born = || {
+            Timestamp::try_from(
+                self.workspace
+                    .root
+                    .join(entry.disk_path())
+                    .symlink_metadata()
+                    .ok()?
+                    .created()
+                    .ok()?,
+            )
+            .ok()
+        };
+        born()
+            .zip(self.baseline.time())
+            .is_none_or(|(born, goal)| born.as_nanosecond() < goal.into())
     }
 
     fn in_baseline(&self, entry: &Entry) -> Option<&Entry> {

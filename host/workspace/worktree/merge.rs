@@ -132,12 +132,12 @@ impl GoalChanges<'_> {
             (None, ..) => return Ok(Resolution::Conflict("was added on both sides")),
             (_, None, _) => {
                 return Ok(Resolution::Conflict(
-                    "was changed by the goal, and is missing here",
+                    "was changed by the goal, and the other side lacks it",
                 ));
             }
             (.., None) => {
                 return Ok(Resolution::Conflict(
-                    "was removed by the goal, and has changed here",
+                    "was removed by the goal, and changed on the other side",
                 ));
             }
             (Some(base), Some(ours), Some(theirs)) => [base, ours, theirs],
