@@ -158,6 +158,21 @@ fn an_unknown_failure_is_retried_and_last_of_all_in_a_new_conversation() {
 }
 
 #[test]
+fn each_new_process_is_given_only_the_cost_that_is_left() {
+    let project = fake("ends");
+    project
+        .run_with(
+            "claude",
+            &with(&["--fresh", "--max-cost", "10", "--max-turns", "2"]),
+        )
+        .ends("limit", 2);
+    let budgets = launches(&project)
+        .into_iter()
+        .map(|launch| session(&launch, "--max-budget-usd"));
+    assert_eq!(budgets.collect::<Vec<_>>(), ["10", "9"]);
+}
+
+#[test]
 fn a_full_context_goes_on_in_a_new_conversation() {
     let project = fake(
         r#"case $turn in 1) touch begun; ends;; 2) ends ',"is_error":true,"terminal_reason":"prompt_too_long"';; 3) touch done; ends;; esac"#,

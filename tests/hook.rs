@@ -7,6 +7,7 @@ mod install;
 mod real;
 mod say;
 mod slash;
+mod sleep;
 
 use conversation::{Conversation, NEEDS_DONE, is_block, note, reason};
 use serde_json::json;

@@ -81,7 +81,6 @@ impl WorkerSpec {
         &self,
         launcher: Launcher,
         goal: &GoalDir,
-        limits: &Limits,
         choices: &Choices,
         providers: &[Provider],
     ) -> Result<Box<dyn Worker>> {
@@ -89,7 +88,6 @@ impl WorkerSpec {
             launcher,
             auto: choices.auto,
             arguments: choices.agent_arguments.clone(),
-            max_cost: limits.max_cost,
         };
         let context = StartContext {
             goal,

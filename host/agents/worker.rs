@@ -31,7 +31,6 @@ pub struct WorkerConfig {
     pub auto: bool,
     /// The arguments after `--`, which are passed on to the agent.
     pub arguments: Vec<String>,
-    pub max_cost: Option<f64>,
 }
 
 /// Asks the user for permission. The answer is `None` if there is no user to ask.
@@ -43,6 +42,8 @@ pub struct Turn<'a> {
     pub prompt: &'a str,
     /// The conversation to continue. With `None`, the worker starts one and reports it.
     pub conversation: Option<Conversation>,
+    /// What is left of `--max-cost`, in dollars.
+    pub cost_left: Option<f64>,
     /// Receives the worker's messages, tool calls and usage as they happen.
     pub report: &'a dyn Fn(Event),
     pub approver: Approver<'a>,

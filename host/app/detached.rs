@@ -1,4 +1,5 @@
-//! Runs a goal in a process of its own, so that it outlives the page or the command that started it.
+//! Runs a goal in a process of its own, so that it outlives the page or the command that started
+//! it.
 //!
 //! The new process is this program again. It reads a [`Job`] from stdin, calls the same use cases
 //! as the command line does, and writes one [`Startup`] to stdout. After that the two processes

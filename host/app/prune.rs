@@ -1,4 +1,5 @@
-//! `prune`, which is the only thing that deletes a past goal, with its checkpoints and its worktree.
+//! `prune`, which is the only thing that deletes a past goal, with its checkpoints and its
+//! worktree.
 
 use std::time::Duration;
 

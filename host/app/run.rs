@@ -181,7 +181,6 @@ impl App {
         let mut worker = spec.start(
             context.launcher(Some(folder)),
             folder,
-            plan.limits(),
             &plan.inputs().choices,
             &context.providers,
         )?;

@@ -56,7 +56,8 @@ impl Checks {
             self.invalidate_stale_builds(baseline, round.files()).await;
         }
         if selected.iter().any(|check| check.plan.samples().is_some()) {
-            // That has renewed the times of some files, which must not pass for a benchmark's output.
+            // That has renewed the times of some files, which must not pass for a benchmark's
+            // output.
             round = Round::new(self.snapshot(baseline).await?);
         }
         let mut outputs = CommandOutputs::default();

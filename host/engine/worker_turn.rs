@@ -14,6 +14,9 @@ use crate::process::within;
 /// The waits before a failing worker's second and third try. The third is in a new conversation.
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
+/// Claude Code refuses a budget of nothing.
+const MIN_COST_LEFT: f64 = 0.0001;
+
 pub(super) struct WorkerTurn<'a> {
     pub number: u32,
     pub prompt: String,
@@ -65,6 +68,11 @@ impl WorkerTurn<'_> {
         })
     }
 
+    fn cost_left(&self) -> Option<f64> {
+        let spent = self.recorder.state().progress.run.usage.cost;
+        Some((self.limits.max_cost? - spent).max(MIN_COST_LEFT))
+    }
+
     fn is_over_budget(&self) -> bool {
         self.limits
             .spent(self.recorder.state().progress.run.usage)
@@ -107,6 +115,7 @@ impl WorkerTurn<'_> {
                 number: self.number,
                 prompt: &prompt,
                 conversation,
+                cost_left: self.cost_left(),
                 report,
                 approver: self.approver,
             };

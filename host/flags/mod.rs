@@ -227,7 +227,8 @@ impl Command {
 
 #[derive(Args)]
 pub struct ApproveFlags {
-    /// The checks whose findings to accept, which may follow a goal's ID [default: all that await approval]
+    /// The checks whose findings to accept, which may follow a goal's ID [default: all that await
+    /// approval]
     #[arg(value_name = "CHECK")]
     names: Vec<String>,
     /// Approve without asking

@@ -154,8 +154,8 @@ fn in_a_few_seconds() -> impl Fn() -> Timestamp + Send + Sync {
 
 fn prompts_in_last_request(model: &Model, list: &str) -> usize {
     let has_prompt = |body: &Value| body[list].to_string().contains("<condition>");
-    let last = model.bodies().into_iter().rfind(has_prompt).unwrap();
-    last[list].to_string().matches("<condition>").count()
+    let body = model.bodies().into_iter().rfind(has_prompt).unwrap();
+    body[list].to_string().matches("<condition>").count()
 }
 
 #[test]

@@ -38,7 +38,12 @@ impl ClaudeWorker {
         }
     }
 
-    fn start(&self, conversation: &Conversation, is_new: bool) -> Result<Session> {
+    fn start(
+        &self,
+        conversation: &Conversation,
+        is_new: bool,
+        cost_left: Option<f64>,
+    ) -> Result<Session> {
         let config = &self.config;
         let mut claude = agent_command(&config.launcher, PROGRAM);
         claude.env(DISABLE_FILE_MENTIONS, "1");
@@ -51,8 +56,8 @@ impl ClaudeWorker {
             claude.args(["--permission-mode", "auto"]);
         }
         // Claude Code reports cost only at the end of a turn, so it must enforce the limit within
-        // one.
-        if let Some(dollars) = config.max_cost {
+        // one. It counts only what this process spends.
+        if let Some(dollars) = cost_left {
             claude.args(["--max-budget-usd", &dollars.to_string()]);
         }
         claude.args(&config.arguments);
@@ -70,7 +75,9 @@ impl Worker for ClaudeWorker {
         let conversation = turn.conversation.clone().unwrap_or_else(new_conversation);
         let session = match self.session.take() {
             Some(session) => session,
-            None => self.start(&conversation, is_new).map_err(Failure::Fatal)?,
+            None => self
+                .start(&conversation, is_new, turn.cost_left)
+                .map_err(Failure::Fatal)?,
         };
         let session = self.session.insert(session);
         let handler = TurnHandler::new(turn, &self.config, conversation);

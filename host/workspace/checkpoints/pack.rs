@@ -24,7 +24,8 @@ const DEFAULT_MODES: [u16; 2] = [0o644, 0o755];
 #[derive(Serialize, Deserialize)]
 pub struct Header {
     pub moment: Moment,
-    /// Each path that differs from the checkpoint before, with its entry and mode unless it is gone.
+    /// Each path that differs from the checkpoint before, with its entry and mode unless it is
+    /// gone.
     pub files: Vec<(String, Option<(Entry, u16)>)>,
     pub contents: BTreeMap<ContentId, Span>,
     /// A baseline has no modes. The first checkpoint has those of most plain and most executable

@@ -110,7 +110,8 @@ impl GoalChanges<'_> {
                 mode: u16::MAX,
                 ..entry.clone()
             });
-            // A checkout may convert line ends or run a filter, so that a clean file differs from its blob.
+            // A checkout may convert line ends or run a filter, so that a clean file differs from
+            // its blob.
             if let Some(ours) = ours
                 .as_mut()
                 .filter(|ours| change.before.is_some_and(|base| base.id != ours.id))

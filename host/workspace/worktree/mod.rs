@@ -180,7 +180,8 @@ pub fn environment(worktree: &Worktree) -> Vec<(&'static str, OsString)> {
             variables.push((name, paths));
         }
     }
-    // Cargo goes by the times of files, so in a shared folder it takes one copy's build for another's.
+    // Cargo goes by the times of files, so in a shared folder it takes one copy's build for
+    // another's.
     if worktree.root.join("Cargo.toml").exists() || std::env::var_os("CARGO_TARGET_DIR").is_some() {
         let target = OsString::from(worktree.root.join("target"));
         variables.extend(
