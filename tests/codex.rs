@@ -251,7 +251,7 @@ fn as_the_evaluator_it_reads_the_request_in_an_empty_folder() {
         .says("\"tokens\":10");
     for part in [
         "][][exec]",
-        "[--disable][hooks]",
+        "[-c][features.hooks=false]",
         "[--model][small]",
         r#"{ "my.db" = { enabled = false } }"#,
     ] {

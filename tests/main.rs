@@ -31,6 +31,7 @@ mod reviewer;
 mod sandbox;
 mod secrets;
 mod serve;
+mod services;
 mod sharing;
 mod shop;
 mod steering;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::values::table_with_limits;
 use super::{Choices, Environment, RegistryRules, Source};
+use crate::model::ANTHROPIC_HEADER_VARIABLES;
 use crate::model::{Api, Provider};
 
 table_with_limits! {
@@ -44,6 +45,9 @@ struct ProviderConfig {
     api: Api,
     base_url: String,
     key_env: Option<String>,
+    key_header: Option<String>,
+    #[serde(default)]
+    headers: IndexMap<String, String>,
     model: Option<String>,
     context_tokens: Option<usize>,
 }
@@ -97,6 +101,8 @@ impl UserConfig {
                 .key_env
                 .as_ref()
                 .and_then(|variable| environment.get(variable)),
+            key_header: config.key_header.clone(),
+            headers: config.headers.clone().into_iter().collect(),
             default_model: config.model.clone(),
             main_model: None,
             context_tokens: config.context_tokens,
@@ -110,6 +116,7 @@ impl UserConfig {
         self.providers(environment)
             .into_iter()
             .filter_map(|provider| provider.key_variable)
+            .chain(ANTHROPIC_HEADER_VARIABLES.map(str::to_owned))
             .collect()
     }
 }

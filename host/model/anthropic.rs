@@ -3,18 +3,23 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::lenient::{self, lenient_structs};
 use super::{Chat, Finish, Message, Reply, Request, ToolCall};
 use crate::goal::Usage;
 
-pub fn body(model: &str, request: &Request<'_>) -> Value {
-    json!({
+pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
+    let mut body = json!({
         "model": model,
         "max_tokens": request.max_tokens,
-        "system": request.system,
+        "system": dialect.system_prompt(request),
         "messages": [{"role": "user", "content": request.prompt}],
-        "output_config": {"format": {"type": "json_schema", "schema": request.schema}},
-    })
+    });
+    if !dialect.has_schema_in_prompt {
+        body["output_config"] =
+            json!({"format": {"type": "json_schema", "schema": request.schema}});
+    }
+    body
 }
 
 #[derive(Serialize)]
@@ -131,6 +136,7 @@ fn chat_message(message: &Message) -> ChatMessage<'_> {
             text,
             calls,
             thinking,
+            ..
         } => {
             blocks.extend(thinking.iter().map(Block::Thinking));
             blocks.extend(text_block(text));
@@ -208,7 +214,10 @@ pub fn reply(body: &Value) -> Option<Reply> {
     let response: Response = lenient::parse(body)?;
     let mut reply = Reply {
         finish: match response.stop_reason.as_str() {
-            "max_tokens" | "model_context_window_exceeded" => Finish::Truncated,
+            // A reply that failed its schema must be discarded, like one that was cut off.
+            "max_tokens" | "model_context_window_exceeded" | "schema_enforcement_failed" => {
+                Finish::Truncated
+            }
             "refusal" => Finish::Refused,
             _ => Finish::Complete,
         },

@@ -24,6 +24,37 @@ pub struct ToolCall {
     pub input: Value,
 }
 
+impl ToolCall {
+    /// `arguments` should be a string that holds JSON, but some servers send the object itself.
+    pub(super) fn new(id: String, name: String, arguments: Value) -> Self {
+        let decoded = arguments
+            .as_str()
+            .and_then(|text| serde_json::from_str(text).ok());
+        Self {
+            id,
+            name,
+            input: decoded.unwrap_or(arguments),
+        }
+    }
+}
+
+/// An assistant's message as it came. Servers put their reasoning or its signature in it, and
+/// refuse a conversation that comes back without.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Original {
+    Chat(Value),
+    Responses(Vec<Value>),
+}
+
+impl Original {
+    pub fn values(&self) -> &[Value] {
+        match self {
+            Self::Chat(message) => std::slice::from_ref(message),
+            Self::Responses(items) => items,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
     User(String),
@@ -32,6 +63,8 @@ pub enum Message {
         calls: Vec<ToolCall>,
         /// Signed blocks of reasoning, which the Messages API requires to be sent back unchanged.
         thinking: Vec<Value>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        original: Option<Original>,
     },
     ToolResult {
         id: String,

@@ -9,7 +9,7 @@ use super::usage_limit::{self, regex};
 const STATUS_PATTERN: &str = r#"\b(?:status|code|http)[\s:"]*([45]\d\d)\b"#;
 const CREDIT_PATTERN: &str = "plan and billing|out of credit";
 const OUTAGE_PATTERN: &str = "overloaded|rate.?limit|too many requests|unavailable|timed out|timeout|\
-    connection|network|disconnected|high demand|server.?error|econn|fetch failed";
+    connection|network|disconnected|stream closed|high demand|server.?error|econn|fetch failed";
 const LOGIN_PATTERN: &str =
     "api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign) ?in again|not logged in";
 const MODEL_PATTERN: &str = "model.*(not ?found|does not exist|not supported)|unknown model";

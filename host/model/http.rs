@@ -20,9 +20,10 @@ const MAX_RESPONSE_BYTES: usize = 16 << 20;
 
 pub struct Endpoint {
     client: Client,
-    url: Url,
-    /// The URL without its credentials and query, for messages and the log.
-    display_url: String,
+    /// The address that an API's path is added to.
+    base: Url,
+    /// The API of the latest request, for messages and the log.
+    api: Cell<Api>,
     model: String,
     /// The number of requests since the last one that succeeded, for the log.
     attempts: Cell<u32>,
@@ -34,7 +35,7 @@ pub struct Endpoint {
 
 pub struct PostFailure {
     pub error: ModelError,
-    /// The service's own message, if the cause is [`Cause::Rejected`].
+    /// The service's own message, if another form of the request might be accepted.
     pub rejection: Option<String>,
 }
 
@@ -85,11 +86,11 @@ impl Endpoint {
         if is_loopback(&url) {
             client = client.no_proxy();
         }
-        let display_url = format!("{}{}", url.origin().ascii_serialization(), url.path());
+
         Ok(Self {
             client: client.build()?,
-            url,
-            display_url,
+            base: url,
+            api: Cell::new(provider.api),
             model: model.to_owned(),
             attempts: Cell::new(0),
             key_variable: provider.key_variable.clone(),
@@ -103,13 +104,26 @@ impl Endpoint {
     }
 
     pub fn is_local(&self) -> bool {
-        self.url.scheme() == "http"
+        self.base.scheme() == "http"
     }
 
-    pub async fn post(&self, body: String) -> Result<Value, PostFailure> {
+    fn url(&self) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{}", self.base.path(), self.api.get().path()));
+        url
+    }
+
+    /// The URL without its credentials and query.
+    fn display_url(&self) -> String {
+        let url = self.url();
+        format!("{}{}", url.origin().ascii_serialization(), url.path())
+    }
+
+    pub async fn post(&self, api: Api, body: String) -> Result<Value, PostFailure> {
+        self.api.set(api);
         let attempt = self.attempts.get() + 1;
         let started = Instant::now();
-        let sent = self.client.post(self.url.clone()).body(body).send().await;
+        let sent = self.client.post(self.url()).body(body).send().await;
         let status = sent
             .as_ref()
             .ok()
@@ -119,7 +133,7 @@ impl Endpoint {
             Err(error) => Err(self.transport_error(error).into()),
         };
         tracing::debug!(
-            url = self.display_url,
+            url = self.display_url(),
             model = self.model,
             status,
             attempt,
@@ -151,7 +165,7 @@ impl Endpoint {
             };
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_RESPONSE_BYTES {
-                let message = format!("{} sent more than 16 MiB", self.display_url);
+                let message = format!("{} sent more than 16 MiB", self.display_url());
                 return Err(ModelError::new(Cause::Unreadable, message));
             }
         }
@@ -164,7 +178,7 @@ impl Endpoint {
         let excerpt = self.secrets.one_line(text, 200);
         let message = format!(
             "{} sent something other than a model's reply: {excerpt}",
-            self.display_url
+            self.display_url()
         );
         ModelError::new(Cause::Outage { retry_after: None }, message)
     }
@@ -175,7 +189,7 @@ impl Endpoint {
                 Cause::Timeout,
                 format!(
                     "{} did not answer within {}",
-                    self.display_url,
+                    self.display_url(),
                     format_duration(self.timeout)
                 ),
             );
@@ -183,7 +197,11 @@ impl Endpoint {
         let error = anyhow::Error::from(error.without_url());
         ModelError::new(
             Cause::Outage { retry_after: None },
-            format!("cannot reach {}: {}", self.display_url, error.root_cause()),
+            format!(
+                "cannot reach {}: {}",
+                self.display_url(),
+                error.root_cause()
+            ),
         )
     }
 
@@ -208,26 +226,28 @@ impl Endpoint {
             Cause::UsageLimit { .. } => "reports a usage limit".to_owned(),
             _ => "rejected the request".to_owned(),
         };
-        let url = &self.display_url;
+        let url = self.display_url();
         PostFailure {
             error: ModelError::new(cause, format!("{url} {meaning} (HTTP {status}: {excerpt})")),
-            rejection: (cause == Cause::Rejected).then_some(excerpt),
+            rejection: matches!(cause, Cause::Rejected | Cause::UnknownModel).then_some(excerpt),
         }
     }
 }
 
 /// The provider's URL. Fails if that is not HTTP, or if the vendor's own service has no key.
 fn checked_url(provider: &Provider) -> Result<Url> {
-    let url = Url::parse(&provider.url())
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| {
+    let url = provider.base().ok_or_else(|| {
         hinted(
             format!("the base URL of `{}` is not an HTTP address", provider.name),
             "write it like http://localhost:11434/v1",
         )
     })?;
+    let has_token = provider
+        .headers
+        .iter()
+        .any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
     if provider.key.is_none()
+        && !has_token
         && provider.base_url.is_none()
         && let Some(variable) = &provider.key_variable
     {
@@ -242,18 +262,30 @@ fn checked_url(provider: &Provider) -> Result<Url> {
 fn headers(provider: &Provider) -> Result<HeaderMap> {
     let mut headers =
         HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-    let (name, prefix) = match provider.api {
-        Api::Anthropic => {
-            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-            (HeaderName::from_static("x-api-key"), "")
-        }
-        Api::Openai => (AUTHORIZATION, "Bearer "),
+    let usual_key_header = if provider.api == Api::Anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        "x-api-key"
+    } else {
+        AUTHORIZATION.as_str()
     };
-    if let Some(key) = &provider.key {
-        let value = HeaderValue::try_from(format!("{prefix}{key}"));
-        let mut value = value
-            .with_context(|| format!("the key of `{}` holds a control character", provider.name))?;
+    let key_header = provider.key_header.as_deref().unwrap_or(usual_key_header);
+    let prefix = if AUTHORIZATION == key_header {
+        "Bearer "
+    } else {
+        ""
+    };
+    let key = provider
+        .key
+        .iter()
+        .map(|key| (key_header.to_owned(), format!("{prefix}{key}")));
+    for (name, value) in key.chain(provider.headers.iter().cloned()) {
+        let owner = &provider.name;
+        let mut value = HeaderValue::try_from(value).with_context(|| {
+            format!("the key or the header `{name}` of `{owner}` holds a control character")
+        })?;
         value.set_sensitive(true);
+        let name = HeaderName::try_from(&name)
+            .with_context(|| format!("`{name}` cannot be the name of a header, in `{owner}`"))?;
         headers.insert(name, value);
     }
     Ok(headers)

@@ -2,11 +2,13 @@
 
 mod anthropic;
 mod chat;
+mod dialect;
 mod error;
 mod http;
 pub mod lenient;
 mod openai;
 mod provider;
+mod responses;
 mod retry;
 #[cfg(test)]
 mod tests;
@@ -22,10 +24,11 @@ use serde_json::Value;
 
 use crate::secrets::Secrets;
 pub use anthropic::AnthropicUsage;
-pub use chat::{Chat, Message, Tool, ToolCall};
+pub use chat::{Chat, Message, Original, Tool, ToolCall};
+use dialect::Dialect;
 pub use error::{Cause, ModelError};
 pub use http::is_loopback;
-pub use provider::{Api, Provider};
+pub use provider::{ANTHROPIC_HEADER_VARIABLES, Api, Provider};
 pub use retry::{Retries, RetryPolicy};
 pub use tool_loop::{LoopEnd, ToolSession, run_tool_loop};
 
@@ -56,15 +59,15 @@ pub struct Reply {
     pub usage: crate::goal::Usage,
     pub calls: Vec<ToolCall>,
     pub thinking: Vec<Value>,
+    pub original: Option<Original>,
 }
 
 /// One model at one provider.
 pub struct Model {
-    api: Api,
     name: String,
     context_tokens: Option<usize>,
     endpoint: http::Endpoint,
-    dialect: Cell<openai::Dialect>,
+    dialect: Cell<Dialect>,
 }
 
 impl Model {
@@ -85,10 +88,9 @@ impl Model {
 
         let endpoint = http::Endpoint::new(provider, &name, timeout, secrets)?;
         Ok(Self {
-            api: provider.api,
             name,
             context_tokens: provider.context_tokens,
-            dialect: Cell::new(openai::Dialect::new(endpoint.is_local())),
+            dialect: Cell::new(Dialect::new(provider.first_api(), endpoint.is_local())),
             endpoint,
         })
     }
@@ -112,14 +114,18 @@ impl Model {
 
     /// Whether it is served locally, with a context whose size the user has not given.
     pub fn has_unknown_context(&self) -> bool {
-        self.api == Api::Openai && self.endpoint.is_local() && self.context_tokens.is_none()
+        self.dialect.get().api != Api::Anthropic
+            && self.endpoint.is_local()
+            && self.context_tokens.is_none()
     }
 
     /// The bytes that [`Self::ask`] would send.
     pub fn body(&self, request: &Request<'_>) -> String {
-        match self.api {
-            Api::Anthropic => anthropic::body(&self.name, request).to_string(),
-            Api::Openai => openai::body(&self.name, request, self.dialect.get()),
+        let dialect = self.dialect.get();
+        match dialect.api {
+            Api::Anthropic => anthropic::body(&self.name, request, dialect).to_string(),
+            Api::Openai => openai::body(&self.name, request, dialect),
+            Api::OpenaiResponses => responses::body(&self.name, request, dialect).to_string(),
         }
     }
 
@@ -128,7 +134,10 @@ impl Model {
     }
 
     pub async fn chat(&self, chat: &Chat<'_>) -> Result<Reply, ModelError> {
-        let body = || match self.api {
+        let body = || match self.dialect.get().api {
+            Api::OpenaiResponses => {
+                responses::chat_body(&self.name, chat, self.dialect.get()).to_string()
+            }
             Api::Anthropic => anthropic::chat_body(&self.name, chat),
             Api::Openai => openai::chat_body(&self.name, chat, self.dialect.get()),
         };
@@ -138,27 +147,22 @@ impl Model {
     /// Posts `body`. If the server rejects a field of the dialect, builds and posts it again.
     async fn send(&self, body: impl Fn() -> String) -> Result<Reply, ModelError> {
         let response = loop {
-            let failure = match self.endpoint.post(body()).await {
+            let failure = match self.endpoint.post(self.dialect.get().api, body()).await {
                 Ok(response) => break response,
                 Err(failure) => failure,
             };
-            match self.adapted_dialect(&failure) {
+            let adapt = |refusal| self.dialect.get().adapted_to(failure.error.cause, refusal);
+            match failure.rejection.as_deref().and_then(adapt) {
                 Some(dialect) => self.dialect.set(dialect),
                 None => return Err(failure.error),
             }
         };
-        let reply = match self.api {
+        let reply = match self.dialect.get().api {
+            Api::OpenaiResponses => responses::reply(&response),
             Api::Anthropic => anthropic::reply(&response),
             Api::Openai => openai::reply(&response),
         };
         reply.ok_or_else(|| self.endpoint.not_a_reply(&response.to_string()))
-    }
-
-    fn adapted_dialect(&self, failure: &http::PostFailure) -> Option<openai::Dialect> {
-        match self.api {
-            Api::Anthropic => None,
-            Api::Openai => self.dialect.get().adapted_to(failure.rejection.as_deref()?),
-        }
     }
 }
 

@@ -3,37 +3,24 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
+use super::Original;
+use super::dialect::Dialect;
 use super::lenient::{self, List, lenient_structs};
 use super::{Chat, Finish, Message, Reply, Request, ToolCall};
 use crate::goal::Usage;
 
-/// The request fields on which servers disagree. It is adjusted when a server rejects a request.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Dialect {
-    /// Ollama ignores `max_completion_tokens`, and the vendor's reasoning models reject
-    /// `max_tokens`.
-    uses_max_tokens: bool,
-    /// Some models accept tools on this endpoint only with `reasoning_effort` set to `none`.
-    disables_reasoning: bool,
-}
+/// A message with no other keys than these can be written again from its text and its calls.
+const PLAIN_KEYS: [&str; 7] = [
+    "role",
+    "content",
+    "tool_calls",
+    "id",
+    "type",
+    "function",
+    "index",
+];
 
 impl Dialect {
-    pub fn new(is_local: bool) -> Self {
-        Self {
-            uses_max_tokens: is_local,
-            disables_reasoning: false,
-        }
-    }
-
-    /// The dialect to try next, if the server's `rejection` names a field that calls for a change.
-    pub fn adapted_to(self, rejection: &str) -> Option<Self> {
-        let next = Self {
-            uses_max_tokens: self.uses_max_tokens && !rejection.contains("max_completion_tokens"),
-            disables_reasoning: self.disables_reasoning || rejection.contains("reasoning_effort"),
-        };
-        (next != self).then_some(next)
-    }
-
     fn token_limit(self, tokens: u32) -> TokenLimit {
         if self.uses_max_tokens {
             TokenLimit::MaxTokens(tokens)
@@ -82,6 +69,8 @@ enum ChatMessage<'a> {
         tool_call_id: &'a str,
         content: &'a str,
     },
+    #[serde(untagged)]
+    Original(&'a Value),
 }
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> String {
@@ -92,16 +81,18 @@ pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> String {
         reasoning_effort: None,
         messages: vec![
             ChatMessage::System {
-                content: request.system,
+                content: &dialect.system_prompt(request),
             },
             ChatMessage::User {
                 content: request.prompt,
             },
         ],
-        response_format: Some(json!({
-            "type": "json_schema",
-            "json_schema": {"name": "verdict", "strict": true, "schema": request.schema},
-        })),
+        response_format: (!dialect.has_schema_in_prompt).then(|| {
+            json!({
+                "type": "json_schema",
+                "json_schema": {"name": "verdict", "strict": true, "schema": request.schema},
+            })
+        }),
     })
 }
 
@@ -138,6 +129,10 @@ fn chat_message(message: &Message) -> ChatMessage<'_> {
             tool_call_id: id,
             content: output,
         },
+        Message::Assistant {
+            original: Some(Original::Chat(message)),
+            ..
+        } => ChatMessage::Original(message),
         Message::Assistant { text, calls, .. } => {
             let calls = calls.iter().map(|call| {
                 json!({
@@ -191,21 +186,35 @@ lenient_structs! {
 
     struct Function {
         name: Option<String>,
-        /// This should be a string that holds JSON, but some servers send the object itself.
         arguments: Value,
     }
 }
 
 fn tool_call(call: ResponseCall) -> Option<ToolCall> {
-    let arguments = call.function.arguments;
-    let decoded = arguments
-        .as_str()
-        .and_then(|text| serde_json::from_str(text).ok());
-    Some(ToolCall {
-        id: call.id?,
-        name: call.function.name?,
-        input: decoded.unwrap_or(arguments),
-    })
+    Some(ToolCall::new(
+        call.id?,
+        call.function.name?,
+        call.function.arguments,
+    ))
+}
+
+/// The message to send back, if the server has put anything of its own in it. Servers refuse some
+/// of the empty fields that they write themselves, so those are left out.
+fn original(message: &Value) -> Option<Original> {
+    let mut fields = message.as_object()?.clone();
+    fields.retain(|_, value| !value.is_null() && *value != json!([]));
+    let calls = message["tool_calls"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_object);
+    let is_plain = calls
+        .chain([&fields])
+        .flat_map(|object| object.keys())
+        .all(|key| PLAIN_KEYS.contains(&key.as_str()));
+    fields.entry("content").or_insert("".into());
+    fields.insert("role".to_owned(), "assistant".into());
+    (!is_plain).then(|| Original::Chat(fields.into()))
 }
 
 /// Returns `None` if `body` is not a reply of this API.
@@ -213,6 +222,11 @@ pub fn reply(body: &Value) -> Option<Reply> {
     let Response { choices, usage } = lenient::parse(body)?;
     let choice = choices.0.into_iter().next()?;
     let message = choice.message?;
+    let has_every_call = message
+        .tool_calls
+        .iter()
+        .all(|call| call.id.is_some() && call.function.name.is_some());
+    let original = original(&body["choices"][0]["message"]).filter(|_| has_every_call);
     let has_refused = !message.refusal.is_empty();
     Some(Reply {
         text: if has_refused {
@@ -234,5 +248,6 @@ pub fn reply(body: &Value) -> Option<Reply> {
             .filter_map(tool_call)
             .collect(),
         thinking: Vec::new(),
+        original,
     })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Chat, Finish, Message, Tool, ToolCall, anthropic, openai};
+use super::{Api, Cause, Chat, Dialect, Finish, Message, Tool, ToolCall, anthropic, openai};
 
 fn with_chat(body: impl Fn(&Chat<'_>) -> String) -> String {
     let call = ToolCall {
@@ -16,6 +16,7 @@ fn with_chat(body: impl Fn(&Chat<'_>) -> String) -> String {
             text: " ".to_owned(),
             calls: vec![call],
             thinking: vec![json!({"type": "thinking", "signature": "s"})],
+            original: None,
         },
         Message::ToolResult {
             id: "c".to_owned(),
@@ -65,8 +66,8 @@ fn a_chat_for_the_messages_api_alternates_roles_and_marks_the_cache() {
 
 #[test]
 fn a_chat_for_chat_completions_follows_the_dialect() {
-    let dialect = openai::Dialect::new(true)
-        .adapted_to("set reasoning_effort")
+    let dialect = Dialect::new(Api::Openai, true)
+        .adapted_to(Cause::Rejected, "set reasoning_effort")
         .unwrap();
     let function = json!({"name": "t", "description": "d", "parameters": {}});
     let expected = json!({
@@ -88,6 +89,15 @@ fn a_chat_for_chat_completions_follows_the_dialect() {
         with_chat(|chat| openai::chat_body("m", chat, dialect)),
         expected.to_string()
     );
+}
+
+#[test]
+fn a_remote_server_that_refuses_the_newer_name_of_the_limit_gets_the_older() {
+    let refusal = r#"{"type":"extra_forbidden","loc":["body","max_completion_tokens"]}"#;
+    let dialect = Dialect::new(Api::Openai, false)
+        .adapted_to(Cause::Rejected, refusal)
+        .unwrap();
+    assert!(with_chat(|chat| openai::chat_body("m", chat, dialect)).contains(r#""max_tokens":9"#));
 }
 
 #[test]

@@ -47,6 +47,7 @@ pub async fn run_tool_loop<S: ToolSession>(
         session.remember(Message::Assistant {
             text: reply.text.clone(),
             calls: reply.calls.clone(),
+            original: reply.original.clone().filter(|_| !is_blank),
             thinking: if is_blank {
                 Vec::new()
             } else {

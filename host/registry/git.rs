@@ -33,15 +33,16 @@ pub fn fetch(url: &Url, reference: &str, path: &str) -> Result<(Artifact, String
     Ok((artifact, commit))
 }
 
-/// A repository can fetch only from one with the same hash function, so this tries git's default
-/// and then SHA-256.
+/// A repository can fetch only from one with the same hash function, so this tries SHA-1 and
+/// then SHA-256. git's own default may be either.
 fn fetch_in_any_format<'a>(url: &'a Url, reference: &str) -> Result<(Scratch<'a>, String)> {
     let attempt = |init_options: &[&str]| {
         let repository = Scratch::init(url, init_options)?;
         let commit = repository.fetch(reference)?;
         Ok((repository, commit))
     };
-    match attempt(&[]) {
+
+    match attempt(&["--object-format=sha1"]) {
         Err(error) if git_said(&error, "mismatched algorithms") => {
             attempt(&["--object-format=sha256"])
         }

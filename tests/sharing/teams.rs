@@ -138,7 +138,7 @@ fn through_a_registry() {
 #[ignore = "needs ssh-keygen"]
 fn through_git() {
     let platform = signer("ed25519");
-    let user = signer("ed25519");
+    let user = signer("ed25519").env("GIT_DEFAULT_HASH", "sha256");
     user.write("../home/.gitconfig", "[core]\nautocrlf = true");
     platform.sh("git init -q; git init -q --bare ../remote.git");
     let publish = |path: &str| {

@@ -33,9 +33,18 @@ fn size(message: &Message) -> usize {
     match message {
         Message::User(text) | Message::ToolResult { output: text, .. } => text.len(),
         Message::Assistant {
+            original: Some(original),
+            ..
+        } => original
+            .values()
+            .iter()
+            .map(|value| value.to_string().len())
+            .sum(),
+        Message::Assistant {
             text,
             calls,
             thinking,
+            ..
         } => {
             let values = calls.iter().map(|call| &call.input).chain(thinking);
             let json_bytes: usize = values.map(|value| value.to_string().len()).sum();

@@ -111,7 +111,8 @@ fn command(evaluator: &AgentEvaluator, folder: &Path, arguments: &[&str]) -> Com
     let mut codex = evaluator.command(folder);
     codex.args(arguments);
     for feature in DISABLED_FEATURES {
-        codex.args(["--disable", feature]);
+        // `--disable` would fail on a version that does not know the feature.
+        codex.args(["-c", &format!("features.{feature}=false")]);
     }
     codex
 }
