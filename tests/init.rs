@@ -25,6 +25,26 @@ fn each_runner_is_run_the_projects_own_way() {
             "Cargo.toml|src/lib.rs=#[test]",
             "cargo test --workspace --no-fail-fast",
         ),
+        (
+            "manage.py=import django|shop/tests.py",
+            "python3 manage.py test -v 2 --noinput",
+        ),
+        (
+            "uv.lock|test_a.py|.venv/pyvenv.cfg",
+            ".venv/bin/python -m pytest",
+        ),
+        (
+            r#"a.test.js|package.json={"scripts": {"test": "vitest --run"}}"#,
+            "npm test -- --bail=0",
+        ),
+        (
+            r#"a.test.js|package.json={"scripts": {"test": "tsc && vitest --bail 1 --outputFile.json=o --dom"}}"#,
+            "; tsc && vitest --dom --run --bail=0",
+        ),
+        (
+            r#"a.test.js|package.json={"scripts": {"test": "jest --json --outputFile o"}}"#,
+            "; jest --json --watchAll=false",
+        ),
         ("go.mod|a/a_test.go", "go test -json -count=1 ./..."),
         (
             "tests/unit/test_a.py",

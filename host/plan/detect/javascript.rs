@@ -136,8 +136,18 @@ fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> 
         .iter()
         .find(|(runner, _)| ends_with_runner(script, runner))
     {
-        let flags = flags_for(folder, runner, flags);
-        return Some(format!("{run_tests}{flag_separator}{flags}"));
+        let mut flags = flags_for(folder, runner, flags);
+        let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
+        if last_command.split_whitespace().any(|word| word == "--run") {
+            flags = flags.trim_start_matches("--run ");
+        }
+        return Some(match without_single_flags(last_command, runner) {
+            Some(command) => {
+                let earlier = &script[..script.len() - last_command.len()];
+                format!("{LOCAL_PROGRAMS}; {earlier}{command} {flags}")
+            }
+            None => format!("{run_tests}{flag_separator}{flags}"),
+        });
     }
     if script.split_whitespace().any(|word| word == "--test") {
         return Some(node_test_command(script, run_tests));
@@ -156,6 +166,20 @@ fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> 
         return Some("node --test --test-reporter=tap".to_owned());
     }
     None
+}
+
+/// Removes the flags that `runner` takes only once, and that goalpost must set in its own way. It
+/// gives `None` if `command` has none, so that the script can be run as it is.
+fn without_single_flags(command: &str, runner: &str) -> Option<String> {
+    let names = match runner {
+        "vitest" => r"bail|outputFile(\.\w+)?",
+        "jest" => "outputFile",
+        _ => return None,
+    };
+    let flag = regex::Regex::new(&format!(r"\s--({names})(=\S+|\s+[^\s-]\S*|\b)"))
+        .expect("a valid pattern");
+    flag.is_match(command)
+        .then(|| flag.replace_all(command, "").into_owned())
 }
 
 /// Before version 6, Mocha refuses `--no-bail` and `--reporter-option`.

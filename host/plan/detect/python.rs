@@ -1,4 +1,4 @@
-//! Detects pytest, or else unittest, and runs it in the project's own environment.
+//! Detects pytest, or else Django's runner or unittest, and runs it in the project's own environment.
 
 use std::path::PathBuf;
 
@@ -31,6 +31,8 @@ const PYTEST_FILES: [&str; 4] = [
 /// would miss a quick edit that keeps the length.
 const NO_BYTECODE: &str = "PYTHONDONTWRITEBYTECODE=1";
 
+const DJANGO_TESTS: &str = "manage.py test -v 2 --noinput";
+
 pub fn detect(folder: &Folder) -> Option<Toolchain> {
     let manifests = MANIFESTS.map(|name| folder.text(name)).concat();
     let declares_pytest = manifests.contains("pytest") || folder.has_any(&PYTEST_FILES);
@@ -38,23 +40,34 @@ pub fn detect(folder: &Folder) -> Option<Toolchain> {
         .into_iter()
         .find(|name| folder.has(name) && contains_tests(&folder.subfolder(name)));
     let has_tests_in_usual_place = test_folder.is_some() || folder.names().any(is_test);
+    let is_django = folder.text("manage.py").contains("django");
     // The whole tree is searched only if something at the top suggests Python.
-    if !(has_tests_in_usual_place || declares_pytest || folder.has_any(&MANIFESTS)) {
+    if !(has_tests_in_usual_place || declares_pytest || is_django || folder.has_any(&MANIFESTS)) {
         return None;
     }
-    let has_tests = has_tests_in_usual_place || contains_tests(folder);
+    let has_app_tests = || folder.files().any(|(path, _)| path.ends_with("/tests.py"));
+    let has_tests =
+        has_tests_in_usual_place || contains_tests(folder) || (is_django && has_app_tests());
     if !(has_tests || declares_pytest) {
         return None;
     }
 
     let environment = PythonEnvironment::detect(folder);
-    let uses_unittest = !declares_pytest
-        && !environment.has_pytest()
-        && folder.any_file_contains(&[".py"], &["unittest.TestCase", "(TestCase)"]);
-    let test = if uses_unittest {
-        environment.unittest_command(test_folder)
+    let has_test_cases =
+        || folder.any_file_contains(&[".py"], &["unittest.TestCase", "(TestCase)"]);
+    // A pytest that is only installed cannot set Django up.
+    let unittest = if declares_pytest {
+        None
+    } else if is_django {
+        Some(DJANGO_TESTS.to_owned())
+    } else if !environment.has_pytest() && has_test_cases() {
+        Some(environment.unittest_arguments(test_folder))
     } else {
-        environment.pytest_command()
+        None
+    };
+    let test = match &unittest {
+        Some(arguments) => format!("{} {arguments}", environment.python()),
+        None => environment.pytest_command(),
     };
     let uses_ruff = manifests.contains("ruff") || folder.has_any(&["ruff.toml", ".ruff.toml"]);
     Some(Toolchain {
@@ -63,12 +76,7 @@ pub fn detect(folder: &Folder) -> Option<Toolchain> {
         has_tests,
         lint: uses_ruff.then(|| environment.ruff_command()),
         reports: None,
-        others: environment.other_commands(
-            &manifests,
-            uses_unittest
-                .then(|| environment.unittest_arguments(test_folder))
-                .as_deref(),
-        ),
+        others: environment.other_commands(&manifests, unittest.as_deref()),
     })
 }
 
@@ -90,6 +98,8 @@ impl<'a> PythonEnvironment<'a> {
         let venv = [".venv", "venv", "env"]
             .into_iter()
             .find(|name| folder.has(&format!("{name}/pyvenv.cfg")));
+        // An environment that is there already works without the tool that made it.
+        let manager = manager.filter(|manager| venv.is_none() || is_on_path(manager));
         Self {
             folder,
             manager,
@@ -135,16 +145,8 @@ impl<'a> PythonEnvironment<'a> {
         )
     }
 
-    fn unittest_command(&self, test_folder: Option<&str>) -> String {
-        format!(
-            "{} -m {}",
-            self.python(),
-            self.unittest_arguments(test_folder)
-        )
-    }
-
     fn unittest_arguments(&self, test_folder: Option<&str>) -> String {
-        let command = "unittest discover -v".to_owned();
+        let command = "-m unittest discover -v".to_owned();
         match test_folder {
             // Discovery enters only packages, so it has to start in any other folder of tests.
             Some(name) if !self.folder.has(&format!("{name}/__init__.py")) => {
@@ -166,7 +168,7 @@ impl<'a> PythonEnvironment<'a> {
         format!("{} check --no-fix --output-format=sarif", self.tool("ruff"))
     }
 
-    /// `unittest` has the arguments for that runner, if the project uses it.
+    /// `unittest` has Python's arguments for that runner, or for Django's, if the project uses it.
     fn other_commands(&self, manifests: &str, unittest: Option<&str>) -> Vec<OtherCommand> {
         let has = |tool: &&str| match self.manager {
             Some(_) => manifests.contains(tool) || self.path_in_venv(tool).is_some(),
@@ -202,10 +204,10 @@ impl<'a> PythonEnvironment<'a> {
 
     fn coverage_command(&self, unittest: Option<&str>) -> String {
         let coverage = self.tool("coverage");
-        let tests = unittest.unwrap_or(r#"pytest --junitxml="$GOALPOST_OUT/junit.xml""#);
+        let tests = unittest.unwrap_or(r#"-m pytest --junitxml="$GOALPOST_OUT/junit.xml""#);
         let source = if self.folder.has("src") { "src" } else { "." };
         format!(
-            "export {NO_BYTECODE} COVERAGE_FILE=\"$GOALPOST_OUT/data\"; {coverage} run --source={source} -m {tests}; \
+            "export {NO_BYTECODE} COVERAGE_FILE=\"$GOALPOST_OUT/data\"; {coverage} run --source={source} {tests}; \
              {coverage} xml -q --fail-under=0 -o \"$GOALPOST_OUT/coverage.xml\""
         )
     }
