@@ -115,10 +115,23 @@ impl Keeper {
         files: &Arc<Snapshot>,
         recorder: &Recorder,
     ) -> Result<()> {
-        ensure_measurable(objective, results)?;
         let turns = recorder.state().progress.lifetime_turns();
         let best = recorder.state().progress.attempts.best.clone();
         let measured = objective.measure(results);
+        let id = recorder.state().progress.id.clone();
+        let way_back = |best: &Attempt| {
+            format!(
+                "`goalpost restore {id} {}` puts the best back",
+                self.checkpoints.options_for(best.checkpoint)
+            )
+        };
+        if let Some(best) = best.as_ref().filter(|_| measured.value.is_none()) {
+            return Err(hinted(
+                format!("the files as they are now give no {objective}"),
+                way_back(best),
+            ));
+        }
+        ensure_measurable(objective, results)?;
         let (unchanged, replaced) = match best {
             Some(best) if self.changed_since(&best, files).is_empty() => (Some(best), None),
             other => (None, other),
@@ -132,9 +145,11 @@ impl Keeper {
                 })
         };
         if let Some(earlier) = replaced.filter(is_better) {
-            let id = recorder.state().progress.id.clone();
-            recorder.notice(format!("The files have changed since the best so far, and are worse. They are kept, since the \
- changes may be yours. `goalpost restore {id} {}` puts the best back.", self.checkpoints.options_for(earlier.checkpoint)))?;
+            recorder.notice(format!(
+                "The files have changed since the best so far, and are worse. They are kept, since \
+                 the changes may be yours. {}.",
+                way_back(&earlier)
+            ))?;
         }
         recorder.record(Event::Weighed(Attempt {
             turn: unchanged.map_or(turns, |best| best.turn),

@@ -1,5 +1,6 @@
 //! One turn of a worker that goalpost drives: its timeout, its budget, and its retries.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -102,7 +103,13 @@ impl WorkerTurn<'_> {
         let mut prompt = self.prompt.clone();
         let mut is_fresh = self.is_fresh;
         let mut delays = RETRY_DELAYS.into_iter();
-        let mut retries = Retries::new(self.retry_policy, "worker", report);
+        let has_worked = Cell::new(false);
+        let report = &|event: Event| {
+            has_worked.update(|so_far| so_far || matches!(event, Event::ToolCall { .. }));
+            report(event);
+        };
+        let new_retries = || Retries::new(self.retry_policy, "worker", report);
+        let mut retries = new_retries();
         loop {
             let known = self.recorder.state().conversation.clone();
             let conversation = if is_fresh {
@@ -124,6 +131,10 @@ impl WorkerTurn<'_> {
                 Err(Failure::Fatal(error)) => return Err(error.context("the worker failed")),
                 Err(Failure::Service(cause, error)) => {
                     worker.pause().await;
+                    // A long turn may meet several outages or limits, and each gets the whole allowance.
+                    if has_worked.take() {
+                        retries = new_retries();
+                    }
                     // A conversation that this turn has begun is continued, and not begun again.
                     is_fresh &= self.recorder.state().conversation == known;
                     let error = ModelError::new(cause, format!("{error:#}"));

@@ -301,6 +301,17 @@ fn after_a_crash_resume_undoes_nothing_and_says_where_the_best_is() {
 }
 
 #[test]
+fn resuming_on_files_that_give_no_figure_says_where_the_best_is() {
+    let project = benchmarked("max-ratio = 0.1");
+    minimize(&project, &["echo 50 > cost"]).ends("limit", 1);
+    project.write("cost", "(");
+    project
+        .goalpost(&["resume", "--json"])
+        .ends("error", 0)
+        .says("--turn 1` puts the best back");
+}
+
+#[test]
 fn with_no_target_the_search_runs_to_its_limit() {
     let project = Project::new();
     project.write("score", "5");

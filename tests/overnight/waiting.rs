@@ -92,6 +92,17 @@ fn an_acp_agent_that_cannot_resume_keeps_its_session_through_a_limit_and_an_outa
 }
 
 #[test]
+fn each_outage_of_a_long_turn_is_ridden_out_afresh() {
+    let project = fake_claude(
+        r#"says '{"type":"tool_use","name":"Bash","input":{}}'; sleep 1.2
+        [ $turn = 4 ] && touch done && ends || fails server_error"#,
+    );
+    project
+        .run_with("claude", &with(&["--retry-for", "1s"]))
+        .ends("met", 1);
+}
+
+#[test]
 fn a_models_limit_is_waited_out_unless_the_user_says_not_to() {
     let limited = || Answer::from(ResponseTemplate::new(429).insert_header("retry-after", "4"));
     let model = Model::answering([limited(), Answer::verdict("met"), limited()]);
@@ -187,7 +198,7 @@ fn the_real_claude_code_rides_out_a_subscriptions_limit() {
         .ends("met", 1);
     assert_has(
         &run.events("usage_limit")[0]["text"],
-        "hit your session limit",
+        "hit your 5-hour limit",
     );
     assert_eq!(prompts_in_last_request(&model, "messages"), 2);
 }
