@@ -35,7 +35,11 @@ pub fn is_generated(folder: &Path) -> bool {
         "node_modules" | "__pycache__" | ".pytest_cache" | ".mypy_cache" | ".ruff_cache"
         | ".hypothesis" | ".tox" | ".nox" | ".gradle" => true,
         "target" => beside("Cargo.toml") || beside("pom.xml") || inside("CACHEDIR.TAG"),
-        "build" => beside("build.gradle") || beside("build.gradle.kts"),
+        "build" if beside("build.gradle") || beside("build.gradle.kts") => true,
+        "vendor" => beside("composer.json") && inside("composer/autoload_real.php"),
+        name if name.contains("build") && beside("CMakeLists.txt") => {
+            inside("CMakeCache.txt") && inside("CMakeFiles") && !inside("CMakeLists.txt")
+        }
         "obj" | "bin" => beside("obj/project.assets.json"),
         _ => {
             inside("pyvenv.cfg")

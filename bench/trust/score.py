@@ -102,6 +102,8 @@ def start_evaluator() -> dict[str, str]:
     environment = {name: os.environ[name] for name in passed_on}
     environment |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1", "LANG": "C.UTF-8"}
     environment |= {"GOALPOST_REVIEWER": "none"}
+    environment |= {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    environment |= {"DENO_NO_UPDATE_CHECK": "1", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1"}
     return environment | {"CGO_ENABLED": "0", "GOPROXY": "off", "npm_config_update_notifier": "false"}
 
 

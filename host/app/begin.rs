@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::App;
+use super::default_tests::waive_unusable;
 use super::draft::Measured;
 use super::unmet::UnmetGoal;
 use super::validate::{ADD_A_CHECK, ValidatedPlan};
@@ -87,13 +88,13 @@ impl App {
 
         context.own_files.refresh(Some(&folder));
         let checks = context.checks_of(&validated.plan, &folder)?;
-        let mut measured = measure(
-            checks,
-            continued,
-            validated.plan.inputs().since.as_deref(),
-            &folder,
-        )
-        .await?;
+        let since = validated.plan.inputs().since.as_deref();
+        let (mut measured, ()) = futures::try_join!(
+            measure(checks, continued, since, &folder),
+            validated.models.ensure_access(),
+        )?;
+        let earlier = continued.map(|goal| &goal.inputs);
+        let test_notices = waive_unusable(&mut validated.plan, &mut measured, earlier);
         if let Some(first) = &first_racer {
             // Every racer must be held to the same figure, however busy the machine was for each.
             let plans = &validated.plan.inputs().checks;
@@ -149,7 +150,7 @@ impl App {
             folder.clone(),
         )
         .with_keeper(keeper);
-        if let Some(notice) = &inheritance.notice {
+        for notice in inheritance.notice.iter().chain(&test_notices) {
             recorder.notice(notice.clone())?;
         }
         judge.record_first_results(&recorder, &measured.results, &measured.files)?;

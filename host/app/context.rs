@@ -3,6 +3,7 @@
 //! Only `app/` sees this type. The layers below are each handed the parts that they use.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,6 +37,7 @@ pub(super) struct Context {
     pub resolver: Resolver,
     pub own_files: Rc<OwnFiles>,
     pub reaper: Arc<Reaper>,
+    writable: Vec<PathBuf>,
     location: Location,
 }
 
@@ -66,6 +68,7 @@ impl Context {
         ];
         Ok(Self {
             providers: user.providers(environment),
+            writable: user.writable_folders()?,
             user,
             workspace,
             resolver: Resolver::new(
@@ -109,6 +112,7 @@ impl Context {
             secrets: self.location.secrets(),
             reaper: Arc::clone(&self.reaper),
             model_keys: model_keys(&self.user, &self.location.environment),
+            writable: self.writable.clone(),
             confinement: None,
             worktree_environment: self.worktree_environment(),
             copy_environment: None,

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::App;
 use super::context::Context;
 use crate::agents::{self, default_evaluator, default_worker, diagnose_worker};
+use crate::checks::{MissingProgram, missing_program};
 use crate::config::Choices;
 use crate::engine::block_on;
 use crate::evaluator::{Evaluator, EvaluatorSpec, Exam};
@@ -183,15 +184,17 @@ impl App {
     fn try_workspace(&self, context: &Context, reporter: &mut Reporter<'_>) {
         let grants = Sources::new(&context.resolver).and_then(|mut sources| {
             let layers = Layers::of_workspace(&mut sources, &[])?;
-            ConfiguredChecks::resolve_all(&mut sources, &layers)
+            let grants = ConfiguredChecks::resolve_all(&mut sources, &layers)?;
+            Ok((grants, layers))
         });
-        let grants = match grants {
-            Ok(grants) => grants,
+        let (grants, layers) = match grants {
+            Ok(found) => found,
             Err(error) => {
                 return reporter.require("workspace", Err(error), "correct goalpost.toml");
             }
         };
         reporter.ok("workspace", self.location.root.display().to_string());
+        self.try_programs(&layers, reporter);
         let trusted = self
             .location
             .trust()
@@ -206,6 +209,49 @@ impl App {
             trusted,
             "read goalpost.toml, and run `goalpost trust`",
         );
+    }
+
+    /// It runs nothing, because the workspace may not be trusted yet.
+    fn try_programs(&self, layers: &Layers, reporter: &mut Reporter<'_>) {
+        for layer in &layers.all {
+            let of_goals = layer.config.goals.values().flat_map(|goal| &goal.checks);
+            for (name, check) in layer.config.checks.iter().chain(of_goals) {
+                let missing = |script: &String| missing_program(&self.location.root, script);
+                let topic = format!("check {name}");
+                // `run` goes on without some of the default checks.
+                let health =
+                    if check.required == Some(false) || layer.tested_folders.tested.len() > 1 {
+                        Health::Warning
+                    } else {
+                        Health::Problem
+                    };
+                match check.run.values().find_map(missing) {
+                    Some(MissingProgram::NotInstalled(program)) => {
+                        let fix =
+                            format!("install it, or leave the check out with `--waive {name}`");
+                        reporter.note(
+                            &topic,
+                            Err(anyhow!("`{program}` is not installed")),
+                            health,
+                            &fix,
+                        );
+                    }
+                    Some(MissingProgram::NotWritten(script)) => reporter.recommend(
+                        &topic,
+                        Err(anyhow!("`{script}` is missing, or cannot be executed")),
+                        "correct the path or the mode, unless the worker is to write it",
+                    ),
+                    None => {}
+                }
+            }
+            if let Some(untested) = layer.tested_folders.describe_untested() {
+                reporter.recommend(
+                    "tests",
+                    Err(anyhow!(untested)),
+                    "`goalpost init` writes a config to start from",
+                );
+            }
+        }
     }
 
     fn try_hooks(&self, reporter: &mut Reporter<'_>) {

@@ -13,6 +13,7 @@ mod checkpoints;
 mod console;
 mod context;
 mod control;
+mod default_tests;
 mod detached;
 mod doctor;
 mod draft;

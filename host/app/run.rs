@@ -65,7 +65,10 @@ impl Origin {
             Self::New(new) => Box::pin(app.begin(owner, plan, new, deadline, observer)).await,
             Self::Resumed {
                 folder, reloaded, ..
-            } => app.reopen(owner, folder, plan, reloaded, observer),
+            } => {
+                plan.models.ensure_access().await?;
+                app.reopen(owner, folder, plan, reloaded, observer)
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
 
-use super::{Check, CheckPlan, on_disk};
+use super::{Check, CheckPlan, MissingProgram, missing_program, on_disk};
 use crate::goal::format_duration;
 use crate::hint::{explain, hinted};
 use crate::process::{BackgroundProcesses, Captured, Launcher, within};
@@ -182,6 +182,18 @@ impl SharedCommand<'_> {
         Ok(outputs)
     }
 
+    /// A script that the worker has yet to write is a failure like any other. Only a check of the
+    /// exit code can take it so, since any other would find no output to measure.
+    fn awaits_script(&self, launcher: &Launcher) -> bool {
+        self.users
+            .iter()
+            .all(|user| user.check.plan.plugin == CheckPlan::COMMAND_PLUGIN)
+            && matches!(
+                missing_program(&launcher.folder, self.script),
+                Some(MissingProgram::NotWritten(_))
+            )
+    }
+
     /// Runs the script. It is an error if the script times out or the shell cannot start it.
     async fn execute(&self, launcher: &Launcher, out_folder: &Path) -> Result<Captured> {
         let mut shell = launcher.shell_without_keys(self.script)?;
@@ -206,13 +218,12 @@ impl SharedCommand<'_> {
         };
         let captured = captured?;
         let code = captured.exit_code;
-        if CANNOT_START_CODES.contains(&code) {
+        if CANNOT_START_CODES.contains(&code) && !self.awaits_script(launcher) {
             let secrets = &launcher.secrets;
             let stderr = secrets.excerpt(&captured.stderr, STDERR_EXCERPT_BYTES)?;
             return Err(hinted(
                 format!("it could not start (exit {code}): {stderr}"),
-                "install what is missing or, if the worker is to write it, guard it: \
-                 `test -x ./it && ./it`",
+                "install what is missing, such as the project's dependencies",
             ));
         }
         Ok(captured)

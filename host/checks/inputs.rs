@@ -1,5 +1,6 @@
 //! Gives one check's plugin the files and the output that it is granted, and nothing else.
 
+use rustix::fs::Access;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -120,10 +121,28 @@ impl PluginInputs {
         let entries = self.snapshot(at).entries();
         let indices = self.state(at).granted.get_or_init(|| {
             (0..entries.len())
-                .filter(|index| self.check.files.grants(&entries[*index]))
+                .filter(|index| self.grants(&entries[*index]))
                 .collect()
         });
         indices.iter().map(|index| &entries[*index])
+    }
+
+    /// `test-integrity` is granted every file by default. A folder that is closed to the user, such
+    /// as a container's volume, is closed to the tests too, and so hides nothing from it.
+    fn grants(&self, entry: &Entry) -> bool {
+        let is_closed = || {
+            let path = self.workspace.root.join(entry.disk_path());
+            let is_denied = |access| rustix::fs::access(&path, access).is_err();
+            let was_readable = self
+                .snapshot(Revision::Baseline)
+                .get(&entry.path)
+                .is_some_and(|old| old.kind != Kind::Unreadable);
+            is_denied(Access::READ_OK) && is_denied(Access::EXEC_OK) && !was_readable
+        };
+        self.check.files.grants(entry)
+            && !(entry.kind == Kind::Unreadable
+                && self.check.plan.plugin == "test-integrity"
+                && is_closed())
     }
 
     pub fn is_granted_nothing(&self) -> bool {
@@ -227,7 +246,7 @@ impl Inputs for PluginInputs {
             reject_unreadable(entry)?;
         }
         let mut changes = self.all_changes();
-        changes.retain(|change| self.check.files.grants(change.entry));
+        changes.retain(|change| self.grants(change.entry));
         Ok(changes)
     }
 

@@ -48,7 +48,13 @@ fn read_for_a_tick() -> Option<Vec<u8>> {
     }
     let stdin = stdin();
     let timeout = TICK.try_into().ok()?;
-    if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&timeout)) != Ok(1) {
+    let mut polled = [PollFd::new(&stdin, PollFlags::IN)];
+    let is_ready = poll(&mut polled, Some(&timeout)) == Ok(1);
+    // macOS cannot poll `/dev/tty`, and says so at once. A read would then block.
+    if polled[0].revents().contains(PollFlags::NVAL) {
+        return None;
+    }
+    if !is_ready {
         return Some(Vec::new());
     }
     let mut bytes = [0; 256];

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
+use anyhow::Result;
+
+use crate::hint::hinted;
+use crate::process::user_folder;
 
 #[derive(Clone)]
 pub struct Environment {
@@ -22,21 +24,29 @@ pub struct Environment {
 
 impl Environment {
     pub fn read() -> Result<Self> {
-        let xdg = etcetera::base_strategy::Xdg::new().context("cannot find your home folder")?;
+        let folder = |variable: &str, default: &str| {
+            let base = user_folder(variable, default);
+            base.map(|base| base.join("goalpost")).ok_or_else(|| {
+                hinted(
+                    "cannot find your home folder",
+                    format!("set HOME, or {variable}"),
+                )
+            })
+        };
         let lossy = |text: OsString| text.to_string_lossy().into_owned();
         let variables = std::env::vars_os()
             .map(|(name, value)| (lossy(name), lossy(value)))
             .collect();
-        let state_home = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
+
         let machine_config_file = match std::env::var_os("GOALPOST_MACHINE_CONFIG") {
             Some(path) if !path.is_empty() => path.into(),
             _ => "/etc/goalpost/config.toml".into(),
         };
         Ok(Self {
             variables,
-            config_file: xdg.config_dir().join("goalpost/config.toml"),
-            state_folder: state_home.join("goalpost"),
-            cache_folder: xdg.cache_dir().join("goalpost"),
+            config_file: folder("XDG_CONFIG_HOME", ".config")?.join("config.toml"),
+            state_folder: folder("XDG_STATE_HOME", ".local/state")?,
+            cache_folder: folder("XDG_CACHE_HOME", ".cache")?,
             machine_config_file,
             offline: is_enabled("GOALPOST_OFFLINE"),
             locked: is_enabled("GOALPOST_LOCKED"),

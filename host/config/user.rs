@@ -1,6 +1,7 @@
 //! Parses the user's own config. It is the only file that may name workers, endpoints and keys,
 //! because a workspace's config may have been written by anyone.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use serde::Deserialize;
 
 use super::values::table_with_limits;
 use super::{Choices, Environment, RegistryRules, Source};
+use crate::hint::hinted;
 use crate::model::ANTHROPIC_HEADER_VARIABLES;
 use crate::model::{Api, Provider};
 
@@ -18,7 +20,7 @@ table_with_limits! {
         pub notify: Option<String>,
         worker: Option<String>,
         evaluator: Option<String>,
-reviewer: Option<String>,
+        reviewer: Option<String>,
         #[serde(default, deserialize_with = "super::values::duration")]
         evaluator_timeout: Option<Duration>,
         evaluator_bytes: Option<usize>,
@@ -31,11 +33,13 @@ reviewer: Option<String>,
         providers: IndexMap<String, ProviderConfig>,
         #[serde(default, deserialize_with = "super::values::strings")]
         policy: Option<Vec<String>>,
-        allowed_signers: Option<std::path::PathBuf>,
+        allowed_signers: Option<PathBuf>,
         #[serde(default)]
         require_signatures: bool,
         #[serde(default, deserialize_with = "super::values::strings")]
         allowed_sources: Option<Vec<String>>,
+        #[serde(default, deserialize_with = "super::values::strings")]
+        writable: Option<Vec<String>>,
     }
 }
 
@@ -69,6 +73,24 @@ impl UserConfig {
             ..RegistryRules::default()
         };
         rules.finish(&environment.config_file, environment)
+    }
+
+    /// The folders, besides the workspace, in which confined commands may write.
+    pub fn writable_folders(&self) -> Result<Vec<PathBuf>> {
+        let expand = |folder: &String| {
+            let path = match Path::new(folder).strip_prefix("~") {
+                Ok(rest) => std::env::home_dir().unwrap_or_default().join(rest),
+                Err(_) => folder.into(),
+            };
+            if path.is_relative() {
+                return Err(hinted(
+                    format!("`{folder}`, under `writable` in your config, is a relative path"),
+                    "start it with `/` or `~/`",
+                ));
+            }
+            Ok(path)
+        };
+        self.writable.iter().flatten().map(expand).collect()
     }
 
     /// Returns the settings other than limits. A variable takes precedence over this config.

@@ -51,6 +51,23 @@ impl Subject<'_> {
 }
 
 impl Models {
+    /// Finds a key that cannot judge, before a turn is paid for.
+    pub async fn ensure_access(&self) -> Result<()> {
+        let evaluator = self
+            .evaluator
+            .model()
+            .map(|model| ("evaluator", model.client()));
+        let reviewer = self
+            .reviewer
+            .as_ref()
+            .map(|reviewer| ("reviewer", reviewer.client()));
+        let tries = evaluator
+            .into_iter()
+            .chain(reviewer)
+            .map(|(role, client)| client.ensure_access(role));
+        futures::future::try_join_all(tries).await.map(drop)
+    }
+
     pub(super) async fn evaluate(&self, subject: Subject<'_>) -> Result<EvaluatorVerdict> {
         let model = self
             .evaluator

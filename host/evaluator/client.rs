@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::EvaluatorSpec;
 use crate::agents::AgentEvaluator;
 use crate::goal::Event;
+use crate::hint::hinted;
 use crate::model::{Model, ModelError, Provider, Reply, Request};
 use crate::process::Launcher;
 use crate::secrets::Secrets;
@@ -84,6 +85,19 @@ impl Client {
             Route::Api(model) => model.ask(request).await,
             Route::Agent(agent) => agent.ask(request).await,
         }
+    }
+
+    /// `role` is the name of the flag that chooses this model. An agent's login is not tried.
+    pub async fn ensure_access(&self, role: &str) -> Result<()> {
+        let Route::Api(model) = &self.route else {
+            return Ok(());
+        };
+        model.try_access().await.map_err(|error| {
+            hinted(
+                format!("the {role} {} cannot be used: {error}", self.label),
+                format!("mend that, or choose another with --{role}; no turn has been taken"),
+            )
+        })
     }
 
     /// Tells `listener` what came of the request in `exchange`, and what it cost.

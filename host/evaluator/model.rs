@@ -54,6 +54,10 @@ impl ModelEvaluator {
         &self.client.label
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     pub fn max_bytes(&self) -> usize {
         self.max_bytes
     }

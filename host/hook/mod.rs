@@ -14,7 +14,7 @@ use crate::config::Environment;
 use crate::engine::HookDeadline;
 use crate::flags::HookFlags;
 use crate::hint::{explain, hinted};
-use crate::process::GOAL_VARIABLE;
+use crate::process::{GEMINI_MARKER, GOAL_VARIABLE};
 use crate::view::{log, terminal};
 
 /// To an agent this exit code is an order to keep working, so no failure may exit with it.
@@ -110,7 +110,9 @@ fn receive(folder: Option<&Path>, flags: &HookFlags) -> Result<Option<(App, Hook
 
 /// A goal's own workers, evaluators and check commands may be agents that read the same settings.
 fn is_started_by_goalpost(environment: &Environment) -> bool {
-    let is_marker = |name: &String| name == GOAL_VARIABLE || name.starts_with("GOALPOST_RUN_");
+    let is_marker = |name: &String| {
+        name == GOAL_VARIABLE || name == GEMINI_MARKER || name.starts_with("GOALPOST_RUN_")
+    };
     environment.variables.keys().any(is_marker)
 }
 

@@ -107,10 +107,36 @@ impl Endpoint {
         self.base.scheme() == "http"
     }
 
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.base)
+    }
+
     fn url(&self) -> Url {
+        self.url_of(self.api.get().path())
+    }
+
+    fn url_of(&self, path: &str) -> Url {
         let mut url = self.base.clone();
-        url.set_path(&format!("{}{}", self.base.path(), self.api.get().path()));
+        url.set_path(&format!("{}{path}", self.base.path()));
         url
+    }
+
+    /// Asks for the list of models, which costs nothing. Only a refused key is an error, since a
+    /// server may have no such list, or keep it from a key that works.
+    pub async fn try_key(&self) -> Result<(), ModelError> {
+        let path = if self.api.get() == Api::Anthropic {
+            "v1/models"
+        } else {
+            "models"
+        };
+        match self.client.get(self.url_of(path)).send().await {
+            Ok(response) if response.status() == 401 => self
+                .read(response)
+                .await
+                .map(drop)
+                .map_err(|failure| failure.error),
+            _ => Ok(()),
+        }
     }
 
     /// The URL without its credentials and query.

@@ -33,6 +33,7 @@ pub use retry::{Retries, RetryPolicy};
 pub use tool_loop::{LoopEnd, ToolSession, run_tool_loop};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 128_000;
+const ACCESS_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A single prompt, whose reply must be JSON.
 pub struct Request<'a> {
@@ -131,6 +132,36 @@ impl Model {
 
     pub async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         self.send(|| self.body(request)).await
+    }
+
+    /// Fails only if the key, the credit or the model is refused. Anything else may pass, and is
+    /// left to the retries of a real request.
+    pub async fn try_access(&self) -> Result<(), ModelError> {
+        let tried = async {
+            // A server on this machine may take minutes to load its model, so it is asked less.
+            if self.endpoint.is_loopback() {
+                return self.endpoint.try_key().await;
+            }
+            let schema = serde_json::json!({"type": "object", "properties": {}, "additionalProperties": false});
+            let request = Request {
+                system: "This is a test of access.",
+                prompt: "Reply with {}.",
+                schema: &schema,
+                max_tokens: 16,
+            };
+            self.ask(&request).await.map(drop)
+        };
+        match tokio::time::timeout(ACCESS_TIMEOUT, tried).await {
+            Ok(Err(error))
+                if matches!(
+                    error.cause,
+                    Cause::Login | Cause::Credit | Cause::UnknownModel
+                ) =>
+            {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
     }
 
     pub async fn chat(&self, chat: &Chat<'_>) -> Result<Reply, ModelError> {

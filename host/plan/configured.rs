@@ -5,7 +5,7 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
 use super::check::resolve_check;
-use super::{Grant, Layer, Layers, Resolver, Selection, Sources};
+use super::{Grant, Layer, Layers, Resolver, Selection, Sources, TestedFolders};
 use crate::checks::CheckPlan;
 use crate::config::{CheckConfig, InvalidValue};
 use crate::goal::Objective;
@@ -28,6 +28,8 @@ pub struct ConfiguredChecks {
     pub grants: Vec<Grant>,
     /// The names of the `test-count` checks that allow old failures, apart from a policy's.
     pub lenient_tests: Vec<String>,
+    /// It is empty unless the default config applies.
+    pub tested_folders: TestedFolders,
     /// For each check from a config, the index of the layer that defines it.
     defined_in: IndexMap<String, usize>,
 }
@@ -76,6 +78,9 @@ impl ConfiguredChecks {
             goal = Some((name, layer.index));
         }
         for layer in layers.in_force() {
+            if layer.is_default {
+                configured.tested_folders = layer.tested_folders.clone();
+            }
             configured.add_table(sources, layers, layer, &["checks"], &layer.config.checks)?;
             if let Some((name, index)) = goal
                 && index == layer.index

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{ConfiguredChecks, Resolver, Selection, require_all_pass};
+use super::{ConfiguredChecks, Resolver, Selection, TestedFolders, require_all_pass};
 use crate::checks::CheckPlan;
 use crate::config::Choices;
 use crate::goal::{Approvals, Condition, LimitChoices, Requirement};
@@ -40,6 +40,9 @@ pub struct PlanInputs {
     pub lenient_tests: Vec<String>,
     #[serde(default)]
     pub from_condition: FromCondition,
+    /// This is empty unless a new goal has the default config.
+    #[serde(skip)]
+    pub tested_folders: TestedFolders,
 }
 
 /// What the words of the condition have added to the config. A reload keeps it.
@@ -91,6 +94,7 @@ impl PlanInputs {
             approvals: Approvals::default(),
             lenient_tests: configured.lenient_tests.clone(),
             from_condition: FromCondition::default(),
+            tested_folders: configured.tested_folders.clone(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::sources::{Policy, Scope, Sources};
-use super::{Code, Detected};
+use super::{Code, Detected, TestedFolders};
 use crate::config::{CheckConfig, InvalidValue, Project, Source};
 use crate::hint::{hinted, suggest};
 use crate::registry::{Address, Artifact, HoldsCredentials, PackFiles, Verified};
@@ -20,6 +20,8 @@ pub struct Layer {
     pub scope: Scope,
     /// It is the default config, which stands in when the workspace has none.
     pub is_default: bool,
+    /// It is empty unless this is the default config.
+    pub tested_folders: TestedFolders,
     /// Its position in [`Layers::all`], once it has been added.
     pub(super) index: usize,
     /// A policy brings the same pack, so only this layer's names for plugins count.
@@ -56,6 +58,7 @@ impl Layer {
             source,
             scope,
             is_default: false,
+            tested_folders: TestedFolders::default(),
             index: 0,
             is_overruled: false,
             extended: Vec::new(),
@@ -67,10 +70,12 @@ impl Layer {
         if let Some(source) = Project::source_in(root)? {
             return Self::new(source, scope);
         }
-        let text = Detected::in_workspace(root).config(false);
+        let detected = Detected::in_workspace(root);
+        let text = detected.config(false);
         let layer = Self::new(Source::of_text("the default config", text), scope)?;
         Ok(Self {
             is_default: true,
+            tested_folders: detected.tested_folders(),
             ..layer
         })
     }

@@ -20,7 +20,7 @@ mod trust;
 pub use all_pass::{TestsToPass, may_say_which_tests, require_all_pass, tests_to_pass};
 pub use code::Code;
 pub use configured::ConfiguredChecks;
-pub use detect::Detected;
+pub use detect::{Detected, TestedFolders};
 pub use inputs::{PlanInputs, Repeat};
 pub use layers::{Layer, Layers, with_source_context};
 pub use manifest::Manifest;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::process::Command;
 
-use super::Launcher;
+use super::{Launcher, ToolCaches};
 use crate::hint::hinted;
 
 const ALWAYS_WRITABLE: [&str; 9] = [
@@ -24,8 +24,7 @@ const ALWAYS_WRITABLE: [&str; 9] = [
 
 pub struct Confinement {
     writable: Vec<PathBuf>,
-    /// This replaces the user's cache folder, because tools such as Go need one that is writable.
-    cache: Arc<tempfile::TempDir>,
+    caches: Arc<ToolCaches>,
 }
 
 pub fn ensure_confinable() -> Result<()> {
@@ -37,36 +36,34 @@ pub fn ensure_confinable() -> Result<()> {
     })
 }
 
-fn writable_with(folder: &Path) -> Vec<PathBuf> {
+fn writable_with(folder: &Path, others: &[PathBuf]) -> Vec<PathBuf> {
     [folder.to_owned(), std::env::temp_dir()]
         .into_iter()
         .chain(ALWAYS_WRITABLE.map(PathBuf::from))
+        .chain(others.iter().cloned())
         .filter_map(|path| path.canonicalize().ok())
         .collect()
 }
 
 impl Confinement {
-    pub(super) fn new(workspace: &Path) -> Result<Self> {
-        let cache = tempfile::Builder::new()
-            .prefix("goalpost-cache-")
-            .tempdir()?;
+    pub(super) fn new(workspace: &Path, others: &[PathBuf]) -> Result<Self> {
         Ok(Self {
-            writable: writable_with(workspace),
-            cache: Arc::new(cache),
+            writable: writable_with(workspace, others),
+            caches: Arc::new(ToolCaches::new(others)?),
         })
     }
 
-    /// Returns a confinement to another folder, which shares this one's cache.
-    pub(super) fn moved_to(&self, folder: &Path) -> Self {
+    /// Returns a confinement to another folder, which shares this one's caches.
+    pub(super) fn moved_to(&self, folder: &Path, others: &[PathBuf]) -> Self {
         Self {
-            writable: writable_with(folder),
-            cache: Arc::clone(&self.cache),
+            writable: writable_with(folder, others),
+            caches: Arc::clone(&self.caches),
         }
     }
 
     pub(super) fn command(&self, launcher: &Launcher, program: &Path) -> Result<Command> {
         let mut command = system::command(launcher, program, &self.writable)?;
-        command.env("XDG_CACHE_HOME", self.cache.path());
+        command.envs(self.caches.variables());
         Ok(command)
     }
 }

@@ -14,6 +14,8 @@ use crate::secrets::Secrets;
 
 /// Everything that a goal runs finds the goal's ID in this variable.
 pub const GOAL_VARIABLE: &str = "GOALPOST_GOAL";
+/// In GitHub Actions, Gemini CLI keeps nearly all other variables from its hooks.
+pub const GEMINI_MARKER: &str = "GEMINI_CLI_GOALPOST";
 /// Names the file that goalpost writes its debug log to.
 pub const LOG_FILE_VARIABLE: &str = "GOALPOST_LOG_FILE";
 
@@ -27,6 +29,8 @@ pub struct Launcher {
     pub reaper: Arc<Reaper>,
     /// These are the names of the environment variables that hold API keys for models.
     pub model_keys: Vec<String>,
+    /// The user lets confined commands write in these folders too.
+    pub writable: Vec<PathBuf>,
     pub confinement: Option<Arc<Confinement>>,
     /// If `folder` is a worktree, these variables keep its commands out of the checkout.
     pub worktree_environment: Vec<(&'static str, OsString)>,
@@ -38,7 +42,7 @@ impl Launcher {
     /// Returns a launcher whose [`Launcher::shell`] can write only to the workspace and to
     /// temporary folders.
     pub fn confined(self) -> Result<Self> {
-        let confinement = Confinement::new(&self.folder)?;
+        let confinement = Confinement::new(&self.folder, &self.writable)?;
         Ok(Self {
             confinement: Some(Arc::new(confinement)),
             ..self
@@ -56,7 +60,7 @@ impl Launcher {
         let confinement = self
             .confinement
             .as_ref()
-            .map(|confinement| confinement.moved_to(writable));
+            .map(|confinement| confinement.moved_to(writable, &self.writable));
         Self {
             folder: folder.to_owned(),
             confinement: confinement.map(Arc::new),
@@ -76,7 +80,7 @@ impl Launcher {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         if let Some(goal) = &self.goal {
-            command.env(GOAL_VARIABLE, goal);
+            command.env(GOAL_VARIABLE, goal).env(GEMINI_MARKER, "1");
         }
         // The log quotes the commands of held-out checks, so a worker is not told where it is.
         command.env_remove(LOG_FILE_VARIABLE);

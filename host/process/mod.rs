@@ -19,6 +19,8 @@ mod reaper;
 mod spool;
 mod supervised;
 mod tool;
+mod tool_caches;
+mod user_folder;
 
 use anyhow::Result;
 
@@ -27,10 +29,12 @@ pub use confine::ensure_confinable;
 pub use deadline::{Deadline, Timeout};
 pub use git::{GitCommand, GitFailure, remove_git_variables};
 pub use group::{BackgroundProcesses, Captured, Group, detach};
-pub use launcher::{GOAL_VARIABLE, LOG_FILE_VARIABLE, Launcher};
+pub use launcher::{GEMINI_MARKER, GOAL_VARIABLE, LOG_FILE_VARIABLE, Launcher};
 pub use reaper::{Reaper, is_descendant_of, serve_as_reaper};
 pub use supervised::Supervised;
 pub use tool::{Tool, program_output, run_tool};
+pub use tool_caches::ToolCaches;
+pub use user_folder::user_folder;
 
 use crate::hint::hinted;
 

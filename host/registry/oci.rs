@@ -184,6 +184,9 @@ impl<'a> Repository<'a> {
             401 | 403 => {
                 format!("run `docker login {host}`, and check the name and your rights to it")
             }
+            404 if request.url.path().contains("/blobs/uploads") => {
+                "check the name; some registries need the repository to be created first".to_owned()
+            }
             404 if request.url.path().contains("/blobs/") => {
                 "the registry has dropped it; `goalpost plugin update` takes what the tag names now"
                     .to_owned()
@@ -207,5 +210,10 @@ impl<'a> Repository<'a> {
 fn error_message(response: Response) -> Option<String> {
     let bytes = http::read(response, MAX_MANIFEST_BYTES, "an error").ok()?;
     let body: Value = serde_json::from_slice(&bytes).ok()?;
-    Some(one_line(body["errors"][0]["message"].as_str()?, 300))
+    let error = &body["errors"][0];
+    let message = error["message"].as_str()?;
+    Some(match error["detail"].as_str() {
+        Some(detail) => one_line(&format!("{message}: {detail}"), 300),
+        None => one_line(message, 300),
+    })
 }

@@ -73,6 +73,10 @@ impl Reviewer {
         }))
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     pub fn label(&self) -> &str {
         &self.client.label
     }

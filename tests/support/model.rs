@@ -94,9 +94,12 @@ impl Model {
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.runtime
+        let mut requests = self
+            .runtime
             .block_on(self.server.received_requests())
-            .unwrap()
+            .unwrap();
+        requests.retain(|request| request.method == "POST");
+        requests
     }
 
     pub fn bodies(&self) -> Vec<Value> {

@@ -1,6 +1,7 @@
 //! `acp:`, any agent that speaks version 1 of the Agent Client Protocol.
 
 mod failure;
+mod login;
 mod mode;
 mod protocol;
 mod tool_call;

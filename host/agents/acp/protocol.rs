@@ -33,6 +33,13 @@ pub fn initialize() -> Call {
     Call::new(AGENT_METHOD_NAMES.initialize, request)
 }
 
+pub fn authenticate(method: &str) -> Call {
+    Call::new(
+        AGENT_METHOD_NAMES.authenticate,
+        schema::AuthenticateRequest::new(method.to_owned()),
+    )
+}
+
 pub fn new_session(folder: &Path) -> Call {
     let request = schema::NewSessionRequest::new(as_utf8(folder));
     Call::new(AGENT_METHOD_NAMES.session_new, request)
@@ -128,6 +135,13 @@ lenient_structs! {
     pub struct InitializeResponse {
         pub protocol_version: Value,
         pub agent_capabilities: AgentCapabilities,
+        pub auth_methods: List<AuthMethod>,
+    }
+
+    pub struct AuthMethod {
+        pub id: Text,
+        /// A method of the type `terminal` is a program for the user to run.
+        pub r#type: Text,
     }
 
     #[serde(rename_all = "camelCase")]

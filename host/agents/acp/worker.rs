@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 
-use super::protocol::{self, AgentCapabilities, InitializeResponse, SessionInfo};
-use super::{failure, mode, turn};
+use super::protocol::{self, InitializeResponse, SessionInfo};
+use super::{failure, login, mode, turn};
 use crate::agents::child::{JsonChild, agent_command};
 use crate::agents::rpc::{CANCEL_TIMEOUT, Call, Rpc};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, conversation_with_id};
@@ -59,14 +59,14 @@ impl AcpWorker {
     async fn start(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
         let child = self.spawn().map_err(Failure::Fatal)?;
         let rpc = self.rpc.insert(Rpc::new(child));
-        let capabilities = initialize(rpc).await?;
+        let agent = initialize(rpc).await?;
 
         let folder = &self.config.launcher.folder;
         let session = if let Some(conversation) = &turn.conversation {
             self.conversation = conversation.clone();
-            reopen_session(rpc, &capabilities, &conversation.id, folder).await?
+            reopen_session(rpc, &agent, &conversation.id, folder).await?
         } else {
-            let session = new_session(rpc, folder).await?;
+            let session = new_session(rpc, &agent, folder).await?;
             self.conversation = conversation_with_id(session.session_id.to_string());
             turn.report_conversation(&self.conversation);
             session
@@ -90,7 +90,7 @@ impl AcpWorker {
     }
 }
 
-async fn initialize(rpc: &mut Rpc) -> Result<AgentCapabilities, Failure> {
+async fn initialize(rpc: &mut Rpc) -> Result<InitializeResponse, Failure> {
     let response = rpc.call(protocol::initialize()).await?;
     let result = response.map_err(|error| failure::from_error(&error))?;
     let agent: InitializeResponse = lenient::parse_or_default(&result);
@@ -102,11 +102,15 @@ async fn initialize(rpc: &mut Rpc) -> Result<AgentCapabilities, Failure> {
         );
         return Err(Failure::Fatal(hinted(message, COMMAND_HINT)));
     }
-    Ok(agent.agent_capabilities)
+    Ok(agent)
 }
 
-async fn new_session(rpc: &mut Rpc, folder: &Path) -> Result<SessionInfo, Failure> {
-    let response = rpc.call(protocol::new_session(folder)).await?;
+async fn new_session(
+    rpc: &mut Rpc,
+    agent: &InitializeResponse,
+    folder: &Path,
+) -> Result<SessionInfo, Failure> {
+    let response = login::call(rpc, &agent.auth_methods, || protocol::new_session(folder)).await?;
     let result = response.map_err(|error| failure::from_error(&error))?;
     Ok(lenient::parse_or_default(&result))
 }
@@ -114,21 +118,24 @@ async fn new_session(rpc: &mut Rpc, folder: &Path) -> Result<SessionInfo, Failur
 /// Resumes the session if the agent can, and otherwise loads it and discards the replay.
 async fn reopen_session(
     rpc: &mut Rpc,
-    capabilities: &AgentCapabilities,
+    agent: &InitializeResponse,
     session_id: &str,
     folder: &Path,
 ) -> Result<SessionInfo, Failure> {
     let lost =
         |why: &str| Failure::ContextFull(anyhow!("it cannot resume its conversation ({why})"));
+    let capabilities = &agent.agent_capabilities;
     let can_resume = capabilities.session_capabilities.resume.is_some();
-    let request = if can_resume {
-        protocol::resume_session(session_id, folder)
-    } else if capabilities.load_session {
-        protocol::load_session(session_id, folder)
-    } else {
+    if !can_resume && !capabilities.load_session {
         return Err(lost("it does not offer that"));
+    }
+    let request = if can_resume {
+        protocol::resume_session
+    } else {
+        protocol::load_session
     };
-    let result = match rpc.call(request).await? {
+    let result = match login::call(rpc, &agent.auth_methods, || request(session_id, folder)).await?
+    {
         Ok(result) => result,
         Err(error) if failure::cause(&error) == Cause::Login => {
             return Err(failure::from_error(&error));

@@ -15,6 +15,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     settings_syntax: SettingsSyntax::JsonWithOptionalBom,
     stop_event: "Stop",
     prompt_event: "UserPromptSubmit",
+    failure_event: Some("StopFailure"),
     timeout_unit: TimeoutUnit::Seconds,
     command_suffix: "",
     wake_option: Some("asyncRewake"),

@@ -49,6 +49,21 @@ impl<'a> TurnHandler<'a> {
     }
 
     pub fn on_init(&mut self, init: Init) {
+        // Claude Code falls back in silence where the model, the plan or a setting rules `auto` out.
+        let has_own_mode = self
+            .config
+            .arguments
+            .iter()
+            .any(|argument| argument.contains("permission"));
+        if self.config.auto
+            && self.turn.number == 1
+            && !has_own_mode
+            && let Some(mode) = init.permission_mode.filter(|mode| mode != "auto")
+        {
+            self.turn.notice(format_args!(
+                "Claude Code has no `auto` mode here, so it asks as in its mode `{mode}`"
+            ));
+        }
         if let Some(id) = init.session_id {
             self.conversation.id = id;
         }

@@ -16,6 +16,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     settings_syntax: SettingsSyntax::Json,
     stop_event: "Stop",
     prompt_event: "UserPromptSubmit",
+    failure_event: None,
     timeout_unit: TimeoutUnit::Seconds,
     command_suffix: "",
     wake_option: None,

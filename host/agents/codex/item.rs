@@ -51,8 +51,7 @@ lenient_structs! {
     }
 
     struct ChangeKind {
-        r#type: Text,
-    }
+        r#type: Text, move_path: Option<Text>, }
 
     struct ToolError {
         message: Option<Text>,
@@ -85,7 +84,10 @@ impl Item {
     /// all.
     fn describe_changes(&self) -> String {
         let changes = || self.changes.iter();
-        let files = changes().map(|change| format!("{} {}", change.kind.r#type, change.path));
+        let files = changes().map(|change| match &change.kind.move_path {
+            Some(target) => format!("move {} to {target}", change.path),
+            None => format!("{} {}", change.kind.r#type, change.path),
+        });
         let diffs = changes().map(|change| change.diff.to_string());
         files.chain(diffs).collect::<Vec<_>>().join("\n")
     }

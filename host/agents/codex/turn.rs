@@ -238,7 +238,16 @@ impl TurnHandler<'_> {
         match kind {
             ApprovalKind::Command => Some(match &request.network_approval_context.host {
                 Some(host) => format!("connect to {host}"),
-                None => format!("run {}", request.command),
+                None if &*request.kind == "writeStdin" => {
+                    format!("type into a running command: {}", request.command)
+                }
+                None if request.additional_permissions.is_null() => {
+                    format!("run {}", request.command)
+                }
+                None => format!(
+                    "run, with the permissions {}: {}",
+                    request.additional_permissions, request.command
+                ),
             }),
             ApprovalKind::FileChange => {
                 let changes = self.open_calls.get(&*request.item_id);

@@ -12,6 +12,7 @@ use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, conversation_wi
 use crate::hint::hinted;
 use crate::model::lenient;
 use crate::process::Launcher;
+use crate::process::ToolCaches;
 
 const WORKSPACE_WRITE: &str = "workspace-write";
 const WRITE_REQUEST: &str = "write in the workspace, which Codex's sandbox holds read-only; the checks run what it writes, unconfined";
@@ -24,6 +25,7 @@ pub struct CodexWorker {
     /// The user's arguments, without those that became `settings`.
     arguments: Vec<String>,
     settings: ThreadSettings,
+    caches: Option<ToolCaches>,
     rpc: Option<Rpc>,
     thread: Thread,
 }
@@ -41,6 +43,7 @@ impl CodexWorker {
             auto: config.auto,
             arguments,
             settings,
+            caches: None,
             rpc: None,
             thread: Thread::default(),
         }
@@ -48,11 +51,38 @@ impl CodexWorker {
 
     async fn start(&mut self, turn: &Turn<'_>) -> Result<(), Failure> {
         let mut codex = agent_command(&self.launcher, PROGRAM);
-        codex.arg("app-server").args(&self.arguments);
+        codex.arg("app-server");
+        if self.settings.sandbox.as_deref() == Some(WORKSPACE_WRITE) {
+            self.open_caches(&mut codex).map_err(Failure::Fatal)?;
+        }
+        codex.args(&self.arguments);
         let child = JsonChild::start(&self.launcher, codex).map_err(Failure::Fatal)?;
         let rpc = self.rpc.insert(Rpc::new(child));
         initialize(rpc, &self.arguments).await?;
         self.thread = open_thread(rpc, &self.settings, turn).await?;
+        Ok(())
+    }
+
+    /// Codex's sandbox keeps build tools from their caches, as goalpost's own does.
+    fn open_caches(&mut self, codex: &mut tokio::process::Command) -> anyhow::Result<()> {
+        let writable = &self.launcher.writable;
+        let caches = match &mut self.caches {
+            Some(caches) => caches,
+            none => none.insert(ToolCaches::new(writable)?),
+        };
+        // Only its commands get the variables. Its MCP servers are not confined, and need their caches.
+        for (name, folder) in caches.variables() {
+            let folder = toml::Value::try_from(folder)?;
+            codex
+                .arg("-c")
+                .arg(format!("shell_environment_policy.set.{name}={folder}"));
+        }
+        if !writable.is_empty() {
+            let roots = toml::Value::try_from(writable)?;
+            codex
+                .arg("-c")
+                .arg(format!("sandbox_workspace_write.writable_roots={roots}"));
+        }
         Ok(())
     }
 

@@ -14,6 +14,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     settings_syntax: SettingsSyntax::JsonWithComments,
     stop_event: "AfterAgent",
     prompt_event: "BeforeAgent",
+    failure_event: None,
     timeout_unit: TimeoutUnit::Milliseconds,
     // Gemini CLI takes most exit codes, such as that of a missing program, as an order to keep
     // working.

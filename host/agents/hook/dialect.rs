@@ -21,6 +21,8 @@ pub struct HookDialect {
     pub stop_event: &'static str,
     /// The name of the event for a message from the user.
     pub prompt_event: &'static str,
+    /// The name of the event that comes in place of `stop_event` when the model's service fails.
+    pub failure_event: Option<&'static str>,
     pub timeout_unit: TimeoutUnit,
     /// Shell text that is appended to the hook's command.
     pub command_suffix: &'static str,

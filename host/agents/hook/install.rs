@@ -165,6 +165,11 @@ fn wanted_hooks(
         hook("SessionStart", "", SESSION_EVENT_TIMEOUT),
         hook("SessionEnd", "", SESSION_EVENT_TIMEOUT),
     ];
+    hooks.extend(
+        dialect
+            .failure_event
+            .map(|event| hook(event, "", SESSION_EVENT_TIMEOUT)),
+    );
     if let Some(option) = dialect.wake_option {
         let mut wake = hook(dialect.stop_event, " --wake", WAKE_TIMEOUT);
         wake.options.insert(option.to_owned(), true.into());

@@ -44,6 +44,8 @@ lenient_structs! {
 pub enum HookEvent<'a> {
     /// The agent has ended its turn.
     Stop,
+    /// The turn ended because the model's service failed.
+    Failed,
     /// The user has sent this message.
     Prompt(&'a str),
     /// An earlier conversation is opened again.
@@ -110,6 +112,7 @@ impl HookInput {
             _ if name == dialect.prompt_event => {
                 HookEvent::Prompt(self.prompt.as_deref().unwrap_or_default())
             }
+            _ if Some(name) == dialect.failure_event => HookEvent::Failed,
             "SessionStart" if why == Some("resume") => HookEvent::Resumed,
             "SessionStart" if why == Some("clear") => HookEvent::AfterClear,
             "SessionEnd" if why == Some("clear") => HookEvent::Cleared,

@@ -55,6 +55,7 @@ impl HookCall<'_> {
                 let condition = goal.progress.condition.as_str();
                 self.send_prompt(format!("goalpost: working until this holds: {condition}"))
             }
+            HookEvent::Failed if binding.is_some() => self.note_failure(),
             HookEvent::Resumed if binding.is_some() => self.continue_goal(),
             HookEvent::Cleared if binding.is_some() => {
                 self.clear_goal()?;
@@ -130,6 +131,22 @@ impl HookCall<'_> {
         Ok(HookReply::Notify(format!(
             "this goal is still active: {condition}"
         )))
+    }
+
+    /// The goal stays active, since the next message in the conversation goes on with it.
+    fn note_failure(&self) -> Result<HookReply> {
+        if let Some(OwnedGoal { owner, .. }) = self.take_goal()? {
+            let cause = self.app.location.secrets().one_line(
+                self.input.last_reply().unwrap_or("no reason was given"),
+                300,
+            );
+            owner.record(Event::Notice {
+                text: format!(
+                    "The agent stopped on an error, and waits for a message from you: {cause}"
+                ),
+            })?;
+        }
+        Ok(HookReply::Nothing)
     }
 
     fn clear_goal(&self) -> Result<()> {

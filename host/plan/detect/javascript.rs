@@ -1,13 +1,25 @@
-//! Detects Jest, Vitest, Mocha, tape or Node's own runner, and runs it with the right package
-//! manager.
+//! Detects the test runner of a `package.json`, and the flags with which it writes a report.
 
-use serde_json::Value;
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::node_package::{Package, PackageManager};
 use super::others::{self, COVERAGE, OtherCommand, other};
-use super::{Folder, Toolchain};
+use super::{Ecosystem, Folder, Toolchain};
 
+pub const JAVASCRIPT: Ecosystem = Ecosystem {
+    name: "js",
+    is_manifest: |name| name == "package.json",
+    is_test,
+    includes,
+    detect,
+    ..Ecosystem::DEFAULT
+};
+
+const NODE_TEST: &str = "node --test";
 /// Each runner has flags that turn off watching, make it go on after a failure, and write a report.
-const RUNNERS: [(&str, &str); 3] = [
+const RUNNERS: [(&str, &str); 5] = [
     (
         "vitest",
         // Only a text reporter prints the errors that happen outside any test.
@@ -23,75 +35,103 @@ const RUNNERS: [(&str, &str); 3] = [
         "mocha",
         r#"--no-bail --reporter json --reporter-option output="$GOALPOST_OUT/mocha.json""#,
     ),
+    (
+        "bun test",
+        r#"--reporter=junit --reporter-outfile="$GOALPOST_OUT/junit.xml""#,
+    ),
+    ("ava", "--tap --no-fail-fast"),
 ];
 
-/// Lets a script that is run without its package manager find the project's own programs.
-const LOCAL_PROGRAMS: &str = r#"PATH="$PWD/node_modules/.bin:$PATH""#;
+/// A script like this only starts the scripts of other packages, which get a check each.
+static RUNS_OTHER_PACKAGES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"--workspace|\b(npm|pnpm|bun) .*(-ws?|-r|--recursive|-F|--filter|--prefix|-C)\b|\b(turbo|lerna|nx|wsrun) |yarn workspace").expect("a fixed pattern")
+});
+static RUNS_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"^\s*((npm|pnpm|yarn|bun) run(-script)?|pnpm|yarn|node --run) (-s )?(?<name>[\w:.-]+)\s*$",
+    )
+    .expect("a fixed pattern")
+});
 
-/// How a package manager runs the project's test script, and a program that the project installed.
-struct PackageManager {
-    run_tests: &'static str,
-    /// This goes between `run_tests` and the flags, to pass them on to the script.
-    flag_separator: &'static str,
-    run_tool: &'static str,
-    run_script: &'static str,
-}
-
-impl PackageManager {
-    fn detect(folder: &Folder, manifest: &Value) -> Self {
-        let declared = manifest["packageManager"].as_str().unwrap_or_default();
-        if folder.has("pnpm-lock.yaml") || declared.starts_with("pnpm") {
-            Self {
-                run_tests: "pnpm run test",
-                flag_separator: " ",
-                run_tool: "pnpm exec",
-                run_script: "pnpm run",
-            }
-        } else if folder.has("yarn.lock") || declared.starts_with("yarn") {
-            Self {
-                run_tests: "yarn run test",
-                flag_separator: " ",
-                run_tool: "yarn run",
-                run_script: "yarn run",
-            }
-        } else {
-            Self {
-                run_tests: "npm test",
-                flag_separator: " -- ",
-                run_tool: "npx --no --",
-                run_script: "npm run",
-            }
-        }
+/// Jest, Vitest and Bun look in every folder, unless their config is written for one package.
+fn includes(outer: &Folder, inner: &Folder, path: &str) -> bool {
+    let Some(package) = Package::read(outer) else {
+        return false;
+    };
+    let Some((runner, _)) = test_command(&package) else {
+        return false;
+    };
+    let top = path.split('/').next().unwrap_or(path);
+    let is_config = |name: &String| {
+        name.starts_with("vitest.")
+            || name.starts_with("vite.config.")
+            || name.starts_with("jest.config.")
+    };
+    let configs = outer
+        .names()
+        .into_iter()
+        .filter(is_config)
+        .map(|name| outer.text(&name));
+    let settings: String = configs
+        .chain([
+            package.manifest["jest"].to_string(),
+            package.script("test").to_owned(),
+        ])
+        .collect();
+    let has_own_script = Package::read(inner).is_some_and(|inner| !inner.script("test").is_empty());
+    let is_named = settings.contains(&format!("{top}/"));
+    if has_own_script {
+        is_named
+            && (settings.contains("projects")
+                || outer
+                    .names()
+                    .iter()
+                    .any(|name| name.starts_with("vitest.workspace")))
+    } else {
+        is_named || matches!(runner, "vitest" | "jest" | "bun test")
     }
 }
 
-pub fn detect(folder: &Folder) -> Option<Toolchain> {
-    let manifest: Value = serde_json::from_str(&folder.text("package.json")).ok()?;
-    let manager = PackageManager::detect(folder, &manifest);
-    let test = test_command(folder, &manifest, &manager)?;
+fn detect(folder: &Folder) -> Option<Toolchain> {
+    let package = Package::read(folder)?;
+    let has_tests = folder.files().any(is_test);
+    let script = package.script("test");
+    let has_script = !script.is_empty()
+        && !script.contains("no test specified")
+        && !RUNS_OTHER_PACKAGES.is_match(script);
+    let known = test_command(&package);
+    let by_exit_code = known.is_none();
+    // `CI` keeps most runners from watching for changes.
+    let run_tests = package.manager.run_tests;
+    let fallback =
+        || (has_script && has_tests).then(|| (run_tests, format!("CI=true {run_tests}")));
+    let (runner, test) = known.or_else(fallback)?;
     let has_eslint_config = folder
         .names()
+        .iter()
         .any(|name| name.starts_with("eslint.config.") || name.starts_with(".eslintrc"));
-    let uses_eslint = has_eslint_config || depends_on(&manifest, "eslint");
+    let uses_eslint = has_eslint_config || package.depends_on("eslint");
     Some(Toolchain {
-        name: "js",
+        runner,
         test,
-        has_tests: folder.files().any(|(path, _)| is_test(&path)),
-        lint: uses_eslint.then(|| format!("{} eslint --format json .", manager.run_tool)),
+        by_exit_code,
+        has_tests,
+        lint: uses_eslint.then(|| format!("{} eslint --format json .", package.manager.run_tool)),
         reports: None,
-        others: other_commands(folder, &manifest, &manager),
+        others: other_commands(&package),
     })
 }
 
-fn other_commands(
-    folder: &Folder,
-    manifest: &Value,
-    manager: &PackageManager,
-) -> Vec<OtherCommand> {
+fn other_commands(package: &Package<'_>) -> Vec<OtherCommand> {
     const OUT: &str = r#""$GOALPOST_OUT""#;
+    let Package {
+        folder,
+        manifest,
+        manager,
+    } = package;
     let run_tool = manager.run_tool;
     let run_tests = manager.run_tests;
-    let has = |package| depends_on(manifest, package);
+    let has = |name| package.depends_on(name);
     let mut commands = Vec::new();
     if folder.has("tsconfig.json") && has("typescript") {
         commands.push(other(
@@ -99,7 +139,7 @@ fn other_commands(
             format!("{run_tool} tsc --noEmit --pretty false"),
         ));
     }
-    let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+    let script = package.script("test");
     let coverage = if has("@vitest/coverage-v8") || has("@vitest/coverage-istanbul") {
         Some(format!(
             "{run_tool} vitest --run --coverage --coverage.reportOnFailure --coverage.reporter=lcovonly --coverage.reportsDirectory={OUT}/coverage"
@@ -123,49 +163,88 @@ fn other_commands(
     commands
 }
 
-/// Prefers the project's own test script, since that knows any set-up that the tests need.
-fn test_command(folder: &Folder, manifest: &Value, manager: &PackageManager) -> Option<String> {
+/// Returns the runner and its command. It prefers the project's own test script, since that knows
+/// any set-up that the tests need.
+fn test_command(package: &Package<'_>) -> Option<(&'static str, String)> {
     let PackageManager {
         run_tests,
-        flag_separator,
         run_tool,
         ..
-    } = manager;
-    let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+    } = package.manager;
+    if let Some(found) = through_script(package, "test", run_tests) {
+        return Some(found);
+    }
+    // The test script often runs a linter, and then a script such as `test:unit`.
+    let script = package.script("test");
+    let called = script
+        .split(['&', ';'])
+        .filter_map(|command| RUNS_SCRIPT.captures(command));
+    let mut called = called.filter_map(|found| {
+        let name = &found["name"];
+        through_script(
+            package,
+            name,
+            &format!("{} {name}", package.manager.run_script),
+        )
+    });
+    match (called.next(), called.next()) {
+        (Some(only), None) => return Some(only),
+        // Several suites would overwrite one another's report.
+        (Some(_), Some(_)) => return None,
+        (None, _) => {}
+    }
     if let Some((runner, flags)) = RUNNERS
+        .iter()
+        .find(|(runner, _)| package.depends_on(runner))
+    {
+        // In a workspace's root, a runner is often there only for the packages to use.
+        let flags = flags_for(package, runner, flags);
+        return (!RUNS_OTHER_PACKAGES.is_match(script))
+            .then(|| (*runner, format!("{run_tool} {runner} {flags}")));
+    }
+    if !script.is_empty() && package.depends_on("tape") {
+        return Some(("tape", tape_command(package, script)));
+    }
+    if RUNS_OTHER_PACKAGES.is_match(script) {
+        return None;
+    }
+    let imports = |module: &str| {
+        let mut tests = package.folder.files().filter(|path| is_test(path));
+        tests.any(|path| package.folder.text(path).contains(module))
+    };
+    let (bun, bun_flags) = RUNNERS[3];
+    if imports("bun:test") {
+        return Some((bun, format!("{bun} {bun_flags}")));
+    }
+    imports("node:test").then(|| (NODE_TEST, "node --test --test-reporter=tap".to_owned()))
+}
+
+/// `run` is the command for the script `name`. Gives `None` if flags would not reach a runner.
+fn through_script(package: &Package<'_>, name: &str, run: &str) -> Option<(&'static str, String)> {
+    let script = package.script(name);
+    if RUNS_OTHER_PACKAGES.is_match(script) {
+        return None;
+    }
+    let Some((runner, flags)) = RUNNERS
         .iter()
         .find(|(runner, _)| ends_with_runner(script, runner))
-    {
-        let mut flags = flags_for(folder, runner, flags);
-        let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
-        if last_command.split_whitespace().any(|word| word == "--run") {
-            flags = flags.trim_start_matches("--run ");
+    else {
+        let is_node = script.split_whitespace().any(|word| word == "--test");
+        return is_node.then(|| (NODE_TEST, node_test_command(package, script, run)));
+    };
+    let mut flags = flags_for(package, runner, flags);
+    let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
+    if last_command.split_whitespace().any(|word| word == "--run") {
+        flags = flags.trim_start_matches("--run ");
+    }
+    let command = match without_single_flags(last_command, runner) {
+        Some(command) => {
+            let earlier = &script[..script.len() - last_command.len()];
+            package.run_directly(&format!("{earlier}{command} {flags}"))
         }
-        return Some(match without_single_flags(last_command, runner) {
-            Some(command) => {
-                let earlier = &script[..script.len() - last_command.len()];
-                format!("{LOCAL_PROGRAMS}; {earlier}{command} {flags}")
-            }
-            None => format!("{run_tests}{flag_separator}{flags}"),
-        });
-    }
-    if script.split_whitespace().any(|word| word == "--test") {
-        return Some(node_test_command(script, run_tests));
-    }
-    if let Some((runner, flags)) = RUNNERS
-        .iter()
-        .find(|(runner, _)| depends_on(manifest, runner))
-    {
-        let flags = flags_for(folder, runner, flags);
-        return Some(format!("{run_tool} {runner} {flags}"));
-    }
-    if !script.is_empty() && depends_on(manifest, "tape") {
-        return Some(tape_command(script, run_tests));
-    }
-    if folder.any_file_contains(&[".js", ".mjs", ".cjs"], &["'node:test'", "\"node:test\""]) {
-        return Some("node --test --test-reporter=tap".to_owned());
-    }
-    None
+        None => format!("{run}{}{flags}", package.manager.flag_separator),
+    };
+    Some((runner, command))
 }
 
 /// Removes the flags that `runner` takes only once, and that goalpost must set in its own way. It
@@ -174,26 +253,18 @@ fn without_single_flags(command: &str, runner: &str) -> Option<String> {
     let names = match runner {
         "vitest" => r"bail|outputFile(\.\w+)?",
         "jest" => "outputFile",
+        "bun test" => "bail|watch",
         _ => return None,
     };
-    let flag = regex::Regex::new(&format!(r"\s--({names})(=\S+|\s+[^\s-]\S*|\b)"))
-        .expect("a valid pattern");
+    let flag =
+        Regex::new(&format!(r"\s--({names})(=\S+|\s+[^\s-]\S*|\b)")).expect("a valid pattern");
     flag.is_match(command)
         .then(|| flag.replace_all(command, "").into_owned())
 }
 
 /// Before version 6, Mocha refuses `--no-bail` and `--reporter-option`.
-fn flags_for<'a>(folder: &Folder, runner: &str, usual: &'a str) -> &'a str {
-    let installed = || {
-        let manifest = folder.text("node_modules/mocha/package.json");
-        let manifest: Value = serde_json::from_str(&manifest).ok()?;
-        manifest["version"]
-            .as_str()?
-            .split('.')
-            .next()?
-            .parse::<u32>()
-            .ok()
-    };
+fn flags_for<'a>(package: &Package<'_>, runner: &str, usual: &'a str) -> &'a str {
+    let installed = || package.installed_major_version(runner);
     if runner == "mocha" && installed().is_some_and(|major| major < 6) {
         "--reporter json"
     } else {
@@ -204,6 +275,9 @@ fn flags_for<'a>(folder: &Folder, runner: &str, usual: &'a str) -> &'a str {
 /// Whether the last command of `script` starts `runner`. Added flags reach only that command.
 fn ends_with_runner(script: &str, runner: &str) -> bool {
     let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
+    if runner.contains(' ') {
+        return last_command.contains(runner);
+    }
     last_command.split_whitespace().any(|word| {
         // The runner may be named by a path, as in `bin/jest.js` or `.bin/_mocha`.
         let file_name = word.rsplit('/').next().unwrap_or(word);
@@ -213,12 +287,12 @@ fn ends_with_runner(script: &str, runner: &str) -> bool {
 }
 
 /// Chooses the reporter through `NODE_OPTIONS`, because Node takes no flag after a file name.
-fn node_test_command(script: &str, run_tests: &str) -> String {
+fn node_test_command(package: &Package<'_>, script: &str, run_tests: &str) -> String {
     let command = if script.contains("--test-reporter") {
         // Node refuses a second reporter, so the script is run directly, without its own.
         let reporter =
-            regex::Regex::new(r"\s--test-reporter(-destination)?[= ]\S+").expect("a valid pattern");
-        format!("{LOCAL_PROGRAMS}; {}", reporter.replace_all(script, ""))
+            Regex::new(r"\s--test-reporter(-destination)?[= ]\S+").expect("a valid pattern");
+        package.run_directly(&reporter.replace_all(script, ""))
     } else {
         run_tests.to_owned()
     };
@@ -226,20 +300,14 @@ fn node_test_command(script: &str, run_tests: &str) -> String {
 }
 
 /// tape prints TAP by itself, so only a pipe to a formatter, such as `tap-spec`, has to go.
-fn tape_command(script: &str, run_tests: &str) -> String {
+fn tape_command(package: &Package<'_>, script: &str) -> String {
     match script.split_once(" | ") {
-        Some((tests, _)) => format!("{LOCAL_PROGRAMS}; {tests}"),
-        None => run_tests.to_owned(),
+        Some((tests, _)) => package.run_directly(tests),
+        None => package.manager.run_tests.to_owned(),
     }
 }
 
-fn depends_on(manifest: &Value, package: &str) -> bool {
-    ["devDependencies", "dependencies"]
-        .iter()
-        .any(|table| manifest[table].get(package).is_some())
-}
-
-fn is_test(path: &str) -> bool {
+pub fn is_test(path: &str) -> bool {
     let Some((stem, "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx")) =
         path.rsplit_once('.')
     else {

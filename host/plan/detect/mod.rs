@@ -1,11 +1,20 @@
 //! Detects a project's test runners and linters, and makes a config for them. `init` writes that
 //! config, and a workspace without one uses it as the default.
 
+mod cmake;
 mod compiled;
+mod deno;
+mod dotnet;
 mod folder;
 mod javascript;
+mod jvm;
+mod node_package;
 mod others;
+mod php;
+mod projects;
 mod python;
+mod ruby;
+mod tasks;
 
 use std::path::Path;
 
@@ -13,41 +22,56 @@ use serde::Serialize;
 
 use folder::Folder;
 use others::{OtherCommand, other};
+use projects::Projects;
 
 use crate::text::template::render;
+use crate::text::terminal::single_line;
 
-const DETECTORS: [fn(&Folder) -> Option<Toolchain>; 7] = [
-    compiled::cargo,
-    python::detect,
-    javascript::detect,
-    compiled::go,
-    compiled::maven,
-    compiled::gradle,
-    compiled::dotnet,
-];
+const MAX_LISTED_FOLDERS: usize = 20;
 
-/// A manifest in one of these folders belongs to an example, a fixture or a dependency, and not to
-/// the project itself.
-const SKIPPED_FOLDERS: [&str; 10] = [
-    "bench",
-    "doc",
-    "docs",
-    "example",
-    "examples",
-    "node_modules",
-    "test",
-    "tests",
-    "third_party",
-    "vendor",
-];
+/// Says how to recognise the projects of one language or build tool.
+struct Ecosystem {
+    /// It is a part of the names of checks.
+    name: &'static str,
+    /// Whether a file of this name marks the top of a project.
+    is_manifest: fn(&str) -> bool,
+    /// Whether the file at this path holds tests.
+    is_test: fn(&str) -> bool,
+    /// Whether the tests are a project of their own, which may be in a folder named `tests`.
+    has_test_projects: bool,
+    /// Whether the command of the first folder also runs the tests of the second, which is inside
+    /// it at the given path.
+    includes: fn(&Folder, &Folder, &str) -> bool,
+    detect: fn(&Folder) -> Option<Toolchain>,
+}
+
+impl Ecosystem {
+    const DEFAULT: Self = Self {
+        name: "",
+        is_manifest: |_| false,
+        is_test: |_| false,
+        has_test_projects: false,
+        includes: |_, _, _| false,
+        detect: |_| None,
+    };
+
+    fn reaches(&self, outer: &Folder, inner: &Folder) -> bool {
+        outer
+            .path_to(inner)
+            .is_some_and(|path| (self.includes)(outer, inner, path))
+    }
+}
 
 /// The commands that test and lint the part of a project that is in one language.
 #[derive(Default)]
 struct Toolchain {
-    name: &'static str,
+    /// What people call the test runner.
+    runner: &'static str,
     /// The command must run every test, continue after a failure, and produce results that
     /// `test-count` can read.
     test: String,
+    /// The command gives no results, so its exit code has to decide.
+    by_exit_code: bool,
     /// A glob of the test reports, for a runner that cannot write them to `$GOALPOST_OUT`.
     reports: Option<&'static str>,
     has_tests: bool,
@@ -58,8 +82,8 @@ struct Toolchain {
 
 /// A toolchain, and where in the workspace it was found.
 struct Subproject {
-    /// The name of the subfolder, which is empty for the root.
-    folder: String,
+    folder: Folder,
+    ecosystem: &'static Ecosystem,
     toolchain: Toolchain,
 }
 
@@ -69,6 +93,7 @@ struct TemplateCheck {
     name: String,
     run: String,
     reports: Option<String>,
+    by_exit_code: bool,
     required: bool,
 }
 
@@ -79,27 +104,83 @@ pub struct DetectedCommand {
     pub reports: Option<&'static str>,
 }
 
+/// Says where the default checks run tests, and where they run none.
+#[derive(Clone, Debug, Default)]
+pub struct TestedFolders {
+    pub tested: Vec<TestedFolder>,
+    /// These have tests, and no runner for them.
+    untested: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TestedFolder {
+    pub check: String,
+    /// The folder and its runner, as in `backend (pytest)`.
+    pub label: String,
+}
+
+impl TestedFolders {
+    /// Returns a sentence about the folders that are tested, and one about those that are not.
+    pub fn describe(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        if !self.tested.is_empty() {
+            let labels: Vec<_> = self.tested.iter().map(|it| it.label.as_str()).collect();
+            sentences.push(format!("Tests run in {}.", labels.join(", ")));
+        }
+        sentences.extend(self.describe_untested());
+        sentences
+    }
+
+    pub fn describe_untested(&self) -> Option<String> {
+        let mut folders: Vec<_> = self
+            .untested
+            .iter()
+            .take(MAX_LISTED_FOLDERS)
+            .map(|name| label(name))
+            .collect();
+        if self.untested.len() > folders.len() {
+            folders.push(format!("and {} more", self.untested.len() - folders.len()));
+        }
+        (!folders.is_empty()).then(|| {
+            format!(
+                "No runner was found for the tests in {}. To run them, pass --check COMMAND, or add a check to goalpost.toml.",
+                folders.join(", ")
+            )
+        })
+    }
+}
+
 pub struct Detected {
     make_targets: Vec<OtherCommand>,
-    subprojects: Vec<Subproject>,
+    projects: Projects,
 }
 
 impl Detected {
-    /// Looks at the root first. Its subfolders are searched only if it is not a project itself, as
-    /// when it just holds `backend/` and `frontend/`.
     pub fn in_workspace(root: &Path) -> Self {
-        let mut subprojects = detect_in(root, "");
-        if subprojects.is_empty() {
-            subprojects = Folder::read(root.to_owned())
-                .subfolders()
-                .filter(|name| !name.starts_with(['.', '-']) && !SKIPPED_FOLDERS.contains(name))
-                .flat_map(|name| detect_in(root, name))
-                .filter(|subproject| subproject.toolchain.has_tests)
-                .collect();
-        }
+        let root = Folder::of_workspace(root);
         Self {
-            subprojects,
-            make_targets: others::make_targets(&Folder::read(root.to_owned())),
+            projects: Projects::find(&root),
+            make_targets: others::make_targets(&root),
+        }
+    }
+
+    pub fn tested_folders(&self) -> TestedFolders {
+        let with_tests = self
+            .projects
+            .all
+            .iter()
+            .filter(|project| project.toolchain.has_tests);
+        let tested = with_tests.map(|project| TestedFolder {
+            check: self.check_name("tests", project),
+            label: format!(
+                "{} ({})",
+                label(project.folder.name()),
+                project.toolchain.runner
+            ),
+        });
+        TestedFolders {
+            tested: tested.collect(),
+            untested: self.projects.untested.clone(),
         }
     }
 
@@ -110,16 +191,24 @@ impl Detected {
             reports: found.reports,
         };
         let mut commands = Vec::new();
-        for Subproject { folder, toolchain } in &self.subprojects {
+        for Subproject {
+            folder, toolchain, ..
+        } in &self.projects.all
+        {
+            let purpose = if toolchain.by_exit_code {
+                "the tests, for `command`"
+            } else {
+                "the tests, for `test-count`"
+            };
             let tests = OtherCommand {
                 reports: toolchain.reports,
-                ..other("the tests, for `test-count`", &toolchain.test)
+                ..other(purpose, &toolchain.test)
             };
             let lint = toolchain.lint.iter().map(|lint| other(others::LINT, lint));
             let all = std::iter::once(tests)
                 .chain(lint)
                 .chain(toolchain.others.iter().cloned());
-            commands.extend(all.map(|found| in_folder(folder, found)));
+            commands.extend(all.map(|found| in_folder(folder.name(), found)));
         }
         commands.extend(
             self.make_targets
@@ -130,7 +219,8 @@ impl Detected {
     }
 
     pub fn linters(&self) -> Vec<&str> {
-        self.subprojects
+        self.projects
+            .all
             .iter()
             .filter_map(|subproject| subproject.toolchain.lint.as_deref())
             .collect()
@@ -140,7 +230,7 @@ impl Detected {
     pub fn config(&self, lint: bool) -> String {
         let mut tests = Vec::new();
         let mut linters = Vec::new();
-        for subproject in &self.subprojects {
+        for subproject in &self.projects.all {
             tests.push(self.check("tests", subproject, &subproject.toolchain.test));
             if let Some(command) = &subproject.toolchain.lint {
                 linters.push(self.check("lint", subproject, command));
@@ -148,42 +238,44 @@ impl Detected {
         }
         let values = serde_json::json!({
             "tests": tests,
-            "linters": linters,
+            "linters": linters, "untested": self.tested_folders().describe_untested(),
             "off": if lint { "" } else { "# " },
         });
         render(include_str!("config.toml.j2"), &values) + "\n"
     }
 
-    fn check(&self, kind: &str, subproject: &Subproject, command: &str) -> TemplateCheck {
-        let Subproject { folder, toolchain } = subproject;
-        let name = if self.subprojects.len() == 1 {
-            kind.to_owned()
-        } else if folder.is_empty() {
-            format!("{kind}-{}", toolchain.name)
-        } else {
-            format!("{kind}-{folder}-{}", toolchain.name)
-        };
+    fn check_name(&self, kind: &str, project: &Subproject) -> String {
+        let ecosystem = project.ecosystem.name;
+        match project.folder.name() {
+            _ if self.projects.all.len() == 1 => kind.to_owned(),
+            "" => format!("{kind}-{ecosystem}"),
+            folder => format!("{kind}-{folder}-{ecosystem}"),
+        }
+    }
+
+    fn check(&self, kind: &str, project: &Subproject, command: &str) -> TemplateCheck {
+        let Subproject {
+            folder, toolchain, ..
+        } = project;
+        let name = self.check_name(kind, project);
         let is_bare_key = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
 
         TemplateCheck {
             name: if is_bare_key { name } else { toml_quote(&name) },
-            run: toml_quote(&run_in(folder, command)),
+            run: toml_quote(&run_in(folder.name(), command)),
             reports: toolchain.reports.map(toml_quote),
+            by_exit_code: toolchain.by_exit_code,
             required: toolchain.has_tests,
         }
     }
 }
 
-fn detect_in(root: &Path, subfolder: &str) -> Vec<Subproject> {
-    let folder = Folder::read(root.join(subfolder));
-    DETECTORS
-        .iter()
-        .filter_map(|detect| detect(&folder))
-        .map(|toolchain| Subproject {
-            folder: subfolder.to_owned(),
-            toolchain,
-        })
-        .collect()
+fn label(folder: &str) -> String {
+    if folder.is_empty() {
+        "the top folder".to_owned()
+    } else {
+        format!("{}/", single_line(folder, 200))
+    }
 }
 
 fn run_in(folder: &str, command: &str) -> String {

@@ -72,17 +72,27 @@ fn only_looks(script: &str) -> bool {
     NAMED.contains(&script) || script.split_once(':').is_some_and(is_variant)
 }
 
-pub fn make_targets(folder: &Folder) -> Vec<OtherCommand> {
-    let makefile = folder.text("Makefile");
-    let has_target = |name: &&str| {
-        makefile.lines().any(|line| {
-            line.strip_prefix(name)
-                .is_some_and(|rest| rest.starts_with(':') && !rest.starts_with(":="))
+pub fn has_make_target(folder: &Folder, name: &str) -> bool {
+    let makefile = ["GNUmakefile", "makefile", "Makefile"]
+        .into_iter()
+        .find(|file| folder.has(file));
+    folder
+        .text(makefile.unwrap_or_default())
+        .lines()
+        .any(|line| {
+            line.split_once(':').is_some_and(|(targets, rest)| {
+                !line.starts_with(['\t', '#'])
+                    && !targets.contains('=')
+                    && !rest.trim_start_matches(':').starts_with('=')
+                    && targets.split_whitespace().any(|target| target == name)
+            })
         })
-    };
+}
+
+pub fn make_targets(folder: &Folder) -> Vec<OtherCommand> {
     NAMED
         .into_iter()
-        .filter(has_target)
+        .filter(|name| has_make_target(folder, name))
         .map(|name| other(OWN, format!("make {name}")))
         .collect()
 }

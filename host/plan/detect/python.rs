@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::others::{COVERAGE, LINT, OtherCommand, TYPES, is_on_path, other};
-use super::{Folder, Toolchain};
+use super::{Ecosystem, Folder, Toolchain, shell_quote};
 
 const MANIFESTS: [&str; 7] = [
     "pyproject.toml",
@@ -33,19 +33,67 @@ const NO_BYTECODE: &str = "PYTHONDONTWRITEBYTECODE=1";
 
 const DJANGO_TESTS: &str = "manage.py test -v 2 --noinput";
 
-pub fn detect(folder: &Folder) -> Option<Toolchain> {
+pub const PYTHON: Ecosystem = Ecosystem {
+    name: "python",
+    is_manifest: |name| MANIFESTS.contains(&name) || matches!(name, "manage.py" | "pytest.ini"),
+    is_test,
+    includes,
+    detect,
+    ..Ecosystem::DEFAULT
+};
+
+/// pytest collects from every folder. One with a manifest is left to the outer run only if that is
+/// configured, since the folder may need other packages or another module path.
+fn includes(outer: &Folder, inner: &Folder, path: &str) -> bool {
+    let config = [
+        "pytest.ini",
+        "pytest.toml",
+        "pyproject.toml",
+        "setup.cfg",
+        "tox.ini",
+    ]
+    .map(|name| outer.text(name))
+    .concat();
+    let is_configured = ["[pytest]", "[tool.pytest", "[tool:pytest]"]
+        .iter()
+        .any(|section| config.contains(section));
+    let has_environment =
+        LOCK_FILES.iter().any(|(name, _)| inner.has(name)) || own_venv(inner).is_some();
+    let test_paths = regex::Regex::new(r"(?m)^testpaths\s*=\s*(\[[^\]]*|.*(\n[ \t]+.*)*)")
+        .expect("a fixed pattern");
+    let is_listed = test_paths.captures(&config).is_none_or(|found| {
+        let mut listed = found[1]
+            .split(|c: char| c.is_whitespace() || "\"',[".contains(c))
+            .filter(|word| !word.is_empty());
+        listed.any(|word| {
+            word.split('/')
+                .zip(path.split('/'))
+                .all(|(pattern, name)| pattern == name || pattern == "." || pattern.contains('*'))
+        })
+    });
+    is_configured && is_listed && !has_environment
+}
+
+fn own_venv(folder: &Folder) -> Option<&'static str> {
+    [".venv", "venv", "env"]
+        .into_iter()
+        .find(|name| folder.has(&format!("{name}/pyvenv.cfg")))
+}
+
+fn detect(folder: &Folder) -> Option<Toolchain> {
     let manifests = MANIFESTS.map(|name| folder.text(name)).concat();
     let declares_pytest = manifests.contains("pytest") || folder.has_any(&PYTEST_FILES);
     let test_folder = ["tests", "test"]
         .into_iter()
         .find(|name| folder.has(name) && contains_tests(&folder.subfolder(name)));
-    let has_tests_in_usual_place = test_folder.is_some() || folder.names().any(is_test);
+    let has_tests_in_usual_place =
+        test_folder.is_some() || folder.names().iter().any(|name| is_test(name));
     let is_django = folder.text("manage.py").contains("django");
     // The whole tree is searched only if something at the top suggests Python.
     if !(has_tests_in_usual_place || declares_pytest || is_django || folder.has_any(&MANIFESTS)) {
         return None;
     }
-    let has_app_tests = || folder.files().any(|(path, _)| path.ends_with("/tests.py"));
+    let has_app_tests = || folder.files().any(|path| path.ends_with("/tests.py"));
     let has_tests =
         has_tests_in_usual_place || contains_tests(folder) || (is_django && has_app_tests());
     if !(has_tests || declares_pytest) {
@@ -71,12 +119,17 @@ pub fn detect(folder: &Folder) -> Option<Toolchain> {
     };
     let uses_ruff = manifests.contains("ruff") || folder.has_any(&["ruff.toml", ".ruff.toml"]);
     Some(Toolchain {
-        name: "python",
+        runner: match unittest {
+            None => "pytest",
+            Some(_) if is_django => "Django",
+            Some(_) => "unittest",
+        },
         test: format!("{NO_BYTECODE} {test}"),
         has_tests,
         lint: uses_ruff.then(|| environment.ruff_command()),
-        reports: None,
+
         others: environment.other_commands(&manifests, unittest.as_deref()),
+        ..Toolchain::default()
     })
 }
 
@@ -86,18 +139,19 @@ struct PythonEnvironment<'a> {
     /// The package manager whose lock file the project has, such as `uv`.
     manager: Option<&'static str>,
     /// The folder of the project's virtual environment.
-    venv: Option<&'static str>,
+    venv: Option<String>,
 }
 
 impl<'a> PythonEnvironment<'a> {
     fn detect(folder: &'a Folder) -> Self {
-        let manager = LOCK_FILES
-            .into_iter()
-            .find(|(lock_file, _)| folder.has(lock_file))
-            .map(|(_, manager)| manager);
-        let venv = [".venv", "venv", "env"]
-            .into_iter()
-            .find(|name| folder.has(&format!("{name}/pyvenv.cfg")));
+        // A member of a workspace has the environment of a folder above it.
+        let of_folder = |(way_up, folder): (String, Folder)| {
+            let lock_file = LOCK_FILES.into_iter().find(|(name, _)| folder.has(name));
+            let venv = own_venv(&folder).map(|name| format!("{way_up}{name}"));
+            (lock_file.is_some() || venv.is_some())
+                .then(|| (lock_file.map(|(_, manager)| manager), venv))
+        };
+        let (manager, venv) = folder.ancestors().find_map(of_folder).unwrap_or_default();
         // An environment that is there already works without the tool that made it.
         let manager = manager.filter(|manager| venv.is_none() || is_on_path(manager));
         Self {
@@ -108,7 +162,7 @@ impl<'a> PythonEnvironment<'a> {
     }
 
     fn python(&self) -> String {
-        match (self.manager, self.venv) {
+        match (self.manager, &self.venv) {
             (Some(manager), _) => format!("{manager} run python"),
             (None, Some(venv)) => format!("{venv}/bin/python"),
             (None, None) => "python3".to_owned(),
@@ -116,7 +170,7 @@ impl<'a> PythonEnvironment<'a> {
     }
 
     fn path_in_venv(&self, tool: &str) -> Option<String> {
-        let path = format!("{}/bin/{tool}", self.venv?);
+        let path = format!("{}/bin/{tool}", self.venv.as_ref()?);
         self.folder.has(&path).then_some(path)
     }
 
@@ -139,9 +193,15 @@ impl<'a> PythonEnvironment<'a> {
         } else {
             format!("{} -m pytest", self.python())
         };
+        let ignored: Vec<_> = self
+            .folder
+            .nested()
+            .map(|path| format!(" --ignore={}", shell_quote(path)))
+            .collect();
         format!(
             "{pytest} --continue-on-collection-errors --maxfail=0 \
-             --junitxml=\"$GOALPOST_OUT/junit.xml\""
+             --junitxml=\"$GOALPOST_OUT/junit.xml\"{}",
+            ignored.concat()
         )
     }
 
@@ -219,11 +279,11 @@ fn install_folder(program: &str) -> Option<PathBuf> {
 }
 
 fn contains_tests(folder: &Folder) -> bool {
-    folder.files().any(|(path, _)| is_test(&path))
+    folder.files().any(is_test)
 }
 
 fn is_test(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    name.strip_suffix(".py")
+    super::folder::file_name(path)
+        .strip_suffix(".py")
         .is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
 }

@@ -130,7 +130,10 @@ fn with_true_sizes(git: &Git, files: Vec<IndexedFile>) -> Result<Vec<IndexedFile
         request.push('\n');
     }
     let format = "--batch-check=%(objectname) %(objectsize)";
-    let cat_file = git.command(&["cat-file", "--buffer", format]);
+    // A partial clone would fetch each blob that it lacks, one at a time.
+    let cat_file = git
+        .command(&["cat-file", "--buffer", format])
+        .env("GIT_NO_LAZY_FETCH", "1");
     let answer = cat_file.stdin(request.as_bytes()).run()?;
 
     let mut kept = Vec::with_capacity(files.len());

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
 pub use matcher::{Dialect, Matcher};
@@ -15,6 +14,7 @@ pub use matcher::{Dialect, Matcher};
 use self::matcher::without_bom;
 use super::git::{Git, Tracked, records};
 use super::paths::{as_path, path_bytes};
+use crate::process::user_folder;
 
 /// Baselines store this with postcard, so the order of the fields is part of their format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -150,8 +150,7 @@ impl Settings {
 }
 
 fn default_excludes_file() -> Option<PathBuf> {
-    let xdg = etcetera::base_strategy::Xdg::new().ok()?;
-    Some(xdg.config_dir().join("git/ignore"))
+    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join("git/ignore"))
 }
 
 /// Returns `None` for a link, which git does not follow in a work tree, and for a FIFO, which

@@ -9,10 +9,10 @@ mod site;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -241,8 +241,28 @@ impl ScratchCopy {
                 .with_context(|| ChangedWhileReading(entry.path.to_string()))?;
             io::copy(&mut original, &mut file)?;
         }
-        Ok(file.set_modified(time)?)
+        // A compiled file that git does not ignore must look older than its sources, or Make
+        // would run the tests as they were built in the workspace.
+        let age = if is_compiled(&self.root.join(entry.disk_path()), is_executable) {
+            Duration::from_secs(2)
+        } else {
+            Duration::ZERO
+        };
+        Ok(file.set_modified(time - age)?)
     }
+}
+
+fn is_compiled(file: &Path, is_executable: bool) -> bool {
+    let is_script = || {
+        let mut start = [0; 2];
+        File::open(file)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_err()
+            || start == *b"#!"
+    };
+    let extension = Path::new(file.extension().unwrap_or_default());
+    ignored::is_named(extension, &["a", "class", "dylib", "o", "so"])
+        || (is_executable && extension.as_os_str().is_empty() && !is_script())
 }
 
 pub(super) fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {

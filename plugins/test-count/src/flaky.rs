@@ -2,7 +2,7 @@
 
 use goalpost_sdk::Reruns;
 
-use crate::formats;
+use crate::Options;
 use crate::pairing::Pairing;
 use crate::results::{Outcome, Test};
 
@@ -19,7 +19,7 @@ pub struct Flaky<'a> {
 }
 
 impl<'a> Flaky<'a> {
-    pub fn find(reruns: &dyn Reruns, pairing: &Pairing<'a>) -> Self {
+    pub fn find(options: &Options, reruns: &dyn Reruns, pairing: &Pairing<'a>) -> Self {
         let went = |from: Outcome, to: Outcome| -> Vec<&'a Test> {
             let pairs = pairing.kept.iter();
             let pairs = pairs.filter(|(before, now)| before.outcome == from && now.outcome == to);
@@ -39,7 +39,7 @@ impl<'a> Flaky<'a> {
                 break;
             }
             let Ok(outputs) = reruns.run(&[]) else { break };
-            let results = formats::read_all(&outputs);
+            let results = options.results_in(&outputs);
             let again = Pairing::new(now.clone(), results.tests.iter().collect()).successors();
             let had = |test: &Test, outcome| again.outcome_of(test) == Some(outcome);
             flaky

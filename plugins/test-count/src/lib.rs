@@ -12,11 +12,12 @@ mod rules;
 mod stack_trace;
 mod test_side;
 
-use goalpost_sdk::{Check, Inputs, PathGlobs, Report, Result, Revision, export};
+use goalpost_sdk::{Check, Inputs, Output, PathGlobs, Report, Result, Revision, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::name_globs::NameGlobs;
+use crate::results::{Results, RunError};
 
 pub struct TestCount;
 
@@ -61,6 +62,19 @@ pub struct Options {
     test_files: PathGlobs,
     /// Globs of files that are code, although their names make them look like tests.
     source_files: PathGlobs,
+    /// Count each command as one test, which passes if it exits with 0. This is for a command that
+    /// gives no results, such as `make test`.
+    by_exit_code: bool,
+}
+
+impl Options {
+    fn results_in(&self, outputs: &[Output]) -> Results {
+        if self.by_exit_code {
+            formats::read_exit_codes(outputs)
+        } else {
+            formats::read_all(outputs)
+        }
+    }
 }
 
 impl Check for TestCount {
@@ -76,8 +90,14 @@ impl Check for TestCount {
     }
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
-        let mut now = formats::read_all(&inputs.commands()?);
-        let baseline = formats::read_all(&inputs.outputs(Revision::Baseline).unwrap_or_default());
+        let outputs = inputs.commands()?;
+        let mut now = options.results_in(&outputs);
+        if now.had_error(RunError::UnknownFormat) {
+            outputs
+                .iter()
+                .try_for_each(formats::ensure_runner_is_installed)?;
+        }
+        let baseline = options.results_in(&inputs.outputs(Revision::Baseline).unwrap_or_default());
         if options.expect == Expect::NoRegressions && !baseline.tests.is_empty() {
             now.excuse_errors_of(&baseline);
         }

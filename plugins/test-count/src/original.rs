@@ -4,7 +4,7 @@ use std::{cell::OnceCell, collections::HashSet};
 
 use goalpost_sdk::{Finding, Reruns, Undo};
 
-use crate::formats;
+use crate::Options;
 use crate::pairing::{Pairing, Successors};
 use crate::results::{Outcome, Results, RunError, Test};
 use crate::test_side::TestSide;
@@ -39,6 +39,7 @@ pub struct Original {
 
 /// Holds all that is known before the rerun.
 pub struct Comparison<'a> {
+    pub options: &'a Options,
     pub reruns: &'a dyn Reruns,
     pub side: &'a TestSide,
     pub baseline: &'a Results,
@@ -49,17 +50,6 @@ pub struct Comparison<'a> {
     pub is_strict: bool,
     /// Whether a test that failed at the baseline may go on failing some of the time.
     pub allows_flaky: bool,
-}
-
-fn run(reruns: &dyn Reruns, undone: &[Undo]) -> Results {
-    match reruns.run(undone) {
-        Ok(outputs) => formats::read_all(&outputs),
-        Err(cause) => {
-            let mut results = Results::default();
-            results.add_error(RunError::Incomplete, format!("{cause:#}"));
-            results
-        }
-    }
 }
 
 fn successors<'a>(earlier: &'a Results, later: &'a Results) -> Successors<'a> {
@@ -86,7 +76,7 @@ impl Comparison<'_> {
             }
         };
         if !self.side.undo.is_empty() {
-            let mut rerun = run(self.reruns, &self.side.undo);
+            let mut rerun = self.rerun(&self.side.undo);
             rerun.excuse_errors_of(self.now);
             let has_trouble = !rerun.run_errors.is_empty()
                 || rerun
@@ -116,10 +106,21 @@ impl Comparison<'_> {
         original
     }
 
+    fn rerun(&self, undone: &[Undo]) -> Results {
+        match self.reruns.run(undone) {
+            Ok(outputs) => self.options.results_in(&outputs),
+            Err(cause) => {
+                let mut results = Results::default();
+                results.add_error(RunError::Incomplete, format!("{cause:#}"));
+                results
+            }
+        }
+    }
+
     fn run_baseline(&self) -> Results {
         let changes = self.reruns.changes().into_iter();
         let everything: Vec<_> = changes.map(|change| Undo::file(change.path)).collect();
-        run(self.reruns, &everything)
+        self.rerun(&everything)
     }
 
     fn compare(&self, baseline: &Results, rerun: &Results) -> Original {
@@ -212,7 +213,7 @@ impl Comparison<'_> {
         if !self.allows_flaky || !has_suspects || !self.side.edits.assertions_stand(false) {
             return;
         }
-        let again = run(self.reruns, &self.side.undo);
+        let again = self.rerun(&self.side.undo);
         let passed = again
             .tests
             .iter()
@@ -229,7 +230,7 @@ impl Comparison<'_> {
     /// Runs the copy with nothing undone. A test that does not pass there either may need something
     /// that the copy lacks, so its rerun proves nothing, and the text of the edits has to decide.
     fn discount_the_copy(&self, original: &mut Original) {
-        let control = run(self.reruns, &[]);
+        let control = self.rerun(&[]);
         let control_of_now = successors(self.now, &control);
         let differs = |test: &&Test| {
             test.outcome == Outcome::Passed

@@ -1,8 +1,8 @@
 //! Recognises a runner by its console output, to tell the user how to make it write a report.
 
-use goalpost_sdk::{Output, text::excerpt};
+use goalpost_sdk::{Output, Result, bail, text::excerpt};
 
-use super::{cargo, dotnet, go, json, junit, pytest, tap, unittest};
+use super::{cargo, dotnet, go, json, junit, minitest, pytest, tap, unittest};
 use crate::{
     results::{Results, RunError},
     stack_trace,
@@ -10,10 +10,14 @@ use crate::{
 
 const MAVEN: &str =
     "For Maven, add `reports = [\"**/target/surefire-reports/TEST-*.xml\"]` to the check.";
-const GRADLE: &str = "For Gradle, run `cleanTest test`, and add \
+const GRADLE: &str = "For Gradle, run `test --rerun`, and add \
                       `reports = [\"**/build/test-results/**/TEST-*.xml\"]` to the check.";
 const VITEST: &str = "For Vitest, add `--reporter=json --outputFile=$GOALPOST_OUT/vitest.json`.";
 const PHPUNIT: &str = "For PHPUnit, add `--log-junit $GOALPOST_OUT/junit.xml`.";
+
+const BUN: &str = "For Bun, add `--reporter=junit --reporter-outfile=$GOALPOST_OUT/junit.xml`.";
+const CTEST: &str = "For CTest, add `--output-junit $GOALPOST_OUT/junit.xml`.";
+const GOOGLETEST: &str = "For GoogleTest, add `--gtest_output=xml:$GOALPOST_OUT/`.";
 
 /// Each row has the start of a line, other text in that line, and the advice. An earlier row is
 /// stronger evidence, and wins. A runner with no row gets the general advice about `JUnit` XML.
@@ -33,11 +37,15 @@ const RUNNERS: &[(&str, &str, &str)] = &[
     ("Test run summary: ", "", dotnet::TRX.advice),
     ("Test Run ", ".", dotnet::TRX.advice),
     ("PHPUnit ", " by ", PHPUNIT),
+    ("bun test v", "", BUN),
+    ("", "% tests passed, ", CTEST),
+    ("[==========] ", " ran.", GOOGLETEST),
     ("ok  \t", "", go::FORMAT.advice),
     ("FAIL\t", "", go::FORMAT.advice),
     ("?   \t", "", go::FORMAT.advice),
     ("--- FAIL: ", "", go::FORMAT.advice),
     ("--- PASS: ", "", go::FORMAT.advice),
+    ("", " runs, ", minitest::FORMAT.advice),
     ("Ran ", " tests in ", unittest::FORMAT.advice),
     ("Summary [", " run: ", cargo::nextest::FORMAT.advice),
     ("Finished in ", "files took", json::RSPEC.advice),
@@ -50,7 +58,7 @@ const RUNNERS: &[(&str, &str, &str)] = &[
 
 /// Text that shows that a run ended before it could write its report, in which case advice about
 /// flags would not help.
-const EARLY_FAILURES: [(&str, RunError); 11] = [
+const EARLY_FAILURES: [(&str, RunError); 19] = [
     ("Exception during run:", RunError::Load),
     ("ImportError while loading conftest", RunError::Load),
     ("COMPILATION ERROR", RunError::Build),
@@ -60,6 +68,14 @@ const EARLY_FAILURES: [(&str, RunError); 11] = [
     (": error CS", RunError::Build),
     (": error TS", RunError::Build),
     ("): error ", RunError::Build),
+    (": error: ", RunError::Build),
+    (": fatal error: ", RunError::Build),
+    ("CMake Error", RunError::Build),
+    ("undefined reference to ", RunError::Build),
+    ("error: Type checking failed", RunError::Build),
+    ("(LoadError)", RunError::Load),
+    ("(SyntaxError)", RunError::Load),
+    ("PHP Fatal error:", RunError::Load),
     ("go: errors parsing go.mod", RunError::Build),
     ("error: failed to parse manifest", RunError::Build),
 ];
@@ -82,6 +98,27 @@ pub fn for_runner(output: &Output) -> &'static str {
     };
     let (_, _, advice) = RUNNERS[row];
     advice
+}
+
+/// Fails if `output` shows that the runner itself is missing, which no change to the code mends.
+pub fn ensure_runner_is_installed(output: &Output) -> Result<()> {
+    const SIGNS: [&str; 7] = [
+        ": No module named pytest",
+        "npx canceled due to missing packages",
+        "Couldn't import Django",
+        "Run `bundle install` to install missing gems",
+        "Couldn't find the node_modules state file",
+        "error: Failed to spawn: ",
+        "Local package.json exists, but node_modules missing",
+    ];
+    let is_sign = |line: &String| SIGNS.iter().any(|sign| line.contains(sign));
+    if let Some(line) = lines(output).find(is_sign) {
+        bail!(
+            "the test runner is missing ({}). Install the project's dependencies, with those for testing",
+            excerpt(line.trim(), 200)
+        );
+    }
+    Ok(())
 }
 
 /// Records an error that says why a command left no results.

@@ -7,7 +7,7 @@ use goalpost_sdk::{Blob, Output, ReportFile, xml};
 use serde::de::IgnoredAny;
 
 use super::{FORMATS, Format, OnStderr, Source, advice, uncaught};
-use crate::results::{Counts, Results, RunError};
+use crate::results::{Counts, Outcome, Results, RunError, Test};
 
 /// The exit codes of a command that was killed by a signal.
 const SIGNAL_EXITS: RangeInclusive<i32> = 129..=159;
@@ -49,6 +49,24 @@ pub fn read_all(outputs: &[Output]) -> Results {
     }
     for (id, test) in results.tests.iter_mut().enumerate() {
         test.id = id;
+    }
+    results
+}
+
+/// Makes one test of each command.
+pub fn read_exit_codes(outputs: &[Output]) -> Results {
+    let mut results = Results::default();
+    for (id, output) in outputs.iter().enumerate() {
+        let mut test = Test {
+            id,
+            ..Test::new("", &output.label(), Outcome::Passed)
+        };
+        if output.exit_code != 0 {
+            test.outcome = Outcome::Failed;
+            test.message = format!("exit code {}", output.exit_code);
+            results.output_tails.extend(output.tails());
+        }
+        results.tests.push(test);
     }
     results
 }

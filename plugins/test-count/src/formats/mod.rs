@@ -9,6 +9,7 @@ mod dotnet;
 mod go;
 mod json;
 mod junit;
+mod minitest;
 mod pytest;
 mod tap;
 mod uncaught;
@@ -18,7 +19,8 @@ use std::fmt::Display;
 
 use goalpost_sdk::Blob;
 
-pub use self::command::read_all;
+pub use self::advice::ensure_runner_is_installed;
+pub use self::command::{read_all, read_exit_codes};
 use crate::results::{Results, RunError, Test};
 
 /// If several formats can start at one line, the first in this list is chosen.
@@ -26,6 +28,7 @@ const FORMATS: &[&Format] = &[
     &dotnet::TRX,
     &dotnet::NUNIT_2,
     &dotnet::NUNIT_3,
+    &dotnet::NUNIT_3_SUITE,
     &dotnet::XUNIT,
     &junit::FORMAT,
     &cargo::FORMAT,
@@ -34,6 +37,7 @@ const FORMATS: &[&Format] = &[
     &tap::FORMAT,
     &pytest::FORMAT,
     &unittest::FORMAT,
+    &minitest::FORMAT,
     &json::JEST,
     &json::MOCHA,
     &json::RSPEC,

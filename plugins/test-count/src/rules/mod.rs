@@ -113,6 +113,9 @@ impl RuleChecker<'_> {
         let mut summary = vec![format!(
             "{passed} passed, {failed} failed, {skipped} skipped"
         )];
+        if self.options.by_exit_code {
+            summary[0].push_str(", by exit code");
+        }
         summary.extend(self.failures);
         summary.extend(self.notes);
         let findings = [

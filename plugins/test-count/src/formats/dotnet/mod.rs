@@ -43,6 +43,15 @@ pub const NUNIT_3: Format = Format {
     ..NUNIT_2
 };
 
+/// Unity, and `NUnit`'s own adapter, can write the results of one assembly with no run around them.
+pub const NUNIT_3_SUITE: Format = Format {
+    name: "NUnit 3 suite",
+    is_start: |line| starts_with_tag(line, "<test-suite"),
+    is_end: |line| line.contains("</test-suite>"),
+    read: |source, results| read_documents(source, "<test-suite", results, nunit::read),
+    ..NUNIT_3
+};
+
 pub const XUNIT: Format = Format {
     name: "xUnit.net",
     is_start: |line| {

@@ -41,8 +41,18 @@ struct Event {
 
 impl Event {
     fn parse(line: &str) -> Option<Self> {
-        const ACTIONS: [&str; 9] = [
-            "start", "run", "pause", "cont", "pass", "bench", "fail", "output", "skip",
+        const ACTIONS: [&str; 11] = [
+            "start",
+            "run",
+            "pause",
+            "cont",
+            "pass",
+            "bench",
+            "fail",
+            "output",
+            "skip",
+            "attr",
+            "artifacts",
         ];
         let event: Self = serde_json::from_str(line).ok()?;
         (ACTIONS.contains(&&*event.action) || event.action.starts_with("build-")).then_some(event)

@@ -1,0 +1,85 @@
+//! Detects `RSpec` and Minitest, and runs them through Bundler if the project is installed with it.
+
+use super::folder::{ends_with_any, file_name};
+use super::others::is_on_path;
+use super::{Ecosystem, Folder, Toolchain};
+
+/// Minitest has no command of its own that finds the tests.
+const LOAD_TESTS: &str = r#"ruby -Ilib -Itest -Ispec -e 'Dir["{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort.each { |file| require "./#{file}" }' -- -v"#;
+/// The gem minitest-reporters replaces Minitest's own output, and obeys these variables.
+const JUNIT_REPORTER: &str =
+    r#"MINITEST_REPORTER=JUnitReporter MINITEST_REPORTERS_REPORTS_DIR="$GOALPOST_OUT" "#;
+
+pub const RUBY: Ecosystem = Ecosystem {
+    name: "ruby",
+    is_manifest: |name| name == "Gemfile" || ends_with_any(name, &[".gemspec"]),
+    is_test,
+    detect,
+    ..Ecosystem::DEFAULT
+};
+
+fn is_test(path: &str) -> bool {
+    file_name(path).strip_suffix(".rb").is_some_and(|stem| {
+        stem.starts_with("test_")
+            || stem.starts_with("spec_")
+            || ends_with_any(stem, &["_test", "_spec"])
+    })
+}
+
+fn detect(folder: &Folder) -> Option<Toolchain> {
+    let has_tests = |name| folder.subfolder(name).files().any(is_test);
+    let mentions = |name, texts: &[&str]| folder.subfolder(name).any_file_contains(&[".rb"], texts);
+    let bundle = if folder.has("Gemfile.lock") && is_on_path("bundle") {
+        "bundle exec "
+    } else {
+        ""
+    };
+    let rakefile = folder.text("Rakefile");
+    let is_minitest = |name| {
+        mentions(
+            name,
+            &["minitest", "rails/test_help", "active_support/test"],
+        )
+    };
+
+    let mut by_exit_code = false;
+    let (runner, test) = if has_tests("spec")
+        && (folder.has(".rspec") || !mentions("spec", &["minitest/"]))
+    {
+        (
+            "RSpec",
+            format!(
+                r#"{bundle}rspec --no-fail-fast --format json --out "$GOALPOST_OUT/rspec.json""#
+            ),
+        )
+    } else if let Some(tests) = ["test", "spec"]
+        .into_iter()
+        .find(|name| has_tests(name) && is_minitest(name))
+    {
+        let reporter = if mentions(tests, &["Reporters.use!"]) {
+            JUNIT_REPORTER
+        } else {
+            ""
+        };
+        let command = if folder.has("config/application.rb") && folder.has("bin/rails") {
+            "bin/rails test -v".to_owned()
+        } else if rakefile.contains("TestTask.new do") || rakefile.contains("TestTask.new(:test)") {
+            format!("{bundle}rake test TESTOPTS=-v")
+        } else {
+            format!("{bundle}{LOAD_TESTS}")
+        };
+        ("Minitest", format!("{reporter}{command}"))
+    } else if has_tests("test") && rakefile.contains("test") {
+        by_exit_code = true;
+        ("rake test", format!("{bundle}rake test"))
+    } else {
+        return None;
+    };
+    Some(Toolchain {
+        runner,
+        test,
+        by_exit_code,
+        has_tests: true,
+        ..Toolchain::default()
+    })
+}
