@@ -153,6 +153,28 @@ fn login_credit_and_an_unknown_model_are_errors_at_once_and_another_failure_is_r
 }
 
 #[test]
+fn it_logs_in_only_by_a_method_that_needs_no_person() {
+    for (method, key, outcome) in [
+        (json!({"id": "cached_token"}), "OTHER", "met"),
+        (json!({"id": "gemini-api-key"}), "GEMINI_API_KEY", "met"),
+        (json!({"id": "gemini-api-key"}), "OTHER", "error"),
+        (
+            json!({"id": "api-key", "type": "terminal"}),
+            "OTHER",
+            "error",
+        ),
+    ] {
+        let project = fake("touch done; ends").env(key, "1");
+        let agent =
+            json!({"protocolVersion": 1, "authMethods": [{"id": "oauth-personal"}, method]});
+        project.write("../agent.json", agent.to_string());
+        project.write("../logged-out", "");
+        project.run_with(AGENT, &DONE).ends(outcome, 1);
+        assert_lacks(project.read("../heard"), "oauth-personal");
+    }
+}
+
+#[test]
 fn a_full_context_starts_afresh_and_a_turn_that_ends_early_is_judged() {
     let project = fake("[ $turn = 2 ] && touch done && says 'Half a'; ends max_tokens");
     project

@@ -1,4 +1,4 @@
-//! The builtin worker, and the confinement of `--auto`.
+//! The builtin worker.
 
 use serde_json::{Value, json};
 
@@ -6,11 +6,11 @@ use crate::support::{Answer, Finished, Model, Project, assert_has, assert_lacks}
 
 const DONE: [&str; 4] = ["--check", "test -f done", "--evaluator", "none"];
 
-fn shell(command: &str) -> Answer {
+pub fn shell(command: &str) -> Answer {
     Answer::tool("shell", json!({"command": command}))
 }
 
-fn run(project: &Project, flags: &[&str]) -> Finished {
+pub fn run(project: &Project, flags: &[&str]) -> Finished {
     project.run_with(
         "builtin:anthropic:big",
         &[&DONE[..], &["--auto"], flags].concat(),
@@ -175,52 +175,6 @@ fn its_failures_become_outcomes_and_its_evaluator_is_the_vendors_small_model() {
         .run_with("builtin:anthropic", &[])
         .exits(2)
         .says("builtin:PROVIDER:MODEL");
-}
-
-#[test]
-fn under_auto_neither_its_tools_nor_the_checks_write_outside() {
-    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    if ["/tmp", "/var/tmp", "/private"].iter().any(|temporary| {
-        outside
-            .path()
-            .canonicalize()
-            .unwrap()
-            .starts_with(temporary)
-    }) {
-        return eprintln!(
-            "SKIPPED: the target folder is in a temporary folder, where writing is allowed"
-        );
-    }
-    let kept = outside.path().join("kept");
-    std::fs::write(&kept, "safe").unwrap();
-    let kept = kept.to_str().unwrap();
-    let model = Model::answering([
-        shell(&format!(
-            "echo x > {kept}; rm {kept}; ln -s {kept} link; mktemp && touch done"
-        )),
-        Answer::tool("write_file", json!({"path": "link", "content": "x"})),
-        Answer::tool(
-            "edit_file",
-            json!({"path": kept, "old": "safe", "new": "x"}),
-        ),
-        Answer::tool(
-            "write_file",
-            json!({"path": "test.sh", "content": format!("echo x > {kept}; touch ran")}),
-        ),
-        Answer::text("Finished."),
-    ]);
-    let project = Project::new().judged_by(&model);
-    project.write("test.sh", "");
-    let run = run(&project, &["--check", "sh test.sh"]).ends("met", 1);
-    assert_eq!(
-        run.events("tool_result")
-            .iter()
-            .map(|result| result["failed"] == true)
-            .collect::<Vec<_>>(),
-        [false, true, true, false]
-    );
-    assert!(project.path("ran").exists());
-    assert_eq!(std::fs::read_to_string(kept).unwrap(), "safe");
 }
 
 #[test]

@@ -98,6 +98,17 @@ fn a_denial_that_stops_the_work_is_blocked_and_auto_is_no_bypass() {
 }
 
 #[test]
+fn it_says_when_the_agent_has_no_auto_mode() {
+    for (mode, is_said) in [("default", true), ("auto", false)] {
+        let init = json!({"type": "system", "subtype": "init", "permissionMode": mode});
+        let run = fake(&format!("echo '{init}'; touch done; ends"))
+            .run_with("claude", &with(&["--auto"]))
+            .ends("met", 1);
+        assert_eq!(run.stdout.contains("no `auto` mode"), is_said);
+    }
+}
+
+#[test]
 fn a_request_goes_to_the_terminal() {
     let project = fake("asks; grep -q '\"allow\"' ../answers && touch done; ends");
     let shown = project.on_terminal(&[&["run", "x"], &DONE[..]].concat(), "Allow it?", "y\n");

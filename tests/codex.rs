@@ -87,9 +87,25 @@ fn each_kind_of_request_goes_to_the_terminal() {
         requests item/fileChange/requestApproval '{"itemId":"p"}'"#;
     let wider = r#"requests item/permissions/requestApproval '{"permissions":{"network":true}}'"#;
     let tool = r#"requests mcpServer/elicitation/request '{"message":"use db","requestedSchema":{"properties":{}}}'"#;
+    let command = |fields| {
+        format!(r#"requests item/commandExecution/requestApproval '{{"command":"make",{fields}}}'"#)
+    };
+    let moved = patch.replace(r#""type":"add""#, r#""type":"update","move_path":"b.txt""#);
+    let accept = r#""decision":"accept""#;
     for (request, shown, answer) in [
-        ("asks", "run make", r#""decision":"accept""#),
-        (patch, "add a.txt", r#""decision":"accept""#),
+        (
+            &*command(r#""kind":"writeStdin""#),
+            "type into a running command: make",
+            accept,
+        ),
+        (
+            &command(r#""additionalPermissions":{"network":true}"#),
+            "network",
+            accept,
+        ),
+        (&moved, "move a.txt to b.txt", accept),
+        ("asks", "run make", accept),
+        (patch, "add a.txt", accept),
         (wider, "network", r#""permissions":{"network":true}"#),
         (tool, "use db", r#""action":"accept""#),
     ] {
@@ -129,12 +145,13 @@ fn a_read_only_sandbox_that_stops_the_work_is_put_to_the_user() {
 }
 
 #[test]
-fn login_credit_and_an_unknown_model_are_errors_at_once() {
+fn login_credit_a_refusal_and_an_unknown_model_are_errors_at_once() {
     for (turn, way_out) in [
         ("fails unauthorized", "codex login"),
         ("retries other 'unexpected status 401'", "codex login"),
         ("fails usageLimitExceeded", "no credit"),
         ("fails modelNotFound", "--model MODEL"),
+        ("fails cyberPolicy", "refuses to go on"),
     ] {
         let project = fake(turn);
         project

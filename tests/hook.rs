@@ -143,6 +143,18 @@ fn it_survives_continue_and_ends_with_clear() {
 }
 
 #[test]
+fn a_turn_that_ends_in_an_api_error_is_on_record_and_the_goal_goes_on() {
+    let project = armed(&[]);
+    let chat = Conversation::new(&project, "claude", "one");
+    assert!(is_block(&chat.stop()));
+    let failure =
+        json!({"hook_event_name": "StopFailure", "last_assistant_message": "API Error: 529"});
+    assert_eq!(chat.send(&failure), json!(null));
+    project.goalpost(&["log"]).exits(0).says("API Error: 529");
+    assert!(is_block(&chat.stop()));
+}
+
+#[test]
 fn the_usual_commands_work_on_it() {
     let project = armed(&[]);
     let chat = Conversation::new(&project, "claude", "one");

@@ -3,7 +3,7 @@
 use crate::support::{Model, Project, assert_has, assert_lacks};
 
 /// `files` is `path` or `path=content`, separated by `|`.
-fn project_of(files: &str) -> Project {
+pub fn project_of(files: &str) -> Project {
     let project = Project::new();
     for file in files.split('|').filter(|file| !file.is_empty()) {
         let (path, content) = file.split_once('=').unwrap_or((file, ""));
@@ -12,7 +12,7 @@ fn project_of(files: &str) -> Project {
     project
 }
 
-fn config_of(project: &Project, flags: &[&str]) -> toml::Table {
+pub fn config_of(project: &Project, flags: &[&str]) -> toml::Table {
     project.goalpost(&[&["init"], flags].concat()).exits(0);
     project.goalpost(&["trust"]).exits(0);
     project.read("goalpost.toml").parse().unwrap()
@@ -106,12 +106,41 @@ fn each_runner_is_run_the_projects_own_way() {
         ("pom.xml|mvnw|core/src/test/java/T.java", "sh mvnw -B test"),
         (
             "build.gradle.kts|src/test/kotlin/T.kt",
-            "gradle cleanTest test --continue",
+            "gradle test --continue --init-script",
         ),
         (
-            "My App.sln|t/t.csproj=<PackageReference Include=\"xunit\"/>",
+            "My App.sln=t.csproj|t/t.csproj=<PackageReference Include=\"xunit\"/>",
             "dotnet test './My App.sln' --logger trx",
         ),
+        (
+            r#"t.csproj="xunit.v3"|global.json=Microsoft.Testing.Platform"#,
+            "dotnet test --project ./t.csproj --report-xunit-trx",
+        ),
+        ("spec/a_spec.rb", "rspec --no-fail-fast --format json"),
+        ("test/a_test.rb=require 'minitest/autorun'", "-- -v"),
+        (
+            "test/test_a.rb=minitest|Rakefile=Rake::TestTask.new do",
+            "rake test TESTOPTS=-v",
+        ),
+        (
+            "composer.json=phpunit|vendor/bin/phpunit|tests/ATest.php",
+            "vendor/bin/phpunit --do-not-cache-result --log-junit",
+        ),
+        (
+            "CMakeLists.txt=option(A_BUILD_TESTS x OFF) option(A_NO_TESTS x) add_test(a)",
+            "cmake -S . -B build -DA_BUILD_TESTS=ON && ",
+        ),
+        (
+            "CMakeLists.txt=add_test(a) gtest|out/CMakeCache.txt",
+            "GTEST_OUTPUT=\"xml:$GOALPOST_OUT/\" ctest --test-dir out",
+        ),
+        (
+            "package.json={}|a.test.ts=bun:test",
+            "bun test --reporter=junit",
+        ),
+        ("deno.json={}|a_test.ts=Deno.test", "deno test"),
+        ("Makefile=all test: a.o", "make test"),
+        ("Justfile=test *flags:", "just test"),
         (
             "README.md|back end/go.mod|back end/a_test.go|examples/go.mod|examples/a_test.go",
             "cd 'back end' && go test",

@@ -240,14 +240,26 @@ fn going_back_and_forth_is_a_stall() {
 fn the_same_check_error_three_times_is_blocked() {
     let model = Model::saying("not_met");
     let project = Project::new().judged_by(&model);
-    project.write_program("check.sh", "exit 1");
+    project.write_program("../bin/checker", "exit 1");
     project
         .run(
-            &format!("rm -f check.sh; {BUSY}"),
-            &["--check", "./check.sh"],
+            &format!("rm -f ../bin/checker; {BUSY}"),
+            &["--check", "checker"],
         )
         .ends("blocked", 3)
         .says("resume --reload");
+}
+
+#[test]
+fn a_script_that_is_not_written_yet_is_a_failing_check() {
+    let worker = "[ $GOALPOST_TURN = 1 ] && touch notes || { echo true > new; chmod +x new; }";
+    for check in ["./new", "sh new", "true && ./new --all"] {
+        let model = Model::saying("met");
+        Project::new()
+            .judged_by(&model)
+            .run(worker, &["--check", check])
+            .ends("met", 2);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use wiremock::{Request, ResponseTemplate};
 
+use crate::support::servers::{self, Scripted};
 use crate::support::{Answer, DONE, Model, Project, assert_has, assert_lacks};
 
 const USE_RESPONSES: &str = "Function tools with reasoning_effort are not supported in \
@@ -229,4 +230,69 @@ fn anthropics_own_variables_for_a_token_and_for_headers_are_honoured_and_kept_fr
     );
     assert_lacks(project.read("../seen"), "0123456789");
     assert_lacks(project.read("../seen"), "wrkspc_1");
+}
+
+/// The mock plays the proxy, so that the service has an address which is not this machine's.
+fn behind_a_proxy(model: &Model) -> Project {
+    served_by(
+        model,
+        "api = 'openai'\nbase-url = 'http://models.invalid/v1'",
+    )
+    .env("HTTP_PROXY", &model.url())
+}
+
+#[test]
+fn a_key_that_cannot_judge_is_found_before_the_first_turn_and_before_a_resume() {
+    for (status, refusal) in [
+        (401, "Incorrect API key provided"),
+        (429, "You exceeded your current quota: insufficient_quota"),
+        (404, "The model `m` does not exist"),
+    ] {
+        let model = Model::answering([Answer::error(status, refusal)]);
+        for role in ["evaluator", "reviewer"] {
+            let judge = Model::saying("met");
+            let project = behind_a_proxy(&model).judged_by(&judge);
+            project
+                .run("touch ran", &[&format!("--{role}"), "mine"])
+                .exits(2)
+                .says(refusal)
+                .says(&format!("--{role}"));
+            assert!(!project.path("ran").exists());
+        }
+    }
+
+    let revoked = Answer::error(401, "Incorrect API key provided");
+    let model = Model::answering([Answer::text("{}"), Answer::verdict("not_met"), revoked]);
+    let project = behind_a_proxy(&model);
+    project
+        .run(
+            "echo >> turns",
+            &["--evaluator", "mine", "--max-turns", "1"],
+        )
+        .ends("limit", 1);
+    project
+        .goalpost(&["resume"])
+        .exits(2)
+        .says("Incorrect API key");
+    assert_eq!(project.read("turns"), "\n");
+}
+
+#[test]
+fn an_outage_at_the_start_does_not_refuse_the_goal() {
+    let model = Model::answering([Answer::error(503, "busy"), Answer::verdict("met")]);
+    behind_a_proxy(&model)
+        .run("touch work", &["--evaluator", "mine"])
+        .ends("met", 1);
+}
+
+#[test]
+fn a_local_server_is_asked_only_for_its_list_of_models_before_the_first_turn() {
+    let server = Scripted::start(|_, stream| servers::reply(stream, "401 Unauthorized", b"{}"));
+    let project = Project::new().env("OPENAI_BASE_URL", &server.url("v1"));
+    project
+        .run("touch ran", &["--evaluator", "openai"])
+        .exits(2)
+        .says("no turn has been taken");
+    assert!(server.heard().starts_with("get /v1/models "));
+    assert_lacks(server.heard(), "post ");
 }

@@ -1,10 +1,10 @@
 //! Gives one check's plugin the files and the output that it is granted, and nothing else.
 
-use rustix::fs::Access;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::Result;
+use rustix::fs::Access;
 
 use super::approval::Offered;
 use super::facts::{self, CacheUsage};

@@ -131,7 +131,7 @@ impl WorkerTurn<'_> {
                 Err(Failure::Fatal(error)) => return Err(error.context("the worker failed")),
                 Err(Failure::Service(cause, error)) => {
                     worker.pause().await;
-                    // A long turn may meet several outages or limits, and each gets the whole allowance.
+                    // A long turn may meet several outages, and each gets the whole allowance.
                     if has_worked.take() {
                         retries = new_retries();
                     }

@@ -63,9 +63,15 @@ impl FilePatch {
     }
 
     fn write(&mut self, path: &Path, before: Side<'_>, after: Side<'_>) -> Result<()> {
+        let [old_entry, new_entry] =
+            [before, after].map(|side| side.map(|(entry, _)| (entry.id, entry.kind.git_mode())));
+        // git keeps only a mode's executable bit, and a header with nothing under it spoils the patch.
+        if old_entry == new_entry {
+            return Ok(());
+        }
         let [old_name, new_name] = ["a/", "b/"].map(|side| quoted(side, path));
         writeln!(self.text, "diff --git {old_name} {new_name}")?;
-        match [before, after].map(|side| side.map(|(entry, _)| entry.kind.git_mode())) {
+        match [old_entry, new_entry].map(|side| side.map(|(_, mode)| mode)) {
             [None, Some(new)] => writeln!(self.text, "new file mode {new}")?,
             [Some(old), None] => writeln!(self.text, "deleted file mode {old}")?,
             [Some(old), Some(new)] if old != new => {

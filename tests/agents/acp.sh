@@ -14,7 +14,11 @@ asks() {
 heard() {
     case $1 in
     initialize) answers "$(cat ../agent.json)" ;;
-    session/new) answers "$(cat ../session.json)" ;;
+    authenticate) rm ../logged-out && answers '{}' ;;
+    session/new)
+        [ -e ../logged-out ] && refuses -32000 'Authentication required' && return
+        answers "$(cat ../session.json)"
+        ;;
     session/load | session/resume)
         [ -e ../forgotten ] && refuses -32002 'no such session' && return
         session=$(cat ../session.json)

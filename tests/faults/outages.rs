@@ -71,9 +71,9 @@ const JUDGED: [&str; 6] = [
 fn a_passing_fault_costs_no_turn() {
     for fault in FAULTS {
         let asked = AtomicUsize::new(0);
-        let server = Scripted::start(move |_, stream| {
+        let server = Scripted::start(move |request, stream| {
             answer(
-                if asked.fetch_add(1, Ordering::SeqCst) == 0 {
+                if request.starts_with("post") && asked.fetch_add(1, Ordering::SeqCst) == 0 {
                     fault
                 } else {
                     "none"

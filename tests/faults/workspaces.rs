@@ -156,3 +156,19 @@ fn an_unreadable_file_is_an_error_only_for_the_checks_that_are_granted_it() {
         assert_has(&printed, "pass    some");
     }
 }
+
+#[test]
+#[ignore = "needs setpriv, and root to become another user"]
+fn a_container_with_no_home_and_a_closed_volume_can_run_a_goal() {
+    if !rustix::process::geteuid().is_root() {
+        return eprintln!("SKIPPED: only root can become a user who has no account");
+    }
+    let project = Project::new().with_programs("setpriv");
+    project.sh(
+        "cp \"$(command -v goalpost)\" ../bin; chmod 777 .. .; mkdir -m 0 volume
+        setpriv --reuid 54321 --regid 54321 --clear-groups env -i PATH=/usr/bin:/bin \\
+            XDG_STATE_HOME=$PWD/../s XDG_CACHE_HOME=$PWD/../c XDG_CONFIG_HOME=$PWD/../f \\
+            ../bin/goalpost run done --trust --worker 'cmd:touch done' --check 'test -f done' --evaluator none",
+    );
+    assert_eq!(project.read("done"), "");
+}

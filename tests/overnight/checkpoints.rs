@@ -87,6 +87,16 @@ proptest! {
 }
 
 #[test]
+fn a_change_of_mode_that_git_cannot_name_leaves_the_patch_whole() {
+    let project = committed(&[("a", "start\n")]);
+    project
+        .run("chmod 600 a; echo new > b", &with(&["--max-turns", "1"]))
+        .ends("limit", 1);
+    project.sh("goalpost diff > ../patch; rm b; git apply ../patch");
+    assert_eq!(project.read("b"), "new\n");
+}
+
+#[test]
 fn a_restore_saves_the_users_edits_and_can_be_undone_after_another() {
     let project = committed(&[("a", "start\n")]);
     project

@@ -51,8 +51,8 @@ pub enum BlockKind {
 lenient_structs! {
     pub struct Init {
         pub session_id: Option<String>,
-#[serde(rename = "permissionMode")]
-pub permission_mode: Option<String>,
+        #[serde(rename = "permissionMode")]
+        pub permission_mode: Option<String>,
     }
 
     pub struct ApiRetry {

@@ -51,7 +51,9 @@ lenient_structs! {
     }
 
     struct ChangeKind {
-        r#type: Text, move_path: Option<Text>, }
+        r#type: Text,
+        move_path: Option<Text>,
+    }
 
     struct ToolError {
         message: Option<Text>,

@@ -238,9 +238,9 @@ lenient_structs! {
         pub network_approval_context: NetworkContext,
         pub item_id: Text,
         pub permissions: Value,
-pub additional_permissions: Value,
-/// It is `writeStdin` if `command` is input for a program that is running.
-pub kind: Text,
+        pub additional_permissions: Value,
+        /// It is `writeStdin` if `command` is input for a program that is running.
+        pub kind: Text,
         pub message: Text,
         pub requested_schema: FormSchema,
     }

@@ -11,8 +11,7 @@ use crate::agents::rpc::{CANCEL_TIMEOUT, Rpc};
 use crate::agents::worker::{Failure, Turn, Worker, WorkerConfig, conversation_with_id};
 use crate::hint::hinted;
 use crate::model::lenient;
-use crate::process::Launcher;
-use crate::process::ToolCaches;
+use crate::process::{Launcher, ToolCaches};
 
 const WORKSPACE_WRITE: &str = "workspace-write";
 const WRITE_REQUEST: &str = "write in the workspace, which Codex's sandbox holds read-only; the checks run what it writes, unconfined";

@@ -238,7 +238,8 @@ impl Detected {
         }
         let values = serde_json::json!({
             "tests": tests,
-            "linters": linters, "untested": self.tested_folders().describe_untested(),
+            "linters": linters,
+            "untested": self.tested_folders().describe_untested(),
             "off": if lint { "" } else { "# " },
         });
         render(include_str!("config.toml.j2"), &values) + "\n"

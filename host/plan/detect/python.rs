@@ -1,4 +1,4 @@
-//! Detects pytest, or else Django's runner or unittest, and runs it in the project's own environment.
+//! Detects pytest, Django's runner or unittest, and runs it in the project's own environment.
 
 use std::path::PathBuf;
 

@@ -5,8 +5,9 @@ use std::{fs, path::Path};
 use goalpost_sdk::{
     Output,
     Status::{Fail, Pass},
-    testing::as_saved,
+    testing::{Memory, as_saved},
 };
+use goalpost_test_count::TestCount;
 
 use crate::{NO_REGRESSIONS, assert_finds, check, compare, counts};
 
@@ -32,13 +33,14 @@ fn run(name: &str) -> Output {
 }
 
 /// Each row has a runner, its counts while one test fails, and what the finding on that test says.
-const RUNNERS: [(&str, &str, &str); 10] = [
+const RUNNERS: [(&str, &str, &str); 11] = [
     ("go", "3 2 1", "TestDiscount/a_fifth failed: got 81"),
     (
         "jest",
         "2 1 3",
         "cart.test.js::cart::discounts failed: assert.strictEqual",
     ),
+    ("minitest", "2 1 1", "Expected: 80"),
     ("mocha", "2 1 2", "81 !== 80"),
     (
         "nextest",
@@ -148,6 +150,7 @@ fn other_runs() {
         ("go-broken-text", "2 2 1", Pass),
         ("go-panic", "4 1 1", Fail),
         ("go-setup", "4 0 1", Pass),
+        ("minitest-parallel", "2 1 1", Pass),
         ("mocha-hook", "3 0 2", Pass),
         ("mocha-stdout", "0 0 0", Fail),
         ("mocha-tap", "2 0 1", Pass),
@@ -244,6 +247,7 @@ fn output_for_people_names_its_flag() {
     for (runner, flag) in [
         ("go", "-json"),
         ("jest", "--json"),
+        ("minitest", "`-v`"),
         ("mocha", "--reporter json"),
         ("node20", "--test-reporter=tap"),
         ("node24", "--test-reporter=tap"),
@@ -306,4 +310,43 @@ fn a_failure_that_tape_adds_may_go_but_an_assertion_may_not() {
         let report = compare("", Output::exited(1).with_stdout(before), now);
         assert_eq!(report.status, status, "{operator}: {report:#?}");
     }
+}
+
+#[test]
+fn an_nunit_report_may_have_a_suite_for_its_root() {
+    let report = r#"<?xml version="1.0"?>
+<test-suite type="Assembly" name="Shop.dll" result="Failed" total="2" passed="1" failed="1">
+  <test-suite type="TestFixture" name="Cart" result="Failed">
+    <test-case name="Total" fullname="Cart.Total" result="Passed"/>
+    <test-case name="Discount" fullname="Cart.Discount" result="Failed"/>
+  </test-suite>
+</test-suite>"#;
+    let report = check(Output::exited(1).with_report("results.xml", report));
+    assert_eq!(counts(&report), "1 1 0", "{report:#?}");
+}
+
+#[test]
+fn by_its_exit_code_a_command_is_one_test() {
+    let options = format!(r#"{NO_REGRESSIONS}, "by-exit-code": true"#);
+    for (before, now, expected, status) in [
+        (0, 0, "1 0 0", Pass),
+        (2, 0, "1 0 0", Pass),
+        (0, 2, "0 1 0", Fail),
+    ] {
+        let report = compare(&options, Output::exited(before), Output::exited(now));
+        assert_eq!(
+            (counts(&report).as_str(), report.status),
+            (expected, status)
+        );
+    }
+}
+
+#[test]
+fn a_missing_runner_is_an_error_and_not_a_failure() {
+    let output = Output::exited(1).with_stderr("/usr/bin/python3: No module named pytest");
+    let error = Memory::new()
+        .output(output)
+        .check::<TestCount>("{}")
+        .unwrap_err();
+    assert!(format!("{error:#}").contains("the test runner is missing"));
 }
