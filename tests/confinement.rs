@@ -141,7 +141,7 @@ fn go_works() {
 fn gradle_works() {
     builds_under_auto(
         "gradle java uname xargs",
-        r#"printf '.gradle\nbuild\n' > .gitignore; echo 'task hello' > build.gradle"#,
+        "echo 'task hello' > build.gradle",
         "gradle --offline --no-daemon hello",
     );
 }

@@ -116,6 +116,19 @@ fn each_runner_is_run_the_projects_own_way() {
             r#"t.csproj="xunit.v3"|global.json=Microsoft.Testing.Platform"#,
             "dotnet test --project ./t.csproj --report-xunit-trx",
         ),
+        (
+            "tox.ini=commands = pytest --doctest-modules {site}/shop {root}/tests {posargs}|shop/a.py|tests/test_a.py",
+            "--doctest-modules shop tests",
+        ),
+        (
+            "test/a.bats|test/unit/b.bats|test/lib/bats-assert/test/c.bats",
+            "bats --tap test test/unit",
+        ),
+        ("pom.xml|build.gradle|src/test/java/T.java", "mvn -B test"),
+        (
+            "pom.xml|build.gradle|build/a|src/test/java/T.java",
+            "gradle test",
+        ),
         ("spec/a_spec.rb", "rspec --no-fail-fast --format json"),
         ("test/a_test.rb=require 'minitest/autorun'", "-- -v"),
         (

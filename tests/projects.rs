@@ -29,7 +29,7 @@ fn each_project_of_a_monorepo_is_run_once() {
             "tests-a-js tests-b-js",
         ),
         (
-            r#"package.json=JEST|packages/a/package.json={}|packages/a/a.test.js"#,
+            "package.json=JEST|packages/a/package.json={}|packages/a/a.test.js",
             "tests",
         ),
         (
@@ -53,6 +53,18 @@ fn each_project_of_a_monorepo_is_run_once() {
         assert_eq!(test_checks(&project), checks, "{files}");
         assert_lacks(project.read("goalpost.toml"), "No runner");
     }
+}
+
+#[test]
+fn tests_with_no_runner_are_named_by_their_own_folder() {
+    let project = project_of(
+        "go.mod|a_test.go|run_tests.sh|perl/t/a.t|tests/b_test.go|tests/test_helper.sh|tests/kit/a_test.rb|lua/a_spec.lua",
+    );
+    config_of(&project, &[]);
+    assert_has(
+        project.read("goalpost.toml"),
+        "for the tests in lua/, perl/t/, tests/kit/.",
+    );
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn the_copy_has_dependencies_and_neighbours_and_writes_to_none_of_the_workspace(
         r#"set -e; ./tool; git rev-parse HEAD > /dev/null
         cat node_modules/left/index.js .venv/pyvenv.cfg generated/file .env ../shared/file
         [ "$(cd node_modules/own; pwd -P)" = "$(pwd -P)/packages/own" ]
-        case $PWD in *reruns*)
+        case $PWD in *goalpost-copy* | *reruns*)
             mkdir -p node_modules/.vite locked/in; chmod 500 locked
             for file in absolute generated/file node_modules/.vite/cache; do echo x > $file; done
             git tag from-the-copy; echo reached >> "$RUNS.copy";;
@@ -122,6 +122,26 @@ fn the_copy_has_dependencies_and_neighbours_and_writes_to_none_of_the_workspace(
         assert_eq!(project.read(file), "", "{file}");
     }
     assert_eq!(project.sh("git tag").trim(), "");
+    assert_no_copy_is_left(&project);
+}
+
+#[test]
+fn the_copy_is_in_no_hidden_folder_and_has_the_options_of_a_cmake_build() {
+    let model = Model::saying("met");
+    let project = project("original-tests = 'must-pass'").judged_by(&model);
+    let cache = project.path("../.cache");
+    let project = project.env("XDG_CACHE_HOME", cache.to_str().unwrap());
+    project.write(".gitignore", "build");
+    project.write(
+        "tests/cmake.sh",
+        r#"grep -qx "HOME_DIRECTORY=$(pwd -P)" build/CMakeCache.txt"#,
+    );
+    project.sh(r#"mv ../cache ../.cache; mkdir build; echo "HOME_DIRECTORY=$(pwd -P)" > build/CMakeCache.txt"#);
+    project
+        .run(&format!("{FIX}; {NEW_TEST}"), ONE_TURN)
+        .exits(0)
+        .says("the original tests agree");
+    assert_lacks(runs(&project).join("\n"), ".cache");
     assert_no_copy_is_left(&project);
 }
 
@@ -142,7 +162,8 @@ fn an_undone_file_is_never_written_through_a_link() {
 fn an_interrupt_during_a_rerun_stops_it_and_removes_the_copy() {
     let model = Model::saying("met");
     let project = project("").judged_by(&model);
-    let hangs_in_the_copy = r#"case $PWD in *reruns*) echo $$ > "$RUNS.pid"; exec sleep 60;; esac"#;
+    let hangs_in_the_copy =
+        r#"case $PWD in *goalpost-copy* | *reruns*) echo $$ > "$RUNS.pid"; exec sleep 60;; esac"#;
     project.write("tests/other.sh", hangs_in_the_copy);
     let running = project.start(&format!("{FIX}; {NEW_TEST}"), ONE_TURN);
     project.wait_for("../runs.pid");

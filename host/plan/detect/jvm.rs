@@ -3,7 +3,7 @@
 use super::others::{BUILD, COVERAGE, LINT, OtherCommand, other};
 use super::{Ecosystem, Folder, Toolchain};
 
-const GRADLE_FILES: [&str; 4] = [
+pub const GRADLE_FILES: [&str; 4] = [
     "settings.gradle",
     "settings.gradle.kts",
     "build.gradle",

@@ -1,6 +1,7 @@
 //! Detects a project's test runners and linters, and makes a config for them. `init` writes that
 //! config, and a workspace without one uses it as the default.
 
+mod bats;
 mod cmake;
 mod compiled;
 mod deno;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::folder::{Folder, file_name, prefixes_of};
+use super::folder::{Folder, ends_with_any, file_name, prefixes_of};
 use super::{
-    Ecosystem, Subproject, cmake, compiled, deno, dotnet, javascript, jvm, php, python, ruby, tasks,
+    Ecosystem, Subproject, bats, cmake, compiled, deno, dotnet, javascript, jvm, php, python, ruby,
+    tasks,
 };
 
-const ECOSYSTEMS: [&Ecosystem; 11] = [
+const ECOSYSTEMS: [&Ecosystem; 12] = [
     &compiled::CARGO,
     &python::PYTHON,
     &javascript::JAVASCRIPT,
@@ -19,6 +20,7 @@ const ECOSYSTEMS: [&Ecosystem; 11] = [
     &ruby::RUBY,
     &php::PHP,
     &cmake::CMAKE,
+    &bats::BATS,
 ];
 
 /// What is in one of these folders is an example, a fixture or a dependency, and not the project.
@@ -27,18 +29,9 @@ const FOREIGN_FOLDERS: &str = "3rdparty __fixtures__ bench benchmark benchmarks 
     testdata third-party third_party thirdparty vendor";
 /// A manifest in one of these folders is nearly always a test's input.
 const TEST_FOLDERS: [&str; 4] = ["__tests__", "spec", "test", "tests"];
-/// The endings of tests in languages for which goalpost knows no runner.
-const OTHER_TESTS: [&str; 9] = [
-    ".bats",
-    "Spec.hs",
-    "Spec.scala",
-    "Test.scala",
-    "Tests.swift",
-    "_spec.lua",
-    "_test.clj",
-    "_test.dart",
-    "_test.exs",
-];
+/// goalpost knows no runner for these languages.
+const OTHER_EXTENSIONS: &str =
+    "bash clj cr d dart erl exs hs jl lua ml nim pl ps1 R scala sh swift tcl zig";
 
 pub struct Projects {
     pub all: Vec<Subproject>,
@@ -83,12 +76,28 @@ impl Projects {
                 untested: Vec::new(),
             };
         }
+        drop_second_builds(&mut all);
         all.sort_by(|a, b| a.folder.name().cmp(b.folder.name()));
         Self {
             untested: untested(root, &paths, &all),
             all,
         }
     }
+}
+
+/// A Java project that has both builds would run its tests twice. Maven's is kept, unless only
+/// Gradle's has been used.
+fn drop_second_builds(projects: &mut Vec<Subproject>) {
+    projects.retain(
+        |Subproject {
+             folder, ecosystem, ..
+         }| {
+            let has_both = folder.has("pom.xml") && folder.has_any(&jvm::GRADLE_FILES);
+            let uses_gradle = folder.has("build") && !folder.has("target");
+            let unused = if uses_gradle { jvm::MAVEN } else { jvm::GRADLE };
+            !has_both || ecosystem.name != unused.name
+        },
+    );
 }
 
 fn is_foreign(path: &str) -> bool {
@@ -108,6 +117,15 @@ fn is_foreign(path: &str) -> bool {
     } else {
         folders.any(is_foreign_name)
     }
+}
+
+fn is_test_in_other_language(path: &str) -> bool {
+    let (stem, extension) = file_name(path).rsplit_once('.').unwrap_or_default();
+    // `run_tests.sh` and `test.sh` only start the tests.
+    let is_named = stem.starts_with("test_")
+        || ends_with_any(stem, &["_test", "_spec", "Test", "Tests", "Spec"]);
+    let is_perl = extension == "t" && path.split('/').any(|folder| folder == "t");
+    is_perl || (is_named && OTHER_EXTENSIONS.split(' ').any(|other| other == extension))
 }
 
 fn is_in_tests(prefix: &str) -> bool {
@@ -171,9 +189,10 @@ fn untested(root: &Folder, paths: &[&str], projects: &[Subproject]) -> Vec<Strin
             })
     };
     let mut known = std::collections::HashMap::new();
-    let mut folders = BTreeSet::new();
+    let mut tested = BTreeSet::new();
+    let mut unreached = Vec::new();
     for path in paths {
-        let mut is_test = super::folder::ends_with_any(path, &OTHER_TESTS);
+        let mut is_test = is_test_in_other_language(path);
         let mut has_runner = false;
         for (ecosystem, manifests) in ECOSYSTEMS.iter().zip(&manifests) {
             if (ecosystem.is_test)(path) {
@@ -193,10 +212,18 @@ fn untested(root: &Folder, paths: &[&str], projects: &[Subproject]) -> Vec<Strin
                 });
             }
         }
-        if is_test && !has_runner {
-            folders.insert(folder_of_tests(path));
+        if has_runner {
+            tested.insert(folder_of_tests(path));
+        } else if is_test && !file_name(path).contains("helper") {
+            unreached.push(*path);
         }
     }
+    // Where other tests of the folder do run, only the part with no runner is named.
+    let name = |path| match folder_of_tests(path) {
+        folder if tested.contains(folder) => prefixes_of(path).next().unwrap_or_default(),
+        folder => folder,
+    };
+    let folders: BTreeSet<_> = unreached.into_iter().map(name).collect();
     // A folder stands for those inside it.
     let is_outermost = |prefix: &&&str| {
         !prefixes_of(prefix)
@@ -210,12 +237,10 @@ fn untested(root: &Folder, paths: &[&str], projects: &[Subproject]) -> Vec<Strin
         .collect()
 }
 
-/// The outermost folder of tests that holds `path`, or else the folder that it is in.
+/// The nearest folder of tests that holds `path`, or else the folder that it is in.
 fn folder_of_tests(path: &str) -> &str {
-    let outermost = prefixes_of(path)
-        .filter(|prefix| is_in_tests(prefix))
-        .last();
-    outermost
+    prefixes_of(path)
+        .find(|prefix| TEST_FOLDERS.contains(&file_name(prefix.trim_end_matches('/'))))
         .or_else(|| prefixes_of(path).next())
         .unwrap_or_default()
 }

@@ -31,6 +31,7 @@ const PYTEST_FILES: [&str; 4] = [
 /// would miss a quick edit that keeps the length.
 const NO_BYTECODE: &str = "PYTHONDONTWRITEBYTECODE=1";
 
+const DOCTESTS: &str = "--doctest-modules";
 const DJANGO_TESTS: &str = "manage.py test -v 2 --noinput";
 
 pub const PYTHON: Ecosystem = Ecosystem {
@@ -201,8 +202,35 @@ impl<'a> PythonEnvironment<'a> {
         format!(
             "{pytest} --continue-on-collection-errors --maxfail=0 \
              --junitxml=\"$GOALPOST_OUT/junit.xml\"{}",
-            ignored.concat()
+            ignored.concat() + &self.doctest_arguments().unwrap_or_default()
         )
+    }
+
+    /// A project may ask for its doctests only in tox's command, which also names their folders.
+    fn doctest_arguments(&self) -> Option<String> {
+        let tox = self.folder.text("tox.ini");
+        let command = tox
+            .lines()
+            .find(|line| line.contains("pytest") && line.contains(DOCTESTS))?;
+        let paths = command
+            .split_whitespace()
+            .filter(|word| !word.starts_with('-'));
+        // A path may start with one of tox's variables, as in `{tox_root}/tests`.
+        let paths = paths.filter_map(|word| word.rsplit("}/").next());
+        let folders: Vec<_> = paths
+            .filter(|path| {
+                self.folder
+                    .subfolder(path.trim_end_matches('/'))
+                    .files()
+                    .next()
+                    .is_some()
+            })
+            .map(shell_quote)
+            .collect();
+        let mut tests = self.folder.files().filter(|path| is_test(path));
+        let takes_in_all_tests =
+            tests.all(|test| folders.iter().any(|folder| test.starts_with(folder)));
+        takes_in_all_tests.then(|| format!(" {DOCTESTS} {}", folders.join(" ")))
     }
 
     fn unittest_arguments(&self, test_folder: Option<&str>) -> String {

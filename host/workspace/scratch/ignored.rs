@@ -24,7 +24,8 @@ pub const REBUILT_NAMES: [&str; 9] = [
     "coverage",
 ];
 /// A build that holds one of these knows its own absolute path, and would write there.
-pub const FIXED_PATH_MARKERS: [&str; 2] = ["CMakeCache.txt", "project.assets.json"];
+pub const FIXED_PATH_MARKERS: [&str; 2] = [CMAKE_CACHE, "project.assets.json"];
+const CMAKE_CACHE: &str = "CMakeCache.txt";
 /// Tools keep their caches in `node_modules` under these names.
 const NODE_CACHE_NAMES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
 /// Other package managers install into these.
@@ -86,6 +87,8 @@ impl Planner<'_, '_> {
             let link = (path.to_owned(), self.cargo_target.to_owned());
             self.contents.links.push(link);
             self.contents.cargo_target.get_or_insert(path.to_owned());
+        } else if real.join(CMAKE_CACHE).is_file() {
+            self.contents.cmake_caches.push(path.join(CMAKE_CACHE));
         } else if !is_named(path, &REBUILT_NAMES) && !holds(&FIXED_PATH_MARKERS) {
             self.add_folder(path);
         }

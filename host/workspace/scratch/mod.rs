@@ -14,12 +14,13 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use self::site::Site;
 pub(super) use self::site::{link_neighbours, remove_folder};
-use super::paths::as_path;
+use super::paths::{as_path, path_bytes};
 use super::{ChangedWhileReading, Entry, Kind, Snapshot, Workspace, is_repository};
 use crate::process::GitCommand;
 
@@ -50,6 +51,8 @@ struct Contents<'a> {
     has_unknown_state: bool,
     /// Each link has its path, and then its target.
     links: Vec<(PathBuf, PathBuf)>,
+    /// The files in which `CMake` keeps the options of a build.
+    cmake_caches: Vec<PathBuf>,
     /// The first folder in which Cargo has built.
     cargo_target: Option<PathBuf>,
 }
@@ -85,7 +88,7 @@ impl ScratchCopy {
         Ok(copy)
     }
 
-    /// Returns the folder that holds all that a command in the copy may write to.
+    /// Besides temporary folders, a command in the copy may write only in this one.
     pub fn writable_folder(&self) -> &Path {
         self.site.folder()
     }
@@ -102,7 +105,8 @@ impl ScratchCopy {
 
     /// A failure costs only the time of a full build, so it is only logged.
     fn seed_cargo_target(&self, target: &Path) {
-        let staging = self.site.tree().join("partial-cargo-target");
+        let staging = self.site.folder().join("partial-cargo-target");
+        remove_folder(&staging);
         let target = self.workspace_root.join(target);
         if let Err(error) = cargo_target::seed(&target, &self.cargo_target(), &staging) {
             tracing::debug!(%error, "Cargo's build was not copied");
@@ -114,7 +118,7 @@ impl ScratchCopy {
         vec![
             ("CARGO_TARGET_DIR", self.cargo_target().into()),
             ("CARGO_BUILD_BUILD_DIR", self.cargo_target().into()),
-            ("GIT_CEILING_DIRECTORIES", self.site.folder().into()),
+            ("GIT_CEILING_DIRECTORIES", self.prefix().into()),
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
             // The installed dependencies are the workspace's own, so nothing may install again.
             ("UV_NO_SYNC", "1".into()),
@@ -212,6 +216,9 @@ impl ScratchCopy {
             // Such a file may be unreadable or short-lived, and most are never needed.
             let _ = copy_with_time(&self.workspace_root.join(path), &self.root.join(path));
         });
+        for path in &contents.cmake_caches {
+            self.copy_cmake_cache(path)?;
+        }
         for (path, target) in &contents.links {
             let target = if ignored::leads_to_itself(&self.workspace_root, path, target) {
                 target.clone()
@@ -224,6 +231,16 @@ impl ScratchCopy {
             }
         }
         Ok(())
+    }
+
+    /// With the user's options, and the copy's paths, `CMake` builds the same tests in the copy.
+    fn copy_cmake_cache(&self, path: &Path) -> Result<()> {
+        let settings = fs_err::read(self.workspace_root.join(path))?;
+        let roots = AhoCorasick::new([path_bytes(&self.workspace_root)])?;
+        let moved = roots.replace_all_bytes(&settings, &[path_bytes(&self.root)]);
+        let copy = self.root.join(path);
+        fs_err::create_dir_all(copy.with_file_name(""))?;
+        Ok(fs_err::write(copy, moved)?)
     }
 
     fn write_file(&self, entry: &Entry, content: Option<&[u8]>, time: SystemTime) -> Result<()> {

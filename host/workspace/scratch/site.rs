@@ -1,10 +1,9 @@
 //! Finds a place for a scratch copy, and clears it afterwards.
 //!
-//! A workspace's copies are all made at the same path in the cache, because compilers key their
-//! caches by path.
+//! A workspace's copies are all made at the same path, because compilers key their caches by path.
 
-use std::fs::File;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -18,6 +17,10 @@ use crate::workspace::paths::path_bytes;
 const CACHE_KIND: &str = "reruns-1";
 const LOCK_FILE: &str = "lock";
 const TREE_FOLDER: &str = "tree";
+/// Unlike `/tmp`, this is on disk.
+const VISIBLE_PLACE: &str = "/var/tmp";
+/// Linux sets this flag, `ST_NOEXEC`, for a file system that runs no programs. macOS has no such flag.
+const NO_EXEC: u64 = 8;
 /// The build cache of a workspace that has had no rerun for this long is deleted.
 const MAX_IDLE: Duration = Duration::from_hours(7 * 24);
 /// A folder above the workspace with more entries than this is not a part of the project.
@@ -26,6 +29,7 @@ const MAX_NEIGHBOURS: usize = 500;
 pub enum Site {
     Cached {
         folder: PathBuf,
+        tree: PathBuf,
         _lock: File,
     },
     /// The cache cannot be written, or another goalpost is using it.
@@ -43,10 +47,11 @@ impl Site {
             && !folder.starts_with(&workspace.root)
 && let Ok(lock) = File::create(folder.join(LOCK_FILE))
             && lock.try_lock().is_ok()
-            && !folder.join(TREE_FOLDER).exists()
+            && let Some(tree) = create_tree(&folder, &workspace.root)
         {
             return Ok(Self::Cached {
                 folder,
+                tree,
                 _lock: lock,
             });
         }
@@ -66,7 +71,10 @@ impl Site {
     }
 
     pub fn tree(&self) -> PathBuf {
-        self.folder().join(TREE_FOLDER)
+        match self {
+            Self::Cached { tree, .. } => tree.clone(),
+            Self::Temporary(folder) => folder.path().join(TREE_FOLDER),
+        }
     }
 
     /// Makes an empty folder that stands for `root`, with links to all that lies around `root`.
@@ -85,6 +93,35 @@ impl Site {
         }
         Ok(mirrored)
     }
+}
+
+/// Making a folder fails if it is there already, so the one that this returns is not another user's.
+fn create_tree(folder: &Path, workspace: &Path) -> Option<PathBuf> {
+    let mut places = tree_places(folder).filter(|tree| !tree.starts_with(workspace));
+    places.find(|tree| DirBuilder::new().mode(0o700).create(tree).is_ok())
+}
+
+/// Yields the places for the copy of the site in `folder`, the best first.
+///
+/// Many programs treat a path with a hidden folder in it, such as `~/.cache`, as off limits: Express
+/// serves no file from there, and globs skip it. So such a site has its copy elsewhere.
+fn tree_places(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_hidden = folder
+        .iter()
+        .any(|name| name.as_encoded_bytes().starts_with(b"."));
+    let runs_programs = |place: &PathBuf| {
+        rustix::fs::statvfs(place).is_ok_and(|mount| mount.f_flag.bits() & NO_EXEC == 0)
+    };
+    let name = format!(
+        "goalpost-copy-{}",
+        &blake3::hash(path_bytes(folder)).to_hex()[..16]
+    );
+    let place = Path::new(VISIBLE_PLACE).canonicalize().ok();
+    let visible = place.filter(|place| is_hidden && runs_programs(place));
+    visible
+        .map(|place| place.join(name))
+        .into_iter()
+        .chain([folder.join(TREE_FOLDER)])
 }
 
 /// Puts a link beside `copy` to each thing that lies beside `real`.
@@ -115,7 +152,10 @@ impl Drop for Site {
 
 /// Removes the copies that a killed goalpost left behind, and the build caches that are not used.
 fn clear_abandoned(sites: &Path) {
-    for site in std::fs::read_dir(sites).into_iter().flatten().flatten() {
+    let Ok(sites) = sites.canonicalize().and_then(std::fs::read_dir) else {
+        return;
+    };
+    for site in sites.flatten() {
         let Ok(lock) = File::open(site.path().join(LOCK_FILE)) else {
             continue;
         };
@@ -124,17 +164,18 @@ fn clear_abandoned(sites: &Path) {
         }
         let last_used = lock.metadata().and_then(|metadata| metadata.modified());
         let idle = last_used.ok().and_then(|time| time.elapsed().ok());
+        tree_places(&site.path()).for_each(|tree| remove_folder(&tree));
         if idle.is_some_and(|idle| idle > MAX_IDLE) {
             remove_folder(&site.path());
-        } else {
-            remove_folder(&site.path().join(TREE_FOLDER));
         }
     }
 }
 
 /// Removes `folder` even if a test has left a read-only folder in it. It follows no link.
 pub fn remove_folder(folder: &Path) {
-    if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
+    if std::fs::remove_dir_all(folder).is_ok()
+        || !folder.symlink_metadata().is_ok_and(|it| it.is_dir())
+    {
         return;
     }
     make_writable(folder);

@@ -100,9 +100,9 @@ pub fn for_runner(output: &Output) -> &'static str {
     advice
 }
 
-/// Fails if `output` shows that the runner itself is missing, which no change to the code mends.
+/// Fails if `output` shows that something is not installed, which no change to the code mends.
 pub fn ensure_runner_is_installed(output: &Output) -> Result<()> {
-    const SIGNS: [&str; 7] = [
+    const SIGNS: [&str; 13] = [
         ": No module named pytest",
         "npx canceled due to missing packages",
         "Couldn't import Django",
@@ -110,11 +110,17 @@ pub fn ensure_runner_is_installed(output: &Output) -> Result<()> {
         "Couldn't find the node_modules state file",
         "error: Failed to spawn: ",
         "Local package.json exists, but node_modules missing",
+        "Could not transfer artifact ",
+        " in offline mode and the artifact ",
+        "at org.gradle.wrapper.Download.download(",
+        "Could not GET 'http",
+        "Cannot open bootstrap script",
+        "/vendor/autoload.php\".",
     ];
     let is_sign = |line: &String| SIGNS.iter().any(|sign| line.contains(sign));
     if let Some(line) = lines(output).find(is_sign) {
         bail!(
-            "the test runner is missing ({}). Install the project's dependencies, with those for testing",
+            "the test runner or a dependency is missing ({}). Install the project's dependencies, with those for testing",
             excerpt(line.trim(), 200)
         );
     }

@@ -48,8 +48,8 @@ const TEST_STEMS: [&str; 12] = [
     "testutils",
 ];
 /// A name counts if it has one of these after a dot, as in `cart.test.ts` and `page.html.golden`.
-const TEST_INFIXES: [&str; 8] = [
-    "ambr", "approved", "expected", "golden", "snap", "spec", "test", "verified",
+const TEST_INFIXES: [&str; 9] = [
+    "ambr", "approved", "expected", "golden", "snap", "spec", "test", "test-d", "verified",
 ];
 const RUNNER_FILES: [&str; 9] = [
     ".coveragerc",

@@ -343,10 +343,15 @@ fn by_its_exit_code_a_command_is_one_test() {
 
 #[test]
 fn a_missing_runner_is_an_error_and_not_a_failure() {
-    let output = Output::exited(1).with_stderr("/usr/bin/python3: No module named pytest");
-    let error = Memory::new()
-        .output(output)
-        .check::<TestCount>("{}")
-        .unwrap_err();
-    assert!(format!("{error:#}").contains("the test runner is missing"));
+    for line in [
+        "/usr/bin/python3: No module named pytest",
+        "[ERROR] Could not transfer artifact a:b:pom:1 from/to central",
+    ] {
+        let output = Output::exited(1).with_stderr(line);
+        let error = Memory::new()
+            .output(output)
+            .check::<TestCount>("{}")
+            .unwrap_err();
+        assert!(format!("{error:#}").contains("Install the project's dependencies"));
+    }
 }
