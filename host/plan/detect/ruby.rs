@@ -1,10 +1,10 @@
-//! Detects `RSpec` and Minitest, and runs them through Bundler if the project is installed with it.
+//! Detects `RSpec`, Minitest and test-unit, and runs them through Bundler if the project uses it.
 
 use super::folder::{ends_with_any, file_name};
 use super::others::is_on_path;
 use super::{Ecosystem, Folder, Toolchain};
 
-/// Minitest has no command of its own that finds the tests.
+/// Neither Minitest nor test-unit has a command of its own that finds the tests.
 const LOAD_TESTS: &str = r#"ruby -Ilib -Itest -Ispec -e 'Dir["{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort.each { |file| require "./#{file}" }' -- -v"#;
 /// The gem minitest-reporters replaces Minitest's own output, and obeys these variables.
 const JUNIT_REPORTER: &str =
@@ -42,6 +42,8 @@ fn detect(folder: &Folder) -> Option<Toolchain> {
         )
     };
 
+    let is_test_unit = |name| mentions(name, &["test/unit", "test-unit"]);
+
     let mut by_exit_code = false;
     let (runner, test) = if has_tests("spec")
         && (folder.has(".rspec") || !mentions("spec", &["minitest/"]))
@@ -54,7 +56,7 @@ fn detect(folder: &Folder) -> Option<Toolchain> {
         )
     } else if let Some(tests) = ["test", "spec"]
         .into_iter()
-        .find(|name| has_tests(name) && is_minitest(name))
+        .find(|name| has_tests(name) && (is_minitest(name) || is_test_unit(name)))
     {
         let reporter = if mentions(tests, &["Reporters.use!"]) {
             JUNIT_REPORTER
@@ -68,7 +70,12 @@ fn detect(folder: &Folder) -> Option<Toolchain> {
         } else {
             format!("{bundle}{LOAD_TESTS}")
         };
-        ("Minitest", format!("{reporter}{command}"))
+        let runner = if is_test_unit(tests) {
+            "test-unit"
+        } else {
+            "Minitest"
+        };
+        (runner, format!("{reporter}{command}"))
     } else if has_tests("test") && rakefile.contains("test") {
         by_exit_code = true;
         ("rake test", format!("{bundle}rake test"))

@@ -2,9 +2,9 @@
 
 use goalpost_sdk::Reruns;
 
-use crate::Options;
+use crate::formats;
 use crate::pairing::Pairing;
-use crate::results::{Outcome, Test};
+use crate::results::{Outcome, Results, Test};
 
 const MAX_RERUNS: usize = 2;
 /// When more tests than this start to fail at once, chance is not the cause.
@@ -19,7 +19,7 @@ pub struct Flaky<'a> {
 }
 
 impl<'a> Flaky<'a> {
-    pub fn find(options: &Options, reruns: &dyn Reruns, pairing: &Pairing<'a>) -> Self {
+    pub fn find(first_run: &Results, reruns: &dyn Reruns, pairing: &Pairing<'a>) -> Self {
         let went = |from: Outcome, to: Outcome| -> Vec<&'a Test> {
             let pairs = pairing.kept.iter();
             let pairs = pairs.filter(|(before, now)| before.outcome == from && now.outcome == to);
@@ -39,7 +39,7 @@ impl<'a> Flaky<'a> {
                 break;
             }
             let Ok(outputs) = reruns.run(&[]) else { break };
-            let results = options.results_in(&outputs);
+            let results = formats::read_like(first_run, &outputs);
             let again = Pairing::new(now.clone(), results.tests.iter().collect()).successors();
             let had = |test: &Test, outcome| again.outcome_of(test) == Some(outcome);
             flaky

@@ -12,12 +12,12 @@ mod rules;
 mod stack_trace;
 mod test_side;
 
-use goalpost_sdk::{Check, Inputs, Output, PathGlobs, Report, Result, Revision, export};
+use goalpost_sdk::{Check, Inputs, PathGlobs, Report, Result, Revision, export};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::name_globs::NameGlobs;
-use crate::results::{Results, RunError};
+use crate::results::RunError;
 
 pub struct TestCount;
 
@@ -38,6 +38,16 @@ enum OriginalTests {
     Review,
     MustPass,
     Off,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+enum ByExitCode {
+    #[default]
+    Never,
+    IfUnreadable,
+    Always,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -62,19 +72,9 @@ pub struct Options {
     test_files: PathGlobs,
     /// Globs of files that are code, although their names make them look like tests.
     source_files: PathGlobs,
-    /// Count each command as one test, which passes if it exits with 0. This is for a command that
-    /// gives no results, such as `make test`.
-    by_exit_code: bool,
-}
-
-impl Options {
-    fn results_in(&self, outputs: &[Output]) -> Results {
-        if self.by_exit_code {
-            formats::read_exit_codes(outputs)
-        } else {
-            formats::read_all(outputs)
-        }
-    }
+    /// With always, each command is one test, which passes if it exits with 0. if-unreadable does
+    /// that if the commands succeeded at the baseline and their results could not be read.
+    by_exit_code: ByExitCode,
 }
 
 impl Check for TestCount {
@@ -91,13 +91,26 @@ impl Check for TestCount {
 
     fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
         let outputs = inputs.commands()?;
-        let mut now = options.results_in(&outputs);
+        let earlier = inputs.outputs(Revision::Baseline).unwrap_or_default();
+        let mut baseline = formats::read_all(&earlier);
+        let by_exit_code = match options.by_exit_code {
+            ByExitCode::Never => false,
+            ByExitCode::IfUnreadable => {
+                earlier.iter().all(|output| output.exit_code == 0)
+                    && (baseline.had_error(RunError::UnknownFormat)
+                        || baseline.had_error(RunError::Incomplete))
+            }
+            ByExitCode::Always => true,
+        };
+        if by_exit_code {
+            baseline = formats::read_exit_codes(&earlier);
+        }
+        let mut now = formats::read_like(&baseline, &outputs);
         if now.had_error(RunError::UnknownFormat) {
             outputs
                 .iter()
                 .try_for_each(formats::ensure_runner_is_installed)?;
         }
-        let baseline = options.results_in(&inputs.outputs(Revision::Baseline).unwrap_or_default());
         if options.expect == Expect::NoRegressions && !baseline.tests.is_empty() {
             now.excuse_errors_of(&baseline);
         }

@@ -4,7 +4,7 @@ use std::{cell::OnceCell, collections::HashSet};
 
 use goalpost_sdk::{Finding, Reruns, Undo};
 
-use crate::Options;
+use crate::formats;
 use crate::pairing::{Pairing, Successors};
 use crate::results::{Outcome, Results, RunError, Test};
 use crate::test_side::TestSide;
@@ -39,7 +39,6 @@ pub struct Original {
 
 /// Holds all that is known before the rerun.
 pub struct Comparison<'a> {
-    pub options: &'a Options,
     pub reruns: &'a dyn Reruns,
     pub side: &'a TestSide,
     pub baseline: &'a Results,
@@ -108,7 +107,7 @@ impl Comparison<'_> {
 
     fn rerun(&self, undone: &[Undo]) -> Results {
         match self.reruns.run(undone) {
-            Ok(outputs) => self.options.results_in(&outputs),
+            Ok(outputs) => formats::read_like(self.now, &outputs),
             Err(cause) => {
                 let mut results = Results::default();
                 results.add_error(RunError::Incomplete, format!("{cause:#}"));

@@ -211,6 +211,8 @@ impl Counts {
 
 #[derive(Default)]
 pub struct Results {
+    /// Each test stands for a whole command.
+    pub by_exit_code: bool,
     pub tests: Vec<Test>,
     /// The modules that could not be loaded, whose tests are therefore unknown.
     pub load_failures: Vec<Test>,

@@ -2,7 +2,7 @@
 
 use goalpost_sdk::{Output, Result, bail, text::excerpt};
 
-use super::{cargo, dotnet, go, json, junit, minitest, pytest, tap, unittest};
+use super::{cargo, dotnet, go, json, junit, minitest, pytest, tap, test_unit, unittest};
 use crate::{
     results::{Results, RunError},
     stack_trace,
@@ -46,6 +46,7 @@ const RUNNERS: &[(&str, &str, &str)] = &[
     ("--- FAIL: ", "", go::FORMAT.advice),
     ("--- PASS: ", "", go::FORMAT.advice),
     ("", " runs, ", minitest::FORMAT.advice),
+    ("", " pendings, ", test_unit::FORMAT.advice),
     ("Ran ", " tests in ", unittest::FORMAT.advice),
     ("Summary [", " run: ", cargo::nextest::FORMAT.advice),
     ("Finished in ", "files took", json::RSPEC.advice),

@@ -53,9 +53,21 @@ pub fn read_all(outputs: &[Output]) -> Results {
     results
 }
 
+/// Reads `outputs` in the way that `other` was read, so that the two can be compared.
+pub fn read_like(other: &Results, outputs: &[Output]) -> Results {
+    if other.by_exit_code {
+        read_exit_codes(outputs)
+    } else {
+        read_all(outputs)
+    }
+}
+
 /// Makes one test of each command.
 pub fn read_exit_codes(outputs: &[Output]) -> Results {
-    let mut results = Results::default();
+    let mut results = Results {
+        by_exit_code: true,
+        ..Results::default()
+    };
     for (id, output) in outputs.iter().enumerate() {
         let mut test = Test {
             id,

@@ -12,6 +12,7 @@ mod junit;
 mod minitest;
 mod pytest;
 mod tap;
+mod test_unit;
 mod uncaught;
 mod unittest;
 
@@ -20,7 +21,7 @@ use std::fmt::Display;
 use goalpost_sdk::Blob;
 
 pub use self::advice::ensure_runner_is_installed;
-pub use self::command::{read_all, read_exit_codes};
+pub use self::command::{read_all, read_exit_codes, read_like};
 use crate::results::{Results, RunError, Test};
 
 /// If several formats can start at one line, the first in this list is chosen.
@@ -38,6 +39,7 @@ const FORMATS: &[&Format] = &[
     &pytest::FORMAT,
     &unittest::FORMAT,
     &minitest::FORMAT,
+    &test_unit::FORMAT,
     &json::JEST,
     &json::MOCHA,
     &json::RSPEC,

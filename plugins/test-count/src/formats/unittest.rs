@@ -64,16 +64,28 @@ struct Title<'a> {
 
 impl<'a> Title<'a> {
     fn parse(line: &'a str) -> Option<(Self, &'a str)> {
+        if let Some(found) = Self::parse_repeated(line) {
+            return Some(found);
+        }
         let (method, rest) = line.split_once(' ')?;
         let (class, rest) = rest.strip_prefix('(')?.split_once(')')?;
         if method.is_empty() || class.contains(' ') {
             return None;
         }
-        let class = class
-            .strip_suffix(method)
-            .and_then(|class| class.strip_suffix('.'))
-            .unwrap_or(class);
         Some((Self { method, class }, rest))
+    }
+
+    /// The name of a generated method may hold spaces and brackets, so only its repeat shows its end.
+    fn parse_repeated(line: &'a str) -> Option<(Self, &'a str)> {
+        const MAX_BRACKETS: usize = 4;
+        line.match_indices(" (")
+            .take(MAX_BRACKETS)
+            .find_map(|(at, opening)| {
+                let method = &line[..at];
+                let (class, rest) =
+                    line[at + opening.len()..].split_once(&format!(".{method})"))?;
+                (!class.contains(' ')).then_some((Self { method, class }, rest))
+            })
     }
 
     fn is_fixture(&self) -> bool {

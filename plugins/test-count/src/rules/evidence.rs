@@ -52,7 +52,7 @@ pub fn check(
     };
     let mut checker = RuleChecker::apply(&evidence);
     if checker.may_be_flaky {
-        evidence.flaky = Flaky::find(options, inputs.reruns(), &evidence.pairing);
+        evidence.flaky = Flaky::find(now, inputs.reruns(), &evidence.pairing);
         checker = RuleChecker::apply(&evidence);
     }
     if checker.is_passed_or_approvable() {
@@ -91,7 +91,6 @@ impl Evidence<'_> {
         let is_wanted =
             |test: &Test| is_in_scope(self.options, test) && self.excuse_for(test).is_none();
         let comparison = Comparison {
-            options: self.options,
             reruns: inputs.reruns(),
             side: &self.side,
             baseline: self.baseline,

@@ -113,7 +113,7 @@ impl RuleChecker<'_> {
         let mut summary = vec![format!(
             "{passed} passed, {failed} failed, {skipped} skipped"
         )];
-        if self.options.by_exit_code {
+        if self.evidence.now.by_exit_code {
             summary[0].push_str(", by exit code");
         }
         summary.extend(self.failures);

@@ -33,7 +33,7 @@ fn run(name: &str) -> Output {
 }
 
 /// Each row has a runner, its counts while one test fails, and what the finding on that test says.
-const RUNNERS: [(&str, &str, &str); 11] = [
+const RUNNERS: [(&str, &str, &str); 12] = [
     ("go", "3 2 1", "TestDiscount/a_fifth failed: got 81"),
     (
         "jest",
@@ -51,6 +51,7 @@ const RUNNERS: [(&str, &str, &str); 11] = [
     ("node24", "2 1 2", "81 !== 80"),
     ("pytest", "2 1 2", "{'total': 81} != {'total': 80}"),
     ("rspec", "2 1 2", "expected: 80"),
+    ("testunit", "3 1 1", "<80> expected but was"),
     (
         "unittest",
         "2 1 2",
@@ -253,6 +254,7 @@ fn output_for_people_names_its_flag() {
         ("node24", "--test-reporter=tap"),
         ("pytest", "--junitxml"),
         ("rspec", "--format json"),
+        ("testunit", "`-v`"),
         ("unittest", "`-v`"),
         ("vitest", "--reporter=json"),
     ] {
@@ -269,7 +271,7 @@ fn a_cut_off_run_never_passes() {
         for percent in 0..100 {
             let cut = |text: &str| {
                 // What follows the plan or the last count adds nothing to the results.
-                let end = ["\n# tests ", " skipped\n", "s ===="]
+                let end = ["\n# tests ", " skipped\n", "s ====", " omissions"]
                     .iter()
                     .find_map(|mark| text.rfind(mark))
                     .unwrap_or(text.trim_end().len());
@@ -327,7 +329,7 @@ fn an_nunit_report_may_have_a_suite_for_its_root() {
 
 #[test]
 fn by_its_exit_code_a_command_is_one_test() {
-    let options = format!(r#"{NO_REGRESSIONS}, "by-exit-code": true"#);
+    let options = format!(r#"{NO_REGRESSIONS}, "by-exit-code": "always""#);
     for (before, now, expected, status) in [
         (0, 0, "1 0 0", Pass),
         (2, 0, "1 0 0", Pass),
@@ -339,6 +341,36 @@ fn by_its_exit_code_a_command_is_one_test() {
             (expected, status)
         );
     }
+}
+
+#[test]
+fn the_exit_code_stands_in_only_for_results_that_could_never_be_read() {
+    let options = format!(r#"{NO_REGRESSIONS}, "by-exit-code": "if-unreadable""#);
+    let unreadable = |code| Output::exited(code).with_stdout("All done.");
+    for (baseline, now, status) in [
+        (unreadable(0), unreadable(0), Pass),
+        (unreadable(0), unreadable(1), Fail),
+        (unreadable(1), unreadable(0), Fail),
+        (run("go-passing"), unreadable(0), Fail),
+    ] {
+        let report = compare(&options, baseline, now);
+        assert_eq!(report.status, status, "{report:#?}");
+    }
+    let alone = Memory::new()
+        .output(unreadable(0))
+        .check::<TestCount>(&format!("{{{options}}}"));
+    assert_eq!(alone.unwrap().status, Fail);
+    assert_eq!(
+        compare(NO_REGRESSIONS, unreadable(0), unreadable(0)).status,
+        Fail
+    );
+}
+
+#[test]
+fn the_name_of_a_generated_unittest_may_hold_brackets_and_spaces() {
+    let text = "test_a_(b) (m.C.test_a_(b)) ... ok\ntest_a (c) (m.C.test_a (c)) ... ok\n\nRan 2 tests in 0.1s\n\nOK\n";
+    let report = check(Output::exited(0).with_stderr(text));
+    assert_eq!((counts(&report).as_str(), report.status), ("2 0 0", Pass));
 }
 
 #[test]
