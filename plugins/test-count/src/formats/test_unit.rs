@@ -53,7 +53,7 @@ impl Run {
         }
         let text = line.trim_start_matches(' ');
         let depth = (line.len() - text.len()) / 2;
-        if let Some((name, _)) = text.split_once(":\t").filter(|_| depth > 0) {
+        if let Some(name) = test_name(line).filter(|_| depth > 0) {
             self.classes.truncate(depth);
             self.tests
                 .push(Test::new(&self.classes.join("::"), name, Outcome::Passed));
@@ -81,6 +81,19 @@ impl Run {
             test.message = own_lines.flat_map(|line| [line, "\n"]).collect();
         }
     }
+}
+
+/// Tabs follow a test's name and its colon, unless those end on a tab stop past the column of marks.
+fn test_name(line: &str) -> Option<&str> {
+    let is_last_stop = |column: usize| column >= 64 && column.is_multiple_of(8);
+    let colon = line.find(":\t").or_else(|| {
+        let mut columns = line.char_indices().zip(1..);
+        let ((at, _), _) = columns.find(|&((at, char), column)| {
+            char == ':' && is_last_stop(column) && !line[at + 1..].starts_with([' ', ':'])
+        })?;
+        Some(at)
+    })?;
+    Some(line[..colon].trim_start_matches(' '))
 }
 
 fn heading(line: &str) -> Option<Outcome> {
