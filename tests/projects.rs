@@ -45,6 +45,10 @@ fn each_project_of_a_monorepo_is_run_once() {
             "tests",
         ),
         (
+            r#"packages/templates/go.mod|packages/templates/a_test.go|web/package.json={"scripts": {"test": "node run.js"}}|web/run.js"#,
+            "tests-packages/templates-go tests-web-js",
+        ),
+        (
             "go.mod|a_test.go|examples/a/go.mod|examples/a/a_test.go|tests/input/package.json=JEST",
             "tests",
         ),
@@ -64,6 +68,68 @@ fn tests_with_no_runner_are_named_by_their_own_folder() {
     assert_has(
         project.read("goalpost.toml"),
         "for the tests in lua/, perl/t/, tests/kit/.",
+    );
+}
+
+#[test]
+fn tests_that_the_runner_does_not_look_at_are_named() {
+    for (files, folder) in [
+        (
+            "pytest.ini=[pytest]\ntestpaths = tests|tests/test_a.py|worker/tests/test_b.py",
+            "worker/tests/",
+        ),
+        (
+            "Gemfile|spec/a_spec.rb|test/b_test.rb=require 'minitest/autorun'",
+            "test/",
+        ),
+        (
+            r#"package.json=JEST|a.test.js|tests/e2e/package.json={"scripts": {"test": "node run.js"}}|tests/e2e/run.js"#,
+            "tests/",
+        ),
+    ] {
+        let project = project_of(&files.replace("JEST", JEST));
+        config_of(&project, &[]);
+        assert_has(
+            project.read("goalpost.toml"),
+            &format!("for the tests in {folder}."),
+        );
+    }
+}
+
+#[test]
+fn no_step_of_a_test_script_that_runs_tests_is_dropped() {
+    for (script, command) in [
+        ("jest && node test/smoke.js", "CI=true npm test"),
+        ("npm run unit && npm run smoke", "CI=true npm test"),
+        ("mocha test/a && mocha test/b", "CI=true npm test"),
+        (
+            "xo && tsc && A=1 mocha src/*.spec.js && xo",
+            "; tsc && A=1 mocha src/*.spec.js --no-bail",
+        ),
+        (
+            "jest && npm test --prefix client",
+            "npx --no -- jest --watchAll",
+        ),
+        ("xo && npm run unit", "npm run unit"),
+    ] {
+        let scripts = serde_json::json!({"test": script, "unit": "node --test", "smoke": "node test/smoke.js"});
+        let project = project_of(&format!(
+            r#"a.test.js|package.json={{"scripts": {scripts}}}"#
+        ));
+        let config = config_of(&project, &[]);
+        assert_has(config["checks"]["tests"]["run"].as_str().unwrap(), command);
+    }
+}
+
+#[test]
+fn an_audit_after_the_tests_is_left_out() {
+    let project = project_of(
+        r#"test/a.js|package.json={"scripts": {"test": "tape test", "posttest": "npm audit"}, "devDependencies": {"tape": "5"}}"#,
+    );
+    let config = config_of(&project, &[]);
+    assert_has(
+        config["checks"]["tests"]["run"].as_str().unwrap(),
+        "npm test --ignore-scripts",
     );
 }
 
@@ -109,6 +175,9 @@ fn the_start_names_the_tests_that_run_and_those_that_do_not() {
     mixed_project(&model)
         .run("rm api/ok", &["--max-turns", "1"])
         .ends("limit", 1);
+    mixed_project(&model)
+        .goalpost(&["check", "--trust"])
+        .says("No runner was found for the tests in app/test/.");
     mixed_project(&model)
         .goalpost(&["init"])
         .exits(0)

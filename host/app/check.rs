@@ -25,6 +25,8 @@ pub struct CheckReport {
     pub compared_with: ComparedWith,
     /// The checks that ran as the goal froze them, where the config now says otherwise.
     pub restored: Vec<String>,
+    /// Names the folders whose tests the default checks do not run.
+    pub untested: Option<String>,
     /// The goal whose baseline was used, if that goal has ended unmet and the user is asking.
     pub ended_goal: Option<String>,
     pub is_for_worker: bool,
@@ -46,6 +48,7 @@ struct Applicable {
     approvals: Approvals,
     restored: Vec<String>,
     is_confined: bool,
+    untested: Option<String>,
 }
 
 /// The checks that a request asks for, trusted and loaded.
@@ -149,6 +152,7 @@ impl App {
             goal: Some(goal.clone()),
             approvals: inputs.approvals,
             restored: Vec::new(),
+            untested: None,
             // The worker's shell, which runs this process, is in its sandbox already.
             is_confined: false,
         })
@@ -209,6 +213,7 @@ impl App {
             approvals: approvals.unwrap_or_default(),
             restored,
             is_confined,
+            untested: configured.tested_folders.describe_untested(),
         })
     }
 }
@@ -275,6 +280,7 @@ impl LoadedChecks {
             allowed_tests: self.applicable.approvals.allowed_tests,
             compared_with,
             restored: self.applicable.restored,
+            untested: self.applicable.untested,
             ended_goal: None,
             is_for_worker: self.is_for_worker,
         })

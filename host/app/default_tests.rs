@@ -19,7 +19,7 @@ pub(super) fn waive_unusable(
         return Vec::new();
     }
     let inputs = plan.inputs_of_new_goal();
-    let mut folders = std::mem::take(&mut inputs.tested_folders);
+    let mut folders = inputs.tested_folders.clone();
     let result_of = |name: &str| measured.results.iter().find(|result| result.name == name);
     let runs_some = folders
         .tested

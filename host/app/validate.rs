@@ -114,10 +114,12 @@ impl ValidatedPlan {
         {
             return Ok(());
         }
+        let mut hint = vec![format!("{ADD_A_CHECK}, {other_ways}")];
+        hint.extend(inputs.tested_folders.describe_untested());
         Err(hinted(
             "the required checks pass before any work is done, \
              so with `--evaluator none` nothing could tell done from not done",
-            format!("{ADD_A_CHECK}, {other_ways}"),
+            hint.join("\n"),
         ))
     }
 }

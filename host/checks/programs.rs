@@ -40,12 +40,17 @@ pub fn missing_program(root: &Path, script: &str) -> Option<MissingProgram> {
         {
             return None;
         }
+        let script_name = argument.filter(|word| *word != "run").or(words.next());
         let script =
             argument.filter(|word| SHELLS.contains(&&**program) && !word.starts_with(['-', '$']));
         if program == "cd" {
             folder.push(argument.filter(|path| !path.contains(['$', '~']))?);
         } else if let Some(script) = script.filter(|path| !root.join(&folder).join(path).exists()) {
             return Some(classify(script));
+        } else if is_one_of("npm pnpm yarn", program)
+            && let Some(runner) = uninstalled_runner(&root.join(&folder), script_name)
+        {
+            return Some(MissingProgram::NotInstalled(runner));
         } else if !is_one_of(BUILTINS, program)
             && which::which_in(program, std::env::var_os("PATH"), root.join(&folder)).is_err()
         {
@@ -57,6 +62,24 @@ pub fn missing_program(root: &Path, script: &str) -> Option<MissingProgram> {
         }
     }
     None
+}
+
+/// The program that a script of the `package.json` in `folder` starts with, if no package provides it.
+fn uninstalled_runner(folder: &Path, script_name: Option<&String>) -> Option<String> {
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(folder.join("package.json")).ok()?).ok()?;
+    let program = manifest["scripts"][script_name?]
+        .as_str()?
+        .split_whitespace()
+        .find(|word| !word.contains('='))?;
+    let is_provided = |folder: &Path| {
+        folder.join("node_modules/.bin").join(program).exists() || folder.join(".pnp.cjs").exists()
+    };
+    let is_dependency = ["dependencies", "devDependencies"]
+        .iter()
+        .any(|table| manifest[table].get(program).is_some());
+    (is_dependency && !folder.ancestors().any(is_provided) && which::which(program).is_err())
+        .then(|| program.to_owned())
 }
 
 fn classify(path: &str) -> MissingProgram {
@@ -91,6 +114,9 @@ fn a_missing_tool_is_told_from_a_script_that_is_yet_to_be_written() {
     let root = tempfile::tempdir().unwrap();
     std::fs::create_dir(root.path().join("api")).unwrap();
     std::fs::write(root.path().join("api/there.sh"), "").unwrap();
+    let manifest =
+        r#"{"scripts": {"test": "A=1 no-such-runner"}, "dependencies": {"no-such-runner": "1"}}"#;
+    std::fs::write(root.path().join("api/package.json"), manifest).unwrap();
     for (script, missing) in [
         (
             "A=1 no-such-tool -x",
@@ -104,6 +130,10 @@ fn a_missing_tool_is_told_from_a_script_that_is_yet_to_be_written() {
         (
             "/bin/sh -c x; if true; then ./new; fi",
             Some(NotWritten("./new".into())),
+        ),
+        (
+            "cd api && CI=true npm run test",
+            Some(NotInstalled("no-such-runner".into())),
         ),
         ("sh new.sh", Some(NotWritten("new.sh".into()))),
         ("PATH=bin:$PATH; own-tool", None),

@@ -22,6 +22,8 @@ struct Json<'a> {
     allowed_tests: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    untested: Option<&'a str>,
 }
 
 /// Returns the exit code.
@@ -35,6 +37,7 @@ pub fn check(app: &App, request: &CheckRequest, output: &Output) -> Result<u8> {
         waived: &report.waived,
         allowed_tests: &report.allowed_tests,
         reason: report.unsettled.as_deref(),
+        untested: report.untested.as_deref(),
     };
     output.show(&json, || lines(&report).join("\n"));
     if github::is_running() && !report.is_for_worker {
@@ -85,6 +88,12 @@ fn lines(report: &CheckReport) -> Vec<String> {
             indented(&allowed, 10)
         ));
     }
+    lines.extend(
+        report
+            .untested
+            .iter()
+            .map(|note| format!("  {} {note}", paint(DIM, "note   "))),
+    );
     if let Some(reason) = &report.unsettled {
         lines.push(indented(reason, 2));
     }

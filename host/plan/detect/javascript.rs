@@ -1,10 +1,9 @@
 //! Detects the test runner of a `package.json`, and the flags with which it writes a report.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 
-use super::node_package::{Package, PackageManager};
+use super::node_package::Package;
+use super::node_script::{self, RUNS_OTHER_PACKAGES, own_test_steps};
 use super::others::{self, COVERAGE, OtherCommand, other};
 use super::{Ecosystem, Folder, Toolchain};
 
@@ -41,17 +40,6 @@ const RUNNERS: [(&str, &str); 5] = [
     ),
     ("ava", "--tap --no-fail-fast"),
 ];
-
-/// A script like this only starts the scripts of other packages, which get a check each.
-static RUNS_OTHER_PACKAGES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"--workspace|\b(npm|pnpm|bun) .*(-ws?|-r|--recursive|-F|--filter|--prefix|-C)\b|\b(turbo|lerna|nx|wsrun) |yarn workspace").expect("a fixed pattern")
-});
-static RUNS_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"^\s*((npm|pnpm|yarn|bun) run(-script)?|pnpm|yarn|node --run) (-s )?(?<name>[\w:.-]+)\s*$",
-    )
-    .expect("a fixed pattern")
-});
 
 /// Jest, Vitest and Bun look in every folder, unless their config is written for one package.
 fn includes(outer: &Folder, inner: &Folder, path: &str) -> bool {
@@ -94,11 +82,15 @@ fn includes(outer: &Folder, inner: &Folder, path: &str) -> bool {
 
 fn detect(folder: &Folder) -> Option<Toolchain> {
     let package = Package::read(folder)?;
-    let has_tests = folder.files().any(is_test);
     let script = package.script("test");
-    let has_script = !script.is_empty()
-        && !script.contains("no test specified")
-        && !RUNS_OTHER_PACKAGES.is_match(script);
+    let steps = own_test_steps(&package);
+    let runs_own_file = |step: &&str| {
+        step.strip_prefix("node ")
+            .is_some_and(|path| folder.has(path))
+    };
+    let has_tests = folder.files().any(is_test) || steps.iter().any(runs_own_file);
+    let has_script = has_test_script(folder)
+        && (!RUNS_OTHER_PACKAGES.is_match(script) || steps.iter().any(|step| is_suite(step)));
     let known = test_command(&package);
     let by_exit_code = known.is_none();
     // `CI` keeps most runners from watching for changes.
@@ -118,8 +110,65 @@ fn detect(folder: &Folder) -> Option<Toolchain> {
         has_tests,
         lint: uses_eslint.then(|| format!("{} eslint --format json .", package.manager.run_tool)),
         reports: None,
+        test_paths: Vec::new(),
         others: other_commands(&package),
     })
+}
+
+pub fn has_test_script(folder: &Folder) -> bool {
+    Package::read(folder).is_some_and(|package| {
+        let script = package.script("test");
+        !script.is_empty() && !script.contains("no test specified")
+    })
+}
+
+fn runner_of(step: &str) -> Option<&'static str> {
+    let (runner, _) = RUNNERS
+        .iter()
+        .find(|(runner, _)| ends_with_runner(step, runner))?;
+    Some(runner)
+}
+
+fn is_suite(step: &str) -> bool {
+    runner_of(step).is_some() || is_node_test(step) || node_script::runs_tests(step)
+}
+
+fn is_node_test(script: &str) -> bool {
+    script.split_whitespace().any(|word| word == "--test")
+}
+
+/// Whether tests follow a runner's step. No one report has them all, so the exit code has to decide.
+fn has_several_suites(package: &Package<'_>, steps: &[&str]) -> bool {
+    let mut from_runner = steps
+        .iter()
+        .skip_while(|step| runner_of(step).is_none() && !is_node_test(step));
+    let has_second = from_runner.next().is_some() && from_runner.any(|step| is_suite(step));
+    // Every `node --test` of one script takes its reporter from the environment.
+    let is_all_node =
+        is_node_test(package.script("test")) && steps.iter().all(|step| runner_of(step).is_none());
+    has_second && !is_all_node
+}
+
+/// For a runner that is not the script's last step, and so cannot be given flags through it. The
+/// steps before it may build what it tests, so they are kept, apart from linters.
+fn up_to_runner(package: &Package<'_>, steps: &[&str]) -> Option<(&'static str, String)> {
+    let last = steps.iter().position(|step| runner_of(step).is_some())?;
+    let mut needed = steps[..last].to_vec();
+    needed.retain(|step| !node_script::lints(step));
+    needed.push(steps[last]);
+    let script = needed.join(" && ");
+    match runner_of(&script) {
+        Some(runner) if script == runner => Some((runner, by_itself(package, runner))),
+        _ => with_flags(package, &script, None),
+    }
+}
+
+fn by_itself(package: &Package<'_>, runner: &str) -> String {
+    format!(
+        "{} {runner} {}",
+        package.manager.run_tool,
+        flags_for(package, runner)
+    )
 }
 
 fn other_commands(package: &Package<'_>) -> Vec<OtherCommand> {
@@ -166,41 +215,36 @@ fn other_commands(package: &Package<'_>) -> Vec<OtherCommand> {
 /// Returns the runner and its command. It prefers the project's own test script, since that knows
 /// any set-up that the tests need.
 fn test_command(package: &Package<'_>) -> Option<(&'static str, String)> {
-    let PackageManager {
-        run_tests,
-        run_tool,
-        ..
-    } = package.manager;
-    if let Some(found) = through_script(package, "test", run_tests) {
+    let steps = own_test_steps(package);
+    if has_several_suites(package, &steps) {
+        return None;
+    }
+    if let Some(found) = through_script(package, "test", package.manager.run_tests) {
         return Some(found);
     }
     // The test script often runs a linter, and then a script such as `test:unit`.
     let script = package.script("test");
-    let called = script
-        .split(['&', ';'])
-        .filter_map(|command| RUNS_SCRIPT.captures(command));
-    let mut called = called.filter_map(|found| {
-        let name = &found["name"];
+    let mut called = node_script::steps(script).filter_map(node_script::called_script);
+    let through_called = |name| {
         through_script(
             package,
             name,
             &format!("{} {name}", package.manager.run_script),
         )
-    });
-    match (called.next(), called.next()) {
-        (Some(only), None) => return Some(only),
-        // Several suites would overwrite one another's report.
-        (Some(_), Some(_)) => return None,
-        (None, _) => {}
+    };
+    if let Some(found) = called
+        .find_map(through_called)
+        .or_else(|| up_to_runner(package, &steps))
+    {
+        return Some(found);
     }
-    if let Some((runner, flags)) = RUNNERS
+    if let Some((runner, _)) = RUNNERS
         .iter()
         .find(|(runner, _)| package.depends_on(runner))
     {
         // In a workspace's root, a runner is often there only for the packages to use.
-        let flags = flags_for(package, runner, flags);
         return (!RUNS_OTHER_PACKAGES.is_match(script))
-            .then(|| (*runner, format!("{run_tool} {runner} {flags}")));
+            .then(|| (*runner, by_itself(package, runner)));
     }
     if !script.is_empty() && package.depends_on("tape") {
         return Some(("tape", tape_command(package, script)));
@@ -225,24 +269,30 @@ fn through_script(package: &Package<'_>, name: &str, run: &str) -> Option<(&'sta
     if RUNS_OTHER_PACKAGES.is_match(script) {
         return None;
     }
-    let Some((runner, flags)) = RUNNERS
-        .iter()
-        .find(|(runner, _)| ends_with_runner(script, runner))
-    else {
-        let is_node = script.split_whitespace().any(|word| word == "--test");
-        return is_node.then(|| (NODE_TEST, node_test_command(package, script, run)));
-    };
-    let mut flags = flags_for(package, runner, flags);
+    with_flags(package, script, Some(run)).or_else(|| {
+        is_node_test(script).then(|| (NODE_TEST, node_test_command(package, script, run)))
+    })
+}
+
+/// Adds the flags of the runner that `script` ends with. `run` is the command for that script, if it has one.
+fn with_flags(
+    package: &Package<'_>,
+    script: &str,
+    run: Option<&str>,
+) -> Option<(&'static str, String)> {
+    let runner = runner_of(script)?;
+    let mut flags = flags_for(package, runner);
     let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
     if last_command.split_whitespace().any(|word| word == "--run") {
         flags = flags.trim_start_matches("--run ");
     }
-    let command = match without_single_flags(last_command, runner) {
-        Some(command) => {
+    let command = match (without_single_flags(last_command, runner), run) {
+        (None, Some(run)) => format!("{run}{}{flags}", package.manager.flag_separator),
+        (command, _) => {
             let earlier = &script[..script.len() - last_command.len()];
+            let command = command.as_deref().unwrap_or(last_command);
             package.run_directly(&format!("{earlier}{command} {flags}"))
         }
-        None => format!("{run}{}{flags}", package.manager.flag_separator),
     };
     Some((runner, command))
 }
@@ -263,12 +313,15 @@ fn without_single_flags(command: &str, runner: &str) -> Option<String> {
 }
 
 /// Before version 6, Mocha refuses `--no-bail` and `--reporter-option`.
-fn flags_for<'a>(package: &Package<'_>, runner: &str, usual: &'a str) -> &'a str {
+fn flags_for(package: &Package<'_>, runner: &str) -> &'static str {
     let installed = || package.installed_major_version(runner);
     if runner == "mocha" && installed().is_some_and(|major| major < 6) {
         "--reporter json"
     } else {
-        usual
+        RUNNERS
+            .iter()
+            .find(|(name, _)| *name == runner)
+            .map_or("", |(_, flags)| flags)
     }
 }
 
@@ -303,6 +356,10 @@ fn node_test_command(package: &Package<'_>, script: &str, run_tests: &str) -> St
 fn tape_command(package: &Package<'_>, script: &str) -> String {
     match script.split_once(" | ") {
         Some((tests, _)) => package.run_directly(tests),
+        // An audit fails when somebody else publishes an advisory, and without a network.
+        None if package.script("posttest").contains(" audit") => {
+            "npm run --if-present pretest && npm test --ignore-scripts".to_owned()
+        }
         None => package.manager.run_tests.to_owned(),
     }
 }

@@ -10,6 +10,7 @@ mod folder;
 mod javascript;
 mod jvm;
 mod node_package;
+mod node_script;
 mod others;
 mod php;
 mod projects;
@@ -76,9 +77,22 @@ struct Toolchain {
     /// A glob of the test reports, for a runner that cannot write them to `$GOALPOST_OUT`.
     reports: Option<&'static str>,
     has_tests: bool,
+    /// The runner looks only at these paths, in which `*` stands for any name. With none, it looks everywhere.
+    test_paths: Vec<String>,
     lint: Option<String>,
     /// Only a draft uses these.
     others: Vec<OtherCommand>,
+}
+
+/// Whether `path` is at or under one of `test_paths`, or holds one.
+fn is_among(path: &str, test_paths: &[String]) -> bool {
+    test_paths.is_empty()
+        || test_paths.iter().any(|listed| {
+            let names = listed.split('/').filter(|name| !matches!(*name, "" | "."));
+            names
+                .zip(path.split('/'))
+                .all(|(pattern, name)| pattern == name || pattern.contains('*'))
+        })
 }
 
 /// A toolchain, and where in the workspace it was found.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::folder::{Folder, ends_with_any, file_name, prefixes_of};
 use super::{
-    Ecosystem, Subproject, bats, cmake, compiled, deno, dotnet, javascript, jvm, php, python, ruby,
-    tasks,
+    Ecosystem, Subproject, bats, cmake, compiled, deno, dotnet, is_among, javascript, jvm, php,
+    python, ruby, tasks,
 };
 
 const ECOSYSTEMS: [&Ecosystem; 12] = [
@@ -27,6 +27,7 @@ const ECOSYSTEMS: [&Ecosystem; 12] = [
 const FOREIGN_FOLDERS: &str = "3rdparty __fixtures__ bench benchmark benchmarks demo deps doc docs \
     example examples extern external fixture fixtures playground sample samples template templates \
     testdata third-party third_party thirdparty vendor";
+const MEMBER_FOLDERS: [&str; 4] = ["apps", "libs", "packages", "services"];
 /// A manifest in one of these folders is nearly always a test's input.
 const TEST_FOLDERS: [&str; 4] = ["__tests__", "spec", "test", "tests"];
 /// goalpost knows no runner for these languages.
@@ -101,6 +102,15 @@ fn drop_second_builds(projects: &mut Vec<Subproject>) {
 }
 
 fn is_foreign(path: &str) -> bool {
+    let mut parts = path.splitn(3, '/');
+    let is_in_member = parts
+        .next()
+        .is_some_and(|top| MEMBER_FOLDERS.contains(&top))
+        && parts
+            .next()
+            .is_some_and(|name| !name.contains("example") && !name.contains("fixture"));
+    // A member of a monorepo may have any name, such as `packages/templates`.
+    let path = parts.next().filter(|_| is_in_member).unwrap_or(path);
     let mut folders = path.split('/').rev().skip(1);
     // A Java package may well be named `com.example`.
     let is_in_package = path.contains("src/test/") && !path.contains("/resources/");
@@ -182,11 +192,21 @@ fn untested(root: &Folder, paths: &[&str], projects: &[Subproject]) -> Vec<Strin
         let mut peers = projects
             .iter()
             .filter(|project| project.ecosystem.name == ecosystem.name);
-        is_in_tests(prefix) && peers.clone().next().is_some()
+        // A package among the tests is their input, unless it has tests of its own to run.
+        is_in_tests(prefix)
+            && peers.clone().next().is_some()
+            && !javascript::has_test_script(&folder)
             || peers.any(|project| {
                 project.folder.name() == folder.name()
                     || ecosystem.reaches(&project.folder, &folder)
             })
+    };
+    let is_collected = |ecosystem: &Ecosystem, home: &str, path: &str| {
+        let own = projects.iter().find(|project| {
+            project.ecosystem.name == ecosystem.name
+                && project.folder.name() == home.trim_end_matches('/')
+        });
+        own.is_none_or(|project| is_among(&path[home.len()..], &project.toolchain.test_paths))
     };
     let mut known = std::collections::HashMap::new();
     let mut tested = BTreeSet::new();
@@ -209,6 +229,7 @@ fn untested(root: &Folder, paths: &[&str], projects: &[Subproject]) -> Vec<Strin
                     *known
                         .entry((ecosystem.name, home))
                         .or_insert_with(|| is_run(ecosystem, home))
+                        && is_collected(ecosystem, home, path)
                 });
             }
         }

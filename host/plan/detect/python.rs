@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::others::{COVERAGE, LINT, OtherCommand, TYPES, is_on_path, other};
-use super::{Ecosystem, Folder, Toolchain, shell_quote};
+use super::{Ecosystem, Folder, Toolchain, is_among, shell_quote};
 
 const MANIFESTS: [&str; 7] = [
     "pyproject.toml",
@@ -46,33 +46,39 @@ pub const PYTHON: Ecosystem = Ecosystem {
 /// pytest collects from every folder. One with a manifest is left to the outer run only if that is
 /// configured, since the folder may need other packages or another module path.
 fn includes(outer: &Folder, inner: &Folder, path: &str) -> bool {
-    let config = [
-        "pytest.ini",
-        "pytest.toml",
-        "pyproject.toml",
-        "setup.cfg",
-        "tox.ini",
-    ]
-    .map(|name| outer.text(name))
-    .concat();
+    let config = pytest_config(outer);
     let is_configured = ["[pytest]", "[tool.pytest", "[tool:pytest]"]
         .iter()
         .any(|section| config.contains(section));
     let has_environment =
         LOCK_FILES.iter().any(|(name, _)| inner.has(name)) || own_venv(inner).is_some();
-    let test_paths = regex::Regex::new(r"(?m)^testpaths\s*=\s*(\[[^\]]*|.*(\n[ \t]+.*)*)")
+    is_configured && is_among(path, &test_paths(outer)) && !has_environment
+}
+
+fn pytest_config(folder: &Folder) -> String {
+    let names = [
+        "pytest.ini",
+        "pytest.toml",
+        "pyproject.toml",
+        "setup.cfg",
+        "tox.ini",
+    ];
+    names.map(|name| folder.text(name)).concat()
+}
+
+/// pytest's `testpaths`, of which it ignores those that do not exist.
+fn test_paths(folder: &Folder) -> Vec<String> {
+    let setting = regex::Regex::new(r"(?m)^testpaths\s*=\s*(\[[^\]]*|.*(\n[ \t]+.*)*)")
         .expect("a fixed pattern");
-    let is_listed = test_paths.captures(&config).is_none_or(|found| {
-        let mut listed = found[1]
-            .split(|c: char| c.is_whitespace() || "\"',[".contains(c))
-            .filter(|word| !word.is_empty());
-        listed.any(|word| {
-            word.split('/')
-                .zip(path.split('/'))
-                .all(|(pattern, name)| pattern == name || pattern == "." || pattern.contains('*'))
-        })
-    });
-    is_configured && is_listed && !has_environment
+    let config = pytest_config(folder);
+    let Some(found) = setting.captures(&config) else {
+        return Vec::new();
+    };
+    found[1]
+        .split(|c: char| c.is_whitespace() || "\"',[".contains(c))
+        .filter(|path| path.contains('*') || (!path.is_empty() && folder.has(path)))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn own_venv(folder: &Folder) -> Option<&'static str> {
@@ -127,8 +133,12 @@ fn detect(folder: &Folder) -> Option<Toolchain> {
         },
         test: format!("{NO_BYTECODE} {test}"),
         has_tests,
+        test_paths: if unittest.is_none() {
+            test_paths(folder)
+        } else {
+            Vec::new()
+        },
         lint: uses_ruff.then(|| environment.ruff_command()),
-
         others: environment.other_commands(&manifests, unittest.as_deref()),
         ..Toolchain::default()
     })

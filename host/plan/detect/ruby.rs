@@ -87,6 +87,9 @@ fn detect(folder: &Folder) -> Option<Toolchain> {
         test,
         by_exit_code,
         has_tests: true,
+        test_paths: Vec::from_iter(
+            (runner == "RSpec" && is_minitest("test")).then(|| "spec".to_owned()),
+        ),
         ..Toolchain::default()
     })
 }
