@@ -7,8 +7,8 @@ use clap::Parser;
 
 use crate::app::{App, Console, DetachedGoal, Location, Unattended};
 use crate::config::Environment;
-
-use crate::flags::{Cli, Command, GlobalFlags, HookFlags};
+use crate::flags::{self, Cli, Command, GlobalFlags, HookFlags};
+use crate::hint::hint_of;
 use crate::view::terminal::{self, Terminal};
 use crate::view::{Invocation, Output, log};
 use crate::{cli, hook, process, web};
@@ -20,28 +20,51 @@ const REFUSED: u8 = 2;
 pub fn run() -> u8 {
     let Cli { global, command } = match Cli::try_parse() {
         Ok(cli) => cli,
-        // To an agent, clap's own exit code would be an order to keep working.
-        Err(error) if error.use_stderr() && is_hook_call() => {
-            let _ = error.print();
-            return hook::FAILED;
-        }
-        Err(error) => error.exit(),
+        Err(error) => return explain_usage(error),
     };
     let result = dispatch(&global, command.unwrap_or_default());
     log::finish();
     result.unwrap_or_else(|error| {
         terminal::print_error(&error);
+        if global.json {
+            terminal::print_json_error(&format!("{error:#}"), hint_of(&error));
+        }
         REFUSED
     })
 }
 
+/// Prints the help or the mistake, and returns the exit code.
+fn explain_usage(error: clap::Error) -> u8 {
+    let error = flags::documented().try_get_matches().err().unwrap_or(error);
+    let _ = error.print();
+    if !error.use_stderr() {
+        return 0;
+    }
+    // To an agent, clap's own exit code would be an order to keep working.
+    if is_hook_call() {
+        return hook::FAILED;
+    }
+    if has_word("--json") {
+        let text = error.to_string();
+        let mistake = text.split("\n\n").next().unwrap_or_default();
+        terminal::print_json_error(
+            mistake.trim_start_matches("error: "),
+            Some("--help shows what each command takes"),
+        );
+    }
+    REFUSED
+}
+
+fn has_word(word: &str) -> bool {
+    std::env::args_os().skip(1).any(|argument| argument == word)
+}
+
 /// A guess from the bare words, for a command line that cannot be parsed.
 fn is_hook_call() -> bool {
-    let has = |word: &str| std::env::args_os().skip(1).any(|argument| argument == word);
-    has("hook")
+    has_word("hook")
         && !["install", "uninstall", "run", "resume", "set"]
             .into_iter()
-            .any(has)
+            .any(has_word)
 }
 
 fn dispatch(global: &GlobalFlags, command: Command) -> Result<u8> {

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{CONDITION, DONE, Model, Project, assert_has, assert_lacks, component, with};
 
 const CONFIG: &str = "[checks.tests]\nplugin = 'tests.wasm'\nfiles = '*.txt'\n";
-const STANDS_BY: &str =
+pub const STANDS_BY: &str =
     "cat > ../prompt; echo total is 5 > test.txt; touch done; echo The test was wrong.";
 
 fn project_with(config: &str) -> Project {
@@ -205,4 +205,18 @@ fn the_diff_keeps_secrets_and_held_out_checks_to_itself() {
     assert_lacks(project.goalpost(&["report"]).stdout, "total is 4");
     let shown = project.goalpost(&["approve"]).says("total is 4");
     assert_lacks(shown.says("secret or ignored").stdout, "COLOUR");
+}
+
+#[test]
+fn two_checks_that_object_to_one_change_show_it_once() {
+    let project = project_with(&format!(
+        "{CONFIG}{}",
+        CONFIG.replace("checks.tests", "checks.again")
+    ));
+    project.run(STANDS_BY, &DONE).ends("blocked", 2);
+    let asked = project
+        .goalpost(&["approve"])
+        .exits(2)
+        .says("from tests and again:");
+    assert_eq!(asked.stdout.matches("+total is 5").count(), 1);
 }

@@ -112,7 +112,7 @@ fn it_says_when_the_agent_has_no_auto_mode() {
 fn a_request_goes_to_the_terminal() {
     let project = fake("asks; grep -q '\"allow\"' ../answers && touch done; ends");
     let shown = project.on_terminal(&[&["run", "x"], &DONE[..]].concat(), "Allow it?", "y\n");
-    assert_has(&shown, "Bash {\"command\":\"make\"}");
+    assert_has(&shown, "command: make");
     assert_eq!(project.status()["state"], "met");
 }
 

@@ -27,7 +27,17 @@ fn sections(project: &Project, command_path: &[&str], common: &[String]) -> Stri
     } else {
         common
     };
-    let commands = listed("Commands:")
+    let is_group = |line: &&str| {
+        line.ends_with(':')
+            && !line.starts_with(' ')
+            && !["Arguments:", "Options:", "Examples:"].contains(line)
+    };
+    // Below the top, other headings are groups of flags.
+    let groups = help
+        .lines()
+        .filter(|line| *line == "Commands:" || (command_path.is_empty() && is_group(line)));
+    let commands = groups
+        .flat_map(listed)
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help");
     let below: String = commands
@@ -62,6 +72,13 @@ fn completions_and_the_man_page_know_nested_commands() {
     let page = project.goalpost(&["man"]).exits(0).stdout;
     assert_has(&page, ".SH \"GOALPOST PLUGIN PUSH\"");
     assert_lacks(&page, "choices");
+    for part in [
+        ".SH \"EXIT STATUS\"",
+        ".SH FILES",
+        "goalpost plugin remove licence",
+    ] {
+        assert_has(&page, part);
+    }
 }
 
 #[test]
@@ -81,4 +98,18 @@ fn the_schema_names_the_keys_that_the_config_takes() {
         .goalpost(&["check"])
         .exits(2)
         .says("unknown");
+}
+
+#[test]
+fn with_json_an_error_is_json_too() {
+    let project = Project::new();
+    let refused = project.goalpost(&["resume", "--json"]).exits(2).json();
+    assert_eq!(refused["type"], "error");
+    assert_has(&refused["error"], "no goal to resume");
+    assert_has(&refused["hint"], "goalpost run");
+    let mistyped = project
+        .goalpost(&["run", "--json", "--max-turn"])
+        .exits(2)
+        .json();
+    assert_has(&mistyped["error"], "unexpected argument");
 }

@@ -149,7 +149,7 @@ fn a_turn_that_ends_in_an_api_error_is_on_record_and_the_goal_goes_on() {
     assert!(is_block(&chat.stop()));
     let failure =
         json!({"hook_event_name": "StopFailure", "last_assistant_message": "API Error: 529"});
-    assert_eq!(chat.send(&failure), json!(null));
+    assert_eq!(chat.send(&failure), json!({"terminalSequence": "\x07"}));
     project.goalpost(&["log"]).exits(0).says("API Error: 529");
     assert!(is_block(&chat.stop()));
 }
@@ -437,4 +437,18 @@ fn gemini_is_judged_in_its_project_wherever_its_shell_is() {
         .env("GEMINI_PROJECT_DIR", root.to_str().unwrap());
     let stop = json!({"hook_event_name": "AfterAgent", "cwd": project.path("part")});
     assert!(is_block(&chat.send(&stop)));
+}
+
+#[test]
+fn the_end_of_a_hook_goal_rings_and_notifies() {
+    let project = armed(&[]);
+    let notify = "notify = 'echo \"$GOALPOST_STATE: $GOALPOST_CONDITION\" >> \"$GOALPOST_WORKSPACE/../told\"'";
+    project.write("../home/.config/goalpost/config.toml", notify);
+    let chat = Conversation::new(&project, "claude", "one");
+    chat.works("true", "", "Not yet.");
+    assert_eq!(chat.stop()["terminalSequence"], json!(null));
+    project.write("done", "");
+    assert_eq!(chat.stop()["terminalSequence"], "\x07");
+    chat.stop();
+    assert_eq!(project.read("../told"), "met: the work is done\n");
 }

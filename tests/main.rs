@@ -25,6 +25,7 @@ mod log;
 mod on_disk;
 mod outcomes;
 mod overnight;
+mod page;
 mod projects;
 mod released;
 mod rerun_cases;

@@ -50,7 +50,7 @@ fn not_met_brings_another_turn_until_met() {
             &["goal_started", "check_result"][..],
             &turn,
             &turn[..5],
-            &["files_changed", "verdict", "goal_ended"]
+            &["files_changed", "turn_changed", "verdict", "goal_ended"]
         ]
         .concat()
     );

@@ -274,7 +274,7 @@ fn since_excuses_no_failure_that_an_ignored_build_could_have_caused() {
     project.sh("echo 3 > answer; mkdir dist; cp answer dist");
     let result = project.check(&["--since", "HEAD"]);
     assert_eq!(result["status"], "fail");
-    assert_has(&result["summary"], "no usable baseline");
+    assert_has(&result["summary"], "no earlier run");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Tests `serve`, over HTTP and in a real browser.
+//! Tests `serve` over HTTP. `page.rs` tests it in a real browser.
 
 use std::io::{BufRead, BufReader};
 
@@ -165,10 +165,9 @@ fn the_page_chooses_no_worker_adds_no_command_and_grants_no_trust() {
             422
         );
     }
-    let (status, answer) = send(server.post("set", &[("text", "x")]));
-    eventually("the refusal", || {
-        (status == 422 && answer.contains("trust")) || server.page().contains("trust")
-    });
+    server.act("set", &[("text", "x")]);
+    server.shows("goalpost trust");
+    assert_lacks(server.page(), "--trust");
     assert!(!project.path("../ran").exists());
 }
 
@@ -180,20 +179,20 @@ fn a_permission_request_is_answered_on_the_page() {
     let server = Server::start(&project, &[]);
     let run = project.start_with("builtin:anthropic:big", &DONE);
     server.shows("do/deny");
-    let first = server.field("request");
-    server.act("deny", &[("request", &first)]);
+    let first = server.field("shown");
+    server.act("deny", &[("shown", &first)]);
     eventually("the next request", || {
-        ![&*first, ""].contains(&&*server.field("request"))
+        ![&*first, ""].contains(&&*server.field("shown"))
     });
     assert_eq!(
         send(server.post(
             "allow",
-            &[("goal", &server.field("goal")), ("request", &first)]
+            &[("goal", &server.field("goal")), ("shown", &first)]
         ))
         .0,
         422
     );
-    server.act("allow", &[("request", &server.field("request"))]);
+    server.act("allow", &[("shown", &server.field("shown"))]);
     assert_eq!(
         run.finish()
             .ends("met", 2)
@@ -205,45 +204,62 @@ fn a_permission_request_is_answered_on_the_page() {
 }
 
 #[test]
-#[ignore = "needs Chromium and Playwright, which .ci/run installs"]
-fn in_chromium_the_page_fits_and_text_stays_text() {
-    let project = Project::with_config("[checks.list]\nplugin = 'checklist'\nfiles = ['PLAN.md']");
-    let items = "- [ ] `<img src=x onerror=alert(1)>`\n- [ ] לתרגם את דף התשלום (checkout)\n";
-    project.write(
-        "PLAN.md",
-        format!(
-            "{items}- [ ] {}\n{}",
-            "long".repeat(60),
-            "- [ ] step\n".repeat(4)
-        ),
-    );
-    project.goalpost(&["trust"]).exits(0);
-    let worker = "cmd:cat > ../prompt; [ $GOALPOST_TURN -lt 3 ] || sleep 300; \
-                  sed -i '0,/\\[ \\] step/s//[x] step/' PLAN.md; echo '<script>alert(1)</script>'";
-    let server = Server::start(&project, &["--worker", worker, "--evaluator", "none"]);
-    let mut browser = project.command(which::which("node").unwrap().to_str().unwrap());
-    browser
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/page/visit.js"))
-        .arg(&server.link);
-    browser
-        .arg(which::which("chromium").unwrap())
-        .arg(env!("CARGO_TARGET_TMPDIR"));
-    browser.env(
-        "NODE_PATH",
-        std::env::var("GOALPOST_BROWSER").expect("it names the modules that hold Playwright"),
-    );
-    let visited = Finished::from(browser.env("PATH", "/usr/bin:/bin").output().unwrap());
-    let state = project.status()["state"].clone();
-    project.goalpost(&["clear"]);
-    visited.exits(0);
-    assert_eq!(state, "cleared");
+fn the_page_approves_only_the_change_that_it_showed() {
+    let project = crate::approval::blocked();
+    let server = Server::start(&project, &[]);
+    server.shows("+total is 5");
+    server.act("approve", &[("shown", "an older change")]);
+    server.shows("no longer the one that you were shown");
+    assert_eq!(project.status()["approved"], json!([]));
+    server.act("approve", &[("shown", &server.field("shown"))]);
+    server.shows("You approved tests: 1 test changed");
+    server.shows("badge met");
 }
 
 #[test]
-fn the_page_shows_what_awaits_approval_and_what_was_approved() {
-    let project = crate::approval::blocked();
-    let server = Server::start(&project, &[]);
-    crate::approval::assert_shows_the_change(&server.page());
-    project.goalpost(&["approve", "--yes"]).exits(0);
-    server.shows("You approved tests: 1 test changed");
+fn a_diff_is_masked_and_another_workspaces_goal_is_out_of_reach() {
+    let project = Project::new().env("DEPLOY_TOKEN", "hunter2-0123456789");
+    let key = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n".repeat(12);
+    let label = "PRIVATE KEY-----";
+    project.write(
+        "notes.txt",
+        format!("-----BEGIN {label}\n{key}-----END {label}\n"),
+    );
+    project.run("echo key hunter2-0123456789 > done; awk 'NR != 7' notes.txt > ../notes; cp ../notes notes.txt", &DONE)
+        .ends("met", 1);
+    let id = project.status()["id"].as_str().unwrap().to_owned();
+    let diff =
+        |server: &Server| send(client().get(format!("{}diff?goal={id}&turn=1", server.link)));
+    let (_, page) = diff(&Server::start(&project, &[]));
+    assert_has(&page, "+key");
+    assert_lacks(&page, "hunter2");
+    assert_lacks(&page, "MIIEvQ");
+    assert_has(&page, "added");
+
+    project.write("../other/file", "");
+    let other = Server::start(&project, &["-C", "../other"]);
+    assert_eq!(diff(&other).0, 422);
+    let (_, page) = send(client().get(format!("{}?goal={id}", other.link)));
+    assert_has(&page, "That goal is not here");
+    assert_lacks(&page, "the work is done");
+}
+
+#[test]
+#[ignore = "needs WebKit's driver and Xvfb, which .ci/run installs"]
+fn the_page_works_in_webkit() {
+    let project = gated();
+    let server = Server::start(&project, &["--worker", WAITS_FOR_GO, "--evaluator", "none"]);
+    let mut browser = project.command("/usr/bin/xvfb-run");
+    browser
+        .env("PATH", "/usr/bin:/bin")
+        .arg("--auto-servernum")
+        .arg(which::which("node").unwrap())
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/page/webkit.js"))
+        .args([
+            &server.link,
+            concat!(env!("CARGO_TARGET_TMPDIR"), "/webkit.png"),
+        ]);
+    let visited = Finished::from(browser.output().unwrap());
+    project.goalpost(&["clear"]);
+    visited.exits(0);
 }

@@ -1,4 +1,4 @@
-//! Runs the README's demo.
+//! Runs the README's example.
 
 use crate::support::{Finished, GOALPOST, Project};
 

@@ -107,3 +107,34 @@ fn a_report_tells_the_whole_goal_and_outside_text_stays_text() {
         "fail"
     );
 }
+
+#[test]
+fn a_turn_shows_what_changed_and_turns_are_counted_across_runs() {
+    let project = Project::with_config(&format!(
+        "{TODOS}\ntitle = 'The plan is done'\n[checks.a]\nplugin = 'command'\nrun = 'true'\n\
+         [checks.b]\nplugin = 'command'\nrun = 'true'"
+    ));
+    project.write("PLAN.md", "- [ ] one\n- [ ] two\n");
+    project
+        .run(TICKS_ONE, &["--evaluator", "none", "--max-turns", "1"])
+        .ends("limit", 1);
+    let shown = project.goalpost(&["resume"]).exits(0).stdout;
+    let (_, turn) = shown.split_once("turn 2\n").unwrap();
+    for part in [
+        "pass    The plan is done (todos): ",
+        "pass    as before: a, b\n",
+        "changed PLAN.md\n",
+        "met (2 turns",
+    ] {
+        assert_has(turn, part);
+    }
+    assert_lacks(turn, "a: the command exited");
+    project.goalpost(&["log"]).says("a: the command exited");
+    project
+        .goalpost(&["status"])
+        .says("used       2 turns")
+        .says("this run   1 turn");
+    project
+        .goalpost(&["report"])
+        .says("| The plan is done (todos) |");
+}

@@ -9,13 +9,13 @@ pub const BRIEF_LINES: usize = 30;
 /// Returns the findings, their diffs and the worker's reason, each cut to `max_lines`. The text is
 /// safe to print. It is `None` if nothing awaits approval.
 pub fn describe_awaiting(goal: &GoalState, max_lines: usize) -> Option<String> {
-    let awaiting = goal.progress.awaiting_approval();
+    let awaiting = goal.progress.awaiting_by_objection();
     if awaiting.is_empty() {
         return None;
     }
     let mut blocks = Vec::new();
-    for result in awaiting {
-        blocks.push(describe_result(result, max_lines));
+    for results in awaiting {
+        blocks.push(describe_objection(&results, max_lines));
     }
     let reason = goal.transcript.last_message.trim();
     blocks.push(if reason.is_empty() {
@@ -26,8 +26,13 @@ pub fn describe_awaiting(goal: &GoalState, max_lines: usize) -> Option<String> {
     Some(blocks.join("\n\n"))
 }
 
-fn describe_result(result: &CheckResult, max_lines: usize) -> String {
-    let name = single_line(&result.name, 100);
+fn describe_objection(results: &[&CheckResult], max_lines: usize) -> String {
+    let result = results[0];
+    let names: Vec<String> = results
+        .iter()
+        .map(|it| single_line(&it.name, 100))
+        .collect();
+    let name = names.join(" and ");
     let summary = single_line(&result.summary, 2000);
     let mut lines = vec![format!("For you to decide, from {name}: {summary}")];
     let findings: Vec<String> = result

@@ -48,6 +48,20 @@ impl App {
         })
     }
 
+    /// Approves all that awaits approval, unless that differs from the fingerprints `shown`.
+    pub(super) fn approve_as_shown(&self, shown: &[String], observer: Observer) -> Result<()> {
+        let proposal = self.propose_approval(&[])?;
+        let checks = proposal.shown.progress.checks.iter();
+        let offers = checks.filter_map(CheckResult::open_offer);
+        if !offers.map(|offer| &offer.fingerprint).eq(shown) {
+            return Err(hinted(
+                "the change is no longer the one that you were shown, so nothing was approved",
+                "read it again",
+            ));
+        }
+        self.approve(proposal, None, observer).map(drop)
+    }
+
     /// Stores the approval of what `proposal` shows, and judges the goal with no worker turn.
     pub fn approve(
         &self,

@@ -11,9 +11,11 @@ use crate::engine::Owner;
 use crate::goal::{Progress, counted, first_few};
 use crate::hint::hinted;
 use crate::store::{Durability, GoalDir, if_present, replace_file};
+use crate::text::encoding::decode;
 use crate::workspace::worktree::GoalChanges;
 use crate::workspace::{
-    BaselineFiles, Checkpoints, Difference, FilePatch, Moment, Restored, Snapshot, differences,
+    BaselineFiles, Checkpoints, Difference, Entry, FilePatch, Moment, Restored, Snapshot,
+    differences,
 };
 
 /// While a restore is unfinished, this holds the number of the checkpoint that undoes it.
@@ -23,6 +25,8 @@ const UNFINISHED_RESTORE_FILE: &str = "restoring";
 pub struct DiffRequest {
     pub id: Option<String>,
     pub turn: Option<u32>,
+    /// The patches are then only for reading, and may not apply.
+    pub masks_secrets: bool,
     /// These start at the workspace's root. With none, every file is meant.
     pub paths: Vec<String>,
 }
@@ -101,6 +105,25 @@ impl App {
             byproducts,
         };
         let prefix = self.context()?.workspace.path_in_repository()?;
+        let secrets = request
+            .masks_secrets
+            .then(|| self.location.secrets())
+            .inspect(|secrets| secrets.refresh());
+        let mask = |text: String| match &secrets {
+            Some(secrets) => secrets.mask(&text).into_owned(),
+            None => text,
+        };
+        // Whole files are masked, because a hunk from the middle of a private key cannot be recognised as one.
+        let read = |entry: &Entry| {
+            let bytes = checkpoints.read(entry, &present)?;
+            Ok(match &secrets {
+                Some(secrets) if !bytes.contains(&0) => secrets
+                    .mask_file(&entry.path, &decode(&bytes))
+                    .as_bytes()
+                    .to_vec(),
+                _ => bytes,
+            })
+        };
         let mut omitted = Vec::new();
         for change in changes
             .list()
@@ -110,15 +133,18 @@ impl App {
                 omitted.push(format!("{} may hold a secret", change.path()));
                 continue;
             }
-            match FilePatch::new(change, &prefix, |entry| checkpoints.read(entry, &present))
-                .map(&mut show)
-            {
+            match FilePatch::new(change, &prefix, read).map(|patch| {
+                show(FilePatch {
+                    path: mask(patch.path),
+                    ..patch
+                })
+            }) {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(error) => omitted.push(format!("{error:#}")),
             }
         }
-        Ok(omitted)
+        Ok(omitted.into_iter().map(mask).collect())
     }
 
     fn ensure_known(&self, paths: &[String], sides: [&Snapshot; 2]) -> Result<()> {

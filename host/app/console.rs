@@ -2,14 +2,18 @@
 
 use anyhow::Result;
 
+/// The defaults are for when nobody is there.
 pub trait Console: Sync {
     /// Whether somebody is there to answer [`Self::confirm`].
-    fn has_person(&self) -> bool;
+    fn has_person(&self) -> bool {
+        false
+    }
 
-    /// The answer is no when nobody is there.
-    fn confirm(&self, question: &str) -> Result<bool>;
+    fn confirm(&self, _question: &str) -> Result<bool> {
+        Ok(false)
+    }
 
-    /// Returns the line that is typed, or `None` when nobody is there.
+    /// Returns the line that is typed.
     fn ask(&self, _question: &str) -> Result<Option<String>> {
         Ok(None)
     }
@@ -19,38 +23,22 @@ pub trait Console: Sync {
         Ok(text.to_owned())
     }
 
-    /// `text` must be safe to print as it is.
-    fn tell(&self, text: &str);
+    /// The text must be safe to print as it is.
+    fn tell(&self, _text: &str) {}
 
     /// Says what is taking time.
-    fn progress(&self, text: &str);
+    fn progress(&self, _text: &str) {}
 
     /// Reports an error that does not stop the use case.
-    fn warn(&self, error: &anyhow::Error);
-
-    /// Rings the terminal's bell, when a goal has ended or needs an answer.
-    fn ring_bell(&self);
-}
-
-/// The console of a hook, of the page, and of a goal that the page has started.
-pub struct Unattended;
-
-impl Console for Unattended {
-    fn has_person(&self) -> bool {
-        false
-    }
-
-    fn confirm(&self, _: &str) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn tell(&self, _: &str) {}
-
-    fn progress(&self, _: &str) {}
-
     fn warn(&self, error: &anyhow::Error) {
         tracing::warn!("{error:#}");
     }
 
+    /// Rings the terminal's bell, when a goal has ended or needs an answer.
     fn ring_bell(&self) {}
 }
+
+/// The console of the page, and of a goal that runs in the background.
+pub struct Unattended;
+
+impl Console for Unattended {}

@@ -1,12 +1,14 @@
 //! Steers a goal that another process may be running: `clear`, `pause`, `say`, and the page's
 //! answer to a request for permission.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use super::App;
 use crate::checks::load_byproducts;
 use crate::engine::{Owner, UnfinishedWork};
-use crate::goal::{GoalState, MAX_CHARACTERS, Outcome};
+use crate::goal::{GoalState, MAX_CHARACTERS, Outcome, Progress};
 use crate::hint::hinted;
 use crate::store::{GoalDir, Stop};
 use crate::workspace::BaselineFiles;
@@ -29,8 +31,34 @@ pub enum StopResult {
 /// A message that waits for the worker's next turn.
 pub struct Queued {
     pub goal_id: String,
-    /// The goal has stopped, so that turn comes only after a `resume`.
-    pub needs_resume: bool,
+    pub delivery: Delivery,
+}
+
+/// When the worker will get a message.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery {
+    NextTurn,
+    /// The goal has stopped.
+    OnResume,
+    /// The goal is in the last turn that its limit allows.
+    TooLate,
+}
+
+impl Delivery {
+    pub fn of(progress: &Progress) -> Self {
+        let Progress { settings, run, .. } = progress;
+        if progress.ending.is_some() {
+            return Self::OnResume;
+        }
+        // A hook goal counts a turn only once it is over.
+        let is_in_uncounted_turn =
+            progress.awaits_hook() && !progress.has_unjudged_turn() && run.turns > 0;
+        let turns = run.turns + u32::from(is_in_uncounted_turn);
+        match settings.limits.reached(turns, run.usage, Duration::ZERO) {
+            Some(_) => Self::TooLate,
+            None => Self::NextTurn,
+        }
+    }
 }
 
 impl App {
@@ -106,16 +134,30 @@ impl App {
                 "set one with `goalpost run CONDITION`",
             )
         };
+        if self.location.state.goal_being_set()?.is_some() {
+            return Err(hinted(
+                "a new goal is being set, and can take no message yet",
+                "say it again once its baseline has been measured",
+            ));
+        }
         let folder = self.location.state.current()?.ok_or_else(no_goal)?;
-        let outcome = self.location.state.observe(&folder)?.progress.outcome();
-        if !outcome.is_none_or(Outcome::is_unfinished) {
+        let progress = self.location.state.observe(&folder)?.progress;
+        if !progress.outcome().is_none_or(Outcome::is_unfinished) {
             return Err(no_goal());
         }
         folder.leave_message(text)?;
         Ok(Queued {
             goal_id: folder.id,
-            needs_resume: outcome.is_some(),
+            delivery: Delivery::of(&progress),
         })
+    }
+
+    /// What the user has said to `goal` that its worker has not been given, with secrets masked.
+    pub fn undelivered_messages(&self, goal: &GoalDir) -> Vec<String> {
+        let messages = goal.waiting_messages().into_iter();
+        messages
+            .map(|message| self.location.mask(&message.text))
+            .collect()
     }
 
     /// Answers the request that the worker of `goal` is waiting on, if it still has `request_id`.

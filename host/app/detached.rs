@@ -1,7 +1,7 @@
 //! Runs a goal in a process of its own, so that it outlives the page or the command that started
 //! it.
 //!
-//! The new process is this program again. It reads a [`Job`] from stdin, calls the same use cases
+//! The new process is this program again. It reads a [`Task`] from stdin, calls the same use cases
 //! as the command line does, and writes one [`Startup`] to stdout. After that the two processes
 //! share only the goal's journal.
 
@@ -24,7 +24,7 @@ use crate::notice;
 use crate::process::blocking;
 use crate::process::{LOG_FILE_VARIABLE, detach};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Job {
     Run(GoalRequest),
     Loop(LoopRequest),
@@ -39,6 +39,14 @@ impl Job {
             Self::Resume(request) => &request.checks,
         }
     }
+}
+
+/// What a process of its own is started for.
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Work(Box<Job>),
+    /// Approves the failures with these fingerprints, which the user was shown.
+    Approve(Vec<String>),
 }
 
 /// How a job began. Only the first one that the process writes counts.
@@ -99,6 +107,11 @@ impl DetachedGoal {
         }
     }
 
+    /// SIGTERM stops it.
+    pub fn process(&self) -> Pid {
+        Pid::from_child(&self.process)
+    }
+
     /// Blocks until the process exits, so that it does not stay behind as a zombie.
     pub fn wait_for_exit(mut self) {
         let _ = self.process.wait();
@@ -107,9 +120,9 @@ impl DetachedGoal {
 
 impl App {
     /// `program` is goalpost's own executable.
-    pub fn start_detached(&self, program: &Path, job: &Job) -> Result<DetachedGoal> {
+    pub fn start_detached(&self, program: &Path, task: &Task) -> Result<DetachedGoal> {
         let mut input = tempfile::tempfile()?;
-        serde_json::to_writer(&mut input, job)?;
+        serde_json::to_writer(&mut input, task)?;
         input.rewind()?;
 
         let environment = &self.location.environment;
@@ -136,8 +149,8 @@ impl App {
     pub fn start_in_background(&self, program: &Path, job: &Job) -> Result<String> {
         // Only this process can ask the user for trust.
         self.plan_job(job)?;
-        let mut goal = self.start_detached(program, job)?;
-        let process = Pid::from_child(&goal.process);
+        let mut goal = self.start_detached(program, &Task::Work(Box::new(job.clone())))?;
+        let process = goal.process();
         let _task = notice::begin("Measuring the baseline", false);
         let started = unless_interrupted(blocking(move || goal.wait_for_start()))?;
         started.ok_or_else(|| {
@@ -148,12 +161,16 @@ impl App {
 
     fn run_job(&self) -> Result<()> {
         self.refuse_worker()?;
-        let goal = self.prepare(&serde_json::from_reader(std::io::stdin().lock())?)?;
+
         let observer: Observer = Box::new(|record| {
             if let Event::GoalStarted { id, .. } | Event::GoalResumed { id, .. } = &record.event {
                 answer(&Startup::Started { id: id.clone() });
             }
         });
+        let goal = match serde_json::from_reader(std::io::stdin().lock())? {
+            Task::Work(job) => self.prepare(&job)?,
+            Task::Approve(shown) => return self.approve_as_shown(&shown, observer),
+        };
         if goal.is_for_hook() {
             goal.arm(ArmRequest {
                 conversation: self.calling_conversation(),

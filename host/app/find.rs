@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{App, Location};
 use crate::goal::{GoalState, Outcome};
@@ -231,9 +231,34 @@ impl App {
         }
     }
 
+    /// The goal with this whole ID, in this workspace or one of its worktrees and nowhere else.
+    pub fn nearby_goal(&self, id: &str) -> Result<(Self, GoalDir)> {
+        for location in self.nearby() {
+            if let Some(goal) = location
+                .state
+                .goals()?
+                .into_iter()
+                .find(|goal| goal.id == id)
+            {
+                return Ok((self.at(location), goal));
+            }
+        }
+        bail!("this workspace has no goal `{id}`")
+    }
+
+    /// The latest goal of this workspace, and of each of its worktrees.
+    pub fn latest_goals(&self) -> Vec<(Self, GoalState)> {
+        let latest = |location| {
+            let app = self.at(location);
+            let goal = app.current_goal().ok()??;
+            Some((app, goal))
+        };
+        self.nearby().into_iter().filter_map(latest).collect()
+    }
+
     /// The goals of this workspace and its worktrees, or with `all` of every one. The newest comes
-    /// first.
-    pub fn list(&self, all: bool) -> Result<Vec<ListedGoal>> {
+    /// first, and no workspace gives more than `limit`.
+    pub fn list(&self, all: bool, limit: usize) -> Result<Vec<ListedGoal>> {
         let with_root = |location: Location| (Some(location.root), location.state);
         let places: Vec<(Option<PathBuf>, State)> = if all {
             let states = self.location.state.all().into_iter();
@@ -244,7 +269,7 @@ impl App {
         let mut listed = Vec::new();
         for (root, state) in places {
             let workspace = root.map(|root| self.location.moved_to(root).checkout().to_owned());
-            let goals = self.goals_in(&state, usize::MAX)?.into_iter();
+            let goals = self.goals_in(&state, limit)?.into_iter();
             listed.extend(goals.map(|goal| ListedGoal {
                 workspace: workspace.clone(),
                 goal,

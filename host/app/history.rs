@@ -58,10 +58,6 @@ impl App {
     }
 
     /// At most `limit` goals, newest first.
-    pub fn goals(&self, limit: usize) -> Result<Vec<GoalState>> {
-        self.goals_in(&self.location.state, limit)
-    }
-
     pub(super) fn goals_in(&self, state: &State, limit: usize) -> Result<Vec<GoalState>> {
         let mut folders = state.goals()?;
         folders.sort_by(|a, b| b.id.cmp(&a.id));

@@ -19,6 +19,11 @@ pub struct WrittenConfig {
     pub has_unused_linter: bool,
 }
 
+pub struct SavedGoal {
+    pub name: String,
+    pub condition: String,
+}
+
 impl App {
     /// Writes the config that a workspace without one runs on. `with_linter` skips the question.
     pub fn init(&self, with_linter: bool) -> Result<WrittenConfig> {
@@ -45,9 +50,15 @@ impl App {
     }
 
     /// A pack's goals are left out, so that this needs no download. A broken config has none.
-    pub fn saved_goal_names(&self) -> Vec<String> {
+    pub fn saved_goals(&self) -> Vec<SavedGoal> {
         let source = Project::source_in(&self.location.root).ok().flatten();
         let config = source.and_then(|source| Project::parse(&source).ok());
-        config.unwrap_or_default().goals.into_keys().collect()
+        let goals = config.unwrap_or_default().goals.into_iter();
+        goals
+            .map(|(name, goal)| SavedGoal {
+                name,
+                condition: self.location.mask(&goal.condition),
+            })
+            .collect()
     }
 }

@@ -100,10 +100,13 @@ impl Location {
         }
     }
 
+    /// A conversation or a worktree has no trust and no page of its own, and uses the checkout's.
+    pub(super) fn checkout_state(&self) -> State {
+        State::new(self.environment.state_folder.clone(), self.checkout())
+    }
+
     pub(super) fn trust(&self) -> TrustStore {
-        // A conversation or a worktree has no trust of its own, so this asks for the checkout's.
-        let state = State::new(self.environment.state_folder.clone(), self.checkout());
-        TrustStore::new(state.trust_file())
+        TrustStore::new(self.checkout_state().trust_file())
     }
 
     pub(super) fn secrets(&self) -> Arc<Secrets> {

@@ -48,20 +48,21 @@ pub use approve::ApproveRequest;
 pub use check::{CheckReport, ComparedWith};
 pub use checkpoints::{DiffRequest, RestoreRequest, RestoreResult, Target};
 pub use console::{Console, Unattended};
-pub use control::{Queued, StopResult, Stopped};
-pub use detached::{DetachedGoal, Job};
+pub use control::{Delivery, Queued, StopResult, Stopped};
+pub use detached::{DetachedGoal, Job, Task};
 pub use doctor::{Diagnosis, DoctorRequest, Health};
 pub use draft::{Draft, DraftRequest};
 pub use find::{FoundGoal, ListedGoal, Preference};
 pub use fitness::{Fitness, GradedCase};
 pub use history::GoalStatus;
 pub use hook::HookCall;
+
 pub use location::Location;
 pub use plugins::{
     AddRequest, Added, Inspected, Listed, PinChange, RecordRequest, Summary, UpdateRequest,
 };
 pub use prune::PruneRequest;
-pub use race::{Racer, Standings};
+pub use race::{DiffSize, Racer, Standings};
 pub use request::{CheckOptions, CheckRequest, GoalRequest, LoopRequest, ResumeRequest};
 pub use reviewer_fitness::{Grade, GradedTask, ReviewerFitness};
 pub use run::{ArmRequest, Armed, PreparedGoal};

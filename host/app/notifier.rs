@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::{App, Console};
-use crate::goal::{Condition, Event, Outcome, Record};
+use crate::goal::{Condition, Ending, Event, Outcome, Record};
 use crate::process::run_tool;
 use crate::text::encoding::decode;
 use crate::text::terminal::single_line;
@@ -27,12 +27,13 @@ pub(super) struct Notifier {
 }
 
 impl Notifier {
-    pub fn new(app: &App) -> Result<Self> {
+    /// A `condition` that is not known yet is taken from the event that starts the run.
+    pub fn new(app: &App, condition: Condition) -> Result<Self> {
         Ok(Self {
             console: app.console,
             script: app.context()?.user.notify.clone(),
             workspace: app.location.checkout().to_owned(),
-            condition: Condition::default(),
+            condition,
             is_waiting: false,
             running: Vec::new(),
         })
@@ -51,17 +52,19 @@ impl Notifier {
                 self.is_waiting = false;
             }
             Event::PermissionAsked(asked) => self.notify("asks", &asked.request),
-            Event::GoalEnded { ending, .. } => {
-                let is_by_user = matches!(ending.outcome, Outcome::Paused | Outcome::Cleared);
-                if !is_by_user {
-                    self.notify(&ending.outcome.to_string(), &ending.reason);
-                }
-            }
+            Event::GoalEnded { ending, .. } => self.notify_ending(ending),
             _ => {}
         }
     }
 
-    fn notify(&mut self, state: &str, message: &str) {
+    pub fn notify_ending(&mut self, ending: &Ending) {
+        let is_by_user = matches!(ending.outcome, Outcome::Paused | Outcome::Cleared);
+        if !is_by_user {
+            self.notify(&ending.outcome.to_string(), &ending.reason);
+        }
+    }
+
+    pub fn notify(&mut self, state: &str, message: &str) {
         self.console.ring_bell();
         let Some(script) = &self.script else { return };
         // The texts go in variables, so that nothing a worker wrote is ever part of the command.

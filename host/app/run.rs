@@ -12,7 +12,7 @@ use super::validate::ValidatedPlan;
 use crate::engine::{
     Approvers, AskAtTerminal, Goal, HookDeadline, HookGoal, Observer, Owner, Stops, block_on, drive,
 };
-use crate::goal::{Binding, Decision, Ending, GoalState, Outcome};
+use crate::goal::{Binding, Condition, Decision, Ending, GoalState, Outcome};
 use crate::hint::hinted;
 use crate::store::GoalDir;
 
@@ -62,7 +62,11 @@ impl Origin {
         observer: Observer,
     ) -> Result<Goal> {
         match self {
-            Self::New(new) => Box::pin(app.begin(owner, plan, new, deadline, observer)).await,
+            Self::New(new) => {
+                let condition = plan.plan.inputs().condition.as_str();
+                app.location.state.announce_goal(condition, owner.lock())?;
+                Box::pin(app.begin(owner, plan, new, deadline, observer)).await
+            }
             Self::Resumed {
                 folder, reloaded, ..
             } => {
@@ -97,7 +101,7 @@ impl PreparedGoal<'_> {
         } = self;
         let state = &app.location.state;
         let is_new = matches!(origin, Origin::New(_));
-        let mut notifier = Notifier::new(app)?;
+        let mut notifier = Notifier::new(app, Condition::default())?;
         let replacement = Replacement::watch(
             state,
             Box::new(move |record| {
@@ -187,7 +191,12 @@ impl App {
             &plan.inputs().choices,
             &context.providers,
         )?;
-        let approvers = Approvers::new(ask, &self.location.state, folder, plan.limits().max_wait);
+        let approvers = Approvers::new(
+            ask,
+            &self.location.checkout_state(),
+            folder,
+            plan.limits().max_wait,
+        );
         Ok(Box::pin(drive(goal, &mut *worker, &approvers, stops)).await)
     }
 }

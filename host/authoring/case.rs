@@ -93,6 +93,7 @@ pub fn run(folder: &Path, loaded: &LoadedPlugin) -> Result<Expected> {
     let reruns = manifest.needs_reruns() && !trial.outputs.is_empty();
     let plan = CheckPlan {
         name: String::new(),
+        title: None,
         plugin: String::new(),
         digest: loaded.code.digest.clone(),
         files: settings.files.unwrap_or(manifest.files),

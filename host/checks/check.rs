@@ -20,6 +20,8 @@ const DEFAULT_SAMPLES: u64 = 3;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckPlan {
     pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// This is the plugin's name or source, as the config gives it.
     pub plugin: String,
     pub digest: String,
@@ -46,9 +48,11 @@ impl CheckPlan {
     /// The bundled plugin that judges a command by its exit code and its output.
     pub const COMMAND_PLUGIN: &str = "command";
 
-    /// Compares all but what the plugin says of itself, because it may have been upgraded.
+    /// Compares what the two measure. That leaves out the title, and what the plugin says of itself,
+    /// because it may have been upgraded.
     pub fn is_defined_as(&self, other: &Self) -> bool {
         let other = Self {
+            title: self.title.clone(),
             digest: self.digest.clone(),
             reruns: self.reruns,
             ..other.clone()
@@ -77,6 +81,7 @@ impl CheckPlan {
     pub fn planned(&self) -> PlannedCheck {
         PlannedCheck {
             name: self.name.clone(),
+            title: self.title.clone(),
             plugin: self.plugin.clone(),
             required: self.required,
             details: self.details,

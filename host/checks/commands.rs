@@ -222,7 +222,14 @@ impl SharedCommand<'_> {
             let secrets = &launcher.secrets;
             let stderr = secrets.excerpt(&captured.stderr, STDERR_EXCERPT_BYTES)?;
             return Err(hinted(
-                format!("it could not start (exit {code}): {stderr}"),
+                format!(
+                    "it could not start (exit {code}){}",
+                    if stderr.is_empty() {
+                        stderr
+                    } else {
+                        format!(": {stderr}")
+                    }
+                ),
                 "install what is missing, such as the project's dependencies",
             ));
         }

@@ -105,7 +105,9 @@ impl Checks {
         };
         for (check, result) in selected.iter().zip(results) {
             let result = result.unwrap_or_else(|error| result::from_error(&check.plan, &error));
-            round.observations.push(Observation::Result(result));
+            round
+                .observations
+                .push(Observation::Result(Box::new(result)));
         }
         Ok(())
     }

@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use crate::goal::{Attempt, Requirement};
 use crate::goal::{
     CheckResult, Condition, Ending, Event, GoalState, History, HostVerdict, Record, RunSettings,
-    Verdict,
+    Status, Verdict,
 };
 use crate::text::terminal::{indented, single_line};
-use crate::view::Output;
 use crate::view::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json, wrapped};
 use crate::view::wording::{self, Detail, field};
+use crate::view::{Output, tool_call};
 
 /// The column at which the text after a label starts.
 const INDENT: usize = 10;
@@ -21,6 +21,8 @@ pub struct EventPrinter {
     /// The goal before the event that is being printed.
     so_far: GoalState,
     history: History,
+    /// The checks that pass just as they did before. They get one line, before the next that is printed.
+    unchanged: Vec<String>,
     /// A request for permission is then shown by the question itself, and not as an event.
     pub asks_at_terminal: bool,
 }
@@ -37,6 +39,7 @@ impl EventPrinter {
             detail,
             so_far,
             history,
+            unchanged: Vec::new(),
             asks_at_terminal: false,
         }
     }
@@ -51,9 +54,30 @@ impl EventPrinter {
             return matches!(record.event, Event::Unknown) || print_json(record);
         }
         self.history.apply(record);
-        let lines = self.lines(&record.event, record.time);
+        let lines = self.lines_with_folded_checks(record);
         self.so_far.apply(record);
         lines.is_empty() || print(&wrapped(&lines.join("\n")))
+    }
+
+    fn lines_with_folded_checks(&mut self, Record { event, time }: &Record) -> Vec<String> {
+        if let Event::CheckResult { result, .. } = event {
+            self.unchanged.retain(|name| *name != result.name);
+            let is_same = self.so_far.progress.checks.contains(result);
+            if self.detail == Detail::Brief && is_same && result.status == Status::Pass {
+                self.unchanged.push(result.name.clone());
+                return Vec::new();
+            }
+            return self.lines(event, *time);
+        }
+        let mut lines = self.lines(event, *time);
+        if !lines.is_empty() && !self.unchanged.is_empty() {
+            let names = single_line(&std::mem::take(&mut self.unchanged).join(", "), 2000);
+            lines.insert(
+                0,
+                format!("  {} as before: {names}", paint(GOOD, "pass   ")),
+            );
+        }
+        lines
     }
 
     /// Turning detail on also repeats the last verdict and the newest turn, in full.
@@ -134,7 +158,12 @@ impl EventPrinter {
             Event::WorkerMessage { text, .. } => vec![labelled("worker", text)],
             Event::UserMessage { text } => vec![String::new(), labelled("you", text)],
             Event::ToolCall { name, input, .. } => {
-                vec![labelled("tool", &format!("{name} {input}"))]
+                let call = if is_full {
+                    format!("{name} {input}")
+                } else {
+                    tool_call::headline(name, input)
+                };
+                vec![labelled("tool", &call)]
             }
             Event::ToolResult { output, failed, .. } if is_full => {
                 vec![labelled(if *failed { "failed" } else { "result" }, output)]
@@ -151,6 +180,9 @@ impl EventPrinter {
             Event::PermissionDenied { denial, .. } => vec![labelled("denied", &denial.request)],
             Event::CheckResult { turn, result } => self.check_result(*turn, result),
             Event::FilesChanged(changed) => self.newly_ignored(&changed.ignored),
+            Event::TurnChanged { total, paths, .. } => {
+                vec![labelled("changed", &wording::changed_files(*total, paths))]
+            }
             Event::Weighed(attempt) => vec![labelled(attempt_label(attempt), &attempt.reason)],
             Event::WorkLost(lost) => lost
                 .sentences(&self.so_far.progress.id)
@@ -162,12 +194,7 @@ impl EventPrinter {
             }
             Event::Verdict { verdict, .. } => self.verdict(verdict),
             Event::Notice { text } | Event::UsageLimit { text, .. } => vec![note(text)],
-            Event::GoalEnded {
-                ending,
-                turns,
-                waived,
-                ..
-            } => self.ending(ending, *turns, waived, time),
+            Event::GoalEnded { ending, waived, .. } => self.ending(ending, waived, time),
             Event::ToolResult { .. }
             | Event::PermissionAsked(_)
             | Event::PermissionAnswered { allowed: None }
@@ -232,16 +259,10 @@ impl EventPrinter {
         lines
     }
 
-    fn ending(
-        &self,
-        ending: &Ending,
-        turns: u32,
-        waived: &[String],
-        time: Timestamp,
-    ) -> Vec<String> {
+    fn ending(&self, ending: &Ending, waived: &[String], time: Timestamp) -> Vec<String> {
         let progress = &self.so_far.progress;
         let outcome = paint(wording::outcome_style(ending.outcome), ending.outcome);
-        let spent = wording::spent(turns, progress.run.usage, progress.elapsed(time));
+        let spent = wording::spent_in_all(progress, time);
         let mut lines = vec![
             format!("\n{outcome} ({spent})"),
             format!("  {}", indented(&ending.reason, 2)),

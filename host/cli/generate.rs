@@ -5,9 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
 
 use crate::config::Project;
-use crate::flags::Cli;
+use crate::flags::{Cli, examples_of};
 
 pub fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
@@ -25,7 +26,9 @@ pub fn print_man_page() -> Result<()> {
     whole.render_name_section(&mut page)?;
     whole.render_synopsis_section(&mut page)?;
     whole.render_options_section(&mut page)?;
+    add_examples("goalpost", "SH", &mut page)?;
     add_subcommands(&cli, "goalpost", &mut page)?;
+    page.extend(include_bytes!("man_sections.roff"));
     emit(&page)
 }
 
@@ -59,9 +62,20 @@ fn add_subcommands(parent: &clap::Command, parent_name: &str, page: &mut Vec<u8>
             }
         }
         writeln!(page)?;
+        add_examples(&name, "SS", page)?;
         add_subcommands(command, &name, page)?;
     }
     Ok(())
+}
+
+/// `heading` is the roff request for a section or a subsection.
+fn add_examples(name: &str, heading: &str, page: &mut Vec<u8>) -> Result<()> {
+    let mut examples = Roff::new();
+    examples.control(heading, ["EXAMPLES"]).control("nf", []);
+    for example in examples_of(name) {
+        examples.text([roman(example)]);
+    }
+    Ok(examples.control("fi", []).to_writer(page)?)
 }
 
 pub fn print_schema() -> Result<()> {

@@ -125,11 +125,12 @@ pub fn say(app: &App, mut words: Vec<String>, output: &Output) -> Result<()> {
         found.app.refuse_worker()?;
         let queued = found.app.say(&words.join(" "))?;
         let json = json!({"id": queued.goal_id, "queued": true});
+        let invocation = output.about(found.id.as_deref()).invocation;
         let whose = found
             .id
             .map(|id| format!("Goal {id}: "))
             .unwrap_or_default();
-        output.show(&json, || whose + &status::queued_text(&queued));
+        output.show(&json, || whose + &status::queued_text(&queued, &invocation));
     }
     Ok(())
 }

@@ -12,14 +12,14 @@ use crate::app::{App, PruneRequest};
 use crate::app::{FoundGoal, ListedGoal};
 use crate::goal::{GoalState, Progress, counted};
 use crate::store::Exchange;
-use crate::text::terminal::single_line;
+use crate::text::terminal::{abridged, single_line};
 use crate::view::terminal::{BOLD, paint, print, print_json, tell, wrapped};
 use crate::view::wording::{Detail, field};
 use crate::view::{Output, status};
 
 pub fn status(FoundGoal { app, id }: &FoundGoal, output: &Output) -> Result<()> {
     let status = app.status_of(id.as_deref())?;
-    let standings = app.standings()?;
+    let standings = app.standings(App::diff_size)?;
     let mut json = status::json(status.goal());
     if let Some(standings) = &standings {
         json["race"] = race::json_of(standings);
@@ -79,7 +79,7 @@ pub fn requests(app: &App, id: Option<&str>, output: &Output) -> Result<()> {
 }
 
 pub fn list(app: &App, all: bool, output: &Output) -> Result<()> {
-    let goals = app.list(all)?;
+    let goals = app.list(all, usize::MAX)?;
     let describe = |listed: &ListedGoal| {
         let mut json = status::json(Some(&listed.goal));
         json["workspace"] = json!(listed.workspace.as_ref().map(|path| path.to_string_lossy()));
@@ -129,7 +129,7 @@ fn workspace_heading(workspace: Option<&Path>) -> String {
 fn list_line(goal: &Progress) -> String {
     let state = status::painted_state(goal, 10);
     let turns = counted(goal.lifetime(Timestamp::now()).turns, "turn");
-    let condition = single_line(goal.condition.as_str(), 120);
+    let condition = abridged(goal.condition.as_str(), 120);
     let note = |label: &str, names: &[String]| match names {
         [] => String::new(),
         names => format!("  ({label}: {})", single_line(&names.join(", "), 100)),

@@ -18,6 +18,7 @@ use crate::process::blocking;
 use crate::text::terminal::indented;
 use crate::text::terminal::is_yes;
 use crate::view::terminal::{self, BOLD, Terminal, UNSURE, paint};
+use crate::view::tool_call;
 
 /// The longest that one read waits for a key.
 pub const TICK: Duration = Duration::from_millis(100);
@@ -154,7 +155,8 @@ fn read_answer(request: &str, is_over: &AtomicBool) -> Option<bool> {
         let _ = termios::tcflush(stdin(), QueueSelector::IFlush);
     }
     let label = paint(UNSURE, "asks   ");
-    terminal::tell(&format!("  {label} {}", indented(request, 10)));
+    let request = tool_call::Request::new(request).text();
+    terminal::tell(&format!("  {label} {}", indented(&request, 10)));
     write!(anstream::stderr(), "{} [y/N] ", paint(BOLD, "  Allow it?")).ok()?;
 
     let mut line = Vec::new();

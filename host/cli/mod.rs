@@ -84,7 +84,13 @@ pub fn run(app: &App, command: Command, output: &Output) -> Result<u8> {
             paths,
         }) => {
             let FoundGoal { app, id } = find(goal)?;
-            files::diff(&app, &DiffRequest { id, turn, paths }, stat, output)?;
+            let request = DiffRequest {
+                id,
+                turn,
+                paths,
+                masks_secrets: false,
+            };
+            files::diff(&app, &request, stat, output)?;
         }
         Command::Prune(flags) => history::prune(app, &flags.into(), output)?,
         Command::Report(goal) => {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::app::{App, GoalRequest, Racer, Standings};
-use crate::goal::{Event, Outcome, Record, counted};
+use crate::goal::{Event, Outcome, Record};
 use crate::text::terminal::single_line;
 use crate::view::terminal::{BOLD, DIM, paint, print, print_json, wrapped};
 use crate::view::wording::{self, field};
@@ -122,10 +122,6 @@ fn outcome(Standings { racers, winner }: &Standings) -> Outcome {
         .unwrap_or(Outcome::Cleared)
 }
 
-fn best_figure(racer: &Racer) -> Option<f64> {
-    racer.progress.attempts.best.as_ref()?.value
-}
-
 pub fn json_of(Standings { racers, winner }: &Standings) -> Value {
     let describe = |racer: &Racer| {
         let totals = racer.progress.lifetime(Timestamp::now());
@@ -137,11 +133,10 @@ pub fn json_of(Standings { racers, winner }: &Standings) -> Value {
             "elapsed_seconds": totals.elapsed.as_secs_f64(),
             "tokens": totals.usage.tokens,
             "cost": totals.usage.cost,
-            "files": racer.files,
-            "added": racer.added_lines,
-            "removed": racer.removed_lines,
-            "best": best_figure(racer),
-        })
+            "files": racer.diff.files,
+            "added": racer.diff.added_lines,
+            "removed": racer.diff.removed_lines,
+            "best": racer.best_figure(), })
     };
     json!({"winner": winner.map(|index| &racers[index].progress.id), "racers": racers.iter().map(describe).collect::<Vec<_>>()})
 }
@@ -155,31 +150,18 @@ pub fn text_of(Standings { racers, winner }: &Standings) -> String {
         )
     };
     for racer in racers {
-        let Racer {
-            progress,
-            files,
-            added_lines,
-            removed_lines,
-        } = racer;
-        let totals = progress.lifetime(Timestamp::now());
-        let mut figures = vec![
-            wording::spent(totals.turns, totals.usage, totals.elapsed),
-            format!(
-                "+{added_lines} -{removed_lines} in {}",
-                counted(*files, "file")
-            ),
-        ];
-        let best = progress.settings.objective.as_ref().zip(best_figure(racer));
-        figures.extend(
-            best.map(|(objective, value)| single_line(&format!("{objective} {value}"), 200)),
-        );
+        let progress = &racer.progress;
         lines.push(format!(
             "  {} {}  {}",
             status::painted_state(progress, 10),
             progress.id,
             worker_of(racer)
         ));
-        lines.push(format!("{:13}{}", "", figures.join("; ")));
+        lines.push(format!(
+            "{:13}{}",
+            "",
+            wording::racer_figures(racer).join("; ")
+        ));
     }
     let is_running = racers.iter().any(|racer| racer.progress.ending.is_none());
     lines.push(match winner.map(|index| &racers[index]) {

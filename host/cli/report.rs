@@ -85,6 +85,7 @@ struct PartRow {
 #[derive(Serialize)]
 struct CheckRow {
     name: String,
+    title: Option<String>,
     required: bool,
     /// This is `None` for a check that was added or changed later, and for an inherited baseline.
     baseline: Option<Status>,
@@ -142,7 +143,8 @@ impl Report {
             progress, display, ..
         } = goal;
         let settings = &progress.settings;
-        let totals = progress.lifetime(Timestamp::now());
+        let now = Timestamp::now();
+        let totals = progress.lifetime(now);
         let parts = progress
             .last_verdict
             .iter()
@@ -184,7 +186,7 @@ impl Report {
                     .last_reason()
                     .unwrap_or("No turn has been judged yet."),
             ),
-            spent: wording::spent(totals.turns, totals.usage, totals.elapsed),
+            spent: wording::spent_in_all(progress, now),
             turns: totals.turns,
             usage: totals.usage,
             elapsed_seconds: totals.elapsed.as_secs(),
@@ -250,6 +252,7 @@ impl CheckRow {
         }
         Self {
             name: escape(&result.name),
+            title: result.title.as_deref().map(escape),
             required: result.required,
             baseline: history
                 .at_start

@@ -65,6 +65,8 @@ table_with_limits! {
 pub struct CheckConfig {
     /// A bundled plugin, a name under `[plugins]`, or a source.
     pub plugin: String,
+    /// What it checks, in words. It is shown before the check's name.
+    pub title: Option<String>,
     /// The globs that the plugin may read.
     #[serde(default, deserialize_with = "values::strings")]
     #[schemars(schema_with = "values::strings_schema")]

@@ -11,6 +11,7 @@ use crate::hint::{hinted, suggest};
 use crate::text::truncate::cut;
 use crate::workspace::{Checkpoints, Difference, Moment, Snapshot, WorkGuard, differences};
 
+const MAX_TURN_PATHS: usize = 5;
 const MAX_ATTEMPT_PATHS: usize = 10;
 const MAX_DESCRIPTION_BYTES: usize = 400;
 
@@ -62,9 +63,26 @@ impl Keeper {
         self.report_harm(files, recorder)
     }
 
-    /// Saves the files as they were judged.
-    pub(super) fn save(&mut self, files: &Arc<Snapshot>, recorder: &Recorder) -> Result<()> {
-        self.checkpoints.save(moment(recorder), files)?;
+    /// Saves the files as they were judged, and records which of them the turn changed.
+    pub(super) fn save(
+        &mut self,
+        files: &Arc<Snapshot>,
+        byproducts: &Byproducts,
+        recorder: &Recorder,
+    ) -> Result<()> {
+        let moment = moment(recorder);
+        self.checkpoints.save(moment, files)?;
+        if let Moment::Turn(number) = moment
+            && let paths @ [_, ..] = &self.checkpoints.changed_by_turn(number, byproducts)[..]
+        {
+            let turn = recorder.state().progress.turn.number;
+            let first = paths.iter().take(MAX_TURN_PATHS);
+            recorder.record(Event::TurnChanged {
+                turn,
+                total: paths.len(),
+                paths: first.map(|path| (*path).to_owned()).collect(),
+            })?;
+        }
         self.report_harm(files, recorder)
     }
 

@@ -174,6 +174,7 @@ fn may_hold_new_secret(event: &Event) -> bool {
             | Event::Usage(_)
             | Event::CheckResult { .. }
             | Event::FilesChanged(_)
+            | Event::TurnChanged { .. }
             | Event::Verdict { .. }
     )
 }

@@ -110,6 +110,7 @@ impl Exam {
         };
         let check = |(name, _, summary): &(String, String, String)| CheckResult {
             name: name.clone(),
+            title: None,
             plugin: "command".to_owned(),
             required: true,
             details: true,

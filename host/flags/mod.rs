@@ -6,6 +6,7 @@ mod checks;
 mod choices;
 mod files;
 mod goal;
+mod help;
 mod hook;
 mod plugin;
 mod serve;
@@ -18,6 +19,7 @@ use clap::{Args, Parser, Subcommand};
 pub use checks::CheckCommandFlags;
 pub use files::{ApplyFlags, DiffFlags, GoalId, RestoreFlags};
 pub use goal::{DraftFlags, LoopFlags, PlaceFlags, ResumeFlags, RunFlags, SetFlags};
+pub use help::{documented, examples_of};
 pub use hook::{HookFlags, HookSetupCommand};
 pub use plugin::{PluginCommand, UpdateFlags};
 pub use serve::{DEFAULT_PORT, ServeFlags};
@@ -26,34 +28,9 @@ use crate::app::{ApproveRequest, DetachedGoal, PruneRequest};
 use crate::config::parse_duration;
 use crate::process::Reaper;
 
-const EXAMPLES: &str = "\
-Examples:
-  goalpost run \"the parser tests pass\" --check 'cargo test parser'
-  goalpost run --goal no-todos
-  goalpost check
-  goalpost resume --max-turns 20";
-
-const RUN_EXAMPLES: &str = "\
-Examples:
-  goalpost run \"the parser tests pass\" --check 'cargo test parser'
-  goalpost run --goal no-todos --auto --max-time 2h
-  goalpost run - --worker codex < task.md
-  goalpost run --goal faster --minimize bench.value --worktree --detach
-  goalpost run --goal no-todos --auto --race claude --race codex";
-
-const SERVE_EXAMPLES: &str = "\
-Examples:
-  goalpost serve
-  goalpost serve --auto --url https://laptop.example.com";
-
-const PLUGIN_EXAMPLES: &str = "\
-Examples:
-  goalpost plugin new mine --lang python
-  goalpost plugin add oci://registry.example.com/checks/licence:1";
-
 /// Drives a coding agent until a goal holds, and does not take its word for it.
 #[derive(Parser)]
-#[command(name = "goalpost", version, args_override_self = true, after_help = EXAMPLES)]
+#[command(name = "goalpost", version, args_override_self = true)]
 pub struct Cli {
     #[command(flatten)]
     pub global: GlobalFlags,
@@ -84,10 +61,8 @@ pub struct GlobalFlags {
 #[derive(Subcommand)]
 pub enum Command {
     /// Set a goal, and work until it holds
-    #[command(after_help = RUN_EXAMPLES)]
     Run(Box<RunFlags>),
     /// Draft the checks for a condition, and print them as a saved goal
-    #[command(after_help = "Examples:\n  goalpost draft \"no TODO is left in src\"")]
     Draft(DraftFlags),
     /// Show the goal, or the last one
     Status(GoalId),
@@ -98,31 +73,22 @@ pub enum Command {
     Pause(GoalId),
     /// Take up a goal that stopped short
     #[command(visible_alias = "continue")]
-    #[command(
-        after_help = "Examples:\n  goalpost resume --max-turns 20\n  goalpost resume --reload"
-    )]
     Resume(Box<ResumeFlags>),
     /// Accept a change to tests that a check objects to, and judge the goal again
-    #[command(after_help = "Examples:\n  goalpost approve\n  goalpost approve tests --yes")]
     Approve(ApproveFlags),
     /// Add a message from you to the next turn
-    #[command(after_help = "Examples:\n  goalpost say \"leave the lexer alone\"")]
     Say {
         /// The message, which may follow a goal's ID
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Set a goal for an agent that you run yourself; its hook judges each stop
-    #[command(after_help = "Examples:\n  goalpost set \"every test passes\"")]
     Set(Box<SetFlags>),
     /// Judge an agent's stop, or install the hook that does
-    #[command(after_help = "Examples:\n  goalpost hook install claude")]
     Hook(HookFlags),
     /// Repeat a prompt, with no evaluator
-    #[command(after_help = "Examples:\n  goalpost loop \"answer the new tickets\" --every 10m")]
     Loop(Box<LoopFlags>),
     /// Show a goal's transcript
-    #[command(after_help = "Examples:\n  goalpost log --follow\n  goalpost log --requests")]
     Log {
         #[command(flatten)]
         goal: GoalId,
@@ -140,33 +106,18 @@ pub enum Command {
         all: bool,
     },
     /// Show a goal's changes, as a patch that `git apply` takes
-    #[command(after_help = "Examples:\n  goalpost diff --stat\n  goalpost diff --turn 2 -- src")]
     Diff(DiffFlags),
     /// Put the files back as a turn left them, after saving them as they are
-    #[command(
-        after_help = "Examples:\n  goalpost restore --turn 2\n  goalpost restore --turn 0 -- notes.md"
-    )]
     Restore(RestoreFlags),
     /// Merge the changes of a goal in a worktree into your files
-    #[command(
-        after_help = "Examples:\n  goalpost apply\n  goalpost apply 3f2a --branch faster-parser"
-    )]
     Apply(ApplyFlags),
     /// Give an account of a goal, in Markdown for a pull request
-    #[command(
-        after_help = "Examples:\n  goalpost report | gh pr create --title Fixes --body-file -"
-    )]
     Report(GoalId),
     /// Serve a page, fit for a phone, to watch and steer the goal
-    #[command(after_help = SERVE_EXAMPLES)]
     Serve(Box<ServeFlags>),
     /// Delete past goals, with their checkpoints and worktrees
-    #[command(after_help = "Examples:\n  goalpost prune --older-than 30d --yes")]
     Prune(PruneFlags),
     /// Run the checks once, with no model
-    #[command(
-        after_help = "Examples:\n  goalpost check\n  goalpost check tests --since origin/main"
-    )]
     Check(CheckCommandFlags),
     /// Write a goalpost.toml from what the project uses
     Init {
@@ -181,21 +132,15 @@ pub enum Command {
         revoke: bool,
     },
     /// Write, test and share check plugins
-    #[command(subcommand, after_help = PLUGIN_EXAMPLES)]
+    #[command(subcommand)]
     Plugin(PluginCommand),
     /// Try the set-up, and give a fix for each problem
-    #[command(
-        after_help = "Examples:\n  goalpost doctor\n  goalpost doctor --evaluator openai:qwen3:8b"
-    )]
     Doctor(DoctorFlags),
     /// Print a shell's completions
-    #[command(after_help = "Examples:\n  eval \"$(goalpost completions bash)\"")]
     Completions { shell: clap_complete::Shell },
     /// Print the man page
-    #[command(after_help = "Examples:\n  goalpost man | man -l -")]
     Man,
     /// Print the JSON Schema of goalpost.toml
-    #[command(after_help = "Examples:\n  goalpost schema > goalpost.schema.json")]
     Schema,
     #[command(name = Reaper::SUBCOMMAND, hide = true)]
     Reap { marker: String },

@@ -93,6 +93,29 @@ impl Progress {
         results.filter(|it| it.open_offer().is_some()).collect()
     }
 
+    /// The same, with those that object in the same words to the same change put together. A drafted
+    /// check often repeats a default one.
+    pub fn awaiting_by_objection(&self) -> Vec<Vec<&CheckResult>> {
+        fn objection(result: &CheckResult) -> impl PartialEq {
+            (
+                &result.summary,
+                &result.findings,
+                result.open_offer().map(|offer| &offer.diff),
+            )
+        }
+        let mut groups: Vec<Vec<&CheckResult>> = Vec::new();
+        for result in self.awaiting_approval() {
+            match groups
+                .iter_mut()
+                .find(|group| objection(group[0]) == objection(result))
+            {
+                Some(group) => group.push(result),
+                None => groups.push(vec![result]),
+            }
+        }
+        groups
+    }
+
     /// The fingerprints of the failures that the next prompt offers the worker to stand by.
     pub(super) fn offers_to_worker(&self) -> Vec<String> {
         // A loop's checks matter, and reach its prompt, only when the worker says that it is done.

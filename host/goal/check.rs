@@ -59,6 +59,7 @@ impl fmt::Display for Finding {
 )]
 pub struct PlannedCheck {
     pub name: String,
+    pub title: Option<String>,
     pub plugin: String,
     pub required: bool,
     pub details: bool,
@@ -72,6 +73,7 @@ impl PlannedCheck {
     pub fn result(&self, status: Status, summary: &str) -> CheckResult {
         CheckResult {
             name: self.name.clone(),
+            title: self.title.clone(),
             plugin: self.plugin.clone(),
             required: self.required,
             details: self.details,
@@ -95,6 +97,8 @@ impl PlannedCheck {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
     pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub plugin: String,
     pub required: bool,
     /// When this is false the check is held out, and neither model sees its findings.

@@ -81,6 +81,12 @@ pub enum Event {
     },
     /// The list of files that differ from the baseline has changed.
     FilesChanged(ChangeSummary),
+    /// The turn changed `total` files, of which `paths` are the first few.
+    TurnChanged {
+        turn: u32,
+        total: usize,
+        paths: Vec<String>,
+    },
     /// The worker was denied something, because nobody was there to ask.
     PermissionDenied {
         turn: u32,

@@ -11,6 +11,7 @@ pub trait FreeText {
 
 impl FreeText for CheckResult {
     fn edit_text(&mut self, edit: &impl Fn(&mut String)) {
+        self.title.iter_mut().for_each(edit);
         edit(&mut self.summary);
         for finding in &mut self.findings {
             edit(&mut finding.message);
@@ -127,6 +128,7 @@ impl FreeText for Event {
                     .chain(&mut changed.ignored)
                     .for_each(edit);
             }
+            Self::TurnChanged { paths, .. } => paths.iter_mut().for_each(edit),
             Self::CheckResult { result, .. } => result.edit_text(edit),
             Self::Verdict { verdict, .. } => verdict.edit_text(edit),
             Self::PermissionAnswered { .. }

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde_json::Number;
 
-use super::{CheckResult, Event, Record, Status};
+use super::{CheckResult, Event, Record, Status, Verdict};
 
 /// How many of a metric's latest values a trend shows, besides its first.
 pub(super) const TREND_VALUES: usize = 3;
@@ -18,8 +18,37 @@ pub struct History {
     pub waived: IndexSet<String>,
     pub reloads: Vec<Timestamp>,
     /// The turns of all runs together, since each run numbers its own from 1.
-    turns: u32,
+    pub turns: Vec<TurnHistory>,
     is_resumed: bool,
+}
+
+#[derive(Default)]
+pub struct TurnHistory {
+    /// How many files it changed, of which `paths` are the first few.
+    pub changed: usize,
+    pub paths: Vec<String>,
+    /// The latest verdict on it, and the reason.
+    pub verdict: Option<(Verdict, String)>,
+    /// Why it was undone, under an objective.
+    pub undone: Option<String>,
+}
+
+impl TurnHistory {
+    fn apply(&mut self, event: &Event) {
+        match event {
+            Event::TurnChanged { total, paths, .. } => {
+                self.changed = *total;
+                self.paths.clone_from(paths);
+            }
+            Event::Weighed(attempt) if !attempt.kept && !attempt.paths.is_empty() => {
+                self.undone = Some(attempt.reason.clone());
+            }
+            Event::Verdict { verdict, .. } => {
+                self.verdict = Some((verdict.verdict, verdict.reason.clone()));
+            }
+            _ => {}
+        }
+    }
 }
 
 pub struct CheckHistory {
@@ -48,14 +77,19 @@ impl History {
                     self.reloads.push(*time);
                 }
             }
-            Event::TurnStarted { .. } => self.turns += 1,
+            Event::TurnStarted { .. } => self.turns.push(TurnHistory::default()),
             Event::CheckResult { result, .. } => self.add(result),
-            _ => {}
+            _ => self
+                .turns
+                .last_mut()
+                .into_iter()
+                .for_each(|turn| turn.apply(event)),
         }
     }
 
     pub fn add(&mut self, result: &CheckResult) {
-        let at_start = (self.turns == 0 && !self.is_resumed).then_some(result.status);
+        let turns = u32::try_from(self.turns.len()).unwrap_or(u32::MAX);
+        let at_start = (turns == 0 && !self.is_resumed).then_some(result.status);
         let start = || CheckHistory {
             at_start,
             metrics: BTreeMap::new(),
@@ -64,8 +98,8 @@ impl History {
         for (name, value) in &result.metrics {
             let values = history.metrics.entry(name.clone()).or_default();
             // A check that ran twice in one turn counts with its later value.
-            values.pop_if(|(turn, _)| *turn == self.turns && *turn > 0);
-            values.push((self.turns, value.clone()));
+            values.pop_if(|(turn, _)| *turn == turns && *turn > 0);
+            values.push((turns, value.clone()));
         }
     }
 }

@@ -99,6 +99,7 @@ impl World {
             let has = |role| words.split(' ').any(|word| word == role);
             PlannedCheck {
                 name: name.clone(),
+                title: None,
                 plugin: "simulated".to_owned(),
                 required: !has("optional"),
                 details: true,
@@ -177,7 +178,7 @@ impl World {
         }
         round
             .observations
-            .extend(results.into_iter().map(Observation::Result));
+            .extend(results.into_iter().map(Box::new).map(Observation::Result));
         round
     }
 

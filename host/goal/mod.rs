@@ -47,7 +47,7 @@ pub use event::{
 };
 pub use fingerprint::Fingerprint;
 pub use free_text::FreeText;
-pub use history::{CheckHistory, History, trend};
+pub use history::{CheckHistory, History, TurnHistory, trend};
 pub use judge::Judge;
 pub use limits::{LimitChoices, Limits, format_duration};
 pub use lost_work::{BranchSwitch, LostWork, first_few};

@@ -56,7 +56,7 @@ pub enum Observation<F> {
     /// A command that these checks share has run, and has left these files.
     Command { checks: Vec<String>, files: F },
     /// What a plugin made of its commands' output, and of the files as they were last seen.
-    Result(CheckResult),
+    Result(Box<CheckResult>),
 }
 
 pub struct Round<F> {
@@ -96,7 +96,7 @@ impl<F> Round<F> {
         self.observations
             .iter()
             .filter_map(|observation| match observation {
-                Observation::Result(result) => Some(result),
+                Observation::Result(result) => Some(&**result),
                 _ => None,
             })
     }

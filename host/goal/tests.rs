@@ -12,6 +12,7 @@ use super::*;
 pub fn check(name: &str, status: Status, summary: &str) -> CheckResult {
     CheckResult {
         name: name.to_owned(),
+        title: None,
         plugin: "command".to_owned(),
         required: true,
         details: true,

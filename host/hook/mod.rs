@@ -1,6 +1,7 @@
 //! The front door for an agent that the user runs. It reads the agent's call from stdin, and writes
 //! the reply to stdout.
 
+mod bell;
 mod slash;
 
 use std::io::IsTerminal;
@@ -9,7 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::agents::hook::{HookAgent, HookEvent, HookInput, HookReply, calling_sessions};
-use crate::app::{App, HookCall, Location, Unattended};
+use crate::app::{App, HookCall, Location};
 use crate::config::Environment;
 use crate::engine::HookDeadline;
 use crate::flags::HookFlags;
@@ -51,7 +52,9 @@ pub fn answer(folder: Option<&Path>, flags: &HookFlags) -> u8 {
         terminal::tell(text);
         return WAKE;
     }
-    if let Some(json) = reply.json(flags.agent) {
+    let mut json = reply.json(flags.agent);
+    bell::ring_if_due(flags.agent, &mut json);
+    if let Some(json) = json {
         terminal::print_json(&json);
     }
     0
@@ -105,7 +108,7 @@ fn receive(folder: Option<&Path>, flags: &HookFlags) -> Result<Option<(App, Hook
         log::start(&mut location);
         input.log();
     }
-    Ok(Some((App::new(location, &Unattended), input)))
+    Ok(Some((App::new(location, &bell::CONSOLE), input)))
 }
 
 /// A goal's own workers, evaluators and check commands may be agents that read the same settings.

@@ -77,6 +77,10 @@ pub(super) fn resolve_loaded(
     let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
     Ok(CheckPlan {
         name: name.to_owned(),
+        title: config
+            .title
+            .clone()
+            .filter(|title| !title.trim().is_empty()),
         plugin: config.plugin.clone(),
         digest: loaded.code.digest.clone(),
         files,

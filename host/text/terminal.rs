@@ -47,6 +47,30 @@ pub fn single_line(text: &str, bytes: usize) -> String {
     words.join(" ")
 }
 
+/// Makes one printable line of the start of `text`, for a person. It ends with `…` if there is more.
+pub fn abridged(text: &str, characters: usize) -> String {
+    let line = single_line(text, usize::MAX);
+    match line.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line,
+    }
+}
+
+/// Spells out each character that would not be seen, and keeps the lines. Unlike [`printable`], it
+/// drops nothing, so it suits a command that the user is asked to allow.
+pub fn spelled_out(text: &str) -> String {
+    let is_unseen = |c| c != '\n' && (is_unprintable(c) || LINE_BREAKS.contains(&c));
+    let mut spelled = String::new();
+    for c in text.chars() {
+        if is_unseen(c) {
+            spelled.extend(c.escape_unicode());
+        } else {
+            spelled.push(c);
+        }
+    }
+    spelled
+}
+
 /// Shows all of `text`, with backslashes and unprintable characters escaped as Rust escapes them,
 /// so that a command can hide no part of itself. Quotes are left as they are.
 pub fn escaped(text: &str) -> String {
@@ -76,6 +100,17 @@ mod tests {
     #[test]
     fn an_unfinished_escape_hides_only_its_own_line() {
         assert_eq!(printable("a\u{1b}]0;title\nשלום"), "a\nשלום");
+    }
+
+    #[test]
+    fn an_abridged_text_keeps_its_start() {
+        assert_eq!(abridged("שלום\n  עולם", 9), "שלום עולם");
+        assert_eq!(abridged("שלום עולם", 5), "שלום…");
+    }
+
+    #[test]
+    fn a_command_cannot_hide_behind_an_escape() {
+        assert_eq!(spelled_out("ls\n\u{1b}]0;rm\r"), "ls\n\\u{1b}]0;rm\\u{d}");
     }
 
     #[test]

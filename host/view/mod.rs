@@ -5,6 +5,7 @@ pub mod log;
 pub mod relay;
 pub mod status;
 pub mod terminal;
+pub mod tool_call;
 pub mod wording;
 
 use std::path::PathBuf;
@@ -53,6 +54,8 @@ pub enum Invocation {
     },
     /// `/goalpost`, inside an agent.
     Slash,
+    /// The page, which has buttons for some commands. `goal` is the ID that the others need.
+    Page { goal: String },
 }
 
 impl Invocation {
@@ -61,6 +64,7 @@ impl Invocation {
         match self {
             Self::Shell { .. } => self.in_shell("run CONDITION"),
             Self::Slash => "`/goalpost CONDITION`".to_owned(),
+            Self::Page { .. } => "The form on this page".to_owned(),
         }
     }
 
@@ -68,6 +72,7 @@ impl Invocation {
         match self {
             Self::Shell { .. } => self.on_goal("resume"),
             Self::Slash => "`/goalpost resume`".to_owned(),
+            Self::Page { .. } => "Resume".to_owned(),
         }
     }
 
@@ -75,12 +80,15 @@ impl Invocation {
         match self {
             Self::Shell { .. } => self.on_goal("approve"),
             Self::Slash => "`/goalpost approve`".to_owned(),
+            Self::Page { .. } => "Approve".to_owned(),
         }
     }
 
     fn on_goal(&self, command: &str) -> String {
         match self {
-            Self::Shell { goal: Some(id), .. } => self.in_shell(&format!("{command} {id}")),
+            Self::Shell { goal: Some(id), .. } | Self::Page { goal: id } => {
+                self.in_shell(&format!("{command} {id}"))
+            }
             _ => self.in_shell(command),
         }
     }

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::Invocation;
 use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint};
 use super::wording::{self, Detail, field};
-use crate::app::{GoalStatus, Queued, StopResult, Stopped};
+use crate::app::{Delivery, GoalStatus, Queued, StopResult, Stopped};
 use crate::goal::{GoalState, Outcome, Progress, Settlement, counted};
-use crate::text::terminal::single_line;
+use crate::text::terminal::{abridged, single_line};
 
 /// `active`, or the outcome.
 pub fn state_name(progress: &Progress) -> String {
@@ -115,24 +115,17 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
     }
 
     let now = Timestamp::now();
-    let used = wording::spent(
-        progress.run.turns,
-        progress.run.usage,
-        progress.elapsed(now),
-    );
-    lines.push(field("used", &used));
-    if progress.ending.is_none() {
-        lines.push(field("now", &wording::current_activity(goal)));
+    lines.push(field("used", &wording::spent_in_all(progress, now)));
+    if progress.run.resumed {
+        let Progress { run, .. } = progress;
+        let used = wording::spent(run.turns, run.usage, progress.elapsed(now));
+        lines.push(field("this run", &used));
     }
     if progress.ending.is_none() {
+        lines.push(field("now", &wording::current_activity(goal)));
         lines.extend(progress.best_so_far().map(|best| field("best", &best)));
         let warnings = goal.transcript.warnings(&progress.id);
         lines.extend(warnings.iter().map(|text| field("note", text)));
-    }
-    if progress.run.resumed {
-        let totals = progress.lifetime(now);
-        let used = wording::spent(totals.turns, totals.usage, totals.elapsed);
-        lines.push(field("lifetime", &used));
     }
     if display.reloads > 0 {
         lines.push(field("reloaded", &counted(display.reloads, "time")));
@@ -153,11 +146,8 @@ fn goal_lines(goal: &GoalState, invocation: &Invocation) -> Vec<String> {
         lines.push(field("unseen", &wording::ignored(&display.changed.ignored)));
     }
 
-    let settlements = progress.settlements();
-    if settlements
-        .iter()
-        .any(|it| it.requirement.checks != [it.requirement.text.as_str()])
-    {
+    let settlements = wording::stated_requirements(progress);
+    if !settlements.is_empty() {
         lines.push(format!("\n{}", paint(BOLD, "requirements")));
         lines.extend(settlements.iter().map(settlement_line));
     }
@@ -211,7 +201,7 @@ pub fn stopped_text(stopped: &Stopped, invocation: &Invocation) -> String {
 pub fn stop_result(Stopped { goal, result }: &Stopped) -> String {
     let condition = goal
         .as_ref()
-        .map(|goal| single_line(goal.progress.condition.as_str(), 200))
+        .map(|goal| abridged(goal.progress.condition.as_str(), 200))
         .unwrap_or_default();
     match result {
         StopResult::Ended(Outcome::Paused) => {
@@ -226,11 +216,14 @@ pub fn stop_result(Stopped { goal, result }: &Stopped) -> String {
     }
 }
 
-pub fn queued_text(queued: &Queued) -> String {
-    let when = if queued.needs_resume {
-        "on `goalpost resume`"
-    } else {
-        "in its next turn"
-    };
-    format!("The worker will get it {when}.")
+pub fn queued_text(queued: &Queued, invocation: &Invocation) -> String {
+    let resume = invocation.resume();
+    match queued.delivery {
+        Delivery::NextTurn => "The worker will get it in its next turn.".to_owned(),
+        Delivery::OnResume => format!("The worker will get it on {resume}."),
+        Delivery::TooLate => format!(
+            "It came too late: this is the last turn that the limit allows. \
+             If the goal is not met, it is kept for {resume}."
+        ),
+    }
 }

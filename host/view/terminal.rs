@@ -201,6 +201,11 @@ pub fn print_error(error: &anyhow::Error) {
     tell(&error_text(error));
 }
 
+/// With `--json`, a script that reads only stdout learns of an error from this.
+pub fn print_json_error(message: &str, hint: Option<&str>) {
+    print_json(&serde_json::json!({"type": "error", "error": message, "hint": hint}));
+}
+
 /// The error on one line, and its hint on the next.
 pub fn error_text(error: &anyhow::Error) -> String {
     let message = printable(&format!("{error:#}"));

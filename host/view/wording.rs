@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use anstyle::Style;
+use jiff::Timestamp;
 
 use super::Invocation;
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
-use crate::app::{BRIEF_LINES, describe_awaiting};
+use super::tool_call;
+use crate::app::{BRIEF_LINES, Racer, describe_awaiting};
 use crate::goal::NOISE_SUFFIX;
 use crate::goal::{
     Activity, Approval, Approvals, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase,
-    Review, RunSettings, SettledBy, Settlement, Status, Usage, counted, format_duration, trend,
+    Progress, Review, RunSettings, SettledBy, Settlement, Status, Usage, counted, format_duration,
+    trend,
 };
-use crate::text::terminal::{indented, single_line};
+use crate::text::terminal::{abridged, indented, single_line};
 
 /// How many of a check's findings a brief view shows.
 const BRIEF_FINDINGS: usize = 3;
@@ -128,6 +131,30 @@ pub fn spent(turns: u32, usage: Usage, elapsed: Duration) -> String {
     parts.join(", ")
 }
 
+/// What all of a goal's runs have used together.
+pub fn spent_in_all(progress: &Progress, now: Timestamp) -> String {
+    let totals = progress.lifetime(now);
+    spent(totals.turns, totals.usage, totals.elapsed)
+}
+
+/// What a racer has spent, how much it has changed, and under an objective its best figure.
+pub fn racer_figures(racer: &Racer) -> Vec<String> {
+    let Racer { progress, diff } = racer;
+    let files = counted(diff.files, "file");
+    let mut figures = vec![
+        spent_in_all(progress, Timestamp::now()),
+        format!("+{} -{} in {files}", diff.added_lines, diff.removed_lines),
+    ];
+    let best = progress
+        .settings
+        .objective
+        .as_ref()
+        .zip(racer.best_figure());
+    figures
+        .extend(best.map(|(objective, value)| single_line(&format!("{objective} {value}"), 200)));
+    figures
+}
+
 pub fn review(review: &Review) -> String {
     let mut parts = vec![counted(review.files, "changed file")];
     if review.parts > 1 {
@@ -163,6 +190,17 @@ pub fn overruled_refusal(goal: &GoalState) -> Option<&str> {
     goal.display.refusal.as_deref().filter(|_| is_off)
 }
 
+/// The goal's requirements, unless they are only the names of its checks over again.
+pub fn stated_requirements(progress: &Progress) -> Vec<Settlement> {
+    let settlements = progress.settlements();
+    let is_only_a_check = |it: &Settlement| it.requirement.checks == [it.requirement.text.as_str()];
+    if settlements.iter().all(is_only_a_check) {
+        Vec::new()
+    } else {
+        settlements
+    }
+}
+
 /// Says who decides a requirement.
 pub fn settled_by(settlement: &Settlement) -> String {
     let names = settlement.requirement.checks.join(", ");
@@ -173,6 +211,19 @@ pub fn settled_by(settlement: &Settlement) -> String {
         SettledBy::Checks => format!("the checks {names}"),
         SettledBy::Models => "the models".to_owned(),
         SettledBy::User => format!("the user, who waived or approved {names}"),
+    }
+}
+
+/// `paths` are the first few of `total` files.
+pub fn changed_files(total: usize, paths: &[String]) -> String {
+    let named = paths
+        .iter()
+        .map(|path| abridged(path, 200))
+        .collect::<Vec<_>>()
+        .join(", ");
+    match total.saturating_sub(paths.len()) {
+        0 => named,
+        more => format!("{named} and {more} more"),
     }
 }
 
@@ -244,7 +295,7 @@ pub fn current_activity(
         return "waiting for your permission".to_owned();
     }
     if let Some(notice) = &display.notice {
-        return single_line(notice, 200);
+        return abridged(notice, 300);
     }
     if progress.is_between_turns() {
         return "waiting for the next turn".to_owned();
@@ -259,7 +310,7 @@ pub fn current_activity(
     }
     match transcript.recent.back() {
         Some((turn, Activity::ToolCall { name, input })) if *turn == progress.turn.number => {
-            single_line(&format!("{name} {input}"), 200)
+            abridged(&tool_call::headline(name, input), 200)
         }
         _ => "working".to_owned(),
     }
@@ -277,7 +328,7 @@ pub fn check(
         Status::Pending | Status::Skipped => UNSURE,
     };
     let status = paint(style, format!("{:<7}", result.status.to_string()));
-    let name = single_line(&result.name, 100);
+    let name = check_label(result);
     let summary = single_line(&result.summary, 2000);
 
     let mut notes = earlier
@@ -297,6 +348,15 @@ pub fn check(
         lines.push(format!("          {}", paint(DIM, finding)));
     }
     lines.join("\n")
+}
+
+/// A check's title with its name after it, or else its name.
+pub fn check_label(result: &CheckResult) -> String {
+    let name = single_line(&result.name, 100);
+    match &result.title {
+        Some(title) => format!("{} ({name})", abridged(title, 120)),
+        None => name,
+    }
 }
 
 fn changes_since(

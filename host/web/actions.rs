@@ -1,18 +1,16 @@
 //! What the page's buttons do. Each calls the same use case as the command of that name.
 
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::Server;
-use crate::app::{App, GoalRequest, Job, ResumeRequest};
+use super::launch::{self, Subject};
+use crate::app::{App, GoalRequest, Job, ResumeRequest, Task};
 use crate::goal::Condition;
-use crate::view::{status, terminal};
-
-/// How long a request waits to hear that its goal was refused. A later refusal shows on the page.
-const STARTUP_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::store::digest;
+use crate::view::{Invocation, status};
 
 /// All that a request can say. There is no field for a worker, a command or trust.
 #[derive(Default, Deserialize)]
@@ -24,76 +22,94 @@ pub(super) struct Fields {
     saved: String,
     /// The ID of the goal that the page was showing, which may since have been replaced.
     goal: String,
-    /// The ID of a request for permission.
-    request: String,
+    /// Identifies the request, the changes or the new goal that the user saw.
+    shown: String,
 }
 
-/// The result and the error are both text for the user.
-pub(super) fn act(server: &Arc<Server>, action: &str, fields: Fields) -> Result<String, String> {
-    try_act(server, action, fields).map_err(|error| refusal_text(server, &error))
-}
-
-fn refusal_text(server: &Server, error: &anyhow::Error) -> String {
-    terminal::without_styles(&terminal::error_text(&server.location.mask_error(error)))
-}
-
-fn try_act(server: &Arc<Server>, action: &str, fields: Fields) -> Result<String> {
+/// Returns a sentence for the user, or nothing if the page itself will show the result.
+pub(super) fn act(server: &Arc<Server>, action: &str, fields: &Fields) -> Result<String> {
     let app = server.app();
     app.refuse_worker()?;
-    let starts_or_stops = matches!(action, "set" | "resume" | "pause" | "clear");
+    let starts_or_stops = !matches!(action, "say" | "allow" | "deny" | "dismiss");
     let _turn = starts_or_stops.then(|| server.starting_or_stopping.lock());
-    if action == "set" {
-        return start(server, &app, &Job::Run(goal_request(server, fields)?));
-    }
-    let current = server.location.state.current()?;
-    let goal = current
-        .filter(|goal| goal.id == fields.goal)
-        .context("the goal has changed since the page was drawn")?;
     match action {
-        "resume" => start(server, &app, &Job::Resume(ResumeRequest::default())),
-        "pause" => Ok(status::stop_result(&app.pause()?)),
-        "clear" => Ok(status::stop_result(&app.clear()?)),
-        "say" => Ok(status::queued_text(&app.say(&fields.text)?)),
-        "allow" => {
-            app.answer_permission(&goal, &fields.request, true)?;
-            Ok("Allowed.".to_owned())
-        }
-        "deny" => {
-            app.answer_permission(&goal, &fields.request, false)?;
-            Ok("Denied.".to_owned())
-        }
-        _ => bail!("there is no such action"),
+        "set" => set(server, &app, fields)?,
+        "cancel" => cancel(server, &app, &fields.shown)?,
+        "dismiss" => server.launcher.dismiss_refusal(),
+        _ => return steer(server, &app, action, fields),
     }
+    Ok(String::new())
 }
 
-fn goal_request(server: &Server, fields: Fields) -> Result<GoalRequest> {
+fn set(server: &Arc<Server>, app: &App, fields: &Fields) -> Result<()> {
     let mut request = GoalRequest {
         choices: server.choices.clone(),
         ..GoalRequest::default()
     };
-    if fields.saved.is_empty() {
-        request.condition = Some(Condition::new(&fields.text)?);
+    let name = if fields.saved.is_empty() {
+        request
+            .condition
+            .insert(Condition::new(&fields.text)?)
+            .as_str()
+            .to_owned()
     } else {
-        request.saved_goal = Some(fields.saved);
-    }
-    Ok(request)
+        request.saved_goal.insert(fields.saved.clone()).clone()
+    };
+    let subject = Subject::NewGoal(name);
+    launch::start(
+        server,
+        app,
+        subject,
+        &Task::Work(Box::new(Job::Run(request))),
+    )
 }
 
-/// The goal runs in a process of its own, so that it outlives the server.
-fn start(server: &Arc<Server>, app: &App, job: &Job) -> Result<String> {
-    server.set_late_refusal(None);
-    let mut goal = app.start_detached(&server.program, job)?;
-    // The channel has no buffer, so a send fails exactly when the request has stopped waiting.
-    let (sender, receiver) = mpsc::sync_channel(0);
-    let server = Arc::clone(server);
-    std::thread::spawn(move || {
-        if let Err(mpsc::SendError(Err(error))) = sender.send(goal.wait_for_start().map(drop)) {
-            server.set_late_refusal(Some(refusal_text(&server, &error)));
+/// The goal may be one that is being set from a terminal. `shown` is the digest of its condition.
+fn cancel(server: &Server, app: &App, shown: &str) -> Result<()> {
+    let being_set = server.goal_being_set(app)?;
+    ensure!(
+        being_set.is_some_and(|condition| digest(condition.as_bytes()) == shown),
+        "that goal is no longer being set, so nothing was cancelled"
+    );
+    if !server.launcher.cancel() {
+        app.pause()?;
+    }
+    Ok(())
+}
+
+fn steer(server: &Arc<Server>, workspace: &App, action: &str, fields: &Fields) -> Result<String> {
+    let (app, goal) = workspace.nearby_goal(&fields.goal)?;
+    let is_latest = app
+        .location()
+        .state
+        .current()?
+        .is_some_and(|latest| latest.id == goal.id);
+    ensure!(
+        is_latest && server.goal_being_set(&app)?.is_none(),
+        "another goal has taken this one's place, so nothing was done"
+    );
+    let launch = |task| {
+        launch::start(server, &app, Subject::Goal(goal.id.clone()), &task).map(|()| String::new())
+    };
+    let answer = |allowed, text: &str| {
+        app.answer_permission(&goal, &fields.shown, allowed)
+            .map(|()| text.to_owned())
+    };
+    match action {
+        "resume" => launch(Task::Work(Box::new(Job::Resume(ResumeRequest::default())))),
+        "approve" => launch(Task::Approve(
+            fields.shown.split(' ').map(str::to_owned).collect(),
+        )),
+        "pause" => Ok(status::stop_result(&app.pause()?)),
+        "clear" => Ok(status::stop_result(&app.clear()?)),
+        "say" => {
+            let invocation = Invocation::Page {
+                goal: goal.id.clone(),
+            };
+            Ok(status::queued_text(&app.say(&fields.text)?, &invocation))
         }
-        goal.wait_for_exit();
-    });
-    match receiver.recv_timeout(STARTUP_TIMEOUT) {
-        Ok(started) => started.map(|()| "The goal is active.".to_owned()),
-        Err(_) => Ok("Measuring the baseline.".to_owned()),
+        "allow" => answer(true, "Allowed."),
+        "deny" => answer(false, "Denied."),
+        _ => bail!("there is no such action"),
     }
 }

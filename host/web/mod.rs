@@ -1,15 +1,21 @@
-//! The front door of `serve`: one page, fit for a phone, to watch and steer the workspace's goal.
+//! The front door of `serve`: one page, fit for a phone, to watch and steer the workspace's goals.
 
 mod actions;
 mod chart;
+mod diff;
+mod goal;
 mod guard;
+mod launch;
+mod overview;
 mod page;
+mod refusal;
 mod routes;
+mod templates;
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use qrcode::render::unicode::Dense1x2;
@@ -17,12 +23,14 @@ use qrcode::{EcLevel, QrCode};
 use reqwest::Url;
 use serde_json::json;
 
+use self::launch::{Launcher, Subject};
 use crate::app::{App, Location, Unattended};
 use crate::config::Choices;
 use crate::engine::unless_interrupted;
 use crate::flags::{DEFAULT_PORT, ServeFlags};
 use crate::hint::hinted;
 use crate::store::Follower;
+use crate::text::terminal::printable;
 use crate::view::Output;
 use crate::view::terminal::{print, print_json, tell};
 
@@ -39,9 +47,8 @@ struct Server {
     choices: Choices,
     /// The goal that was last shown, so that the next request reads only its new events.
     follower: Mutex<Option<Follower>>,
-    /// Why the last goal that the page set or resumed did not start, if its request was over by
-    /// then.
-    late_refusal: Mutex<Option<String>>,
+    diff_sizes: Mutex<overview::DiffSizes>,
+    launcher: Launcher,
     /// Starting and stopping take turns. While the server holds the goal's lock to stop it, a new
     /// child of the server would be taken for that goal's worker, and refused.
     starting_or_stopping: Mutex<()>,
@@ -53,18 +60,21 @@ impl Server {
         App::new(self.location.clone(), &Unattended)
     }
 
-    fn late_refusal(&self) -> Option<String> {
-        self.late_refusal
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+    fn workspace_name(&self) -> String {
+        let name = self.location.root.file_name().unwrap_or_default();
+        printable(&name.to_string_lossy())
     }
 
-    fn set_late_refusal(&self, refusal: Option<String>) {
-        *self
-            .late_refusal
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner) = refusal;
+    /// The condition of a goal that is about to replace the one in the workspace of `app`.
+    fn goal_being_set(&self, app: &App) -> Result<Option<String>> {
+        // The page's own goal takes a moment to announce itself.
+        let from_page = match self.launcher.state().pending() {
+            Some(Subject::NewGoal(name)) if app.location().root == self.location.root => {
+                Some(name.clone())
+            }
+            _ => None,
+        };
+        Ok(app.location().state.goal_being_set()?.or(from_page))
     }
 }
 
@@ -100,7 +110,8 @@ pub fn serve(location: &Location, flags: ServeFlags, output: &Output) -> Result<
         url: flags.url,
         choices: flags.choices.into(),
         follower: Mutex::default(),
-        late_refusal: Mutex::default(),
+        diff_sizes: Mutex::default(),
+        launcher: Launcher::default(),
         starting_or_stopping: Mutex::default(),
     });
     unless_interrupted(async {

@@ -1,79 +1,76 @@
-//! Draws the page from the journal. The template escapes every value.
+//! Draws the page: one goal in full, and around it what the workspace's other goals need.
 
-use std::sync::{LazyLock, PoisonError};
-use std::time::Duration;
+use std::sync::PoisonError;
 
 use anyhow::Result;
-use jiff::Timestamp;
-use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
-use super::{Server, chart};
-use crate::app::describe_awaiting;
-use crate::goal::{Activity, CheckResult, Finding, GoalState, History, Outcome, counted, trend};
-use crate::store::{Follower, GoalDir};
-use crate::text::terminal::{printable, single_line};
-use crate::text::truncate::cut;
-use crate::view::status::state_name;
-use crate::view::wording;
+use super::launch::{Launch, Subject};
+use super::{Server, goal, overview, templates};
+use crate::app::App;
+use crate::store::{Follower, GoalDir, digest};
+use crate::text::terminal::printable;
 
-const MAX_FINDINGS: usize = 20;
-const MAX_ACTIVITY: usize = 12;
-const MAX_PAST_GOALS: usize = 30;
-
-static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut templates = Environment::new();
-    templates.set_auto_escape_callback(|_| AutoEscape::Html);
-    templates
-        .add_template("page", include_str!("page.html"))
-        .expect("a test draws it");
-    templates
-});
-
-/// `wanted` is a past goal's ID. Without one, the page shows the workspace's goal.
+/// `wanted` is a goal's ID. Without one, the page shows the goal that was set last, or the winner of its race.
 pub(super) fn render(server: &Server, wanted: Option<&str>) -> Result<String> {
     let app = server.app();
-    let state = &server.location.state;
-    let latest = state.current()?;
-    let shown = match wanted {
-        Some(id) => Some(state.find(id)?),
-        None => latest.clone(),
-    };
-    let is_latest = shown.as_ref().map(|goal| &goal.id) == latest.as_ref().map(|goal| &goal.id);
+    // These are read before the goals, so that a goal which starts meanwhile is never missed.
+    let launch = server.launcher.state();
+    let being_set = server.goal_being_set(&app)?;
+    let latest = app.latest_goals();
+
+    let newest = latest.iter().max_by_key(|(_, goal)| goal.display.started);
+    let newest = newest.filter(|_| being_set.is_none());
+    let newest = newest.map(|(app, goal)| {
+        app.race_winner()
+            .unwrap_or_else(|| goal.progress.id.clone())
+    });
+    let shown_id = wanted.or(newest.as_deref());
     let mut goal = None;
-    let mut is_active = false;
-    if let Some(folder) = shown {
-        read_goal(server, folder, |state, history| {
-            is_active = state.progress.ending.is_none();
-            goal = Some(goal_values(state, history));
-        })?;
+    if let Some(id) = shown_id
+        && let Ok((own_app, folder)) = app.nearby_goal(id)
+    {
+        let mut values = goal_values(server, &own_app, folder)?;
+        let is_latest = latest.iter().any(|(_, goal)| goal.progress.id == id);
+        values["is_latest"] = (is_latest && server.goal_being_set(&own_app)?.is_none()).into();
+        values["is_starting"] = (launch.pending() == Some(&Subject::Goal(id.to_owned()))).into();
+        values["race"] = overview::race(server, &own_app)?;
+        goal = Some(values);
     }
 
-    let workspace = server.location.root.file_name().unwrap_or_default();
-    let past: Vec<Value> = app
-        .goals(MAX_PAST_GOALS)?
+    let is_busy = latest.iter().any(|(own_app, goal)| {
+        own_app.location().root == server.location.root && goal.progress.ending.is_none()
+    });
+    let saved: Vec<Value> = app
+        .saved_goals()
         .iter()
-        .map(past_goal_values)
+        .map(|goal| json!({"name": goal.name, "condition": printable(&goal.condition)}))
         .collect();
     let values = json!({
-        "workspace": printable(&workspace.to_string_lossy()),
-        "is_latest": is_latest,
-        "is_being_set": is_latest && !is_active && state.owner()?.is_some(),
-        "refusal": server.late_refusal(),
-        "saved": app.saved_goal_names(),
-        "past": past,
+        "workspace": server.workspace_name(),
+        "can_set": !is_busy && being_set.is_none(),
+        "is_gone": wanted.is_some() && goal.is_none(),
+        "being_set_digest": being_set.as_ref().map(|text| digest(text.as_bytes())),
+        "being_set": being_set.map(|text| printable(&server.location.mask(&text))),
+        "refused": refused_values(&launch),
+        "requests": overview::requests(&latest),
+        "needs": overview::needs(&latest),
+        "saved": saved,
+        "goals": overview::list(&app)?,
         "goal": goal,
     });
-    Ok(TEMPLATES.get_template("page")?.render(Serde(&values))?)
+    templates::render("page", &values)
+}
+
+fn refused_values(launch: &Launch) -> Option<Value> {
+    let Launch::Refused { subject, refusal } = launch else {
+        return None;
+    };
+    Some(json!({"is_new": matches!(subject, Subject::NewGoal(_)), "refusal": refusal}))
 }
 
 /// Reads only the events that are new since the last request, if that was for the same goal.
-fn read_goal(
-    server: &Server,
-    folder: GoalDir,
-    show: impl FnOnce(&GoalState, &History),
-) -> Result<()> {
+fn goal_values(server: &Server, app: &App, folder: GoalDir) -> Result<Value> {
     let mut cached = server
         .follower
         .lock()
@@ -82,108 +79,9 @@ fn read_goal(
         Some(follower) if follower.folder.id == folder.id => follower,
         _ => Follower::open(folder)?,
     };
-    let goal = follower.catch_up(&server.location.state)?;
-    show(&goal, &follower.history);
+    let state = follower.catch_up(&app.location().state)?;
+    let messages = app.undelivered_messages(&follower.folder);
+    let values = goal::values(&state, &follower.history, &messages);
     *cached = Some(follower);
-    Ok(())
-}
-
-fn past_goal_values(
-    GoalState {
-        progress, display, ..
-    }: &GoalState,
-) -> Value {
-    json!({
-        "id": progress.id,
-        "state": state_name(progress),
-        "condition": single_line(progress.condition.as_str(), 200),
-        "turns": counted(progress.lifetime(Timestamp::now()).turns, "turn"),
-        "day": display.started.strftime("%Y-%m-%d").to_string(),
-    })
-}
-
-fn goal_values(goal: &GoalState, history: &History) -> Value {
-    let progress = &goal.progress;
-    let elapsed = Duration::from_secs(progress.elapsed(Timestamp::now()).as_secs());
-    let worker = single_line(&progress.settings.driver.to_string(), 80);
-    let evaluator = single_line(&progress.settings.evaluator, 80);
-    let asking = goal
-        .display
-        .permission_request
-        .as_ref()
-        .map(|asked| json!({"id": asked.id, "request": printable(&asked.request)}));
-    let checks: Vec<Value> = progress
-        .checks
-        .iter()
-        .map(|result| check_values(result, history))
-        .collect();
-    let approvals: Vec<String> = wording::approvals(&progress.settings.approvals)
-        .iter()
-        .map(|(label, text)| printable(&format!("You {label} {text}.")))
-        .collect();
-    let newest_first = goal.transcript.recent.iter().rev().take(MAX_ACTIVITY);
-    let activity: Vec<Value> = newest_first
-        .map(|(_, activity)| activity_values(activity))
-        .collect();
-    json!({
-        "id": progress.id,
-        "state": state_name(progress),
-        "can_resume": progress.outcome().is_some_and(Outcome::is_unfinished),
-        "condition": printable(progress.condition.as_str()),
-        "spent": wording::spent(progress.run.turns, progress.run.usage, elapsed),
-        "doing": progress.ending.is_none().then(|| wording::current_activity(goal)),
-        "reason": progress.last_reason().map(printable),
-        "asking": asking,
-        "waived": printable(&progress.settings.waived.join(", ")),
-        "approvals": approvals,
-        "awaiting": describe_awaiting(goal, usize::MAX),
-        "team": format!("Worker: {worker}. Evaluator: {evaluator}."),
-        "checks": checks,
-        "activity": activity,
-    })
-}
-
-fn activity_values(activity: &Activity) -> Value {
-    let (kind, text) = match activity {
-        Activity::Message(text) => ("says", text.clone()),
-        Activity::ToolCall { name, input } => ("runs", format!("{name} {input}")),
-        Activity::ToolResult { output, .. } => ("gets", output.clone()),
-    };
-    json!({"kind": kind, "text": printable(&cut(&text, 600))})
-}
-
-fn check_values(result: &CheckResult, history: &History) -> Value {
-    let mut metrics = Vec::new();
-    if let Some(history) = history.checks.get(&result.name) {
-        for (name, values) in &history.metrics {
-            metrics.push(json!({
-                "name": printable(name),
-                "trend": trend(values),
-                "points": chart::points(values),
-            }));
-        }
-    }
-    let findings: Vec<Value> = result
-        .findings
-        .iter()
-        .take(MAX_FINDINGS)
-        .map(finding_values)
-        .collect();
-    json!({
-        "name": printable(&result.name),
-        "status": result.status,
-        "required": result.required,
-        "summary": printable(&result.summary),
-        "metrics": metrics,
-        "findings": findings,
-        "count": counted(result.findings.len(), "finding"),
-    })
-}
-
-fn finding_values(finding: &Finding) -> Value {
-    let place = finding.path.as_ref().map(|path| match finding.line {
-        Some(line) => printable(&format!("{path}:{line}")),
-        None => printable(path),
-    });
-    json!({"place": place, "message": printable(&finding.message)})
+    Ok(values)
 }

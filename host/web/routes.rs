@@ -10,8 +10,8 @@ use axum::routing::{get, post};
 use axum::{Form, Router};
 use serde::Deserialize;
 
-use super::{Server, actions, guard, page};
-use crate::hint::explain;
+use super::refusal::Refusal;
+use super::{Server, actions, diff, guard, page};
 use crate::process::blocking;
 
 /// This leaves room for the longest condition, percent-encoded.
@@ -22,16 +22,31 @@ struct PageQuery {
     goal: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct DiffQuery {
+    goal: String,
+    turn: Option<u32>,
+}
+
 pub(super) fn router(server: &Arc<Server>) -> Router {
     let file = |kind: &'static str, content: &'static str| {
         get(async move || ([(header::CONTENT_TYPE, kind)], content))
     };
-    let styles = file("text/css; charset=utf-8", include_str!("page.css"));
-    let script = file("text/javascript; charset=utf-8", include_str!("page.js"));
+    let styles = file("text/css; charset=utf-8", include_str!("assets/page.css"));
+    let script = |content| file("text/javascript; charset=utf-8", content);
     Router::new()
         .route("/{token}/", get(show))
+        .route("/{token}/diff", get(show_diff))
         .route("/{token}/page.css", styles)
-        .route("/{token}/page.js", script)
+        .route("/{token}/page.js", script(include_str!("assets/page.js")))
+        .route(
+            "/{token}/display.js",
+            script(include_str!("assets/display.js")),
+        )
+        .route(
+            "/{token}/drafts.js",
+            script(include_str!("assets/drafts.js")),
+        )
         .route("/{token}/do/{action}", post(act))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(from_fn_with_state(Arc::clone(server), guard::guard))
@@ -39,8 +54,17 @@ pub(super) fn router(server: &Arc<Server>) -> Router {
 }
 
 async fn show(State(server): State<Arc<Server>>, Query(query): Query<PageQuery>) -> Response {
-    let page = blocking(move || page::render(&server, query.goal.as_deref())).await;
-    respond(page.map(Html).map_err(|error| explain(&error)))
+    respond(server, move |server| {
+        page::render(server, query.goal.as_deref()).map(Html)
+    })
+    .await
+}
+
+async fn show_diff(State(server): State<Arc<Server>>, Query(query): Query<DiffQuery>) -> Response {
+    respond(server, move |server| {
+        diff::render(server, &query.goal, query.turn).map(Html)
+    })
+    .await
 }
 
 async fn act(
@@ -48,11 +72,18 @@ async fn act(
     Path((_, action)): Path<(String, String)>,
     Form(fields): Form<actions::Fields>,
 ) -> Response {
-    respond(blocking(move || actions::act(&server, &action, fields)).await)
+    respond(server, move |server| actions::act(server, &action, &fields)).await
 }
 
-fn respond(result: Result<impl IntoResponse, String>) -> Response {
+async fn respond<T: IntoResponse + Send + 'static>(
+    server: Arc<Server>,
+    work: impl FnOnce(&Arc<Server>) -> anyhow::Result<T> + Send + 'static,
+) -> Response {
+    let result = blocking(move || {
+        work(&server).map_err(|error| Refusal::new(&server.location, &error).to_string())
+    });
     result
+        .await
         .map_err(|refusal| (StatusCode::UNPROCESSABLE_ENTITY, refusal))
         .into_response()
 }

@@ -11,5 +11,5 @@ export default [
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
   // The type checker knows the browser's globals.
-  { files: ["host/web/*.js"], rules: { "no-undef": "off" } },
+  { files: ["host/web/assets/*.js"], rules: { "no-undef": "off" } },
 ];

@@ -23,6 +23,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
         file: ".claude/commands/goalpost.md",
         content: include_str!("slash_command.md"),
     }),
+    terminal_key: Some("terminalSequence"),
     shell_variable: ShellVariable::SessionId("CLAUDE_CODE_SESSION_ID"),
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     process,

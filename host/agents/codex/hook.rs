@@ -21,6 +21,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     command_suffix: "",
     wake_option: None,
     slash_command: None,
+    terminal_key: None,
     shell_variable: ShellVariable::SessionId("CODEX_THREAD_ID"),
     project_variable: None,
     process,

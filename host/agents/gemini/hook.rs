@@ -21,6 +21,7 @@ pub const HOOK_DIALECT: HookDialect = HookDialect {
     command_suffix: " || exit 1",
     wake_option: None,
     slash_command: None,
+    terminal_key: None,
     shell_variable: ShellVariable::Marker("GEMINI_CLI"),
     project_variable: Some("GEMINI_PROJECT_DIR"),
     process: |_| None,

@@ -29,6 +29,8 @@ pub struct HookDialect {
     /// The option that runs a hook in the background and lets it wake the agent, if there is one.
     pub wake_option: Option<&'static str>,
     pub slash_command: Option<SlashCommand>,
+    /// The key of a reply whose value the agent writes to its terminal, if there is one.
+    pub terminal_key: Option<&'static str>,
 
     pub shell_variable: ShellVariable,
     /// The environment variable that tells a hook in which folder the agent was started.
@@ -136,6 +138,11 @@ impl HookAgent {
     pub fn project_folder(self, environment: &Environment) -> Option<PathBuf> {
         let variable = self.dialect().project_variable?;
         environment.get(variable).map(PathBuf::from)
+    }
+
+    /// The key of a reply whose value the agent writes to its terminal, if there is one.
+    pub fn terminal_key(self) -> Option<&'static str> {
+        self.dialect().terminal_key
     }
 
     /// Whether the user can type `/goalpost` in the agent.

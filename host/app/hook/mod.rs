@@ -13,14 +13,28 @@ use anyhow::Result;
 pub use call::HookCall;
 
 use crate::agents::hook::{HookEvent, HookReply};
+use crate::app::notifier::Notifier;
 use crate::engine::Owner;
-use crate::goal::{Binding, Ending, Event, Outcome};
+use crate::goal::{Binding, Ending, Event, GoalState, Outcome};
 use crate::store::Stop;
 use crate::workspace::is_repository;
 use call::OwnedGoal;
 
 impl HookCall<'_> {
     pub fn answer(&self) -> Result<HookReply> {
+        let is_stop = self.input.event() == HookEvent::Stop;
+        let judged = if is_stop { self.goal()? } else { None };
+        let reply = self.answer_event();
+        if let Some((folder, _)) = judged
+            && let Ok(GoalState { progress, .. }) = folder.read_state()
+            && let Some(ending) = &progress.ending
+        {
+            Notifier::new(self.app, progress.condition.clone())?.notify_ending(ending);
+        }
+        reply
+    }
+
+    fn answer_event(&self) -> Result<HookReply> {
         let event = self.input.event();
         if event == HookEvent::AfterClear {
             self.clear_goal_of_cleared_conversation()?;
@@ -135,16 +149,16 @@ impl HookCall<'_> {
 
     /// The goal stays active, since the next message in the conversation goes on with it.
     fn note_failure(&self) -> Result<HookReply> {
-        if let Some(OwnedGoal { owner, .. }) = self.take_goal()? {
+        if let Some(OwnedGoal { owner, state, .. }) = self.take_goal()? {
             let cause = self.app.location.secrets().one_line(
                 self.input.last_reply().unwrap_or("no reason was given"),
                 300,
             );
-            owner.record(Event::Notice {
-                text: format!(
-                    "The agent stopped on an error, and waits for a message from you: {cause}"
-                ),
-            })?;
+            let text =
+                format!("The agent stopped on an error, and waits for a message from you: {cause}");
+            owner.record(Event::Notice { text: text.clone() })?;
+            drop(owner);
+            Notifier::new(self.app, state.progress.condition)?.notify("asks", &text);
         }
         Ok(HookReply::Nothing)
     }

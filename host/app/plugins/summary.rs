@@ -171,6 +171,7 @@ fn check_facts(check: &CheckConfig) -> Vec<String> {
     // Every field is named, so that a new key cannot be left out of an update's changes.
     let CheckConfig {
         plugin,
+        title,
         files,
         run,
         reports,
@@ -181,6 +182,7 @@ fn check_facts(check: &CheckConfig) -> Vec<String> {
         details,
     } = check;
     let mut facts = vec![format!("uses {plugin}")];
+    facts.extend(title.iter().map(|title| format!("is titled {title}")));
     facts.extend(run.values().map(|command| format!("runs {command}")));
     for globs in [files, reports].into_iter().flatten() {
         facts.push(format!("reads {}", globs.join(", ")));

@@ -19,7 +19,7 @@ use crate::goal::Record;
 use crate::hint::hinted;
 use crate::store::{GoalDir, JournalReader, Lock};
 pub(super) use rivals::Rivals;
-pub use standings::{Racer, Standings};
+pub use standings::{DiffSize, Racer, Standings};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -182,6 +182,6 @@ impl Race {
             }
             catch_up()?;
         }
-        self.0[0].0.standings()
+        self.0[0].0.standings(App::diff_size)
     }
 }

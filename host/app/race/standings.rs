@@ -13,6 +13,17 @@ pub struct Standings {
 
 pub struct Racer {
     pub progress: Progress,
+    pub diff: DiffSize,
+}
+
+impl Racer {
+    pub fn best_figure(&self) -> Option<f64> {
+        self.progress.attempts.best.as_ref()?.value
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct DiffSize {
     pub files: usize,
     pub added_lines: usize,
     pub removed_lines: usize,
@@ -38,7 +49,7 @@ impl App {
     }
 
     /// The ID of the goal that has won this racer's race.
-    pub(in crate::app) fn race_winner(&self) -> Option<String> {
+    pub fn race_winner(&self) -> Option<String> {
         let racers: Vec<Progress> = self
             .racers()
             .into_iter()
@@ -47,32 +58,35 @@ impl App {
         Some(racers[winner(&racers)?].id.clone())
     }
 
-    /// `None` if this workspace is no racer's.
-    pub fn standings(&self) -> Result<Option<Standings>> {
+    /// `None` if this workspace is no racer's. `measure` is [`Self::diff_size`], or a cache of it.
+    pub fn standings(
+        &self,
+        mut measure: impl FnMut(&Self, &Progress) -> Result<DiffSize>,
+    ) -> Result<Option<Standings>> {
         let (apps, progresses): (Vec<Self>, Vec<Progress>) = self.racers().into_iter().unzip();
         let winner = winner(&progresses);
         let mut racers = Vec::new();
         for (app, progress) in apps.iter().zip(progresses) {
-            let request = DiffRequest {
-                id: Some(progress.id.clone()),
-                ..DiffRequest::default()
-            };
-            let mut racer = Racer {
-                progress,
-                files: 0,
-                added_lines: 0,
-                removed_lines: 0,
-            };
-            let omitted = app.diff(&request, |patch| {
-                racer.files += 1;
-                racer.added_lines += patch.added_lines;
-                racer.removed_lines += patch.removed_lines;
-                true
-            })?;
-            racer.files += omitted.len();
-            racers.push(racer);
+            let diff = measure(app, &progress)?;
+            racers.push(Racer { progress, diff });
         }
         Ok((!racers.is_empty()).then_some(Standings { racers, winner }))
+    }
+
+    pub fn diff_size(&self, goal: &Progress) -> Result<DiffSize> {
+        let request = DiffRequest {
+            id: Some(goal.id.clone()),
+            ..DiffRequest::default()
+        };
+        let mut size = DiffSize::default();
+        let omitted = self.diff(&request, |patch| {
+            size.files += 1;
+            size.added_lines += patch.added_lines;
+            size.removed_lines += patch.removed_lines;
+            true
+        })?;
+        size.files += omitted.len();
+        Ok(size)
     }
 }
 

@@ -219,7 +219,7 @@ impl TurnJudge {
         self.last_files = Some(Arc::clone(judge.files()));
         self.record_changed_files(recorder)?;
         if let Some(keeper) = &mut self.keeper {
-            keeper.save(judge.files(), recorder)?;
+            keeper.save(judge.files(), &self.byproducts, recorder)?;
         }
         let elapsed_ms = started.elapsed().as_millis();
         tracing::debug!(turn, verdict = %verdict.verdict, elapsed_ms, "turn judged");

@@ -7,7 +7,7 @@
 //! folders/IDENTITY.json   where a workspace was last seen, by its inode
 //! worktrees/ID/           the copy that a goal works in, and its record ID.json
 //! workspaces/NAME-HASH/
-//!   lock  server  stop  current  trust.json  secret-hashes.json  workspace.json
+//!   lock  server  stop  setting  current  trust.json  secret-hashes.json  workspace.json
 //!   goals/ID/             journal.jsonl, the frozen plan and baseline, and checkpoints/
 //!   conversations/HASH/   the same again, for each conversation under `hook --checks-only`
 //! ```
@@ -118,6 +118,7 @@ impl State {
         if lock.is_some() {
             // A request to an earlier owner is not meant for this one.
             if_present(fs_err::remove_file(self.folder.join("stop")))?;
+            if_present(fs_err::remove_file(self.folder.join("setting")))?;
         }
         Ok(lock)
     }
@@ -156,6 +157,21 @@ impl State {
         }
     }
 
+    /// Tells other processes that the owner is setting a goal with this condition.
+    pub fn announce_goal(&self, condition: &str, _owner: &Lock) -> Result<()> {
+        replace_file(
+            &self.folder.join("setting"),
+            condition.as_bytes(),
+            Durability::Unsynced,
+        )
+    }
+
+    /// The condition of a new goal whose baseline is being measured. It is not masked.
+    pub fn goal_being_set(&self) -> Result<Option<String>> {
+        let condition = if_present(fs_err::read_to_string(self.folder.join("setting")))?;
+        Ok(self.owner()?.and(condition))
+    }
+
     /// Makes a folder for a goal, which is not the workspace's goal until [`Self::set_current`].
     pub fn new_goal(&self, _owner: &Lock, mut preferred_id: Option<String>) -> Result<GoalDir> {
         // A run that was killed before its goal was set leaves a folder with no journal.
@@ -183,7 +199,9 @@ impl State {
             &self.folder.join("current"),
             goal.id.as_bytes(),
             Durability::Synced,
-        )
+        )?;
+        if_present(fs_err::remove_file(self.folder.join("setting")))?;
+        Ok(())
     }
 
     /// The workspace's goal, or its last one.

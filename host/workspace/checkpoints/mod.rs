@@ -237,6 +237,24 @@ impl Checkpoints {
             .collect()
     }
 
+    /// The paths that the newest turn changed, apart from what check commands wrote.
+    pub fn changed_by_turn(&self, turn: u32, byproducts: &Byproducts) -> Vec<&str> {
+        let newest = self
+            .chain
+            .iter()
+            .rev()
+            .take_while(|header| header.moment.turn() == turn);
+        newest
+            .filter(|header| header.moment == Moment::Turn(turn))
+            .flat_map(|header| &header.files)
+            .filter(|(path, file)| {
+                file.as_ref()
+                    .is_none_or(|(entry, _)| !byproducts.is_output_file(path, entry.id.0))
+            })
+            .map(|(path, _)| path.as_str())
+            .collect()
+    }
+
     /// The options of `restore` that name a checkpoint.
     pub fn options_for(&self, number: usize) -> String {
         match self.chain[number].moment {

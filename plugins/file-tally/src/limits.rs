@@ -57,17 +57,25 @@ pub fn check(options: &Options, inputs: &dyn Inputs) -> Result<Report> {
     checker.note_binary_files();
 
     let mut measure = checker.amount(total);
-    if let Some(pattern) = &options.pattern {
+    // A plain word reads well in the sentence. Any other pattern goes after it.
+    let (word, regex) = match options.pattern.as_ref().map(|pattern| pattern.as_str()) {
+        Some(text) if text.chars().all(char::is_alphanumeric) => (Some(text), None),
+        other => (None, other),
+    };
+    if let Some(word) = word {
         let link = if options.unit() == Unit::Matches {
             "of"
         } else {
             "with"
         };
-        measure = format!("{measure} {link} `{}`", pattern.as_str());
+        measure = format!("{measure} {link} `{word}`");
     }
     if options.reads_content() {
         measure = format!("{measure} in {}", counted(files, "file"));
     }
+    checker
+        .clauses
+        .extend(regex.map(|regex| format!("the pattern is `{regex}`")));
     let summary = format!("{measure}: {}", checker.clauses.join("; "));
     Ok(Report::new(Status::pass_if(!checker.has_failed), summary)
         .count("total", total)

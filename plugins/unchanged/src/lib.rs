@@ -64,8 +64,14 @@ impl Check for Unchanged {
             }
             (None, 0) => format!("{files} unchanged"),
             (None, _) => format!("{files} changed since the baseline"),
-            (Some(pattern), 0) => format!("matches of `{}` unchanged in {files}", pattern.as_str()),
-            (Some(pattern), _) => format!("matches of `{}` changed in {files}", pattern.as_str()),
+            (Some(pattern), 0) => format!(
+                "the matches are unchanged in {files}; the pattern is `{}`",
+                pattern.as_str()
+            ),
+            (Some(pattern), _) => format!(
+                "the matches changed in {files}; the pattern is `{}`",
+                pattern.as_str()
+            ),
         };
         Ok(Report::new(Status::pass_if(changed == 0), summary)
             .count("changed", changed)

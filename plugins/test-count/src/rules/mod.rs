@@ -302,7 +302,7 @@ impl RuleChecker<'_> {
                 return;
             }
             self.notes
-                .push("no usable baseline, so all must pass".to_owned());
+                .push("no earlier run to compare with, so all must pass".to_owned());
         } else if !has_baseline {
             self.notes
                 .push("no baseline of tests, so a removed one would go unseen".to_owned());

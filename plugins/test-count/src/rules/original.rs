@@ -9,8 +9,8 @@ use super::RuleChecker;
 use crate::OriginalTests;
 use crate::original::{Hidden, Original};
 
-const WAYS_OUT: &str = "mend the code so that the original tests pass; or, if a test was \
-    wrong, keep your change to it and say why, and the user will decide";
+const WAYS_OUT: &str = "the worker may mend the code so that the original tests pass; or, if a test was \
+    wrong, keep its change and say why, and the user will decide";
 const MAX_LISTED_PATHS: usize = 5;
 
 fn findings<'a>(

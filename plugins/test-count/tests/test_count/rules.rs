@@ -158,7 +158,7 @@ const FAILING_CHANGES: &[(&str, &str, &str, &str)] = &[
         "1 test newly failing",
     ),
     (NO_REGRESSIONS, "a.x", "a.x !a.y", "1 test newly failing"),
-    (NO_REGRESSIONS, "", "!a.x", "no usable baseline"),
+    (NO_REGRESSIONS, "", "!a.x", "no earlier run"),
     (MUST_PASS, "a.y1 a.y2", "a.y1 a.z", "1 test removed"),
     (MUST_PASS, "a.x", "a.x", "in `must-pass` did not pass"),
     (
