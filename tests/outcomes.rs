@@ -57,7 +57,7 @@ fn not_met_brings_another_turn_until_met() {
     assert_eq!(events[1]["turn"], 0);
     assert_eq!(events[1]["metrics"], json!({"exit-code": 1}));
     assert_eq!(
-        (&events[15]["tokens"], &events[15]["waived"]),
+        (&events[16]["tokens"], &events[16]["waived"]),
         (&json!(220), &json!([]))
     );
     assert_eq!(project.goalpost(&["log", "--json"]).stdout, run.stdout);
