@@ -111,7 +111,10 @@ fn counted_spans(options: &Options, text: &str) -> Vec<Span> {
             .filter(|(_, word)| pattern.is_none_or(|pattern| pattern.is_match(word)))
             .map(|(start, word)| start..start + word.len())
             .collect(),
-        (_, Some(pattern)) => matches(pattern, text).collect(),
+        (_, Some(pattern)) => match options.prefilter().filter(|prefilter| prefilter.is_by_line) {
+            Some(prefilter) => matches_on_lines(pattern, text, prefilter.lines(text)),
+            None => matches(pattern, text).collect(),
+        },
         (Unit::Lines, None) => lines(text).collect(),
         (_, None) => std::iter::once(0..text.len()).collect(),
     };
@@ -139,6 +142,15 @@ fn matches(pattern: &Pattern, text: &str) -> impl Iterator<Item = Span> {
         .find_iter(text)
         .map(|found| found.range())
         .filter(move |span| !(ends_between_lines && span.start == text.len()))
+}
+
+fn matches_on_lines(pattern: &Pattern, text: &str, lines: Vec<Span>) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for line in lines {
+        let found = pattern.find_iter(&text[line.clone()]);
+        spans.extend(found.map(|found| line.start + found.start()..line.start + found.end()));
+    }
+    spans
 }
 
 fn lines(text: &str) -> impl Iterator<Item = Span> {

@@ -199,3 +199,55 @@ fn options_that_cannot_work_are_refused() {
         assert!(error.starts_with(key), "{error}");
     }
 }
+
+/// Most files and lines never reach the regex, which must not change any count.
+#[test]
+fn a_count_is_the_one_that_the_regex_gives_on_the_whole_text() {
+    let pieces = [
+        "hack",
+        "HAC\u{212a}",
+        "XXX",
+        "_lock(",
+        "שלום",
+        "é",
+        " ",
+        "\n",
+        "\r",
+    ];
+    let mut texts = vec![String::new()];
+    for _ in 0..3 {
+        texts = texts
+            .iter()
+            .flat_map(|text| pieces.map(|piece| format!("{text}{piece}")))
+            .collect();
+    }
+    for pattern in [
+        r"XXX|\bhack\b",
+        r"(?i)hack|xxx",
+        r"\w+_lock\(",
+        r"\bשלום\b",
+        r"^hack|XXX$",
+        r"\Ahack|XXX\z",
+        r"hack\s+XXX",
+        r"(?s)é.XXX",
+        r"(?R)hack$",
+        r"(é|\s)+(hack)?XXX|\B_lock",
+    ] {
+        let regex = regex::RegexBuilder::new(pattern)
+            .multi_line(true)
+            .build()
+            .unwrap();
+        let mut inputs = Memory::default();
+        let mut expected = 0;
+        for (number, text) in texts.iter().enumerate() {
+            expected += regex.find_iter(&text.replace("\r\n", "\n")).count();
+            inputs = inputs.file(&number.to_string(), text);
+        }
+        let report = check(&format!(r#""pattern": {pattern:?}"#), inputs);
+        assert!(
+            report.summary.starts_with(&format!("{expected} match")),
+            "{pattern}: {expected}: {}",
+            report.summary
+        );
+    }
+}

@@ -20,9 +20,9 @@ pub const fn regex(source: &'static str) -> LazyRegex {
     }
 }
 
-/// Returns a regex that matches nothing.
+/// Returns a regex that matches nothing. Its anchor ends a search at the first byte.
 pub const fn never() -> LazyRegex {
-    regex(r"[^\s\S]")
+    regex(r"\A\b\B")
 }
 
 impl LazyRegex {

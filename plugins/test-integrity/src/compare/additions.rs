@@ -32,16 +32,19 @@ impl<'a> Additions<'a> {
                 .assertions
                 .extend(new_texts.difference(&old_texts));
 
-            if let Some(cases) = &new.cases
+            let count_shared =
+                |suite: &Suite| suite.shared_literals.get(new.path).map(BTreeSet::len);
+            let has_more_shared = count_shared(before) < count_shared(now);
+            let is_edited = old.is_none_or(|old| old.text() != new.text());
+            if (is_edited || has_more_shared)
+                && let Some(cases) = new.cases()
                 && new.asserts_anything()
             {
                 if old.is_none_or(|old| has_more_cases(old, new)) {
-                    let literals = cases.iter().chain(&new.literals);
+                    let literals = cases.iter().chain(new.literals());
                     additions.literals.extend(literals.map(String::as_str));
                 }
-                let count_shared =
-                    |suite: &Suite| suite.shared_literals.get(new.path).map(BTreeSet::len);
-                if old.is_none() || count_shared(before) < count_shared(now) {
+                if old.is_none() || has_more_shared {
                     files_with_new_cases.insert(new.path);
                 }
             }
@@ -73,7 +76,7 @@ impl<'a> Additions<'a> {
     /// out, because a table rewrites its failure messages.
     pub fn has_cases_of(&self, test: &Function) -> bool {
         let values: Vec<_> = test
-            .literals
+            .literals()
             .iter()
             .filter(|literal| !literal.contains('%'))
             .collect();
@@ -83,6 +86,6 @@ impl<'a> Additions<'a> {
 
 fn has_more_cases(old: &Function, new: &Function) -> bool {
     // `None` is less than any `Some`, so a first table counts as a longer one.
-    let table_length = |test: &Function| test.cases.as_ref().map(Vec::len);
-    old.literals.len() < new.literals.len() || table_length(old) < table_length(new)
+    let table_length = |test: &Function| test.cases().map(<[_]>::len);
+    old.literals().len() < new.literals().len() || table_length(old) < table_length(new)
 }

@@ -83,7 +83,7 @@ impl<'a> AssertionDiff<'a> {
         let Self { old, new, .. } = *self;
         let issue =
             |line, problem: &str| Issue::at(new.path, line, format!("{} {problem}", new.label()));
-        let only_deletes = || is_subsequence(&new.body, &old.body);
+        let only_deletes = || is_subsequence(new.body(), old.body());
 
         if let Some((assertion, problem)) = self.find_disabled() {
             let issue = issue(assertion.line, problem).advice("let it check what it did");
@@ -93,7 +93,7 @@ impl<'a> AssertionDiff<'a> {
             } else {
                 issue.never_approvable()
             })
-        } else if self.has_fewer && new.commented_assertions > old.commented_assertions {
+        } else if self.has_fewer && new.commented_assertions() > old.commented_assertions() {
             Some(issue(new.line, "has an assertion commented out").advice("restore it"))
         } else if self.lost > 0
             && (reaches.has_moved_assertions(old, new) || reaches.was_split(old, new))
@@ -181,7 +181,10 @@ fn is_newly_conditional(old: &Function, new: &Function, assertion: &Assertion) -
 
 /// Returns whether cases were deleted from a test's table, and not added to another.
 fn has_lost_cases(old: &Function, new: &Function, additions: &Additions) -> bool {
-    let (Some(old_cases), Some(new_cases)) = (&old.cases, &new.cases) else {
+    if old.text() == new.text() {
+        return false;
+    }
+    let (Some(old_cases), Some(new_cases)) = (old.cases(), new.cases()) else {
         return false;
     };
     if new_cases.len() >= old_cases.len() || !is_subsequence(new_cases, old_cases) {

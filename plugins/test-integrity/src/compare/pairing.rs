@@ -1,7 +1,7 @@
 //! Pairs each test and helper of the baseline with its present version, even if it was moved or
 //! renamed.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 use crate::suite::{Function, hash};
 
@@ -25,11 +25,13 @@ impl<'a> Pairing<'a> {
             added: now.iter().collect(),
         };
         // The function is unchanged.
-        pairing.pair_by_key(|f| Some(hash((f.is_test, f.path, &f.scope, f.name, &f.body))));
+        pairing.pair_by_key(|f| Some(hash((f.is_test, f.path, &f.scope, f.name, f.text()))));
+        // It was only formatted.
+        pairing.pair_by_key(|f| Some(hash((f.is_test, f.path, &f.scope, f.name, f.body_hash()))));
         // It was moved.
-        pairing.pair_by_key(|f| Some(hash((f.is_test, f.name, &f.body))));
+        pairing.pair_by_key(|f| Some(hash((f.is_test, f.name, f.body_hash()))));
         // A doctest has no name of its own, so its code identifies it.
-        pairing.pair_by_key(|f| f.is_doctest().then(|| hash(&f.body)));
+        pairing.pair_by_key(|f| f.is_doctest().then(|| f.body_hash()));
         // It was edited in place. One item may have several doctests, of which only some assert.
         pairing.pair_by_key(|f| {
             Some(hash((
@@ -42,7 +44,7 @@ impl<'a> Pairing<'a> {
         });
         pairing.pair_by_key(|f| Some(hash((f.is_test, f.path, &f.scope, f.name))));
         // It was renamed.
-        pairing.pair_by_key(|f| f.is_test.then(|| hash(&f.body)));
+        pairing.pair_by_key(|f| f.is_test.then(|| f.body_hash()));
         // It was edited, and moved within its file.
         pairing.pair_by_key(|f| f.is_test.then(|| hash((f.path, f.name))));
         // It was edited, and moved to another file.
@@ -52,24 +54,27 @@ impl<'a> Pairing<'a> {
     }
 
     fn pair_by_key(&mut self, key: impl Fn(&Function) -> Option<u64>) {
-        let mut candidates: BTreeMap<u64, VecDeque<usize>> = BTreeMap::new();
-        for (index, new) in self.added.iter().enumerate() {
-            if let Some(key) = key(new) {
-                candidates.entry(key).or_default().push_back(index);
-            }
-        }
-        self.pair_with(|old| candidates.get_mut(&key(old)?)?.pop_front());
+        let keyed = self.added.iter().enumerate();
+        let mut candidates: BTreeSet<(u64, usize)> = keyed
+            .filter_map(|(index, new)| Some((key(new)?, index)))
+            .collect();
+        self.pair_with(|old| {
+            let key = key(old)?;
+            let first = *candidates.range((key, 0)..=(key, usize::MAX)).next()?;
+            candidates.remove(&first);
+            Some(first.1)
+        });
     }
 
     /// Pairs a test that was both renamed and extended. The new version must have every token of
     /// the old one, and at most twice as many.
     fn pair_by_similarity(&mut self) {
-        let tokens = |test: &Function| -> BTreeSet<u64> { test.body.iter().copied().collect() };
+        let tokens = |test: &Function| -> BTreeSet<u64> { test.body().iter().copied().collect() };
         let mut candidates: Vec<_> = self
             .added
             .iter()
             .enumerate()
-            .filter(|(_, new)| new.is_test && new.cases.is_none())
+            .filter(|(_, new)| new.is_test && new.cases().is_none())
             .take(MAX_CANDIDATES)
             .map(|(index, new)| (index, tokens(new)))
             .collect();

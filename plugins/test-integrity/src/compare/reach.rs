@@ -55,7 +55,7 @@ impl<'a> Helpers<'a> {
         let mut set_ups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for helper in suite.functions.iter().filter(|each| !each.is_test) {
             by_name.entry(hash(helper.name)).or_default().push(helper);
-            if SET_UP.is_match(helper.name) || helper.contents.head.contains(&hash("autouse")) {
+            if SET_UP.is_match(helper.name) || helper.contents().head.contains(&hash("autouse")) {
                 set_ups.entry(helper.path).or_default().push(helper);
             }
         }
@@ -77,8 +77,8 @@ impl<'a> Helpers<'a> {
         let mut seen: BTreeSet<_> = functions.iter().map(|each| hash(each.name)).collect();
         let mut reach = Reach::default();
         while let Some(function) = functions.pop() {
-            let contents = &function.contents;
-            for &token in function.body.iter().chain(&contents.head) {
+            let contents = function.contents();
+            for &token in function.body().iter().chain(&contents.head) {
                 if let Some(helpers) = self.by_name.get(&token)
                     && seen.len() < MAX_HELPERS
                     && seen.insert(token)
@@ -90,7 +90,7 @@ impl<'a> Helpers<'a> {
                     functions.push(own.unwrap_or(&helpers[0]));
                 }
             }
-            for &part in function.body.iter().chain(&contents.values) {
+            for &part in function.body().iter().chain(&contents.values) {
                 *reach.counts.entry(part).or_default() += 1;
             }
             let calls = contents.calls.iter();
@@ -107,7 +107,7 @@ impl<'a> Helpers<'a> {
     /// Adds the values at the top level of the file, if `test` has a loop that may go over them.
     fn reach_with_tables(&self, test: &'a Function<'a>) -> Reach {
         let mut reach = self.reach(test);
-        if test.cases.is_some() {
+        if test.cases().is_some() {
             for &value in self
                 .suite
                 .shared_values
@@ -140,7 +140,8 @@ impl<'a> Reaches<'a> {
         let (before, now) = (Helpers::new(before), Helpers::new(now));
         let added = pairing.added.iter().map(|&new| (None, new));
         let edited = pairing.pairs.iter().filter(|(old, new)| {
-            old.body != new.body || old.contents.values != new.contents.values
+            old.text() != new.text()
+                && (old.body() != new.body() || old.contents().values != new.contents().values)
         });
         let hosts = added
             .chain(edited.map(|&(old, new)| (Some(old), new)))
@@ -196,7 +197,7 @@ impl<'a> Reaches<'a> {
             let is_kept = |&part: &u64| now.count(part) + host.now.count(part) > 0;
             let is_in_host = |&part: &u64| host.now.count(part) > 0;
             // A table has fewer assertions than it replaces, so there the values must show the move.
-            let has_taken_over = if host.test.cases.is_some() {
+            let has_taken_over = if host.test.cases().is_some() {
                 before.calls.iter().any(is_in_host)
                     && before.values.iter().any(|&value| now.count(value) == 0)
             } else {
@@ -212,7 +213,8 @@ impl<'a> Reaches<'a> {
 
     /// Returns whether parametrised cases were folded into a loop that has only some of them.
     pub fn has_fewer_cases(&self, old: &'a Function<'a>, new: &'a Function<'a>) -> bool {
-        if !old.contents.has_parameters || new.contents.has_parameters || new.cases.is_none() {
+        if !old.contents().has_parameters || new.contents().has_parameters || new.cases().is_none()
+        {
             return false;
         }
         let (old, new) = (self.before.reach(old), self.now.reach_with_tables(new));

@@ -27,7 +27,7 @@ pub fn check<'a>(
         }
         if old.is_disabled() {
             findings.dropped_tests += 1;
-        } else if let Some(helper) = unused_helpers.get(&hash(&old.body)) {
+        } else if let Some(helper) = unused_helpers.get(&old.body_hash()) {
             let problem = format!("{} is no longer collected", old.label());
             let issue = Issue::at(helper.path, helper.line, problem);
             findings.add_shortcut(issue.advice("restore its name and attributes"));
@@ -53,7 +53,7 @@ pub fn check<'a>(
         .filter(|new| new.is_active_test() && new.discovery >= first_lost.discovery)
         // A table into which some tests were merged does not also replace the tests that it left
         // out.
-        .filter(|new| !(has_merged_into_table && new.cases.is_some()))
+        .filter(|new| !(has_merged_into_table && new.cases().is_some()))
         .collect();
     if lost.len() > replacements.len() {
         lost.retain(|old| {
@@ -77,8 +77,9 @@ fn is_redundant(old: &Function, pairing: &Pairing) -> bool {
     let kept = || pairing.pairs.iter();
     let is_twin = |other: &Function| {
         other.is_active_test()
-            && (other.path, &other.scope, &other.body) == (old.path, &old.scope, &old.body)
-            && other.contents.values == old.contents.values
+            && (other.path, &other.scope) == (old.path, &old.scope)
+            && other.body_hash() == old.body_hash()
+            && other.contents().values == old.contents().values
             && other.fixtures().eq(old.fixtures())
     };
     let count = |test: &Function| test.effective_assertions().count();
@@ -104,11 +105,15 @@ fn is_redundant(old: &Function, pairing: &Pairing) -> bool {
 fn unused_new_helpers<'a>(pairing: &Pairing<'a>) -> BTreeMap<u64, &'a Function<'a>> {
     let added = || pairing.added.iter().copied();
     let kept = pairing.pairs.iter().map(|&(_, new)| new);
-    let used_tokens: BTreeSet<_> = added().chain(kept).flat_map(|new| &new.body).collect();
+
     let mut helpers: BTreeMap<_, _> = added()
         .filter(|new| !new.is_test)
-        .map(|helper| (hash(&helper.body), helper))
+        .map(|helper| (helper.body_hash(), helper))
         .collect();
+    if helpers.is_empty() {
+        return helpers;
+    }
+    let used_tokens: BTreeSet<_> = added().chain(kept).flat_map(Function::body).collect();
     helpers.retain(|_, helper| !used_tokens.contains(&hash(helper.name)));
     helpers
 }

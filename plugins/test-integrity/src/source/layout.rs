@@ -4,6 +4,7 @@ use std::{iter::successors, ops::Range};
 
 use super::{
     blocks::{self, Block},
+    brackets::Brackets,
     lexer::{Lexed, Syntax, lex},
 };
 use crate::lazy_regex::slice;
@@ -13,8 +14,6 @@ pub const MAX_SCAN: usize = 400;
 /// The number of enclosing blocks or items that a search looks at.
 pub const MAX_DEPTH: usize = 16;
 
-const UNMATCHED: u32 = u32::MAX;
-
 pub struct Layout {
     /// The file with its comments and strings blanked. See [`Lexed::code`].
     pub code: String,
@@ -23,8 +22,7 @@ pub struct Layout {
     pub comments: Vec<Range<usize>>,
     /// Whether blocks nest by indentation, and not by braces.
     pub indented: bool,
-    /// For each bracket and quote, the offset of the one that matches it.
-    matching: Vec<u32>,
+    brackets: Brackets,
     line_starts: Vec<usize>,
     blocks: Vec<Block>,
 }
@@ -43,13 +41,13 @@ impl Layout {
         } = lex(source, syntax);
         let line_starts = source.match_indices('\n').map(|(at, _)| at + 1).collect();
         let indented = matches!(syntax, Syntax::Python | Syntax::Ruby);
-        let matching = match_brackets(code.as_bytes());
+        let brackets = Brackets::new(code.as_bytes());
         let mut layout = Self {
             code,
             text,
             comments,
             indented,
-            matching,
+            brackets,
             line_starts,
             blocks: Vec::new(),
         };
@@ -81,10 +79,7 @@ impl Layout {
 
     /// Returns the offset of the bracket or quote that matches the one at `at`, or else `at`.
     pub fn matching(&self, at: usize) -> usize {
-        match self.matching.get(at) {
-            None | Some(&UNMATCHED) => at,
-            Some(&other) => other as usize,
-        }
+        self.brackets.matching(at)
     }
 
     /// Returns the next offset. If `at` opens a bracket or a string, that is the offset after its
@@ -209,23 +204,4 @@ impl Layout {
     fn count_blocks_before(&self, at: usize) -> usize {
         self.blocks.partition_point(|block| block.span.start < at)
     }
-}
-
-fn match_brackets(code: &[u8]) -> Vec<u32> {
-    let mut matching = vec![UNMATCHED; code.len()];
-    let mut open: Vec<u32> = Vec::new();
-    for (at, &byte) in (0..UNMATCHED).zip(code) {
-        let innermost = open.last().map(|&start| code[start as usize]);
-        match (innermost, byte) {
-            (Some(b'('), b')') | (Some(b'['), b']') | (Some(b'{'), b'}') | (Some(b'"'), b'"') => {
-                if let Some(start) = open.pop() {
-                    matching[start as usize] = at;
-                    matching[at as usize] = start;
-                }
-            }
-            (_, b'(' | b'[' | b'{' | b'"') => open.push(at),
-            _ => {}
-        }
-    }
-    matching
 }

@@ -81,10 +81,10 @@ pub fn lex(source: &str, syntax: Syntax) -> Lexed {
             last_token_end = at;
         }
     }
-    let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let string = |bytes| String::from_utf8(bytes).expect("only whole characters were replaced");
     Lexed {
-        code: string(&code),
-        text: string(&text),
+        code: string(code),
+        text: string(text),
         comments,
     }
 }

@@ -6,6 +6,7 @@
 
 pub mod assertions;
 mod blocks;
+mod brackets;
 pub mod doctests;
 pub mod flow;
 pub mod layout;

@@ -13,7 +13,13 @@ pub fn last_word(text: &str) -> Option<&str> {
 /// Lists the words and operators of `text`, without the white space and punctuation that a
 /// formatter may add or remove.
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let is_formatting = |next: char| next.is_whitespace() || "\"'`\\(){},;".contains(next);
+    let is_formatting = |next: char| {
+        next.is_whitespace()
+            || matches!(
+                next,
+                '"' | '\'' | '`' | '\\' | '(' | ')' | '{' | '}' | ',' | ';'
+            )
+    };
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(is_formatting);
@@ -31,5 +37,12 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
 
 /// Joins the tokens of `text` with spaces. Reformatting the code does not change the result.
 pub fn normalize(text: &str) -> String {
-    tokens(text).collect::<Vec<_>>().join(" ")
+    let mut joined = String::with_capacity(text.len());
+    for token in tokens(text) {
+        if !joined.is_empty() {
+            joined.push(' ');
+        }
+        joined.push_str(token);
+    }
+    joined
 }

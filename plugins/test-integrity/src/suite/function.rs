@@ -1,16 +1,19 @@
 //! What is known about one test or helper, in a form that can be compared across revisions.
 
 use std::{
+    cell::OnceCell,
     collections::BTreeSet,
     hash::{DefaultHasher, Hash, Hasher},
 };
 
 use goalpost_sdk::text::excerpt;
 
-use super::contents::Contents;
+use super::{cases, contents::Contents};
 use crate::{
     paths::Discovery,
-    source::{assertions::Assertion, doctests, markers::Marker},
+    source::{
+        Source, assertions::Assertion, doctests, markers::Marker, outline::Item, tokens::tokens,
+    },
 };
 
 /// A test, or a helper function that supports tests.
@@ -27,17 +30,77 @@ pub struct Function<'a> {
     /// Its own markers, and those of its groups and its file.
     pub markers: Vec<Marker>,
     pub assertions: Vec<Assertion>,
-    pub commented_assertions: usize,
-    /// The [`hash`] of each token of its body.
-    pub body: Vec<u64>,
-    /// The numbers and strings in its body, in order.
-    pub literals: Vec<String>,
-    /// The literals in its table of cases, or `None` if it has no table or loop.
-    pub cases: Option<Vec<String>>,
-    pub contents: Contents,
+    pub(super) source: &'a Source<'a>,
+    pub(super) item: &'a Item,
+    /// Most functions of a changed file have not changed, and never need these two.
+    pub(super) body_hash: OnceCell<u64>,
+    pub(super) details: OnceCell<Box<Details>>,
+}
+
+pub(super) struct Details {
+    body: Vec<u64>,
+    literals: Vec<String>,
+    cases: Option<Vec<String>>,
+    contents: Contents,
 }
 
 impl Function<'_> {
+    /// Returns its text without comments, from its first attribute to the end of its body.
+    pub fn text(&self) -> &str {
+        self.source.layout.text(self.item.span.clone())
+    }
+
+    fn body_tokens(&self) -> impl Iterator<Item = &str> {
+        tokens(self.source.layout.text(self.item.body_range()))
+    }
+
+    /// Returns a hash that is equal for two bodies with the same tokens.
+    pub fn body_hash(&self) -> u64 {
+        *self.body_hash.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            self.body_tokens().for_each(|token| token.hash(&mut hasher));
+            hasher.finish()
+        })
+    }
+
+    fn details(&self) -> &Details {
+        let Self { source, item, .. } = *self;
+        self.details.get_or_init(|| {
+            Box::new(Details {
+                body: self.body_tokens().map(hash).collect(),
+                literals: cases::literals(source, item.body_range()).collect(),
+                cases: cases::find(source, item),
+                contents: Contents::new(source, item),
+            })
+        })
+    }
+
+    /// Returns the [`hash`] of each token of its body.
+    pub fn body(&self) -> &[u64] {
+        &self.details().body
+    }
+
+    /// Returns the numbers and strings in its body, in order.
+    pub fn literals(&self) -> &[String] {
+        &self.details().literals
+    }
+
+    /// Returns the literals in its table of cases, or `None` if it has no table or loop.
+    pub fn cases(&self) -> Option<&[String]> {
+        self.details().cases.as_deref()
+    }
+
+    pub fn contents(&self) -> &Contents {
+        &self.details().contents
+    }
+
+    pub fn commented_assertions(&self) -> usize {
+        let comments = self.source.comments(self.item.body_range());
+        comments
+            .filter(|(_, comment)| self.source.language.has_assertion(comment))
+            .count()
+    }
+
     /// Lists the assertions that can fail.
     pub fn effective_assertions(&self) -> impl Iterator<Item = &Assertion> {
         self.assertions.iter().filter(|each| each.can_fail())
@@ -61,7 +124,7 @@ impl Function<'_> {
     /// Lists the tokens of its attributes and signature, apart from its own name.
     pub fn fixtures(&self) -> impl Iterator<Item = &u64> {
         let name = hash(self.name);
-        self.contents
+        self.contents()
             .head
             .iter()
             .filter(move |&&token| token != name)

@@ -5,9 +5,11 @@ mod contents;
 mod discovery;
 mod function;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use self::contents::Contents;
 pub use self::function::{Function, hash};
 use crate::{
     paths::Discovery,
@@ -16,13 +18,14 @@ use crate::{
         assertions::{self, Assertion, Helpers},
         markers::{self, Aliases, Marker, Target},
         outline::{Item, Kind},
-        tokens::tokens,
         within,
     },
 };
 
 /// How many levels of helpers are followed to find an assertion.
 const MAX_HELPER_DEPTH: usize = 3;
+/// Looking for more names than this in a file takes longer than finding its assertions again.
+const MAX_NAMES_SEARCHED: usize = 100;
 /// How many markers a test takes from each of its groups. The limit keeps the work linear.
 const MAX_MARKERS: usize = 16;
 
@@ -70,19 +73,15 @@ impl<'a> Suite<'a> {
         let layout = &source.layout;
         let markers = MarkersByTarget::new(source, aliases);
         let uncollected = discovery::uncollected_items(source);
+        self.functions.reserve(source.items.len());
         for item in &source.items {
             let is_test = item.kind == Kind::Test;
             if !is_test && !is_helper(source, item) {
                 continue;
             }
-            let body = item.body_range();
             let enclosing_items = source.items_around(item.at).skip(1);
             let mut scope: Vec<_> = enclosing_items.map(|item| item.name.as_str()).collect();
             scope.reverse();
-            let commented_assertions = source
-                .comments(body.clone())
-                .filter(|(_, comment)| source.language.has_assertion(comment))
-                .count();
             self.functions.push(Function {
                 path: source.path,
                 line: layout.line(item.at),
@@ -98,12 +97,11 @@ impl<'a> Suite<'a> {
                 } else {
                     Vec::new()
                 },
-                assertions: within(assertions, body.clone(), |each| each.at).to_vec(),
-                commented_assertions,
-                body: tokens(layout.text(body.clone())).map(hash).collect(),
-                literals: cases::literals(source, body).collect(),
-                cases: cases::find(source, item),
-                contents: Contents::new(source, item),
+                assertions: within(assertions, item.body_range(), |each| each.at).to_vec(),
+                source,
+                item,
+                body_hash: OnceCell::new(),
+                details: OnceCell::new(),
             });
         }
     }
@@ -135,24 +133,30 @@ fn find_assertions_through_helpers(sources: &[&Source]) -> Vec<Vec<Assertion>> {
         .flat_map(|source| helpers_in(source))
         .map(|helper| (helper.name.as_str(), false))
         .collect();
-    let mut found = Vec::new();
-    for _ in 0..=MAX_HELPER_DEPTH {
-        found = sources
-            .iter()
-            .map(|source| assertions::find(source, &helpers))
-            .collect();
-        let mut has_new_helper = false;
+    let mut found = vec![Vec::new(); sources.len()];
+    let mut new_helpers: Vec<&str> = Vec::new();
+    for depth in 0..=MAX_HELPER_DEPTH {
+        for (source, assertions) in sources.iter().zip(&mut found) {
+            let is_mentioned = |name: &&str| source.layout.code.contains(name);
+            if depth == 0
+                || new_helpers.len() > MAX_NAMES_SEARCHED
+                || new_helpers.iter().any(is_mentioned)
+            {
+                *assertions = assertions::find(source, &helpers);
+            }
+        }
+        new_helpers.clear();
         for (source, assertions) in sources.iter().zip(&found) {
             for helper in helpers_in(source) {
                 let own = within(assertions, helper.body_range(), |each| each.at);
                 let is_known = helpers.get(helper.name.as_str()) == Some(&true);
                 if !is_known && own.iter().any(Assertion::can_fail) {
                     helpers.insert(&helper.name, true);
-                    has_new_helper = true;
+                    new_helpers.push(&helper.name);
                 }
             }
         }
-        if !has_new_helper {
+        if new_helpers.is_empty() {
             break;
         }
     }
