@@ -5,11 +5,12 @@ use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use wasmtime::Engine;
 use wasmtime::component::Component;
-use wasmtime::{Config, Engine};
 
 use super::compatibility::ensure_component;
 use super::limits::{THREAD_STACK_BYTES, WASM_STACK_BYTES, start_epoch_timer};
+use super::{codegen, precompiled};
 use crate::hint::hinted;
 use crate::notice;
 use crate::process::Timeout;
@@ -27,16 +28,8 @@ pub const COMPILE_TIMEOUT: Timeout = Timeout {
 /// The whole process shares one engine, because each engine needs a thread for its epoch timer.
 pub fn engine() -> &'static Engine {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-        let mut config = Config::new();
-        config
-            .epoch_interruption(true)
-            .wasm_memory64(false)
-            .wasm_backtrace_max_frames(None)
-            .max_wasm_stack(WASM_STACK_BYTES);
-        // The same inputs must give the same report on every processor.
-        config
-            .cranelift_nan_canonicalization(true)
-            .relaxed_simd_deterministic(true);
+        let mut config = codegen::config();
+        config.max_wasm_stack(WASM_STACK_BYTES);
         let engine = Engine::new(&config).expect("a fixed, valid configuration");
         start_epoch_timer(engine.clone());
         engine
@@ -44,7 +37,8 @@ pub fn engine() -> &'static Engine {
     &ENGINE
 }
 
-/// Returns the cached code for `digest`, or else compiles what `bytes` returns and caches that.
+/// Returns the cached or precompiled code for `digest`, or else compiles what `bytes` returns and
+/// caches that.
 pub fn load_or_compile<B: AsRef<[u8]>>(
     cache: &Cache,
     name: &str,
@@ -55,7 +49,7 @@ pub fn load_or_compile<B: AsRef<[u8]>>(
     let key = [digest.as_bytes(), &compiler_hash().to_le_bytes()];
     let cached = load_cached(cache, &key);
     let from_cache = cached.is_some();
-    let component = match cached {
+    let component = match cached.or_else(|| load_precompiled(cache, &key, digest)) {
         Some(component) => component,
         None => compile_into_cache(cache, &key, name, bytes()?.as_ref())?,
     };
@@ -85,6 +79,15 @@ fn load_cached(cache: &Cache, key: &[&[u8]]) -> Option<Component> {
     )]
     let component = unsafe { Component::deserialize_file(engine(), path) };
     component.ok()
+}
+
+/// Returns `None` too if this processor is older than the one that the code was compiled for.
+fn load_precompiled(cache: &Cache, key: &[&[u8]], digest: &str) -> Option<Component> {
+    let code = precompiled::find(digest)?;
+    #[expect(unsafe_code, reason = "the code is a part of this binary")]
+    let component = unsafe { Component::deserialize(engine(), &code) }.ok()?;
+    cache.write_mappable(CACHE_KIND, key, &code);
+    Some(component)
 }
 
 fn compile_into_cache(cache: &Cache, key: &[&[u8]], name: &str, bytes: &[u8]) -> Result<Component> {

@@ -1,12 +1,14 @@
 //! Runs plugins as WebAssembly components. This is the only code that knows Wasmtime.
 
 mod approval;
+mod codegen;
 mod compatibility;
 mod compile;
 mod imports;
 mod instance;
 mod limits;
 mod plugin;
+mod precompiled;
 mod reruns;
 mod wasi;
 mod wasmtime_errors;
