@@ -1,6 +1,7 @@
 //! End-to-end tests, through the binary.
 
 mod acp;
+mod action;
 mod approval;
 mod authoring;
 mod baseline;

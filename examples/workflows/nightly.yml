@@ -10,7 +10,6 @@ permissions:
   packages: read
 
 env:
-  GOALPOST_SOURCE: https://git.example.com/platform/goalpost.git
   REGISTRY: registry.example.com
   POLICY: oci://registry.example.com/platform/backend:3
   GOAL: tidy
@@ -26,32 +25,41 @@ jobs:
         # A JSON list of the names of this organisation's repositories.
         repository: ${{ fromJSON(vars.GOALPOST_REPOSITORIES) }}
     steps:
-      - name: Install goalpost and an agent
-        run: |
-          cargo install --locked --git "$GOALPOST_SOURCE" goalpost
-          npm install --global @anthropic-ai/claude-code
+      - name: Install an agent
+        run: npm install --global @anthropic-ai/claude-code
       - uses: actions/checkout@v5
         with:
           repository: ${{ github.repository_owner }}/${{ matrix.repository }}
           token: ${{ secrets.READ_TOKEN }}
           persist-credentials: false
-      - name: Fetch the checks
+      - name: Log in to the registry
         env:
           TOKEN: ${{ secrets.GITHUB_TOKEN }}
-        run: |
-          docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          goalpost plugin fetch --locked --policy "$POLICY"
-          docker logout "$REGISTRY"
+        run: docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+      - name: Fetch the checks
+        uses: your-organisation/goalpost@main
+        with:
+          args: plugin fetch --locked --policy ${{ env.POLICY }}
+      - name: Log out, before any of the repository's code runs
+        run: docker logout "$REGISTRY"
+      - name: Note the starting commit
+        id: start
+        run: echo "commit=$(git rev-parse HEAD)" >>"$GITHUB_OUTPUT"
       - name: Work until the goal holds
+        uses: your-organisation/goalpost@main
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-        run: |
-          base=$(git rev-parse HEAD)
-          goalpost run --offline --locked --trust --policy "$POLICY" --goal "$GOAL" \
+        with:
+          args: >-
+            run --offline --locked --trust --policy ${{ env.POLICY }} --goal ${{ env.GOAL }}
             --worker claude --auto --skip-if-met --max-time 2h --max-cost 10
+      - name: Save the work
+        env:
+          BASE: ${{ steps.start.outputs.commit }}
+        run: |
           mkdir "$RUNNER_TEMP/result"
           git add --all
-          git diff --cached --binary "$base" >"$RUNNER_TEMP/result/work.patch"
+          git diff --cached --binary "$BASE" >"$RUNNER_TEMP/result/work.patch"
           goalpost status >"$RUNNER_TEMP/result/account.md"
       - uses: actions/upload-artifact@v5
         with:

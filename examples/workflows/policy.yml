@@ -10,7 +10,6 @@ permissions:
 
 # Written out, because a pull request from a fork gets no `vars`.
 env:
-  GOALPOST_SOURCE: https://git.example.com/platform/goalpost.git
   REGISTRY: registry.example.com
   POLICY: oci://registry.example.com/platform/backend:3
 
@@ -19,8 +18,6 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - name: Install goalpost
-        run: cargo install --locked --git "$GOALPOST_SOURCE" goalpost
       - name: Keep the pull request from re-encoding its own files
         run: |
           mkdir -p ~/git-template/info
@@ -32,13 +29,17 @@ jobs:
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false
-      - name: Fetch the checks
+      - name: Log in to the registry
         env:
           TOKEN: ${{ secrets.GITHUB_TOKEN }}
-        # The login ends here, before any code of the pull request runs.
-        run: |
-          docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          goalpost plugin fetch --locked --policy "$POLICY"
-          docker logout "$REGISTRY"
+        run: docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+      - name: Fetch the checks
+        uses: your-organisation/goalpost@main
+        with:
+          args: plugin fetch --locked --policy ${{ env.POLICY }}
+      - name: Log out, before any of the repository's code runs
+        run: docker logout "$REGISTRY"
       - name: Check
-        run: goalpost check --offline --locked --trust --policy "$POLICY" --since "origin/$GITHUB_BASE_REF"
+        uses: your-organisation/goalpost@main
+        with:
+          args: check --offline --locked --trust --policy ${{ env.POLICY }} --since origin/${{ github.base_ref }}

@@ -197,10 +197,11 @@ fn its_files_are_measured_before_its_own_commands_and_a_twin_of_its_check_is_no_
 fn the_workflow_blames_a_pull_request_only_for_its_own_changes() {
     let workflow = include_str!("../../examples/workflows/policy.yml");
     assert_has(workflow, "fetch-depth: 0");
-    let step = workflow.rsplit("run: ").next().unwrap().trim();
-    let project = Project::new()
-        .env("POLICY", "../policy")
-        .env("GITHUB_BASE_REF", "main");
+    let arguments = workflow.rsplit("args: ").next().unwrap().trim();
+    let step = format!("goalpost {arguments}")
+        .replace("${{ env.POLICY }}", "../policy")
+        .replace("${{ github.base_ref }}", "main");
+    let project = Project::new();
     project.write(
         "../policy/goalpost.toml",
         "checks.api = { plugin = 'unchanged', files = 'api' }",
