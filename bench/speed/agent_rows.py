@@ -12,8 +12,18 @@ from process import Shell, require
 TURNS = 50
 OUTPUT = "".join(f"line {n:03} of what the step printed, as is\n" for n in range(250))[:7999] + "."
 CONDITION = f"the file steps has {TURNS} lines"
+STEP = "echo {turn} >> steps; cat output.txt"
+BUILTIN = ("--worker", "builtin:anthropic:mock-worker", "--auto")
 PEER = "Claude Code `/goal`"
 ALLOW_SHELL = ("--allowedTools", "Bash")
+# The first takes no time, and so shows the overhead. The second is a small suite on a real runner.
+SUITES = {
+    "make test": {"Makefile": "test:\n\t@test -f steps\n"},
+    "python3 -m pytest": {
+        "test_sums.py": "".join(f"def test_sum_{n}():\n    assert {n} + 1 == {n + 1}\n\n\n" for n in range(100)),
+        ".gitignore": "__pycache__\n",
+    },
+}
 RUN = ("goalpost", "run", CONDITION, "--check", f'test "$(wc -l < steps)" -eq {TURNS}', *EVALUATOR)
 
 
@@ -25,10 +35,10 @@ class Played:
     peak_bytes: int
 
 
-def play(shell: Shell, command: tuple[str, ...], memory: bool = False) -> Played:
+def play(shell: Shell, command: tuple[str, ...], step: str, memory: bool = False) -> Played:
     steps = shell.work / "steps"
     steps.write_text("")
-    script = Script(TURNS, "echo {turn} >> steps; cat output.txt")
+    script = Script(TURNS, step)
     with serving(script, shell):
         run = shell.run(*command, memory=memory)
     counts = (len(script.work), len(script.verdicts))
@@ -41,7 +51,8 @@ def play(shell: Shell, command: tuple[str, ...], memory: bool = False) -> Played
         require(json.dumps(OUTPUT)[1:-1] in json.dumps(results), f"{command[0]} lost the output of turn {turn}")
     if command[0] == "goalpost":
         checks = shell.run("goalpost", "status", "--json").json()["checks"]
-        require([check["status"] for check in checks] == ["pass"], f"the one check gave {checks}")
+        expected = 1 if (shell.work / "goalpost.toml").exists() else 3
+        require([check["status"] for check in checks] == ["pass"] * expected, f"the checks gave {checks}")
     first = script.work[0].arrived
     return Played(
         a_turn=(script.verdicts[-1].arrived - first) / TURNS,
@@ -51,23 +62,29 @@ def play(shell: Shell, command: tuple[str, ...], memory: bool = False) -> Played
     )
 
 
-def sides(bench: Bench, *worker: str) -> list[partial[Played]]:
+def sides(bench: Bench, *worker: str, tests: str = "") -> list[partial[Played]]:
+    """With `tests`, goalpost's default checks find that command, and under `/goal` the worker runs it each turn."""
     players = []
     for command in ((*RUN, *worker), ("claude", "-p", f"/goal {CONDITION}", *ALLOW_SHELL)):
-        shell = bench.shell(command[0])
+        shell = bench.shell(command[0] + tests.replace(" ", "-"))
         inputs.sources(shell.work, inputs.SMALL)
         (shell.work / "output.txt").write_text(OUTPUT)
         (shell.work / "steps").write_text("")
-        # With no file at all, the default checks would run beside the one that is given.
-        (shell.work / "goalpost.toml").write_text("")
+        if tests:
+            for name, text in SUITES[tests].items():
+                (shell.work / name).write_text(text)
+        else:
+            # With no file at all, the default checks would run beside the one that is given.
+            (shell.work / "goalpost.toml").write_text("")
         inputs.commit(shell)
         inputs.settle(shell)
-        players.append(partial(play, shell, command))
+        step = f"{tests} && {STEP}" if tests and command[0] == "claude" else STEP
+        players.append(partial(play, shell, command, step))
     return players
 
 
 def builtin(bench: Bench) -> list[Comparison]:
-    players = sides(bench, "--worker", "builtin:anthropic:mock-worker", "--auto")
+    players = sides(bench, *BUILTIN)
     timed = bench.repeat(7, None, *players)
     watched = bench.repeat(3, None, *(partial(player, memory=True) for player in players))
     a_turn = [[run.a_turn for run in side] for side in timed]
@@ -81,6 +98,16 @@ def builtin(bench: Bench) -> list[Comparison]:
         Comparison(f"{work}: peak memory", "bytes", peak[0], PEER, peak[1], Goal("lower", 3)),
         Comparison(f"{work}: sent to the evaluator", "bytes", sent[0], PEER, sent[1], Goal("lower", 10)),
     ]
+
+
+def default_checks(bench: Bench) -> list[Comparison]:
+    results = []
+    for tests in SUITES:
+        timed = bench.repeat(3, None, *sides(bench, *BUILTIN, "--trust", tests=tests))
+        ours, theirs = ([run.a_turn for run in side] for side in timed)
+        work = f"{TURNS} turns, `builtin` worker, default checks with `{tests}`: a turn"
+        results.append(Comparison(work, "seconds", ours, PEER, theirs, Goal("lower", 3)))
+    return results
 
 
 def claude(bench: Bench) -> list[Comparison]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import inputs
+import page
 from measure import FAILED, LIMIT, Bench, seconds_a_turn, stop_payload
 from process import Finished, Shell, require
 
@@ -73,6 +74,7 @@ class Workspace:
         self.history = shell.scratch / "history"
         shutil.copytree(shell.state, self.history)
         self.bound = False
+        self.edits = 0
 
     def _goal(self, turns: int, memory: bool) -> Finished:
         worker = 'cmd:for file; do echo "# Turn $GOALPOST_TURN" >> "$file"; done; echo Edited.'
@@ -113,6 +115,45 @@ class Workspace:
     def list(self, memory: bool) -> Finished:
         return self._saying(CONDITION, memory, "list", times=self.size.goals)
 
+    def report(self, memory: bool) -> Finished:
+        return self._saying(CONDITION, memory, "report")
+
+    def diff(self, memory: bool) -> Finished:
+        return self._saying("+# Turn", memory, "diff", times=len(self.edited) * self.size.turns)
+
+    def restore(self, memory: bool) -> Finished:
+        self.shell.run("goalpost", "restore", "--turn", "1")
+        before = self.edited[0].read_text()
+        run = self.shell.run("goalpost", "restore", "--turn", str(self.size.turns), memory=memory)
+        require(self.edited[0].read_text() != before, "restore changed nothing")
+        return run
+
+    def page(self, memory: bool) -> Finished:
+        return page.load(self.shell, "", CONDITION)
+
+    def page_diff(self, memory: bool) -> Finished:
+        goal = self.shell.run("goalpost", "status", "--json").json()["id"]
+        return page.load(self.shell, f"diff?goal={goal}", "# Turn")
+
+    def _in_worktree(self, memory: bool) -> tuple[Finished, str]:
+        self.edits += 1
+        flags = ["--json", "--worktree", "--max-turns", "1", "--evaluator", "none"]
+        worker = f"cmd:touch new-{self.edits}"
+        run = self.shell.run("goalpost", "run", CONDITION, *flags, "--worker", worker, exits=LIMIT, memory=memory)
+        return run, run.events("goal_started")[0]["id"]
+
+    def worktree(self, memory: bool) -> Finished:
+        run, goal = self._in_worktree(memory)
+        self.shell.run("goalpost", "prune", "--yes", goal)
+        return run
+
+    def apply(self, memory: bool) -> Finished:
+        _, goal = self._in_worktree(memory=False)
+        run = self.shell.run("goalpost", "apply", goal, memory=memory)
+        require((self.shell.work / f"new-{self.edits}").exists(), "apply brought nothing")
+        self.shell.run("goalpost", "prune", "--yes", goal)
+        return run
+
     def trust(self, memory: bool) -> Finished:
         self.shell.run("goalpost", "trust", "--revoke")
         return self._saying("Trusted", memory, "trust")
@@ -148,6 +189,13 @@ COMMANDS: list[tuple[str, Callable[[Workspace, bool], Finished], int]] = [
     ("`status`", Workspace.status, 15),
     ("`log`", Workspace.log, 15),
     ("`list`", Workspace.list, 15),
+    ("`report`", Workspace.report, 7),
+    ("`diff`", Workspace.diff, 7),
+    ("`restore`", Workspace.restore, 5),
+    ("The page, first load", Workspace.page, 5),
+    ("The page, a goal's diff", Workspace.page_diff, 5),
+    ("`run --worktree`, one turn", Workspace.worktree, 2),
+    ("`apply`", Workspace.apply, 2),
     ("`trust`", Workspace.trust, 7),
     ("`init`", Workspace.init, 7),
     ("`plugin inspect`", Workspace.inspect, 7),

@@ -11,6 +11,7 @@ from process import Shell
 WORDS = ["account", "basket", "cursor", "draft", "entry", "filter", "group", "handle", "index", "ledger", "order"]
 TALLY = '[checks.todos]\nplugin = "file-tally"\nwith = { pattern = "TODO|FIXME", max = 0 }\n'
 TEST_COUNT = '[checks.tests]\nplugin = "test-count"\nrun = "cp ../report.xml $GOALPOST_OUT"\n'
+INTEGRITY = '[checks.test-integrity]\nplugin = "test-integrity"\n'
 SMALL = 100
 
 
@@ -28,6 +29,14 @@ def sources(root: Path, count: int) -> list[Path]:
         path.write_text("\n\n".join(functions))
         paths.append(path)
     return paths
+
+
+def tiny_files(root: Path, count: int) -> None:
+    """Files of one line, 100 to a folder. Every tenth has a word for a tally to find."""
+    for number in range(count):
+        path = root / f"notes/{number // 10_000}/{number // 100 % 100}/{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{'TODO' if number % 10 == 0 else 'done'}: {WORDS[number % len(WORDS)]} {number}\n")
 
 
 def junit(path: Path, tests: int) -> dict[str, int]:

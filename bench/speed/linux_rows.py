@@ -1,4 +1,4 @@
-"""Work on the Linux tree, against ripgrep and git status."""
+"""Work on large trees, nearly all of it on Linux's, against ripgrep and git status."""
 
 import os
 import shutil
@@ -16,6 +16,8 @@ from process import Shell, require
 RIPGREP, GIT = "`rg --count-matches`", "`git status`"
 EDIT = "/* TODO: look again */"
 EDITS_A_TURN = 3
+# Word boundaries, case folding, a literal that is not at the start, and Hebrew.
+OTHER_PATTERNS = (r"XXX|\bhack\b", r"(?i)workaround|kludge", r"\w+_trylock\(", r"\bשלום\b|\bBUG\b")
 FIVE_CHECKS = rf"""{inputs.TALLY}
 [checks.long-files]
 plugin = "file-tally"
@@ -41,8 +43,8 @@ def goalpost_tally(shell: Shell) -> tuple[float, int]:
     return run.seconds, run.json()["checks"][0]["metrics"]["total"]
 
 
-def ripgrep_tally(shell: Shell) -> tuple[float, int]:
-    run = shell.run("rg", "--count-matches", "TODO|FIXME", ".")
+def ripgrep_tally(shell: Shell, pattern: str = "TODO|FIXME") -> tuple[float, int]:
+    run = shell.run("rg", "--count-matches", pattern, ".")
     return run.seconds, sum(int(line.rpartition(":")[2]) for line in run.stdout.splitlines())
 
 
@@ -63,7 +65,7 @@ def tally(bench: Bench) -> list[Comparison]:
 
         ours, theirs = bench.repeat(21, edit, partial(goalpost_tally, shell), partial(ripgrep_tally, shell))
     require(ours[-1][1] == before + 10 * (len(ours) + 1), "the tally did not follow the edits")
-    return [agreeing("Linux: a tally again, after 10 files changed", ours, theirs, Goal("lower", 2))]
+    return [agreeing("Linux: a tally again, after 10 files changed", ours, theirs, Goal("lower", 3))]
 
 
 def cold_tally(bench: Bench) -> list[Comparison]:
@@ -79,9 +81,42 @@ def cold_tally(bench: Bench) -> list[Comparison]:
             7, None, partial(cold, True), partial(cold, False), partial(ripgrep_tally, shell)
         )
     return [
-        agreeing("Linux: a tally with no cached hashes or facts", kept, theirs, Goal("within", 4)),
+        agreeing("Linux: a tally with no cached hashes or facts", kept, theirs, Goal("within", 2)),
         agreeing("Linux: a tally with no cache folder", gone, theirs, Goal("within", 4)),
     ]
+
+
+def first_and_again(bench: Bench, shell: Shell, work: str, pattern: str) -> list[Comparison]:
+    def cold() -> tuple[float, int]:
+        shell.empty_cache(keep_compiled=True)
+        return goalpost_tally(shell)
+
+    shell.configure(inputs.TALLY.replace('"TODO|FIXME"', f"'{pattern}'"))
+    goalpost_tally(shell)
+    first, again, theirs = bench.repeat(
+        5, None, cold, partial(goalpost_tally, shell), partial(ripgrep_tally, shell, pattern)
+    )
+    return [
+        agreeing(f"{work}, the first time", first, theirs, Goal("within", 2)),
+        agreeing(f"{work}, again", again, theirs, Goal("lower", 3)),
+    ]
+
+
+def other_patterns(bench: Bench) -> list[Comparison]:
+    results = []
+    with checked_out(bench) as shell:
+        for pattern in OTHER_PATTERNS:
+            shown = pattern.replace("|", r"\|")
+            results += first_and_again(bench, shell, f"Linux: a tally of `{shown}`", pattern)
+    return results
+
+
+def tiny_files(bench: Bench) -> list[Comparison]:
+    shell, count = bench.shell("tiny"), 100_000
+    inputs.tiny_files(shell.work, count)
+    inputs.commit(shell)
+    inputs.settle(shell)
+    return first_and_again(bench, shell, f"A tally of {count:,} files of one line", "TODO|FIXME")
 
 
 def turn(bench: Bench) -> list[Comparison]:
@@ -153,7 +188,7 @@ def set_goal(bench: Bench) -> list[Comparison]:
     return [
         Comparison(f"{work}, warm cache", "seconds", warm, GIT, theirs, Goal("within", 5)),
         Comparison(f"{work}, no cached hashes or facts", "seconds", cold, GIT, theirs, Goal("within", 5)),
-        Comparison(f"{work}: its state", "bytes", [max(sizes)], "", [], Goal("bytes", 30e6)),
+        Comparison(f"{work}: its state", "bytes", [max(sizes)], "", [], Goal("at most", 30e6)),
     ]
 
 

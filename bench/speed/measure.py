@@ -40,7 +40,7 @@ class Bench:
 
 @dataclass(frozen=True)
 class Goal:
-    kind: Literal["lower", "within", "bytes"]
+    kind: Literal["lower", "within", "at most"]
     bound: float
 
 
@@ -56,7 +56,7 @@ class Comparison:
     @property
     def met(self) -> bool:
         ours = median(self.goalpost)
-        if self.goal.kind == "bytes":
+        if self.goal.kind == "at most":
             return ours <= self.goal.bound
         share = 1 / self.goal.bound if self.goal.kind == "lower" else self.goal.bound
         return ours <= share * median(self.peer)

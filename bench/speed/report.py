@@ -27,8 +27,8 @@ def table(heads: list[str], rows: Iterable[list[str]]) -> str:
 
 def comparison_cells(result: Comparison) -> list[str]:
     bound, peer, ratio = result.goal.bound, "", ""
-    if result.goal.kind == "bytes":
-        goal = f"at most {bound / 1e6:g} MB"
+    if result.goal.kind == "at most":
+        goal = f"at most {figure([bound], result.unit)}"
     else:
         peer = f"{result.peer_name}: {figure(result.peer, result.unit)}"
         share = median(result.goalpost) / median(result.peer)

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 
 import inputs
 from measure import FAILED, LIMIT, Bench, Comparison, Goal, seconds_a_turn, stop_payload
-from process import Shell, require
+from process import Finished, Shell, require
 
 # Each name has a pattern that both regex engines read alike, and a line that it matches.
 PATTERNS = {
@@ -94,6 +94,50 @@ def junit(bench: Bench) -> list[Comparison]:
     ours, theirs = bench.repeat(15, None, goalpost, junitparser)
     work = f"`test-count` on a JUnit report of {TESTS:,} tests"
     return [Comparison(work, "seconds", ours, "junitparser", theirs, Goal("lower", 2))]
+
+
+def first_check(bench: Bench) -> list[Comparison]:
+    shell = bench.shell("small")
+    inputs.sources(shell.work, inputs.SMALL)
+    inputs.junit(shell.scratch / "report.xml", 100)
+    shell.configure(inputs.TEST_COUNT + inputs.INTEGRITY)
+    inputs.commit(shell)
+
+    def goalpost() -> float:
+        shell.empty_cache(keep_compiled=False)
+        run = shell.run("goalpost", "check", "--json", exits=FAILED)
+        require([check["status"] for check in run.json()["checks"]] == ["fail", "pass"], f"check gave {run.stdout}")
+        return run.seconds
+
+    (ours,) = bench.repeat(5, None, goalpost)
+    return [
+        Comparison("The first check ever, with the two default plugins", "seconds", ours, "", [], Goal("at most", 0.2))
+    ]
+
+
+def large_test_file(bench: Bench) -> list[Comparison]:
+    shell = bench.shell("small")
+    tests = [
+        f"def test_case_{n}():\n    basket = fill({n})\n    assert basket.total() == {n * 3}\n\n\n"
+        for n in range(60_000)
+    ]
+    file = shell.work / "test_large.py"
+    file.write_text("".join(tests))
+    shell.configure(inputs.INTEGRITY)
+    inputs.commit(shell)
+    file.write_text("".join(tests[1:]))
+
+    def check(memory: bool) -> Finished:
+        run = shell.run("goalpost", "check", "--json", exits=FAILED, memory=memory)
+        require("test_case_0" in run.stdout, f"the removed test was not found: {run.stdout}")
+        return run
+
+    seconds, peaks = bench.repeat(3, None, lambda: check(False).seconds, lambda: float(check(True).peak_bytes))
+    work = f"`test-integrity` on a test file of {file.stat().st_size / 1e6:.0f} MB"
+    return [
+        Comparison(work, "seconds", seconds, "", [], Goal("at most", 1)),
+        Comparison(f"{work}: peak memory", "bytes", peaks, "", [], Goal("at most", 100e6)),
+    ]
 
 
 def idle_after(bench: Bench, turns: int) -> list[Comparison]:

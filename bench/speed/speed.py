@@ -15,6 +15,7 @@ from pathlib import Path
 import agent_rows
 import growth
 import linux_rows
+import project_rows
 import report
 import small_rows
 from measure import Bench, Comparison
@@ -22,15 +23,22 @@ from process import Invalid, Programs
 
 ROWS = {
     "builtin": agent_rows.builtin,
+    "default-checks": agent_rows.default_checks,
     "claude": agent_rows.claude,
     "tally": linux_rows.tally,
     "cold-tally": linux_rows.cold_tally,
+    "other-patterns": linux_rows.other_patterns,
+    "tiny-files": linux_rows.tiny_files,
     "turn": linux_rows.turn,
     "set": linux_rows.set_goal,
     "checkpoint": linux_rows.checkpoint,
     "worktree": linux_rows.worktree,
     "patterns": small_rows.patterns,
     "junit": small_rows.junit,
+    "first-check": small_rows.first_check,
+    "large-test-file": small_rows.large_test_file,
+    "real-change": project_rows.real_change,
+    "real-suite": project_rows.real_suite,
     "idle": small_rows.idle,
 }
 GROWTH = {f"growth-{name}": dimension for name, dimension in growth.DIMENSIONS.items()}
