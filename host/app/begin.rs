@@ -12,16 +12,15 @@ use super::draft::Measured;
 use super::unmet::UnmetGoal;
 use super::validate::{ADD_A_CHECK, ValidatedPlan};
 use crate::checks::{Baseline, BaselineAge, Checks, Origin, load_byproducts, save_byproducts};
-use crate::engine::Models;
-use crate::engine::{Goal, HookDeadline, Observer, Owner, Recorder, TurnJudge};
-use crate::engine::{Keeper, ensure_measurable};
+use crate::engine::{
+    Goal, HookDeadline, Keeper, Models, Observer, Owner, Recorder, TurnJudge, ensure_measurable,
+};
 use crate::evaluator::Evidence;
 use crate::goal::{
     Byproducts, CheckResult, Event, GoalState, JOURNAL_VERSION, Status, all_required_pass,
 };
 use crate::hint::hinted;
-use crate::plan::PlanInputs;
-use crate::plan::{Mode, Plan, ensure_named};
+use crate::plan::{Mode, Plan, PlanInputs, ensure_named};
 use crate::store::GoalDir;
 use crate::workspace::Changes;
 
@@ -253,7 +252,7 @@ fn unmeasured_notice(plan: &Plan, models: &Models, results: &[CheckResult]) -> O
     is_unmeasured.then(|| {
         format!(
             "No check measures this goal, because none fails now, so {judges}. \
- To change that, {ADD_A_CHECK}."
+             To change that, {ADD_A_CHECK}."
         )
     })
 }

@@ -12,23 +12,17 @@ use anyhow::Result;
 use super::Location;
 use super::location::model_keys;
 use crate::agents::{default_evaluator, default_worker};
-use crate::checks::Baseline;
-use crate::checks::own_python_path;
-use crate::checks::{ApprovalContext, CheckPlan, Checks};
+use crate::checks::{ApprovalContext, Baseline, CheckPlan, Checks, own_python_path};
 use crate::config::{Choices, RegistryRules, UserConfig};
 use crate::engine::OwnFiles;
 use crate::evaluator::{Evaluator, EvaluatorSpec};
 use crate::goal::Approvals;
 use crate::model::Provider;
-use crate::plan::Mode;
-use crate::plan::{Plan, Resolver};
+use crate::plan::{Mode, Plan, Resolver};
 use crate::process::{Launcher, Reaper};
 use crate::reviewer::Reviewer;
-use crate::store::Worktree;
-use crate::store::{Cache, GoalDir};
-use crate::workspace::Checkpoints;
-use crate::workspace::Workspace;
-use crate::workspace::worktree;
+use crate::store::{Cache, GoalDir, Worktree};
+use crate::workspace::{Checkpoints, Workspace, worktree};
 
 pub(super) struct Context {
     pub user: UserConfig,

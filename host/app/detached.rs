@@ -16,13 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{App, ArmRequest, GoalRequest, ResumeRequest};
 use super::{CheckOptions, LoopRequest};
-use crate::engine::Observer;
-use crate::engine::unless_interrupted;
+use crate::engine::{Observer, unless_interrupted};
 use crate::goal::Event;
 use crate::hint::{hint_of, hinted};
 use crate::notice;
-use crate::process::blocking;
-use crate::process::{LOG_FILE_VARIABLE, detach};
+use crate::process::{LOG_FILE_VARIABLE, blocking, detach};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Job {

@@ -8,8 +8,7 @@ use anyhow::Result;
 use super::App;
 use crate::goal::{Event, FreeText, GoalState, History, Progress, Record};
 use crate::hint::hinted;
-use crate::store::State;
-use crate::store::{Exchange, Follower, GoalDir, JournalReader};
+use crate::store::{Exchange, Follower, GoalDir, JournalReader, State};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 

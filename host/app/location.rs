@@ -10,10 +10,8 @@ use crate::goal::GoalState;
 use crate::hint::{hint_of, hinted};
 use crate::plan::TrustStore;
 use crate::secrets::Secrets;
-use crate::store::State;
-use crate::store::Worktree;
-use crate::workspace::worktree;
-use crate::workspace::{CONFIG_FILE, find_root};
+use crate::store::{State, Worktree};
+use crate::workspace::{CONFIG_FILE, find_root, worktree};
 
 /// It is cheap to find and to clone, and is all that looking at a goal needs.
 #[derive(Clone)]

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::event_printer::EventPrinter;
-use crate::app::Preference;
-use crate::app::{App, ApproveRequest, Console, describe_awaiting};
+use crate::app::{App, ApproveRequest, Console, Preference, describe_awaiting};
 use crate::hint::hinted;
 use crate::view::Output;
 use crate::view::terminal::{self, Terminal};

@@ -2,10 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::goal::{Attempt, Requirement};
 use crate::goal::{
-    CheckResult, Condition, Ending, Event, GoalState, History, HostVerdict, Record, RunSettings,
-    Status, Verdict,
+    Attempt, CheckResult, Condition, Ending, Event, GoalState, History, HostVerdict, Record,
+    Requirement, RunSettings, Status, Verdict,
 };
 use crate::text::terminal::{indented, single_line};
 use crate::view::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, print, print_json, wrapped};

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::find_for_user;
 use crate::app::{
-    App, ApplyRequest, ApplyResult, DiffRequest, RestoreRequest, RestoreResult, Target,
+    App, ApplyRequest, ApplyResult, DiffRequest, FoundGoal, Preference, RestoreRequest,
+    RestoreResult, Target,
 };
-use crate::app::{FoundGoal, Preference};
 use crate::goal::{Outcome, counted, first_few};
 use crate::text::terminal::{printable, single_line};
 use crate::view::Output;
@@ -39,7 +39,13 @@ pub fn diff(app: &App, request: &DiffRequest, is_stat: bool, output: &Output) ->
         let describe = |patch: &FilePatch| {
             let text =
                 (!is_stat).then(|| app.location().mask(&String::from_utf8_lossy(&patch.text)));
-            json!({"path": patch.path, "added": patch.added_lines, "removed": patch.removed_lines, "binary": patch.is_binary, "patch": text})
+            json!({
+                "path": patch.path,
+                "added": patch.added_lines,
+                "removed": patch.removed_lines,
+                "binary": patch.is_binary,
+                "patch": text,
+            })
         };
         let files: Vec<_> = patches.iter().map(describe).collect();
         output.show(&json!({"files": files, "omitted": omitted}), String::new);
@@ -167,7 +173,14 @@ pub fn apply(app: &App, request: &ApplyRequest, output: &Output) -> Result<u8> {
     name_other_folder(app, &result.checkout);
     let has_conflicts = !files.conflicts.is_empty();
     let applied: &[String] = if has_conflicts { &[] } else { &files.changed };
-    let json = json!({"id": progress.id, "applied": applied, "merged": files.merged, "conflicts": files.conflicts, "left_out": files.left_out, "branch": request.branch});
+    let json = json!({
+        "id": progress.id,
+        "applied": applied,
+        "merged": files.merged,
+        "conflicts": files.conflicts,
+        "left_out": files.left_out,
+        "branch": request.branch,
+    });
     let lines = if has_conflicts {
         conflict_lines(&result, request)
     } else {
@@ -205,9 +218,16 @@ fn conflict_lines(
             .map(|conflict| format!("  {conflict}")),
     );
     if request.branch.is_some() {
-        lines.push("A branch starts from the commit that the goal began on, which lacks your uncommitted work and the files of submodules.".to_owned());
+        lines.push(
+            "A branch starts from the commit that the goal began on, which lacks your \
+             uncommitted work and the files of submodules."
+                .to_owned(),
+        );
     }
-    lines.push(format!("To merge by hand, `goalpost diff {id} | git apply --reject` applies all that fits, and leaves the rest in .rej files."));
+    lines.push(format!(
+        "To merge by hand, `goalpost diff {id} | git apply --reject` applies all that fits, \
+         and leaves the rest in .rej files."
+    ));
     lines
 }
 

@@ -9,11 +9,11 @@ use super::event_printer::EventPrinter;
 use super::keyboard;
 use super::live::Live;
 use super::{find_for_user, race};
-use crate::app::{Job, Preference, ResumeRequest};
-use crate::flags::{PlaceFlags, ResumeFlags, RunFlags};
-
-use crate::app::{App, ArmRequest, Armed, Console, PreparedGoal, Stopped};
+use crate::app::{
+    App, ArmRequest, Armed, Console, Job, Preference, PreparedGoal, ResumeRequest, Stopped,
+};
 use crate::engine::Observer;
+use crate::flags::{PlaceFlags, ResumeFlags, RunFlags};
 use crate::view::relay::Relay;
 use crate::view::terminal::{self, Terminal};
 use crate::view::wording::Detail;
@@ -74,7 +74,12 @@ fn start_here(app: &App, job: &Job, is_detached: bool, output: &Output) -> Resul
         .worktree
         .as_ref()
         .map(|worktree| &worktree.root);
-    output.show(&json!({"id": id, "worktree": worktree}), || format!("Goal {id} runs in the background.\n`goalpost log {id} --follow` shows it, and `goalpost pause {id}` stops it."));
+    output.show(&json!({"id": id, "worktree": worktree}), || {
+        format!(
+            "Goal {id} runs in the background.\n\
+             `goalpost log {id} --follow` shows it, and `goalpost pause {id}` stops it."
+        )
+    });
     Ok(0)
 }
 

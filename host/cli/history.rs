@@ -8,8 +8,7 @@ use std::path::Path;
 
 use super::event_printer::EventPrinter;
 use super::race;
-use crate::app::{App, PruneRequest};
-use crate::app::{FoundGoal, ListedGoal};
+use crate::app::{App, FoundGoal, ListedGoal, PruneRequest};
 use crate::goal::{GoalState, Progress, counted};
 use crate::store::Exchange;
 use crate::text::terminal::{abridged, single_line};
@@ -155,9 +154,17 @@ fn list_line(goal: &Progress) -> String {
 
 pub fn prune(app: &App, request: &PruneRequest, output: &Output) -> Result<()> {
     let pruned = app.prune(request)?;
-    output.show(&json!({"deleted": pruned.deleted, "unapplied": pruned.unapplied}), || {
-let deleted = format!("Deleted {}.", counted(pruned.deleted.len(), "past goal"));
-if pruned.unapplied.is_empty() { return deleted; }
-format!("{deleted}\nKept, because only their worktrees have their changes: {}. `goalpost prune ID` deletes one.", pruned.unapplied.join(", ")) });
+    let json = json!({"deleted": pruned.deleted, "unapplied": pruned.unapplied});
+    output.show(&json, || {
+        let deleted = format!("Deleted {}.", counted(pruned.deleted.len(), "past goal"));
+        if pruned.unapplied.is_empty() {
+            return deleted;
+        }
+        format!(
+            "{deleted}\nKept, because only their worktrees have their changes: {}. \
+             `goalpost prune ID` deletes one.",
+            pruned.unapplied.join(", ")
+        )
+    });
     Ok(())
 }

@@ -15,8 +15,7 @@ use rustix::termios::{
 
 use crate::app::Console;
 use crate::process::blocking;
-use crate::text::terminal::indented;
-use crate::text::terminal::is_yes;
+use crate::text::terminal::{indented, is_yes};
 use crate::view::terminal::{self, BOLD, Terminal, UNSURE, paint};
 use crate::view::tool_call;
 

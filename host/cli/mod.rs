@@ -22,10 +22,8 @@ use anyhow::Result;
 
 pub use generate::{print_completions, print_man_page, print_schema};
 
-use crate::app::App;
-use crate::app::{DiffRequest, FoundGoal, Job, Preference};
-use crate::flags::{Command, HookFlags};
-use crate::flags::{DiffFlags, GoalId};
+use crate::app::{App, DiffRequest, FoundGoal, Job, Preference};
+use crate::flags::{Command, DiffFlags, GoalId, HookFlags};
 use crate::view::Output;
 
 /// The exit code of a command that a signal has stopped, as a shell gives for Ctrl-C.

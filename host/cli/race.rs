@@ -136,9 +136,13 @@ pub fn json_of(Standings { racers, winner }: &Standings) -> Value {
             "files": racer.diff.files,
             "added": racer.diff.added_lines,
             "removed": racer.diff.removed_lines,
-            "best": racer.best_figure(), })
+            "best": racer.best_figure(),
+        })
     };
-    json!({"winner": winner.map(|index| &racers[index].progress.id), "racers": racers.iter().map(describe).collect::<Vec<_>>()})
+    json!({
+        "winner": winner.map(|index| &racers[index].progress.id),
+        "racers": racers.iter().map(describe).collect::<Vec<_>>(),
+    })
 }
 
 pub fn text_of(Standings { racers, winner }: &Standings) -> String {
@@ -167,7 +171,8 @@ pub fn text_of(Standings { racers, winner }: &Standings) -> String {
     lines.push(match winner.map(|index| &racers[index]) {
         Some(racer) => {
             let id = &racer.progress.id;
-            format!("\n{} has won. `goalpost diff {id}` shows its changes, and `goalpost apply {id}` brings them here.", worker_of(racer))
+            format!("\n{} has won. `goalpost diff {id}` shows its changes, \
+                 and `goalpost apply {id}` brings them here.", worker_of(racer))
         }
         None if is_running => "\nNo racer has won yet.".to_owned(),
         None => "\nNo racer has won. `goalpost log ID` shows what one did, and `goalpost resume ID` takes it up.".to_owned(),

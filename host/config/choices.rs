@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::goal::LimitChoices;
-use crate::goal::Objective;
+use crate::goal::{LimitChoices, Objective};
 use crate::model::RetryPolicy;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

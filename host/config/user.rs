@@ -11,8 +11,7 @@ use serde::Deserialize;
 use super::values::table_with_limits;
 use super::{Choices, Environment, RegistryRules, Source};
 use crate::hint::hinted;
-use crate::model::ANTHROPIC_HEADER_VARIABLES;
-use crate::model::{Api, Provider};
+use crate::model::{ANTHROPIC_HEADER_VARIABLES, Api, Provider};
 
 table_with_limits! {
     pub struct UserConfig {

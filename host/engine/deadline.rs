@@ -44,7 +44,7 @@ impl HookDeadline {
                 let timeout = format_duration(deadline.timeout);
                 let message = format!(
                     "the checks and the models did not finish inside the hook's timeout of \
-                 {timeout}"
+                     {timeout}"
                 );
                 Err(hinted(
                     message,

@@ -16,8 +16,7 @@ use crate::goal::{
 use crate::hint::explain;
 use crate::plan::{Mode, Plan};
 use crate::process::Reaper;
-use crate::store::GoalDir;
-use crate::store::Stop;
+use crate::store::{GoalDir, Stop};
 
 /// A goal that this process owns.
 pub struct Goal {

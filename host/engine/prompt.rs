@@ -6,8 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::checks::{CheckDescriptions, describe_results};
-use crate::goal::{Attempt, first_few};
-use crate::goal::{CheckResult, Condition, GoalState, Status};
+use crate::goal::{Attempt, CheckResult, Condition, GoalState, Status, first_few};
 use crate::plan::Repeat;
 use crate::store::GoalDir;
 use crate::text::prompt::{one_line, quote};

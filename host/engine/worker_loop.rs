@@ -35,16 +35,18 @@ pub async fn drive(
     };
     let turns = within(limits.max_time, take_turns(&mut goal, worker, &approver));
     let ending = tokio::select! {
-            biased;
-            ending = stops.next() => ending,
-    error = on_ctrl_z(suspend_worker) => Ending::new(Outcome::Error, explain(&error)),
-            ended = turns => match ended {
-                Some(Ok(ending)) => ending,
-                Some(Err(error)) if ModelError::is_usage_limit(&error) => Ending::new(Outcome::Limit, explain(&error)),
-    Some(Err(error)) => Ending::new(Outcome::Error, explain(&error)),
-                None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
-            },
-        };
+        biased;
+        ending = stops.next() => ending,
+        error = on_ctrl_z(suspend_worker) => Ending::new(Outcome::Error, explain(&error)),
+        ended = turns => match ended {
+            Some(Ok(ending)) => ending,
+            Some(Err(error)) if ModelError::is_usage_limit(&error) => {
+                Ending::new(Outcome::Limit, explain(&error))
+            }
+            Some(Err(error)) => Ending::new(Outcome::Error, explain(&error)),
+            None => limits.out_of_time(Duration::MAX).expect("only a limit runs out"),
+        },
+    };
     if ending.outcome == Outcome::Met {
         // The worker is killed while it is still suspended, so it cannot write on its way out.
         goal.reaper.reap();

@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use super::{Evidence, Listener, ModelEvaluator};
 use crate::checks::CheckDescriptions;
-use crate::goal::ChangeKind;
 use crate::goal::{
-    Activity, CheckResult, Condition, Event, GoalState, Record, Status, Verdict, find_objection,
+    Activity, ChangeKind, CheckResult, Condition, Event, GoalState, Record, Status, Verdict,
+    find_objection,
 };
 use crate::workspace::{Changes, FileDiff};
 

@@ -4,11 +4,10 @@ use proptest::prelude::*;
 
 use super::{Evidence, SYSTEM_PROMPT, reply};
 use crate::checks::CheckDescriptions;
-use crate::goal::ChangeKind;
 use crate::goal::tests::{check, record, started_state};
 use crate::goal::{
-    CheckResult, Event, Finding, Fingerprint, GoalState, HostVerdict, LimitChoices, Part, Status,
-    Verdict,
+    ChangeKind, CheckResult, Event, Finding, Fingerprint, GoalState, HostVerdict, LimitChoices,
+    Part, Status, Verdict,
 };
 use crate::model::{Finish, Reply};
 use crate::workspace::{Changes, FileDiff};

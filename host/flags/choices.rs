@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::config::{Choices, parse_cost, parse_duration};
-use crate::config::{parse_maximized, parse_minimized};
-use crate::goal::LimitChoices;
-use crate::goal::Objective;
+use crate::config::{Choices, parse_cost, parse_duration, parse_maximized, parse_minimized};
+use crate::goal::{LimitChoices, Objective};
 
 #[derive(Args)]
 #[command(next_help_heading = "Worker and evaluator")]

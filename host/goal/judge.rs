@@ -5,7 +5,8 @@
 
 use std::time::Duration;
 
-use super::freshness::{Freshness, Need, Paths};
+use super::first_few;
+use super::freshness::{Freshness, Need};
 use super::repetition::confirmed_progress;
 use super::rule::{Objection, after_review, by_checks, find_objection};
 use super::{
@@ -19,7 +20,6 @@ const MAX_POLL_DELAY: Duration = Duration::from_mins(1);
 const SETTLE_DELAY: Duration = Duration::from_millis(500);
 /// A repetition waits this long, so that a clock in a command's output shows another second.
 const REPEAT_DELAY: Duration = Duration::from_millis(1100);
-const MAX_NAMED_PATHS: usize = 5;
 
 pub struct Judge<F> {
     plan: JudgePlan,
@@ -356,13 +356,4 @@ impl<F: Files> Judge<F> {
             (!parts.is_empty()).then_some((&check.name, parts))
         })
     }
-}
-
-fn first_few(paths: &Paths) -> String {
-    let named: Vec<&str> = paths
-        .iter()
-        .take(MAX_NAMED_PATHS)
-        .map(|path| &**path)
-        .collect();
-    named.join(", ")
 }

@@ -57,9 +57,10 @@ impl BranchSwitch {
     }
 }
 
-pub fn first_few(paths: &[String]) -> String {
-    let named = paths[..paths.len().min(MAX_NAMED_PATHS)].join(", ");
-    match paths.len().saturating_sub(MAX_NAMED_PATHS) {
+pub fn first_few(paths: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let mut paths = paths.into_iter().map(|path| path.as_ref().to_owned());
+    let named = Vec::from_iter(paths.by_ref().take(MAX_NAMED_PATHS)).join(", ");
+    match paths.count() {
         0 => named,
         more => format!("{named} and {more} more"),
     }

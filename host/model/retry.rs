@@ -139,7 +139,10 @@ impl<'a> Retries<'a> {
         if remaining.is_zero() || requested > remaining {
             let when = resets_at.map(|time| format!(" at {}", local_time(time)));
             let error = error.because(&format!(
-                "its usage limit resets{}, and waiting for that would go past --max-quota-wait, which is {}", when.as_deref().unwrap_or(" at an unknown time"), format_duration(self.policy.max_quota_wait)
+                "its usage limit resets{}, and waiting for that would go past --max-quota-wait, \
+                 which is {}",
+                when.as_deref().unwrap_or(" at an unknown time"),
+                format_duration(self.policy.max_quota_wait)
             ));
             return Err(ModelError::new(
                 Cause::UsageLimit { resets_at },

@@ -8,8 +8,7 @@ use super::check::resolve_check;
 use super::{Grant, Layer, Layers, Resolver, Selection, Sources, TestedFolders};
 use crate::checks::CheckPlan;
 use crate::config::{CheckConfig, InvalidValue};
-use crate::goal::Objective;
-use crate::goal::{Condition, LimitChoices};
+use crate::goal::{Condition, LimitChoices, Objective};
 use crate::hint::{hinted, suggest};
 
 /// The checks as the config on disk gives them. They are not yet trusted or frozen.

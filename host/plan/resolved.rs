@@ -6,12 +6,9 @@ use anyhow::Result;
 
 use super::{PlanInputs, Repeat, Resolver};
 use crate::agents::WorkerSpec;
-use crate::goal::Objective;
-
 use crate::evaluator::EvaluatorSpec;
-use crate::goal::{Driver, Limits};
+use crate::goal::{Driver, Limits, Objective};
 use crate::hint::hinted;
-
 use crate::store::{self, GoalDir, PLAN_FILE};
 
 /// The user's agent sits idle while its hook waits, so a hook waits less long than `run` does.

@@ -21,8 +21,7 @@ use self::conversation::ToolUse;
 use crate::agents::main_model_of;
 use crate::config::Choices;
 use crate::evaluator::{Client, DEFAULT_BYTES, EvaluatorSpec, Route};
-use crate::model::Provider;
-use crate::model::RetryPolicy;
+use crate::model::{Provider, RetryPolicy};
 use crate::process::Launcher;
 
 /// The longest that a draft, or one request of a review, may take with all its steps.

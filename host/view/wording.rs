@@ -9,11 +9,10 @@ use super::Invocation;
 use super::terminal::{BAD, DIM, GOOD, UNSURE, paint};
 use super::tool_call;
 use crate::app::{BRIEF_LINES, Racer, describe_awaiting};
-use crate::goal::NOISE_SUFFIX;
 use crate::goal::{
-    Activity, Approval, Approvals, CheckHistory, CheckResult, GoalState, Limits, Outcome, Phase,
-    Progress, Review, RunSettings, SettledBy, Settlement, Status, Usage, counted, format_duration,
-    trend,
+    Activity, Approval, Approvals, CheckHistory, CheckResult, GoalState, Limits, NOISE_SUFFIX,
+    Outcome, Phase, Progress, Review, RunSettings, SettledBy, Settlement, Status, Usage, counted,
+    format_duration, trend,
 };
 use crate::text::terminal::{abridged, indented, single_line};
 

@@ -14,7 +14,8 @@ use super::Server;
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-const WRONG_TOKEN: &str = "This link no longer works, or never did. Open the new link that `goalpost serve` printed: it changes each time the server starts.";
+const WRONG_TOKEN: &str = "This link no longer works, or never did. \
+    Open the new link that `goalpost serve` printed: it changes each time the server starts.";
 const WRONG_HOST: &str = "This server does not answer to that name. \
     For a tunnel, start it with --url and the tunnel's address.";
 const WRONG_ORIGIN: &str = "This server takes no request from another site. \

@@ -21,7 +21,11 @@ pub enum StreamEvent {
         rate_limit_info: RateLimitInfo,
     },
     /// These events are known, and mean nothing for the goal.
-    #[serde(rename = "stream_event", alias = "tool_progress")]
+    #[serde(
+        rename = "stream_event",
+        alias = "tool_progress",
+        alias = "command_lifecycle"
+    )]
     Ignored,
 }
 

@@ -14,8 +14,7 @@ use super::protocol::{
 use crate::agents::rpc::{Incoming, Rpc};
 use crate::agents::{Failure, Turn};
 use crate::goal::{Activity, Conversation, Usage};
-use crate::model::Cause;
-use crate::model::lenient;
+use crate::model::{Cause, lenient};
 
 /// Codex gives up on a failing service after five retries, but retries an unreachable one for ever.
 const MAX_RETRIES: u32 = 6;

@@ -16,11 +16,9 @@ use self::consent::{Choice, Consent};
 use self::trial::{Author, Trial};
 use super::App;
 use crate::checks::{Baseline, BaselineAge, Check, CheckPlan, Checks, Round};
-use crate::engine::HookDeadline;
-use crate::engine::ensure_measurable;
+use crate::engine::{HookDeadline, ensure_measurable};
 use crate::evaluator::Listener;
-use crate::goal::Objective;
-use crate::goal::{Byproducts, CheckResult, FreeText, Requirement, Status};
+use crate::goal::{Byproducts, CheckResult, FreeText, Objective, Requirement, Status};
 use crate::notice;
 use crate::plan::{
     Offer, PlanInputs, TestsToPass, may_say_which_tests, require_all_pass, tests_to_pass,

@@ -11,13 +11,10 @@ use anyhow::Result;
 use super::Keeper;
 use super::models::Subject;
 use super::{HookDeadline, Models, OwnFiles, Recorder, UnfinishedWork, changed_files};
-use crate::goal::{EvaluatorVerdict, VerdictSource};
-
 use crate::checks::{Baseline, CheckDescriptions, CheckPlan, Checks, Round, save_byproducts};
-
 use crate::goal::{
-    Byproducts, CheckResult, EarlierTurns, Event, Files, Fingerprint, Input, Judge, JudgePlan,
-    Purpose, Step, Verdict,
+    Byproducts, CheckResult, EarlierTurns, EvaluatorVerdict, Event, Files, Fingerprint, Input,
+    Judge, JudgePlan, Purpose, Step, Verdict, VerdictSource,
 };
 use crate::plan::Plan;
 use crate::process::{Reaper, within};

@@ -45,7 +45,7 @@ impl Site {
             // Tools print the real path, which has to be recognised in their output.
             && let Ok(folder) = folder.canonicalize()
             && !folder.starts_with(&workspace.root)
-&& let Ok(lock) = File::create(folder.join(LOCK_FILE))
+            && let Ok(lock) = File::create(folder.join(LOCK_FILE))
             && lock.try_lock().is_ok()
             && let Some(tree) = create_tree(&folder, &workspace.root)
         {
