@@ -65,7 +65,7 @@ def build(triple: str) -> Release:
     precompiled.mkdir(parents=True)
 
     subprocess.run(["cargo", "fetch", "--locked", "--target", triple], cwd=ROOT, check=True)
-    # Panic messages hold source paths, which must not tell of the machine or of its registry.
+    # Panic messages hold source paths, which must not name the builder's registry.
     registries = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"), "registry", "src").glob("*")
     flags = [f"--remap-path-prefix={registry}=crates" for registry in sorted(registries)]
     environment = os.environ | {

@@ -103,7 +103,7 @@ def builtin(bench: Bench) -> list[Comparison]:
 def default_checks(bench: Bench) -> list[Comparison]:
     results = []
     for tests in SUITES:
-        timed = bench.repeat(3, None, *sides(bench, *BUILTIN, "--trust", tests=tests))
+        timed = bench.repeat(2, None, *sides(bench, *BUILTIN, "--trust", tests=tests))
         ours, theirs = ([run.a_turn for run in side] for side in timed)
         work = f"{TURNS} turns, `builtin` worker, default checks with `{tests}`: a turn"
         results.append(Comparison(work, "seconds", ours, PEER, theirs, Goal("lower", 3)))

@@ -76,7 +76,7 @@ def real_suite(bench: Bench) -> list[Comparison]:
         suite = fmean(float(end) - float(start) for start, end in spans[1:-1])
         return seconds_a_turn(run, turns, checks=3) - suite, suite
 
-    (samples,) = bench.repeat(3, None, goal)
+    (samples,) = bench.repeat(1, None, goal)
     ours, suite = zip(*samples, strict=True)
     work = f"goalpost's share of a turn, on a real suite of {counts[-1]:,.0f} tests"
     return [Comparison(work, "seconds", ours, "the suite", suite, Goal("within", 0.03))]

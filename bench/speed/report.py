@@ -36,7 +36,7 @@ def comparison_cells(result: Comparison) -> list[str]:
             ratio = f"{1 / share:.2f}x lower" if share <= 1 else f"{share:.2f}x higher"
             goal = f"{bound:g}x lower"
         else:
-            ratio, goal = f"{share:.2f}x its time", f"at most {bound:g}x"
+            ratio, goal = f"{share:.{3 if share < 0.1 else 2}f}x its time", f"at most {bound:g}x"
     return [result.work, figure(result.goalpost, result.unit), peer, ratio, goal, "met" if result.met else "missed"]
 
 
