@@ -281,7 +281,7 @@ fn number_of(
         if let Moment::After(turn) = moment
             && !checkpoints.changed_in(number).is_empty()
         {
-            let changed = first_few(&checkpoints.changed_in(number));
+            let changed = first_few(checkpoints.changed_in(number));
             choices.push(format!(
                 "--saved {number} is from after turn {turn}, with changes to: {changed}"
             ));

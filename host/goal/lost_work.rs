@@ -59,7 +59,8 @@ impl BranchSwitch {
 
 pub fn first_few(paths: impl IntoIterator<Item: AsRef<str>>) -> String {
     let mut paths = paths.into_iter().map(|path| path.as_ref().to_owned());
-    let named = Vec::from_iter(paths.by_ref().take(MAX_NAMED_PATHS)).join(", ");
+    let named: Vec<_> = paths.by_ref().take(MAX_NAMED_PATHS).collect();
+    let named = named.join(", ");
     match paths.count() {
         0 => named,
         more => format!("{named} and {more} more"),
