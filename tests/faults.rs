@@ -13,8 +13,10 @@ mod races;
 mod secrets;
 mod workspaces;
 
+#[cfg(target_os = "linux")]
 use std::process::Command;
 
+#[cfg(target_os = "linux")]
 use crate::support::{Finished, Project};
 
 /// Returns a number below `limit` that depends only on `seed`.
