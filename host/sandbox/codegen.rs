@@ -5,7 +5,7 @@ use wasmtime::Config;
 pub fn config() -> Config {
     let mut config = Config::new();
     config.epoch_interruption(true).wasm_memory64(false);
-    // Nothing reads a plugin's stack, and the tables for that would be a third of its code.
+    // Nothing reads a plugin's stack, and the tables for that would only make its code larger.
     config
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
